@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+PYTEST := $(BIN)/pytest -n 3 --dist loadfile
+
+.PHONY: demo test test-all lint bench generate setup clean
+
+demo: $(READY)  ## Run the main job: two hosts, one crash, nothing lost
+	$(BIN)/roger demo
+
+test: lint  ## Linters, type checkers and the tests
+	$(PYTEST) -m "not extended"
+
+test-all: lint  ## The same, with the tests that need large programs
+	$(PYTEST)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)  ## Latency and throughput, with every fsync on
+	$(BIN)/python -m ops.benchmarks
+
+generate: $(READY)  ## Rewrite the files that follow from the contract
+	$(BIN)/python -m roger_ops.generate
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@
+
+clean:
+	rm -rf .venv .tools .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

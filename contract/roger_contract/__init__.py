@@ -1,0 +1,1 @@
+"""What every part of Roger-Wilco agrees on: operations, models, limits and rules. No I/O."""

@@ -1,0 +1,1 @@
+"""The host daemon: one link to the coordinator, a SQLite inbox, and a socket for sessions."""

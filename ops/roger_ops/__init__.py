@@ -1,0 +1,1 @@
+"""The `roger` entry point, and all that an operator runs."""
