@@ -1,0 +1,1 @@
+"""The coordinator's private Postgres. Start reading at `cluster`."""

@@ -1,0 +1,142 @@
+"""The private cluster under a state folder: owning it, or borrowing it for a moment.
+
+Two locks decide who does what. A coordinator holds the first for life, so a second one is refused.
+Whoever runs Postgres, coordinator or command, holds the second, and others wait for that one.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from roger_contract.errors import RogerError
+from roger_ops.postgres import data, failures, leftovers, programs, url
+from roger_ops.postgres.folder import COORDINATOR_LOCK, SERVER_LOCK, Folder, opened
+from roger_ops.postgres.lock import INTERVAL, Lock
+from roger_ops.postgres.supervisor import Supervisor
+
+PATIENCE = 120  # Seconds to wait for another process's turn, which may include a fetch.
+_MOMENT = 1  # Seconds. A coordinator that was just killed takes a moment to let go.
+_REMEDY = "Run as the user that owns it, or choose another state folder."
+
+
+class Cluster:
+    def __init__(self, url: str, pid: Callable[[], int]) -> None:
+        self.url = url  # For asyncpg, as a superuser. It holds until the block ends, across restarts.
+        self._pid = pid
+
+    @property
+    def pid(self) -> int:
+        """The current postmaster."""
+        return self._pid()
+
+
+def _to_stderr(news: str) -> None:
+    print(news, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def running(state_dir: str, *, say: Callable[[str], None] = _to_stderr) -> Iterator[Cluster]:
+    """Own the cluster: create it on first use, keep it running, and stop it on exit."""
+    with _entered(state_dir, _own, say) as cluster:
+        yield cluster
+
+
+@contextmanager
+def attached(state_dir: str, *, say: Callable[[str], None] = _to_stderr) -> Iterator[Cluster]:
+    """Use the cluster if a coordinator runs it, and otherwise run it for the duration."""
+    with _entered(state_dir, _borrow, say) as cluster:
+        yield cluster
+
+
+@contextmanager
+def _entered(
+    state_dir: str,
+    enter: Callable[[ExitStack, Folder, Path, Callable[[str], None]], Callable[[], int]],
+    say: Callable[[str], None],
+) -> Iterator[Cluster]:
+    path = Path(os.path.abspath(state_dir), "postgres")
+    with ExitStack() as stack:
+        with failures.explained(path, _REMEDY):  # Not around the yield: the caller's errors are its own.
+            folder = stack.enter_context(opened(path))
+            socket = stack.enter_context(url.short_path(folder))
+            pid = enter(stack, folder, socket, say)
+        yield Cluster(url.url_of(socket), pid)
+
+
+def _own(stack: ExitStack, folder: Folder, _socket: Path, say: Callable[[str], None]) -> Callable[[], int]:
+    lock = _lock(stack, folder, COORDINATOR_LOCK)
+    if not lock.take(_MOMENT):
+        raise RogerError(
+            "unavailable",
+            f"Another {lock.holder} is using {folder.path.parent}. Stop it, or choose another state folder.",
+        )
+    lock.sign("coordinator")
+    server = _lock(stack, folder, SERVER_LOCK)
+    for _ in _attempts(server, folder, say):
+        if server.take():
+            break
+    server.sign("coordinator")
+    return _serve(stack, folder, say)
+
+
+def _borrow(stack: ExitStack, folder: Folder, socket: Path, say: Callable[[str], None]) -> Callable[[], int]:
+    server = _lock(stack, folder, SERVER_LOCK)
+    for _ in _attempts(server, folder, say):
+        if server.take():
+            break
+        # Another command's Postgres is not for sharing: it would stop under us.
+        if server.holder.startswith("coordinator") and _ready_pid(folder) and url.is_listening(socket):
+            return lambda: _borrowed_pid(folder)
+    server.sign("command")
+    return _serve(stack, folder, say)
+
+
+def _serve(stack: ExitStack, folder: Folder, say: Callable[[str], None]) -> Callable[[], int]:
+    leftovers.end_processes(folder)  # Before a failure below can leave a killed owner's Postgres running.
+    folder.secure()
+    data.discard_drafts(folder)
+    major = data.major_version(folder)
+    found = programs.find(major, folder.account, say)
+    if major is None:
+        data.create(folder, found)
+    supervisor = Supervisor(folder, found, say)
+    stack.callback(supervisor.stop)
+    supervisor.start()
+    return lambda: supervisor.pid
+
+
+def _lock(stack: ExitStack, folder: Folder, name: str) -> Lock:
+    return stack.enter_context(closing(Lock(folder.open(name, os.O_RDWR))))
+
+
+def _attempts(server: Lock, folder: Folder, say: Callable[[str], None]) -> Iterator[None]:
+    """Pace the attempts to get at the cluster, and fail when patience runs out."""
+    began, told = time.monotonic(), False
+    while (waited := time.monotonic() - began) < PATIENCE:
+        yield
+        if waited > _MOMENT and not told:
+            say(f"Waiting for a {server.holder} that is using {folder.path}.")
+            told = True
+        time.sleep(INTERVAL)
+    raise RogerError(
+        "unavailable",
+        f"Waited {PATIENCE} s for a {server.holder} that is using {folder.path}. "
+        "See what it reports, or stop it, then try again.",
+    )
+
+
+def _ready_pid(folder: Folder) -> int | None:
+    with suppress(FileNotFoundError):
+        lines = folder.pid_file.read_bytes().splitlines()
+        if lines and lines[-1].strip() == b"ready":
+            return int(lines[0])
+    return None
+
+
+def _borrowed_pid(folder: Folder) -> int:
+    if pid := _ready_pid(folder):
+        return pid
+    raise RogerError("unavailable", "The coordinator's Postgres has stopped. Try again.")
