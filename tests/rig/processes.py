@@ -1,0 +1,43 @@
+"""The processes that a test started, so that it can end those and no others."""
+
+import time
+from contextlib import suppress
+
+import psutil
+
+
+class Family:
+    """Adopted processes and their descendants. psutil checks start times, so a reused PID is safe."""
+
+    def __init__(self):
+        self._members = set()
+
+    def adopt(self, pid):
+        with suppress(psutil.NoSuchProcess):
+            self._members.add(psutil.Process(pid))
+
+    def note(self):
+        """Learn of new descendants. Hooks run detached, and cannot be traced once their parent is gone."""
+        living = self.living()
+        for member in living:
+            with suppress(psutil.NoSuchProcess):
+                if member.parent() not in living:
+                    self._members.update(member.children(recursive=True))
+
+    def living(self):
+        return {member for member in list(self._members) if is_alive(member)}
+
+    def kill(self):
+        self.note()
+        while living := self.living():
+            for member in living:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+            time.sleep(0.01)
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

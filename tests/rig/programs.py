@@ -1,0 +1,138 @@
+"""The real programs that tests drive, installed into `.tools/` on first use.
+
+`python -m tests.rig.programs NAME...` installs each and prints its path.
+"""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+TOOLS = Path(__file__).resolve().parents[2] / ".tools"
+
+
+@dataclass(frozen=True)
+class Program:
+    folder: str  # Names the pin, so that a new pin is a new install.
+    executable: str  # A glob, since native builds sit in a package that is named after the platform.
+    conda: str | None = None
+    npm: str | None = None
+
+
+def _conda(package, executable, version="*"):
+    return Program(f"{package}-{version}".rstrip("-.*"), f"bin/{executable}", conda=f"{package} {version}")
+
+
+def _npm(package, version, executable):
+    folder = f"{package.rpartition('/')[2]}-{version}"
+    return Program(folder, f"node_modules/{executable}", npm=f"{package}@{version}")
+
+
+PROGRAMS = {
+    "node": _conda("nodejs", "node", "24.*"),
+    "tmux": _conda("tmux", "tmux"),
+    "git": _conda("git", "git"),
+    "pi": _npm("@earendil-works/pi-coding-agent", "1.10.0", ".bin/pi"),
+    # We aim at 1.2.0, which cannot be fetched everywhere. This is the nearest release before it that can.
+    "pi-oldest": _npm("@earendil-works/pi-coding-agent", "1.0.3", ".bin/pi"),
+    # Without its install script, the package's own `claude` is a stub.
+    "claude": _npm("@anthropic-ai/claude-code", "2.1.358", "@anthropic-ai/claude-code-*/claude"),
+    "codex": _npm("@openai/codex", "0.177.3", ".bin/codex"),
+    "tsc": _npm("typescript", "7.1.2", ".bin/tsc"),
+    "biome": _npm("@biomejs/biome", "2.6.11", ".bin/biome"),
+}
+
+
+@cache
+def path(name):
+    """The program's executable. Those from npm need `node` on the PATH: see `search_path`."""
+    program = PROGRAMS[name]
+    folder = TOOLS / program.folder
+    # Conda writes the prefix into what it installs, so a folder cannot be built aside and renamed.
+    # The marker comes last instead, and names the folder so that a moved checkout installs afresh.
+    marker = folder / ".installed"
+    if not _says(marker, str(folder)):
+        TOOLS.mkdir(exist_ok=True)
+        with open(TOOLS / f"{program.folder}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not _says(marker, str(folder)):
+                _install(program, folder)
+                marker.write_text(str(folder))
+    return _executable(program, folder)
+
+
+def search_path(*names):
+    """A PATH on which these programs come before the system's."""
+    return os.pathsep.join([*(str(path(name).parent) for name in names), os.defpath])
+
+
+def _says(marker, text):
+    return marker.exists() and marker.read_text() == text
+
+
+def _executable(program, folder):
+    found = sorted(folder.glob(program.executable))
+    if not found:
+        raise RuntimeError(f"{folder} has no {program.executable}. Delete the folder to install it again.")
+    return found[0]
+
+
+def _install(program, folder):
+    print(f"Installing {program.conda or program.npm} into {folder}", file=sys.stderr)
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir()
+    # Both run in a child: the caller may be inside an event loop, and rattler's threads outlive a call.
+    if program.conda:
+        _run([sys.executable, __file__, "--conda", program.conda, folder])
+    else:
+        flags = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund", "--no-update-notifier"]
+        _run([path("node").with_name("npm"), "install", "--prefix", folder, *flags, program.npm], "node")
+    # npm succeeds even when the platform's optional package failed to download, so try the program.
+    executable = _executable(program, folder)
+    if program.npm:
+        _run([executable, "--version"], "node", HOME=str(folder), PI_OFFLINE="1")
+
+
+def _run(command, *needs, **variables):
+    # The user's environment is kept: it says how this machine reaches its registries.
+    folders = [*(str(path(name).parent) for name in needs), os.environ.get("PATH", os.defpath)]
+    env = {**os.environ, "PATH": os.pathsep.join(folders), "npm_config_cache": str(TOOLS / "cache/npm")}
+    done = subprocess.run(
+        command, env=env | variables, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+
+
+async def _install_conda(spec, folder):
+    import rattler
+
+    records = await rattler.solve(
+        ["conda-forge"],
+        [spec],
+        gateway=rattler.Gateway(cache_dir=TOOLS / "cache/repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(
+        records, folder, cache_dir=TOOLS / "cache/conda", execute_link_scripts=False, show_progress=False
+    )
+
+
+def main(arguments):
+    if arguments[:1] == ["--conda"]:
+        asyncio.run(_install_conda(*arguments[1:]))
+    elif not arguments or set(arguments) - set(PROGRAMS):
+        sys.exit(f"Name one or more of: {', '.join(PROGRAMS)}")
+    else:
+        for name in arguments:
+            print(path(name))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
