@@ -95,7 +95,7 @@ def _borrow(stack: ExitStack, folder: Folder, socket: Path, say: Callable[[str],
 
 
 def _serve(stack: ExitStack, folder: Folder, say: Callable[[str], None]) -> Callable[[], int]:
-    leftovers.end_processes(folder)  # Before a failure below can leave a killed owner's Postgres running.
+    leftovers.clear(folder)  # First, so that nothing below touches data that is in use.
     folder.secure()
     data.discard_drafts(folder)
     major = data.major_version(folder)

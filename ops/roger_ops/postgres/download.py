@@ -39,6 +39,8 @@ def main(cache: str, start: str, stop: str) -> None:
     except Exception as error:  # rattler's errors share no narrower base.
         print(error, flush=True)
         status = 1
+    if os.isatty(2):
+        print(file=sys.stderr, flush=True)  # The last progress bar leaves its line open.
     os._exit(status)  # rattler's threads may still be running, so skip the interpreter's shutdown.
 
 

@@ -57,7 +57,8 @@ def _labelled(folder: Folder) -> list[psutil.Process]:
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if _is_postgres(process, folder) and marks.intersection(" ".join(process.cmdline()).split()):
+            ours = process.uids().real == folder.account.uid and _is_postgres(process)
+            if ours and marks.intersection(" ".join(process.cmdline()).split()):
                 found.append(process)
     return found
 
@@ -67,7 +68,7 @@ def _foreign_server(folder: Folder) -> int | None:
     with suppress(OSError, ValueError, psutil.Error):
         pid, _, started, *_ = folder.pid_file.read_bytes().splitlines()
         process = psutil.Process(abs(int(pid)))  # It is negative in single-user mode.
-        if _is_postgres(process, folder):
+        if _is_postgres(process):
             try:
                 here = folder.data.samefile(process.cwd())
             except psutil.AccessDenied:
@@ -77,8 +78,8 @@ def _foreign_server(folder: Folder) -> int | None:
     return None
 
 
-def _is_postgres(process: psutil.Process, folder: Folder) -> bool:
-    return process.uids().real == folder.account.uid and "postgres" in process.name() and _is_alive(process)
+def _is_postgres(process: psutil.Process) -> bool:
+    return "postgres" in process.name() and _is_alive(process)
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -81,6 +81,7 @@ class Postmaster:
         # A fast shutdown, then an immediate one, then none. Each keeps every commit.
         for request in (signal.SIGINT, signal.SIGQUIT, signal.SIGKILL):
             self._process.send_signal(request)
+            self._process.send_signal(signal.SIGCONT)  # A suspended process would not hear it.
             self._reaper.join(_SLOW_STOP)
             if not self._reaper.is_alive():
                 return

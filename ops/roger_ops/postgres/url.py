@@ -1,6 +1,5 @@
 """The URL by which clients reach the socket, however deep or oddly named its folder is."""
 
-import os
 import socket
 import tempfile
 from collections.abc import Iterator
