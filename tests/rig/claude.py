@@ -24,6 +24,8 @@ class Claude(Harness):
             "CLAUDE_CONFIG_DIR": str(self.config),
             "CLAUDE_CODE_TMPDIR": self.env["TMPDIR"],
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            # By default, a headless run soon goes on without the tools of a server that is slow to start.
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000",
             "DISABLE_AUTOUPDATER": "1",
         }
         answers = {

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +23,9 @@ class Harness:
     `home` and `config` are ready once it is made, and nothing runs until it is told to. `env` is
     all that its processes get, so it also suits `roger install`. Drivers that are given the same
     `folder` share their HOME, as two terminals of one user would.
+
+    A driver adds `start`, `is_idle`, `session_id` and `transcript`, and fills in `_prepare`, which
+    writes its settings, and `_ends_turn`, which recognises a turn's last record.
     """
 
     name: str  # In `programs`
@@ -45,7 +47,7 @@ class Harness:
         self._scratch = Path(tempfile.mkdtemp(prefix="rig-")).resolve()
         self.env = {
             "HOME": str(self.home),
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), search_path]),
+            "PATH": search_path,
             "LANG": "C.UTF-8",
             "SHELL": shutil.which("bash", path=os.defpath),
             "TMPDIR": str(self._scratch),

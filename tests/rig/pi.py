@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import subprocess
 import threading
 from pathlib import Path
@@ -65,7 +66,8 @@ class PiRpc(Pi):
         self.process = self._spawn(options, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.events = []
         self._ids = itertools.count()
-        threading.Thread(target=_collect, args=(self.process.stdout, self.events), daemon=True).start()
+        output = os.dup(self.process.stdout.fileno())  # Its own, so that `kill` cannot close it mid-read.
+        threading.Thread(target=_collect, args=(output, self.events), daemon=True).start()
         self.call("get_state")
 
     def send(self, kind, **fields):
@@ -158,9 +160,11 @@ def _existing(name):
     return Path(name) if name and Path(name).exists() else None
 
 
-def _collect(stream, events):
-    for line in stream:
-        events.append(json.loads(line))
+def _collect(descriptor, events):
+    with open(descriptor, "rb") as stream:
+        for line in stream:
+            if line.endswith(b"\n"):  # A kill can cut the last one short.
+                events.append(json.loads(line))
 
 
 def _continuing(resume, fork):

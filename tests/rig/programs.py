@@ -57,8 +57,10 @@ def path(name):
     # The marker comes last instead, and names the folder so that a moved checkout installs afresh.
     marker = folder / ".installed"
     if not _says(marker, str(folder)):
+        if program.npm:
+            path("node")  # Before the lock, which is one for all installs because they share caches.
         TOOLS.mkdir(exist_ok=True)
-        with open(TOOLS / f"{program.folder}.lock", "w") as lock:
+        with open(TOOLS / "lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not _says(marker, str(folder)):
                 _install(program, folder)
@@ -67,8 +69,9 @@ def path(name):
 
 
 def search_path(*names):
-    """A PATH on which these programs come before the system's."""
-    return os.pathsep.join([*(str(path(name).parent) for name in names), os.defpath])
+    """A PATH on which these programs come first, then this Python's, then the system's."""
+    executables = [*map(path, names), Path(sys.executable)]
+    return os.pathsep.join([*(str(executable.parent) for executable in executables), os.defpath])
 
 
 def _says(marker, text):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -40,7 +41,7 @@ class Tmux:
         )
         self._family = Family()
         self._family.adopt(self._server.pid)
-        until(self.socket.exists, "the tmux server")
+        until(self._is_listening, "the tmux server")
 
     def __enter__(self):
         return self
@@ -68,6 +69,10 @@ class Tmux:
         options = ["-d", "-P", "-F", "#{pane_id} #{pane_pid}", "-x", 160, "-y", 50, "-c", cwd]
         pane_id, pid = self.run("new-session", *options, "/usr/bin/env", *variables, *command).split()
         return Pane(self, pane_id, int(pid))
+
+    def _is_listening(self):
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self.socket)) == 0
 
 
 class Pane:
