@@ -9,9 +9,11 @@ demo: $(READY)  ## Run the main job: two hosts, one crash, nothing lost
 	$(BIN)/roger demo
 
 test: lint  ## Linters, type checkers and the tests
+	$(BIN)/python -m tests.rig.programs node tmux git pi >/dev/null
 	$(PYTEST) -m "not extended"
 
 test-all: lint  ## The same, with the tests that need large programs
+	$(BIN)/python -m tests.rig.programs node tmux git pi pi-oldest claude codex >/dev/null
 	$(PYTEST)
 
 lint: $(READY)

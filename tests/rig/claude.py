@@ -88,9 +88,7 @@ class Claude(Harness):
         return record["type"] == "assistant" and record["message"]["stop_reason"] == "end_turn"
 
     def _wait_logged(self, text):
-        self.until(
-            lambda: text in self.debug_log.read_text(errors="replace"), f"{text!r} in {self.debug_log}"
-        )
+        self.until(lambda: text in self.debug_log.read_text(errors="replace"), f"{text!r} in {self.debug_log}")
 
     def _status(self):
         with suppress(FileNotFoundError, ValueError):

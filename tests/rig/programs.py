@@ -106,9 +106,7 @@ def _run(command, *needs, **variables):
     # The user's environment is kept: it says how this machine reaches its registries.
     folders = [*(str(path(name).parent) for name in needs), os.environ.get("PATH", os.defpath)]
     env = {**os.environ, "PATH": os.pathsep.join(folders), "npm_config_cache": str(TOOLS / "cache/npm")}
-    done = subprocess.run(
-        command, env=env | variables, stdin=subprocess.DEVNULL, capture_output=True, text=True
-    )
+    done = subprocess.run(command, env=env | variables, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
 

@@ -26,9 +26,7 @@ def of_program(what: str, output: str, folder: Path, remedy: str) -> RogerError:
     """The error for a program that failed in `folder`, quoting the end of its output."""
     quote = "".join(f"\n    {line}" for line in output.strip().splitlines()[-12:])
     # Postgres reports a lack of shared memory or semaphores with the words for a full disk.
-    about_disk = (
-        line for line in output.splitlines() if "shared memory" not in line and "semaph" not in line
-    )
+    about_disk = (line for line in output.splitlines() if "shared memory" not in line and "semaph" not in line)
     if any(os.strerror(code) in line for line in about_disk for code in _NO_SPACE):
         return RogerError("disk_full", f"{what}. {_no_space(folder)}{quote}")
     return RogerError("unavailable", f"{what}. {remedy}{quote}")

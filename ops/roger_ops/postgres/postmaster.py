@@ -51,9 +51,7 @@ class Postmaster:
         )
         self.pid = self._process.pid
         try:
-            self._tether = folder.account.spawn(
-                ["/bin/sh", "-c", _TETHER, str(self.pid)], stdin=subprocess.PIPE
-            )
+            self._tether = folder.account.spawn(["/bin/sh", "-c", _TETHER, str(self.pid)], stdin=subprocess.PIPE)
         except BaseException:
             self._process.kill()
             self._process.communicate()

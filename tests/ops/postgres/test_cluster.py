@@ -40,9 +40,7 @@ def test_the_users_variables_change_nothing(state, monkeypatch):
         monkeypatch.setenv(name, value)
     with running(state) as cluster:
         assert ask(cluster.url, "show server_encoding") == "UTF8"
-        assert ask(cluster.url, "select array_agg(distinct datcollate || datctype) from pg_database") == [
-            "CC"
-        ]
+        assert ask(cluster.url, "select array_agg(distinct datcollate || datctype) from pg_database") == ["CC"]
 
 
 def test_durability_and_privacy_outrank_the_config_files(state):
