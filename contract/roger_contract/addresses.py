@@ -1,0 +1,73 @@
+"""The names that route: addresses, aliases and broadcasts."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from roger_contract.errors import RogerError
+
+NAMESPACE = r"[a-z0-9][a-z0-9_-]{0,39}"
+SESSION = r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
+ALIAS = r"\w[\w.-]{0,39}"
+WORKSPACE = r"\w[\w.-]{0,63}"
+HOST = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
+
+COORDINATOR = "roger"  # the session and the alias that notices come from
+ME = "me"
+EVERY = "*"
+
+_ADDRESS = re.compile(rf"((?i:{NAMESPACE})):({SESSION})")
+_NAME = re.compile(rf"@?({ALIAS}|\*)(?:@({WORKSPACE}|\*))?")
+
+
+class Address(NamedTuple):
+    namespace: str
+    session: str
+
+
+class Alias(NamedTuple):
+    name: str
+    workspace: str | None
+
+
+class Broadcast(NamedTuple):
+    workspace: str | None
+
+
+def parse(text: str) -> Address | Alias | Broadcast:
+    if found := _ADDRESS.fullmatch(text):
+        return Address(found[1].lower(), found[2])
+    if found := _NAME.fullmatch(fold(text)):
+        name, workspace = found.groups()
+        if name == EVERY:
+            return Broadcast(workspace)
+        if workspace != EVERY:
+            return Alias(name, workspace)
+    raise RogerError(
+        "validation_failed",
+        f"{text[:80]!r} names nobody. Use an alias (reviewer, reviewer@web-app), an address, '*' or @me.",
+        {"field": "to"},
+    )
+
+
+def fold(name: str) -> str:
+    """Aliases and workspaces are compared, and stored, in this form."""
+    return unicodedata.normalize("NFC", name.lower())
+
+
+def workspace_named_after(name: str) -> str:
+    """The workspace for a repository or a folder, whatever its name holds."""
+    return re.sub(r"[^\w.-]+", "-", fold(name)).strip(".-")[:64] or "default"
+
+
+def session_of(address: str) -> str:
+    return address.partition(":")[2]
+
+
+def person_session(user: str) -> str:
+    """The same on every host, so that a person's mail can follow them."""
+    return f"user.{user}"
+
+
+def script_session(host: str, name: str) -> str:
+    return f"script.{host}.{name}"

@@ -1,0 +1,94 @@
+"""A delivery as its recipient sees it: one line of JSON, whole or in parts.
+
+The line is a head, which is the delivery's own, and a tail, which all deliveries of a message share.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from roger_contract import limits
+
+# Harnesses rewrite `<` and line separators. Terminals act on C1 controls and on marks that reverse text.
+_FRAGILE = re.compile("[<\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
+_START = re.compile(r'\{"id":"([0-9a-f-]{36})","(to|offset)":')
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+
+
+class Sighting(NamedTuple):
+    """A transcript holds text that claims to be these bytes of a message's envelope."""
+
+    id: str
+    offset: int
+    length: int
+    digest: str
+
+
+Span = tuple[int, int]
+
+
+def line(fields: dict[str, Any]) -> str:
+    text = _compact({key: value for key, value in fields.items() if value is not None})
+    return _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def head(message_id: str, to: str, **fields: Any) -> str:
+    return line({"id": message_id, "to": to, **fields})[:-1] + ","
+
+
+def tail(fields: dict[str, Any]) -> str:
+    return line(fields)[1:]
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def subject_of(body: str) -> str:
+    start = body.lstrip()[: limits.SUBJECT_CHARS + 1].partition("\n")[0].rstrip()
+    return start if len(start) <= limits.SUBJECT_CHARS else start[: limits.SUBJECT_CHARS - 1] + "…"
+
+
+def part(message_id: str, envelope: bytes, span: Span, room: int) -> tuple[str, int] | None:
+    """The longest start of `span` whose line fits in `room` bytes, and where that start ends."""
+    start, end = span
+    end = min(end, start + room)
+    while text := envelope[start:end].decode(errors="ignore"):  # drops a character that the cut split
+        found = line({"id": message_id, "offset": start, "total": len(envelope), "text": text})
+        excess = len(found.encode()) - room
+        if excess <= 0:
+            return found, start + len(text.encode())
+        end -= (excess + 1) // 2  # quoting at most doubles an envelope's text
+    return None
+
+
+def sightings(text: str) -> Iterator[Sighting]:
+    """Envelopes and parts that have a line to themselves. One that is quoted in a body does not."""
+    for candidate in text.split("\n"):
+        found = _START.match(candidate := candidate.strip(" \t\r"))
+        if not found:
+            continue
+        try:
+            fields: Any = json.loads(candidate) if found[2] == "offset" else {"offset": 0, "text": candidate}
+            offset, content = fields["offset"], fields["text"].encode()
+        except (ValueError, KeyError, AttributeError, RecursionError):
+            continue
+        if type(offset) is int and 0 <= offset < limits.LINE_BYTES and content:
+            yield Sighting(found[1], offset, len(content), hashlib.sha256(content).hexdigest())
+
+
+def proven(envelope: bytes, seen: list[Sighting]) -> list[Span]:
+    spans = (((s.offset, s.offset + s.length), s.digest) for s in seen)
+    return [span for span, digest in spans if hashlib.sha256(envelope[slice(*span)]).hexdigest() == digest]
+
+
+def missing(total: int, covered: list[Span]) -> list[Span]:
+    gaps, reached = [], 0
+    for start, end in [*sorted(covered), (total, total)]:
+        if start > reached:
+            gaps.append((reached, start))
+        reached = max(reached, end)
+    return gaps

@@ -1,0 +1,35 @@
+"""Sizes and intervals that every part agrees on. Those that are policy are in `settings.Policy`."""
+
+KIB = 1024
+MIB = 1024 * KIB
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+BODY_BYTES = 64 * KIB
+DATA_BYTES = 64 * KIB
+DATA_NESTING = 32
+SUBJECT_CHARS = 80
+TYPE_CHARS = 16
+NAME_CHARS = 200  # a display name, an entity's label, an idempotency key
+NOTE_CHARS = 1000
+CLAIM_KEY_BYTES = 1024  # well inside what one Postgres index entry holds
+GLOB_WILDCARDS = 16
+GLOB_STEPS = 300_000  # for all the comparisons of one request: a fraction of a second
+
+LINE_BYTES = MIB  # a socket request: the largest body and data, with every byte escaped to six
+REQUEST_BYTES = 4 * MIB  # an HTTP request: a full batch, which may end with the largest send
+BATCH_ITEMS = 500
+BATCH_BYTES = MIB
+PAGE_ITEMS = 200
+
+LONGEST_WAIT = DAY
+LONGEST_SPAN = 366 * DAY  # of an expiry, a deadline or a time to live
+
+HEARTBEAT_SECONDS = 30
+PING_SECONDS = 15
+BACKOFF_SECONDS = 10
+
+LEASE_SECONDS = 5 * MINUTE
+GIVE_UP_SECONDS = DAY
+HOST_RETENTION_SECONDS = 7 * DAY

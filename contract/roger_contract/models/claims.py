@@ -1,0 +1,78 @@
+from dataclasses import KW_ONLY
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
+
+from roger_contract.models.entities import Entity
+from roger_contract.models.fields import ONE_OR_MORE, ClaimKeys, Flag, Note, Path, Patience, Span
+from roger_contract.wire import request, response
+
+
+@request
+class ClaimRequest:
+    keys: ClaimKeys
+    """Any text, or path:GLOB for files in your workspace. Several are claimed together, or not at all."""
+    _: KW_ONLY
+    ttl: Span | None = None
+    """Seconds until it expires. Without this, it lasts until 30 minutes after you were last live."""
+    note: Note | None = None
+    """What you are doing, for whoever runs into the claim."""
+    wait: Patience = 0
+    """Seconds to wait for a conflicting claim to end."""
+
+
+@request
+class Release:
+    keys: ClaimKeys
+    """The keys, as they were claimed."""
+    _: KW_ONLY
+    force: Flag = False
+    """Break somebody else's claim. Its holder is told."""
+
+
+@request
+class PathCheck:
+    paths: Annotated[list[Path], Field(max_length=10_000), ONE_OR_MORE]
+    """Files, relative to the repository's root."""
+
+
+@response
+class Claim:
+    key: str
+    workspace: str | None = None
+    """Set for a path claim. Any other key is one and the same in the whole namespace."""
+    owner: str
+    owner_alias: str
+    host: str
+    folder: str | None = None
+    note: str | None = None
+    fence: int
+    """Greater for each later holder, so that a resource can turn an earlier one away."""
+    claimed_at: datetime
+    expires_at: datetime
+    """With no `ttl`, this moves on for as long as the holder is live."""
+    ttl: float | None = None
+
+
+@response
+class Claimed:
+    claims: list[Claim]
+    entities: list[Entity]
+
+
+@response
+class Released:
+    released: list[str]
+    entities: list[Entity]
+
+
+@response
+class Conflict:
+    path: str
+    claim: Claim
+
+
+@response
+class Conflicts:
+    conflicts: list[Conflict]

@@ -1,0 +1,191 @@
+"""What passes between a daemon and the coordinator, and no session sees."""
+
+from dataclasses import KW_ONLY, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from roger_contract import limits
+from roger_contract.models.claims import Claim
+from roger_contract.models.fields import (
+    Activity,
+    Alias,
+    Count,
+    Flag,
+    Kind,
+    MessageId,
+    Name,
+    Note,
+    Path,
+    Problem,
+    SessionId,
+    UserName,
+    Word,
+    Workspace,
+)
+from roger_contract.models.messages import Reply, Send, Sent
+from roger_contract.states import Evidence, Priority
+from roger_contract.wire import invalid, request, response
+
+SESSION_HEADER = "Roger-Session"
+WORKSPACE_HEADER = "Roger-Workspace"  # percent-encoded
+STREAM_PATH = "/v1/stream"
+
+RingOutcome = Literal["submitted", "pasted_not_submitted", "no_live_surface"]
+
+
+@request
+class Registration:
+    _: KW_ONLY
+    session: SessionId
+    workspace: Workspace
+    """For a new session. One that is known keeps its own."""
+    kind: Kind = "agent"
+    harness: Word | None = None
+    evidence: Evidence = "token"
+    """It can be raised to `transcript` later, and never lowered."""
+    user: UserName = "me"
+    """Whom `@me` means to this session."""
+    folder: Path | None = None
+    branch: Name | None = None
+    alias: Alias | None = None
+    """The alias that it was launched with. If that is taken, it gets another and is told."""
+    display_name: Name | None = None
+    succeeds: SessionId | None = None
+    """The session whose conversation was cleared to make this one, and whose holdings it inherits."""
+
+
+@request
+class Beat:
+    session: SessionId
+    activity: Activity | None = None
+
+
+@request
+class Heartbeat:
+    _: KW_ONLY
+    live: list[Beat] = field(default_factory=list)
+    gone: list[SessionId] = field(default_factory=list)
+    """Their process has exited, and they may resume."""
+    ended: list[SessionId] = field(default_factory=list)
+    """Ephemeral sessions whose process has exited."""
+
+
+@response
+class HeartbeatAnswer:
+    unknown: list[str]
+    """Live sessions that are not registered on this host."""
+
+
+@request
+class Outgoing:
+    _: KW_ONLY
+    session: SessionId
+    workspace: Workspace | None = None
+    queued_for: Annotated[float, Field(ge=0, le=100 * limits.LONGEST_SPAN)] | None = None
+    """Seconds spent in the outbox. Nobody waits for such a verdict, so a refusal becomes a notice."""
+    send: Send | None = None
+    reply: Reply | None = None
+
+    def __post_init__(self) -> None:
+        if (self.send is None) == (self.reply is None):
+            raise invalid("Each item needs either send or reply.")
+
+    @property
+    def content(self) -> Send | Reply:
+        content = self.send or self.reply
+        assert content is not None
+        return content
+
+
+@request
+class Batch:
+    items: Annotated[list[Outgoing], Field(max_length=limits.BATCH_ITEMS)]
+
+
+@response
+class Verdict:
+    sent: Sent | None = None
+    error: Problem | None = None
+
+
+@response
+class Verdicts:
+    verdicts: list[Verdict]
+
+
+@request
+class Receipt:
+    """The host has committed every delivery of this session up to this one."""
+
+    session: SessionId
+    epoch: Count
+    seq: Count
+    id: MessageId
+
+
+@request
+class Outcome:
+    session: SessionId
+    id: MessageId
+    seq: Count
+    state: Literal["delivered", "dead"]
+    evidence: Evidence | None = None
+    reason: Note | None = None
+
+
+@request
+class Ring:
+    session: SessionId
+    id: MessageId
+    outcome: RingOutcome
+
+
+@request
+class Report:
+    _: KW_ONLY
+    receipts: list[Receipt] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    rings: list[Ring] = field(default_factory=list)
+    directives: list[Count] = field(default_factory=list)
+    """The directives that have been carried out."""
+
+
+@response
+class Incoming:
+    session: str
+    epoch: int
+    """Grows each time that the session moves, which winds its cursor back."""
+    seq: int
+    id: str
+    priority: Priority
+    sent_at: float
+    expires_at: float | None = None
+    alert: Flag = False
+    """Whether the host's `notifyCommand` should run."""
+    envelope: str
+
+
+@response
+class Directive:
+    """Something to do about deliveries that the host may already hold."""
+
+    number: int
+    kind: Literal["recall", "moved", "nudge"]
+    session: str
+    id: str | None = None
+    seq: int | None = None
+    epoch: int | None = None
+
+
+@response
+class Event:
+    """One event of a host's stream. The first names the namespace and the host, and holds nothing else."""
+
+    namespace: str | None = None
+    host: str | None = None
+    deliveries: list[Incoming] | None = None
+    directives: list[Directive] | None = None
+    claims: list[Claim] | None = None
+    """Every active path claim."""
+    caught_up: bool | None = None

@@ -1,0 +1,262 @@
+"""What a session and its host's daemon say to each other, and the coordinator never sees."""
+
+from dataclasses import KW_ONLY, field
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from roger_contract.models.claims import Claim
+from roger_contract.models.fields import (
+    ONE_OR_MORE,
+    Activity,
+    Alias,
+    Flag,
+    Key,
+    Kind,
+    MessageId,
+    Name,
+    PageSize,
+    Path,
+    Patience,
+    SessionId,
+    UserName,
+    Word,
+    Workspace,
+)
+from roger_contract.models.link import RingOutcome
+from roger_contract.patience import of_tool
+from roger_contract.states import Evidence, Priority
+from roger_contract.wire import request, response
+
+ProcessId = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
+Budget = Annotated[int, Field(strict=True, ge=1000, le=2**31)]
+Rejection = Literal["claim_expired", "already_acknowledged", "message_settled", "foreign_token", "unknown_token"]
+
+
+@request
+class Transcript:
+    format: Word
+    """plain, muse, pi, claude or codex."""
+    path: Path
+    """The file, which need not exist yet; or the harness's folder of transcripts, to look in."""
+
+
+@request
+class Hello:
+    _: KW_ONLY
+    session: SessionId | None = None
+    """An agent's session ID. With no identity at all, the caller is the host's default script."""
+    person: Flag = False
+    """Act as the host's user."""
+    script: UserName | None = None
+    """Act as the script of this name."""
+    harness: Word | None = None
+    transcript: Transcript | None = None
+    """Where evidence is found. A session that never names one acknowledges by token."""
+    pid: ProcessId | None = None
+    """The harness's process. The session is live while it exists."""
+    follow: list[ProcessId] | None = None
+    """Be whichever session last named the first of these as its `pid`, at each request anew.
+    This is for a child of the harness, whose own idea of the session goes stale."""
+    pane: Name | None = None
+    """The caller's terminal pane. With no other identity, it is the session that registered this pane."""
+    cwd: Path | None = None
+    workspace: Workspace | None = None
+    alias: Alias | None = None
+    """The alias that the session was launched with."""
+    display_name: Name | None = None
+    ephemeral: Flag | None = None
+    """End the session when its process exits."""
+    succeeds: SessionId | None = None
+    """The session that was cleared to make this one."""
+    cleared: Flag = False
+    """Succeed whichever session had this `pid` before."""
+    remind: Flag = False
+    """The conversation has lost its context: leave it a quiet note of what it holds."""
+    activity: Activity | None = None
+
+
+@response
+class Address:
+    address: str | None = None
+    """Absent only while this host has never reached its coordinator."""
+    alias: str | None = None
+    """Absent until the coordinator has seen this session."""
+    workspace: str
+    session: str
+    kind: Kind
+    evidence: Evidence
+    online: bool
+
+
+@request
+class Receive:
+    _: KW_ONLY
+    limit: Annotated[int, Field(strict=True, ge=1, le=1_000_000)] | None = None
+    """The most messages to return."""
+    budget: Budget | None = None
+    """The most bytes to return. A longer message comes in parts, over several calls."""
+    moment: Literal["any", "idle", "busy"] = "any"
+    """busy returns only what is `now`. idle returns nothing unless something should wake the session, and nothing
+    while its activity is `working` or `waiting`."""
+    again_after: Annotated[float, Field(strict=True, ge=0)] | None = None
+    """Leave out what a call with this option returned in the last so many seconds."""
+    wait: Patience = 0
+    """Seconds to wait if there is nothing to return."""
+
+
+@response
+class Offer:
+    id: str
+    line: str
+    """An envelope or a part. It counts as evidence only if it stands unchanged, on a line of its own."""
+    priority: Priority
+    age: float
+
+
+@response
+class Mail:
+    offers: list[Offer]
+    notes: list[str]
+    """Reminders. They are not messages, and need no evidence."""
+    text: str
+    """The offers and notes with guidance around them, ready to be shown to an agent."""
+    more: bool
+
+
+@request
+class Fetch:
+    _: KW_ONLY
+    limit: PageSize = 10
+    """The most messages to lease."""
+    wait: Patience = 0
+    """Seconds to wait if there is no mail."""
+
+
+@response
+class Lease:
+    id: str
+    envelope: str
+    age: float
+    claim_token: str
+    claim_expires_at: datetime
+
+
+@response
+class Leases:
+    messages: list[Lease]
+    notes: list[str]
+    more: bool
+
+
+@request
+class Ack:
+    claim_tokens: Annotated[list[Key], Field(min_length=1, max_length=1000), ONE_OR_MORE]
+    """The tokens that `fetch` gave."""
+
+
+@response
+class Rejected:
+    claim_token: str
+    reason: Rejection
+    message: str
+
+
+@response
+class Acked:
+    acked: list[str]
+    rejected: list[Rejected]
+
+
+@response
+class Pending:
+    """What still lacks evidence."""
+
+    count: int
+    waking: int
+    """How many of them, and of the notes, should wake an idle session."""
+
+
+@request
+class Listen:
+    _: KW_ONLY
+    replace: Flag = False
+    """Take the place of the session's present runtime, which is disconnected."""
+    fresh: Flag = False
+    """This runtime has been shown nothing yet, so `againAfter` should leave nothing out."""
+
+
+@request
+class ActivityChange:
+    activity: Activity
+    """`waiting` is for a person, as at a permission prompt."""
+
+
+@request
+class Edit:
+    paths: Annotated[list[Path], Field(max_length=1000), ONE_OR_MORE]
+    """The files that are about to change: absolute, or relative to the session's folder."""
+
+
+@response
+class EditVerdict:
+    allowed: bool
+    reason: str | None = None
+    """What to tell the agent."""
+    claim: Claim | None = None
+
+
+@request
+class Doorbell:
+    _: KW_ONLY
+    terminal: Literal["tmux", "cmux"] | None = None
+    """Without this, the doorbell is removed."""
+    pane: Name | None = None
+    """A tmux pane's ID, or a cmux surface's."""
+    server: Path | None = None
+    """The terminal's socket."""
+    program: Path | None = None
+    """The terminal's own command, which the daemon's PATH may lack."""
+    pid: ProcessId | None = None
+    """The agent that runs in the pane."""
+
+
+@response
+class DoorbellState:
+    terminal: str | None = None
+    pane: str | None = None
+    program: str | None = None
+    """The name of the agent's process."""
+    last_outcome: RingOutcome | None = None
+
+
+@request
+class ToolCall:
+    name: Key
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """As the model wrote them."""
+    _: KW_ONLY
+    budget: Budget | None = None
+    """The most bytes of a result that the harness gives to the model uncut."""
+
+    @property
+    def wait(self) -> float:
+        return of_tool(self.name, self.arguments)
+
+
+@response
+class ToolResult:
+    text: str
+    """To be given to the model unchanged, because it may hold envelopes."""
+    failed: bool
+
+
+@response
+class Notification:
+    """Pushed to a session's runtime after a commit. It is a hint to call `receive`."""
+
+    event: Literal["mail"] = "mail"
+    priority: Priority
+    """The most urgent of what arrived."""
+    ids: list[MessageId]

@@ -1,0 +1,288 @@
+from dataclasses import KW_ONLY
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from roger_contract.models.claims import Claim
+from roger_contract.models.fields import (
+    ONE_OR_MORE,
+    Body,
+    ClaimKeys,
+    Count,
+    Data,
+    Flag,
+    Key,
+    Kind,
+    MessageId,
+    MessageRef,
+    MessageType,
+    Name,
+    Note,
+    PageSize,
+    Patience,
+    Recipient,
+    Span,
+    Subject,
+)
+from roger_contract.models.sessions import Presence
+from roger_contract.patience import DEFAULT_WAIT
+from roger_contract.states import Evidence, Move, Priority, State, TaskState
+from roger_contract.wire import request, response
+
+
+@request
+class Content:
+    """What a new message and a reply have in common."""
+
+    _: KW_ONLY
+    subject: Subject | None = None
+    """A line for lists. The default is the start of the body."""
+    type: MessageType | None = None
+    """A free word. request, delegate and blocker make a task."""
+    data: Data = None
+    """Any JSON, for programs."""
+    priority: Priority | None = None
+    """normal wakes an idle session, now also arrives between a busy one's tools, quiet wakes nobody."""
+    expires_in: Span | None = None
+    """Withdraw it if it has not been delivered after this many seconds."""
+    task: Flag | None = None
+    """It needs an answer: a result or a nack."""
+    deadline: Span | None = None
+    """Be told if the task is still open after this many seconds."""
+    claims: ClaimKeys | None = None
+    """Hand this claim over with the task."""
+    key: Key | None = None
+    """An idempotency key: sending again with it makes no second message."""
+    id: MessageId | None = None
+    """The message's ID, for a client that mints its own."""
+    branch: Name | None = None
+    """The branch that a task names. The daemon fills in yours."""
+    commit: Name | None = None
+    """The commit that a task names. The daemon fills in yours."""
+
+
+@request
+class Send(Content):
+    to: Recipient
+    """An alias, alias@workspace, an address, @me, or everyone: '*', '*@workspace', '*@*'."""
+    body: Body
+    """The text, up to 64 KiB."""
+    _: KW_ONLY
+    await_recipient: Patience = 0
+    """Seconds to wait for a recipient that is still starting."""
+
+
+@request
+class Reply(Content):
+    re: MessageRef
+    """The message that you answer."""
+    body: Body = ""
+    """The text, up to 64 KiB."""
+    _: KW_ONLY
+    move: Literal["ack", "progress", "result", "nack"] | None = None
+    """For a task: ack accepts it, progress reports on it, result finishes it, nack declines it."""
+
+
+@request
+class About:
+    id: MessageRef
+    """A message's ID, or its short ID."""
+
+
+@request
+class Cancel(About):
+    reason: Note | None = None
+    """Why, for the recipient."""
+
+
+@request
+class Ping:
+    to: Recipient
+    """The session to wake."""
+
+
+@request
+class Wait:
+    ids: Annotated[list[MessageRef], Field(min_length=1, max_length=100), ONE_OR_MORE]
+    """The messages to wait for."""
+    _: KW_ONLY
+    any: Flag = False
+    """Return once one is finished, instead of all."""
+    until: Literal["delivered", "answered"] | None = None
+    """The default is a task's answer, and any other message's delivery."""
+    timeout: Patience = DEFAULT_WAIT
+    """Seconds until it gives up."""
+
+
+@request
+class InboxQuery:
+    _: KW_ONLY
+    after: Count = 0
+    """Continue from the `next` of an earlier page."""
+    limit: PageSize = 50
+    """The most messages to return, oldest first."""
+    pending: Flag = False
+    """Only what is not delivered yet."""
+
+
+@request
+class ThreadQuery(About):
+    _: KW_ONLY
+    after: Count = 0
+    """Continue from the `next` of an earlier page."""
+    limit: PageSize = 200
+    """The most messages to return, oldest first."""
+
+
+@request
+class LogQuery:
+    _: KW_ONLY
+    sender: Recipient | None = None
+    """Only from this session."""
+    to: Recipient | None = None
+    """Only to this session."""
+    type: MessageType | None = None
+    """Only of this type."""
+    state: State | None = None
+    """Only with a delivery in this state."""
+    after: Count | None = None
+    """Continue from the `next` of an earlier page. The default is the latest page."""
+    limit: PageSize = 50
+    """The most messages to return."""
+    wait: Patience = 0
+    """Seconds to wait if there is nothing to return."""
+
+
+@response
+class Refusal:
+    to: str
+    code: str
+    message: str
+
+
+@response
+class Task:
+    state: TaskState
+    owner: str
+    progress: str | None = None
+    deadline: datetime | None = None
+
+
+@response
+class Sent:
+    id: str
+    state: State
+    to: str | None = None
+    sent: list[str] | None = None
+    """For a broadcast: who got a copy."""
+    refused: list[Refusal] | None = None
+    """For a broadcast: who did not."""
+    task: Task | None = None
+    repeat: bool | None = None
+    """True if this was accepted before, and nothing new was sent."""
+
+
+@response
+class Terms:
+    """What an envelope says of its task."""
+
+    branch: str | None = None
+    commit: str | None = None
+    deadline: datetime | None = None
+    claims: list[str] | None = None
+
+
+@response
+class Message:
+    """An envelope's fields, and what has become of it."""
+
+    id: str
+    to: str
+    sender: str
+    from_address: str
+    from_kind: Kind
+    sent_at: datetime
+    body: str
+    subject: str
+    type: str | None = None
+    data: Any = None
+    priority: Priority = "normal"
+    expires_at: datetime | None = None
+    broadcast_address: str | None = None
+    re: str | None = None
+    thread: str | None = None
+    move: Move | None = None
+    task: Terms | None = None
+    state: State
+    task_state: TaskState | None = None
+    envelope: str | None = None
+    """The exact line. Lists leave it out."""
+
+
+@response
+class Messages:
+    messages: list[Message]
+    next: int | None = None
+    """Pass this as `after` for what follows."""
+    offline: bool | None = None
+    """True if the coordinator is away, and this is the host's own copy."""
+
+
+@response
+class Delivery:
+    to: str
+    state: State
+    seq: int | None = None
+    evidence: Evidence | None = None
+    reason: str | None = None
+    settled_at: datetime | None = None
+    doorbell: str | None = None
+    """What came of the last ring. It never counts as delivery."""
+
+
+@response
+class Status:
+    id: str
+    state: State
+    """That of the least advanced delivery."""
+    evidence: Evidence | None = None
+    reason: str | None = None
+    deliveries: list[Delivery]
+    task: Task | None = None
+    answer: Message | None = None
+    """In the result of `wait`: the reply that was waited for."""
+
+
+@response
+class Waited:
+    outcome: Literal["finished", "timeout", "question"]
+    messages: list[Status]
+    question: Message | None = None
+    """Somebody that you wait for is waiting for your answer to this."""
+
+
+@response
+class Item:
+    id: str
+    short_id: str
+    peer: str
+    """The other side, by a name that can be sent to."""
+    live: bool
+    presence: Presence
+    subject: str
+    type: str | None = None
+    age: float
+    status: Literal["unread", "unacked", "accepted"]
+    state: State
+    progress: str | None = None
+    deadline: datetime | None = None
+
+
+@response
+class Agenda:
+    needs_me: list[Item]
+    waiting_for: list[Item]
+    claims: list[Claim]
+    more: bool
+    """Whether either list was cut short."""

@@ -1,0 +1,120 @@
+from dataclasses import KW_ONLY
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from roger_contract.models.claims import Claim
+from roger_contract.models.entities import Entity
+from roger_contract.models.fields import Alias, Flag, Kind, Name, Patience, Recipient, Visibility, Workspace
+from roger_contract.states import Evidence
+from roger_contract.wire import request, response
+
+Standing = Literal["active", "archived", "ended"]
+Presence = Literal["working", "idle", "waiting", "live", "gone", "unreachable"]
+
+
+@request
+class IdentityChange:
+    _: KW_ONLY
+    alias: Alias | None = None
+    """The name that others send to. Your former one stays reserved."""
+    take: Flag = False
+    """Take the alias from a session that is no longer live."""
+    display_name: Name | None = None
+    """Free text for the board. It never routes."""
+    workspace: Workspace | None = None
+    """Move to this workspace."""
+    visibility: Visibility | None = None
+    """A label for others to read. It hides nothing."""
+
+
+@request
+class Rank:
+    rank: Annotated[int, Field(strict=True, ge=1, le=5)]
+    """From 1, which is shown as fleet, to 5. It grants no authority."""
+    of: Recipient | None = None
+    """Whose rank to set. The default is your own."""
+
+
+@request
+class Archive:
+    who: Recipient | None = None
+    """The session. The default is your own."""
+    _: KW_ONLY
+    undo: Flag = False
+    """Bring it back."""
+
+
+@request
+class Find:
+    who: Recipient
+    """An alias or an address."""
+    _: KW_ONLY
+    wait: Patience = 0
+    """Seconds to wait for it to appear."""
+
+
+@request
+class BoardQuery:
+    _: KW_ONLY
+    all: Flag = False
+    """Add the stale and archived sessions that are still retained."""
+
+
+@request
+class PeerQuery:
+    _: KW_ONLY
+    all: Flag = False
+    """Everyone in the namespace."""
+    workspace: Workspace | None = None
+    """Another workspace than your own."""
+
+
+@response
+class Session:
+    address: str
+    alias: str | None = None
+    """Absent once it has ended."""
+    workspace: str
+    display_name: str | None = None
+    kind: Kind
+    harness: str | None = None
+    evidence: Evidence
+    host: str
+    folder: str | None = None
+    branch: str | None = None
+    rank: int | None = None
+    visibility: Visibility
+    standing: Standing
+    live: bool
+    presence: Presence
+    """`waiting` is for a person. `live` means that its harness says no more. `unreachable` is its host."""
+    last_seen_at: datetime
+    undelivered: int
+
+
+@response
+class Takeover:
+    address: str
+    """The session that had the alias."""
+    waiting: int
+    """How many messages wait for it. They stay with it, and their senders are told."""
+
+
+@response
+class Identity(Session):
+    former_aliases: list[str]
+    entities: list[Entity]
+    took: Takeover | None = None
+
+
+@response
+class Board:
+    sessions: list[Session]
+    claims: list[Claim]
+
+
+@response
+class Peers:
+    sessions: list[Session]

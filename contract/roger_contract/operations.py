@@ -1,0 +1,117 @@
+"""Every operation, declared once. HTTP routes, socket methods, commands and clients follow from this list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, ParamSpec, TypeVar, cast
+
+from roger_contract.models import claims, entities, link, local, messages, sessions
+from roger_contract.models.fields import Done, Nothing
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# shared: the coordinator answers, over HTTP or through a host's socket.
+# local: the host's daemon answers. link: only a daemon asks.
+Scope = Literal["shared", "local", "link"]
+
+
+@dataclass(frozen=True, eq=False)
+class Operation(Generic[P, R]):
+    name: str
+    build: Callable[P, object]
+    """The request's model, as a callable, so that a client's methods get its signature."""
+    response: type[R]
+    help: str
+    scope: Scope
+
+    @property
+    def request(self) -> type[Any]:
+        return cast("type[Any]", self.build)
+
+    @property
+    def path(self) -> str:
+        return f"/v1/{self.name}"
+
+
+OPERATIONS: dict[str, Operation[..., Any]] = {}
+
+
+def _declare(
+    name: str, request: Callable[P, object], response: type[R], help: str, scope: Scope = "shared"
+) -> Operation[P, R]:
+    operation = Operation(name, request, response, help, scope)
+    OPERATIONS[name] = operation
+    return operation
+
+
+def patience(request: object) -> float:
+    """How long a request asks to be kept waiting, which every timeout on its way must allow for."""
+    return sum(getattr(request, name, 0) for name in ("wait", "timeout", "await_recipient"))
+
+
+# fmt: off
+HELLO = _declare("hello", local.Hello, local.Address,
+    "Say who this connection acts for. The session is registered on first use.", "local")
+ADDRESS = _declare("address", Nothing, local.Address, "Show your address, alias and workspace.", "local")
+WHOAMI = _declare("whoami", Nothing, sessions.Identity, "Show your address, alias and former aliases.")
+IDENTITY = _declare("identity", sessions.IdentityChange, sessions.Identity,
+    "Choose your alias, display name, workspace or visibility.")
+RANK = _declare("rank", sessions.Rank, sessions.Session, "Set a session's rank on the board.")
+ARCHIVE = _declare("archive", sessions.Archive, sessions.Session,
+    "Take a session off lists and broadcasts. Direct mail still waits for it.")
+BOARD = _declare("board", sessions.BoardQuery, sessions.Board, "Show live sessions and active claims.")
+PEERS = _declare("peers", sessions.PeerQuery, sessions.Peers, "List whom you can send to.")
+FIND = _declare("find", sessions.Find, sessions.Session, "Look up one session, or wait for it to start.")
+
+SEND = _declare("send", messages.Send, messages.Sent, "Send a message, a task or a broadcast.")
+REPLY = _declare("reply", messages.Reply, messages.Sent, "Answer a message, or move a task on.")
+CANCEL = _declare("cancel", messages.Cancel, messages.Status,
+    "Cancel your task, or withdraw a message that is not delivered yet.")
+STATUS = _declare("status", messages.About, messages.Status, "Show what has become of a message.")
+WAIT = _declare("wait", messages.Wait, messages.Waited, "Block until messages are delivered or answered.")
+NUDGE = _declare("nudge", messages.About, messages.Status,
+    "Ring again for an open task or an undelivered message. It creates no message.")
+PING = _declare("ping", messages.Ping, messages.Sent, "Wake a session, with no body.")
+
+CHECK = _declare("check", Nothing, messages.Agenda,
+    "List what needs you and what you are waiting for, without bodies.")
+READ = _declare("read", messages.About, messages.Message, "Show one message exactly.")
+FILE = _declare("file", messages.About, messages.Status, "Put away a message that is not an open task.")
+INBOX = _declare("inbox", messages.InboxQuery, messages.Messages, "Page through your inbox.")
+THREAD = _declare("thread", messages.ThreadQuery, messages.Messages, "Show the whole thread of a message.")
+LOG = _declare("log", messages.LogQuery, messages.Messages, "Show the namespace's traffic.")
+RETRY = _declare("retry", messages.About, messages.Status, "Put a dead letter back in its inbox.")
+
+RECEIVE = _declare("receive", local.Receive, local.Mail,
+    "Get waiting mail. It comes again until your transcript holds it.", "local")
+VERIFY = _declare("verify", Nothing, local.Pending,
+    "Look for evidence in the transcript now, and count what still waits.", "local")
+LISTEN = _declare("listen", local.Listen, local.Pending,
+    "Become the session's one runtime, which is notified of each commit.", "local")
+FETCH = _declare("fetch", local.Fetch, local.Leases,
+    "Lease waiting mail, for a session that has no transcript.", "local")
+ACK = _declare("ack", local.Ack, local.Acked, "Acknowledge leased mail, before acting on it.", "local")
+ACTIVITY = _declare("activity", local.ActivityChange, Done, "Tell the board what you are doing.", "local")
+LEAVE = _declare("leave", Nothing, Done,
+    "Say that the session has closed. An ephemeral one ends, and any other may resume.", "local")
+TOOL = _declare("tool", local.ToolCall, local.ToolResult, "Carry out an agent's call of a roger_* tool.", "local")
+DOORBELL = _declare("doorbell", local.Doorbell, local.DoorbellState,
+    "Have mail ring in your terminal pane.", "local")
+
+CLAIM = _declare("claim", claims.ClaimRequest, claims.Claimed, "Claim work or files, or renew your claim.")
+RELEASE = _declare("release", claims.Release, claims.Released, "Give up claims.")
+CONFLICTS = _declare("conflicts", claims.PathCheck, claims.Conflicts,
+    "Find which of these files are under somebody else's claim.")
+EDIT = _declare("edit", local.Edit, local.EditVerdict,
+    "Ask whether an edit may go ahead, by the host's own copy of the claims.", "local")
+ENTITY = _declare("entity", entities.EntityQuery, entities.EntityPage,
+    "Show an entity's metadata, and where it is mentioned.")
+
+REGISTER = _declare("register", link.Registration, sessions.Identity,
+    "Register a session on this host, or bring it here.", "link")
+HEARTBEAT = _declare("heartbeat", link.Heartbeat, link.HeartbeatAnswer,
+    "Vouch for all of this host's sessions at once.", "link")
+SENDS = _declare("sends", link.Batch, link.Verdicts,
+    "Accept a batch of sends and replies in one transaction, with a verdict for each.", "link")
+REPORT = _declare("report", link.Report, Done, "Record receipts, evidence and dead letters.", "link")
+# fmt: on

@@ -1,0 +1,25 @@
+"""How long a request asks to be kept waiting, which every timeout on its way must allow for."""
+
+from __future__ import annotations
+
+from roger_contract import limits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+DEFAULT_WAIT = 10 * limits.MINUTE
+
+
+def of_params(params: dict[str, Any]) -> float:
+    """For a request that is still JSON, and has not been checked."""
+    if isinstance(arguments := params.get("arguments"), dict):
+        return of_tool(params.get("name"), arguments)
+    asked = (params.get(name) for name in ("wait", "timeout", "awaitRecipient"))
+    return sum(
+        min(seconds, limits.LONGEST_WAIT) for seconds in asked if isinstance(seconds, int | float) and seconds > 0
+    )
+
+
+def of_tool(name: object, arguments: dict[str, Any]) -> float:
+    return of_params(arguments | {"arguments": None}) or (DEFAULT_WAIT if name == "roger_wait" else 0)

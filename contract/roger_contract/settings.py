@@ -1,0 +1,87 @@
+"""What the coordinator's and a host's config files may hold."""
+
+import ipaddress
+import re
+from dataclasses import KW_ONLY, field
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from roger_contract import addresses
+from roger_contract.limits import DAY, MINUTE
+from roger_contract.models.fields import HostName, UserName, matching
+from roger_contract.wire import request
+
+Positive = Annotated[int, Field(gt=0, lt=2**31)]
+Namespace = Annotated[str, matching(addresses.NAMESPACE, "lowercase letters, digits, - and _")]
+Trimmed = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def split_listen(listen: str) -> tuple[str, int]:
+    found = re.fullmatch(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):([0-9]{1,5})", listen)
+    if not found or int(found[3]) > 65535:
+        raise ValueError("write HOST:PORT, such as 127.0.0.1:7073")
+    return found[1] or found[2], int(found[3])
+
+
+def _listen(value: str) -> str:
+    split_listen(value)
+    return value
+
+
+def _coordinator_url(value: str) -> str:
+    url = urlsplit(value)
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or url.query or " " in value:
+        raise ValueError("write a URL such as https://roger.example.com or http://127.0.0.1:7073")
+    if url.scheme == "http" and not is_loopback(url.hostname):
+        raise ValueError(f"plain HTTP to {url.hostname} would expose the credential. Use https://")
+    return value.rstrip("/")
+
+
+@request
+class Policy:
+    """The limits that an operator may change."""
+
+    _: KW_ONLY
+    live_seconds: Positive = 90
+    registration_seconds: Positive = 7 * DAY
+    retention_seconds: Positive = 7 * DAY
+    remember_seconds: Positive = 30 * DAY
+    sends_per_minute: Positive = 60
+    undelivered: Positive = 1000
+    undelivered_quiet: Positive = 1000
+    claim_grace_seconds: Positive = 30 * MINUTE
+    stall_seconds: Positive = 10 * MINUTE
+
+
+@request
+class CoordinatorSettings:
+    _: KW_ONLY
+    namespace: Namespace = "fleet"
+    listen: Annotated[Trimmed, AfterValidator(_listen)] = "127.0.0.1:7073"
+    state_dir: Trimmed
+    database_url: Trimmed | None = field(default=None, repr=False)
+    public_url: Annotated[Trimmed, AfterValidator(_coordinator_url)] | None = None
+    policy: Policy = field(default_factory=Policy)
+
+
+@request
+class HostSettings:
+    _: KW_ONLY
+    coordinator_url: Annotated[Trimmed, AfterValidator(_coordinator_url)]
+    host_id: HostName
+    credential: Annotated[Trimmed, matching(r"[!-~]+", "exactly what `roger host add` printed")] = field(repr=False)
+    state_dir: Trimmed
+    namespace: Namespace | None = None  # gives sessions their addresses before the first contact
+    ca_file: Trimmed | None = None
+    user: UserName = addresses.ME
+    notify_command: Trimmed | list[str] | None = None
+    edit_guard: Literal["warn", "strict", "off"] = "warn"

@@ -1,0 +1,60 @@
+"""What can become of a delivery, and of a task."""
+
+from typing import Literal, get_args
+
+State = Literal["queued", "held", "accepted", "received", "refused", "cancelled", "expired", "dead", "delivered"]
+Evidence = Literal["transcript", "token"]
+Priority = Literal["now", "normal", "quiet"]
+
+# Where a delivery may go from each state. Three rows need a reason:
+# - `received` goes back to `accepted` when its session moves to another host;
+# - settling races with the recipient's harness, so late evidence still makes a delivery `delivered`;
+# - `retry` gives a dead letter a new number.
+DELIVERY: dict[State, set[State]] = {
+    "queued": {"held", "accepted", "refused"},
+    "held": {"accepted", "cancelled", "expired"},
+    "accepted": {"received", "delivered", "refused", "cancelled", "expired", "dead"},
+    "received": {"accepted", "delivered", "refused", "cancelled", "expired", "dead"},
+    "refused": {"delivered"},
+    "cancelled": {"delivered"},
+    "expired": {"delivered"},
+    "dead": {"delivered", "accepted"},
+    "delivered": set(),
+}
+FAILED: set[State] = {"refused", "cancelled", "expired", "dead"}
+SETTLED: set[State] = {"delivered", *FAILED}
+
+
+def sources(state: State) -> list[State]:
+    return [before for before, after in DELIVERY.items() if state in after]
+
+
+def least_advanced(states: list[State]) -> State:
+    return min(states, key=get_args(State).index)
+
+
+TaskState = Literal["open", "accepted", "done", "declined", "cancelled"]
+Move = Literal["ack", "progress", "result", "nack", "cancel"]
+
+# Only the sender cancels, and only the owner makes the other moves. Ack is not done: a task
+# needs its owner until a result or a nack. A move that is missing here is illegal.
+TASK: dict[tuple[TaskState, Move], TaskState] = {
+    ("open", "ack"): "accepted",
+    ("open", "progress"): "accepted",
+    ("open", "result"): "done",
+    ("open", "nack"): "declined",
+    ("open", "cancel"): "cancelled",
+    ("accepted", "progress"): "accepted",
+    ("accepted", "result"): "done",
+    ("accepted", "nack"): "declined",
+    ("accepted", "cancel"): "cancelled",
+}
+# The move that led to a state may be made again, and changes nothing.
+REPEATS: set[tuple[TaskState, Move]] = {
+    ("accepted", "ack"),
+    ("done", "result"),
+    ("declined", "nack"),
+    ("cancelled", "cancel"),
+}
+OPEN: set[TaskState] = {"open", "accepted"}
+TASK_TYPES = {"request", "delegate", "blocker"}  # these need an answer unless the sender says otherwise

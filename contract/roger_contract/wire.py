@@ -1,0 +1,139 @@
+"""How models cross a wire: camelCase keys, `null` for absent, and only text that can be stored."""
+
+import dataclasses
+import difflib
+import json
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, dataclass_transform
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from roger_contract import limits
+from roger_contract.errors import RogerError
+
+T = TypeVar("T")
+
+_OVERSIZED = {"string_too_long", "too_long", "oversized_content"}
+
+
+def key_of(field: str) -> str:
+    return "from" if field == "sender" else to_camel(field)
+
+
+@dataclass_transform()
+def request(cls: type[T]) -> type[T]:
+    """A model that is strict, because a misspelt field would otherwise be lost in silence."""
+    return _model(cls, ConfigDict(extra="forbid", use_attribute_docstrings=True), kw_only=False)
+
+
+@dataclass_transform(kw_only_default=True)
+def response(cls: type[T]) -> type[T]:
+    """A model that ignores what it does not know, so that a newer peer can add fields."""
+    return _model(cls, ConfigDict(extra="ignore", use_attribute_docstrings=True), kw_only=True)
+
+
+def _model(cls: type[T], config: ConfigDict, *, kw_only: bool) -> type[T]:
+    cls.__pydantic_config__ = config | ConfigDict(alias_generator=key_of)  # type: ignore[attr-defined]
+    return dataclasses.dataclass(kw_only=kw_only)(cls)
+
+
+adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # built on first use, which keeps start-up short
+
+
+def dump(value: object) -> Any:
+    return adapter(type(value)).dump_python(value, mode="json", by_alias=True, exclude_none=True)
+
+
+def encode(value: object) -> bytes:
+    return adapter(type(value)).dump_json(value, by_alias=True, exclude_none=True)
+
+
+def load(model: type[T], answer: Any) -> T:
+    """Read what one of our own parts wrote: JSON as bytes or text, or already decoded."""
+    reader: TypeAdapter[T] = adapter(model)
+    return reader.validate_json(answer) if isinstance(answer, bytes | str) else reader.validate_python(answer)
+
+
+def decode(raw: bytes) -> Any:
+    try:
+        return json.loads(raw.decode())
+    except UnicodeDecodeError as error:
+        raise invalid(f"The request is not UTF-8: see byte {error.start}.") from None
+    except RecursionError:
+        raise invalid(f"The request is nested too deeply: the limit is {limits.DATA_NESTING}.") from None
+    except ValueError as error:
+        raise invalid(f"The request is not JSON: {error}.") from None
+
+
+def parse(model: type[T], value: Any) -> T:
+    """Check decoded JSON from outside, and raise the one error that says what to mend."""
+    if not isinstance(value, dict):
+        raise invalid("Expected a JSON object.")
+    try:
+        parsed: T = adapter(model).validate_python(_clean(value, "", 0, verbatim=False))
+    except ValidationError as error:
+        problems = error.errors(include_url=False, include_input=False)
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        first = min(problems, key=lambda problem: problem["type"] != "unexpected_keyword_argument")
+        raise _explain(model, first) from None
+    return parsed
+
+
+def invalid(message: str, field: str | None = None) -> RogerError:
+    return RogerError("validation_failed", message, {"field": field} if field else None)
+
+
+def _clean(value: Any, field: str, depth: int, *, verbatim: bool) -> Any:
+    """Drop nulls, except inside the sender's own `data`, and refuse what Postgres or JSON cannot hold."""
+    if isinstance(value, str):
+        return _storable(value, field)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise invalid(f"{field}: JSON has no NaN or infinite numbers.", field)
+    if not isinstance(value, dict | list):
+        return value
+    if depth >= limits.DATA_NESTING:
+        raise invalid(f"{field}: nested too deeply: the limit is {limits.DATA_NESTING} levels.", field)
+    if isinstance(value, list):
+        return [_clean(item, field, depth + 1, verbatim=verbatim) for item in value]
+    if verbatim:
+        return {_storable(k, field): _clean(v, field, depth + 1, verbatim=True) for k, v in value.items()}
+    return {
+        _storable(key, "a key"): _clean(item, key, 0 if key == "data" else depth + 1, verbatim=key == "data")
+        for key, item in value.items()
+        if item is not None
+    }
+
+
+def _storable(text: str, field: str) -> str:
+    if "\0" in text:
+        raise invalid(f"{field}: text cannot hold a NUL character. Send a path to binary data.", field)
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise invalid(f"{field}: not valid UTF-8, at character {error.start + 1}.", field) from None
+    return text
+
+
+def _explain(model: Any, problem: ErrorDetails) -> RogerError:
+    field = ".".join(str(step)[:80] for step in problem["loc"])
+    reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if problem["type"] == "unexpected_keyword_argument":
+        reason = "no such field" + _likely(model, problem["loc"])
+    message = f"{field}: {reason}" if field else reason
+    code = "oversized_content" if problem["type"] in _OVERSIZED else "validation_failed"
+    return RogerError(code, message if message.endswith("?") else f"{message}.", {"field": field})
+
+
+def _likely(model: Any, path: tuple[int | str, ...]) -> str:
+    for step in path[:-1]:
+        model = next((f.type for f in dataclasses.fields(model) if key_of(f.name) == step), None)
+        if not dataclasses.is_dataclass(model):
+            return ""
+    known = {key_of(field.name).lower(): key_of(field.name) for field in dataclasses.fields(model)}
+    near = difflib.get_close_matches(str(path[-1])[:80].lower(), known, n=1)
+    return f". Did you mean {known[near[0]]}?" if near else f". The fields are {', '.join(known.values())}"
