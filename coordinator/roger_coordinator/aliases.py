@@ -1,0 +1,84 @@
+"""Giving out aliases. One that a session has had stays reserved for as long as that session is retained."""
+
+import hashlib
+from collections.abc import Iterator
+from itertools import count
+
+from roger_contract import addresses
+from roger_contract.errors import RogerError
+from roger_coordinator import topics
+from roger_coordinator.database import Row, Tx
+
+_FIRST = (
+    "amber azure bold brave brisk calm clear coral crisp deft eager fair fleet gentle golden hardy "
+    "ivory jade keen lively lucid merry nimble olive proud quick rapid silver steady sunny swift vivid"
+)
+_SECOND = (
+    "badger bison crane dingo egret falcon ferret finch gecko heron ibis jackal kestrel koala lemur lynx "
+    "marten moose newt ocelot osprey otter panda puffin quail raven robin stoat tapir vole walrus wren"
+)
+
+
+async def holder(tx: Tx, workspace: str, name: str) -> Row | None:
+    """Locks the alias, so that of two sessions that take it at once, the second sees the first."""
+    await tx.db.execute("SELECT FROM aliases WHERE workspace = $1 AND name = $2 FOR UPDATE", workspace, name)
+    return await tx.db.fetchrow(
+        """
+        SELECT s.* FROM aliases a JOIN session_states s ON s.id = a.session
+        WHERE a.workspace = $1 AND a.name = $2
+        """,
+        workspace,
+        name,
+    )
+
+
+def conflict(tx: Tx, session: str, workspace: str, name: str, held_by: Row | None) -> RogerError | None:
+    if name in (addresses.ME, addresses.COORDINATOR) and session != addresses.person_session(name):
+        return RogerError("alias_conflict", f"The alias {name} is reserved. Choose another.")
+    if held_by is None or held_by["id"] == session or held_by["standing"] == "ended":
+        return None
+    address = tx.address(held_by["id"])
+    how = "belongs to" if (held_by["alias"], held_by["workspace"]) == (name, workspace) else "is reserved by"
+    advice = (
+        "which is live. Choose another"
+        if held_by["live"]
+        else f"which is no longer live. Choose another, or take it: `roger identity --alias {name} --take`"
+    )
+    return RogerError("alias_conflict", f"{name}@{workspace} {how} {address}, {advice}.", {"holder": address})
+
+
+async def assign(tx: Tx, session: str, workspace: str, name: str, held_by: Row | None) -> None:
+    if held_by is None:  # whoever loses a race for a new alias breaks its key, and is run again
+        await tx.db.execute("INSERT INTO aliases VALUES ($1, $2, $3)", workspace, name, session)
+    elif held_by["id"] != session:
+        await tx.db.execute(
+            "UPDATE aliases SET session = $3, changed_hands_at = clock() WHERE workspace = $1 AND name = $2",
+            *(workspace, name, session),
+        )
+    await tx.db.execute("UPDATE sessions SET workspace = $2, alias = $3 WHERE id = $1", session, workspace, name)
+    tx.changed.add(topics.NAMES)
+
+
+async def try_assign(tx: Tx, session: str, workspace: str, name: str) -> RogerError | None:
+    held_by = await holder(tx, workspace, name)
+    if not (refusal := conflict(tx, session, workspace, name, held_by)):
+        await assign(tx, session, workspace, name, held_by)
+    return refusal
+
+
+async def assign_any(tx: Tx, session: str, workspace: str) -> str:
+    for name in _readable_names(session):
+        held_by = await holder(tx, workspace, name)
+        if held_by is None or held_by["id"] == session:
+            await assign(tx, session, workspace, name, held_by)
+            return name
+    raise AssertionError("the names are endless")
+
+
+def _readable_names(session: str) -> Iterator[str]:
+    """They follow from the session's ID, so that it tends to get the same one from a restored database."""
+    first, second = _FIRST.split(), _SECOND.split()
+    for attempt in count():
+        a, b, *rest = hashlib.sha256(f"{session}/{attempt}".encode()).digest()
+        suffix = f"-{int.from_bytes(rest) % 1000}" if attempt >= 3 else ""
+        yield f"{first[a % len(first)]}-{second[b % len(second)]}{suffix}"

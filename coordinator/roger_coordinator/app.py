@@ -1,0 +1,134 @@
+"""The HTTP face: one route for each operation, the stream, and one shape for every error.
+
+Routes read and parse their own bodies. FastAPI would do that before it checks the credential, with no
+limit on size, and would answer 500 to some text that it cannot echo.
+"""
+
+import asyncio
+import logging
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from typing import Any
+from urllib.parse import unquote
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from sse_starlette import EventSourceResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from roger_contract import addresses, limits, wire
+from roger_contract.errors import RogerError
+from roger_contract.models.link import SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER
+from roger_contract.operations import Operation, patience
+from roger_coordinator import calls, hosts, openapi
+from roger_coordinator.database import Database, Origin
+from roger_coordinator.handlers import HANDLERS
+from roger_coordinator.stream import Stream
+from roger_coordinator.wakeups import Wakeups
+
+log = logging.getLogger(__name__)
+
+
+def create(database: Database, wakeups: Wakeups) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    for failure in (RogerError, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(failure, _refuse)
+
+    def endpoint(operation: Operation[..., Any]) -> Callable[[Request], Awaitable[Response]]:
+        async def answer(http: Request) -> Response:
+            origin = _origin(http, await hosts.authenticate(database, _credential(http)))
+            request = wire.parse(operation.request, wire.decode(await _body(http) or b"{}"))
+            work = calls.perform(database, wakeups, HANDLERS[operation], origin, request)
+            result = await (_while_connected(http, work) if patience(request) else work)
+            return Response(wire.encode(result), media_type="application/json")
+
+        return answer
+
+    def require_listener() -> None:
+        if not wakeups.listening.is_set():
+            raise RogerError("unavailable", "The coordinator has no connection to Postgres, and is retrying.")
+
+    for operation in HANDLERS:
+        app.router.add_route(operation.path, endpoint(operation), methods=["POST"])
+
+    @app.get(STREAM_PATH)
+    async def stream(http: Request) -> Response:
+        credential = _credential(http)
+        host = await hosts.authenticate(database, credential)
+        require_listener()
+        events = Stream(database, wakeups, host, credential, replay=http.query_params.get("replay") == "true")
+        return EventSourceResponse(_framed(events), ping=limits.PING_SECONDS, send_timeout=4 * limits.PING_SECONDS)
+
+    @app.get("/v1/openapi.json")
+    async def schema(http: Request) -> Response:
+        await hosts.authenticate(database, _credential(http))
+        return JSONResponse(openapi.document())
+
+    @app.get("/health")
+    async def health() -> Response:
+        require_listener()
+        return JSONResponse({"status": "ok"})
+
+    return app
+
+
+async def _framed(stream: Stream) -> AsyncIterator[bytes]:
+    async for event in stream.events():
+        yield b"data: " + wire.encode(event) + b"\n\n"
+
+
+def _credential(http: Request) -> str:
+    scheme, _, credential = http.headers.get("authorization", "").partition(" ")
+    return credential.strip() if scheme.lower() == "bearer" else ""
+
+
+def _origin(http: Request, host: str) -> Origin:
+    session = http.headers.get(SESSION_HEADER)
+    workspace = addresses.fold(unquote(http.headers.get(WORKSPACE_HEADER, ""))) or None
+    for header, value, pattern in (
+        (SESSION_HEADER, session, addresses.SESSION),
+        (WORKSPACE_HEADER, workspace, addresses.WORKSPACE),
+    ):
+        if value is not None and not re.fullmatch(pattern, value):
+            raise wire.invalid(f"The {header} header should hold only letters, digits, dots, - and _.", header)
+    return Origin(host, session, workspace)
+
+
+async def _body(http: Request) -> bytes:
+    body = bytearray()
+    async for chunk in http.stream():
+        body += chunk
+        if len(body) > limits.REQUEST_BYTES:
+            raise RogerError("oversized_content", f"The request is over {limits.REQUEST_BYTES} bytes. Split it.")
+    return bytes(body)
+
+
+async def _while_connected(http: Request, work: Coroutine[Any, Any, Any]) -> Any:
+    """A claim must not be granted, an hour later, to a caller that stopped waiting for it."""
+    task, hung_up = asyncio.create_task(work), asyncio.ensure_future(http.receive())
+    try:
+        await asyncio.wait([task, hung_up], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
+            raise ClientDisconnect
+        return task.result()
+    finally:
+        task.cancel()
+        hung_up.cancel()
+
+
+async def _refuse(http: Request, failure: Exception) -> Response:
+    status = None
+    if isinstance(failure, RogerError):
+        error = failure
+    elif isinstance(failure, HTTPException):
+        status, route = failure.status_code, f"{http.method} {http.url.path[:80]!a}"
+        error = RogerError("unknown_operation", f"There is no {route}. /v1/openapi.json lists the routes.")
+    elif isinstance(failure, ClientDisconnect):
+        error = wire.invalid("The client hung up.")
+    else:  # uvicorn logs the traceback
+        error = RogerError("internal", "The coordinator failed. Its log has the cause.")
+    headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
+    if seconds := (error.details or {}).get("retryAfter"):
+        headers["Retry-After"] = str(seconds)
+    return JSONResponse(error.to_wire(), status or error.status, headers)

@@ -1,0 +1,84 @@
+"""Who is there: the board, lists, and single sessions."""
+
+from typing import Any
+
+from roger_contract.errors import RogerError
+from roger_contract.models.sessions import Board, BoardQuery, Find, Identity, PeerQuery, Peers, Session
+from roger_coordinator import callers, claims, directory, topics
+from roger_coordinator.calls import Later
+from roger_coordinator.database import Row, Tx
+from roger_coordinator.entities import referred_to
+
+_AS_STORED = (
+    *("alias", "workspace", "display_name", "kind", "harness", "evidence", "host", "folder", "branch"),
+    *("rank", "visibility", "standing", "live", "presence", "undelivered"),
+)
+
+
+def _fields(tx: Tx, row: Row) -> dict[str, Any]:
+    return {"address": tx.address(row["id"]), "last_seen_at": row["seen_at"]} | {c: row[c] for c in _AS_STORED}
+
+
+async def _row(tx: Tx, session: str) -> Row:
+    row: Row | None = await tx.db.fetchrow("SELECT * FROM session_states WHERE id = $1", session)
+    if row is None:
+        raise RogerError("unknown_recipient", f"The registration of {tx.address(session)} has just expired.")
+    return row
+
+
+async def session(tx: Tx, session_id: str) -> Session:
+    return Session(**_fields(tx, await _row(tx, session_id)))
+
+
+async def identity(tx: Tx, session_id: str) -> Identity:
+    row = await _row(tx, session_id)
+    held = await tx.db.fetch("SELECT workspace, name FROM aliases WHERE session = $1 ORDER BY 1, 2", session_id)
+    return Identity(
+        **_fields(tx, row),
+        former_aliases=[
+            name if workspace == row["workspace"] else f"{name}@{workspace}"
+            for workspace, name in held
+            if (workspace, name) != (row["workspace"], row["alias"])
+        ],
+        entities=await referred_to(tx, row["display_name"]),
+    )
+
+
+async def whoami(tx: Tx, _: object) -> Identity:
+    return await identity(tx, (await callers.current(tx)).id)
+
+
+async def board(tx: Tx, query: BoardQuery) -> Board:
+    rows = await tx.db.fetch(
+        """
+        SELECT * FROM session_states WHERE standing <> 'ended' AND ($1 OR live AND standing = 'active')
+        ORDER BY live DESC, rank NULLS LAST, workspace, alias
+        """,
+        query.all,
+    )
+    return Board(sessions=[Session(**_fields(tx, row)) for row in rows], claims=await claims.active(tx))
+
+
+async def peers(tx: Tx, query: PeerQuery) -> Peers:
+    workspace = None if query.all else query.workspace or (await callers.current(tx)).workspace
+    rows = await tx.db.fetch(
+        """
+        SELECT * FROM session_states WHERE standing = 'active' AND workspace = coalesce($1, workspace)
+        ORDER BY workspace, live DESC, alias
+        """,
+        workspace,
+    )
+    return Peers(sessions=[Session(**_fields(tx, row)) for row in rows])
+
+
+async def find(tx: Tx, query: Find) -> Session | Later[Session]:
+    try:
+        return await session(tx, await directory.resolve(tx, query.who, await callers.optional(tx)))
+    except RogerError as error:
+        return until_it_starts(error)
+
+
+def until_it_starts(error: RogerError) -> Later[Any]:
+    if error.code not in ("unknown_recipient", "recipient_ended"):
+        raise error
+    return Later([topics.NAMES], error)

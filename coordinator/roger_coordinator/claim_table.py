@@ -1,0 +1,154 @@
+"""Claims under lock: what stands in the way of a key, and granting or dropping it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from roger_contract import envelope, globs
+from roger_contract.errors import RogerError
+from roger_contract.models.claims import (
+    Claim,
+)
+from roger_coordinator import topics
+from roger_coordinator.database import Row, Tx, columns
+
+Slot = tuple[str, str]  # a scope and a key
+
+# Two transactions could both pass the check for overlaps, so each locks the scope before it looks.
+_LOCK = """
+    INSERT INTO claim_scopes SELECT unnest($1::text[]), next_after(0)
+    ON CONFLICT (scope) DO UPDATE SET fence = next_after(claim_scopes.fence)
+    RETURNING scope, fence, clock()
+"""
+_RIVALS = """
+    SELECT *, expires_at > clock() AS active FROM claim_states WHERE scope = ANY($1)
+    UNION ALL
+    SELECT *, expires_at > clock() FROM claim_states WHERE scope = '' AND key = ANY($2)
+"""
+_GRANT = """
+    WITH fenced AS (
+        UPDATE claim_scopes SET fence = f.fence
+        FROM unnest($1::text[], $2::bigint[]) AS f(scope, fence) WHERE claim_scopes.scope = f.scope
+    )
+    INSERT INTO claims (scope, key, owner, note, fence, claimed_at, ttl, task, grace)
+    SELECT g.*, $11 FROM unnest($3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[],
+                                $8::timestamptz[], $9::float8[], $10::uuid[]) AS g
+    ON CONFLICT (scope, key) DO UPDATE SET
+        (owner, note, fence, claimed_at, ttl, task, grace, renewed_at, renewed_up) =
+        (excluded.owner, excluded.note, excluded.fence, excluded.claimed_at, excluded.ttl, excluded.task,
+         excluded.grace, excluded.renewed_at, excluded.renewed_up)
+"""
+_DROP = "DELETE FROM claims WHERE (scope, key) IN (SELECT * FROM unnest($1::text[], $2::text[]))"
+
+
+def slots(keys: Iterable[str], workspace: str) -> list[Slot]:
+    normal = dict.fromkeys(map(globs.normal_key, keys))
+    return [(workspace if key.startswith(globs.PREFIX) else "", key) for key in normal]
+
+
+def announce(tx: Tx, scopes: Iterable[str]) -> None:
+    for scope in scopes:
+        tx.changed.update((topics.CLAIMS, topics.PATH_CLAIMS) if scope else (topics.CLAIMS,))
+
+
+def view(tx: Tx, row: Row) -> Claim:
+    return Claim(
+        **{name: row[name] for name in ("key", "host", "folder", "note", "fence", "claimed_at", "expires_at")},
+        workspace=row["scope"] or None,
+        owner=tx.address(row["owner"]),
+        owner_alias=row["owner_alias"] or tx.address(row["owner"]),
+        ttl=row["ttl"],
+    )
+
+
+@dataclass(frozen=True)
+class Hold:
+    owner: str
+    note: str | None
+    fence: int
+    claimed_at: datetime
+    ttl: float | None
+    task: str | None
+    stored: Claim | None = None
+
+
+class ClaimTable:
+    """Every claim that could stand in the way of some keys, under lock, and the changes to them."""
+
+    _now: datetime
+
+    def __init__(self, tx: Tx) -> None:
+        self._tx = tx
+        self.held: dict[Slot, Hold] = {}
+        self._fences: dict[str, int] = {}
+        self._granted: set[Slot] = set()
+        self._dropped: set[Slot] = set()
+
+    @classmethod
+    async def locking(cls, tx: Tx, wanted: list[Slot]) -> "ClaimTable":
+        table, scopes = cls(tx), sorted({scope for scope, _ in wanted})
+        if not scopes:
+            return table
+        for scope, fence, now in await tx.db.fetch(_LOCK, scopes):
+            table._fences[scope], table._now = fence, now
+        literals = [key for scope, key in wanted if not scope]
+        for row in await tx.db.fetch(_RIVALS, list(filter(None, scopes)), literals):
+            slot = row["scope"], row["key"]
+            if row["active"]:
+                kept = {column: row[column] for column in ("owner", "note", "fence", "claimed_at", "ttl")}
+                table.held[slot] = Hold(**kept, task=row["task"] and str(row["task"]), stored=view(tx, row))
+            else:  # or it would come back to life with its holder's next heartbeat
+                table._dropped.add(slot)
+        return table
+
+    def conflict(self, wanted: list[Slot], owner: str, *, giver: str | None = None) -> RogerError | None:
+        """What keeps `owner` from these keys. A `giver` yields those that it holds under the very same key."""
+        comparison, asked = globs.Comparison(), set(wanted)
+        for slot, hold in self.held.items():
+            if hold.owner == owner or (hold.owner == giver and slot in asked):
+                continue
+            for scope, key in wanted:
+                if scope == slot[0] and comparison.conflict(key, slot[1]):
+                    return _conflict(self._tx, key, slot[1], hold)
+        return None
+
+    def grant(self, slot: Slot, owner: str, note: str | None, ttl: float | None, task: str | None = None) -> None:
+        """A renewal keeps its fence. Whatever is not said anew, it keeps too."""
+        before = self.held.get(slot)
+        if before and before.owner == owner:
+            hold = replace(before, ttl=ttl or before.ttl, task=task or before.task)
+        else:
+            self._fences[slot[0]] += 1
+            hold = Hold(owner, before.note if before else None, self._fences[slot[0]], self._now, ttl, task)
+        self.held[slot] = hold if note is None else replace(hold, note=note)
+        self._granted.add(slot)
+
+    def drop(self, slot: Slot) -> None:
+        del self.held[slot]
+        self._granted.discard(slot)
+        self._dropped.add(slot)
+
+    async def flush(self) -> None:
+        tx = self._tx
+        if self._dropped:
+            await tx.db.execute(_DROP, *columns(list(self._dropped), 2))
+        if holds := [(slot, self.held[slot]) for slot in sorted(self._granted)]:
+            rows = [(*slot, h.owner, h.note, h.fence, h.claimed_at, h.ttl, h.task) for slot, h in holds]
+            fences = columns(list(self._fences.items()), 2)
+            await tx.db.execute(_GRANT, *fences, *columns(rows, 8), tx.policy.claim_grace_seconds)
+            tx.changed.add(topics.TIMERS)
+        announce(tx, (scope for scope, _ in self._granted | self._dropped))
+
+
+def _conflict(tx: Tx, key: str, held_key: str, hold: Hold) -> RogerError:
+    details = {"key": held_key, "holder": tx.address(hold.owner)}
+    text = f"{key} is claimed" if key == held_key else f"{key} overlaps {held_key}, which is claimed"
+    if hold.stored and hold.stored.owner == details["holder"]:
+        details["expiresAt"] = envelope.timestamp(hold.stored.expires_at)
+        text += f" by {hold.stored.owner_alias} ({details['holder']}) until {details['expiresAt']}"
+    else:
+        text += f" by {details['holder']}"
+    if hold.note:
+        details["note"] = hold.note
+        text += f", with the note {hold.note!r}"
+    return RogerError("claim_conflict", f"{text}. Ask its holder, or wait: `roger claim --wait`.", details)

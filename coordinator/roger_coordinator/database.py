@@ -1,0 +1,155 @@
+"""Postgres: connections, transactions, and the driver's errors translated into ours."""
+
+import json
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import asyncpg
+
+from roger_contract.errors import RogerError
+from roger_contract.settings import Policy
+from roger_coordinator import topics
+
+if TYPE_CHECKING:
+    Connection: TypeAlias = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Row: TypeAlias = asyncpg.Record
+
+TIMEOUT_SECONDS = 20  # asyncpg has none of its own, and would hang on a dead server
+_CONNECTIONS = 10
+_ATTEMPTS = 8
+
+# Every query here walks an index. Queue-like tables swing between empty and huge faster than their
+# statistics do, and a plan that was cached for the one is ruinous for the other.
+_SESSION_SETTINGS = """
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+    SET enable_bitmapscan = off; SET jit = off; SET idle_in_transaction_session_timeout = '60s';
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+
+
+class Stale(Exception):
+    """What was read before taking a lock has changed since. The transaction is run again."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Who asks: a host that proved itself, and the session that it says it acts for."""
+
+    host: str = ""
+    session: str | None = None
+    workspace: str | None = None
+    call: str | None = None  # names a request that blocks, across its transactions
+
+
+@dataclass
+class Tx:
+    db: "Connection"
+    namespace: str
+    policy: Policy
+    origin: Origin
+    changed: set[str] = field(default_factory=set)  # topics, announced with the commit
+
+    def address(self, session: str) -> str:
+        return f"{self.namespace}:{session}"
+
+
+@dataclass
+class Database:
+    pool: "asyncpg.Pool[Any]"
+    namespace: str
+    policy: Policy
+
+    @asynccontextmanager
+    async def connection(self) -> "AsyncIterator[Connection]":
+        with translated_errors():
+            async with self.pool.acquire(timeout=TIMEOUT_SECONDS) as connection:
+                yield connection
+
+    async def transact(self, work: Callable[[Tx], Awaitable[T]], origin: Origin | None = None) -> T:
+        """Return only after the commit. `work` may run more than once, and must not catch SQL errors."""
+        async with self.connection() as db:
+            for _ in range(_ATTEMPTS):
+                tx = Tx(db, self.namespace, self.policy, origin or Origin())
+                try:
+                    async with db.transaction():
+                        result = await work(tx)
+                        if tx.changed:
+                            await db.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, topics.payload(tx.changed))
+                    return result
+                except (Stale, asyncpg.DeadlockDetectedError, asyncpg.UniqueViolationError) as race:
+                    log.debug("running a transaction again after %s", type(race).__name__)
+        raise RogerError("unavailable", "The request kept colliding with others. Try again.")
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except asyncpg.DiskFullError:
+        raise RogerError("disk_full", "The disk of the coordinator's database is full. Free some space.") from None
+    except (asyncpg.InvalidCatalogNameError, asyncpg.InvalidAuthorizationSpecificationError) as error:
+        raise RogerError("bad_config", f"Postgres refused: {error}. Check databaseUrl.") from None
+    except asyncpg.InsufficientPrivilegeError as error:
+        raise RogerError("bad_config", f"Postgres refused: {error}. Use the database's owner.") from None
+    except asyncpg.ClientConfigurationError:  # its message may quote the password
+        raise _bad_url() from None
+    except (
+        OSError,
+        asyncpg.InterfaceError,
+        asyncpg.PostgresConnectionError,
+        asyncpg.OperatorInterventionError,
+        asyncpg.InsufficientResourcesError,
+        asyncpg.ReadOnlySQLTransactionError,
+    ) as error:
+        cause = str(error) or "no answer in time"
+        raise RogerError("unavailable", f"The coordinator cannot use Postgres: {cause}.") from error
+
+
+async def connect(url: str) -> "asyncpg.Connection[Any]":
+    with translated_errors():
+        try:
+            return await asyncpg.connect(url, timeout=TIMEOUT_SECONDS)
+        except ValueError:
+            raise _bad_url() from None
+
+
+@asynccontextmanager
+async def opened(url: str, namespace: str, policy: Policy) -> AsyncIterator[Database]:
+    pool = await asyncpg.create_pool(
+        url,
+        min_size=0,
+        max_size=_CONNECTIONS,
+        timeout=TIMEOUT_SECONDS,
+        command_timeout=TIMEOUT_SECONDS,
+        init=_prepare,
+        reset=_keep,
+    )
+    try:
+        yield Database(pool, namespace, policy)
+    finally:
+        pool.terminate()
+
+
+async def _prepare(db: "asyncpg.Connection[Any]") -> None:
+    await db.execute(_SESSION_SETTINGS)
+    await db.set_type_codec("jsonb", encoder=json.dumps, decoder=json.loads, schema="pg_catalog")
+
+
+async def _keep(db: "asyncpg.Connection[Any]") -> None:
+    """Nothing outlives a transaction here, so asyncpg's reset would only cost a round trip."""
+
+
+def _bad_url() -> RogerError:
+    return RogerError("bad_config", "databaseUrl should look like postgresql://user:password@host/database.")
+
+
+def columns(rows: list[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
+    """Rows turned into one array per column, for `unnest`."""
+    return list(zip(*rows, strict=True)) or [()] * width

@@ -1,0 +1,47 @@
+"""What a host must do about deliveries that it may already hold. Each waits until the host has done it."""
+
+from typing import NamedTuple
+
+from roger_coordinator import topics
+from roger_coordinator.database import Tx, columns
+from roger_coordinator.inboxes import Inbox
+
+
+class Order(NamedTuple):
+    host: str
+    kind: str
+    session: str
+    message_id: str | None = None
+    seq: int | None = None
+    epoch: int | None = None
+
+
+def recall(inbox: Inbox, message_id: str, seq: int) -> Order:
+    return Order(inbox.host, "recall", inbox.session, message_id, seq)
+
+
+def nudge(inbox: Inbox, message_id: str) -> Order:
+    return Order(inbox.host, "nudge", inbox.session, message_id)
+
+
+def moved(inbox: Inbox) -> Order:
+    """Covers the deliveries of this epoch and earlier ones, and so is harmless if the session has come back."""
+    return Order(inbox.host, "moved", inbox.session, epoch=inbox.epoch)
+
+
+async def issue(tx: Tx, orders: list[Order]) -> None:
+    if orders:
+        await tx.db.execute(
+            """
+            INSERT INTO directives (host, kind, session, message_id, seq, epoch)
+            SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::uuid[], $5::bigint[], $6::bigint[])
+            """,
+            *columns(list(orders), 6),
+        )
+        tx.changed.update(topics.directives(order.host) for order in orders)
+
+
+async def acknowledge(tx: Tx, numbers: list[int]) -> None:
+    if numbers:
+        await tx.db.execute("DELETE FROM directives WHERE host = $1 AND number = ANY($2)", tx.origin.host, numbers)
+        tx.changed.add(topics.directives(tx.origin.host))  # the stream may have more than one page

@@ -1,0 +1,132 @@
+"""From what a sender typed to the sessions that it means. Nothing is ever redirected in silence."""
+
+import difflib
+from collections.abc import Iterable
+from datetime import datetime
+
+from roger_contract import addresses
+from roger_contract.addresses import EVERY, ME, Address, Alias, Broadcast
+from roger_contract.errors import RogerError
+from roger_contract.wire import invalid
+from roger_coordinator.callers import Caller
+from roger_coordinator.database import Row, Tx, columns
+
+Target = Address | Alias | Broadcast
+
+_HOLDERS = """
+    SELECT w.workspace AS place, w.name, a.changed_hands_at, clock() AS now,
+           s.id, s.alias, s.workspace, s.standing
+    FROM unnest($1::text[], $2::text[]) AS w(workspace, name)
+    JOIN aliases a USING (workspace, name) JOIN sessions s ON s.id = a.session
+"""
+_HEIRS = """
+    SELECT s.id AS asked, h.id, h.standing
+    FROM sessions s JOIN sessions h ON h.id = coalesce(s.successor, s.id) WHERE s.id = ANY($1)
+"""
+
+
+def target_of(tx: Tx, text: str, caller: Caller | None) -> Target:
+    """The same target in full, as it is meant by this caller."""
+    target = addresses.parse(text)
+    if isinstance(target, Address) or target.workspace:
+        return target
+    if target == Alias(ME, None):
+        return Address(tx.namespace, addresses.person_session(caller.user if caller else ME))
+    if not (workspace := caller.workspace if caller else tx.origin.workspace):
+        raise invalid(f"With no session to go by, name the workspace too: {text}@WORKSPACE.")
+    return target._replace(workspace=workspace)
+
+
+class Directory:
+    """Looks up a whole batch's targets at once."""
+
+    def __init__(self, tx: Tx) -> None:
+        self._tx = tx
+        self._holders: dict[Alias, Row] = {}
+        self._heirs: dict[str, Row] = {}
+        self._members: dict[Broadcast, list[str]] = {}
+        self._names: list[Row] | None = None
+
+    async def load(self, targets: Iterable[Target]) -> None:
+        db, wanted = self._tx.db, set(targets)
+        if aliases := [(t.workspace, t.name) for t in wanted if isinstance(t, Alias)]:
+            for row in await db.fetch(_HOLDERS, *columns(aliases, 2)):
+                self._holders[Alias(row["name"], row["place"])] = row
+        if sessions := [t.session for t in wanted if isinstance(t, Address)]:
+            self._heirs |= {row["asked"]: row for row in await db.fetch(_HEIRS, sessions)}
+        for target in wanted:
+            if isinstance(target, Broadcast):
+                rows = await db.fetch(
+                    "SELECT id FROM sessions WHERE standing = 'active' AND $1 IN (workspace, '*') ORDER BY id",
+                    target.workspace,
+                )
+                self._members[target] = [row["id"] for row in rows]
+
+    def knows(self, target: Address) -> bool:
+        return target.session in self._heirs
+
+    def members(self, target: Broadcast, sender: str) -> list[str]:
+        if others := [session for session in self._members[target] if session != sender]:
+            return others
+        where = "the namespace" if target.workspace == EVERY else f"the workspace {target.workspace}"
+        raise RogerError("unknown_recipient", f"Nobody else is in {where}. `roger list --all` shows everyone.")
+
+    async def one(self, target: Target, *, queued_for: float | None = None, ended: bool = False) -> str:
+        """The session, or its successor if it was cleared. With `ended`, one that has ended will do."""
+        if isinstance(target, Broadcast):
+            raise invalid("Name one session here: a broadcast will not do.", "to")
+        if isinstance(target, Address):
+            shown = f"{target.namespace}:{target.session}"
+            row = self._heirs.get(target.session) if target.namespace == self._tx.namespace else None
+        else:
+            shown, row = f"{target.name}@{target.workspace}", self._holders.get(target)
+        if row is None:
+            raise await self._unknown(target, shown)
+        if row["standing"] == "ended":
+            if not ended:
+                raise RogerError("recipient_ended", f"{shown} has ended. `roger list` shows who is there.")
+        elif isinstance(target, Alias):
+            _check_alias(row, target, shown, queued_for)
+        session: str = row["id"]
+        return session
+
+    async def _unknown(self, target: Address | Alias, shown: str) -> RogerError:
+        if isinstance(target, Address) and target.namespace != self._tx.namespace:
+            return RogerError("unknown_recipient", f"{shown} is not in this namespace, {self._tx.namespace}.")
+        near = await self._near(target) if isinstance(target, Alias) else []
+        advice = f"Did you mean {' or '.join(near)}?" if near else "`roger list --all` shows everyone."
+        return RogerError("unknown_recipient", f"Nobody is called {shown}. {advice}", {"suggestions": near})
+
+    async def _near(self, target: Alias) -> list[str]:
+        if self._names is None:
+            self._names = await self._tx.db.fetch("SELECT alias, workspace FROM sessions WHERE alias IS NOT NULL")
+        close = difflib.get_close_matches(target.name, {alias for alias, _ in self._names}, n=3, cutoff=0.7)
+        found = sorted(
+            (close.index(alias), place != target.workspace, alias, place)
+            for alias, place in self._names
+            if alias in close
+        )
+        return [f"{alias}@{place}" if elsewhere else alias for _, elsewhere, alias, place in found[:3]]
+
+
+def _check_alias(holder: Row, target: Alias, shown: str, queued_for: float | None) -> None:
+    if Alias(holder["alias"], holder["workspace"]) != target:
+        current = f"{holder['alias']}@{holder['workspace']}"
+        raise RogerError("recipient_alias_changed", f"{shown} is now {current}. Send to that.", {"alias": current})
+    changed: datetime | None = holder["changed_hands_at"]
+    if changed and queued_for and (holder["now"] - changed).total_seconds() < queued_for:
+        raise RogerError(
+            "recipient_alias_changed",
+            f"{shown} passed to another session while this message was queued. Send it again if it still fits.",
+        )
+
+
+async def resolve(tx: Tx, text: str, caller: Caller | None, *, ended: bool = False) -> str:
+    directory, target = Directory(tx), target_of(tx, text, caller)
+    await directory.load([target])
+    return await directory.one(target, ended=ended)
+
+
+async def heirs(tx: Tx, sessions: Iterable[str]) -> dict[str, str]:
+    """Whom to tell about each session's messages."""
+    return {row["asked"]: row["id"] for row in await tx.db.fetch(_HEIRS, set(sessions))}

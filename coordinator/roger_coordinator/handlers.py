@@ -1,0 +1,53 @@
+"""Which function carries out each of the contract's operations."""
+
+from typing import Any
+
+from roger_contract import operations as op
+from roger_contract.operations import Operation
+from roger_coordinator import (
+    agenda,
+    board,
+    claims,
+    entities,
+    follow_ups,
+    identity,
+    log,
+    messages,
+    registration,
+    reports,
+    sending,
+    waits,
+)
+from roger_coordinator.calls import Handler
+
+HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
+    op.REGISTER: registration.register,
+    op.HEARTBEAT: registration.heartbeat,
+    op.SENDS: sending.sends,
+    op.REPORT: reports.report,
+    op.WHOAMI: board.whoami,
+    op.IDENTITY: identity.change,
+    op.RANK: identity.rank,
+    op.ARCHIVE: identity.archive,
+    op.BOARD: board.board,
+    op.PEERS: board.peers,
+    op.FIND: board.find,
+    op.SEND: sending.send,
+    op.REPLY: sending.reply,
+    op.PING: sending.ping,
+    op.CANCEL: follow_ups.cancel,
+    op.NUDGE: follow_ups.nudge,
+    op.FILE: follow_ups.file,
+    op.RETRY: follow_ups.retry,
+    op.STATUS: messages.status,
+    op.READ: messages.read,
+    op.INBOX: messages.inbox,
+    op.THREAD: messages.thread,
+    op.WAIT: waits.wait,
+    op.CHECK: agenda.check,
+    op.LOG: log.log,
+    op.CLAIM: claims.claim,
+    op.RELEASE: claims.release,
+    op.CONFLICTS: claims.conflicts,
+    op.ENTITY: entities.look_up,
+}

@@ -1,0 +1,168 @@
+"""Reading messages and what has become of them. Anyone may: a credential does not wall agents off."""
+
+import json
+
+from roger_contract import ids, states, wire
+from roger_contract.errors import RogerError
+from roger_contract.models.messages import (
+    About,
+    Delivery,
+    InboxQuery,
+    Message,
+    Messages,
+    Refusal,
+    Sent,
+    Status,
+    Task,
+    ThreadQuery,
+)
+from roger_coordinator import callers
+from roger_coordinator.database import Tx
+from roger_coordinator.ledger import Entry
+
+_LOWEST, _HIGHEST = "00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"
+
+_CANDIDATES = """
+    (SELECT id::text FROM messages WHERE right(id::text, 8) = $1 LIMIT 4)
+    UNION (SELECT id::text FROM messages WHERE id BETWEEN $2 AND $3 LIMIT 4)
+    UNION (SELECT message_id::text FROM sends WHERE id BETWEEN $2 AND $3 LIMIT 4)
+"""
+# Of several deliveries, the reader sees its own.
+_LOAD = """
+    SELECT d.head || m.tail AS envelope, m.subject, t.state AS task_state,
+           CASE WHEN d.recipient = $2 THEN ARRAY[d.state]
+                ELSE ARRAY(SELECT DISTINCT state FROM delivery_states WHERE message_id = m.id) END AS states
+    FROM unnest($1::uuid[]) WITH ORDINALITY AS w(id, n)
+    JOIN messages m USING (id) LEFT JOIN tasks t USING (id),
+    LATERAL (SELECT * FROM delivery_states WHERE message_id = m.id ORDER BY recipient = $2 DESC LIMIT 1) d
+    ORDER BY n
+"""
+
+
+async def identify(tx: Tx, reference: str) -> str:
+    """The ID that a short ID, the start of an ID, or a repeat's ID stands for."""
+    is_start = all((given == "-") == (shape == "-") for given, shape in zip(reference, _LOWEST, strict=False))
+    low, high = (reference + edge[len(reference) :] for edge in (_LOWEST, _HIGHEST))
+    found = [row[0] for row in await tx.db.fetch(_CANDIDATES, reference, low, high)] if is_start else []
+    if not found:
+        raise RogerError("not_found", f"There is no message {reference}. `roger check` lists yours.")
+    if len(found) > 1:
+        raise RogerError(
+            "ambiguous_id",
+            f"{reference} fits several messages, such as {' and '.join(sorted(found)[:2])}. "
+            f"Use the whole ID, or its last {ids.SHORT_LENGTH} characters.",
+        )
+    return str(found[0])
+
+
+def no_longer_kept(reference: str) -> RogerError:
+    return RogerError("not_found", f"The message {reference} is not kept. `roger status` says how it ended.")
+
+
+async def load(tx: Tx, message_ids: list[str], *, exact: bool = False) -> list[Message]:
+    return [
+        wire.load(
+            Message,
+            json.loads(row["envelope"])
+            | {
+                "subject": row["subject"],
+                "state": states.least_advanced(row["states"]),
+                "taskState": row["task_state"],
+                "envelope": row["envelope"] if exact else None,
+            },
+        )
+        for row in await tx.db.fetch(_LOAD, message_ids, tx.origin.session)
+    ]
+
+
+async def status_of(tx: Tx, message_id: str) -> Status:
+    rows = await tx.db.fetch(
+        """
+        SELECT recipient, state, seq, evidence, reason, settled_at, doorbell
+        FROM delivery_states WHERE message_id = $1 ORDER BY recipient
+        """,
+        message_id,
+    )
+    if not rows:
+        return await _remembered(tx, message_id)
+    deliveries = [Delivery(to=tx.address(row[0]), **dict(list(row.items())[1:])) for row in rows]
+    state = states.least_advanced([delivery.state for delivery in deliveries])
+    laggards = [delivery for delivery in deliveries if delivery.state == state]
+    task = await tx.db.fetchrow("SELECT state, owner, progress, deadline FROM tasks WHERE id = $1", message_id)
+    return Status(
+        id=message_id,
+        state=state,
+        evidence="token" if any(d.evidence == "token" for d in laggards) else laggards[0].evidence,
+        reason=laggards[0].reason,
+        deliveries=deliveries,
+        task=Task(**{**task, "owner": tx.address(task["owner"])}) if task else None,
+    )
+
+
+async def _remembered(tx: Tx, message_id: str) -> Status:
+    row = await tx.db.fetchrow("SELECT final_state, error FROM sends WHERE id = $1", message_id)
+    if row and row["error"]:
+        error = RogerError.from_wire(row["error"])
+        return Status(id=message_id, state="refused", reason=f"{error.code}: {error.message}", deliveries=[])
+    if row and row["final_state"]:
+        return Status(id=message_id, state=row["final_state"], reason="it is no longer kept", deliveries=[])
+    raise RogerError("not_found", f"The message {message_id} is no longer remembered.")
+
+
+async def as_sent(tx: Tx, earlier: Entry) -> Sent:
+    """The answer to a retry: the first send, as it stands now."""
+    status = await status_of(tx, earlier.message_id)
+    sent = Sent(id=status.id, state=status.state, task=status.task, repeat=True)
+    recipients = [delivery.to for delivery in status.deliveries]
+    if earlier.refused is None:
+        sent.to = next(iter(recipients), None)
+    else:
+        sent.sent, sent.refused = recipients, [Refusal(**refusal) for refusal in earlier.refused]
+    return sent
+
+
+async def status(tx: Tx, request: About) -> Status:
+    return await status_of(tx, await identify(tx, request.id))
+
+
+async def read(tx: Tx, request: About) -> Message:
+    for message in await load(tx, [await identify(tx, request.id)], exact=True):
+        return message
+    raise no_longer_kept(request.id)
+
+
+async def inbox(tx: Tx, query: InboxQuery) -> Messages:
+    me = await callers.current(tx)
+    rows = await tx.db.fetch(
+        """
+        (SELECT message_id::text, seq FROM deliveries
+         WHERE NOT $4 AND recipient = $1 AND seq > $2 ORDER BY seq LIMIT $3)
+        UNION ALL
+        (SELECT message_id::text, seq FROM deliveries
+         WHERE $4 AND recipient = $1 AND seq > $2 AND settled_at IS NULL ORDER BY seq LIMIT $3)
+        """,
+        *(me.id, query.after, query.limit + 1, query.pending),
+    )
+    return await _page(tx, [(row[0], row[1]) for row in rows], query.limit)
+
+
+async def thread(tx: Tx, query: ThreadQuery) -> Messages:
+    message_id = await identify(tx, query.id)
+    if not (root := await tx.db.fetchval("SELECT coalesce(thread, id) FROM messages WHERE id = $1", message_id)):
+        raise no_longer_kept(query.id)
+    rows = await tx.db.fetch(
+        """
+        SELECT id::text, position FROM messages WHERE id = $1 AND position > $2
+        UNION ALL
+        (SELECT id::text, position FROM messages WHERE thread = $1 AND position > $2 ORDER BY position LIMIT $3)
+        ORDER BY position
+        """,
+        *(root, query.after, query.limit + 1),
+    )
+    return await _page(tx, [(row[0], row[1]) for row in rows], query.limit)
+
+
+async def _page(tx: Tx, found: list[tuple[str, int]], limit: int) -> Messages:
+    """`found` holds one more than the limit if there is another page."""
+    messages = await load(tx, [message_id for message_id, _ in found[:limit]])
+    return Messages(messages=messages, next=found[limit - 1][1] if len(found) > limit else None)

@@ -1,0 +1,40 @@
+"""Which sessions are live, and what they are doing, on their hosts' word."""
+
+from roger_contract.models.link import Beat
+from roger_coordinator.database import Tx, columns
+
+_VOUCH = """
+    WITH host AS (
+        UPDATE hosts SET seen_at = clock(), live_until = clock() + $2 * interval '1 second' WHERE name = $1
+    )
+    INSERT INTO presence AS p (session, seen_at, seen_up, live_until, live_until_up, activity, activity_up)
+    SELECT s.id, clock(), up, clock() + $2 * interval '1 second', up + $2, b.activity, up
+    FROM uptime() AS up, unnest($3::text[], $4::text[]) AS b(session, activity)
+    JOIN sessions s ON s.id = b.session AND s.host = $1 AND s.standing <> 'ended'
+    ORDER BY s.id
+    ON CONFLICT (session) DO UPDATE SET
+        (seen_at, seen_up, live_until, live_until_up, exited, activity) =
+        (excluded.seen_at, excluded.seen_up, excluded.live_until, excluded.live_until_up, false,
+         coalesce(excluded.activity, p.activity)),
+        activity_up = CASE WHEN excluded.activity <> coalesce(p.activity, '')
+                           THEN excluded.activity_up ELSE p.activity_up END
+    RETURNING session
+"""
+_EXIT = """
+    UPDATE presence SET exited = true, activity = NULL,
+        live_until = least(live_until, clock()), live_until_up = least(live_until_up, uptime())
+    WHERE session IN (SELECT id FROM sessions WHERE id = ANY($2) AND host = $1)
+    RETURNING session
+"""
+
+
+async def vouch(tx: Tx, beats: list[Beat]) -> set[str]:
+    """Returns those that really are the asking host's."""
+    activities = list({beat.session: beat.activity for beat in beats}.items())
+    rows = await tx.db.fetch(_VOUCH, tx.origin.host, float(tx.policy.live_seconds), *columns(activities, 2))
+    return {row["session"] for row in rows}
+
+
+async def exited(tx: Tx, sessions: list[str]) -> set[str]:
+    """Returns those that really are the asking host's."""
+    return {row["session"] for row in await tx.db.fetch(_EXIT, tx.origin.host, sessions)} if sessions else set()

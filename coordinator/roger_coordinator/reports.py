@@ -1,0 +1,86 @@
+"""What hosts report: receipts, evidence, dead letters and doorbells."""
+
+from itertools import groupby
+
+from roger_contract import ids, states
+from roger_contract.models.fields import Done
+from roger_contract.models.link import Outcome, Report
+from roger_coordinator import directives, settling
+from roger_coordinator.database import Row, Tx, columns
+from roger_coordinator.tasks import Desk
+
+# The epoch and the ID keep a late receipt from counting after a move, or a restore that reused its number.
+_RECEIPTS = """
+    UPDATE inboxes i SET cursor = r.seq
+    FROM unnest($2::text[], $3::bigint[], $4::bigint[], $5::uuid[]) AS r(session, epoch, seq, id)
+    WHERE i.session = r.session AND i.host = $1 AND i.epoch = r.epoch AND i.cursor < r.seq
+      AND r.seq = (SELECT seq FROM deliveries WHERE message_id = r.id AND recipient = r.session)
+"""
+_RINGS = """
+    UPDATE deliveries SET doorbell = r.outcome
+    FROM unnest($1::uuid[], $2::text[], $3::text[]) AS r(id, session, outcome)
+    WHERE message_id = r.id AND recipient = r.session
+"""
+
+
+async def report(tx: Tx, report: Report) -> Done:
+    """What concerns another host's session is passed over: it must not hold up the rest of a batch."""
+    mentioned = [*(r.session for r in report.receipts), *(o.session for o in report.outcomes)]
+    desk = await Desk.locking(tx, [*mentioned, *(ring.session for ring in report.rings)])
+    here = {inbox.session for inbox in desk.bag.inboxes.values() if inbox.host == tx.origin.host}
+    if receipts := [(r.session, r.epoch, r.seq, r.id) for r in report.receipts]:
+        await tx.db.execute(_RECEIPTS, tx.origin.host, *columns(receipts, 4))
+    if rings := [(ring.id, ring.session, ring.outcome) for ring in report.rings if ring.session in here]:
+        await tx.db.execute(_RINGS, *columns(rings, 3))
+    delivered = [outcome for outcome in report.outcomes if outcome.state == "delivered"]
+    await _deliver(desk, [outcome for outcome in delivered if outcome.session in here], recall=False)
+    await _deliver(desk, await _from_before_a_move(tx, delivered, here), recall=True)
+    await _bury(desk, [o for o in report.outcomes if o.state == "dead" and o.session in here])
+    await directives.acknowledge(tx, report.directives)
+    await desk.flush()
+    return Done()
+
+
+async def _from_before_a_move(tx: Tx, outcomes: list[Outcome], here: set[str]) -> list[Outcome]:
+    if not (elsewhere := {outcome.session for outcome in outcomes} - here):
+        return []
+    rows = await tx.db.fetch(
+        "SELECT id FROM sessions WHERE id = ANY($1) AND $2 = ANY(former_hosts)", elsewhere, tx.origin.host
+    )
+    moved = {row["id"] for row in rows}
+    return [outcome for outcome in outcomes if outcome.session in moved]
+
+
+async def _deliver(desk: Desk, outcomes: list[Outcome], *, recall: bool) -> None:
+    for evidence, group in groupby(sorted(outcomes, key=_evidence), _evidence):
+        keys = [(outcome.id, outcome.session) for outcome in group]
+        rows = await settling.settle(desk.bag, keys, "delivered", evidence=evidence, recall=recall)
+        await _warn_of_cancelled_tasks(desk, [row for row in rows if row["was"] in states.FAILED])
+
+
+def _evidence(outcome: Outcome) -> states.Evidence:
+    return outcome.evidence or "token"
+
+
+async def _warn_of_cancelled_tasks(desk: Desk, late: list[Row]) -> None:
+    """These were withdrawn too late, and their recipients have heard nothing of it."""
+    await desk.lock([row["id"] for row in late])
+    for row in late:
+        if (task := desk.tasks.get(row["id"])) and task.state == "cancelled":
+            text = f"Task {ids.short(task.id)} was cancelled just as it reached you. Stop working on it."
+            desk.bag.notice(row["recipient"], "task_cancelled", text, messages=[task.id])
+
+
+async def _bury(desk: Desk, outcomes: list[Outcome]) -> None:
+    if not outcomes:
+        return
+    rows = await desk.tx.db.fetch(  # one that was retried meanwhile has another number
+        """
+        SELECT message_id::text, recipient, o.reason
+        FROM unnest($1::uuid[], $2::text[], $3::bigint[], $4::text[]) AS o(message_id, recipient, seq, reason)
+        JOIN deliveries USING (message_id, recipient, seq) ORDER BY o.reason
+        """,
+        *columns([(o.id, o.session, o.seq, o.reason or "its host gave up") for o in outcomes], 4),
+    )
+    for reason, group in groupby(rows, lambda row: row["reason"]):
+        await settling.fail(desk, [(row[0], row[1]) for row in group], "dead", reason, recall=False)

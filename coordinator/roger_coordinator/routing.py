@@ -1,0 +1,98 @@
+"""The first half of accepting a batch: who sends each item, and to whom. It takes no locks."""
+
+from dataclasses import dataclass, field
+
+from roger_contract import addresses, ids
+from roger_contract.addresses import Address, Broadcast
+from roger_contract.errors import RogerError
+from roger_contract.fingerprints import fingerprint
+from roger_contract.models.link import Outgoing
+from roger_contract.wire import invalid
+from roger_coordinator import callers, claim_table, ledger, messages, registration
+from roger_coordinator.callers import Caller
+from roger_coordinator.claim_table import Slot
+from roger_coordinator.database import Row, Tx
+from roger_coordinator.directory import Directory, Target, target_of
+
+_ORIGINAL = """
+    SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move,
+           t.id IS NOT NULL AS is_task, coalesce(t.sender, m.sender) AS sender,
+           ARRAY(SELECT coalesce(t.owner, recipient) FROM deliveries WHERE message_id = m.id LIMIT 2) AS recipients
+    FROM messages m LEFT JOIN tasks t USING (id) WHERE m.id = $1
+"""
+
+
+@dataclass
+class Route:
+    item: Outgoing
+    entry: ledger.Entry
+    sender: Caller | None = None  # absent if the host may not act for it
+    target: Target | None = None
+    original: Row | None = None  # what a reply answers
+    recipients: list[str] = field(default_factory=list)
+    slots: list[Slot] = field(default_factory=list)
+    error: RogerError | None = None  # counts only if this turns out not to be a retry
+
+
+async def route(tx: Tx, items: list[Outgoing]) -> list[Route]:
+    senders = await callers.rows(tx, {item.session for item in items})
+    routes, directory = [Route(item, _entry(item)) for item in items], Directory(tx)
+    for route in routes:
+        item = route.item
+        try:
+            route.sender = callers.admit(tx, item.session, senders.get(item.session), item.workspace, earlier=True)
+            await _aim(tx, route, route.sender)
+        except RogerError as error:
+            route.error = error
+    await directory.load(route.target for route in routes if route.target)
+    for route in routes:
+        if route.sender and route.target:
+            try:
+                route.recipients = await _recipients(tx, directory, route, route.sender, route.target)
+            except RogerError as error:
+                route.error = error
+    return routes
+
+
+def _entry(item: Outgoing) -> ledger.Entry:
+    message_id = item.content.id or ids.mint()
+    return ledger.Entry(message_id, item.session, item.content.key, fingerprint(item.content), message_id)
+
+
+async def _aim(tx: Tx, route: Route, sender: Caller) -> None:
+    if claims := route.item.content.claims:
+        route.slots = claim_table.slots(claims, sender.workspace)
+    if send := route.item.send:
+        route.target = target_of(tx, send.to, sender)
+    elif reply := route.item.reply:
+        original = route.original = await tx.db.fetchrow(_ORIGINAL, await messages.identify(tx, reply.re))
+        if original is None:
+            raise messages.no_longer_kept(reply.re)
+        route.target = Address(tx.namespace, _other_side(original, sender))
+
+
+def _other_side(original: Row, sender: Caller) -> str:
+    if original["sender"] == addresses.COORDINATOR:
+        raise invalid("That is a notice from the coordinator, which takes no replies.", "re")
+    if original["sender"] not in (sender.id, sender.heir):
+        return str(original["sender"])
+    if len(original["recipients"]) != 1:
+        raise invalid("That is your own broadcast. Send a new one, or reply to somebody's answer.", "re")
+    return str(original["recipients"][0])
+
+
+async def _recipients(tx: Tx, directory: Directory, route: Route, sender: Caller, target: Target) -> list[str]:
+    if isinstance(target, Broadcast):
+        return directory.members(target, sender.heir)
+    if isinstance(target, Address) and not directory.knows(target):
+        if answers_a_task(route):
+            return [target.session]
+        if target == (tx.namespace, addresses.person_session(sender.user)):
+            await registration.register_person(tx, sender)
+            await directory.load([target])
+    return [await directory.one(target, queued_for=route.item.queued_for, ended=answers_a_task(route))]
+
+
+def answers_a_task(route: Route) -> bool:
+    """Such a reply gets in even if the task's sender has ended, or its owner could never close it."""
+    return bool(route.original and route.original["is_task"] and route.item.reply and route.item.reply.move)

@@ -1,0 +1,58 @@
+"""Numbered migrations, applied at start."""
+
+from importlib.resources import files
+
+from roger_contract.errors import RogerError
+from roger_coordinator import database
+
+_LOCK = 0x526F6765_00000001  # replicas may start at once
+_OLDEST_POSTGRES = 14
+
+
+def migrations() -> list[str]:
+    folder = files("roger_coordinator") / "migrations"
+    return [file.read_text("utf-8") for file in sorted(folder.iterdir(), key=lambda file: file.name)]
+
+
+async def migrate(url: str, namespace: str) -> None:
+    db = await database.connect(url)
+    try:
+        settings, major = db.get_settings(), db.get_server_version().major
+        if major < _OLDEST_POSTGRES or settings.server_encoding != "UTF8":
+            raise RogerError(
+                "bad_config",
+                f"The database is Postgres {major} in {settings.server_encoding}. "
+                f"Use Postgres {_OLDEST_POSTGRES} or newer, and a database in UTF8.",
+            )
+        with database.translated_errors():
+            async with db.transaction():
+                await db.execute("SELECT pg_advisory_xact_lock($1)", _LOCK)
+                await _apply(db)
+                await _bind(db, namespace)
+    finally:
+        await db.close()
+
+
+async def _apply(db: "database.Connection") -> None:
+    await db.execute("CREATE TABLE IF NOT EXISTS migrations (number integer PRIMARY KEY)")
+    applied, known = await db.fetchval("SELECT coalesce(max(number), 0) FROM migrations"), migrations()
+    if applied > len(known):
+        raise RogerError(
+            "bad_config",
+            f"The database is at schema {applied}, from a newer Roger-Wilco. This one knows {len(known)}: "
+            "upgrade it. Nothing was changed.",
+        )
+    for number, script in enumerate(known[applied:], applied + 1):
+        await db.execute(script)
+        await db.execute("INSERT INTO migrations VALUES ($1)", number)
+
+
+async def _bind(db: "database.Connection", namespace: str) -> None:
+    await db.execute("INSERT INTO coordinator (namespace) VALUES ($1) ON CONFLICT DO NOTHING", namespace)
+    stored = await db.fetchval("SELECT namespace FROM coordinator")
+    if stored != namespace:
+        raise RogerError(
+            "bad_config",
+            f"The database holds the namespace {stored!r}, which is part of every address in it. "
+            f"Set namespace to that, or use another database for {namespace!r}.",
+        )

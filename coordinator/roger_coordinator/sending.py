@@ -1,0 +1,81 @@
+"""Accepting sends and replies: a batch is one transaction, with a verdict for each item."""
+
+from roger_contract import ids
+from roger_contract.errors import RogerError
+from roger_contract.models.fields import Problem
+from roger_contract.models.link import Batch, Outgoing, Verdict, Verdicts
+from roger_contract.models.messages import Ping, Reply, Send, Sent
+from roger_coordinator import board, callers, letters, messages, routing
+from roger_coordinator.admission import Admission
+from roger_coordinator.calls import Later
+from roger_coordinator.database import Tx
+from roger_coordinator.ledger import Entry, Ledger
+from roger_coordinator.routing import Route
+from roger_coordinator.tasks import Desk
+
+
+async def sends(tx: Tx, batch: Batch) -> Verdicts:
+    verdicts: list[Sent | RogerError] = []
+    deferred: dict[str, RogerError] = {}
+    while items := _independent(batch.items[len(verdicts) :]):
+        verdicts += await _accept(tx, items, deferred)
+    return Verdicts(
+        verdicts=[
+            Verdict(sent=v) if isinstance(v, Sent) else Verdict(error=Problem(**v.to_wire()["error"])) for v in verdicts
+        ]
+    )
+
+
+async def send(tx: Tx, request: Send) -> Sent | Later[Sent]:
+    try:
+        return await _accept_one(tx, request)
+    except RogerError as error:
+        return board.until_it_starts(error)
+
+
+async def reply(tx: Tx, request: Reply) -> Sent:
+    return await _accept_one(tx, request)
+
+
+async def ping(tx: Tx, request: Ping) -> Sent:
+    return await _accept_one(tx, Send(request.to, "", type=letters.PING, priority="normal"))
+
+
+async def _accept_one(tx: Tx, content: Send | Reply) -> Sent:
+    item = Outgoing(
+        session=callers.named(tx),
+        workspace=tx.origin.workspace,
+        send=content if isinstance(content, Send) else None,
+        reply=content if isinstance(content, Reply) else None,
+    )
+    [verdict] = await _accept(tx, [item], {})
+    if isinstance(verdict, RogerError):
+        raise verdict
+    return verdict
+
+
+def _independent(items: list[Outgoing]) -> list[Outgoing]:
+    """The items before the first that replies to one of them, which must be written before it is routed."""
+    for index, item in enumerate(items):
+        if item.reply and any(ids.abbreviates(item.reply.re, i.content.id or "") for i in items[:index]):
+            return items[:index]
+    return items
+
+
+async def _accept(tx: Tx, items: list[Outgoing], deferred: dict[str, RogerError]) -> list[Sent | RogerError]:
+    routes = await routing.route(tx, items)
+    desk = await Desk.locking(
+        tx,
+        sessions=[session for route in routes for session in _involved(route)],
+        task_ids=[route.original["id"] for route in routes if route.original and route.original["is_task"]],
+        slots=[slot for route in routes for slot in route.slots],
+    )
+    admission = Admission(desk, await Ledger.load(tx, [route.entry for route in routes]), deferred)
+    verdicts = [admission.decide(route) for route in routes]
+    await admission.flush()
+    return [await messages.as_sent(tx, v) if isinstance(v, Entry) else v for v in verdicts]
+
+
+def _involved(route: Route) -> list[str]:
+    is_queued = route.item.queued_for is not None
+    return [*route.recipients, route.sender.heir] if route.sender and is_queued else route.recipients

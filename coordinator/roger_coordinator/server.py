@@ -1,0 +1,71 @@
+"""A running coordinator. If one of its loops dies, the whole of it stops: nothing limps on."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+
+import uvicorn
+
+from roger_contract.errors import RogerError
+from roger_contract.settings import CoordinatorSettings, split_listen
+from roger_coordinator import app, database, schema, sweeper
+from roger_coordinator.database import Database
+from roger_coordinator.wakeups import Wakeups
+
+_KEEP_ALIVE_SECONDS = 75  # longer than a daemon's, so that the server never closes what a client is reusing
+_SHUTDOWN_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Coordinator:
+    database: Database
+    wakeups: Wakeups
+    port: int
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals belong to whoever runs this, which may run a daemon as well."""
+        yield
+
+
+def bind(listen: str) -> socket.socket:
+    host, port = split_listen(listen)
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (")[0]
+        raise RogerError("bad_config", f"Cannot listen on {listen}: {cause}. Choose another port.") from None
+
+
+@asynccontextmanager
+async def running(settings: CoordinatorSettings, url: str, listener: socket.socket) -> AsyncIterator[Coordinator]:
+    await schema.migrate(url, settings.namespace)
+    wakeups = Wakeups(url)
+    async with database.opened(url, settings.namespace, settings.policy) as db, asyncio.TaskGroup() as group:
+        loops = [group.create_task(wakeups.run(), name="wakeups")]
+        await wakeups.listening.wait()
+        loops.append(group.create_task(sweeper.keep_time(db, wakeups), name="timers"))
+        loops.append(group.create_task(sweeper.keep_house(db), name="clean-up"))
+        config = uvicorn.Config(
+            app.create(db, wakeups),
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        server, port = _Server(config), listener.getsockname()[1]
+        group.create_task(server.serve([listener]), name="http")
+        try:
+            yield Coordinator(db, wakeups, port)
+        finally:
+            server.should_exit = True
+            for loop in loops:  # without its listener, every stream and blocked request ends
+                loop.cancel()

@@ -1,0 +1,94 @@
+"""One host's event stream.
+
+It reads a page only when the last one has been written to the socket, and holds no connection in
+between. A slow host therefore costs one page of memory, and delays nobody else.
+"""
+
+from collections.abc import AsyncIterator
+
+from roger_contract import limits
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Directive, Event, Incoming
+from roger_coordinator import claims, hosts, topics
+from roger_coordinator.database import Database
+from roger_coordinator.wakeups import Wakeups
+
+# Inboxes take turns, so that one backlog does not hold up the host's other sessions.
+_PAGE = """
+    WITH due AS (
+        SELECT i.session, i.epoch, d.* FROM inboxes i,
+        LATERAL (SELECT coalesce(($2::jsonb -> i.session ->> i.epoch::text)::bigint,
+                                 CASE WHEN $3 THEN 0 ELSE i.cursor END)) AS s(sent),
+        LATERAL (SELECT row_number() OVER (ORDER BY seq) AS turn, seq, message_id, priority, expires_at, alert, head
+                 FROM deliveries WHERE recipient = i.session AND settled_at IS NULL AND seq > s.sent
+                 ORDER BY seq LIMIT $4) d
+        WHERE i.host = $1 AND i.last_seq > s.sent AND i.pending + i.pending_quiet > 0
+        ORDER BY turn, session LIMIT $4
+    ), sized AS (
+        SELECT due.*, m.sent_at, m.tail, count(*) OVER () AS found,
+               sum(octet_length(m.tail)) OVER (ORDER BY turn, session) - octet_length(m.tail) AS ahead
+        FROM due JOIN messages m ON m.id = due.message_id
+    )
+    SELECT session, epoch, seq, message_id::text AS id, priority, alert, head || tail AS envelope,
+           date_part('epoch', sent_at) AS sent_at, date_part('epoch', expires_at) AS expires_at, found
+    FROM sized WHERE ahead < $5 ORDER BY turn, session
+"""
+_DIRECTIVES = """
+    SELECT number, kind, session, message_id::text AS id, seq, epoch FROM directives
+    WHERE host = $1 ORDER BY number LIMIT $2
+"""
+
+
+class Stream:
+    def __init__(self, database: Database, wakeups: Wakeups, host: str, credential: str, *, replay: bool) -> None:
+        """With `replay`, it starts from each inbox's oldest unsettled delivery, and not from its cursor."""
+        self._database, self._wakeups = database, wakeups
+        self._host, self._credential, self._replay = host, credential, replay
+        self._sent: dict[str, dict[str, int]] = {}  # for each session and epoch, the last number
+        self._directed: set[int] = set()
+
+    async def events(self) -> AsyncIterator[Event]:
+        """Ends on any trouble. The host then reconnects, and resumes from what Postgres holds."""
+        mail, directives = topics.mail(self._host), topics.directives(self._host)
+        with self._wakeups.watch(mail, directives, topics.PATH_CLAIMS, topics.CREDENTIALS) as watch:
+            yield Event(namespace=self._database.namespace, host=self._host)
+            fired, caught_up = set(watch.wanted), False
+            while not watch.broken:
+                event, more = Event(), False
+                try:
+                    if topics.CREDENTIALS in fired:
+                        await hosts.authenticate(self._database, self._credential)
+                    if mail in fired:
+                        event.deliveries, more = await self._page()
+                    if directives in fired:
+                        event.directives = await self._directives()
+                    if topics.PATH_CLAIMS in fired:
+                        event.claims = await self._database.transact(lambda tx: claims.active(tx, paths_only=True))
+                except RogerError:
+                    return
+                if more:
+                    watch.fire([mail])
+                elif not caught_up:
+                    event.caught_up = caught_up = True
+                if event != Event():
+                    yield event
+                fired = await watch.next()
+
+    async def _page(self) -> tuple[list[Incoming] | None, bool]:
+        async with self._database.connection() as db:
+            rows = await db.fetch(_PAGE, self._host, self._sent, self._replay, limits.BATCH_ITEMS, limits.BATCH_BYTES)
+        page = []
+        for row in rows:
+            fields = dict(row)
+            found = fields.pop("found")
+            page.append(Incoming(**fields))
+            self._sent[row["session"]] = {str(row["epoch"]): row["seq"]}
+        return page or None, bool(page) and (len(page) < found or found == limits.BATCH_ITEMS)
+
+    async def _directives(self) -> list[Directive] | None:
+        """Numbers commit out of order, so this goes by what is still unacknowledged, and not by a cursor."""
+        async with self._database.connection() as db:
+            rows = await db.fetch(_DIRECTIVES, self._host, limits.BATCH_ITEMS)
+        fresh = [Directive(**row) for row in rows if row["number"] not in self._directed]
+        self._directed = {row["number"] for row in rows}
+        return fresh or None

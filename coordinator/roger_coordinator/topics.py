@@ -1,0 +1,32 @@
+"""What a commit can announce. An announcement is only a hint to read the database again."""
+
+CHANNEL = "roger"
+EVERYTHING = "*"
+
+NAMES = "names"
+LOG = "log"
+CLAIMS = "claims"
+PATH_CLAIMS = "path-claims"
+WAITS = "waits"
+TIMERS = "timers"  # something new is due at a set time
+CREDENTIALS = "credentials"
+
+_PAYLOAD_BYTES = 7900  # NOTIFY carries under 8,000
+
+
+def mail(host: str) -> str:
+    return f"mail:{host}"
+
+
+def directives(host: str) -> str:
+    return f"directives:{host}"
+
+
+def session(session_id: str) -> str:
+    """It has new mail, or something that it sent has moved on."""
+    return f"session:{session_id}"
+
+
+def payload(changed: set[str]) -> str:
+    joined = " ".join(changed)
+    return joined if len(joined) <= _PAYLOAD_BYTES else EVERYTHING

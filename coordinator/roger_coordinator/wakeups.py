@@ -1,0 +1,125 @@
+"""One LISTEN connection, whose announcements wake streams, blocked requests and the sweeper."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import asyncpg
+
+from roger_contract import limits
+from roger_contract.errors import RogerError
+from roger_coordinator import database, topics
+
+log = logging.getLogger(__name__)
+
+_PROOF_SECONDS = 5
+_RETRY_SECONDS = 0.5
+
+
+class Watch:
+    """Collects topics between two reads, so that a slow reader costs one small set and no more."""
+
+    def __init__(self, wanted: set[str]) -> None:
+        self.wanted = wanted
+        self.broken = False  # announcements may have been missed, or the process is stopping
+        self._fired: set[str] = set()
+        self._event = asyncio.Event()
+
+    def fire(self, fired: Iterable[str]) -> None:
+        self._fired.update(fired)
+        self._event.set()
+
+    async def next(self, seconds: float | None = None) -> set[str]:
+        """The topics announced since the last call: none, if the time ran out."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._event.wait()
+        self._event.clear()
+        fired, self._fired = self._fired, set()
+        return fired
+
+
+class Wakeups:
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._watches: dict[str, set[Watch]] = {}
+        self.listening = asyncio.Event()
+
+    @contextmanager
+    def watch(self, *wanted: str) -> Iterator[Watch]:
+        """Enter this first and read afterwards, or a commit in between is missed."""
+        watch = Watch(set(wanted))
+        watch.broken = not self.listening.is_set()
+        for topic in watch.wanted:
+            self._watches.setdefault(topic, set()).add(watch)
+        try:
+            yield watch
+        finally:
+            for topic in watch.wanted:
+                self._watches[topic].discard(watch)
+                if not self._watches[topic]:
+                    del self._watches[topic]
+
+    def watches(self, topic: str) -> int:
+        return len(self._watches.get(topic, ()))
+
+    def break_off(self) -> None:
+        self.listening.clear()
+        for watch in set().union(*self._watches.values()):
+            watch.broken = True
+            watch.fire(watch.wanted)
+
+    async def run(self) -> None:
+        """Fails if the first connection does, and afterwards reconnects for ever."""
+        await self._listen()
+        while True:
+            await asyncio.sleep(_RETRY_SECONDS)
+            with suppress(RogerError):
+                await self._listen()
+
+    async def _listen(self) -> None:
+        db = await database.connect(self._url)
+        closed = asyncio.Event()
+        db.add_termination_listener(lambda _: closed.set())
+        try:
+            with database.translated_errors():
+                await db.add_listener(topics.CHANNEL, self._announce)
+                await self._prove()
+            self.listening.set()
+            log.info("listening to Postgres")
+            with suppress(RogerError), database.translated_errors():
+                await self._hold(db, closed)
+            log.warning("lost the connection to Postgres; reconnecting")
+        finally:
+            self.break_off()
+            db.terminate()
+
+    async def _prove(self) -> None:
+        """A pooler in transaction mode accepts LISTEN, and then passes on nothing from other connections."""
+        topic, other = f"proof:{secrets.token_hex(8)}", await database.connect(self._url)
+        try:
+            with self.watch(topic) as watch:
+                await other.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, topic)
+                if not await watch.next(_PROOF_SECONDS):
+                    raise RogerError(
+                        "bad_config",
+                        "Postgres passes no notifications on this connection. If databaseUrl names a "
+                        "PgBouncer in transaction mode, use session mode or the server itself.",
+                    )
+        finally:
+            await other.close()
+
+    async def _hold(self, db: "asyncpg.Connection[Any]", closed: asyncio.Event) -> None:
+        while not closed.is_set():
+            try:
+                await asyncio.wait_for(closed.wait(), limits.PING_SECONDS)
+            except TimeoutError:  # a half-open connection is as silent as an idle fleet
+                await db.execute("SELECT 1", timeout=_PROOF_SECONDS)
+
+    def _announce(self, _db: object, _pid: int, _channel: str, payload: object) -> None:
+        for topic in list(self._watches) if payload == topics.EVERYTHING else str(payload).split():
+            for watch in self._watches.get(topic, ()):
+                watch.fire((topic,))
