@@ -1,0 +1,63 @@
+"""Takes one batch of sends to the coordinator, with its senders' registrations ahead of it."""
+
+from collections.abc import Iterable
+
+from roger_contract import limits, wire
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Batch, Outgoing
+from roger_contract.models.messages import Sent
+from roger_contract.operations import SENDS
+from roger_hostd.link import Link
+from roger_hostd.roster import Roster
+
+
+def first_batch(items: Iterable[Outgoing]) -> list[Outgoing]:
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += len(wire.encode(item))
+        if len(batch) == limits.BATCH_ITEMS or size >= limits.BATCH_BYTES:
+            break
+    return batch
+
+
+class Courier:
+    def __init__(self, link: Link, roster: Roster) -> None:
+        self._link, self._roster = link, roster
+
+    async def carry(self, items: list[Outgoing]) -> list[Sent | RogerError]:
+        """Raises if the batch as a whole failed. It may have been committed even so."""
+        verdicts = await self._attempt(items, self._senders_to_register(items))
+        forgotten = [i for i, v in enumerate(verdicts) if isinstance(v, RogerError) and v.code == "unknown_session"]
+        if again := [items[i] for i in forgotten]:
+            senders = {item.session for item in again} & self._roster.sessions.keys()
+            for sender in senders:
+                self._roster.sessions[sender].registered = None
+            for i, verdict in zip(forgotten, await self._attempt(again, senders), strict=True):
+                verdicts[i] = verdict
+        return verdicts
+
+    def _senders_to_register(self, items: list[Outgoing]) -> set[str]:
+        """A queued send alone must not fetch back a session that has since moved to another host."""
+        return {
+            name
+            for name, queued in {(item.session, item.queued_for is not None) for item in items}
+            if (session := self._roster.sessions.get(name))
+            if not queued or session.profile.alias is None or session.profile.succeeds
+        }
+
+    async def _attempt(self, items: list[Outgoing], senders: set[str]) -> list[Sent | RogerError]:
+        refused: dict[str, RogerError] = {}
+        for sender in senders:
+            try:
+                await self._roster.register(self._roster.sessions[sender])
+            except RogerError as error:
+                if error.code != "session_busy":
+                    raise
+                refused[sender] = error
+        answer = await self._link.call(SENDS, Batch([item for item in items if item.session not in refused]))
+        verdicts = iter(answer.verdicts)
+        return [
+            refused.get(item.session) or (verdict := next(verdicts)).sent or RogerError.from_wire(wire.dump(verdict))
+            for item in items
+        ]

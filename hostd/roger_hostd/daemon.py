@@ -1,0 +1,44 @@
+"""A running daemon. If one of its loops dies, the whole of it stops: nothing limps on."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from roger_contract import limits
+from roger_contract.settings import HostSettings
+from roger_hostd import link, state_folder, store
+from roger_hostd.connection import Connection
+from roger_hostd.host import Host
+from roger_hostd.sessions import Clock
+
+_CATCH_UP_SECONDS = 1
+
+
+@asynccontextmanager
+async def running(settings: HostSettings, clock: Clock = time.time) -> AsyncIterator[Host]:
+    async with AsyncExitStack() as stack:
+        stack.enter_context(state_folder.owned(settings.state_dir))
+        listener = stack.enter_context(state_folder.bound_socket(settings.state_dir))
+        host = Host(
+            settings,
+            await stack.enter_async_context(store.opened(settings.state_dir)),
+            await stack.enter_async_context(link.opened(settings)),
+            clock,
+        )
+        await host.load()
+        group = await stack.enter_async_context(asyncio.TaskGroup())
+        tasks = {group.create_task(loop(), name=name) for name, loop in host.loops().items()}
+        stack.callback(lambda: [task.cancel() for task in tasks])
+
+        def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            task = asyncio.create_task(Connection(host, reader, writer).serve())
+            tasks.add(task)
+            task.add_done_callback(tasks.discard)
+
+        # Clients wait in the backlog meanwhile, so that the first is not offered what was cancelled overnight.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(host.intake.first_attempt.wait(), _CATCH_UP_SECONDS)
+        server = await asyncio.start_unix_server(accept, sock=listener, limit=limits.LINE_BYTES, backlog=1024)
+        stack.callback(server.close)
+        yield host

@@ -1,0 +1,134 @@
+"""The promise: a delivery is `delivered` once its exact envelope is in its session's transcript, on disk."""
+
+import asyncio
+import json
+import logging
+from collections import defaultdict
+
+from roger_contract import envelope, limits
+from roger_contract.envelope import Sighting, Span
+from roger_contract.errors import RogerError
+from roger_contract.models.local import Transcript
+from roger_hostd import inbox
+from roger_hostd.reporter import Reporter
+from roger_hostd.sessions import Clock, Session
+from roger_hostd.store import Db, Store
+from roger_hostd.transcripts import formats, scanner
+from roger_hostd.transcripts.scanner import Bookmark, Scan
+
+log = logging.getLogger(__name__)
+
+_UNSAVED_BYTES = limits.MIB  # reading this much again after a restart is cheaper than a commit per check
+
+_SIGHTED = """
+    SELECT json_group_array(json_array(i.id, i.envelope, s.start, s.length, s.digest))
+    FROM inbox i INDEXED BY inbox_undelivered CROSS JOIN sightings s USING (session, id)
+    WHERE i.session = ? AND i.state <> 'delivered'
+"""
+_RECORD = """
+    INSERT OR IGNORE INTO sightings
+    SELECT ?, json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
+           json_extract(value, '$[3]')
+    FROM json_each(?)
+"""
+
+
+class Evidence:
+    def __init__(self, store: Store, reporter: Reporter, clock: Clock) -> None:
+        self._store, self._reporter, self._clock = store, reporter, clock
+        self._bookmarks: dict[str, Bookmark] = {}
+        self._troubles: dict[str, str] = {}
+
+    async def check(self, session: Session) -> set[str]:
+        """Settle whatever the transcript proves.
+
+        Returns the IDs that it proves but that could not be recorded, as on a full disk.
+        """
+        if not (transcript := session.profile.transcript):
+            return set()
+        async with session.checking:
+            undelivered, saved = await self._store.read(_position, session.id)
+            if not undelivered or not (scan := await self._scan(session, transcript, saved)):
+                return set()
+            try:
+                if await self._record(session, scan, saved):
+                    self._reporter.settled()
+            except RogerError as error:
+                self._log_once(session, error.message)
+                return await self._store.read(_proven_by, session.id, scan.sightings)
+            self._bookmarks[session.id] = scan.bookmark
+            return set()
+
+    def forget(self, session: Session) -> None:
+        self._bookmarks.pop(session.id, None)
+        self._troubles.pop(session.id, None)
+
+    async def _scan(self, session: Session, transcript: Transcript, saved: Bookmark | None) -> Scan | None:
+        def read() -> Scan | None:
+            path = formats.locate(transcript, session.id)
+            bookmark = self._bookmarks.get(session.id, saved)
+            return scanner.scan(formats.READERS[transcript.format], path, session.id, bookmark) if path else None
+
+        try:
+            return await asyncio.to_thread(read)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            self._log_once(session, str(error))
+            return None
+
+    async def _record(self, session: Session, scan: Scan, saved: Bookmark | None) -> bool:
+        unsaved = scan.bookmark.reached - (saved.reached if saved else 0)
+        replaced = scan.from_start and saved and saved.reached > 0
+        if scan.sightings or replaced or unsaved > _UNSAVED_BYTES:
+            return await self._store.write(_save, session.id, scan, self._clock())
+        # A delivery can arrive after its evidence: it is a replay.
+        replayed = await self._store.read(_proven, session.id)
+        if replayed:
+            await self._store.write(inbox.deliver, session.id, replayed, "transcript", self._clock())
+        return bool(replayed)
+
+    def _log_once(self, session: Session, trouble: str) -> None:
+        if self._troubles.get(session.id) != trouble:
+            self._troubles[session.id] = trouble
+            log.warning("no evidence can be taken for %s: %s", session.id, trouble)
+
+
+def proven_spans(db: Db, session: str, message_id: str, line: bytes) -> list[Span]:
+    rows = db.execute(
+        "SELECT id, start, length, digest FROM sightings WHERE session = ? AND id = ?", [session, message_id]
+    )
+    return envelope.proven(line, [Sighting(*row) for row in rows])
+
+
+def _position(db: Db, session: str) -> tuple[bool, Bookmark | None]:
+    undelivered = db.execute("SELECT 1 FROM inbox WHERE session = ? AND state <> 'delivered' LIMIT 1", [session])
+    row = db.execute("SELECT path, inode, reached, mark FROM bookmarks WHERE session = ?", [session]).fetchone()
+    return bool(undelivered.fetchall()), Bookmark(*row) if row else None
+
+
+def _save(db: Db, session: str, scan: Scan, now: float) -> bool:
+    if scan.from_start:
+        db.execute("DELETE FROM sightings WHERE session = ?", [session])
+    db.execute(_RECORD, [session, json.dumps(scan.sightings)])
+    db.execute("REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?)", [session, *scan.bookmark])
+    proven = _proven(db, session)
+    inbox.deliver(db, session, proven, "transcript", now)
+    return bool(proven)
+
+
+def _proven(db: Db, session: str) -> list[str]:
+    seen: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
+    for message_id, line, *where in json.loads(db.execute(_SIGHTED, [session]).fetchone()[0]):
+        seen[message_id, line].append(Sighting(message_id, *where))
+    return [message_id for (message_id, line), sightings in seen.items() if _is_whole(line, sightings)]
+
+
+def _proven_by(db: Db, session: str, sightings: list[Sighting]) -> set[str]:
+    rows = db.execute("SELECT id, envelope FROM inbox WHERE session = ? AND state <> 'delivered'", [session])
+    return {name for name, line in rows if _is_whole(line, [s for s in sightings if s.id == name])}
+
+
+def _is_whole(line: str, sightings: list[Sighting]) -> bool:
+    raw = line.encode()
+    return not envelope.missing(len(raw), envelope.proven(raw, sightings))

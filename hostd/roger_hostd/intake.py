@@ -1,0 +1,105 @@
+"""The stream's receiving end: commit to SQLite, then wake the session, then send the receipt."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from roger_contract import ids
+from roger_contract.errors import RogerError
+from roger_contract.models.claims import Claim
+from roger_contract.models.link import Event, Incoming
+from roger_contract.models.local import Notification
+from roger_contract.states import Priority
+from roger_hostd import inbox
+from roger_hostd.link import Link
+from roger_hostd.pacing import Backoff
+from roger_hostd.reporter import Reporter
+from roger_hostd.roster import Roster
+from roger_hostd.sessions import Clock
+from roger_hostd.store import Db, Store
+
+log = logging.getLogger(__name__)
+
+_URGENCY: list[Priority] = ["now", "normal", "quiet"]
+
+
+@dataclass
+class Intake:
+    host: str
+    store: Store
+    link: Link
+    roster: Roster
+    reporter: Reporter
+    clock: Clock
+    on_connect: list[Callable[[], None]] = field(default_factory=list)
+    on_mail: list[Callable[[list[Incoming]], None]] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)  # the active path claims, while the link is online
+    first_attempt: asyncio.Event = field(default_factory=asyncio.Event)  # has caught up, or failed
+    # This process cannot know that its SQLite file is the one that sent the receipts. Until it has
+    # caught up once, it asks for everything unsettled.
+    _replay: bool = True
+
+    async def run(self) -> None:
+        backoff = Backoff("stream")
+        while True:
+            try:
+                async for event in self.link.events(replay=self._replay):
+                    await self._take(event)
+                    if event.caught_up:
+                        backoff.succeeded()
+            except RogerError as error:
+                self.link.online, self.link.problem = False, error
+                self.first_attempt.set()
+                await asyncio.sleep(backoff.failed(error))
+
+    async def _take(self, event: Event) -> None:
+        if event.namespace:
+            await self._greet(event.namespace, event.host)
+        if event.claims is not None:
+            self.claims = event.claims
+        if event.deliveries or event.directives:
+            fresh, missed = await self.store.write(_commit, event, self.clock())
+            self._announce(event, fresh)
+            self.reporter.received(event.deliveries or [], [d.number for d in event.directives or []])
+            if missed:
+                self.reporter.settled()
+        if event.caught_up:
+            self._replay, self.link.online, self.link.problem = False, True, None
+            self.first_attempt.set()
+
+    async def _greet(self, namespace: str, host: str | None) -> None:
+        if host != self.host:
+            raise RogerError("bad_config", f"The credential is that of the host {host}, but hostId is {self.host}.")
+        await self.roster.learn_namespace(namespace)
+        self.reporter.start_over()
+        for callback in self.on_connect:
+            callback()
+
+    def _announce(self, event: Event, fresh: list[Incoming]) -> None:
+        arrived: dict[str, list[tuple[Priority, str]]] = defaultdict(list)
+        for delivery in fresh:
+            arrived[delivery.session].append((delivery.priority, delivery.id))
+        for directive in event.directives or []:
+            if directive.kind == "nudge" and directive.id:
+                arrived[directive.session].append(("normal", directive.id))
+            elif directive.kind == "moved" and (moved := self.roster.sessions.get(directive.session)):
+                moved.registered = None
+        for name, mail in arrived.items():
+            if session := self.roster.sessions.get(name):
+                priority = min((priority for priority, _ in mail), key=_URGENCY.index)
+                session.announce(Notification(priority=priority, ids=[message_id for _, message_id in mail]))
+        for callback in self.on_mail:
+            callback(fresh)
+
+
+def _commit(db: Db, event: Event, now: float) -> tuple[list[Incoming], bool]:
+    added = inbox.add(db, event.deliveries or [])
+    for directive in event.directives or []:
+        if directive.kind == "nudge" and directive.id:
+            text = f"You were nudged about {ids.short(directive.id)}, which still needs you. Check, then read it."
+            inbox.add_note(db, directive.session, text, wakes=True)
+        else:
+            inbox.withdraw(db, directive, now)
+    return added

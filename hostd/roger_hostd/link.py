@@ -1,0 +1,110 @@
+"""HTTP to the coordinator. No other module knows the library."""
+
+import json
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import TypeVar
+from urllib.parse import quote, urlsplit
+
+import httpx
+from httpx_sse import EventSource, SSEError
+from pydantic import ValidationError
+
+from roger_contract import limits, wire
+from roger_contract.errors import RogerError
+from roger_contract.models.link import SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
+from roger_contract.operations import Operation, patience
+from roger_contract.settings import HostSettings, is_loopback
+
+R = TypeVar("R")
+
+_CONNECT_SECONDS = 3
+_ANSWER_SECONDS = 10
+_KEEP_ALIVE_SECONDS = 45  # shorter than the coordinator's, so that it never closes what we are reusing
+
+
+class Link:
+    def __init__(self, client: httpx.AsyncClient, url: str) -> None:
+        self._client, self._url = client, url
+        self.online = False  # the stream is open, and has caught up
+        self.problem: RogerError | None = None  # why it is not
+
+    async def call(
+        self, operation: Operation[..., R], request: object, session: str | None = None, workspace: str | None = None
+    ) -> R:
+        headers = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace)}
+        with self._translated_errors():
+            answer = await self._client.post(
+                self._url + operation.path,
+                content=wire.encode(request),
+                headers={name: value for name, value in headers.items() if value},
+                timeout=httpx.Timeout(_ANSWER_SECONDS + patience(request), connect=_CONNECT_SECONDS),
+            )
+            self._check(answer)
+            return wire.load(operation.response, answer.content)
+
+    async def events(self, *, replay: bool) -> AsyncIterator[Event]:
+        """Ends only with an error. Three missed pings count as one, which is how a half-open link is found."""
+        with self._translated_errors():
+            async with self._client.stream(
+                "GET",
+                self._url + STREAM_PATH,
+                params={"replay": replay},
+                headers={"Accept": "text/event-stream"},
+                timeout=httpx.Timeout(3 * limits.PING_SECONDS, connect=_CONNECT_SECONDS),
+            ) as answer:
+                if not answer.is_success:  # or a bad credential would pass for a network fault
+                    await answer.aread()
+                    self._check(answer)
+                async for event in EventSource(answer).aiter_sse():
+                    if event.data:
+                        yield wire.load(Event, event.data)
+        raise self._unavailable("it closed the stream")
+
+    def _check(self, answer: httpx.Response) -> None:
+        if answer.is_success:
+            return
+        try:
+            error = RogerError.from_wire(json.loads(answer.content))
+        except (ValueError, KeyError, TypeError):
+            error = self._unavailable(f"something else answered in its place, with HTTP {answer.status_code}")
+        raise error
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValidationError, SSEError):
+            raise self._unavailable("the answer was not a coordinator's") from None
+        except httpx.TimeoutException:
+            raise self._unavailable("no answer in time") from None
+        except (httpx.HTTPError, OSError) as error:
+            cause = str(error) or type(error).__name__
+            if "CERTIFICATE_VERIFY_FAILED" in cause:
+                cause = f"its certificate is not trusted. If a private CA signed it, set caFile ({cause})"
+            raise self._unavailable(cause) from None
+
+    def _unavailable(self, cause: str) -> RogerError:
+        return RogerError("unavailable", f"Cannot reach the coordinator at {self._url}: {cause.rstrip('.')}.")
+
+
+def _trust(settings: HostSettings) -> ssl.SSLContext | bool:
+    if settings.coordinator_url.startswith("http:"):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, and far quicker than loading every root
+    try:
+        return ssl.create_default_context(cafile=settings.ca_file) if settings.ca_file else True
+    except OSError as error:
+        cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise RogerError("bad_config", f"Cannot use caFile {settings.ca_file}: {cause}.") from None
+
+
+@asynccontextmanager
+async def opened(settings: HostSettings) -> AsyncIterator[Link]:
+    async with httpx.AsyncClient(
+        headers={"Authorization": f"Bearer {settings.credential}", "Content-Type": "application/json"},
+        verify=_trust(settings),
+        trust_env=not is_loopback(urlsplit(settings.coordinator_url).hostname or ""),  # or a proxy captures it
+        limits=httpx.Limits(max_connections=None, max_keepalive_connections=8, keepalive_expiry=_KEEP_ALIVE_SECONDS),
+    ) as client:
+        yield Link(client, settings.coordinator_url)

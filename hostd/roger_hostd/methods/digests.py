@@ -1,0 +1,85 @@
+"""Results as agents see them: one line of JSON, without what only an operator needs."""
+
+import json
+import re
+from typing import Any
+
+from roger_contract import durations, envelope, limits, wire
+from roger_contract.models.local import Leases
+
+_BODY_CHARS = 400
+_LEFT_OUT = {"seq", "settledAt", "lastSeenAt", "claimedAt", "ttl", "envelope", "answer", "question", "shortId"}
+_USUAL = {
+    "visibility": "public",
+    "standing": "active",
+    "kind": "agent",
+    "fromKind": "agent",
+    "priority": "normal",
+    "undelivered": 0,
+    "more": False,
+    "formerAliases": [],
+    "entities": [],
+}
+
+# Errors name the command that helps, and an agent may have no way to run it.
+_COMMANDS = {
+    "list --all": "roger_board with action list and all",
+    "list": "roger_board with action list",
+    "board --all": "roger_board with all",
+    "board": "roger_board",
+    "check": "roger_inbox with action check",
+    "status": "roger_message with action status",
+    "retry": "roger_message with action retry",
+    "claim --wait": "roger_claim with wait",
+    "ping": "type ping",
+    "reply ID --result": "roger_reply with move result",
+}
+
+
+def in_tool_terms(message: str) -> str:
+    message = re.sub(r"`roger identity --alias \S+ --take`", "roger_identity with take", message)
+    message = message.replace(", or break it: `roger release --force`", "").replace("`--nack`", "nack")
+    return re.sub(r"`roger ([^`]+)`", lambda found: _COMMANDS.get(found[1], found[0]), message)
+
+
+def digest(result: object, budget: int) -> str:
+    """If it does not fit, its longest lists are cut, and it says so."""
+    fields = _trimmed(wire.dump(result))
+    while len((line := envelope.line(fields)).encode()) > budget:
+        lists = [key for key, value in fields.items() if isinstance(value, list) and value]
+        if not lists:
+            break
+        longest = max(lists, key=lambda key: len(json.dumps(fields[key])))
+        del fields[longest][len(fields[longest]) * 3 // 4 :]
+        fields |= {"next": None, "cut": "Some entries did not fit. Ask for less."}
+    return line
+
+
+def leases(result: Leases, advice: str) -> str:
+    messages = [
+        json.loads(lease.envelope)
+        | ({"age": durations.rough(lease.age)} if lease.age >= limits.MINUTE else {})
+        | {"claimToken": lease.claim_token, "claimExpiresAt": envelope.timestamp(lease.claim_expires_at)}
+        for lease in result.messages
+    ]
+    return envelope.line(
+        {"messages": messages, "notes": result.notes or None, "more": result.more or None, "advice": advice}
+    )
+
+
+def _trimmed(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_trimmed(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = {
+        key: item if key == "data" else _trimmed(item)
+        for key, item in value.items()
+        if key not in _LEFT_OUT and (key, item) not in _USUAL.items()
+    }
+    if len(fields.get("deliveries", "")) == 1 and "doorbell" not in fields["deliveries"][0]:
+        fields["to"] = fields.pop("deliveries")[0]["to"]
+    if len(body := fields.get("body", "")) > _BODY_CHARS or len(json.dumps(fields.get("data"))) > _BODY_CHARS:
+        fields |= {"body": body[:_BODY_CHARS], "cut": "Read it for the whole."}
+        fields.pop("data", None)
+    return fields

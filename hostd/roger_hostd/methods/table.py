@@ -1,0 +1,43 @@
+"""The operations that the daemon has a hand in. Any other is the coordinator's alone."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from roger_contract import operations as op
+from roger_contract.operations import Operation
+from roger_hostd.greeting import Caller
+from roger_hostd.methods import claiming, identity, reading, sending
+from roger_hostd.methods.tools import ToolRun
+
+Method = Callable[[Caller, Any], Awaitable[Any]]
+
+METHODS: dict[Operation[..., Any], Method] = {
+    op.ADDRESS: identity.address,
+    op.WHOAMI: identity.whoami,
+    op.IDENTITY: identity.identity,
+    op.ACTIVITY: identity.activity,
+    op.LEAVE: identity.leave,
+    op.SEND: sending.send,
+    op.REPLY: sending.reply,
+    op.STATUS: sending.status,
+    op.WAIT: sending.wait,
+    op.CHECK: reading.check,
+    op.READ: reading.read,
+    op.FILE: reading.file,
+    op.INBOX: reading.page,
+    op.LISTEN: reading.listen,
+    op.RECEIVE: lambda caller, request: caller.host.offers.receive(caller.session, request),
+    op.VERIFY: lambda caller, _: caller.host.offers.count(caller.session),
+    op.FETCH: lambda caller, request: caller.host.leasing.fetch(caller.session, request),
+    op.ACK: lambda caller, request: caller.host.leasing.ack(caller.session, request),
+    op.CLAIM: claiming.claim,
+    op.RELEASE: claiming.release,
+    op.CONFLICTS: claiming.conflicts,
+    op.TOOL: lambda caller, call: ToolRun(caller, call, perform).result(),
+    op.EDIT: claiming.edit,
+}
+
+
+async def perform(caller: Caller, operation: Operation[..., Any], request: object) -> Any:
+    method = METHODS.get(operation)
+    return await (method(caller, request) if method else caller.forward(operation, request))

@@ -1,0 +1,80 @@
+CREATE TABLE facts (
+    name  TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+);
+
+CREATE TABLE sessions (
+    id      TEXT PRIMARY KEY,
+    profile TEXT NOT NULL  -- JSON
+);
+
+CREATE TABLE inbox (
+    session          TEXT NOT NULL,
+    id               TEXT NOT NULL,
+    epoch            INTEGER NOT NULL,
+    seq              INTEGER NOT NULL,
+    priority         TEXT NOT NULL,
+    sent_at          REAL NOT NULL,
+    expires_at       REAL,
+    state            TEXT NOT NULL DEFAULT 'pending',  -- or delivered, dead, withdrawn
+    evidence         TEXT,
+    settled_at       REAL,
+    unreported       INTEGER NOT NULL DEFAULT 0,
+    leases           INTEGER NOT NULL DEFAULT 0,
+    first_leased_at  REAL,
+    leased_until     REAL NOT NULL DEFAULT 0,
+    available_at     REAL NOT NULL DEFAULT 0,
+    envelope         TEXT NOT NULL,
+    PRIMARY KEY (session, id)
+);
+CREATE INDEX inbox_undelivered ON inbox (session, seq) WHERE state <> 'delivered';
+CREATE INDEX inbox_unreported ON inbox (settled_at) WHERE unreported;
+CREATE INDEX inbox_settled ON inbox (settled_at) WHERE settled_at IS NOT NULL;
+CREATE INDEX inbox_leased ON inbox (first_leased_at) WHERE state = 'pending' AND first_leased_at IS NOT NULL;
+
+CREATE TABLE leases (
+    token      TEXT PRIMARY KEY,
+    session    TEXT NOT NULL,
+    id         TEXT NOT NULL,
+    expires_at REAL NOT NULL,
+    FOREIGN KEY (session, id) REFERENCES inbox ON DELETE CASCADE
+);
+CREATE INDEX leases_message ON leases (session, id);
+
+-- Reminders for a session. They are not messages, and are shown once.
+CREATE TABLE notes (
+    session TEXT NOT NULL,
+    text    TEXT NOT NULL,
+    wakes   INTEGER NOT NULL,
+    PRIMARY KEY (session, text)
+);
+
+CREATE TABLE outbox (
+    number    INTEGER PRIMARY KEY AUTOINCREMENT,
+    id        TEXT NOT NULL UNIQUE,
+    session   TEXT NOT NULL,
+    key       TEXT,
+    queued_at REAL NOT NULL,
+    refusal   TEXT,  -- set if the coordinator refused it and keeps no record of that
+    item      TEXT NOT NULL  -- JSON
+);
+CREATE INDEX outbox_key ON outbox (session, key) WHERE key IS NOT NULL;
+
+-- What each transcript has been found to hold, after an fsync. It outlives inbox rows, so that a
+-- replay is recognised without reading the transcript again.
+CREATE TABLE sightings (
+    session TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    start   INTEGER NOT NULL,
+    length  INTEGER NOT NULL,
+    digest  TEXT NOT NULL,
+    PRIMARY KEY (session, id, start, length, digest)
+) WITHOUT ROWID;
+
+CREATE TABLE bookmarks (
+    session TEXT PRIMARY KEY,
+    path    TEXT NOT NULL,
+    inode   TEXT NOT NULL,
+    reached INTEGER NOT NULL,
+    mark    TEXT NOT NULL
+);

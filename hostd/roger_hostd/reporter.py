@@ -1,0 +1,90 @@
+"""Tells the coordinator what has been committed here. What gathers during one report goes in the next."""
+
+import asyncio
+from contextlib import suppress
+
+from roger_contract import limits
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Incoming, Receipt, Report, Ring
+from roger_contract.operations import REPORT
+from roger_hostd import inbox
+from roger_hostd.link import Link
+from roger_hostd.pacing import Backoff, Prompt
+from roger_hostd.store import Store
+
+_COURTESY_SECONDS = 0.5
+
+
+class Reporter:
+    def __init__(self, store: Store, link: Link) -> None:
+        self._store, self._link = store, link
+        self.prompt = Prompt()
+        self._receipts: dict[str, Receipt] = {}
+        self._directives: list[int] = []
+        self._rings: list[Ring] = []
+        self._outcomes_wait = True  # outcomes are in SQLite, and some may be left from the last run
+        self._reporting = asyncio.Lock()
+        self._idle = asyncio.Event()
+
+    def received(self, deliveries: list[Incoming], directives: list[int]) -> None:
+        self._receipts |= {d.session: Receipt(d.session, d.epoch, d.seq, d.id) for d in deliveries}
+        self._directives += directives
+        self.prompt()
+
+    def rang(self, ring: Ring) -> None:
+        self._rings.append(ring)
+        self.prompt()
+
+    def settled(self) -> None:
+        self._outcomes_wait = True
+        self._idle.clear()
+        self.prompt()
+
+    def start_over(self) -> None:
+        """A new stream repeats what these were for, and its numbers may mean something else after a restore."""
+        self._receipts, self._directives = {}, []
+        self.prompt()
+
+    async def caught_up(self) -> None:
+        """Wait briefly for outcomes to be reported, so that a caller's next question sees them."""
+        if not self._idle.is_set() and self._link.online:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._idle.wait(), _COURTESY_SECONDS)
+
+    async def run(self) -> None:
+        backoff, pause = Backoff("reporting"), None
+        while True:
+            try:
+                await self.flush()
+                backoff.succeeded()
+                pause = None
+            except RogerError as error:
+                pause = backoff.failed(error)
+            await self.prompt.wait(pause)
+
+    async def flush(self) -> None:
+        async with self._reporting:
+            while self._outcomes_wait or self._receipts or self._directives or self._rings:
+                try:
+                    await self._report()
+                except BaseException:
+                    self._outcomes_wait = True
+                    raise
+            self._idle.set()
+
+    async def _report(self) -> None:
+        report = Report()
+        if self._outcomes_wait:
+            self._outcomes_wait = False
+            report.outcomes = await self._store.read(inbox.unreported, limits.BATCH_ITEMS)
+            self._outcomes_wait |= len(report.outcomes) == limits.BATCH_ITEMS
+        report.receipts, report.directives = list(self._receipts.values()), list(self._directives)
+        report.rings = list(self._rings)
+        if report == Report():
+            return
+        await self._link.call(REPORT, report)
+        self._receipts = {s: r for s, r in self._receipts.items() if r not in report.receipts}
+        self._directives = [number for number in self._directives if number not in report.directives]
+        del self._rings[: len(report.rings)]
+        if report.outcomes:
+            await self._store.write(inbox.mark_reported, report.outcomes)

@@ -1,0 +1,69 @@
+"""A send goes straight to the coordinator. Those that arrive while one batch is away make up the next."""
+
+import asyncio
+from collections import deque
+
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Outgoing
+from roger_contract.models.messages import Sent
+from roger_hostd.courier import Courier, first_batch
+from roger_hostd.outbox import Outbox
+from roger_hostd.pacing import Prompt
+
+Parcel = tuple[Outgoing, asyncio.Future[Sent]]
+
+
+class Sender:
+    def __init__(self, courier: Courier, outbox: Outbox) -> None:
+        self._courier, self._outbox = courier, outbox
+        self._waiting: deque[Parcel] = deque()
+        self._prompt = Prompt()
+
+    def send(self, item: Outgoing) -> asyncio.Future[Sent]:
+        """Takes its place in line before returning, so that sends keep the order in which they were read."""
+        verdict: asyncio.Future[Sent] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, verdict))
+        self._prompt()
+        return verdict
+
+    async def run(self) -> None:
+        while True:
+            await self._prompt.wait()
+            while self._waiting:
+                count = len(first_batch(item for item, _ in self._waiting))
+                await self._dispatch([self._waiting.popleft() for _ in range(count)])
+
+    async def _dispatch(self, parcels: list[Parcel]) -> None:
+        direct: list[Parcel] = []
+        queued: list[Parcel] = []
+        for parcel in parcels:
+            (queued if self._outbox.holds(parcel[0].session) else direct).append(parcel)
+        await self._queue(queued)
+        if not direct:
+            return
+        try:
+            _answer(direct, await self._courier.carry([item for item, _ in direct]))
+        except RogerError as error:
+            if error.transient:
+                await self._queue(direct, error)
+            else:
+                _answer(direct, [error] * len(direct))
+
+    async def _queue(self, parcels: list[Parcel], cause: RogerError | None = None) -> None:
+        if not parcels:
+            return
+        try:
+            _answer(parcels, await self._outbox.add([item for item, _ in parcels]))
+        except RogerError as error:
+            failure = RogerError(error.code, f"The message was not queued. {error} {cause or ''}".strip())
+            _answer(parcels, [failure] * len(parcels))
+
+
+def _answer(parcels: list[Parcel], verdicts: list[Sent | RogerError]) -> None:
+    for (_, future), verdict in zip(parcels, verdicts, strict=True):
+        if future.cancelled():
+            continue
+        if isinstance(verdict, Sent):
+            future.set_result(verdict)
+        else:
+            future.set_exception(verdict)

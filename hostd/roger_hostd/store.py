@@ -1,0 +1,166 @@
+"""SQLite: one connection on one thread, and one commit for whatever queued up during the last."""
+
+import asyncio
+import os
+import queue
+import sqlite3
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+
+from roger_contract.errors import RogerError
+from roger_hostd import disk
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Db: TypeAlias = sqlite3.Connection
+
+FILE_NAME = "host.sqlite"
+
+
+@dataclass
+class _Job:
+    work: Callable[[Db], Any]
+    writes: bool
+    future: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
+
+
+class Store:
+    def __init__(self, db: Db, path: str) -> None:
+        self._db, self._path = db, path
+        self._loop = asyncio.get_running_loop()
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+
+    async def read(self, work: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Needs no commit, and so works on a full disk."""
+        result: T = await self._submit(lambda db: work(db, *args, **kwargs), writes=False)
+        return result
+
+    async def write(self, work: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Returns once the work is on disk."""
+        result: T = await self._submit(lambda db: work(db, *args, **kwargs), writes=True)
+        return result
+
+    def _submit(self, work: Callable[[Db], Any], *, writes: bool) -> asyncio.Future[Any]:
+        job = _Job(work, writes, self._loop.create_future())
+        self._jobs.put(job)
+        return job.future
+
+    def stop(self) -> None:
+        self._jobs.put(None)
+
+    def serve(self) -> None:
+        while True:
+            waiting = [self._jobs.get()]
+            while not self._jobs.empty():
+                waiting.append(self._jobs.get())
+            jobs = [job for job in waiting if job]
+            if reads := [job for job in jobs if not job.writes]:
+                for job in reads:
+                    self._attempt(job)
+                self._loop.call_soon_threadsafe(_finish, reads)
+            if writes := [job for job in jobs if job.writes]:
+                self._commit(writes)
+                self._loop.call_soon_threadsafe(_finish, writes)
+            if len(jobs) < len(waiting):
+                return
+
+    def _attempt(self, job: _Job) -> None:
+        try:
+            with _translated_errors(self._path):
+                job.result = job.work(self._db)
+        except Exception as error:
+            job.error = error
+
+    def _commit(self, jobs: list[_Job]) -> None:
+        try:
+            with _translated_errors(self._path):
+                self._db.execute("BEGIN IMMEDIATE")
+                for job in jobs:
+                    self._db.execute("SAVEPOINT job")
+                    self._attempt(job)
+                    if job.error and not self._db.in_transaction:  # SQLite gave up on all of it
+                        raise job.error
+                    if job.error:
+                        self._db.execute("ROLLBACK TO job")
+                self._db.execute("COMMIT")
+        except Exception as error:
+            with suppress(sqlite3.Error):
+                self._db.rollback()
+            for job in jobs:
+                job.error = job.error or error
+
+
+def _finish(jobs: list[_Job]) -> None:
+    for job in jobs:
+        if job.future.cancelled():
+            continue
+        if job.error:
+            job.future.set_exception(job.error)
+        else:
+            job.future.set_result(job.result)
+
+
+@contextmanager
+def _translated_errors(path: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            advice = "Free some space on its disk, and try again."
+            raise RogerError("disk_full", f"Cannot write {path}: {error}. {advice}") from None
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            advice = "Move it aside and start again: the coordinator sends all undelivered mail anew."
+            raise RogerError("bad_config", f"{path} is damaged: {error}. {advice}") from None
+        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
+            advice = "Check its permissions, and that no other program has it open."
+            raise RogerError("unavailable", f"Cannot use {path}: {error}. {advice}") from None
+        raise
+
+
+def _connect(path: str) -> Db:
+    with disk.translated_errors(path):
+        os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite would make it readable by all
+        disk.sync_folder(os.path.dirname(path))
+    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    try:
+        with _translated_errors(path):
+            db.row_factory = sqlite3.Row
+            for pragma in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON"):
+                db.execute(f"PRAGMA {pragma}")
+            db.execute("PRAGMA temp_store = MEMORY")
+            _migrate(db, path)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _migrate(db: Db, path: str) -> None:
+    scripts = sorted((files("roger_hostd") / "migrations").iterdir(), key=lambda file: file.name)
+    [applied] = db.execute("PRAGMA user_version").fetchone()
+    if applied > len(scripts):
+        raise RogerError("bad_config", f"{path} is from a newer Roger-Wilco. Upgrade this one. Nothing was changed.")
+    for number, script in enumerate(scripts[applied:], applied + 1):
+        db.executescript(f"BEGIN; {script.read_text('utf-8')}; PRAGMA user_version = {number}; COMMIT")
+
+
+@asynccontextmanager
+async def opened(state_dir: str) -> AsyncIterator[Store]:
+    path = os.path.join(state_dir, FILE_NAME)
+    db = _connect(path)
+    store = Store(db, path)
+    thread = threading.Thread(target=store.serve, name="sqlite")
+    thread.start()
+    try:
+        yield store
+    finally:
+        store.stop()
+        thread.join()
+        db.close()

@@ -1,0 +1,22 @@
+"""Claude Code. It also logs hooks' raw output, its queue, and results before they were cut: none of that counts."""
+
+from collections.abc import Iterator
+
+from roger_hostd.transcripts.reader import Reader, Record, at, items, text_blocks
+
+
+def _texts(record: Record, session: str) -> Iterator[str]:
+    if record.get("sessionId") != session or record.get("isSidechain"):  # a subagent has its parent's ID
+        return
+    if record.get("type") == "attachment":
+        for rendering in items(record.get("rendered")):
+            yield from text_blocks(at(rendering, "content"), "text")
+    elif record.get("type") == "user" and not record.get("isCompactSummary"):  # a summary is the model's prose
+        content = at(record, "message", "content")
+        yield from text_blocks(content, "text")
+        for block in items(content):
+            if at(block, "type") == "tool_result":
+                yield from text_blocks(block.get("content"), "text")
+
+
+READER = Reader(_texts, layout="*/{session}.jsonl")

@@ -1,0 +1,40 @@
+"""The readers by name, and where their files are."""
+
+import glob
+import os
+
+from roger_contract.models.local import Transcript
+from roger_contract.wire import invalid
+from roger_hostd.transcripts import claude, codex, muse, pi, plain
+from roger_hostd.transcripts.reader import Reader
+
+READERS: dict[str, Reader] = {
+    "plain": plain.READER,
+    "muse": muse.READER,
+    "pi": pi.READER,
+    "claude": claude.READER,
+    "codex": codex.READER,
+}
+
+
+def is_folder(transcript: Transcript) -> bool:
+    return READERS[transcript.format].layout is not None and not transcript.path.endswith(".jsonl")
+
+
+def validate(transcript: Transcript) -> None:
+    path = transcript.path
+    if transcript.format not in READERS:
+        raise invalid(f"There is no transcript format {transcript.format}. Use {', '.join(READERS)}.", "transcript")
+    if not os.path.isabs(path):
+        raise invalid(f"The transcript's path must be absolute, and {path} is not.", "transcript")
+    if os.path.exists(path) and not (os.path.isdir(path) if is_folder(transcript) else os.path.isfile(path)):
+        raise invalid(f"{path} is not a regular file, so it cannot be a transcript.", "transcript")
+
+
+def locate(transcript: Transcript, session: str) -> str | None:
+    """None if the harness has not made the file yet, and its place cannot be known before."""
+    layout = READERS[transcript.format].layout
+    if not (layout and is_folder(transcript)):
+        return transcript.path
+    found = glob.glob(os.path.join(glob.escape(transcript.path), layout.format(session=session)))
+    return max(found, key=os.path.getmtime, default=None)

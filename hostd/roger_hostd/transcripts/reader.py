@@ -1,0 +1,37 @@
+"""What a reader is: it knows which records of its format the model really received."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reader:
+    texts: Callable[[Record, str], Iterator[str]]
+    """The texts in a record that this session's model received. The record may have any shape."""
+    layout: str | None = None
+    """Where a session's file is, under the harness's folder of transcripts: a glob with {session} in it."""
+    owner: Callable[[Record], object] | None = None
+    """Whose file this is, by its first record; for formats whose other records do not say."""
+
+
+def at(value: Any, *path: str) -> Any:
+    """What lies under these keys, or None if the value has another shape."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def text_blocks(content: Any, *kinds: str) -> Iterator[str]:
+    """The text of content in the usual shape: a string, or a list of typed blocks."""
+    if isinstance(content, str):
+        yield content
+    for block in items(content):
+        if at(block, "type") in kinds and isinstance(at(block, "text"), str):
+            yield block["text"]

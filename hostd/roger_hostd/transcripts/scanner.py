@@ -1,0 +1,95 @@
+"""Reads a transcript from where the last reading stopped, and syncs it before anything found there counts."""
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from roger_contract import envelope, limits
+from roger_contract.envelope import Sighting
+from roger_hostd import disk
+from roger_hostd.transcripts.reader import Reader, Record
+
+_LONGEST_RECORD = 64 * limits.MIB  # pasted images are large, but nothing needs more
+_MARK_BYTES = 4096
+
+
+class Bookmark(NamedTuple):
+    path: str
+    inode: str
+    reached: int
+    mark: str  # a digest of the file's start and of the bytes before `reached`, which a rewrite would change
+
+
+class Scan(NamedTuple):
+    bookmark: Bookmark
+    sightings: list[Sighting]
+    from_start: bool  # what was seen before is no longer known to be there
+
+
+def scan(reader: Reader, path: str, session: str, bookmark: Bookmark | None) -> Scan:
+    """Raises OSError if the file cannot be read or synced. The same bytes are then read again next time."""
+    # Opening a pipe would block, and reading a device might never end.
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb") as file:
+        info = os.fstat(file.fileno())
+        if not stat.S_ISREG(info.st_mode):
+            raise OSError(f"{path} is not a regular file")
+        inode, start = f"{info.st_dev}:{info.st_ino}", 0
+        if bookmark and bookmark == Bookmark(path, inode, bookmark.reached, _mark(file, bookmark.reached)):
+            start = bookmark.reached
+        sightings, reached = [], start
+        if info.st_size > start and _belongs(reader, file, session):
+            for line, reached in _lines(file, start):  # noqa: B007 (the last offset is the result)
+                # Most records are neither an envelope nor a part, and need no parsing.
+                if (b"sentAt" in line or b"offset" in line) and (record := _parse(line)):
+                    sightings += [s for text in reader.texts(record, session) for s in envelope.sightings(text)]
+        if sightings:
+            _sync(file, path)
+        return Scan(Bookmark(path, inode, reached, _mark(file, reached)), sightings, from_start=start == 0)
+
+
+def _lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:
+    """Complete lines, each with the offset of its end. A last one that is half written waits."""
+    file.seek(start)
+    overlong = False
+    while line := file.readline(_LONGEST_RECORD):
+        start += len(line)
+        if line.endswith(b"\n"):
+            yield b"" if overlong else line, start
+        elif len(line) < _LONGEST_RECORD:
+            return
+        overlong = not line.endswith(b"\n")
+
+
+def _belongs(reader: Reader, file: BinaryIO, session: str) -> bool:
+    if reader.owner is None:
+        return True
+    first = next((_parse(line) for line, _ in _lines(file, 0)), None)
+    return first is not None and reader.owner(first) == session
+
+
+def _parse(line: bytes) -> Record | None:
+    try:
+        record = json.loads(line.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _mark(file: BinaryIO, reached: int) -> str:
+    size = min(reached, _MARK_BYTES)
+    return hashlib.sha256(os.pread(file.fileno(), size, 0) + os.pread(file.fileno(), size, reached - size)).hexdigest()
+
+
+def _sync(file: BinaryIO, path: str) -> None:
+    try:
+        disk.sync(file.fileno())
+        disk.sync_folder(os.path.dirname(os.path.realpath(path)))
+    except OSError:
+        # Linux reports a failed write once, and then calls the lost pages clean. Dropping them makes the
+        # next reading see what the disk really has.
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        raise

@@ -1,0 +1,90 @@
+"""Watches the transcripts of sessions that have had mail lately. A change only triggers a check."""
+
+import asyncio
+import logging
+import os
+from contextlib import suppress
+
+from watchfiles import awatch
+
+from roger_contract import limits
+from roger_hostd.evidence import Evidence
+from roger_hostd.sessions import Clock, Session
+from roger_hostd.transcripts import formats
+
+log = logging.getLogger(__name__)
+
+_LINGER_SECONDS = 5 * limits.MINUTE  # after that, the daemon's periodic round finds late evidence
+_STEP_MS = 25
+
+
+class Watcher:
+    def __init__(self, evidence: Evidence, clock: Clock) -> None:
+        self._evidence, self._clock = evidence, clock
+        self._until: dict[Session, float] = {}
+        self._changed = asyncio.Event()
+
+    def expect(self, session: Session) -> None:
+        if session.profile.transcript:
+            if session not in self._until:
+                self._changed.set()
+            self._until[session] = self._clock() + _LINGER_SECONDS
+
+    async def run(self) -> None:
+        while True:
+            await self._changed.wait()
+            self._changed.clear()
+            try:
+                await self._watch()
+            except OSError as error:  # out of inotify watches, most likely
+                log.warning("cannot watch transcripts, so evidence may be found late: %s", error)
+                self._until.clear()
+
+    async def _watch(self) -> None:
+        files, folders = await asyncio.to_thread(_locate, self._expected())
+        if not folders:
+            return
+        started = False
+        # A timeout comes once a second. It is the first proof that the watch is in place, and the
+        # moment to look for files that did not exist.
+        async for changes in awatch(
+            *folders,
+            watch_filter=None,
+            recursive=False,
+            stop_event=self._changed,
+            step=_STEP_MS,
+            debounce=4 * _STEP_MS,
+            rust_timeout=1000,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        ):
+            touched = {path for _, path in changes}
+            for session, path in files.items():
+                if path in touched or not started:
+                    await self._evidence.check(session)
+            started = True
+            unborn = {s: path for s, path in files.items() if not (path and os.path.dirname(path) in folders)}
+            now_files, now_folders = await asyncio.to_thread(_locate, list(unborn)) if unborn else ({}, set())
+            if now_files != unborn or now_folders - folders or self._expected() != list(files):
+                self._changed.set()
+
+    def _expected(self) -> list[Session]:
+        self._until = {session: until for session, until in self._until.items() if until > self._clock()}
+        return list(self._until)
+
+
+def _locate(sessions: list[Session]) -> tuple[dict[Session, str | None], set[str]]:
+    """Each session's file, and the folders to watch: each file's own, or the nearest that exists."""
+    files: dict[Session, str | None] = {}
+    folders = set()
+    for session in sessions:
+        assert session.profile.transcript is not None
+        found = None
+        with suppress(OSError):
+            found = formats.locate(session.profile.transcript, session.id)
+        files[session] = found and os.path.realpath(found)
+        folder = os.path.dirname(os.path.realpath(found or session.profile.transcript.path))
+        while not os.path.isdir(folder):
+            folder = os.path.dirname(folder)
+        folders.add(folder)
+    return files, folders
