@@ -1,0 +1,19 @@
+"""The contract's operations and tools as plain JSON, for code that cannot afford to import their models."""
+
+from __future__ import annotations
+
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.channel import Json
+
+OPERATIONS_PATH = os.path.join(os.path.dirname(__file__), "operations.json")
+TOOLS_PATH = os.path.join(os.path.dirname(__file__), "tools.json")
+
+
+def load() -> dict[str, Json]:
+    with open(OPERATIONS_PATH, "rb") as file:
+        operations: dict[str, Json] = json.load(file)
+    return operations

@@ -1,0 +1,178 @@
+"""The line to this host's daemon, with nothing but the standard library: commands and hooks start often."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import time
+
+from roger_contract import config, ids, patience
+from roger_contract.errors import RogerError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+
+ANSWER_SECONDS = 40  # longer than the daemon itself waits for the coordinator, twice over
+
+
+def socket_path(config_path: str | None = None) -> str:
+    if not config_path and (state_dir := os.environ.get("ROGER_WILCO_STATE_DIR")):
+        return os.path.join(os.path.abspath(os.path.expanduser(state_dir)), config.SOCKET_NAME)
+    path = config_path or config.host_config_path(os.environ)
+    try:
+        with open(path, "rb") as file:
+            values = config.decode(file.read(), path)
+    except OSError as error:
+        advice = "`roger up` makes one, and ROGER_WILCO_CONFIG can name another."
+        raise RogerError("bad_config", f"Cannot read the host config {path}: {error.strerror}. {advice}") from None
+    state_dir = values.get("stateDir")
+    if not (isinstance(state_dir, str) and state_dir.strip() and "\0" not in state_dir):
+        from difflib import get_close_matches
+
+        near = get_close_matches("stateDir", [key for key in values if key != "stateDir"], n=1)
+        hint = f" Is {near[0]} a misspelling of it?" if near else ""
+        raise RogerError("bad_config", f"{path} needs stateDir, the path of a folder.{hint}")
+    return os.path.join(config.resolve(state_dir, path), config.SOCKET_NAME)
+
+
+def connect(path: str, seconds: float = ANSWER_SECONDS) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        real = os.path.realpath(path)  # in a deep folder, it is a link to a shorter path
+        # That path is in /tmp, where anybody could make it anew after a crash.
+        if os.stat(real).st_uid != os.lstat(path).st_uid:
+            raise FileNotFoundError
+        connection.settimeout(seconds)
+        connection.connect(real)
+    except OSError as error:
+        connection.close()
+        if isinstance(error, FileNotFoundError | ConnectionRefusedError):
+            message = f"No daemon is running on {os.path.dirname(path)}. Start `roger up` or `roger hostd`."
+        else:
+            message = f"Cannot reach the daemon at {path}: {error.strerror or error}."
+        raise RogerError("unavailable", message) from None
+    return connection
+
+
+def frame(number: int, method: str, params: Json) -> bytes:
+    """Gives a send its ID, which the caller then knows even if the answer is lost."""
+    if method in ("send", "reply") and not params.get("id"):
+        params["id"] = ids.mint()
+    try:
+        return json.dumps({"id": number, "method": method, "params": params}).encode() + b"\n"
+    except (TypeError, ValueError, RecursionError) as error:
+        raise RogerError("validation_failed", f"The request cannot be written as JSON: {error}.") from None
+
+
+def lost(cause: str, method: str = "", params: Json | None = None) -> RogerError:
+    if params and method in ("send", "reply"):
+        advice = f"The message may have been sent: see `roger status {params['id']}`, or repeat with that as its id."
+        return RogerError("unavailable", f"The daemon {cause}. {advice}", {"id": params["id"]})
+    return RogerError("unavailable", f"The daemon {cause}. Check that it is running, and try again.")
+
+
+def result_of(answer: Json) -> Json:
+    if "error" in answer:
+        raise RogerError.from_wire(answer)
+    result: Json = answer["result"]
+    return result
+
+
+class Channel:
+    """One request at a time. It connects on first use, and again if the daemon has been restarted since."""
+
+    def __init__(self, hello: Json, config_path: str | None = None, seconds: float = ANSWER_SECONDS) -> None:
+        self.hello, self._config_path, self._seconds = hello, config_path, seconds
+        self._socket: socket.socket | None = None
+        self._buffer = bytearray()
+        self._number = 0
+        self._events: list[Json] = []
+
+    def __enter__(self) -> Channel:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket, self._buffer, self._events = None, bytearray(), []
+
+    def fileno(self) -> int:
+        return self._socket.fileno() if self._socket else -1
+
+    def call(self, method: str, params: Json | None = None) -> Json:
+        params = dict(params or {})
+        self._number += 1
+        request = frame(self._number, method, params)
+        deadline = time.monotonic() + self._seconds + patience.of_params(params)
+        try:
+            if not self._is_open():
+                self._socket = connect(socket_path(self._config_path), self._seconds)
+                request = frame(0, "hello", self.hello) + request  # both in one round trip
+            assert self._socket is not None
+            self._socket.settimeout(self._seconds)
+            self._socket.sendall(request)
+            answer = self._answer(deadline)
+        except BaseException as error:  # an answer that came late would be taken for the next one's
+            self.close()
+            if isinstance(error, OSError):
+                cause = "did not answer in time" if isinstance(error, TimeoutError) else "closed the connection"
+                raise lost(cause, method, params) from None
+            raise
+        return result_of(answer)
+
+    def event(self, seconds: float | None = None) -> Json | None:
+        """The next notification after `listen`, or None if the time runs out."""
+        try:
+            return self._events.pop(0) if self._events else self._read(seconds)
+        except (TimeoutError, BlockingIOError):
+            return None
+        except OSError:
+            self.close()
+            raise lost("closed the connection") from None
+
+    def _is_open(self) -> bool:
+        try:
+            while self._socket:
+                self._events.append(self._read(0))
+        except BlockingIOError:
+            return True
+        except OSError:
+            self.close()
+        return False
+
+    def _answer(self, deadline: float) -> Json:
+        while True:
+            answer = self._read(max(deadline - time.monotonic(), 0.001))
+            if "event" in answer:
+                self._events.append(answer)
+            elif answer["id"] == 0:
+                result_of(answer)
+                self.hello = without_news(self.hello)
+            else:
+                return answer
+
+    def _read(self, seconds: float | None) -> Json:
+        if self._socket is None:
+            raise ConnectionResetError
+        searched = 0
+        while (end := self._buffer.find(b"\n", searched)) < 0:
+            searched = len(self._buffer)
+            self._socket.settimeout(seconds)
+            if not (received := self._socket.recv(1 << 18)):
+                raise ConnectionResetError
+            self._buffer += received
+        line: Json = json.loads(self._buffer[:end])
+        del self._buffer[: end + 1]
+        return line
+
+
+def without_news(hello: Json) -> Json:
+    """A hello to repeat after a reconnect: without what was true only at the first."""
+    return {key: value for key, value in hello.items() if key not in ("cleared", "succeeds", "remind", "activity")}

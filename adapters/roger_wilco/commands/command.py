@@ -1,0 +1,64 @@
+"""What most commands are: one operation, with its fields as arguments and its result on standard output."""
+
+from __future__ import annotations
+
+import os
+
+from roger_wilco import catalogue, environment
+from roger_wilco.channel import Channel
+from roger_wilco.commands import arguments, terminal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+    from roger_wilco.channel import Json
+
+
+class Command:
+    """Subclasses add options in `extend`, and do more than one call in `perform`."""
+
+    channel: Channel
+    args: Namespace
+    hidden: tuple[str, ...] = ()  # fields that the command sets itself, or that only adapters need
+
+    def __init__(self, operation: str, *examples: str, help: str | None = None) -> None:
+        self.operation, self.examples, self.help = operation, examples, help
+
+    def run(self, name: str, argv: list[str]) -> int:
+        declared = catalogue.load()[self.operation]
+        fields = [field for field in declared["fields"] if field["name"] not in self.hidden]
+        parser = arguments.Parser(name, self.help or declared["help"], self.examples)
+        arguments.add_fields(parser, fields)
+        self.extend(parser)
+        arguments.add_identity(parser)
+        args = self.args = arguments.parse(parser, argv)
+        hello = environment.hello(args.session, person=args.person, script=args.script, transcript=args.transcript)
+        if (args.ephemeral or args.transcript) and not hello.get("session"):
+            parser.error("--ephemeral and --transcript describe an agent session, so they need --session")
+        if args.ephemeral:
+            hello |= {"ephemeral": True, "pid": os.getppid()}
+        with Channel(hello, args.config) as self.channel:
+            return self.perform(arguments.params(args, fields))
+
+    def extend(self, parser: arguments.Parser) -> None:
+        pass
+
+    def perform(self, params: Json) -> int:
+        result = self.channel.call(self.operation, params)
+        self.show(self.operation, result)
+        return int(bool(result.get("rejected") or result.get("conflicts")))
+
+    def show(self, operation: str, result: Json) -> None:
+        if self.args.json:
+            terminal.say_json(result)
+        else:
+            from roger_wilco.commands.views import VIEWS
+
+            terminal.say(*VIEWS[operation](result))
+
+    def show_exactly(self, *messages: Json | None) -> None:
+        """For an agent with a transcript: in this form, having read a message is evidence of it."""
+        lines = [m["envelope"] for m in messages if m and m["state"] != "delivered"]
+        if lines and not self.args.json and self.channel.call("address")["evidence"] == "transcript":
+            terminal.say(*lines)

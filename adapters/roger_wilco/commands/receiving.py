@@ -1,0 +1,104 @@
+"""receive, serve and read. Standard output has only envelopes or parts, so that a transcript holds them exactly."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import sys
+import time
+
+from roger_contract import limits
+from roger_contract.errors import RogerError
+from roger_wilco.commands import terminal
+from roger_wilco.commands.command import Command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.channel import Json
+
+# Just under what each harness keeps of a shell command's output.
+_SHELL_BUDGETS = {"pi": 45_000, "claude": 28_000, "codex": 9_000}
+_ORPHAN_CHECK_SECONDS = 2
+
+
+class Receive(Command):
+    hidden: tuple[str, ...] = ("moment", "againAfter", "wait")
+
+    def perform(self, params: Json) -> int:
+        self.print(self.channel.call("receive", {"budget": self.default_budget()} | params))
+        return 0
+
+    def default_budget(self) -> int | None:
+        chosen = os.environ.get("ROGER_WILCO_BUDGET", "")
+        return int(chosen) if chosen.isdecimal() else _SHELL_BUDGETS.get(self.channel.hello.get("harness", ""))
+
+    def print(self, mail: Json) -> None:
+        terminal.aside(*mail["notes"])
+        if late := [offer for offer in mail["offers"] if offer["age"] >= limits.MINUTE]:
+            from roger_contract import durations, ids
+
+            terminal.aside(*(f"{ids.short(o['id'])} was sent {durations.rough(o['age'])} ago." for o in late[:20]))
+        terminal.say(*(offer["line"] for offer in mail["offers"]))
+        if mail["more"] and type(self) is Receive:
+            terminal.aside("More mail is waiting: run `roger receive` again.")
+
+
+class Serve(Receive):
+    hidden = (*Receive.hidden, "limit")
+
+    def perform(self, params: Json) -> int:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        self._parent, self._printed = os.getppid(), set[tuple[str, int]]()
+        params |= {"againAfter": limits.LONGEST_SPAN, "limit": limits.BATCH_ITEMS}
+        self.channel.call("listen", {"fresh": True})
+        while True:
+            try:
+                self._relay(params)
+                return 0
+            except RogerError as error:
+                if not error.transient:
+                    raise
+                terminal.aside(f"roger: {error.message} Reconnecting.")
+            if not self._reconnect():
+                return 0
+
+    def _relay(self, params: Json) -> None:
+        while True:
+            mail = self.channel.call("receive", params)
+            # A restarted daemon has forgotten what it offered.
+            lines = {(offer["id"], hash(offer["line"])): offer for offer in mail["offers"]}
+            self.print(mail | {"offers": [offer for key, offer in lines.items() if key not in self._printed]})
+            self._printed |= lines.keys()
+            while not (mail["more"] or self.channel.event(_ORPHAN_CHECK_SECONDS)):
+                if self._is_orphaned():
+                    return
+
+    def _reconnect(self) -> bool:
+        pause = 0.05
+        while not self._is_orphaned():
+            time.sleep(pause := min(2 * pause, _ORPHAN_CHECK_SECONDS))
+            try:
+                self.channel.call("listen")
+                return True
+            except RogerError as error:
+                if not error.transient:
+                    raise
+        return False
+
+    def _is_orphaned(self) -> bool:
+        """It would keep a dead session on the board. Under nohup, outliving its parent is the point."""
+        output = select.poll()
+        output.register(sys.stdout, select.POLLERR | select.POLLHUP)
+        left_behind = os.getppid() != self._parent and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+        return left_behind or bool(output.poll(0))
+
+
+class Read(Command):
+    def perform(self, params: Json) -> int:
+        message = self.channel.call("read", params)
+        if not self.args.json and self.channel.call("address")["evidence"] == "transcript":
+            terminal.say(message["envelope"])
+        else:
+            self.show("read", message)
+        return 0

@@ -1,0 +1,66 @@
+"""Every session command, under the heading that `roger --help` gives it."""
+
+from roger_wilco.commands.claiming import Claim
+from roger_wilco.commands.command import Command
+from roger_wilco.commands.receiving import Read, Receive, Serve
+from roger_wilco.commands.sending import Send, Wait
+from roger_wilco.commands.watching import Dead, Log
+
+GROUPS = {
+    "Sessions": {
+        "address": Command("address"),
+        "whoami": Command("whoami"),
+        "identity": Command("identity", "identity --alias reviewer", "identity --name '[[0:FLEET]] lead'"),
+        "board": Command("board"),
+        "list": Command("peers"),
+        "find": Command("find"),
+        "rank": Command("rank", "rank 1", "rank 3 reviewer"),
+        "archive": Command("archive"),
+        "activity": Command("activity"),
+        "leave": Command("leave"),
+    },
+    "Sending": {
+        "send": Send(
+            "send",
+            "send reviewer 'Please look at src/auth.py'",
+            "send builder --task --claim 'path:src/**' --wait 'Fix the failing test'",
+            "send '*' 'main is green again'",
+            "send @me - < report.txt",
+        ),
+        "reply": Send("reply", "reply 3fa2b1c0 --ack", "reply 3fa2b1c0 --result 'Fixed in 9c1e7d2; tests pass'"),
+        "status": Command("status"),
+        "wait": Wait("wait", "wait 3fa2b1c0 77d0e4aa --any --timeout 60"),
+        "cancel": Command("cancel"),
+        "nudge": Command("nudge"),
+        "ping": Command("ping"),
+    },
+    "Receiving": {
+        "receive": Receive(
+            "receive", help="Print waiting mail, a JSON line each. It comes again until there is evidence."
+        ),
+        "serve": Serve("receive", help="Print each message once, as it arrives, and keep going."),
+        "check": Command("check"),
+        "read": Read("read"),
+        "file": Command("file"),
+        "inbox": Command("inbox"),
+        "thread": Command("thread"),
+        "fetch": Command("fetch"),
+        "ack": Command("ack"),
+    },
+    "Claims and entities": {
+        "claim": Claim(
+            "claim",
+            "claim deploy --ttl 600 --note 'rolling out 1.4'",
+            "claim 'path:src/auth/**' path:README.md --wait",
+            "claim --check $(git diff --cached --name-only)",
+        ),
+        "release": Command("release"),
+        "entity": Command("entity", "entity 'Meteor Shower'"),
+    },
+    "Watching": {
+        "log": Log("log", "log --follow --from builder"),
+        "dead": Dead("log", help="List dead letters."),
+        "retry": Command("retry"),
+    },
+}
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}

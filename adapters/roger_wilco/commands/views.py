@@ -1,0 +1,227 @@
+"""Results, for people."""
+
+from __future__ import annotations
+
+import json
+import time
+from datetime import datetime
+
+from roger_contract import durations, ids
+from roger_wilco.commands.terminal import quoted, safe, table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from roger_wilco.channel import Json
+
+_MEANINGS = {
+    "queued": "the coordinator is unreachable, so it waits in this host's outbox",
+    "accepted": "the coordinator has it",
+    "received": "the recipient's host has it",
+    "transcript": "it is in the recipient's transcript",
+    "token": "the recipient acknowledged it",
+}
+_PRESENCE = {"waiting": "waiting for a person", "unreachable": "host unreachable"}
+
+
+def _since(moment: str) -> float:
+    return time.time() - datetime.fromisoformat(moment).timestamp()
+
+
+def _ago(moment: str) -> str:
+    return durations.rough(_since(moment)) + " ago"
+
+
+def _within(moment: str) -> str:
+    return "in " + durations.rough(-_since(moment)) if _since(moment) < 0 else _ago(moment)
+
+
+def _name(session: Json) -> str:
+    return f"{session['alias']}@{session['workspace']}" if session.get("alias") else str(session.get("address"))
+
+
+def _presence(session: Json) -> str:
+    return str(_PRESENCE.get(session["presence"], session["presence"]))
+
+
+def _rank(session: Json) -> object:
+    return "fleet" if session.get("rank") == 1 else session.get("rank")
+
+
+def _facts(facts: dict[str, object]) -> list[str]:
+    return [f"{name:<15}{safe(value)}" for name, value in facts.items() if value]
+
+
+def _entities(result: Json) -> list[str]:
+    return [f"[[{entity['type']}:{safe(entity['label'])}]]  {entity['id']}" for entity in result.get("entities", [])]
+
+
+def address(result: Json) -> list[str]:
+    offline = None if result["online"] else "unreachable"
+    return _facts({key: result.get(key) for key in ("address", "alias", "workspace")} | {"coordinator": offline})
+
+
+def identity(result: Json) -> list[str]:
+    lines = _facts(
+        {
+            "address": result["address"],
+            "alias": _name(result),
+            "former aliases": ", ".join(result.get("formerAliases", [])),
+            "display name": result.get("displayName"),
+            "kind": f"{result['kind']}, which acknowledges by {result['evidence']}",
+            "rank": _rank(result),
+            "visibility": result["visibility"],
+            "standing": result["standing"] != "active" and result["standing"],
+        }
+    )
+    if took := result.get("took"):
+        mail = f"Its {took['waiting']} waiting messages stay with it, and their senders are told."
+        lines.append(f"Took the alias from {took['address']}. {mail if took['waiting'] else 'No mail was waiting.'}")
+    return lines + _entities(result)
+
+
+def _sessions(sessions: list[Json]) -> list[str]:
+    def status(s: Json) -> str:
+        shown = _presence(s) + ("" if s["live"] else f", seen {_ago(s['lastSeenAt'])}")
+        return f"{shown}, archived" if s["standing"] == "archived" else shown
+
+    rows = [
+        [
+            *(_name(s), s.get("displayName"), _rank(s), s.get("harness", s["kind"]), status(s)),
+            *(s["undelivered"] or None, s["host"], s.get("folder"), s.get("branch"), s["address"]),
+        ]
+        for s in sessions
+    ]
+    header = ["SESSION", "NAME", "RANK", "KIND", "STATUS", "MAIL", "HOST", "FOLDER", "BRANCH", "ADDRESS"]
+    return table(header, rows) if rows else ["No sessions."]
+
+
+def _claims(claims: list[Json]) -> list[str]:
+    rows = [
+        [c["key"], c.get("workspace"), c["ownerAlias"], _within(c["expiresAt"]), c["fence"], c.get("note")]
+        for c in claims
+    ]
+    return table(["CLAIM", "WORKSPACE", "HOLDER", "EXPIRES", "FENCE", "NOTE"], rows) if rows else ["No claims."]
+
+
+def _task(task: Json) -> str:
+    progress = f"; progress: {safe(task['progress'])}" if task.get("progress") else ""
+    deadline = f"; due {_within(task['deadline'])}" if task.get("deadline") else ""
+    return f"  task {task['state']}, with {task['owner']}{deadline}{progress}"
+
+
+def status(result: Json) -> list[str]:
+    state, deliveries = result["state"], result.get("deliveries", [])
+    meaning = result.get("reason") or _MEANINGS.get(result.get("evidence") or state)
+    lines = [f"{result['id']} {state}" + (f": {safe(meaning)}" if meaning else "")]
+    lines += ["  It was sent before, so nothing new went out."] if result.get("repeat") else []
+    lines += [f"  sent to {to}" for to in result.get("sent", [])]
+    lines += [f"  refused for {r['to']}: {r['code']}" for r in result.get("refused", [])]
+    for d in deliveries:
+        details = "".join(f", {key} {safe(d[key])}" for key in ("evidence", "doorbell") if key in d)
+        lines.append(f"  {d['to']} {d['state']}{details}")
+    lines += [_task(result["task"])] if "task" in result else []
+    return lines + (message(result["answer"]) if "answer" in result else [])
+
+
+def _heading(m: Json) -> str:
+    marks = [m.get("type"), m.get("move"), m.get("taskState") and f"task {m['taskState']}", m["state"]]
+    marks += [m["priority"] != "normal" and m["priority"], m.get("re") and f"re {ids.short(m['re'])}"]
+    to, when = m.get("broadcastAddress", m["to"]), _ago(m["sentAt"])
+    return safe(f"{ids.short(m['id'])}  {m['fromAddress']} -> {to}  {when}  [{', '.join(filter(None, marks))}]")
+
+
+def message(m: Json) -> list[str]:
+    lines = [_heading(m)]
+    if m["subject"] and not m["body"].lstrip().startswith(m["subject"].removesuffix("…")):
+        lines.append(f"  subject: {safe(m['subject'])}")
+    lines += [f"  {key}: {safe(json.dumps(m[key], ensure_ascii=False))}" for key in ("task", "data") if m.get(key)]
+    return lines + (quoted(m["body"]) if m["body"] else [])
+
+
+def headings(result: Json) -> list[str]:
+    return [f"{_heading(m)}  {safe(m['subject'])}" for m in result["messages"]]
+
+
+def _messages(result: Json) -> list[str]:
+    lines = [line for m in result["messages"] for line in message(m)] or ["No messages."]
+    lines += [f"There is more: add --after {result['next']}"] if "next" in result else []
+    return lines + (["The coordinator is unreachable: this is the host's own copy."] if "offline" in result else [])
+
+
+def _agenda(result: Json) -> list[str]:
+    lines = []
+    for title, other, items in (("NEEDS ME", "FROM", result["needsMe"]), ("WAITING FOR", "WITH", result["waitingFor"])):
+        rows = [
+            [
+                *(i["shortId"], i["peer"], _presence(i), durations.rough(i["age"])),
+                i["status"] + ("" if other == "FROM" or i["state"] == "delivered" else f", only {i['state']}"),
+                *(i.get("deadline") and _within(i["deadline"]), i["subject"], i.get("progress")),
+            ]
+            for i in items
+        ]
+        lines += (
+            [*table([title, other, "WHO IS", "AGE", "STATUS", "DUE", "SUBJECT", "PROGRESS"], rows), ""] if rows else []
+        )
+    lines += ["There is more than is shown."] if result["more"] else []
+    lines += [] if result["needsMe"] else ["Nothing needs you."]
+    return lines + (_claims(result["claims"]) if result["claims"] else [])
+
+
+def waited(result: Json) -> list[str]:
+    lines = [line for m in result["messages"] for line in status(m)]
+    if "question" in result:
+        lines += ["Stopped waiting, because the other side is waiting for your answer to this:"]
+        lines += message(result["question"])
+    return lines + (["Timed out. `roger wait ID` waits again."] if result["outcome"] == "timeout" else [])
+
+
+def _entity(result: Json) -> list[str]:
+    rows = [
+        [_ago(m["at"]), m["kind"], m["address"], m.get("messageId") and ids.short(m["messageId"]), m["text"]]
+        for m in result["mentions"]
+    ]
+    lines = _entities({"entities": [result]}) + (table(["WHEN", "IN", "BY", "MESSAGE", "TEXT"], rows) if rows else [])
+    return lines + ([f"There is more: add --before {result['next']}"] if "next" in result else [])
+
+
+def _conflicts(result: Json) -> list[str]:
+    return [
+        safe(f"{c['path']} is under {c['claim']['key']}, claimed by {c['claim']['ownerAlias']}")
+        + (f": {safe(c['claim']['note'])}" if c["claim"].get("note") else "")
+        for c in result["conflicts"]
+    ]
+
+
+def _leases(result: Json) -> list[str]:
+    lines = [line for m in result["messages"] for line in (f"token {m['claimToken']}:", m["envelope"])]
+    return [*map(safe, result["notes"]), *lines] or ["No messages."]
+
+
+def _acked(result: Json) -> list[str]:
+    rejected = [f"{safe(r['claimToken'])} {r['reason']}: {r['message']}" for r in result["rejected"]]
+    return [f"{token} acknowledged" for token in result["acked"]] + rejected
+
+
+VIEWS: dict[str, Callable[[Json], list[str]]] = {
+    "address": address,
+    **dict.fromkeys(("whoami", "identity", "rank", "archive", "find"), identity),
+    "board": lambda result: [*_sessions(result["sessions"]), "", *_claims(result["claims"])],
+    "peers": lambda result: _sessions(result["sessions"]),
+    **dict.fromkeys(("send", "reply", "ping", "status", "cancel", "nudge", "file", "retry"), status),
+    "wait": waited,
+    "check": _agenda,
+    "read": message,
+    "inbox": _messages,
+    "thread": _messages,
+    "log": lambda result: headings(result) or ["No messages."],
+    "fetch": _leases,
+    "ack": _acked,
+    "claim": lambda result: _claims(result["claims"]) + _entities(result),
+    "release": lambda result: [f"released {safe(key)}" for key in result["released"]],
+    "conflicts": _conflicts,
+    "entity": _entity,
+    "activity": lambda _: [],
+    "leave": lambda _: [],
+}

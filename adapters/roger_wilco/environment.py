@@ -1,0 +1,79 @@
+"""Which session a command belongs to. Adapters never use this: their harness tells them."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.channel import Json
+
+# The variable that each harness gives its shell commands.
+_HARNESSES = {
+    "MUSE_SESSION_ID": "muse",
+    "PI_SESSION_ID": "pi",
+    "CLAUDE_CODE_SESSION_ID": "claude",
+    "CODEX_THREAD_ID": "codex",
+}
+
+
+def launch() -> Json:
+    """What the surroundings say of any session that starts here."""
+    try:
+        folder = os.getcwd()
+    except FileNotFoundError:
+        folder = None
+    return {
+        "cwd": folder and os.fsencode(folder).decode(errors="replace"),
+        "alias": os.environ.get("ROGER_WILCO_ALIAS") or None,
+        "workspace": os.environ.get("ROGER_WILCO_WORKSPACE") or None,
+    }
+
+
+def hello(
+    session: str | None = None, *, person: bool = False, script: str | None = None, transcript: str | None = None
+) -> Json:
+    greeting = launch()
+    if person or script:
+        return greeting | {"person": person, "script": script, "session": session}
+    session = session or os.environ.get("ROGER_WILCO_SESSION")
+    named = [name for name in _HARNESSES if os.environ.get(name) and session in (None, "", os.environ[name])]
+    if named:
+        variable = _nearest(named) if len(named) > 1 else named[0]
+        session, harness = os.environ[variable], _HARNESSES[variable]
+        path = _transcripts(harness)
+        greeting |= {"harness": harness, "transcript": {"format": harness, "path": path} if path else None}
+    if not session:
+        return greeting | {"person": any(map(os.isatty, range(3)))}
+    if transcript := transcript or (None if named else os.environ.get("ROGER_WILCO_TRANSCRIPT")):
+        form, colon, path = transcript.partition(":")
+        if not (colon and form in ("plain", *_HARNESSES.values())):
+            form, path = "plain", transcript
+        greeting["transcript"] = {"format": form, "path": os.path.abspath(os.path.expanduser(path))}
+    return greeting | {"session": session}
+
+
+def _transcripts(harness: str) -> str | None:
+    if harness == "pi":
+        return os.environ.get("PI_SESSION_FILE")
+    variable, default, inside = {
+        "muse": ("XDG_DATA_HOME", "~/.local/share", "muse/sessions"),
+        "claude": ("CLAUDE_CONFIG_DIR", "~/.claude", "projects"),
+        "codex": ("CODEX_HOME", "~/.codex", "sessions"),
+    }[harness]
+    return os.path.abspath(os.path.join(os.path.expanduser(os.environ.get(variable) or default), inside))
+
+
+def _nearest(variables: list[str]) -> str:
+    """One agent started another. The inner one set its variable last, so going up, that one changes first."""
+    import psutil
+
+    try:
+        for ancestor in psutil.Process().parents():
+            inherited = ancestor.environ()
+            for variable in variables:
+                if inherited.get(variable) != os.environ[variable]:
+                    return variable
+    except psutil.Error:
+        pass
+    return variables[0]

@@ -1,0 +1,5 @@
+import sys
+
+from roger_ops.main import main
+
+sys.exit(main())

@@ -1,0 +1,99 @@
+"""Reading and writing config files. A flag overrides a variable, which overrides the file."""
+
+import dataclasses
+import json
+import os
+import tempfile
+from typing import Any, TypeVar
+
+from roger_contract import config, wire
+from roger_contract.errors import RogerError
+from roger_contract.settings import CoordinatorSettings, HostSettings
+from roger_hostd import disk
+
+S = TypeVar("S", CoordinatorSettings, HostSettings)
+
+COORDINATOR_FILE, HOST_FILE = "coordinator.json", "host.json"
+_PATHS = ("stateDir", "caFile")
+
+
+def default_state_dir() -> str:
+    """Postgres will not run as root, and the user that it runs as cannot enter /root."""
+    if base := os.environ.get("XDG_STATE_HOME"):
+        return os.path.join(base, "roger-wilco")
+    home = os.path.expanduser("~")
+    return (
+        "/var/lib/roger-wilco" if os.geteuid() == 0 and home in ("/root", "/") else f"{home}/.local/state/roger-wilco"
+    )
+
+
+def default_coordinator_path() -> str:
+    """Beside the host's config, which is where `roger up` puts it."""
+    beside = os.path.join(os.path.dirname(config.host_config_path(os.environ)), COORDINATOR_FILE)
+    return os.path.expanduser(os.environ.get("ROGER_WILCO_COORDINATOR_CONFIG") or beside)
+
+
+def coordinator(path: str | None, **flags: str | None) -> CoordinatorSettings:
+    """With no config at all, the defaults will do."""
+    chosen = path or default_coordinator_path()
+    is_optional = not (path or os.environ.get("ROGER_WILCO_COORDINATOR_CONFIG") or os.path.exists(chosen))
+    stored = {} if is_optional else read(chosen)
+    return _settings(CoordinatorSettings, {"stateDir": default_state_dir()}, stored, chosen, flags)
+
+
+def host(path: str | None, **flags: str | None) -> HostSettings:
+    """Variables alone will do, as in a container."""
+    chosen = path or config.host_config_path(os.environ)
+    is_optional = not (path or os.path.exists(chosen)) and "ROGER_WILCO_CREDENTIAL" in os.environ
+    return _settings(HostSettings, {}, {} if is_optional else read(chosen), chosen, flags)
+
+
+def read(path: str) -> dict[str, Any]:
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            return config.decode(file.read(), path)
+    except OSError as error:
+        advice = "`roger up` makes both configs, and `roger host add NAME --write FILE` a host's."
+        raise RogerError("bad_config", f"Cannot read the config {path}: {error.strerror}. {advice}") from None
+
+
+def write(path: str, values: dict[str, Any]) -> None:
+    """All or nothing, and readable by its owner alone."""
+    path = os.path.realpath(os.path.expanduser(path))
+    try:
+        os.makedirs(folder := os.path.dirname(path), mode=0o700, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=folder, prefix=".roger-", encoding="utf-8", delete=False) as file:
+            try:
+                file.write(json.dumps(values, indent=2, ensure_ascii=False) + "\n")
+                file.flush()
+                disk.sync(file.fileno())
+                os.replace(file.name, path)
+            except OSError:
+                os.unlink(file.name)
+                raise
+        disk.sync_folder(folder)
+    except OSError as error:
+        raise RogerError("bad_config", f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _settings(
+    model: type[S], defaults: dict[str, Any], stored: dict[str, Any], path: str, flags: dict[str, str | None]
+) -> S:
+    values = defaults | {key: value for key, value in stored.items() if value is not None}
+    sources = dict.fromkeys(values, path)
+    for field in dataclasses.fields(model):
+        key, variable = wire.key_of(field.name), f"ROGER_WILCO_{field.name.upper()}"
+        if flag := flags.get(field.name):
+            values[key], sources[key] = flag, "--" + field.name.replace("_", "-")
+        elif os.environ.get(variable) and field.name != "policy":
+            values[key], sources[key] = os.environ[variable], variable
+    try:
+        settings = wire.parse(model, values)
+    except RogerError as error:
+        source = sources.get((error.details or {}).get("field", ""), path)
+        raise RogerError("bad_config", f"{source}: {error.message}") from None
+    for field in dataclasses.fields(model):
+        if (key := wire.key_of(field.name)) in _PATHS and (value := getattr(settings, field.name)):
+            in_file = sources[key] == path
+            setattr(settings, field.name, config.resolve(value, path if in_file else os.path.join(os.getcwd(), "-")))
+    return settings

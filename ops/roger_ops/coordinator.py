@@ -1,0 +1,32 @@
+"""`roger coordinator`"""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from roger_coordinator import server
+from roger_ops import configs, service
+from roger_wilco.commands.arguments import Parser
+
+log = logging.getLogger(__name__)
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser("coordinator", "Run the coordinator. GET /health answers 200 when it is ready.")
+    parser.add_argument("config", nargs="?", metavar="CONFIG", help="Its JSON config. Every key has a default.")
+    parser.add_argument("--listen", metavar="HOST:PORT", help="The default is 127.0.0.1:7073.")
+    parser.add_argument("--namespace", metavar="NAME", help="The first half of every address. The default is fleet.")
+    parser.add_argument("--state-dir", metavar="DIR", help="Where its private Postgres lives.")
+    parser.add_argument("--database-url", metavar="URL", help="Use this Postgres, and no private one.")
+    parser.add_argument("--json", action="store_true", help="Print an error as JSON.")
+    flags = vars(parser.parse_args(argv))
+    settings = configs.coordinator(flags.pop("config"), **flags)
+
+    @asynccontextmanager
+    async def start() -> AsyncIterator[None]:
+        async with server.running(settings, url, listener) as coordinator:
+            log.info("serving the namespace %s on port %d", settings.namespace, coordinator.port)
+            yield
+
+    with server.bind(settings.listen) as listener, service.database_url(settings) as url:
+        return service.run(start)

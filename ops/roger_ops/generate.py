@@ -1,0 +1,67 @@
+"""`make generate`: the files that follow from the contract. A test fails if they drift from it."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+from roger_contract import wire
+from roger_contract.operations import OPERATIONS, Operation
+from roger_contract.tools import OWN_FIELDS, TOOLS, Tool
+from roger_wilco import catalogue
+
+
+def files() -> dict[Path, str]:
+    operations = {
+        name: {"help": operation.help, "fields": _fields(operation)}
+        for name, operation in OPERATIONS.items()
+        if operation.scope != "link"
+    }
+    generated = {catalogue.OPERATIONS_PATH: operations, catalogue.TOOLS_PATH: list(map(_tool, TOOLS.values()))}
+    return {Path(path): json.dumps(value, indent=1, ensure_ascii=False) + "\n" for path, value in generated.items()}
+
+
+def _tool(tool: Tool) -> dict[str, Any]:
+    """In the form of MCP's `tools/list`, and plain enough for every model's API."""
+    known = {field["name"]: field for operation in tool.actions.values() for field in _fields(operation)}
+    properties = {"action": {"type": "string", "enum": list(tool.actions)}} if len(tool.actions) > 1 else {}
+    for name, description in tool.fields.items():
+        field = known.get(name) or {"type": OWN_FIELDS[name]}
+        shape = {
+            "type": field["type"] != "json" and field["type"],
+            "items": field["type"] == "array" and {"type": "string"},
+            "enum": field.get("enum"),
+            "description": description,
+        }
+        properties[name] = {key: value for key, value in shape.items() if value}
+    schema: dict[str, Any] = {"type": "object", "properties": properties} | (
+        {"required": tool.required} if tool.required else {}
+    )
+    hints = {"annotations": {"readOnlyHint": True}} if tool.reads_only else {}
+    return {"name": tool.name, "description": tool.description, "inputSchema": schema} | hints
+
+
+def _fields(operation: Operation[..., Any]) -> list[dict[str, Any]]:
+    schema, described = wire.adapter(operation.request).json_schema(), []
+    for base in filter(dataclasses.is_dataclass, operation.request.__mro__[1:]):  # pydantic drops their docstrings
+        schema["properties"] |= wire.adapter(base).json_schema()["properties"]
+    for field in sorted(dataclasses.fields(operation.request), key=lambda field: bool(field.kw_only)):
+        name = wire.key_of(field.name)
+        declared = schema["properties"][name]
+        shape = declared.get("anyOf", [declared])[0]
+        facts = {
+            "name": name,
+            "type": shape.get("type", "json"),
+            "enum": shape.get("enum"),
+            "positional": not field.kw_only,
+            "required": name in schema.get("required", ()),
+            "default": declared.get("default"),
+            "help": " ".join(declared.get("description", "").split()),
+        }
+        described.append({key: value for key, value in facts.items() if value})
+    return described
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        path.write_text(text, encoding="utf-8")

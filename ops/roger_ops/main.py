@@ -1,0 +1,78 @@
+"""The `roger` command. It imports only what the chosen subcommand needs."""
+
+import os
+import sys
+
+from roger_contract.errors import RogerError
+from roger_wilco.commands import terminal
+
+# Each module has `main(argv) -> int`.
+PROGRAMS = {
+    "up": ("roger_ops.up", "Run everything on this machine, in the foreground."),
+    "demo": ("roger_ops.demo", "Watch a message cross two hosts and survive a crash."),
+    "coordinator": ("roger_ops.coordinator", "Run the coordinator."),
+    "hostd": ("roger_ops.hostd", "Run this host's daemon."),
+    "host": ("roger_ops.hosts", "Add, revoke and list hosts."),
+    "install": ("roger_ops.install.command", "Connect Pi, Claude Code and Codex, or show how to connect another."),
+    "uninstall": ("roger_ops.install.undo", "Take out what `install` put in."),
+    "mcp": ("roger_wilco.mcp.server", "Serve the agent tools to an MCP client, over standard input and output."),
+    "hook": ("roger_ops.hook", "Answer one event of a harness. `install` has the harness call this."),
+}
+
+
+def main() -> int:
+    argv = sys.argv[1:]
+    try:
+        return _dispatch(argv)
+    except RogerError as error:
+        terminal.report(error, as_json="--json" in argv[: argv.index("--") if "--" in argv else None])
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        # Or the interpreter would fail once more, flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            terminal.aside(f"roger: {error}")
+        return 1
+
+
+def _dispatch(argv: list[str]) -> int:
+    name, rest = (argv[0], argv[1:]) if argv else ("--help", [])
+    if name == "help" and rest:
+        name, rest = rest[0], ["--help"]
+    if name in PROGRAMS:
+        return int(__import__(PROGRAMS[name][0], fromlist=["main"]).main(rest))
+    from roger_wilco.commands.table import COMMANDS
+
+    if name in COMMANDS:
+        return COMMANDS[name].run(name, rest)
+    if name in ("-h", "--help", "help"):
+        terminal.say(*_overview())
+    elif name == "--version":
+        from importlib.metadata import version
+
+        terminal.say(f"roger-wilco {version('roger-wilco')}")
+    else:
+        from difflib import get_close_matches
+
+        near = get_close_matches(name, [*PROGRAMS, *COMMANDS], n=1)
+        advice = "Options go after the command." if name.startswith("-") else "`roger --help` lists them."
+        advice = f"Did you mean {near[0]}?" if near else advice
+        raise RogerError("unknown_operation", f"There is no command {name[:40]!r}. {advice}")
+    return 0
+
+
+def _overview() -> list[str]:
+    from roger_wilco import catalogue
+    from roger_wilco.commands.table import GROUPS
+
+    operations = catalogue.load()
+    groups = {"Running": {name: text for name, (_, text) in PROGRAMS.items()}} | {
+        title: {name: command.help or operations[command.operation]["help"] for name, command in group.items()}
+        for title, group in GROUPS.items()
+    }
+    lines = ["usage: roger COMMAND [--json] ...", "", "Durable messaging and coordination for coding agents."]
+    for title, group in groups.items():
+        lines += ["", title, *(f"  {name:<13}{text}" for name, text in group.items())]
+    return [*lines, "", "`roger COMMAND --help` says more."]
