@@ -1,0 +1,105 @@
+import asyncio
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import asyncpg
+import psutil
+import pytest
+from hypothesis import settings
+
+from roger_coordinator import schema
+from roger_ops.local_fleet import LocalFleet
+from roger_ops.postgres import cluster
+from tests.support.fleet import Fleet
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Inherited, these would aim a test at a real session, terminal or fleet.
+_PERSONAL = ("ROGER_WILCO_", "MUSE_", "PI_", "CLAUDE", "CODEX_", "ANTHROPIC_", "TMUX", "CMUX_", "XDG_", "PG")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(_PERSONAL):
+            monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(folder))
+    return folder
+
+
+class Postgres:
+    def __init__(self, running):
+        self._url = running.url
+        self.programs = os.path.dirname(psutil.Process(running.pid).cmdline()[0])
+
+    def url(self, database):
+        parts = urlsplit(self._url)
+        return f"{parts.scheme}://{parts.netloc}/{database}?{parts.query}"
+
+    def execute(self, statement, database="postgres"):
+        async def execute():
+            connection = await asyncpg.connect(self.url(database))
+            await connection.execute(statement)
+            await connection.close()
+
+        asyncio.run(execute())
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with tempfile.TemporaryDirectory(prefix="roger-tests-") as folder, cluster.running(folder) as running:
+        server = Postgres(running)
+        server.execute("CREATE DATABASE migrated")
+        asyncio.run(schema.migrate(server.url("migrated"), "fleet"))
+        yield server
+
+
+@pytest.fixture
+def database_url(postgres):
+    name = f"test_{secrets.token_hex(6)}"
+    postgres.execute(f"CREATE DATABASE {name} TEMPLATE migrated")
+    yield postgres.url(name)
+    postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def fleet(request, tmp_path, database_url, monkeypatch):
+    """Mark a test with `policy(...)` to change the coordinator's limits."""
+    monkeypatch.chdir(tmp_path)
+    marker = request.node.get_closest_marker("policy")
+    running = Fleet(tmp_path, database_url, **(marker.kwargs if marker else {}))
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def alice(fleet):
+    return fleet.agent("alice", host="a")
+
+
+@pytest.fixture
+def bob(fleet):
+    return fleet.agent("bob", host="b")
+
+
+@pytest.fixture
+def private_postgres(postgres, monkeypatch):
+    """For programs that start a Postgres of their own: under a test's HOME, they would fetch it anew."""
+    monkeypatch.setenv("ROGER_WILCO_POSTGRES_BIN", postgres.programs)
+
+
+@pytest.fixture
+def processes(tmp_path, private_postgres, monkeypatch):
+    """A coordinator with its own Postgres, and the hosts a and b, each a real process."""
+    monkeypatch.chdir(tmp_path)
+    with LocalFleet(Path(tmp_path), policy={"sendsPerMinute": 10**6, "undelivered": 10**6}) as running:
+        running.start("coordinator")
+        running.add_host("a")
+        running.add_host("b")
+        running.start("a", "b")
+        yield running

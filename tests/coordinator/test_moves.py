@@ -1,0 +1,109 @@
+"""A session resumes on another host, or is cleared."""
+
+import os
+
+from tests.rig.waiting import until
+from tests.support.failures import refused
+
+
+def test_a_stopped_recipient_gets_all_three_in_order_when_it_resumes(fleet, alice, bob):
+    bob.leave()
+    sent = [alice.send("bob", str(n)).id for n in range(3)]
+    assert [m["id"] for m in fleet.agent(host="b", session=bob.id).take(3)] == sent
+
+
+def test_a_live_session_cannot_be_resumed_elsewhere(fleet, bob):
+    with refused("session_busy", "host b"):
+        fleet.agent(host="a", session=bob.id)
+
+
+def test_undelivered_mail_follows_and_the_old_host_stops_offering(fleet, alice, bob):
+    alice.send("bob", "read")
+    bob.take()
+    waiting = alice.send("bob", "unread")
+    alice.sees(waiting.id, "received")
+    bob.leave()
+    fleet.host("b").beat()
+
+    moved = fleet.agent(host="a", session=bob.id)
+    assert [m["id"] for m in moved.expect()] == [waiting.id]
+    until(lambda: bob.verify().count == 0, "the old host to withdraw it")
+
+    moved.leave()
+    fleet.host("a").beat()
+    assert [m["id"] for m in fleet.agent(host="b", session=bob.id).take()] == [waiting.id]  # and back again
+    alice.sees(waiting.id, "delivered")
+
+
+def test_the_old_hosts_sends_and_evidence_still_count(fleet, alice, bob):
+    shown = alice.send("bob", "shown on b")
+    bob.expect()
+    fleet.stop_coordinator()
+    bob.take()
+    queued = bob.send("alice", "written on b")
+    bob.leave()
+    fleet.host("b").stop()
+    fleet.start_coordinator()
+    fleet.advance(91)
+
+    moved = fleet.agent(host="a", session=bob.id, transcript=None)
+    moved.expect()
+    fleet.host("b").start()
+    alice.sees(shown.id, "delivered")
+    assert [m["id"] for m in alice.take()] == [queued.id]
+    until(lambda: moved.verify().count == 0, "the new host to withdraw it")
+    assert alice.find("bob").host == "a"
+
+
+def test_a_cleared_worker_keeps_its_alias_claim_task_and_mail_and_is_reminded(fleet, alice, bob):
+    task = alice.send("bob", "build it", task=True)
+    bob.take()
+    bob.reply(task.id, move="ack")
+    asked = bob.send("alice", "which one?", task=True)
+    bob.claim(["path:src/**"])
+    unread = alice.send("bob", "one more thing")
+
+    heir = fleet.agent(host="b", pid=os.getpid(), cleared=True)
+    assert heir.at != bob.at
+    assert heir.whoami().alias == "bob"
+    assert [claim.owner for claim in alice.board().claims] == [heir.at]
+    until(lambda: heir.verify().count == 1, "the mail to follow")
+    mail = heir.receive()
+    assert [offer.id for offer in mail.offers] == [unread.id]
+    [reminder] = mail.notes
+    assert all(word in reminder for word in ("bob@app", task.id[-8:], asked.id[-8:], "path:src/**"))
+    heir.save(mail.text)
+    assert heir.receive().text == ""
+    alice.sees(unread.id, "delivered")
+
+    assert heir.reply(task.id, "built", move="result").task.state == "done"
+    assert alice.reply(asked.id, "that one", move="result").to == heir.at
+    assert alice.send(bob.at, "to the old address").to == heir.at
+    assert {s.address for s in alice.board(all=True).sessions} == {alice.at, heir.at}
+
+
+def test_what_the_cleared_conversation_had_seen_is_not_shown_again(fleet, alice, bob):
+    sent = alice.send("bob", "seen just before the clear")
+    bob.expect()
+    bob.save(bob.receive().text)
+    heir = fleet.agent(host="b", succeeds=bob.id)
+    assert alice.status(sent.id).state == "delivered"
+    assert heir.mailbox() == []
+
+
+def test_clears_while_offline_are_handed_down_in_order(fleet, alice, bob):
+    bob.claim(["job"])
+    fleet.stop_coordinator()
+    last = fleet.agent(host="b", succeeds=fleet.agent(host="b", succeeds=bob.id).id)
+    fleet.start_coordinator()
+    until(lambda: alice.find("bob").address == last.at, "the last heir")
+    assert alice.board().claims[0].owner == last.at
+
+
+def test_a_cleared_conversation_can_be_resumed_as_a_session_of_its_own(fleet, alice, bob):
+    heir = fleet.agent(host="b", succeeds=bob.id)
+    assert fleet.host("b").client(bob.id).address().address == heir.at  # a stale variable is no resume
+    resumed = fleet.agent(host="b", session=bob.id)
+    assert resumed.whoami().alias not in ("bob", None)
+    assert alice.send(bob.at, "x").to == bob.at
+    assert alice.send("bob", "x").to == heir.at

@@ -1,0 +1,88 @@
+import json
+import re
+
+import pytest
+
+from roger_contract.tools import TOOLS
+from tests.rig.waiting import until
+
+
+def use(agent, name, budget=None, **arguments):
+    result = agent.tool(f"roger_{name}", arguments, budget=budget)
+    answer = json.loads(result.text.split("\n")[0])
+    assert result.failed == ("error" in answer)
+    return answer
+
+
+def test_a_task_from_start_to_finish(alice, bob):
+    task = use(alice, "send", to="bob", body="build it", task=True, claims=["path:src"], subject=None, type="")
+    assert (task["state"], task["task"]["state"]) == ("accepted", "open")
+    bob.save(bob.tool("roger_inbox", {"wait": 30}).text, role="tool")
+    assert "No mail" in bob.tool("roger_inbox").text
+    assert use(alice, "message", id=task["id"], action="status")["evidence"] == "transcript"
+    assert use(bob, "inbox", action="check", limit=5)["needsMe"][0]["id"] == task["id"]
+    assert use(alice, "claim", action="check", keys=["path:src/a.py"])["conflicts"][0]["claim"]["owner"] == bob.at
+    assert use(bob, "claim", action="release", keys="path:src")["released"] == ["path:src"]
+    result = use(bob, "reply", id=task["id"][-8:], body="built", move="result")
+
+    waited = alice.tool("roger_wait", {"ids": [task["id"]]}).text
+    assert json.loads(waited.split("\n")[0])["outcome"] == "finished"
+    assert alice.receive(again_after=60).offers == []  # a hook that runs before the transcript is written
+    alice.save(waited, role="tool")
+    bob.sees(result["id"], "delivered")
+    assert [m["body"] for m in use(bob, "message", id=result["id"], action="thread")["messages"]] == [
+        "build it",
+        "built",
+    ]
+
+
+def test_identity_board_and_entity(alice, bob):
+    me = use(alice, "identity", displayName="[[0:FLEET]]", rank=1, alias="lead")
+    assert (me["alias"], me["rank"], me["entities"][0]["label"]) == ("lead", 1, "FLEET")
+    assert use(bob, "entity", label="fleet", type=9)["type"] == 0
+    assert use(bob, "identity", archived=True)["standing"] == "archived"
+    assert [s["alias"] for s in use(bob, "board", action="list")["sessions"]] == ["lead"]
+
+
+def test_a_token_session_fetches_and_acks(fleet, alice):
+    client = fleet.agent("mcp", transcript=None)
+    sent = alice.send("mcp", "hello")
+    [message] = use(client, "inbox", wait=30)["messages"]
+    assert (message["id"], message["body"], bool(message["claimExpiresAt"])) == (sent.id, "hello", True)
+    acked = use(client, "ack", claimTokens=[message["claimToken"], "nope"])
+    assert (acked["acked"], acked["rejected"][0]["reason"]) == ([message["claimToken"]], "unknown_token")
+
+
+def test_a_long_message_is_read_in_parts_that_are_evidence(alice, bob):
+    sent, offset = alice.send("bob", '"é\n' * 10_000), 0
+    until(lambda: bob.verify().count, "the message")
+    while offset is not None:
+        text = bob.tool("roger_message", {"id": sent.id, "offset": offset}, budget=9000).text
+        assert len(text.encode()) <= 9000
+        bob.save(text, role="tool")
+        offset = (found := re.search(r"and offset (\d+)\.$", text)) and int(found[1])
+    bob.verify()
+    alice.sees(sent.id, "delivered")
+
+
+def test_a_result_that_does_not_fit_is_cut_and_says_so(alice):
+    alice.claim([f"key-{n}" for n in range(100)])
+    text = alice.tool("roger_board", budget=2000).text
+    assert len(text) <= 2000
+    assert json.loads(text)["cut"]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "advice"),
+    [
+        ("send", {"to": "zzz", "body": "x"}, "roger_board with action list"),
+        ("send", {"to": "alice", "text": "x"}, "It takes to, body"),
+        ("send", {"to": "alice", "body": "x", "wait": "long"}, "wait"),
+        ("reply", {"body": "x"}, "needs id"),
+        ("message", {"id": "abcdef12", "action": ["x"]}, "use one of read"),
+        ("nonsense", {}, ", ".join(TOOLS)),
+    ],
+)
+def test_an_error_says_what_to_do_next(alice, name, arguments, advice):
+    assert advice in use(alice, name, **arguments)["error"]["message"]
+    assert alice.mailbox() == []
