@@ -1,0 +1,1 @@
+"""Claude Code: hooks, and `roger mcp` for the tools."""

@@ -1,0 +1,1 @@
+"""Codex: hooks, and `roger mcp` for the tools."""

@@ -1,0 +1,1 @@
+"""`roger mcp`: the agent tools, for any MCP client."""
