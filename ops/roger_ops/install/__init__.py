@@ -1,0 +1,1 @@
+"""Connecting harnesses, by merging into settings that belong to the user."""

@@ -1,0 +1,108 @@
+"""`roger install`."""
+
+import argparse
+import json
+import os
+import sys
+from dataclasses import replace
+
+from roger_contract import config
+from roger_contract.errors import RogerError
+from roger_ops.install import names, report
+from roger_ops.install.entries import SERVER
+from roger_ops.install.harnesses import HARNESSES, SKILL, Harness, Setup
+from roger_ops.install.plan import Plan
+from roger_wilco.commands import terminal
+from roger_wilco.commands.arguments import Parser
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse_intermixed_args(argv)
+    harnesses, others = names.sort(args.names)
+    if not args.names:
+        harnesses = [harness for harness in HARNESSES.values() if harness.is_present()]
+    setup = Setup(_roger(), _pinned(args.config), args.approve)
+    asking = [harness for harness in harnesses if _would_ask(harness, setup)] if setup.approve is None else []
+    if asking and not (args.json or args.dry_run) and os.isatty(0) and os.isatty(1) and _offer(asking):
+        setup, asking = replace(setup, approve=True), []
+
+    outcomes = [report.carry_out(harness, setup, dry_run=args.dry_run) for harness in harnesses]
+    notes = [f"{_titles(asking)} will ask before using the roger_* tools. --approve allows them."] if asking else []
+    if not os.path.exists(path := setup.config or config.host_config_path({})):
+        notes.append(f"There is no host config at {path} yet. `roger up` makes one.")
+    result: report.Json = {"dryRun": args.dry_run, "harnesses": outcomes, "notes": notes}
+    if others or not harnesses:
+        result |= {"snippet": _snippet(setup), "skill": SKILL}
+    status = report.show(result, as_json=args.json, done="installed", unchanged="already installed")
+    if "snippet" in result and not args.json:
+        terminal.say(*_by_hand(result["snippet"], found_none=not args.names))
+    return status
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        "install",
+        "Connect Pi, Claude Code and Codex, by adding to their settings. `roger uninstall` undoes it.",
+        ("install", "install claude codex --approve", "install pi --dry-run", "install mcp"),
+    )
+    text = "pi, claude or codex. The default is all that are here. Any other name prints a snippet for MCP clients."
+    parser.add_argument("names", nargs="*", metavar="HARNESS", help=text)
+    parser.add_argument("--dry-run", action="store_true", help="Show the changes, and make none.")
+    text = "Let the roger_* tools run without asking, or take that back. With neither, a terminal is asked."
+    parser.add_argument("--approve", action=argparse.BooleanOptionalAction, help=text)
+    parser.add_argument("--config", metavar="HOST_JSON", help="The host's config, if not ROGER_WILCO_CONFIG.")
+    parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
+    return parser
+
+
+def _roger() -> list[str]:
+    """Absolute, since a harness's PATH may lack it. A link stays unresolved: it outlasts an upgrade."""
+    for path in (sys.argv[0], os.path.join(os.path.dirname(sys.executable), "roger")):
+        if os.path.basename(path) == "roger" and os.path.isfile(path) and os.access(path, os.X_OK):
+            return [os.path.abspath(path)]
+    return [sys.executable, "-m", "roger_ops"]
+
+
+def _pinned(flag: str | None) -> str | None:
+    """A harness is started from elsewhere, and Codex gives its servers none of the user's variables."""
+    named = flag or os.environ.get("ROGER_WILCO_CONFIG")
+    return os.path.abspath(os.path.expanduser(named)) if named else None
+
+
+def _would_ask(harness: Harness, setup: Setup) -> bool:
+    try:
+        return Plan(harness, setup).changes != Plan(harness, replace(setup, approve=True)).changes
+    except RogerError:  # carrying it out will say why
+        return False
+
+
+def _offer(harnesses: list[Harness]) -> bool:
+    terminal.say(
+        "The roger_* tools send and read messages, and make claims. Unless they are allowed, a session",
+        "that is woken by mail waits for you before it can answer.",
+    )
+    try:
+        return input(f"Let {_titles(harnesses)} use them without asking? [y/N] ").strip().lower() in ("y", "yes")
+    except (EOFError, UnicodeDecodeError):
+        return False
+
+
+def _titles(harnesses: list[Harness]) -> str:
+    return " and ".join(harness.title for harness in harnesses)
+
+
+def _snippet(setup: Setup) -> report.Json:
+    server: report.Json = {"command": setup.roger[0], "args": [*setup.roger[1:], "mcp"]}
+    return {"mcpServers": {SERVER: server | ({"env": {"ROGER_WILCO_CONFIG": setup.config}} if setup.config else {})}}
+
+
+def _by_hand(snippet: report.Json, *, found_none: bool) -> list[str]:
+    return [
+        *(["Found none of Pi, Claude Code and Codex. Name one to set it up all the same."] if found_none else []),
+        "For any other MCP client, add this to its settings:",
+        "",
+        json.dumps(snippet, indent=2, ensure_ascii=False),
+        "",
+        "An agent with only a shell can use the `roger` command. In tmux or cmux, `roger doorbell` lets mail wake it.",
+        f"Either way, give it this skill: {SKILL}",
+    ]

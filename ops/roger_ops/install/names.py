@@ -1,0 +1,19 @@
+"""The harnesses that a command line names."""
+
+from difflib import get_close_matches
+
+from roger_contract.errors import RogerError
+from roger_ops.install.harnesses import HARNESSES, Harness
+
+_SPELLINGS = {"claude-code": "claude", "claude code": "claude", "claudecode": "claude", "codex-cli": "codex"}
+
+
+def sort(words: list[str]) -> tuple[list[Harness], list[str]]:
+    """Those that we can set up, and the other names. A slip of the finger is not another name."""
+    names = list(dict.fromkeys(_SPELLINGS.get(word.lower(), word.lower()) for word in words))
+    others = [name for name in names if name not in HARNESSES]
+    for name in others:
+        if near := get_close_matches(name, HARNESSES, n=1, cutoff=0.75):
+            advice = f"Did you mean {near[0]}? For any other agent, see `roger install mcp`."
+            raise RogerError("validation_failed", f"There is no harness {name[:40]!r}. {advice}")
+    return [HARNESSES[name] for name in names if name in HARNESSES], others

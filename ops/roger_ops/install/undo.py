@@ -1,0 +1,21 @@
+"""`roger uninstall`."""
+
+from roger_ops.install import names, report
+from roger_ops.install.harnesses import HARNESSES
+from roger_wilco.commands.arguments import Parser
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser("uninstall", "Take out of each harness's settings what `roger install` put in. Mail stays.")
+    parser.add_argument("names", nargs="*", metavar="HARNESS", help="pi, claude or codex. The default is all.")
+    parser.add_argument("--dry-run", action="store_true", help="Show the changes, and make none.")
+    parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
+    args = parser.parse_intermixed_args(argv)
+    harnesses, others = names.sort(args.names)
+    outcomes = [
+        report.carry_out(harness, None, dry_run=args.dry_run)
+        for harness in (harnesses if args.names else HARNESSES.values())
+    ]
+    notes = [f"Nothing was installed for {name}. If you added the server `roger` there, remove it." for name in others]
+    result = {"dryRun": args.dry_run, "harnesses": outcomes, "notes": notes}
+    return report.show(result, as_json=args.json, done="uninstalled", unchanged="not installed")
