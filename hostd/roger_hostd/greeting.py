@@ -67,6 +67,9 @@ async def greet(host: Host, connection: Runtime, hello: Hello) -> Caller:
     here = hello.workspace or (place.workspace if place else None)
     session = _identify(host, hello, here or "default")
     process = Process.find(hello.pid) if hello.pid else None
+    holder = session.profile.process
+    if hello.exclusive and session.runtime and holder and holder.pid != hello.pid and holder.exists():
+        raise RogerError("session_busy", f"This session is open in process {holder.pid}. Close it there, or fork it.")
     _update(host, session, hello, place, process)
     await _inherit(host, session, hello)
     session.used_at = host.clock()

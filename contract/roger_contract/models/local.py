@@ -56,6 +56,8 @@ class Hello:
     """Where evidence is found. A session that never names one acknowledges by token."""
     pid: ProcessId | None = None
     """The harness's process. The session is live while it exists."""
+    exclusive: Flag = False
+    """Refuse, and change nothing, while a runtime is listening for another process than `pid`."""
     follow: list[ProcessId] | None = None
     """Be whichever session last named the first of these as its `pid`, at each request anew.
     This is for a child of the harness, whose own idea of the session goes stale."""
