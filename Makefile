@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest -n 3 --dist loadfile
+PROGRAM := $(BIN)/python -m tests.rig.programs
+WITH_NODE := PATH="$$(dirname "$$($(PROGRAM) node)"):$$PATH"
 
 .PHONY: demo test test-all lint bench generate setup clean
 
@@ -21,6 +23,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(PROGRAM) pi tsc biome >/dev/null
+	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project adapters
+	$(WITH_NODE) "$$($(PROGRAM) biome)" check --error-on-warnings adapters/roger_wilco/pi
 
 bench: $(READY)  ## Latency and throughput, with every fsync on
 	$(BIN)/python -m ops.benchmarks

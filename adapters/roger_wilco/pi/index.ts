@@ -1,1 +1,82 @@
-export default function rogerWilco(): void {}
+/** Roger-Wilco for Pi: which of Pi's events means what. */
+
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { registerBoard } from "./board.ts";
+import { guardEdit } from "./edits.ts";
+import { renderMail } from "./letters.ts";
+import { MAIL } from "./mailbox.ts";
+import { NEEDS_FILE, Session } from "./session.ts";
+import { registerTools } from "./tools.ts";
+import { RogerError } from "./wire.ts";
+
+export default function rogerWilco(pi: ExtensionAPI): void {
+  let session: Session | undefined;
+  let endedByItself = false;
+
+  const required = () => {
+    if (!session) throw new RogerError("unavailable", NEEDS_FILE);
+    return session;
+  };
+  registerTools(pi, required);
+  registerBoard(pi, () => required().link);
+  pi.registerMessageRenderer(MAIL, renderMail);
+
+  pi.on("session_start", (event, ctx) => {
+    if (session) return; // in RPC mode, older versions of Pi announce a replacement session twice
+    const file = ctx.sessionManager.getSessionFile();
+    if (file) session = new Session(pi, event, ctx, file);
+    else ctx.ui.notify(NEEDS_FILE, "warning");
+  });
+  pi.on("session_shutdown", async (event) => {
+    const closing = session;
+    session = undefined;
+    await closing?.close(event);
+  });
+
+  const started = () => {
+    endedByItself = false;
+    session?.courier.started();
+    session?.link.report("working");
+  };
+  pi.on("before_agent_start", async () => {
+    started();
+    return { message: await session?.courier.withPrompt() };
+  });
+  pi.on("agent_start", started); // before Pi 1.2, all that marks a run which a message started
+  pi.on("message_end", ({ message }) => {
+    if (message.role === "custom" && message.customType === MAIL) session?.courier.recorded();
+  });
+  pi.on("tool_call", (event) => session && guardEdit(session.link, event));
+  pi.on("turn_end", async ({ toolResults, outcome, entries }, { signal }) => {
+    if (!toolResults.length || outcome !== "completed" || signal?.aborted) return undefined;
+    const message = await session?.courier.atToolBoundary(signal);
+    return message && { entries: [...entries, { type: "custom_message", ...message }], continue: true };
+  });
+  pi.on("turn_start", () => session?.footer.refresh());
+  pi.on("agent_before_settle", () => {
+    endedByItself = true;
+  });
+  pi.on("agent_settled", (event) => {
+    session?.link.report("idle");
+    // Before Pi 1.1 there is no `aborted`, but an aborted run skips `agent_before_settle`.
+    session?.courier.settled(event.aborted ?? !endedByItself);
+    session?.footer.refresh();
+  });
+
+  // A dialog while the agent is at work is a permission prompt or a question, which holds it up.
+  pi.on("ui_prompt_start", () => {
+    if (session?.courier.isRunning) session.link.report("waiting");
+  });
+  pi.on("ui_prompt_end", () => {
+    if (session?.courier.isRunning) session.link.report("working");
+  });
+
+  const watchForEsc = ({ signal }: { signal: AbortSignal }) => {
+    signal.addEventListener("abort", () => session?.courier.interrupted());
+  };
+  pi.on("session_before_compact", watchForEsc);
+  pi.on("session_before_tree", watchForEsc);
+  pi.on("session_compact", () => session?.courier.lostContext());
+  pi.on("session_tree", () => session?.courier.lostContext());
+  pi.on("model_select", () => session?.courier.wake());
+}

@@ -1,0 +1,34 @@
+/** Who a Pi session is. That comes from Pi, never from a variable that a parent agent may have left behind. */
+
+import type { ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
+import { type Handover, takeHandover } from "./handover.ts";
+import type { Hello, News } from "./wire.ts";
+
+/** How a session starts out. After a reload, that is how it left off. */
+export function greeting(event: SessionStartEvent, ctx: ExtensionContext, file: string): Handover {
+  const reloaded = event.reason === "reload" && takeHandover(file);
+  if (reloaded) return reloaded;
+  const { sessionManager } = ctx;
+  const hasPast = sessionManager.getEntries().some((entry) => entry.type === "message");
+  const hello: Hello = {
+    session: sessionManager.getSessionId(),
+    harness: "pi",
+    transcript: { format: "pi", path: file },
+    pid: process.pid,
+    exclusive: true,
+    cwd: ctx.cwd,
+    workspace: process.env.ROGER_WILCO_WORKSPACE || undefined,
+    // It names the session that Pi was launched with, and not a fork or another that is opened later.
+    alias: (["startup", "reload"].includes(event.reason) && process.env.ROGER_WILCO_ALIAS) || undefined,
+    // `pi --continue --print` must not end a session that its user will come back to.
+    ephemeral: !ctx.hasUI && !(hasPast && !sessionManager.getHeader()?.parentSession),
+  };
+  const cleared = event.reason === "new" ? takeHandover(event.previousSessionFile ?? "") : undefined;
+  const news: News = { remind: hasPast };
+  if (cleared) {
+    // If the daemon never heard of the cleared session, what that was to inherit or be called passes on.
+    news.succeeds = cleared.news.succeeds ?? cleared.hello.session;
+    hello.alias = cleared.greeted ? undefined : cleared.hello.alias;
+  }
+  return { hello, news, greeted: false, notes: [] };
+}

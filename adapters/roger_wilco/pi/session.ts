@@ -1,0 +1,65 @@
+/** One Pi session's place in the fleet, from `session_start` to `session_shutdown`. */
+
+import { resolve } from "node:path";
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  SessionShutdownEvent,
+  SessionStartEvent,
+} from "@earendil-works/pi-coding-agent";
+import { Courier } from "./courier.ts";
+import { Footer } from "./footer.ts";
+import { greeting } from "./greeting.ts";
+import { type Handover, leaveHandover } from "./handover.ts";
+import { Link } from "./link.ts";
+import { Mailbox } from "./mailbox.ts";
+
+export const NEEDS_FILE =
+  "Roger-Wilco is off: it needs a persistent session file, to prove that mail arrived. Start Pi without --no-session.";
+const UNSAVED = "Roger-Wilco cannot find this session's mail in its file, so senders are not told that it arrived.";
+
+export class Session {
+  readonly link: Link;
+  readonly courier: Courier;
+  readonly footer: Footer;
+  private readonly start: Handover;
+
+  constructor(
+    pi: ExtensionAPI,
+    event: SessionStartEvent,
+    ctx: ExtensionContext,
+    private readonly file: string,
+  ) {
+    this.start = greeting(event, ctx, resolve(file));
+    this.link = new Link(this.start.hello, this.start.news);
+    const mailbox = new Mailbox(this.link, ctx.sessionManager, this.start.notes);
+    this.courier = new Courier(pi, ctx, this.link, mailbox, this.start.pause);
+    this.footer = new Footer(ctx, this.link);
+    mailbox.onUnsaved = () => this.footer.warnOnce(UNSAVED);
+    this.link.onChange = () => {
+      if (!this.link.problem) this.courier.wake();
+      this.footer.refresh();
+    };
+    this.link.onNotification = (notification) => {
+      this.courier.notified(notification);
+      this.footer.refresh();
+    };
+    void this.link.open();
+  }
+
+  async close({ reason }: SessionShutdownEvent): Promise<void> {
+    const { link, courier, start } = this;
+    courier.close();
+    this.footer.close();
+    // A cleared session does not leave: its heir takes over, and nobody should hear that it is gone.
+    if (reason === "reload" || reason === "new") {
+      const greeted = start.greeted || link.greeted;
+      const handover = { ...start, news: link.news, greeted, pause: courier.pause };
+      // What a session holds is not for a second Pi on it to hand down.
+      if (reason === "reload" || link.problem?.code !== "session_busy") leaveHandover(resolve(this.file), handover);
+    } else {
+      await link.promptly(() => link.call("leave", {}));
+    }
+    link.close();
+  }
+}
