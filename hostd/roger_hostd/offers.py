@@ -69,14 +69,15 @@ class Offers:
             unrecorded = await self.evidence.check(session)
             if request.moment == "idle" and session.profile.activity in ("working", "waiting"):
                 return _Choice()
-            if request.moment != "busy":
-                await self.notes.prepare(session)
+            await self.notes.prepare(session)
             now, shown = self.clock(), {}
             if request.again_after is not None:
                 since = now - request.again_after
                 shown = {name: [s for s, at in spans if at > since] for name, spans in session.offered.items()}
             shown |= {name: [(0, limits.LINE_BYTES)] for name in unrecorded}
             choice, still_pending = await self.store.read(_select, session.id, request, shown, now)
+            if request.peek:
+                return choice
             await self.notes.consume(session, choice.notes)
             if still_pending is not None:
                 session.offered = {name: s for name, s in session.offered.items() if name in still_pending}
@@ -91,7 +92,8 @@ def _select(
 ) -> tuple[_Choice, set[str] | None]:
     """Also returns the IDs of all that is pending, if it went through them all."""
     choice, pending, taken = _Choice(), set(), 0
-    notes = [] if request.moment == "busy" else inbox.notes(db, session)
+    # A compaction can come in the middle of a long turn, so its reminder does not wait for the end.
+    notes = [note for note in inbox.notes(db, session) if not (request.moment == "busy" and note["wakes"])]
     wakes = request.moment != "idle" or any(note["wakes"] for note in notes)
     whole_room = room = (request.budget or 2**62) - _FRAME_BYTES
     for note in notes:

@@ -23,7 +23,7 @@ _ORPHAN_CHECK_SECONDS = 2
 
 
 class Receive(Command):
-    hidden: tuple[str, ...] = ("moment", "againAfter", "wait")
+    hidden: tuple[str, ...] = ("moment", "againAfter", "wait", "peek")
 
     def perform(self, params: Json) -> int:
         self.print(self.channel.call("receive", {"budget": self.default_budget()} | params))

@@ -100,12 +100,14 @@ class Receive:
     budget: Budget | None = None
     """The most bytes to return. A longer message comes in parts, over several calls."""
     moment: Literal["any", "idle", "busy"] = "any"
-    """busy returns only what is `now`. idle returns nothing unless something should wake the session, and nothing
-    while its activity is `working` or `waiting`."""
+    """busy returns only what is `now`, and the reminder of what the session holds. idle returns nothing unless
+    something should wake the session, and nothing while its activity is `working` or `waiting`."""
     again_after: Annotated[float, Field(strict=True, ge=0)] | None = None
     """Leave out what a call with this option returned in the last so many seconds."""
     wait: Patience = 0
     """Seconds to wait if there is nothing to return."""
+    peek: Flag = False
+    """This will not be shown to the session, so it uses up no note and does not count for `againAfter`."""
 
 
 @response
