@@ -3,6 +3,8 @@
 import shlex
 from typing import Any
 
+from roger_wilco.claude.events import TOOL_PREFIX
+
 _SECONDS = 10  # a backstop: a hook gives up on the daemon much sooner
 _WAITER_SECONDS = 24 * 24 * 3600  # about the longest that a JavaScript timer can run
 
@@ -16,10 +18,14 @@ def hooks(roger: list[str], config: str | None) -> dict[str, Any]:
     return {
         "SessionStart": [{"hooks": [hook, waiter]}],
         "UserPromptSubmit": [{"hooks": [hook]}],
-        "PreToolUse": [{"matcher": "Edit|Write|MultiEdit|NotebookEdit|mcp__roger__.*", "hooks": [hook]}],
-        "PermissionRequest": [{"hooks": [hook]}],
-        "PostToolUse": [{"hooks": [hook]}],
+        "PreToolUse": [{"matcher": f"^(Edit|Write|MultiEdit|NotebookEdit|{TOOL_PREFIX}.*)$", "hooks": [hook]}],
+        "PostToolBatch": [{"hooks": [hook]}],
+        "Notification": [
+            {"matcher": "permission_prompt|elicitation_dialog", "hooks": [hook]},
+            {"matcher": "idle_prompt", "hooks": [hook, waiter]},
+        ],
         "Stop": [{"hooks": [hook, waiter]}],
+        "StopFailure": [{"hooks": [hook, waiter]}],
         "SessionEnd": [{"hooks": [hook]}],
     }
 

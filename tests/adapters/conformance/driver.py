@@ -40,7 +40,7 @@ class Driver:
         self.model.close()
 
     def install(self):
-        command = [ROGER, "install", self.name]
+        command = [ROGER, "install", self.name, "--approve"]
         done = subprocess.run(command, env=self.harness.env, cwd=self.cwd, input="", capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
@@ -127,6 +127,15 @@ class Driver:
                 fields = json.loads(parts.pop(fields["id"]))
             bodies.append(fields["body"])
         return bodies
+
+    def _delegate(self, parent, child, is_child):
+        """Run the scripts of a parent and its subagent, until each has come to its held reply."""
+        since = len(self.model.requests)
+        self.model.script = lambda request: (child if is_child(request) else parent)(request)
+        self.harness.submit("delegate this")
+        self.model.wait(is_child, since=since)
+        self.model.wait(lambda request: not is_child(request) and request.results, since=since)
+        return lambda: list(filter(is_child, self.model.requests[since:]))
 
     def _cue(self, replies):
         cue = f"go on ({next(_numbers)})"

@@ -32,7 +32,7 @@ def test_a_new_session_is_on_the_board_and_its_tools_act_for_it(agent, peer):
     assert peer.row(agent.address).display_name == "Builder"
     agent.call("roger_send", to="peer", body="hello")
     [message] = peer.expect()
-    assert (message["fromAddress"], message["body"]) == (agent.address, "hello")
+    assert (message["from"], message["body"]) == (agent.address, "hello")
     assert len(peer.board(all=True).sessions) == 2
 
 
@@ -135,5 +135,5 @@ def test_a_one_shot_run_can_send_and_then_ends(installed, kind, peer):
     agent = installed(kind)
     agent.model.script = on("just this", Call("roger_send", {"to": "peer", "body": "in passing"}))
     address = f"fleet:{agent.run_once('just this')}"
-    assert peer.expect()[0]["fromAddress"] == address
+    assert peer.expect()[0]["from"] == address
     agent.until(lambda: getattr(peer.row(address), "standing", "ended") == "ended", "the session to end")
