@@ -28,7 +28,7 @@ lint: $(READY)
 	$(WITH_NODE) "$$($(PROGRAM) biome)" check --error-on-warnings adapters/roger_wilco/pi
 
 bench: $(READY)  ## Latency and throughput, with every fsync on
-	$(BIN)/python -m ops.benchmarks
+	PYTHONPATH=ops $(BIN)/python -m benchmarks $(PARTS)
 
 generate: $(READY)  ## Rewrite the files that follow from the contract
 	$(BIN)/python -m roger_ops.generate

@@ -31,7 +31,9 @@ log = logging.getLogger(__name__)
 
 
 def create(database: Database, wakeups: Wakeups) -> FastAPI:
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    # FastAPI's telemetry would follow stray OTEL_* variables, and costs time on every request.
+    quiet: Any = dict.fromkeys(("tracing", "metrics", "logs", "operation_spans", "auto_configure"), False)
+    app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=quiet)
     for failure in (RogerError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _refuse)
 

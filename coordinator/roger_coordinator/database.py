@@ -26,10 +26,12 @@ _CONNECTIONS = 10
 _ATTEMPTS = 8
 
 # Every query here walks an index. Queue-like tables swing between empty and huge faster than their
-# statistics do, and a plan that was cached for the one is ruinous for the other.
+# statistics do, and a plan that was cached for the one is ruinous for the other. With the choice made
+# here, planning anew for each call would only cost time.
 _SESSION_SETTINGS = """
     SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-    SET enable_bitmapscan = off; SET jit = off; SET idle_in_transaction_session_timeout = '60s';
+    SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
+    SET idle_in_transaction_session_timeout = '60s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 

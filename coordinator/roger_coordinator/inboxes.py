@@ -37,11 +37,13 @@ _WRITE = """
         SELECT * FROM unnest(
             $13::uuid[], $14::text[], $15::bigint[], $16::text[], $17::text[],
             $18::boolean[], $19::timestamptz[], $20::text[], $21::timestamptz[], $22::text[])
+    ), counted AS (
+        UPDATE inboxes SET last_seq = u.last_seq, pending = u.pending, pending_quiet = u.quiet, windows = u.windows
+        FROM unnest($23::text[], $24::bigint[], $25::integer[], $26::integer[], $27::jsonb[])
+            AS u(session, last_seq, pending, quiet, windows)
+        WHERE inboxes.session = u.session
     )
-    UPDATE inboxes SET last_seq = u.last_seq, pending = u.pending, pending_quiet = u.quiet, windows = u.windows
-    FROM unnest($23::text[], $24::bigint[], $25::integer[], $26::integer[], $27::jsonb[])
-        AS u(session, last_seq, pending, quiet, windows)
-    WHERE inboxes.session = u.session
+    SELECT pg_notify($28, $29)
 """
 
 
@@ -251,5 +253,8 @@ class Mailbag:
             *columns(self._messages, 10),
             *columns(self._deliveries, 10),
             *columns(inboxes, 5),
+            topics.CHANNEL,
+            topics.payload(self.tx.changed),  # here, to spare every send a round trip
         )
+        self.tx.changed.clear()
         self._messages, self._deliveries, self._touched = [], [], {}

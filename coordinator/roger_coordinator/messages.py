@@ -26,6 +26,8 @@ _CANDIDATES = """
     (SELECT id::text FROM messages WHERE right(id::text, 8) = $1 LIMIT 4)
     UNION (SELECT id::text FROM messages WHERE id BETWEEN $2 AND $3 LIMIT 4)
     UNION (SELECT message_id::text FROM sends WHERE id BETWEEN $2 AND $3 LIMIT 4)
+    UNION (SELECT message_id::text FROM sends WHERE right(id::text, 8) = $1
+           AND (id <> message_id OR error IS NOT NULL OR final_state IS NOT NULL) LIMIT 4)
 """
 # Of several deliveries, the reader sees its own.
 _LOAD = """

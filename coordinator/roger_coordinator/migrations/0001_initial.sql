@@ -156,6 +156,7 @@ CREATE TABLE sends (
 );
 CREATE UNIQUE INDEX ON sends (sender, key) WHERE key IS NOT NULL;
 CREATE INDEX ON sends (decided_at);
+CREATE INDEX ON sends (right(id::text, 8)) WHERE id <> message_id OR error IS NOT NULL OR final_state IS NOT NULL;
 
 -- What a host must do about deliveries that it may already hold. It acknowledges each by number.
 CREATE TABLE directives (
