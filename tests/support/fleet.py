@@ -163,7 +163,7 @@ class Fleet:
     def __init__(self, folder, database_url, **policy):
         self.folder, self.database_url = folder, database_url
         self.settings = CoordinatorSettings(state_dir=str(folder), listen="127.0.0.1:0", policy=Policy(**policy))
-        self.hosts, self._closers, self._offset, self._service = {}, [], 0, None
+        self.hosts, self._closers, self.offset, self._service = {}, [], 0, None
         self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="fleet")
         self._thread.start()
@@ -224,19 +224,19 @@ class Fleet:
         until(lambda: self.coordinator.wakeups.watches(topic), f"a request to block on {topic}")
 
     def clock(self):
-        return time.time() + self._offset
+        return time.time() + self.offset
 
     def advance(self, seconds, *, coordinator_was_up=True, sweep=True):
         """Let time pass. Daemons that run go on vouching for their live sessions meanwhile."""
         for host in self._running_hosts():
             host.beat()  # whatever has happened so far, happened before
-        self._offset += seconds
+        self.offset += seconds
 
         async def move_clock(tx):
             await tx.db.execute("UPDATE coordinator SET uptime = uptime(), ticked_at = clock()")
             await tx.db.execute(
                 "CREATE OR REPLACE FUNCTION clock() RETURNS timestamptz LANGUAGE sql STABLE"
-                f" AS $$SELECT statement_timestamp() + interval '{self._offset} seconds'$$"
+                f" AS $$SELECT statement_timestamp() + interval '{self.offset} seconds'$$"
             )
             if coordinator_was_up:
                 await tx.db.execute("UPDATE coordinator SET uptime = uptime + $1, ticked_at = clock()", float(seconds))
@@ -248,6 +248,7 @@ class Fleet:
             self.run(sweeper.sweep(self.coordinator.database))
             for host in self._running_hosts():
                 self.run(host.parts.housekeeping.round())
+                self._loop.call_soon_threadsafe(host.parts.outbox.prompt)
 
     def _running_hosts(self):
         return [host for host in self.hosts.values() if host.running]

@@ -1,0 +1,28 @@
+from roger_contract.operations import OPERATIONS
+from roger_coordinator.handlers import HANDLERS
+from roger_hostd.methods.table import METHODS
+from roger_ops import generate
+from roger_wilco import AsyncClient, Client
+from roger_wilco.commands.table import COMMANDS
+
+
+def named(*scopes):
+    return {name for name, operation in OPERATIONS.items() if operation.scope in scopes}
+
+
+def test_every_operation_is_served_where_it_is_declared():
+    assert {operation.name for operation in HANDLERS} == named("shared", "link")
+    assert {operation.name for operation in METHODS} >= named("local") - {"hello"}
+
+
+def test_the_clients_and_the_commands_offer_every_operation():
+    for client in (Client, AsyncClient):
+        assert {getattr(client, name).operation.name for name in named("shared", "local") - {"hello"}} == (
+            named("shared", "local") - {"hello"}
+        )
+    assert named("shared") - {command.operation for command in COMMANDS.values()} == {"conflicts"}  # claim --check
+
+
+def test_generated_files_have_not_drifted():
+    for path, text in generate.files().items():
+        assert path.read_text(encoding="utf-8") == text, "run `make generate`"

@@ -1,0 +1,58 @@
+import asyncio
+import secrets
+
+import pytest
+
+from roger_coordinator import schema
+from tests.support.failures import refused
+
+
+@pytest.fixture
+def empty(postgres):
+    name = f"empty_{secrets.token_hex(4)}"
+    postgres.execute(f"CREATE DATABASE {name}")
+    return name
+
+
+def migrate(url, namespace="fleet"):
+    asyncio.run(schema.migrate(url, namespace))
+
+
+def test_replicas_that_start_at_once_migrate_once(postgres, empty):
+    async def race():
+        return await asyncio.gather(*(schema.migrate(postgres.url(empty), "fleet") for _ in range(4)))
+
+    assert asyncio.run(race()) == [None] * 4
+
+
+def test_a_later_migration_is_applied_whole_or_not_at_all(postgres, empty, monkeypatch):
+    migrate(postgres.url(empty))
+    known = schema.migrations()
+    monkeypatch.setattr(schema, "migrations", lambda: [*known, "CREATE TABLE extra (); SELECT 1 / 0"])
+    with pytest.raises(Exception, match="division by zero"):
+        migrate(postgres.url(empty))
+    monkeypatch.setattr(schema, "migrations", lambda: [*known, "CREATE TABLE extra ()"])
+    migrate(postgres.url(empty))
+
+    monkeypatch.undo()
+    with refused("bad_config", "newer Roger-Wilco"):
+        migrate(postgres.url(empty))
+
+
+def test_a_database_keeps_its_namespace(database_url):
+    with refused("bad_config", "'fleet'"):
+        migrate(database_url, "other")
+
+
+def test_a_missing_or_unfit_database_is_named(postgres, tmp_path):
+    postgres.execute("CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
+    with refused("bad_config", "UTF8"):
+        migrate(postgres.url("latin"))
+    with refused("bad_config", "nowhere", "databaseUrl"):
+        migrate(postgres.url("nowhere"))
+    with refused("unavailable", "Postgres"):
+        migrate(f"postgresql:///x?host={tmp_path}")
+    for url in ("mysql://user:secret@127.0.0.1/x", "postgresql://user:secret@127.0.0.1:port/x"):
+        with refused("bad_config", "databaseUrl") as caught:
+            migrate(url)
+        assert "secret" not in caught.value.message

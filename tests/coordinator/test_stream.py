@@ -1,0 +1,93 @@
+import json
+import socket
+from contextlib import contextmanager
+
+import pytest
+
+from roger_contract import limits
+from roger_coordinator.stream import Stream
+
+
+@pytest.fixture
+def remote(fleet):
+    """A host with no daemon, and the session `far` on it."""
+    host = fleet.host("remote")
+    host.stop()
+    host.http().post("register", json={"session": "far", "workspace": "app", "alias": "far"}).raise_for_status()
+    return host
+
+
+@contextmanager
+def events(host, **params):
+    with host.http().stream("GET", "stream", params=params) as answer:
+        yield (json.loads(line[5:]) for line in answer.iter_lines() if line.startswith("data:"))
+
+
+def backlog(host, **params):
+    found = []
+    with events(host, **params) as stream:
+        for event in stream:
+            found += event.get("deliveries", [])
+            if event.get("caughtUp"):
+                break
+    return found
+
+
+def receipt(delivery, **changes):
+    return {"receipts": [{key: delivery[key] for key in ("session", "epoch", "seq", "id")} | changes]}
+
+
+def test_a_stream_resumes_from_the_stored_cursor(remote, alice):
+    sent = [alice.send("far", str(n)).id for n in range(3)]
+    first = backlog(remote)
+    assert [(d["id"], d["seq"]) for d in first] == list(zip(sent, (1, 2, 3), strict=True))
+    remote.http().post("report", json=receipt(first[1]))
+    assert [alice.status(message_id).state for message_id in sent] == ["received", "received", "accepted"]
+    assert backlog(remote) == first[2:]
+    assert backlog(remote, replay=True) == first
+
+
+def test_a_receipt_that_does_not_fit_moves_no_cursor(fleet, remote, alice):
+    sent = alice.send("far", "x")
+    [delivery] = backlog(remote)
+    for changes in ({"epoch": delivery["epoch"] - 1}, {"seq": 2}, {"id": sent.id[:-8] + "0" * 8}):
+        remote.http().post("report", json=receipt(delivery, **changes)).raise_for_status()
+    fleet.host("a").http().post("report", json=receipt(delivery)).raise_for_status()
+    assert alice.status(sent.id).state == "accepted"
+
+
+def test_an_idle_stream_is_pinged(remote, monkeypatch):
+    monkeypatch.setattr(limits, "PING_SECONDS", 0.05)
+    with remote.http().stream("GET", "stream") as answer:
+        assert any(line.startswith(": ping") for line in answer.iter_lines())
+
+
+@pytest.mark.policy(sends_per_minute=1000)
+def test_a_host_that_does_not_read_costs_bounded_memory_and_delays_nobody(fleet, remote, alice, bob, monkeypatch):
+    read, page = [], Stream._page
+
+    async def counting(stream):
+        deliveries, more = await page(stream)
+        read.extend(d.id for d in deliveries or [] if d.session == "far")
+        return deliveries, more
+
+    monkeypatch.setattr(Stream, "_page", counting)
+    with socket.socket() as stuck:
+        stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        stuck.connect(("127.0.0.1", fleet.coordinator.port))
+        stuck.sendall(
+            f"GET /v1/stream HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {remote.credential}\r\n\r\n".encode()
+        )
+        fleet.await_blocked("mail:remote")
+        sent = [alice.send("far", "x" * 60_000, data="y" * 60_000).id for _ in range(200)]
+        alice.sees(alice.send("bob", "not held up").id, "received")
+        assert 0 < len(read) < 100  # what the kernel's buffers hold, and one page
+    assert [d["id"] for d in backlog(remote)] == sent
+
+
+def test_mail_flows_again_after_every_connection_to_postgres_is_cut(fleet, postgres, alice, bob):
+    name = fleet.sql("SELECT current_database()")[0][0]
+    postgres.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+    sent = alice.send("bob", "x")
+    assert [m["id"] for m in bob.take()] == [sent.id]
+    alice.sees(sent.id, "delivered")

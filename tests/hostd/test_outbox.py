@@ -1,0 +1,144 @@
+import httpx
+import pytest
+import respx
+
+from roger_contract.limits import HOUR
+from tests.rig.waiting import until
+from tests.support.failures import refused
+
+
+def drained(agent):
+    until(lambda: not agent.host.parts.outbox.holds(agent.id), "the outbox to drain")
+
+
+def test_an_offline_spell_keeps_order_and_survives_a_restart(fleet, alice, bob):
+    sent = [alice.send("bob", "before")]
+    fleet.stop_coordinator()
+    newcomer = fleet.agent("newcomer")
+    assert (newcomer.at, newcomer.address().alias) == (f"fleet:{newcomer.id}", None)
+    first_words = newcomer.send("alice", "registered ahead of this")
+    sent += [alice.send("bob", f"queued {n}") for n in range(3)]
+    assert [s.state for s in sent[1:]] == ["queued"] * 3
+    alice.host.stop(), alice.host.start()
+    assert alice.status(sent[1].id[-8:]).state == "queued"
+
+    fleet.start_coordinator()
+    sent.append(alice.send("bob", "after"))
+    assert [m["id"] for m in bob.take(5)] == [s.id for s in sent]
+    assert [(m["id"], m["fromAddress"]) for m in alice.take()] == [(first_words.id, "newcomer@app")]
+
+
+def test_a_key_is_honoured_offline_too(fleet, alice, bob):
+    online = alice.send("bob", "a", key="a")
+    fleet.stop_coordinator()
+    again, first = alice.send("bob", "a", key="a"), alice.send("bob", "b", key="b")
+    assert alice.send("bob", "b", key="b").id == first.id
+    with refused("key_conflict"):
+        alice.send("bob", "other", key="b")
+    fleet.start_coordinator()
+    drained(alice)
+    assert alice.status(again.id).id == online.id
+    assert [m.body for m in bob.mailbox()] == ["a", "b"]
+
+
+def test_an_answer_that_is_lost_after_the_commit_makes_one_message(fleet, alice, bob, monkeypatch):
+    link, lost = alice.host.parts.link, []
+    post = link._client.post
+
+    async def losing(url, **options):
+        answer = await post(url, **options)
+        if url.endswith("/sends") and not lost:
+            lost.append(answer)
+            raise httpx.ReadError("connection reset")
+        return answer
+
+    monkeypatch.setattr(link._client, "post", losing)
+    sent = alice.send("bob", "once")
+    assert (sent.state, lost[0].status_code) == ("queued", 200)
+    drained(alice)
+    assert [m.id for m in bob.mailbox()] == [sent.id]
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [httpx.Response(502, text="<html>Bad Gateway"), httpx.Response(200, text="<html>Sign in"), httpx.ReadTimeout("")],
+)
+def test_whatever_stands_in_the_coordinators_place_only_delays(fleet, alice, bob, failure):
+    with respx.mock(assert_all_called=False) as router:
+        router.post(f"{fleet.url}/v1/sends").mock(
+            side_effect=failure if isinstance(failure, Exception) else lambda _: failure
+        )
+        router.route().pass_through()
+        sent = alice.send("bob", "x")
+        assert sent.state == "queued"
+    assert [m["id"] for m in bob.take()] == [sent.id]
+
+
+def test_a_queued_send_that_is_refused_says_so_and_holds_up_nothing(fleet, alice, bob):
+    fleet.stop_coordinator()
+    wrong, right = alice.send("bobb", "typo"), alice.send("bob", "fine")
+    fleet.start_coordinator()
+    assert [m["id"] for m in bob.take()] == [right.id]
+    assert "unknown_recipient" in alice.sees(wrong.id, "refused").reason
+    drained(alice)
+    assert alice.status(wrong.id[-8:]).state == "refused"
+    [notice] = alice.take()
+    assert (notice["data"]["ids"], "Did you mean bob?" in notice["body"]) == ([wrong.id], True)
+
+
+def test_an_alias_that_changed_hands_meanwhile_refuses_and_late_mail_shows_its_age(fleet, alice, bob):
+    carol = fleet.agent("carol", host="b")
+    fleet.stop_coordinator()
+    to_bob, to_carol = alice.send("bob", "for the old one"), alice.send("carol", "x")
+    alice.host.stop()
+    fleet.start_coordinator()
+    bob.leave()
+    fleet.advance(3 * HOUR)
+    heir = fleet.agent(host="b")
+    heir.identity(alias="bob", take=True)
+    alice.host.start()
+    assert "recipient_alias_changed" in alice.sees(to_bob.id, "refused").reason
+    assert heir.mailbox() == []
+    assert f"{to_carol.id[-8:]} was sent 3 h ago" in carol.receive(wait=30).text
+
+
+@pytest.mark.policy(sends_per_minute=2)
+def test_a_rate_limit_defers_queued_mail_in_order_and_nobody_elses(fleet, alice, bob):
+    other = fleet.agent("other")
+    fleet.stop_coordinator()
+    sent = [alice.send(to, "x").id for to in ("bob", "bob", "bob", "other")]
+    unaffected = other.send("bob", "y")
+    fleet.start_coordinator()
+    other.sees(unaffected.id, "received")
+    assert [alice.status(message_id).state for message_id in sent[2:]] == ["queued", "queued"]
+    fleet.advance(61)
+    drained(alice)
+    assert [m.id for m in alice.log(sender="alice").messages] == sent
+
+
+def test_a_coordinator_that_has_forgotten_a_session_learns_of_it_again(fleet, alice, bob):
+    fleet.sql("DELETE FROM sessions WHERE id = $1", alice.id)
+    assert alice.send("bob", "x").state == "accepted"
+    fleet.sql("DELETE FROM sessions WHERE id = $1", alice.id)
+    assert alice.whoami().alias == "alice"
+
+
+def test_a_full_disk_is_named_and_loses_nothing(fleet, alice, bob):
+    def cap(db, pages):
+        db.execute(f"PRAGMA max_page_count = {pages}").fetchall()
+
+    waiting = bob.send("alice", "already here")
+    alice.expect()
+    fleet.run(alice.host.parts.store.read(cap, 1))
+    incoming = bob.send("alice", "z" * 60_000)
+    until(lambda: (problem := alice.host.parts.link.problem) and problem.code == "disk_full", "the failed commit")
+    assert bob.status(incoming.id).state == "accepted"
+    assert [offer.id for offer in alice.receive().offers] == [waiting.id]
+    fleet.stop_coordinator()
+    with refused("disk_full", "not queued", "Free some space"):
+        alice.send("bob", "x" * 60_000)
+
+    fleet.run(alice.host.parts.store.read(cap, 10**6))
+    fleet.start_coordinator()
+    assert [m["id"] for m in alice.take(2)] == [waiting.id, incoming.id]
+    assert bob.mailbox() == []

@@ -1,0 +1,80 @@
+import asyncio
+import ipaddress
+import ssl
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.failures import refused
+
+
+def self_signed(folder):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=test")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    (folder / "ca.pem").write_bytes(certificate.public_bytes(pem))
+    (folder / "key.pem").write_bytes(
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "ca.pem", folder / "key.pem")
+    return context
+
+
+@pytest.fixture
+def https_url(fleet, tmp_path):
+    """A proxy that ends TLS in front of the coordinator."""
+
+    async def copy(reader, writer):
+        try:
+            while data := await reader.read(65536):
+                writer.write(data)
+        finally:
+            writer.close()
+
+    async def relay(reader, writer):
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", fleet.coordinator.port)
+        await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer), return_exceptions=True)
+
+    async def start():
+        return await asyncio.start_server(relay, "127.0.0.1", 0, ssl=self_signed(tmp_path))
+
+    async def stop():
+        proxy.close()
+
+    proxy = fleet.run(start())
+    yield f"https://127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+    fleet.run(stop())
+
+
+def test_a_private_ca_is_trusted_only_through_its_file(fleet, https_url, alice):
+    with refused("unavailable", "caFile"):
+        fleet.host("wary", coordinatorUrl=https_url).agent().board()
+    secure = fleet.host("secure", coordinatorUrl=https_url, caFile="ca.pem").agent("secure")
+    sent = alice.send("secure", "over TLS")
+    assert [m["id"] for m in secure.take()] == [sent.id]
+    for name in ("missing.pem", "key.pem"):
+        with refused("bad_config", name):
+            fleet.host(name, coordinatorUrl=https_url, caFile=name)
+
+
+def test_proxy_variables_never_capture_loopback(fleet, monkeypatch):
+    for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
+        monkeypatch.setenv(name, f"{fleet.url}/not-a-proxy")
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    assert not fleet.host("a").parts.link._client._mounts
+    assert fleet.agent("x").address().online
+
+
+def test_a_credential_for_another_host_is_reported(fleet):
+    problem = fleet.host("a", hostId="b").parts.link.problem
+    assert (problem.code, "hostId is b" in problem.message) == ("bad_config", True)

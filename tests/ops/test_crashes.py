@@ -1,0 +1,144 @@
+"""Real processes, killed with mail in flight."""
+
+import asyncio
+import json
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from roger_contract import ids
+from roger_contract.errors import RogerError
+from roger_contract.models.local import Hello, Transcript
+from roger_ops.postgres import cluster
+from roger_wilco import AsyncClient, Client
+from tests.rig.waiting import until
+
+
+def hello(fleet, name):
+    transcript = Transcript("plain", str(fleet.folder / f"{name}.jsonl"))
+    return Hello(session=name, alias=name, workspace="app", pid=os.getpid(), transcript=transcript)
+
+
+def persistently(call):
+    """Repeat a call while a process is away, as a careful user would."""
+
+    def attempt():
+        try:
+            return call()
+        except RogerError as error:
+            assert error.transient, error.message
+
+    return until(attempt, "a call to get through")
+
+
+def read_and_save(fleet, client, name):
+    mail = persistently(client.receive)
+    with (fleet.folder / f"{name}.jsonl").open("a") as file:
+        file.write(json.dumps({"session": name, "role": "user", "text": mail.text}) + "\n")
+    return [offer.id for offer in mail.offers]
+
+
+def kill(fleet, victim):
+    if victim == "postgres":
+        with cluster.attached(str(fleet.folder)) as postgres:
+            os.kill(postgres.pid, signal.SIGKILL)
+    else:
+        fleet.stop(victim, signal.SIGKILL)
+        fleet.start(victim)
+
+
+@pytest.mark.parametrize("victim", ["a", "coordinator", "postgres", "b"])
+def test_sigkill_with_mail_in_flight_loses_nothing_and_keeps_order(processes, victim):
+    sent, seen, last = [], [], []
+    with (
+        Client(hello(processes, "alice"), config=processes.config("a")) as alice,
+        Client(hello(processes, "bob"), config=processes.config("b")) as bob,
+        ThreadPoolExecutor(2) as pool,
+    ):
+
+        def keep_sending():
+            while not last:
+                message_id = ids.mint()
+                persistently(lambda: alice.send("bob", "x", id=message_id))  # noqa: B023 (it is called at once)
+                sent.append(message_id)
+
+        def keep_reading():
+            until(
+                lambda: (
+                    seen.extend(read_and_save(processes, bob, "bob")) or (sending.done() and seen[-1:] == sent[-1:])
+                ),
+                "all the mail",
+                timeout=150,
+            )
+
+        bob.address()
+        sending = pool.submit(keep_sending)
+        reading = pool.submit(keep_reading)
+        try:
+            for _ in range(2):
+                goal = len(seen) + 20
+                until(lambda goal=goal: len(seen) > goal or sending.done(), "mail to flow")
+                kill(processes, victim)
+        finally:
+            last.append(True)
+        sending.result(), reading.result()
+
+        assert seen == sent
+        for start in range(0, len(sent), 100):
+            statuses = alice.wait(sent[start : start + 100], timeout=60).messages
+            assert {(status.state, status.evidence) for status in statuses} == {("delivered", "transcript")}
+        assert [status.deliveries[0].seq for status in statuses][-1] == len(sent)
+
+
+def test_a_queued_send_survives_sigkill_of_its_daemon(processes):
+    with (
+        Client(hello(processes, "alice"), config=processes.config("a")) as alice,
+        Client(hello(processes, "bob"), config=processes.config("b")) as bob,
+    ):
+        bob.address()
+        processes.stop("coordinator", signal.SIGKILL)
+        sent = [alice.send("bob", str(n)) for n in range(3)]
+        assert {s.state for s in sent} == {"queued"}
+        kill(processes, "a")
+        processes.start("coordinator")
+        until(lambda: bob.verify().count == 3, "the queued mail")
+        assert read_and_save(processes, bob, "bob") == [s.id for s in sent]
+
+
+def test_sigterm_stops_everything_cleanly_with_streams_and_waits_open(processes):
+    children = psutil.Process(processes.processes["coordinator"].pid).children(recursive=True)
+    with Client(hello(processes, "alice"), config=processes.config("a")) as alice, ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(alice.wait, [alice.send("alice", "a secret body", task=True).id])
+        assert [processes.stop(name) for name in ("coordinator", "b", "a")] == [0, 0, 0]
+        assert waiting.exception().code == "unavailable"
+    assert children
+    assert not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children)
+    credential = json.loads(processes.config("a").read_text())["credential"]
+    for name in ("coordinator", "a", "b"):
+        assert not any(word in processes.log(name) for word in ("Traceback", "a secret body", credential))
+
+
+async def test_thirty_sessions_send_a_hundred_messages_each_to_one_another(processes):
+    names = [f"s{n}" for n in range(30)]
+    clients = [
+        AsyncClient(hello(processes, name), config=processes.config("ab"[n % 2])) for n, name in enumerate(names)
+    ]
+    await asyncio.gather(*(client.listen() for client in clients))
+    sends = (client.send(names[(n + 1 + k % 29) % 30], str(k)) for k in range(100) for n, client in enumerate(clients))
+    sent = await asyncio.gather(*sends)
+    assert {s.state for s in sent} == {"accepted"}
+
+    arrived = []
+    for client in clients:
+        while (await client.verify()).count < 100:
+            await client.notification()
+        mail = [json.loads(offer.line) for offer in (await client.receive()).offers]
+        for sender in {m["from"] for m in mail}:
+            numbers = [int(m["body"]) for m in mail if m["from"] == sender]
+            assert numbers == sorted(numbers)
+        arrived += [m["id"] for m in mail]
+        await client.close()
+    assert sorted(arrived) == sorted(s.id for s in sent)

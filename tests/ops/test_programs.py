@@ -1,0 +1,114 @@
+"""`roger up`, `host` and `demo`, as a user runs them."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.support.fleet import ROGER
+
+ROOT = Path(__file__).parents[2]
+
+pytestmark = pytest.mark.usefixtures("private_postgres")
+
+
+@pytest.fixture(autouse=True)
+def _outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def roger(*arguments, program=ROGER):
+    done = subprocess.run([program, *map(str, arguments)], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def answer(*arguments, **options):
+    return json.loads(roger(*arguments, "--json", **options).stdout)
+
+
+@contextmanager
+def up(*arguments, program=ROGER):
+    with subprocess.Popen([program, "up", "--json", *map(str, arguments)], stdout=subprocess.PIPE) as process:
+        try:
+            yield process, json.loads(process.stdout.readline())
+        finally:
+            process.send_signal(signal.SIGINT)
+
+
+def test_up_needs_no_config_and_keeps_its_mail_through_sigkill():
+    assert "roger up" in roger("board").stderr
+    with up("--port", 0) as (process, _):
+        sent = answer("send", "@me", "still here?")
+        assert str(process.pid) in roger("up").stderr
+        process.kill()
+    assert "No daemon is running" in roger("board").stderr
+    with up() as (process, _):
+        assert answer("read", sent["id"], "--person")["body"] == "still here?"
+    assert process.returncode == 0
+
+
+def test_hosts_are_added_listed_and_revoked(tmp_path):
+    folder, written = tmp_path / ("deep " + "d" * 120), tmp_path / "second" / "host.json"
+    config = ("--config", folder / "coordinator.json")
+    with up("--dir", folder, "--port", 0) as (_, started):
+        assert started["config"] == str(folder / "host.json")
+        assert answer("address", "--config", folder / "host.json")["online"]
+        assert roger("host", "add", "second", *config, "--write", written).returncode == 0
+    values = json.loads(written.read_text())
+    assert (values["coordinatorUrl"], Path(values["stateDir"]).parent) == (started["url"], written.parent)
+
+    # From here on, no coordinator runs.
+    assert answer("host", "add", "second", *config)["error"]["code"] == "key_conflict"
+    assert answer("host", "add", "third", *config, "--write", written)["error"]["code"] == "bad_config"
+    assert answer("host", "add", "bad name", *config)["error"]["code"] == "validation_failed"
+    assert answer("host", "revoke", "third", *config)["error"]["code"] == "not_found"
+    assert json.loads(written.read_text()) == values
+    roger("host", "revoke", "second", *config)
+    assert [host["hostId"] for host in answer("host", "list", *config)["hosts"] if host["revoked"]] == ["second"]
+    roger("host", "add", "second", *config, "--write", written)
+    assert json.loads(written.read_text())["credential"] != values["credential"]
+
+
+def test_a_taken_port_and_a_missing_database_are_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        listen = f"127.0.0.1:{taken.getsockname()[1]}"
+        assert f"Cannot listen on {listen}" in roger("coordinator", "--listen", listen).stderr
+    missing = roger("coordinator", "--listen", "127.0.0.1:0", "--database-url", f"postgresql:///x?host={tmp_path}")
+    assert (missing.returncode, "cannot use Postgres" in missing.stderr) == (1, True)
+
+
+def test_installed_from_a_wheel_the_demo_and_up_work(tmp_path, monkeypatch):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
+    [wheel], python = tmp_path.glob("*.whl"), tmp_path / "venv/bin/python"
+    subprocess.run([sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", wheel], check=True)
+    # The dependencies are borrowed. The checkout is not: it gets on the path through a file that this skips.
+    [packages] = tmp_path.glob("venv/lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    found = subprocess.check_output([python, "-c", "import roger_hostd; print(roger_hostd.__file__)"], text=True)
+    assert found.startswith(str(packages))
+
+    program, scratch = tmp_path / "venv/bin/roger", tempfile.mkdtemp()
+    monkeypatch.setenv("TMPDIR", scratch)
+    demo = roger("demo", program=program)
+    left_behind = os.listdir(scratch)
+    shutil.rmtree(scratch)
+    assert (demo.returncode, left_behind) == (0, [])
+    states = [line.split()[1] for line in demo.stdout.splitlines() if line.startswith("  ") and "{" not in line]
+    assert states[:4] == ["accepted", "received", "received", "delivered"]
+    assert states[4:] == ["accepted"] * 3 + ["received"] * 3 + ["delivered"] * 3
+    assert "builder@demo" in demo.stdout
+
+    monkeypatch.delenv("TMPDIR")
+    with up("--port", 0, program=program):
+        assert answer("send", "@me", "hello", program=program)["state"] == "accepted"
