@@ -59,6 +59,6 @@ function decode(raw: Buffer): string {
   return text.replace(/^\ufeff/, "");
 }
 
-function expandHome(path: string): string {
+export function expandHome(path: string): string {
   return path.replace(/^~(?=\/|$)/, () => homedir());
 }

@@ -46,13 +46,15 @@ export default function rogerWilco(pi: ExtensionAPI): void {
   pi.on("message_end", ({ message }) => {
     if (message.role === "custom" && message.customType === MAIL) session?.courier.recorded();
   });
-  pi.on("tool_call", (event) => session && guardEdit(session.link, event));
+  pi.on("tool_call", (event, { cwd }) => session && guardEdit(session.link, event, cwd));
   pi.on("turn_end", async ({ toolResults, outcome, entries }, { signal }) => {
     if (!toolResults.length || outcome !== "completed" || signal?.aborted) return undefined;
     const message = await session?.courier.atToolBoundary(signal);
     return message && { entries: [...entries, { type: "custom_message", ...message }], continue: true };
   });
-  pi.on("turn_start", () => session?.footer.refresh());
+  pi.on("message_start", ({ message }) => {
+    if (message.role === "assistant") session?.footer.refresh(); // by now, what it answers has been written
+  });
   pi.on("agent_before_settle", () => {
     endedByItself = true;
   });
