@@ -15,6 +15,8 @@ _HARNESSES = {
     "CLAUDE_CODE_SESSION_ID": "claude",
     "CODEX_THREAD_ID": "codex",
 }
+# The variable that each terminal gives its panes. tmux is first, since it is the one that runs inside the other.
+PANES = {"tmux": "TMUX_PANE", "cmux": "CMUX_SURFACE_ID"}
 
 
 def launch() -> Json:
@@ -44,13 +46,22 @@ def hello(
         path = _transcripts(harness)
         greeting |= {"harness": harness, "transcript": {"format": harness, "path": path} if path else None}
     if not session:
-        return greeting | {"person": any(map(os.isatty, range(3)))}
+        return greeting | {"person": any(map(os.isatty, range(3))), "pane": pane()}
     if transcript := transcript or (None if named else os.environ.get("ROGER_WILCO_TRANSCRIPT")):
         form, colon, path = transcript.partition(":")
         if not (colon and form in ("plain", *_HARNESSES.values())):
             form, path = "plain", transcript
         greeting["transcript"] = {"format": form, "path": os.path.abspath(os.path.expanduser(path))}
     return greeting | {"session": session}
+
+
+def pane() -> Json | None:
+    server = os.environ.get("TMUX", "").rsplit(",", 2)  # its socket, its process and a session
+    if len(server) == 3 and (name := os.environ.get(PANES["tmux"])):
+        return {"terminal": "tmux", "id": name, "server": server[0] or None, "instance": server[1]}
+    if name := os.environ.get(PANES["cmux"]):
+        return {"terminal": "cmux", "id": name, "server": os.environ.get("CMUX_SOCKET_PATH") or None}
+    return None
 
 
 def _transcripts(harness: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from roger_contract import addresses
@@ -11,6 +11,7 @@ from roger_contract.models.fields import Kind
 from roger_contract.models.local import Address, Hello
 from roger_contract.operations import Operation
 from roger_contract.wire import invalid
+from roger_hostd.doorbell import panes
 from roger_hostd.host import Host
 from roger_hostd.places import Place
 from roger_hostd.processes import Process
@@ -65,6 +66,7 @@ async def greet(host: Host, connection: Runtime, hello: Hello) -> Caller:
     _validate(hello)
     place = Place.of(hello.cwd) if hello.cwd else None
     here = hello.workspace or (place.workspace if place else None)
+    hello = await _by_pane(host, hello, place)
     session = _identify(host, hello, here or "default")
     process = Process.find(hello.pid) if hello.pid else None
     holder = session.profile.process
@@ -95,6 +97,14 @@ def _validate(hello: Hello) -> None:
         raise invalid(f"There is no process {hello.pid} on this host.", "pid")
     if hello.transcript:
         formats.validate(hello.transcript)
+
+
+async def _by_pane(host: Host, hello: Hello, place: Place | None) -> Hello:
+    if not (pane := hello.pane) or hello.session or hello.script or hello.follow:
+        return hello
+    roster = host.roster
+    name = await panes.session_for(roster, pane, hello.pid, place) if hello.pid else panes.resident(roster, pane)
+    return replace(hello, session=name, person=False) if name else hello
 
 
 def _identify(host: Host, hello: Hello, workspace: str) -> Session:
@@ -166,6 +176,7 @@ async def _inherit(host: Host, heir: Session, hello: Hello) -> None:
     former.profile.successor, former.profile.exited, former.profile.farewell = heir.id, True, None
     heir.profile.succeeds, heir.profile.remind = former.id, True
     heir.profile.launch_alias = former.profile.launch_alias
+    heir.profile.doorbell, former.profile.doorbell = former.profile.doorbell, None
     await host.roster.save_if_possible(former)
 
 

@@ -7,6 +7,7 @@ from roger_contract.models.link import Incoming
 from roger_contract.settings import HostSettings
 from roger_hostd.alerts import Alerts
 from roger_hostd.courier import Courier
+from roger_hostd.doorbell.ringer import Ringer
 from roger_hostd.edits import EditGuard
 from roger_hostd.evidence import Evidence
 from roger_hostd.heartbeat import Pulse
@@ -44,13 +45,15 @@ class Host:
         self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, clock)
         self.leasing = Leasing(store, self.reporter, notes, clock)
         self.alerts = Alerts(settings.notify_command)
+        self.ringer = Ringer(store, self.roster, self.intake, self.evidence, self.reporter, clock)
 
         self.pulse = Pulse(self.roster, link, self.outbox, self.evidence, self.reporter, clock)
         self.edit_guard = EditGuard(settings, self.intake)
         self.housekeeping = Housekeeping(store, self.roster, self.outbox, self.evidence, self.leasing, clock)
 
         self.intake.on_connect += [self.pulse.prompt, self.outbox.prompt]
-        self.intake.on_mail += [self.alerts.consider, self._expect_evidence]
+        self.intake.on_mail += [self.alerts.consider, self._expect_evidence, self.ringer.consider]
+        self.intake.on_nudge += [self.ringer.nudge]
 
     async def load(self) -> None:
         await self.roster.load()
@@ -64,6 +67,7 @@ class Host:
             "reporter": self.reporter.run,
             "watcher": self.watcher.run,
             "alerts": self.alerts.run,
+            "ringer": self.ringer.run,
             "heartbeat": self.pulse.run,
             "housekeeping": self.housekeeping.run,
         }

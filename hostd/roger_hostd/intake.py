@@ -35,6 +35,7 @@ class Intake:
     clock: Clock
     on_connect: list[Callable[[], None]] = field(default_factory=list)
     on_mail: list[Callable[[list[Incoming]], None]] = field(default_factory=list)
+    on_nudge: list[Callable[[str, str], None]] = field(default_factory=list)  # with a session and a message ID
     claims: list[Claim] = field(default_factory=list)  # the active path claims, while the link is online
     first_attempt: asyncio.Event = field(default_factory=asyncio.Event)  # has caught up, or failed
     # This process cannot know that its SQLite file is the one that sent the receipts. Until it has
@@ -84,6 +85,8 @@ class Intake:
         for directive in event.directives or []:
             if directive.kind == "nudge" and directive.id:
                 arrived[directive.session].append(("normal", directive.id))
+                for nudged in self.on_nudge:
+                    nudged(directive.session, directive.id)
             elif directive.kind == "moved" and (moved := self.roster.sessions.get(directive.session)):
                 moved.registered = None
         for name, mail in arrived.items():

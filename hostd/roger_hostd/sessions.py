@@ -12,6 +12,7 @@ from roger_contract.models.link import Registration
 from roger_contract.models.local import Notification, Transcript
 from roger_contract.states import Evidence
 from roger_contract.wire import response
+from roger_hostd.doorbell.bell import Bell
 from roger_hostd.places import Place
 from roger_hostd.processes import Process
 
@@ -40,6 +41,7 @@ class Profile:
     successor: str | None = None
     remind: bool = False
     activity: Activity | None = None
+    doorbell: Bell | None = None
     used_at: float = 0  # stored now and then, for clean-up
 
 

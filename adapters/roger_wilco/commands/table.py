@@ -2,6 +2,7 @@
 
 from roger_wilco.commands.claiming import Claim
 from roger_wilco.commands.command import Command
+from roger_wilco.commands.doorbell import Doorbell
 from roger_wilco.commands.receiving import Read, Receive, Serve
 from roger_wilco.commands.sending import Send, Wait
 from roger_wilco.commands.watching import Dead, Log
@@ -46,6 +47,7 @@ GROUPS = {
         "thread": Command("thread"),
         "fetch": Command("fetch"),
         "ack": Command("ack"),
+        "doorbell": Doorbell("doorbell", "doorbell", "doorbell --prompt 'You:'", "doorbell --off"),
     },
     "Claims and entities": {
         "claim": Claim(

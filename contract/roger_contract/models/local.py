@@ -43,6 +43,19 @@ class Transcript:
 
 
 @request
+class Pane:
+    terminal: Literal["tmux", "cmux"]
+    id: Name
+    """A tmux pane's ID, or a cmux surface's."""
+    server: Path | None = None
+    """The terminal's socket."""
+    instance: Name | None = None
+    """What tells this run of the terminal from the next, which may use the same socket and IDs."""
+    program: Path | None = None
+    """The terminal's own command, which the daemon's PATH may lack."""
+
+
+@request
 class Hello:
     _: KW_ONLY
     session: SessionId | None = None
@@ -61,8 +74,9 @@ class Hello:
     follow: list[ProcessId] | None = None
     """Be whichever session last named the first of these as its `pid`, at each request anew.
     This is for a child of the harness, whose own idea of the session goes stale."""
-    pane: Name | None = None
-    """The caller's terminal pane. With no other identity, it is the session that registered this pane."""
+    pane: Pane | None = None
+    """The caller's pane. With no identity but `person`, be the session whose doorbell is there, if there is one.
+    With `pid` as well, be the session of that agent, which is given one if it has none."""
     cwd: Path | None = None
     workspace: Workspace | None = None
     alias: Alias | None = None
@@ -213,26 +227,31 @@ class EditVerdict:
 
 @request
 class Doorbell:
+    """With nothing in it, it asks how things stand."""
+
     _: KW_ONLY
-    terminal: Literal["tmux", "cmux"] | None = None
-    """Without this, the doorbell is removed."""
-    pane: Name | None = None
-    """A tmux pane's ID, or a cmux surface's."""
-    server: Path | None = None
-    """The terminal's socket."""
-    program: Path | None = None
-    """The terminal's own command, which the daemon's PATH may lack."""
+    pane: Pane | None = None
     pid: ProcessId | None = None
-    """The agent that runs in the pane."""
+    """The agent's process, which runs in the pane."""
+    prompt: Name | None = None
+    """What the agent's input line shows while it is empty, if that is more than a mark like >."""
+    off: Flag = False
+    """Remove the doorbell."""
 
 
 @response
 class DoorbellState:
+    address: str | None = None
+    alias: str | None = None
     terminal: str | None = None
     pane: str | None = None
+    """Absent if the session has no doorbell."""
     program: str | None = None
     """The name of the agent's process."""
+    pid: int | None = None
     last_outcome: RingOutcome | None = None
+    obstacle: str | None = None
+    """What keeps it from ringing for mail that is waiting."""
 
 
 @request

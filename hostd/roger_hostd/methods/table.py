@@ -6,7 +6,7 @@ from typing import Any
 from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_hostd.greeting import Caller
-from roger_hostd.methods import claiming, identity, reading, sending
+from roger_hostd.methods import claiming, doorbell, identity, reading, sending
 from roger_hostd.methods.tools import ToolRun
 
 Method = Callable[[Caller, Any], Awaitable[Any]]
@@ -30,6 +30,7 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.VERIFY: lambda caller, _: caller.host.offers.count(caller.session),
     op.FETCH: lambda caller, request: caller.host.leasing.fetch(caller.session, request),
     op.ACK: lambda caller, request: caller.host.leasing.ack(caller.session, request),
+    op.DOORBELL: doorbell.doorbell,
     op.CLAIM: claiming.claim,
     op.RELEASE: claiming.release,
     op.CONFLICTS: claiming.conflicts,

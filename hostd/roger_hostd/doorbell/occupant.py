@@ -1,0 +1,69 @@
+"""Whether keys that are sent to a pane would reach the program that was registered there."""
+
+import os
+import sys
+from contextlib import suppress
+
+import psutil
+
+from roger_contract import shells
+from roger_hostd.doorbell import terminal
+from roger_hostd.doorbell.bell import Obstacle, Program
+from roger_hostd.processes import Process
+
+# An agent lends its terminal to these without leaving the foreground, and they take letters for commands.
+_BORROWERS = {"emacs", "hx", "kak", "less", "micro", "more", "nano", "nvim", "pico", "vi", "view", "vim"}
+
+
+async def describe(pid: int) -> Program:
+    process = Process.find(pid)
+    with suppress(psutil.Error, OSError, ValueError):
+        if process:
+            running = psutil.Process(pid)
+            if shells.is_bare(running.cmdline()):
+                raise Obstacle("its program is a bare shell", lasting=True)
+            if not (tty := (await _terminal_of(pid))[0]):
+                raise Obstacle("its program has no terminal", lasting=True)
+            return Program(process, running.name(), running.exe(), tty)
+    raise Obstacle("its program has exited", lasting=True)
+
+
+async def check(program: Program) -> None:
+    pid = program.process.pid
+    now = await describe(pid)
+    # Either may change by itself: a name with the window's title, an executable with an upgrade.
+    if not now.process.same_as(program.process) or (now.name != program.name and now.executable != program.executable):
+        raise Obstacle("another program has taken its place", lasting=True)
+    try:
+        running, group = psutil.Process(pid), os.getpgid(pid)
+        if running.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
+            raise Obstacle("its program is suspended")
+        if await _terminal_of(pid) != (program.tty, group):
+            raise Obstacle("its program is not in the foreground")
+        children = running.children(recursive=True)
+    except (psutil.Error, OSError, ValueError):
+        raise Obstacle("its program cannot be looked at") from None
+    for child in children:
+        with suppress(psutil.Error, OSError):  # it has exited meanwhile
+            if os.getpgid(child.pid) == group and _borrows(child, program.tty):
+                raise Obstacle("its program has opened an editor, a pager or a shell")
+
+
+def _borrows(child: psutil.Process, tty: int) -> bool:
+    if child.name().partition(".")[0] in _BORROWERS:
+        return True
+    # An agent may keep a shell for its tools, which reads from a pipe.
+    return shells.is_bare(child.cmdline()) and terminal.device(f"/proc/{child.pid}/fd/0") == tty
+
+
+async def _terminal_of(pid: int) -> tuple[int, int]:
+    """Its terminal's device number, or 0, and the process group that is in the foreground there.
+
+    psutil has no word on the second, and knows only the terminals that were open when it was first asked.
+    """
+    if sys.platform == "linux":
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
+        return int(fields[4]), int(fields[5])
+    name, group = (await terminal.run(["/bin/ps", "-o", "tty=", "-o", "tpgid=", "-p", str(pid)])).split()
+    return terminal.device(f"/dev/{name}"), int(group)

@@ -1,0 +1,44 @@
+"""One ring: look, paste, look again, and only then press Enter."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from roger_contract.models.link import RingOutcome
+from roger_hostd.doorbell import line, occupant
+from roger_hostd.doorbell.bell import Bell, Obstacle
+from roger_hostd.doorbell.cmux import Cmux
+from roger_hostd.doorbell.screen import Screen
+from roger_hostd.doorbell.terminal import Terminal
+from roger_hostd.doorbell.tmux import Tmux
+
+TERMINALS: dict[str, Callable[[Bell], Terminal]] = {"tmux": Tmux, "cmux": Cmux}
+
+# The pauses before each look for the line. Even the first is long: some programs take an Enter that
+# comes right after a burst of keys for a part of the paste.
+ECHO_SECONDS = (0.2, 0.2, 0.4, 0.8, 1.6)
+
+
+async def ring(bell: Bell, text: str) -> RingOutcome:
+    """Raises `Obstacle` if nothing was typed."""
+    terminal = TERMINALS[bell.pane.terminal](bell)
+    screen = await _look(bell, terminal)
+    # An earlier line that was never submitted does as well as this one, and is nobody's draft.
+    if not screen.holds(line.ANY, bell.prompt):
+        if not screen.is_empty(bell.prompt):
+            raise Obstacle("the pane shows no empty input: it has a draft, a dialog, or a prompt that needs --prompt")
+        await terminal.paste(text)
+    for pause in ECHO_SECONDS:
+        await asyncio.sleep(pause)
+        with suppress(Obstacle):
+            if (await _look(bell, terminal)).holds(line.ANY, bell.prompt):
+                await terminal.press_enter()
+                return "submitted"
+    return "pasted_not_submitted"
+
+
+async def _look(bell: Bell, terminal: Terminal) -> Screen:
+    await occupant.check(bell.program)  # which tells an exit from a terminal that is merely away
+    screen = await terminal.look()
+    await occupant.check(bell.program)  # the terminal may have been slow
+    return screen

@@ -1,0 +1,63 @@
+"""What a doorbell needs of a terminal program, and how to run one that may hang."""
+
+import asyncio
+import os
+import signal
+import tempfile
+from contextlib import suppress
+from typing import Protocol
+
+from roger_hostd.doorbell.bell import Obstacle
+from roger_hostd.doorbell.screen import Screen
+
+PATIENCE_SECONDS = 5.0
+
+
+class Terminal(Protocol):
+    """One pane. Each method raises `Obstacle` if it did not do its job."""
+
+    async def confirm(self) -> None:
+        """That the pane exists, and is the program's."""
+
+    async def look(self) -> Screen: ...
+
+    async def paste(self, line: str) -> None: ...
+
+    async def press_enter(self) -> None: ...
+
+
+async def run(argv: list[str], variables: dict[str, str] | None = None) -> str:
+    name = os.path.basename(argv[0])
+    # The daemon may have been started in a pane, which must not be taken for this one.
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith(("TMUX", "CMUX_SURFACE"))}
+    try:
+        # Not a pipe: tmux hands its output to the server, and a hung server would hold that open.
+        with tempfile.TemporaryFile() as output:
+            process = await asyncio.create_subprocess_exec(
+                *argv,
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=output,
+                stderr=asyncio.subprocess.DEVNULL,
+                env=inherited | (variables or {}),
+                start_new_session=True,
+            )
+            try:
+                if await asyncio.wait_for(process.wait(), PATIENCE_SECONDS):
+                    raise Obstacle(f"{name} cannot reach the pane")
+            finally:
+                if process.returncode is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+            output.seek(0)
+            return output.read().decode(errors="replace")
+    except TimeoutError:
+        raise Obstacle(f"{name} does not answer") from None
+    except OSError as error:
+        raise Obstacle(f"{name} cannot be run: {error.strerror}") from None
+
+
+def device(path: str) -> int:
+    try:
+        return os.stat(path).st_rdev
+    except OSError:
+        return 0

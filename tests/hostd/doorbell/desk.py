@@ -1,0 +1,95 @@
+"""A stand-in agent in a pane of the test's own tmux."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from roger_contract import ids
+from tests.rig import programs
+from tests.rig.waiting import until
+
+AGENT = Path(__file__).with_name("stand_in_agent.py")
+
+
+def line_for(sent, kind="message", sender="alice@app"):
+    return f"Roger-Wilco mail: type={kind} from={sender} token={ids.short(sent.id)}. Run: roger check"
+
+
+def outcome(sender, sent):
+    return next((delivery.doorbell for delivery in sender.status(sent.id).deliveries or []), None)
+
+
+def await_outcome(sender, sent, expected, report=str):
+    until(lambda: outcome(sender, sent) == expected, expected, report=lambda: f"{outcome(sender, sent)}\n{report()}")
+
+
+class Desk:
+    """The pane runs a shell, as a person's does, and the agent is started from that."""
+
+    def __init__(self, host, tmux, folder, **variables):
+        self.host, self.tmux, self.folder, self.log = host, tmux, folder, folder / "log"
+        folder.mkdir(exist_ok=True)
+        self.log.touch()
+        self.env = {
+            "HOME": str(folder),
+            "PATH": programs.search_path("tmux"),
+            "PS1": "> ",  # so that nothing on the screen tells it from the agent
+            "ROGER_WILCO_CONFIG": str(host.config),
+        }
+        self.pane = tmux.open(["bash", "--norc", "--noprofile"], cwd=folder, env=self.env | variables)
+        self.pane.wait_for(">")
+
+    def start(self, prompt="> "):
+        command = shlex.join([sys.executable, str(AGENT), str(self.log), prompt])
+        self.enter(f"clear; {command}")
+        until(lambda: self.pane.screen() == prompt.replace("raw", ">").strip(), "the agent", report=self.pane.screen)
+        return self
+
+    def register(self, *options):
+        state = self.roger("doorbell", *options)
+        self.address, self.pid = state["address"], state["pid"]
+        self.session = self.address.partition(":")[2]
+        self.client = self.host.client(self.session)
+        return self
+
+    def enter(self, text):
+        self.tmux.run("send-keys", "-l", "-t", self.pane.id, text + "\r")
+
+    def type(self, text):
+        self.tmux.run("send-keys", "-l", "-t", self.pane.id, text)
+        self.pane.wait_for(text)
+
+    def roger(self, *arguments):
+        """Have the agent run the command."""
+        count = len(self._logged(commands=True))
+        self.enter("!" + shlex.join(["roger", *arguments, "--json"]))
+        printed = until(lambda: self._logged(commands=True)[count:], "the command", report=self.pane.screen)
+        return json.loads(printed[0][1:])
+
+    def in_shell(self, *arguments):
+        """Run the command as a person would, at the pane's shell."""
+        (output := self.folder / "output").unlink(missing_ok=True)
+        self.enter(shlex.join(["roger", *arguments, "--json"]) + " > new; mv new output")
+        until(output.exists, "the command", report=self.pane.screen)
+        return json.loads(output.read_text())
+
+    def heard(self, count=0):
+        until(lambda: len(self._logged()) >= count, f"{count} lines", report=self.pane.screen)
+        return self._logged()
+
+    def await_obstacle(self, words):
+        until(
+            lambda: words in (self._obstacle() or ""), words, report=lambda: f"{self._obstacle()}\n{self.pane.screen()}"
+        )
+
+    def await_rest(self):
+        """Until the doorbell has nothing left to do, after which what has not rung never will."""
+        parts = self.host.parts
+        until(lambda: not parts.ringer.is_busy(parts.roster.sessions[self.session]), "the doorbell to rest")
+
+    def _obstacle(self):
+        return self.host.parts.ringer.obstacle(self.host.parts.roster.sessions[self.session])
+
+    def _logged(self, *, commands=False):
+        return [line for line in self.log.read_text().split("\n")[:-1] if line.startswith("!") == commands]
