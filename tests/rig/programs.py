@@ -38,8 +38,8 @@ PROGRAMS = {
     "tmux": _conda("tmux", "tmux"),
     "git": _conda("git", "git"),
     "pi": _npm("@earendil-works/pi-coding-agent", "1.10.0", ".bin/pi"),
-    # We aim at 1.2.0, which cannot be fetched everywhere. This is the nearest release before it that can.
-    "pi-oldest": _npm("@earendil-works/pi-coding-agent", "1.0.3", ".bin/pi"),
+    # The first release in which an extension can add to the conversation at a tool boundary.
+    "pi-oldest": _npm("@earendil-works/pi-coding-agent", "0.87.0", ".bin/pi"),
     # Without its install script, the package's own `claude` is a stub.
     "claude": _npm("@anthropic-ai/claude-code", "2.1.358", "@anthropic-ai/claude-code-*/claude"),
     "codex": _npm("@openai/codex", "0.177.3", ".bin/codex"),

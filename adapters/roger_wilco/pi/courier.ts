@@ -68,7 +68,7 @@ export class Courier {
     this.reminderDue = this.running;
   }
 
-  /** All that waits, quiet mail too. */
+  /** All that waits, quiet mail too. A run that mail itself has started has it already. */
   async withPrompt(): Promise<MailMessage | undefined> {
     if (this.handedAt) return undefined;
     const mail = await this.link.promptly(() => this.mailbox.receive("any"));

@@ -5,7 +5,8 @@ import { registerBoard } from "./board.ts";
 import { guardEdit } from "./edits.ts";
 import { renderMail } from "./letters.ts";
 import { MAIL } from "./mailbox.ts";
-import { NEEDS_FILE, Session } from "./session.ts";
+import { NEEDS_FILE, TOO_OLD } from "./requirements.ts";
+import { Session } from "./session.ts";
 import { registerTools } from "./tools.ts";
 import { RogerError } from "./wire.ts";
 
@@ -14,7 +15,7 @@ export default function rogerWilco(pi: ExtensionAPI): void {
   let endedByItself = false;
 
   const required = () => {
-    if (!session) throw new RogerError("unavailable", NEEDS_FILE);
+    if (!session) throw new RogerError("unavailable", TOO_OLD ?? NEEDS_FILE);
     return session;
   };
   registerTools(pi, required);
@@ -24,8 +25,8 @@ export default function rogerWilco(pi: ExtensionAPI): void {
   pi.on("session_start", (event, ctx) => {
     if (session) return; // in RPC mode, older versions of Pi announce a replacement session twice
     const file = ctx.sessionManager.getSessionFile();
-    if (file) session = new Session(pi, event, ctx, file);
-    else ctx.ui.notify(NEEDS_FILE, "warning");
+    if (file && !TOO_OLD) session = new Session(pi, event, ctx, file);
+    else ctx.ui.notify(TOO_OLD ?? NEEDS_FILE, "warning");
   });
   pi.on("session_shutdown", async (event) => {
     const closing = session;
@@ -48,8 +49,8 @@ export default function rogerWilco(pi: ExtensionAPI): void {
   });
   pi.on("tool_call", (event, { cwd }) => session && guardEdit(session.link, event, cwd));
   pi.on("turn_end", async ({ toolResults, outcome, entries }, { signal }) => {
-    if (!toolResults.length || outcome !== "completed" || signal?.aborted) return undefined;
-    const message = await session?.courier.atToolBoundary(signal);
+    if (!session || !toolResults.length || outcome !== "completed" || signal?.aborted) return undefined;
+    const message = await session.courier.atToolBoundary(signal);
     return message && { entries: [...entries, { type: "custom_message", ...message }], continue: true };
   });
   pi.on("message_start", ({ message }) => {

@@ -14,8 +14,6 @@ import { type Handover, leaveHandover } from "./handover.ts";
 import { Link } from "./link.ts";
 import { Mailbox } from "./mailbox.ts";
 
-export const NEEDS_FILE =
-  "Roger-Wilco is off: it needs a persistent session file, to prove that mail arrived. Start Pi without --no-session.";
 const UNSAVED = "Roger-Wilco cannot find this session's mail in its file, so senders are not told that it arrived.";
 
 export class Session {
