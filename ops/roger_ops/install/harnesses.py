@@ -35,6 +35,7 @@ class Harness:
     default_folder: str
     next_step: str
     takes_skill = True
+    refuses_marks: tuple[str, ...] = ()  # the files that it cannot read with a byte-order mark
 
     @property
     def folder(self) -> str:
@@ -106,6 +107,7 @@ class Codex(Harness):
     name, title = "codex", "Codex"
     variable, default_folder = "CODEX_HOME", "~/.codex"
     next_step = "Codex runs no hook until you trust it: start Codex, and review ours with /hooks."
+    refuses_marks = ("hooks.json",)
     _APPROVAL = "default_tools_approval_mode"
 
     def edits(self) -> dict[str, Edit]:

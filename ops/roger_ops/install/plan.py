@@ -51,6 +51,8 @@ class Plan:
     def _plan_settings(self, path: str, edit: Edit) -> None:
         raw, name = files.read(path), os.path.basename(path)
         file = Text.decode(raw or b"")
+        if not self._setup and "roger" not in file.text:  # whatever else may be wrong with it
+            return
         form = toml_text if name.endswith(".toml") else json_text
 
         def edited(text: str, setup: Setup | None) -> str:
@@ -82,8 +84,10 @@ class Plan:
         title = self._harness.title
         if file.encoding != "utf-8":
             self.notes.append(f"{path} is in UTF-16, and stays so. {title} may not read it: save it as UTF-8.")
+        elif file.mark and os.path.basename(path) in self._harness.refuses_marks:
+            self.notes.append(f"{path} keeps its byte-order mark, but {title} ignores the file until that is removed.")
         if path.endswith(".json") and not json_text.is_strict(file.text):
-            self.notes.append(f"{path} has comments or trailing commas, which stay. {title} may not read it so.")
+            self.notes.append(f"{path} keeps its comments or trailing commas, but {title} reads only plain JSON.")
 
     def _plan_skill(self, path: str) -> None:
         there, ours = files.read(path), files.read(SKILL)

@@ -173,8 +173,10 @@ def test_other_clients_get_a_snippet_and_a_misspelling_gets_a_suggestion(user):
 def test_settings_that_defeat_the_install_are_pointed_out(user):
     user.write(CLAUDE, {"disableAllHooks": True})
     user.write(CODEX, "[features]\nhooks = false\n")
+    user.write(CODEX_HOOKS, "\ufeff{}")
+    user.write(PI, "{} // mine")
     said = user.run("install")
-    assert "disableAllHooks" in said and "features.hooks" in said
+    assert all(words in said for words in ("disableAllHooks", "features.hooks", "byte-order mark", "only plain JSON"))
 
 
 def test_an_old_copy_of_the_skill_is_updated_and_an_edited_one_is_left(user, tmp_path, monkeypatch):
