@@ -108,7 +108,8 @@ class Ringer:
             if must_retry:
                 pause = min(max((timer() - began) / 10, _SOONEST_RETRY), limits.HEARTBEAT_SECONDS)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(state.again.wait(), pause)
+                    async with asyncio.timeout(pause):
+                        await state.again.wait()
             elif not state.again.is_set():
                 state.is_running = False
                 return

@@ -23,15 +23,15 @@ async def ring(bell: Bell, text: str) -> RingOutcome:
     """Raises `Obstacle` if nothing was typed."""
     terminal = TERMINALS[bell.pane.terminal](bell)
     screen = await _look(bell, terminal)
-    # An earlier line that was never submitted does as well as this one, and is nobody's draft.
-    if not screen.holds(line.ANY, bell.prompt):
-        if not screen.is_empty(bell.prompt):
-            raise Obstacle("the pane shows no empty input: it has a draft, a dialog, or a prompt that needs --prompt")
+    if screen.is_empty(bell.prompt):
         await terminal.paste(text)
+    elif not screen.holds(line.ANY, bell.prompt):  # a line that was never submitted does as well as a new one
+        raise Obstacle("the pane shows no empty input: it has a draft, a dialog, or a prompt that needs --prompt")
     for pause in ECHO_SECONDS:
         await asyncio.sleep(pause)
         with suppress(Obstacle):
-            if (await _look(bell, terminal)).holds(line.ANY, bell.prompt):
+            screen = await _look(bell, terminal)
+            if screen.holds(line.ANY, bell.prompt) and not screen.is_empty(bell.prompt):
                 await terminal.press_enter()
                 return "submitted"
     return "pasted_not_submitted"

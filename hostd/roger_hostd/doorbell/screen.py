@@ -29,11 +29,11 @@ class Screen:
     rows: list[str]
     caret: int | None
     """The row that typing goes to, with its placeholder taken out. None if no row is."""
-    indented: bool = False
-    """Whether the caret is past the start of its row."""
+    follows_on: bool = True
+    """Whether a blank row there may be the end of a longer input: it is indented, or the row above is full."""
 
     @classmethod
-    def styled(cls, picture: str, cursor: tuple[int, int] | None) -> "Screen":
+    def styled(cls, picture: str, cursor: tuple[int, int] | None, width: int) -> "Screen":
         """A program that hides the cursor draws its own, as one cell in inverse video. A dialog has neither."""
         cells = _cells(picture)
         rows = ["".join(cell.character for cell in row) for row in cells]
@@ -46,7 +46,7 @@ class Screen:
             rest = rest[1:]
         if all(cell.faint for cell in rest) and not any(cell.inverse for cell in rest):
             rows[y] = rows[y][:x]
-        return cls(rows, y, x > 0)
+        return cls(rows, y, x > 0 or (y > 0 and len(rows[y - 1].rstrip()) >= width))
 
     @classmethod
     def plain(cls, picture: str) -> "Screen":
@@ -56,14 +56,16 @@ class Screen:
         if len(rules) > 1 and rules[-1] - rules[-2] > 1 and len(rows) - 1 - rules[-1] <= _STATUS_ROWS:
             written = [y for y in range(rules[-2] + 1, rules[-1]) if _squashed(rows[y])]
             return cls(rows, written[-1] if written else rules[-2] + 1)
-        return cls(rows, len(rows) - 1 if rows else None, indented=True)
+        return cls(rows, len(rows) - 1 if rows else None)
 
     def is_empty(self, prompt: str | None) -> bool:
         if self.caret is None:
             return False
         text = _squashed(self.rows[self.caret])
-        if not text and self.indented and not self._is_boxed(self.caret):  # a draft's second line
-            return False
+        if not (text or self._is_boxed(self.caret)):
+            above = "".join(self.rows[self.caret - 1 : self.caret]).lstrip()
+            if self.follows_on or re.match(rf"{_PROMPT}\s+\S", above):
+                return False
         return bool(re.fullmatch(_prompts(prompt), text)) and self._stands_alone(self.caret, has_prompt=bool(text))
 
     def holds(self, pattern: str, prompt: str | None) -> bool:
@@ -73,7 +75,7 @@ class Screen:
         for top in range(self.caret, max(self.caret - _WRAPPED_ROWS, -1), -1):
             text = _squashed("".join(self.rows[top : self.caret + 1]))
             if found := re.fullmatch(f"({_prompts(prompt)}){pattern}", text):
-                return bool(_squashed(self.rows[self.caret])) and self._stands_alone(top, has_prompt=bool(found[1]))
+                return self._stands_alone(top, has_prompt=bool(found[1]))
         return False
 
     def _is_boxed(self, y: int) -> bool:
@@ -92,10 +94,7 @@ class Screen:
 
 
 def _prompts(own: str | None) -> str:
-    """An agent's own may end in a placeholder, which goes when something is typed."""
-    words = (own or "").split()
-    starts = (re.escape(_squashed("".join(words[:count]))) for count in range(len(words), 0, -1))
-    return "|".join([*starts, _PROMPT, ""])
+    return f"{re.escape(_squashed(own or ''))}|{_PROMPT}|"
 
 
 def _squashed(text: str) -> str:

@@ -42,8 +42,9 @@ async def run(argv: list[str], variables: dict[str, str] | None = None) -> str:
                 start_new_session=True,
             )
             try:
-                if await asyncio.wait_for(process.wait(), PATIENCE_SECONDS):
-                    raise Obstacle(f"{name} cannot reach the pane")
+                async with asyncio.timeout(PATIENCE_SECONDS):
+                    if await process.wait():
+                        raise Obstacle(f"{name} cannot reach the pane")
             finally:
                 if process.returncode is None:
                     with suppress(ProcessLookupError):

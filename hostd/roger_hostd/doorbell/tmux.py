@@ -7,8 +7,8 @@ from roger_hostd.doorbell import terminal
 from roger_hostd.doorbell.bell import Bell, Obstacle
 from roger_hostd.doorbell.screen import Screen
 
-_FACTS = ("pane_tty", "pane_dead", "pane_in_mode", "pane_input_off", "cursor_flag", "cursor_x", "cursor_y", "pane_pid")
-_WATCHED = ("pane_pid", "pane_in_mode", "cursor_x", "cursor_y", "pane_current_command")
+_WATCHED = ("pane_pid", "pane_in_mode", "cursor_x", "cursor_y", "pane_current_command")  # only the last has spaces
+_FACTS = ("pane_tty", "pane_dead", "pane_input_off", "pane_width", "cursor_flag", *_WATCHED)
 _QUIET_SECONDS = 2  # since a person's last key
 
 
@@ -31,7 +31,7 @@ class Tmux:
             if pane == self._pane.id and moment.isdecimal() and abs(time.time() - int(moment)) < _QUIET_SECONDS:
                 raise Obstacle("somebody is typing in the pane")
         cursor = (int(seen["cursor_x"]), int(seen["cursor_y"])) if seen["cursor_flag"] == "1" else None
-        return Screen.styled(picture, cursor)
+        return Screen.styled(picture, cursor, int(seen["pane_width"]))
 
     async def paste(self, line: str) -> None:
         await self._put(f"'{line}'", "-p")
@@ -54,17 +54,17 @@ class Tmux:
 
     async def _survey(self) -> tuple[list[str], str]:
         """Returns each client's pane and last activity, and the picture."""
-        pane, names = self._pane.id, (*_FACTS, "pane_current_command")
+        pane = self._pane.id
         answer = await self._run(
             *("list-clients", "-F", "#{pane_id} #{client_activity}", ";"),
-            *("display-message", "-p", "-t", pane, "=" + " ".join(f"#{{{name}}}" for name in names), ";"),
+            *("display-message", "-p", "-t", pane, "=" + " ".join(f"#{{{name}}}" for name in _FACTS), ";"),
             *("capture-pane", "-p", "-e", "-N", "-t", pane),
         )
         activity, _, rest = answer.partition("=")
         facts, _, picture = rest.partition("\n")
-        self._seen = dict(zip(names, facts.split(" ", len(_FACTS)), strict=False))
+        self._seen = dict(zip(_FACTS, facts.split(" ", len(_FACTS) - 1), strict=False))
         # A new server counts its panes from %0 again.
-        if len(self._seen) < len(names) or terminal.device(self._seen["pane_tty"]) != self._tty:
+        if len(self._seen) < len(_FACTS) or terminal.device(self._seen["pane_tty"]) != self._tty:
             raise Obstacle("its program is not in that pane", lasting=True)
         if self._seen["pane_dead"] != "0":
             raise Obstacle("the pane is dead", lasting=True)

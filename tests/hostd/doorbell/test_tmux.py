@@ -149,6 +149,15 @@ def test_synchronized_panes_get_nothing_and_a_narrow_pane_wraps(alice, desk):
     assert desk.tmux.run("list-buffers") == ""
 
 
+def test_an_agent_with_no_prompt_is_rung_even_if_the_line_just_fills_a_row(alice, shell):
+    desk = shell.start("").register()
+    first = alice.send(desk.address, "one")
+    rings(alice, desk, first)
+    desk.client.read(first.id)
+    desk.tmux.run("resize-window", "-x", len(line_for(first)), "-t", desk.pane.id)
+    rings(alice, desk, alice.send(desk.address, "two"), line_for(first))
+
+
 def test_an_unusual_prompt_is_a_draft_until_it_is_declared(alice, shell):
     desk = shell.start("You: ").register()
     sent = blocked(alice, desk, "--prompt")
