@@ -53,10 +53,9 @@ export class Courier {
     this.handedAt = undefined;
   }
 
-  settled(aborted: boolean): void {
+  settled(): void {
     this.running = false;
-    if (aborted) this.interrupted();
-    else this.wake();
+    this.wake();
   }
 
   interrupted(): void {

@@ -3,6 +3,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { registerBoard } from "./board.ts";
 import { guardEdit } from "./edits.ts";
+import { onEscape } from "./escapes.ts";
 import { renderMail } from "./letters.ts";
 import { MAIL } from "./mailbox.ts";
 import { NEEDS_FILE, TOO_OLD } from "./requirements.ts";
@@ -12,7 +13,6 @@ import { RogerError } from "./wire.ts";
 
 export default function rogerWilco(pi: ExtensionAPI): void {
   let session: Session | undefined;
-  let endedByItself = false;
 
   const required = () => {
     if (!session) throw new RogerError("unavailable", TOO_OLD ?? NEEDS_FILE);
@@ -35,7 +35,6 @@ export default function rogerWilco(pi: ExtensionAPI): void {
   });
 
   const started = () => {
-    endedByItself = false;
     session?.courier.started();
     session?.link.report("working");
   };
@@ -56,13 +55,10 @@ export default function rogerWilco(pi: ExtensionAPI): void {
   pi.on("message_start", ({ message }) => {
     if (message.role === "assistant") session?.footer.refresh(); // by now, what it answers has been written
   });
-  pi.on("agent_before_settle", () => {
-    endedByItself = true;
-  });
-  pi.on("agent_settled", (event) => {
+  onEscape(pi, () => session?.courier.interrupted());
+  pi.on("agent_settled", () => {
     session?.link.report("idle");
-    // Before Pi 1.1 there is no `aborted`, but an aborted run skips `agent_before_settle`.
-    session?.courier.settled(event.aborted ?? !endedByItself);
+    session?.courier.settled();
     session?.footer.refresh();
   });
 
@@ -74,11 +70,6 @@ export default function rogerWilco(pi: ExtensionAPI): void {
     if (session?.courier.isRunning) session.link.report("working");
   });
 
-  const watchForEsc = ({ signal }: { signal: AbortSignal }) => {
-    signal.addEventListener("abort", () => session?.courier.interrupted());
-  };
-  pi.on("session_before_compact", watchForEsc);
-  pi.on("session_before_tree", watchForEsc);
   pi.on("session_compact", () => session?.courier.lostContext());
   pi.on("session_tree", () => session?.courier.lostContext());
   pi.on("model_select", () => session?.courier.wake());

@@ -1,5 +1,6 @@
 """No loss and no double, whatever the user does to Pi meanwhile."""
 
+import socket
 from functools import partial
 
 import pytest
@@ -45,6 +46,24 @@ def test_after_esc_the_agent_stays_stopped_even_across_a_reload_and_a_daemon_res
     pi.turn()
     gets(pi, peer, sent, ["pressing", "before", "just after"])
     assert len(pi.model.requests) == 3
+
+
+def test_esc_while_pi_waits_to_retry_counts_too(make, start, peer):
+    pi = make(PiTui)
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        provider = {"baseUrl": f"http://127.0.0.1:{refusing.getsockname()[1]}/v1"}
+        merge_json(pi.harness.config / "models.json", {"providers": {"mock": provider}})
+        merge_json(pi.harness.settings, {"retry": {"baseDelayMs": 600_000}})
+        pi.start()
+        peer.finds(pi)
+        pi.harness.submit("hello")
+        pi.harness.wait_for("Retrying")
+        [sent] = peer.tell(pi, "meanwhile")
+        pi.harness.press("Escape")
+        pi.harness.wait_for("Retry cancelled")
+        lets_a_wake_pass(start, peer)
+        assert peer.status(sent).state == "received"
 
 
 def test_later_mail_wakes_it_once_the_esc_is_no_longer_recent(start, peer):
@@ -113,6 +132,20 @@ def test_mail_during_a_compaction_follows_it(start, peer):
     summary.release()
     woken = pi.model.wait("meanwhile")
     assert woken.count("A summary.") and woken.count("Roger-Wilco: you are") == 1
+    gets(pi, peer, sent, ["meanwhile"])
+
+
+def test_cancelling_a_compaction_counts_as_esc(start, peer):
+    pi = start()
+    pi.turn()
+    pi.model.side_script = lambda request: Held()
+    pi.harness.send("compact")
+    pi.until(lambda: pi.model.side_requests, "the compaction to start")
+    sent = peer.tell(pi, "meanwhile")
+    pi.harness.interrupt()
+    lets_a_wake_pass(start, peer)
+    assert len(pi.model.requests) == 1
+    pi.turn()
     gets(pi, peer, sent, ["meanwhile"])
 
 
