@@ -13,6 +13,7 @@ class CodexDriver(Driver):
 
     def start(self, **continuing):
         super().start(**continuing)
+        self._started = self.harness.session_id
         self.turn()  # Codex runs no hook before the first prompt
 
     def spawn(self, parent_reply, child_replies):
@@ -32,9 +33,7 @@ class CodexDriver(Driver):
 
     @property
     def session_id(self):
-        """A dialog hides the status line."""
-        self._last_seen = self.harness.session_id or getattr(self, "_last_seen", None)
-        return self._last_seen
+        return self.harness.session_id or self._started  # a dialog hides the status line
 
 
 DRIVER = CodexDriver

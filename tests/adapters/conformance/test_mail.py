@@ -87,12 +87,12 @@ def test_quiet_mail_wakes_nobody_and_rides_along(agent, peer):
 @turns
 def test_a_long_command_finishes_then_urgent_mail_comes_and_the_rest_follows_the_turn(agent, peer):
     started, go = agent.cwd / "started", agent.cwd / "go"
-    agent.begin(Shell(f"touch {started}; until [ -e {go} ]; do sleep 0.1; done; echo fini''shed"), "turn over")
+    agent.begin(Shell(f"touch {started}; until [ -e {go} ]; do sleep 0.1; done; echo all'-'through"), "turn over")
     agent.until(started.exists, "the command to start")
     peer.finds(agent, "working")
     sent = peer.tell(agent, "ordinary") + peer.tell(agent, "pressing", priority="now")
     go.touch()
-    boundary = agent.model.wait("finished")
+    boundary = agent.model.wait("all-through")
     assert boundary.is_new("pressing")
     assert not boundary.count("ordinary")
     arrives(agent, peer, sent, ["pressing", "ordinary"])

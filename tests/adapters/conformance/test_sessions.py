@@ -86,7 +86,7 @@ def test_a_cleared_session_hands_everything_to_its_heir_which_is_reminded(agent,
     identity = agent.json("roger_identity")
     assert (identity["address"], identity["alias"]) == (agent.address, "worker")
     assert [claim.owner for claim in peer.board().claims] == [agent.address]
-    assert not peer.row(former).live
+    assert former not in [session.address for session in peer.board().sessions]
     assert_reminded_once(agent, task)
     later = peer.send(former, "to the old address").id
     peer.sees_delivered(agent, waiting, later)

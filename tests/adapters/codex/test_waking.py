@@ -1,0 +1,90 @@
+"""Codex's hooks as processes, on recorded events, with a stand-in for `codex queue`."""
+
+import pytest
+
+from roger_wilco.codex.waking import PROMPT
+from tests.rig.waiting import until
+
+
+@pytest.fixture
+def queued(codex_program):
+    return lambda: codex_program.with_suffix(".calls").read_text().splitlines()
+
+
+def opened(codex, peer, **start):
+    codex.open()
+    codex.begin(**start)
+    codex.fire("Stop")
+    return peer.finds(codex, "idle")
+
+
+@pytest.fixture
+def codex(replay, peer):
+    codex = replay("codex")
+    opened(codex, peer)
+    return codex
+
+
+def test_a_fixed_line_is_queued_once_and_its_prompt_brings_the_mail(codex, peer, queued):
+    codex.fire("UserPromptSubmit")
+    codex.fire("Stop")
+    sent = peer.tell(codex, "one", "two")
+    until(queued, "a wake")
+    assert codex.context("UserPromptSubmit", prompt=PROMPT).count('"sentAt"') == 2
+    peer.sees_delivered(codex, *sent)
+    assert queued() == [f"queue --thread {codex.session} --message {PROMPT}"]
+
+
+def test_a_wake_whose_mail_was_withdrawn_costs_no_turn_and_the_next_one_works(codex, peer, queued, fleet):
+    [sent] = peer.tell(codex, "never mind")
+    until(queued, "a wake")
+    peer.cancel(sent)
+    until(lambda: not fleet.host("a").client(codex.session).verify().count, "the recall")
+    assert codex.fire("UserPromptSubmit", prompt=PROMPT)["decision"] == "block"
+    peer.tell(codex, "this one counts")
+    until(lambda: len(queued()) == 2, "another wake")
+
+
+def test_a_queue_that_fails_is_tried_again(codex, peer, queued, codex_program):
+    codex_program.with_suffix(".broken").touch()
+    peer.tell(codex, "hello")
+    until(lambda: len(queued()) >= 2, "another try")
+
+
+def test_a_clear_succeeds_the_thread_that_was_prompted_last(codex, peer):
+    current = opened(codex, peer)  # as after /new, which leaves the first one loaded
+    assert opened(codex, peer, source="clear").alias == current.alias
+    heir = codex.session
+    codex.open(current.address.partition(":")[2])
+    codex.fire("SessionEnd")  # Codex unloads the cleared thread long afterwards
+    assert peer.find(current.alias).address == f"fleet:{heir}"
+    assert peer.find(current.alias).live
+
+
+def test_in_the_shared_server_a_clear_succeeds_nobody_unless_it_is_plain_whom(replay, peer):
+    codex = replay("codex", "app-server", ROGER_WILCO_ALIAS="first-terminal")
+    first = opened(codex, peer)
+    assert first.alias != "first-terminal"
+    assert opened(codex, peer, source="clear").alias == first.alias
+    second = opened(codex, peer)
+    assert opened(codex, peer, source="clear").alias not in (first.alias, second.alias)
+
+
+def test_every_file_of_a_patch_is_checked_and_its_content_is_not(codex, fleet):
+    fleet.agent("holder", cwd=str(codex.folder)).claim(["path:src"])
+    until(lambda: codex.edit("src/a"), "the claim to reach the host")
+
+    def objection(*lines):
+        return codex.edit("", tool_input={"command": "\n".join(["*** Begin Patch", *lines, "*** End Patch"])})
+
+    assert objection("*** Add File: free", "+x", "*** Delete File: src/a")
+    assert objection("*** Update File: free", "*** Move to: src/a")
+    assert not objection("*** Add File: free", "+*** Add File: src/a")
+
+
+def test_a_thread_with_no_transcript_is_pushed_nothing(replay, peer):
+    codex = replay("codex", "exec", "--ephemeral")
+    codex.fire("SessionStart", transcript_path=None)
+    assert peer.finds(codex).evidence == "token"
+    peer.tell(codex, "hello")
+    assert codex.fire("UserPromptSubmit", transcript_path=None) == {}

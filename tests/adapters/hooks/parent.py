@@ -1,0 +1,18 @@
+"""Stands where a harness would: it is the parent of the hooks that it is told to run. Its arguments mean nothing."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+
+
+def run(command, event, result):
+    done = subprocess.run(command, shell=True, input=event.encode(), capture_output=True)
+    with open(result + ".new", "w") as file:
+        json.dump({"status": done.returncode, "output": done.stdout.decode(), "errors": done.stderr.decode()}, file)
+    os.rename(result + ".new", result)
+
+
+for line in sys.stdin:
+    threading.Thread(target=run, kwargs=json.loads(line), daemon=True).start()
