@@ -6,6 +6,7 @@ import sys
 import time
 
 from roger_wilco import environment, subagents
+from roger_wilco.claude import turns
 from roger_wilco.hooks import harness, waiter
 from roger_wilco.hooks.visit import Visit
 
@@ -37,7 +38,7 @@ def answer(visit: Visit) -> Json | None:
     elif name == "PostToolBatch":
         visit.greet(activity="working")
         return harness.context(event, visit.mail("busy", _CONTEXT_BYTES))
-    elif name in ("Stop", "StopFailure", "Notification"):  # Esc ends a turn with no event but a later idle_prompt
+    elif name in ("Stop", "StopFailure", "Notification"):
         visit.greet(activity="idle")
     elif name == "SessionEnd":
         visit.close(leave=event.get("reason") != "clear")  # a cleared session lives on in its heir
@@ -46,7 +47,11 @@ def answer(visit: Visit) -> Json | None:
 
 def wait(visit: Visit) -> int:
     """Runs in the background, beside `answer`. Claude Code shows the model its standard error."""
-    if visit.is_subagent or _is_one_shot(harness.command_line(visit.slate.pid)) or visit.slate.lock() is None:
+    if visit.is_subagent or _is_one_shot(harness.command_line(visit.slate.pid)):
+        return 0
+    if visit.event["hook_event_name"] == "UserPromptSubmit" and not turns.was_interrupted(visit):
+        return 0
+    if visit.slate.lock() is None:
         return 0
     deadline = time.monotonic() + _SLATE_SECONDS
     while not visit.slate.read() and time.monotonic() < deadline:  # the other hook of this event is writing it

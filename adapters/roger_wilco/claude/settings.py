@@ -17,7 +17,7 @@ def hooks(roger: list[str], config: str | None) -> dict[str, Any]:
     waiter = {"type": "command", "command": f"{command} --wait", "timeout": _WAITER_SECONDS, "asyncRewake": True}
     return {
         "SessionStart": [{"hooks": [hook, waiter]}],
-        "UserPromptSubmit": [{"hooks": [hook]}],
+        "UserPromptSubmit": [{"hooks": [hook, waiter]}],
         "PreToolUse": [{"matcher": f"^(Edit|Write|MultiEdit|NotebookEdit|{TOOL_PREFIX}.*)$", "hooks": [hook]}],
         "PostToolBatch": [{"hooks": [hook]}],
         "Notification": [
@@ -32,7 +32,12 @@ def hooks(roger: list[str], config: str | None) -> dict[str, Any]:
 
 def mcp_server(roger: list[str], config: str | None) -> dict[str, Any]:
     """The entry `roger` in "mcpServers"."""
-    return {"type": "stdio", "command": roger[0], "args": [*roger[1:], "mcp", "--harness", "claude", *_pinned(config)]}
+    return {
+        "type": "stdio",
+        "command": roger[0],
+        "args": [*roger[1:], "mcp", "--harness", "claude", *_pinned(config)],
+        "alwaysLoad": True,  # otherwise, a session whose first turn is a wake is not told that the tools exist
+    }
 
 
 def _pinned(config: str | None) -> list[str]:

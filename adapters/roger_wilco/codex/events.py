@@ -48,13 +48,13 @@ def _start(visit: Visit) -> Json | None:
         activity="working",
         succeeds=former and former.session,
         remind=source in ("resume", "compact") or None,
-        **_launch(argv),
+        **_launch(visit, argv),
     )
     return harness.context(visit.event, visit.mail("busy", _CONTEXT_BYTES)) if source == "compact" else None
 
 
 def _prompt(visit: Visit) -> Json | None:
-    visit.greet(activity="working", **_launch(harness.command_line(visit.slate.pid)))
+    visit.greet(activity="working", **_launch(visit, harness.command_line(visit.slate.pid)))
     text = visit.mail("any", _CONTEXT_BYTES)
     if text or visit.event.get("prompt") != waking.PROMPT:
         return harness.context(visit.event, text)
@@ -65,8 +65,8 @@ def _prompt(visit: Visit) -> Json | None:
 
 def _rest(visit: Visit) -> None:
     visit.greet(activity="idle")
-    if not _is_one_shot(argv := harness.command_line(visit.slate.pid)):
-        waking.start(visit.slate, argv[0])
+    if not _is_one_shot(harness.command_line(visit.slate.pid)):
+        waking.start(visit.slate)
 
 
 def _objection(visit: Visit) -> str | None:
@@ -78,24 +78,26 @@ def _objection(visit: Visit) -> str | None:
 
 def _cleared(visit: Visit, argv: list[str]) -> Slate | None:
     """The session that was cleared to make this one, which Codex does not name."""
-    siblings = {slate: slate.read() for slate in visit.slate.siblings()}
+    loaded = {slate: slate.read() for slate in visit.slate.siblings()}
+    siblings = {slate: known for slate, known in loaded.items() if known.get("hello", {}).get("transcript")}
     if not _is_shared(argv):
         return max(siblings, key=lambda slate: siblings[slate].get("prompted", 0), default=None)
     # Any of several terminals may have been cleared, and a wrong guess would rob a session that is in use.
-    hellos = {slate: known.get("hello", {}) for slate, known in siblings.items()}
+    hellos = {slate: known["hello"] for slate, known in siblings.items()}
     here = [
         s for s, hello in hellos.items() if (hello.get("cwd"), hello.get("activity")) == (visit.event["cwd"], "idle")
     ]
     return here[0] if len(here) == 1 else None
 
 
-def _launch(argv: list[str]) -> Json:
+def _launch(visit: Visit, argv: list[str]) -> Json:
     # The shared server has the variables of whichever terminal happened to start it.
     launch = {} if _is_shared(argv) else environment.launch()
+    is_passing = _is_one_shot(argv) and "resume" not in argv  # a run that continues a session must not end it
     return {
         "alias": launch.get("alias"),
         "workspace": launch.get("workspace"),
-        "ephemeral": _is_one_shot(argv) and "resume" not in argv,  # one that continues a session must not end it
+        "ephemeral": is_passing or not visit.event.get("transcript_path"),  # with no file, it cannot be resumed
     }
 
 

@@ -9,16 +9,15 @@ from __future__ import annotations
 import os
 import time
 
-from roger_wilco.hooks import waiter
+from roger_wilco.hooks import harness, waiter
 from roger_wilco.hooks.slate import Slate
 
 PROMPT = "Roger-Wilco: you have mail."
 
-_QUEUE_SECONDS = 60
 _FIRST_PAUSE, _LONGEST_PAUSE = 1, 300
 
 
-def start(slate: Slate, program: str) -> None:
+def start(slate: Slate) -> None:
     """Leave a waiter behind, unless the session has one. Codex has no hook that could wait in the background."""
     if (lock := slate.lock()) is None:
         return
@@ -31,28 +30,16 @@ def start(slate: Slate, program: str) -> None:
             nothing = os.open(os.devnull, os.O_RDWR)
             for stream in range(3):  # Codex waits until the hook's pipes close
                 os.dup2(nothing, stream)
-            _wake(slate, program, lock)
+            _wake(slate, lock)
     finally:
         os._exit(0)
 
 
-def _wake(slate: Slate, program: str, lock: int | None) -> None:
+def _wake(slate: Slate, lock: int | None) -> None:
     pause = _FIRST_PAUSE
     while lock is not None and waiter.await_mail(slate, peek=True, limit=1, budget=1000):
         os.close(lock)  # the turn may be over before the command is, and its end must be able to start a waiter
-        if _queue(program, slate.session):
+        if harness.run("codex", slate.pid, "queue", "--thread", slate.session, "--message", PROMPT) is not None:
             return
         time.sleep(pause)
         pause, lock = min(2 * pause, _LONGEST_PAUSE), slate.lock()
-
-
-def _queue(program: str, thread: str) -> bool:
-    import subprocess
-
-    # The running Codex need not be on the PATH, and an update may have removed it since.
-    is_there = os.path.basename(program).startswith("codex") and os.access(program, os.X_OK)
-    command = [program if is_there else "codex", "queue", "--thread", thread, "--message", PROMPT]
-    try:
-        return subprocess.run(command, timeout=_QUEUE_SECONDS).returncode == 0
-    except (OSError, subprocess.TimeoutExpired):
-        return False

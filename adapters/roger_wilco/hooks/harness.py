@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
+_COMMAND_SECONDS = 60
+
 
 def command_line(pid: int) -> list[str]:
     try:
@@ -17,6 +19,21 @@ def command_line(pid: int) -> list[str]:
         import psutil  # macOS
 
         return psutil.Process(pid).cmdline()
+
+
+def run(name: str, pid: int, *arguments: str) -> bytes | None:
+    """The output of one of the harness's own commands, or None if it failed."""
+    import subprocess
+
+    # The copy that is running need not be on the PATH, and an update may have removed it since.
+    running = command_line(pid)[0]
+    is_there = os.path.basename(running).startswith(name) and os.path.isabs(running) and os.access(running, os.X_OK)
+    command = [running if is_there else name, *arguments]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if done.returncode else done.stdout
 
 
 def context(event: Json, text: str) -> Json | None:

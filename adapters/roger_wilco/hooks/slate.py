@@ -37,6 +37,10 @@ class Slate:
             return {}
         return content
 
+    def activity(self) -> str | None:
+        activity: str | None = self.read().get("hello", {}).get("activity")
+        return activity
+
     def write(self, content: Json) -> None:
         self._make_folder()
         draft = f"{self._stem}.{os.getpid()}"
@@ -45,13 +49,13 @@ class Slate:
         os.replace(draft, self._stem + _SUFFIX)
 
     def wipe(self) -> None:
-        for suffix in (_SUFFIX, ".lock"):
+        for suffix in (_SUFFIX, ".waiter", ".turn"):
             _remove(self._stem + suffix)
 
-    def lock(self) -> int | None:
-        """Become the session's one waiter, until the descriptor is closed. None if it has one."""
+    def lock(self, role: str = "waiter") -> int | None:
+        """Become the session's one process in this role, until the descriptor is closed. None if it has one."""
         self._make_folder()
-        descriptor = os.open(self._stem + ".lock", os.O_RDWR | os.O_CREAT, 0o600)
+        descriptor = os.open(f"{self._stem}.{role}", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

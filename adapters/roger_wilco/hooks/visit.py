@@ -55,6 +55,13 @@ class Visit:
         if (hello := self.known.get("hello")) and hello.get("activity") == "waiting":
             self._say(hello | {"activity": self.known.get("before")})
 
+    def correct(self, known: Json, activity: str) -> bool:
+        """Change the activity, unless a hook has written to the slate since it read as `known`."""
+        if is_current := bool(known) and self.slate.read() == known:
+            self.known = known
+            self._say(known["hello"] | {"activity": activity})
+        return is_current
+
     def mail(self, moment: str, budget: int) -> str:
         # With no transcript, nothing could prove that the model got it. Such a session fetches, and acks by token.
         if not (self._is_greeted and self.event.get("transcript_path")):

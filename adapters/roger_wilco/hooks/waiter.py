@@ -10,10 +10,6 @@ from roger_wilco.channel import Channel
 from roger_wilco.hooks.slate import Slate, is_running
 from roger_wilco.hooks.visit import AGAIN_AFTER
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from roger_wilco.channel import Json
-
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 
 
@@ -28,10 +24,10 @@ def await_mail(slate: Slate, **options: object) -> str | None:
                 line.call("listen", {"replace": is_first})
                 pause, is_first = _FIRST_PAUSE, False
                 # A hook may have spoken since the slate was read, and this hello would have undone that.
-                if _activity(slate.read()) != hello.get("activity"):
+                if slate.activity() != hello.get("activity"):
                     continue
                 if text := line.call("receive", request)["text"]:
-                    return str(text)
+                    return str(text) if slate.read() else None
                 continue
             except RogerError as error:
                 if not error.transient:
@@ -39,7 +35,3 @@ def await_mail(slate: Slate, **options: object) -> str | None:
         time.sleep(pause)
         pause = min(2 * pause, _LONGEST_PAUSE)
     return None
-
-
-def _activity(known: Json) -> object:
-    return known.get("hello", {}).get("activity")

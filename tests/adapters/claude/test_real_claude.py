@@ -5,7 +5,7 @@ import pytest
 from roger_contract import limits
 from tests.adapters.conformance.claude import ClaudeDriver
 from tests.rig.harness import merge_json
-from tests.rig.replies import Call, Held, on
+from tests.rig.replies import Call, Held, Shell, on
 
 pytestmark = pytest.mark.extended
 
@@ -13,7 +13,6 @@ pytestmark = pytest.mark.extended
 @pytest.fixture
 def claude(installed, peer):
     claude = installed(ClaudeDriver)
-    merge_json(claude.harness.state, {"messageIdleNotifThresholdMs": 1000})  # a minute, by default
     claude.start()
     peer.finds(claude, "idle")
     return claude
@@ -26,13 +25,13 @@ def test_the_largest_body_comes_in_one_wake(claude, peer):
 
 
 def test_after_escape_the_session_is_woken_once_its_user_has_left_it(claude, peer):
-    claude.turn()
-    claude.begin(Call("roger_board"), Held())
+    claude.model.script = on('"body":"first"', Call("roger_board"), Held())
+    peer.tell(claude, "first")  # this uses up the waiter, and the turn that it wakes never stops
     claude.model.wait(lambda request: request.results)
     sent = peer.tell(claude, "during the turn")
     claude.harness.press("Escape")
     peer.sees_delivered(claude, *sent)
-    claude.until(lambda: claude.bodies() == ["during the turn"], "the mail")
+    claude.until(lambda: claude.bodies() == ["first", "during the turn"], "the mail")
 
 
 def test_mail_during_a_compaction_arrives_once(claude, peer):
@@ -76,3 +75,13 @@ def test_a_one_shot_run_that_continues_a_session_acts_for_it_and_leaves_it_stand
     assert address in claude.model.requests[-1].results[0]
     peer.sees_delivered(claude, sent)
     assert peer.finds(claude, "gone", address=address).standing == "active"
+
+
+def test_a_long_command_that_the_user_approved_shows_as_working(installed, peer):
+    claude = installed(ClaudeDriver)
+    merge_json(claude.harness.settings, {"permissions": {"ask": ["Bash"]}})
+    claude.start()
+    claude.begin(Shell("tail -f /dev/null"))
+    peer.finds(claude, "waiting")
+    claude.harness.press("Enter")
+    peer.finds(claude, "working")

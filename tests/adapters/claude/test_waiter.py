@@ -33,7 +33,7 @@ def test_one_waiter_lasts_through_turns_and_wakes_once_the_turn_is_over(claude, 
     claude.fire("UserPromptSubmit")
     sent = peer.tell(claude, "one", "two")
     assert claude.boundary() == ""
-    assert len(living(claude)) == 1
+    assert not [waiter for waiter in claude.waiters if waiter.is_over() and waiter.result()["status"]]
     claude.fire("Stop")
     assert rewake(claude).count('"sentAt"') == 2
     peer.sees_delivered(claude, *sent)

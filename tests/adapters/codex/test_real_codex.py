@@ -61,7 +61,6 @@ def test_until_its_hooks_are_trusted_the_tools_work_and_mail_is_fetched(codex, p
 
 
 def test_terminals_that_share_the_background_server_keep_apart(codex, installed, peer):
-    other = installed(CodexDriver)
     codex.harness.configure(features={"daemon_auto_start": True})
     try:
         open_to_review(codex, 2)
@@ -69,6 +68,7 @@ def test_terminals_that_share_the_background_server_keep_apart(codex, installed,
         assert "app-server" in codex.process().cmdline()
         codex.clear()
         assert codex.json("roger_identity")["alias"] == "first"
+        other = installed(CodexDriver)
         other.harness.trust_hooks = False
         other.start()
         assert other.process() == codex.process()

@@ -10,6 +10,7 @@ class CodexDriver(Driver):
     rig = Codex
     abilities = frozenset({"turns", "subagents", "approvals"})
     marks = (pytest.mark.extended,)
+    _started = None
 
     def start(self, **continuing):
         super().start(**continuing)

@@ -62,7 +62,7 @@ class Driver:
     def clear(self):
         former = self.session_id
         self.harness.submit(self.clear_command)
-        self.until(lambda: self.session_id not in (former, None), "a new session")
+        self.until(lambda: self.harness.session_id not in (former, None), "a new session")
 
     def compact(self):
         self.harness.submit("/compact")

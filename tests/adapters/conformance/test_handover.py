@@ -30,7 +30,8 @@ def test_pi_hands_a_task_to_an_idle_claude_code_and_is_woken_by_the_result(insta
         peer.finds(driver, "idle")
 
     task = pi.json("roger_send", to="builder", body="Multiply 6 by 7.", task=True)["id"]
-    status = pi.host.client(pi.session_id).status
+    onlooker = pi.host.client(pi.session_id)
+    status = onlooker.status
     claude.until(lambda: status(task).task.state == "accepted", "the ack")
     peer.finds(pi, "idle")
     asked = len(pi.model.requests)
@@ -39,5 +40,5 @@ def test_pi_hands_a_task_to_an_idle_claude_code_and_is_woken_by_the_result(insta
 
     pi.model.wait('"move":"result"', since=asked)
     assert pi.bodies()[-1].startswith("42")
-    pi.until(lambda: status(task).answer.state == "delivered", "evidence of the result")
+    pi.until(lambda: onlooker.thread(task).messages[-1].state == "delivered", "evidence of the result")
     assert (status(task).state, status(task).evidence) == ("delivered", "transcript")

@@ -92,7 +92,7 @@ def test_a_cleared_session_hands_everything_to_its_heir_which_is_reminded(agent,
     peer.sees_delivered(agent, waiting, later)
     peer.finds(agent, "idle")
     agent.call("roger_reply", id=task, move="result", body="mended")
-    assert peer.status(task).answer.body == "mended"
+    assert peer.wait([task], timeout=30).messages[0].answer.body == "mended"
     assert agent.bodies() == ["no hurry", "to the old address"]
 
 
