@@ -1,4 +1,4 @@
-"""The names that route: addresses, aliases and broadcasts."""
+"""The names that route: addresses, aliases, broadcasts and rooms."""
 
 import re
 import unicodedata
@@ -10,6 +10,7 @@ NAMESPACE = r"[a-z0-9][a-z0-9_-]{0,39}"
 SESSION = r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
 ALIAS = r"\w[\w.-]{0,39}"
 WORKSPACE = r"\w[\w.-]{0,63}"
+ROOM = r"\w[\w.-]{0,63}"
 HOST = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
 COORDINATOR = "roger"  # the session and the alias that notices come from
@@ -34,7 +35,13 @@ class Broadcast(NamedTuple):
     workspace: str | None
 
 
-def parse(text: str) -> Address | Alias | Broadcast:
+class Room(NamedTuple):
+    name: str
+
+
+def parse(text: str) -> Address | Alias | Broadcast | Room:
+    if text.startswith("#") and re.fullmatch(ROOM, name := fold(text[1:])):
+        return Room(name)
     if found := _ADDRESS.fullmatch(text):
         return Address(found[1].lower(), found[2])
     if found := _NAME.fullmatch(fold(text)):
@@ -45,7 +52,7 @@ def parse(text: str) -> Address | Alias | Broadcast:
             return Alias(name, workspace)
     raise RogerError(
         "validation_failed",
-        f"{text[:80]!r} names nobody. Use an alias (reviewer, reviewer@web-app), an address, '*' or @me.",
+        f"{text[:80]!r} names nobody. Use an alias (reviewer, reviewer@web-app), an address, '#room', '*' or @me.",
         {"field": "to"},
     )
 
@@ -67,6 +74,10 @@ def session_of(address: str) -> str:
 def person_session(user: str) -> str:
     """The same on every host, so that a person's mail can follow them."""
     return f"user.{user}"
+
+
+def is_person(session: str) -> bool:
+    return session.startswith("user.")
 
 
 def script_session(host: str, name: str) -> str:

@@ -27,6 +27,8 @@ CODES = {
     "claim_conflict": 409,
     "key_conflict": 409,  # an ID or idempotency key was used before, for other content
     "illegal_move": 409,
+    "echo_suppressed": 409,
+    "error_noise": 409,
     "inbox_full": 409,
     "rate_limited": 429,
     "internal": 500,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, cast
 
-from roger_contract.models import claims, entities, link, local, messages, sessions
+from roger_contract.models import claims, entities, link, local, messages, rooms, sessions
 from roger_contract.models.fields import Done, Nothing
 
 P = ParamSpec("P")
@@ -106,6 +106,19 @@ EDIT = _declare("edit", local.Edit, local.EditVerdict,
     "Ask whether an edit may go ahead, by the host's own copy of the claims.", "local")
 ENTITY = _declare("entity", entities.EntityQuery, entities.EntityPage,
     "Show an entity's metadata, and where it is mentioned.")
+
+ROOMS = _declare("rooms", Nothing, rooms.Rooms, "List the rooms.")
+ROOM_CREATE = _declare("room_create", rooms.RoomChange, rooms.Room, "Make a room, and join it.")
+ROOM_JOIN = _declare("room_join", rooms.InRoom, rooms.Room, "Join a room, which is made if it is missing.")
+ROOM_LEAVE = _declare("room_leave", rooms.InRoom, rooms.Room, "Leave a room.")
+ROOM_SET = _declare("room_set", rooms.RoomChange, rooms.Room, "Change a room's topic or settings.")
+ROOM_MEMBERS = _declare("room_members", rooms.InRoom, rooms.Members, "Show a room's members, topic and settings.")
+ROOM_HISTORY = _declare("room_history", rooms.HistoryQuery, rooms.History, "Page through a room's posts.")
+REACT = _declare("react", rooms.React, rooms.Reactions, "Put an emoji on a post. It wakes nobody.")
+GUARD_RELEASE = _declare("guard_release", rooms.GuardRelease, rooms.Lifted,
+    "Lift the guards on a session or a room, and let what they hold go on.")
+GUARD_CAP = _declare("guard_cap", rooms.WakeCap, sessions.Session,
+    "Cap how often agents may wake a session in an hour.")
 
 REGISTER = _declare("register", link.Registration, sessions.Identity,
     "Register a session on this host, or bring it here.", "link")

@@ -60,6 +60,14 @@ class Policy:
     undelivered_quiet: Positive = 1000
     claim_grace_seconds: Positive = 30 * MINUTE
     stall_seconds: Positive = 10 * MINUTE
+    pair_events: Positive = 20
+    pair_window_seconds: Positive = MINUTE
+    pair_cooldown_seconds: Positive = MINUTE
+    room_loop_warn: Positive = 2
+    room_loop_stop: Positive = 6
+    direct_loop_warn: Positive = 10
+    direct_loop_stop: Positive = 30
+    wakes_per_hour: Positive | None = None
 
 
 @request

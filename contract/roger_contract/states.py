@@ -5,6 +5,7 @@ from typing import Literal, get_args
 State = Literal["queued", "held", "accepted", "received", "refused", "cancelled", "expired", "dead", "delivered"]
 Evidence = Literal["transcript", "token"]
 Priority = Literal["now", "normal", "quiet"]
+Signal = Literal["user_request", "room_event", "addresses_other"]
 
 # Where a delivery may go from each state. Three rows need a reason:
 # - `received` goes back to `accepted` when its session moves to another host;
@@ -30,7 +31,8 @@ def sources(state: State) -> list[State]:
 
 
 def least_advanced(states: list[State]) -> State:
-    return min(states, key=get_args(State).index)
+    """A post that was for no inbox has no deliveries, and stays accepted."""
+    return min(states, key=get_args(State).index, default="accepted")
 
 
 TaskState = Literal["open", "accepted", "done", "declined", "cancelled"]

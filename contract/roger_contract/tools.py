@@ -32,7 +32,7 @@ _TOOLS = [
         "The answer wakes you: don't poll.",
         {"send": op.SEND},
         {
-            "to": "alias, alias@workspace, address, @me (the user), or * to broadcast",
+            "to": "alias, alias@workspace, address, @me (the user), #room, or * to broadcast",
             "body": "",
             "task": "It needs a result or a nack",
             "subject": "",
@@ -140,6 +140,31 @@ _TOOLS = [
         {"label": "Or its ID", "type": "Ignored", "before": "The next of an earlier page"},
         required=("label",),
         reads_only=True,
+    ),
+    Tool(
+        "roger_room",
+        "Shared rooms. To post, send to #room, with an @alias for whoever should answer; a reply goes there too. "
+        "Add something new, or stay silent, or react.",
+        {
+            "list": op.ROOMS,
+            "join": op.ROOM_JOIN,
+            "leave": op.ROOM_LEAVE,
+            "members": op.ROOM_MEMBERS,
+            "history": op.ROOM_HISTORY,
+            "set": op.ROOM_SET,
+            "react": op.REACT,
+        },
+        {
+            "room": "",
+            "before": "The earlier of another page",
+            "id": "The post to react to",
+            "emoji": "",
+            "topic": "",
+            "allowBots": "",
+            "echoSuppression": "",
+            "commitmentGuard": "",
+            "taskFlows": "",
+        },
     ),
 ]
 TOOLS = {tool.name: tool for tool in _TOOLS}

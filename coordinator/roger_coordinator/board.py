@@ -3,20 +3,26 @@
 from typing import Any
 
 from roger_contract.errors import RogerError
+from roger_contract.guards import wakes
 from roger_contract.models.sessions import Board, BoardQuery, Find, Identity, PeerQuery, Peers, Session
 from roger_coordinator import callers, claims, directory, topics
 from roger_coordinator.calls import Later
 from roger_coordinator.database import Row, Tx
 from roger_coordinator.entities import referred_to
+from roger_coordinator.guards import listing
 
 _AS_STORED = (
     *("alias", "workspace", "display_name", "kind", "harness", "evidence", "host", "folder", "branch"),
-    *("rank", "visibility", "standing", "live", "presence", "undelivered"),
+    *("rank", "visibility", "standing", "live", "presence", "undelivered", "wake_cap"),
 )
 
 
 def _fields(tx: Tx, row: Row) -> dict[str, Any]:
-    return {"address": tx.address(row["id"]), "last_seen_at": row["seen_at"]} | {c: row[c] for c in _AS_STORED}
+    return {
+        "address": tx.address(row["id"]),
+        "last_seen_at": row["seen_at"],
+        "wakes": wakes.count(row["wakes"], row["now"].timestamp()),
+    } | {c: row[c] for c in _AS_STORED}
 
 
 async def _row(tx: Tx, session: str) -> Row:
@@ -28,6 +34,11 @@ async def _row(tx: Tx, session: str) -> Row:
 
 async def session(tx: Tx, session_id: str) -> Session:
     return Session(**_fields(tx, await _row(tx, session_id)))
+
+
+async def sessions(tx: Tx, session_ids: list[str]) -> list[Session]:
+    rows = await tx.db.fetch("SELECT * FROM session_states WHERE id = ANY($1) ORDER BY workspace, alias", session_ids)
+    return [Session(**_fields(tx, row)) for row in rows]
 
 
 async def identity(tx: Tx, session_id: str) -> Identity:
@@ -56,7 +67,11 @@ async def board(tx: Tx, query: BoardQuery) -> Board:
         """,
         query.all,
     )
-    return Board(sessions=[Session(**_fields(tx, row)) for row in rows], claims=await claims.active(tx))
+    return Board(
+        sessions=[Session(**_fields(tx, row)) for row in rows],
+        claims=await claims.active(tx),
+        guards=[guard for _, guard in await listing.active(tx)],
+    )
 
 
 async def peers(tx: Tx, query: PeerQuery) -> Peers:
@@ -79,6 +94,5 @@ async def find(tx: Tx, query: Find) -> Session | Later[Session]:
 
 
 def until_it_starts(error: RogerError) -> Later[Any]:
-    if error.code not in ("unknown_recipient", "recipient_ended"):
-        raise error
-    return Later([topics.NAMES], error)
+    """Any other refusal is final. It is not raised, so that what a guard has noted of it is committed."""
+    return Later([topics.NAMES] if error.code in ("unknown_recipient", "recipient_ended") else [], error)

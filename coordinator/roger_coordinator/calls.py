@@ -37,10 +37,10 @@ async def perform(database: Database, wakeups: Wakeups, handler: Handler[R], ori
         return await database.transact(lambda tx: handler(tx, request), origin)
 
     answer = await attempt()
-    if isinstance(first := answer, Later) and origin.call:
+    if isinstance(first := answer, Later) and first.topics and origin.call:
         try:
             with wakeups.watch(*first.topics) as watch:
-                while isinstance(answer := await attempt(), Later) and clock() < deadline:
+                while isinstance(answer := await attempt(), Later) and answer.topics and clock() < deadline:
                     if watch.broken:
                         raise RogerError("unavailable", "The coordinator is restarting. Try again.")
                     await watch.next(deadline - clock())

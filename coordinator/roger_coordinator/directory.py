@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from roger_contract import addresses
-from roger_contract.addresses import EVERY, ME, Address, Alias, Broadcast
+from roger_contract.addresses import EVERY, ME, Address, Alias, Broadcast, Room
 from roger_contract.errors import RogerError
 from roger_contract.wire import invalid
 from roger_coordinator.callers import Caller
 from roger_coordinator.database import Row, Tx, columns
+from roger_coordinator.rooms.audience import Venue
 
-Target = Address | Alias | Broadcast
+Target = Address | Alias | Broadcast | Room
 
 _HOLDERS = """
     SELECT w.workspace AS place, w.name, a.changed_hands_at, clock() AS now,
@@ -28,7 +29,7 @@ _HEIRS = """
 def target_of(tx: Tx, text: str, caller: Caller | None) -> Target:
     """The same target in full, as it is meant by this caller."""
     target = addresses.parse(text)
-    if isinstance(target, Address) or target.workspace:
+    if isinstance(target, Address | Room) or target.workspace:
         return target
     if target == Alias(ME, None):
         return Address(tx.namespace, addresses.person_session(caller.user if caller else ME))
@@ -45,10 +46,11 @@ class Directory:
         self._holders: dict[Alias, Row] = {}
         self._heirs: dict[str, Row] = {}
         self._members: dict[Broadcast, list[str]] = {}
+        self._venues: dict[Room, Venue] = {}
         self._names: list[Row] | None = None
 
     async def load(self, targets: Iterable[Target]) -> None:
-        db, wanted = self._tx.db, set(targets)
+        db, wanted = self._tx.db, {target for target in targets if not isinstance(target, Room)}
         if aliases := [(t.workspace, t.name) for t in wanted if isinstance(t, Alias)]:
             for row in await db.fetch(_HOLDERS, *columns(aliases, 2)):
                 self._holders[Alias(row["name"], row["place"])] = row
@@ -65,6 +67,11 @@ class Directory:
     def knows(self, target: Address) -> bool:
         return target.session in self._heirs
 
+    async def venue(self, target: Room) -> Venue:
+        if target not in self._venues:
+            self._venues[target] = await Venue.load(self._tx, target.name)
+        return self._venues[target]
+
     def members(self, target: Broadcast, sender: str) -> list[str]:
         if others := [session for session in self._members[target] if session != sender]:
             return others
@@ -73,8 +80,8 @@ class Directory:
 
     async def one(self, target: Target, *, queued_for: float | None = None, ended: bool = False) -> str:
         """The session, or its successor if it was cleared. With `ended`, one that has ended will do."""
-        if isinstance(target, Broadcast):
-            raise invalid("Name one session here: a broadcast will not do.", "to")
+        if isinstance(target, Broadcast | Room):
+            raise invalid("Name one session here: a broadcast or a room will not do.", "to")
         if isinstance(target, Address):
             shown = f"{target.namespace}:{target.session}"
             row = self._heirs.get(target.session) if target.namespace == self._tx.namespace else None

@@ -9,6 +9,7 @@ from roger_coordinator.inboxes import Mailbag
 
 _CLOSE = """
     WITH inbox AS (UPDATE inboxes SET open = false WHERE session = ANY($1)),
+         member AS (DELETE FROM members WHERE session = ANY($1)),
          presence AS (UPDATE presence SET live_until = least(live_until, clock()), exited = true
                       WHERE session = ANY($1))
     UPDATE sessions SET standing = 'ended', alias = NULL WHERE id = ANY($1)
@@ -16,6 +17,7 @@ _CLOSE = """
 _INHERIT = """
     WITH former AS (SELECT * FROM sessions WHERE id = $1),
          alias AS (UPDATE aliases SET session = $2 WHERE session = $1),
+         member AS (INSERT INTO members SELECT room, $2 FROM members WHERE session = $1 ON CONFLICT DO NOTHING),
          task AS (UPDATE tasks SET owner = CASE owner WHEN $1 THEN $2 ELSE owner END,
                                    sender = CASE sender WHEN $1 THEN $2 ELSE sender END
                   WHERE id IN (SELECT id FROM open_tasks WHERE owner = $1
@@ -26,7 +28,7 @@ _INHERIT = """
     WHERE id = $2
 """
 _RENUMBER = """
-    UPDATE deliveries SET recipient = $2, seq = n.seq
+    UPDATE deliveries SET recipient = $2, seq = n.seq, state = 'accepted', reason = NULL
     FROM unnest($3::uuid[], $4::bigint[]) AS n(id, seq) WHERE message_id = n.id AND recipient = $1
 """
 
@@ -58,16 +60,16 @@ async def hand_down(bag: Mailbag, former: str, heir: str) -> None:
     claim_table.announce(tx, (row["scope"] for row in claims))
     waiting = await tx.db.fetch(
         """
-        SELECT message_id, priority FROM deliveries d
+        SELECT message_id, priority, state FROM deliveries d
         WHERE recipient = $1 AND settled_at IS NULL
           AND NOT EXISTS (SELECT FROM deliveries WHERE message_id = d.message_id AND recipient = $2)
-        ORDER BY seq
+        ORDER BY seq, (SELECT position FROM messages WHERE id = message_id)
         """,
         *(former, heir),
     )
     numbers = []
-    for message_id, priority in waiting:
-        bag.count(former, priority, -1)
+    for message_id, priority, state in waiting:
+        bag.discount(former, priority, state)
         numbers.append((message_id, bag.number(heir, priority)))
     await tx.db.execute(_RENUMBER, former, heir, *columns(numbers, 2))
     await settling.settle(bag, await _pending(tx, [former]), "cancelled", "its successor has its own copy")

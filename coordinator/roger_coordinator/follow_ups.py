@@ -6,13 +6,14 @@ from roger_contract.models.messages import About, Cancel, Status
 from roger_coordinator import callers, directives, directory, messages, settling
 from roger_coordinator.callers import Caller
 from roger_coordinator.database import Row, Stale, Tx
-from roger_coordinator.inboxes import Letter
+from roger_coordinator.inboxes import Copy, Letter
 from roger_coordinator.tasks import Assignment, Desk
 
+# Of a task that others see in a room, its owner's comes first.
 _DELIVERIES = """
     SELECT d.recipient, d.state, d.priority, m.sender, t.owner
     FROM deliveries d JOIN messages m ON m.id = d.message_id LEFT JOIN tasks t USING (id)
-    WHERE d.message_id = $1 ORDER BY d.recipient
+    WHERE d.message_id = $1 ORDER BY d.recipient = t.owner DESC, d.recipient
 """
 
 
@@ -20,7 +21,8 @@ async def _take_up(tx: Tx, reference: str, *also: str) -> tuple[str, Desk, list[
     """A message's ID and its deliveries, with their inboxes and its task locked."""
     message_id = await messages.identify(tx, reference)
     if not (unlocked := await tx.db.fetch(_DELIVERIES, message_id)):
-        raise messages.no_longer_kept(reference)
+        status = await messages.status_of(tx, message_id)
+        raise _illegal(message_id, f"is in nobody's inbox: {status.reason}")
     desk = await Desk.locking(tx, [*_parties(unlocked), *also], [message_id])
     deliveries = await tx.db.fetch(_DELIVERIES, message_id)
     if _parties(deliveries) != _parties(unlocked):
@@ -46,9 +48,10 @@ async def cancel(tx: Tx, request: Cancel) -> Status:
     sender, pending = deliveries[0]["sender"], _pending(deliveries)
     if task := desk.tasks.get(message_id):
         if task.after("cancel", me.heir):
-            desk.move(task, "cancelled")
+            desk.move(task, "cancelled", request.reason)
             if deliveries[0]["state"] == "delivered" or task.last_move:
-                desk.bag.add(_cancellation(desk, task, me, request, deliveries[0]["priority"]), [task.owner])
+                letter = _cancellation(desk, task, me, request, deliveries[0]["priority"])
+                desk.bag.add(letter, [Copy(task.owner, letter.priority)] if task.owner != me.heir else [])
     elif (await directory.heirs(tx, [sender])).get(sender) != me.heir:
         raise RogerError("forbidden", f"{ids.short(message_id)} can be withdrawn only by its sender.")
     elif all(row["state"] == "delivered" for row in deliveries):
@@ -78,7 +81,7 @@ async def file(tx: Tx, request: About) -> Status:
     message_id, desk, deliveries = await _take_up(tx, request.id)
     if me.id not in _parties(deliveries):
         raise RogerError("forbidden", f"{ids.short(message_id)} is not in your inbox.")
-    if (task := desk.tasks.get(message_id)) and task.state in states.OPEN:
+    if (task := desk.tasks.get(message_id)) and task.state in states.OPEN and task.owner == me.id:
         raise _illegal(message_id, "is an open task. Close it: `roger reply ID --result` or `--nack`")
     keys = [(message_id, me.id)] if me.id in _pending(deliveries) else []
     if await tx.db.fetchval("SELECT evidence FROM sessions WHERE id = $1", me.id) == "token":
@@ -96,6 +99,8 @@ async def nudge(tx: Tx, request: About) -> Status:
         raise _illegal(message_id, f"is {task.state}, so there is nothing to ring for")
     if task and deliveries[0]["state"] == "dead":
         raise _illegal(message_id, "is a dead letter. `roger retry` sends it again")
+    if deliveries[0]["state"] == "held":
+        raise _illegal(message_id, "is held by a guard, and ringing would defeat that")
     if not (recipients := [task.owner] if task else _pending(deliveries)):
         raise _illegal(message_id, "is settled, so there is nothing to ring for. `roger ping` wakes a session")
     await directives.issue(tx, [directives.nudge(desk.bag.inboxes[r], message_id) for r in recipients])

@@ -19,6 +19,8 @@ from roger_coordinator import (
     waits,
 )
 from roger_coordinator.calls import Handler
+from roger_coordinator.guards import oversight
+from roger_coordinator.rooms import history, membership, reactions
 
 HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.REGISTER: registration.register,
@@ -50,4 +52,14 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.RELEASE: claims.release,
     op.CONFLICTS: claims.conflicts,
     op.ENTITY: entities.look_up,
+    op.ROOMS: membership.listed,
+    op.ROOM_CREATE: membership.create,
+    op.ROOM_JOIN: membership.join,
+    op.ROOM_LEAVE: membership.leave,
+    op.ROOM_SET: membership.change,
+    op.ROOM_MEMBERS: membership.members,
+    op.ROOM_HISTORY: history.history,
+    op.REACT: reactions.react,
+    op.GUARD_RELEASE: oversight.release,
+    op.GUARD_CAP: oversight.cap,
 }

@@ -8,12 +8,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from roger_contract import addresses, envelope, ids
 from roger_contract.errors import RogerError
+from roger_contract.guards import wakes
 from roger_contract.limits import MINUTE
-from roger_contract.states import Move, Priority
+from roger_contract.states import Move, Priority, Signal, State
 from roger_coordinator import topics
 from roger_coordinator.database import Tx, columns
 
@@ -21,29 +22,31 @@ LOG_LOCK = 0x526F6765_00000002  # shared by writers of messages: see `log`
 
 _LOCK = """
     SELECT clock() AS now, locked.* FROM (SELECT) AS always LEFT JOIN (
-        SELECT session, host, open, epoch, last_seq, pending, pending_quiet, windows
+        SELECT session, host, open, epoch, last_seq, pending, pending_quiet, held, windows, wakes, wake_cap
         FROM inboxes WHERE session = ANY($1) ORDER BY session FOR NO KEY UPDATE
     ) AS locked ON true
 """
 _WRITE = """
     WITH new_messages AS (
-        INSERT INTO messages (id, sender, subject, type, priority, re, thread, move, sent_at, tail, review_at)
+        INSERT INTO messages (id, sender, subject, type, priority, re, thread, move, room, is_reaction, sent_at, tail,
+                              review_at)
         SELECT m.*, $2 FROM pg_advisory_xact_lock_shared($1), unnest(
-            $3::uuid[], $4::text[], $5::text[], $6::text[], $7::text[],
-            $8::uuid[], $9::uuid[], $10::text[], $11::timestamptz[], $12::text[]) AS m
+            $5::uuid[], $6::text[], $7::text[], $8::text[], $9::text[], $10::uuid[],
+            $11::uuid[], $12::text[], $13::text[], $14::boolean[], $15::timestamptz[], $16::text[]) AS m
     ), new_deliveries AS (
-        INSERT INTO deliveries (message_id, recipient, seq, state, priority, alert, expires_at, head,
-                                settled_at, reason)
+        INSERT INTO deliveries (message_id, recipient, priority, signal, from_person, alert, expires_at, head,
+                                seq, state, settled_at, reason)
         SELECT * FROM unnest(
-            $13::uuid[], $14::text[], $15::bigint[], $16::text[], $17::text[],
-            $18::boolean[], $19::timestamptz[], $20::text[], $21::timestamptz[], $22::text[])
+            $17::uuid[], $18::text[], $19::text[], $20::text[], $21::boolean[], $22::boolean[], $23::timestamptz[],
+            $24::text[], $25::bigint[], $26::text[], $27::timestamptz[], $28::text[])
     ), counted AS (
-        UPDATE inboxes SET last_seq = u.last_seq, pending = u.pending, pending_quiet = u.quiet, windows = u.windows
-        FROM unnest($23::text[], $24::bigint[], $25::integer[], $26::integer[], $27::jsonb[])
-            AS u(session, last_seq, pending, quiet, windows)
+        UPDATE inboxes SET (last_seq, pending, pending_quiet, held, windows, wakes) =
+                           (u.last_seq, u.pending, u.quiet, u.held, u.windows, u.wakes)
+        FROM unnest($29::text[], $30::bigint[], $31::integer[], $32::integer[], $33::integer[], $34::jsonb[],
+                    $35::jsonb[]) AS u(session, last_seq, pending, quiet, held, windows, wakes)
         WHERE inboxes.session = u.session
     )
-    SELECT pg_notify($28, $29)
+    SELECT pg_notify($3, $4)
 """
 
 
@@ -56,7 +59,19 @@ class Inbox:
     last_seq: int
     pending: int
     pending_quiet: int
+    held: int
     windows: dict[str, list[float]]
+    wakes: wakes.Wakes
+    wake_cap: int | None
+
+
+class Copy(NamedTuple):
+    """What is one recipient's own, of a letter."""
+
+    recipient: str
+    priority: Priority
+    signal: Signal | None = None
+    held: str | None = None  # why, in the words that its sender is given
 
 
 @dataclass(kw_only=True)
@@ -72,6 +87,8 @@ class Letter:
     re: str | None = None
     thread: str | None = None
     move: Move | None = None
+    room: str | None = None
+    is_reaction: bool = False
     expires_at: datetime | None = None
     alert: bool = False
     fields: dict[str, Any] = field(default_factory=dict)  # the rest of its envelope
@@ -81,6 +98,7 @@ class Letter:
             {
                 "from": tx.address(self.sender),
                 "sentAt": envelope.timestamp(self.sent_at),
+                "room": self.room and f"#{self.room}",
                 "type": self.type,
                 "re": self.re,
                 "thread": self.thread,
@@ -124,7 +142,7 @@ class Mailbag:
             if priority == "quiet"
             else (inbox.pending, policy.undelivered)
         )
-        if waiting >= most:
+        if (waiting := waiting + inbox.held) >= most:
             return RogerError(
                 "inbox_full",
                 f"{self.tx.address(recipient)} has {waiting} undelivered messages. "
@@ -142,119 +160,113 @@ class Mailbag:
         return None
 
     def charge(self, sender: str, recipient: str) -> None:
-        inbox = self.inboxes[recipient]
-        start, count = self._window(inbox, sender)
-        inbox.windows[sender] = [start, count + 1]
+        if inbox := self.inboxes.get(recipient):
+            start, count = self._window(inbox, sender)
+            inbox.windows[sender] = [start, count + 1]
 
     def _window(self, inbox: Inbox, sender: str) -> list[float]:
         now, window = self.now.timestamp(), inbox.windows.get(sender)
         return window if window and 0 <= now - window[0] < MINUTE else [now, 0]
 
+    def touch(self, session: str) -> Inbox:
+        """An inbox that is about to be changed."""
+        inbox = self._touched[session] = self.inboxes[session]
+        return inbox
+
     def number(self, recipient: str, priority: Priority) -> int:
         """The inbox's next number, for one more pending delivery."""
-        inbox = self.inboxes[recipient]
+        inbox = self.touch(recipient)
         inbox.last_seq += 1
-        self.count(recipient, priority, +1)
+        if priority == "quiet":
+            inbox.pending_quiet += 1
+        else:
+            if not inbox.pending:  # what waits together costs one wake
+                inbox.wakes = wakes.after_wake(inbox.wakes, self.now.timestamp())
+            inbox.pending += 1
         self.tx.changed.update((topics.mail(inbox.host), topics.session(recipient)))
         return inbox.last_seq
 
-    def count(self, recipient: str, priority: Priority, change: int) -> None:
-        inbox = self._touched[recipient] = self.inboxes[recipient]
-        if priority == "quiet":
-            inbox.pending_quiet += change
+    def discount(self, recipient: str, priority: Priority, state: State) -> None:
+        """A delivery that was in this state is no longer the inbox's to wait for."""
+        inbox = self.touch(recipient)
+        if state == "held":
+            inbox.held -= 1
+        elif priority == "quiet":
+            inbox.pending_quiet -= 1
         else:
-            inbox.pending += change
+            inbox.pending -= 1
 
-    def add(self, letter: Letter, recipients: list[str]) -> None:
-        """A recipient that has ended gets a delivery that has expired, so that the letter can still be read."""
+    def add(self, letter: Letter, copies: list[Copy]) -> None:
         self._messages.append(
             (
-                *(letter.id, letter.sender, letter.subject, letter.type, letter.priority),
-                *(letter.re, letter.thread, letter.move, letter.sent_at, letter.tail(self.tx)),
+                *(letter.id, letter.sender, letter.subject, letter.type, letter.priority, letter.re, letter.thread),
+                *(letter.move, letter.room, letter.is_reaction, letter.sent_at, letter.tail(self.tx)),
             )
         )
-        shown = None if letter.priority == "normal" else letter.priority
-        for recipient in recipients:
-            head = envelope.head(letter.id, self.tx.address(recipient), priority=shown)
-            seq, state, settled_at, reason = (
-                (self.number(recipient, letter.priority), "accepted", None, None)
-                if self.is_open(recipient)
-                else (None, "expired", self.now, "its recipient had ended")
-            )
-            alert = letter.alert or recipient.startswith(addresses.person_session(""))
+        from_person = addresses.is_person(letter.sender) and not letter.is_reaction
+        for copy in copies:
+            recipient, priority, signal, _ = copy
+            shown = None if priority == "normal" else priority
+            head = envelope.head(letter.id, self.tx.address(recipient), priority=shown, signal=signal)
+            alert = letter.alert or (addresses.is_person(recipient) and (not letter.room or signal == "user_request"))
             self._deliveries.append(
-                (
-                    letter.id,
-                    recipient,
-                    seq,
-                    state,
-                    letter.priority,
-                    alert,
-                    letter.expires_at,
-                    head,
-                    settled_at,
-                    reason,
-                )
+                (letter.id, recipient, priority, signal, from_person, alert, letter.expires_at, head, *self._fate(copy))
             )
         self.tx.changed.add(topics.LOG)
+        if letter.room:
+            self.tx.changed.add(topics.room(letter.room))
         if letter.expires_at:
             self.tx.changed.add(topics.TIMERS)
 
-    def notice(
-        self,
-        to: str,
-        about: str,
-        text: str,
-        *,
-        messages: Iterable[str] = (),
-        quiet: bool = False,
-        alert: bool = False,
-    ) -> None:
-        """A word from the coordinator. The coordinator has no inbox, so a notice never causes another."""
-        if not self.is_open(to):
-            return
+    def _fate(self, copy: Copy) -> tuple[int | None, State, datetime | None, str | None]:
+        """A new delivery's number, state, time of settling and reason."""
+        if not self.is_open(copy.recipient):  # the answer to a task: it can still be read
+            return None, "expired", self.now, "its recipient had ended"
+        if copy.held:
+            self.touch(copy.recipient).held += 1
+            return None, "held", None, copy.held
+        return self.number(copy.recipient, copy.priority), "accepted", None, None
+
+    def own_letter(self, kind: str, text: str, data: dict[str, Any], *, quiet: bool) -> Letter:
         name = addresses.COORDINATOR
-        data = {"notice": about, "ids": list(messages)} if messages else {"notice": about}
-        letter = Letter(
+        return Letter(
             id=ids.mint(),
             sender=name,
             sent_at=self.now,
             subject=envelope.subject_of(text),
             priority="quiet" if quiet else "normal",
-            type="notice",
-            alert=alert,
-            fields={
-                "fromAddress": f"{name}@{self.tx.namespace}",
-                "fromKind": "script",
-                "body": text,
-                "data": data,
-            },
+            type=kind,
+            fields={"fromAddress": f"{name}@{self.tx.namespace}", "fromKind": "script", "body": text, "data": data},
         )
-        self.add(letter, [to])
+
+    def notice(
+        self, to: str, about: str, text: str, *, messages: Iterable[str] = (), quiet: bool = False, alert: bool = False
+    ) -> str | None:
+        """A word from the coordinator, and its ID. The coordinator has no inbox, so a notice never causes another."""
+        if not self.is_open(to):
+            return None
+        data = {"notice": about, "ids": list(messages)} if messages else {"notice": about}
+        letter = self.own_letter("notice", text, data, quiet=quiet)
+        letter.alert = alert
+        self.add(letter, [Copy(to, letter.priority)])
+        return letter.id
 
     async def flush(self) -> None:
         if not (self._messages or self._touched):
             return
-        recent = self.now.timestamp() - MINUTE
-        inboxes = [
-            (
-                i.session,
-                i.last_seq,
-                i.pending,
-                i.pending_quiet,
-                {s: w for s, w in i.windows.items() if w[0] > recent},
-            )
-            for i in self._touched.values()
-        ]
+        recent, inboxes = self.now.timestamp() - MINUTE, []
+        for i in self._touched.values():
+            windows = {sender: window for sender, window in i.windows.items() if window[0] > recent}
+            inboxes.append((i.session, i.last_seq, i.pending, i.pending_quiet, i.held, windows, i.wakes))
         await self.tx.db.execute(
             _WRITE,
             LOG_LOCK,
             self.now + timedelta(seconds=self.tx.policy.retention_seconds),
-            *columns(self._messages, 10),
-            *columns(self._deliveries, 10),
-            *columns(inboxes, 5),
             topics.CHANNEL,
             topics.payload(self.tx.changed),  # here, to spare every send a round trip
+            *columns(self._messages, 12),
+            *columns(self._deliveries, 12),
+            *columns(inboxes, 7),
         )
         self.tx.changed.clear()
         self._messages, self._deliveries, self._touched = [], [], {}

@@ -1,63 +1,77 @@
-"""From a request to the letter that it means: its priority, its thread, and whether it is a task."""
+"""From a request to the letter that it means: its priority, its thread, and whose task it is."""
 
 from datetime import datetime, timedelta
 
-from roger_contract import courtesies, envelope, states
+from roger_contract import envelope, states
 from roger_contract.addresses import Broadcast
-from roger_contract.models.messages import Reply, Send
+from roger_contract.errors import RogerError
+from roger_contract.guards import courtesies, prose
+from roger_contract.models.messages import Reply
 from roger_contract.states import Move, Priority
 from roger_contract.wire import invalid
 from roger_coordinator.callers import Caller
-from roger_coordinator.inboxes import Letter
+from roger_coordinator.database import Tx
+from roger_coordinator.inboxes import Copy, Letter
 from roger_coordinator.routing import Route
 
 PING = "ping"
 
 
-def is_task(route: Route) -> bool:
-    content = route.item.content
-    has_terms = bool(content.deadline or content.claims)
-    if has_terms and content.task is False:
+def task_owner(route: Route, sender: Caller) -> str | None:
+    """None if it is no task. In a room, a task is for the one whom it addresses, or else for its sender."""
+    content, audience = route.item.content, route.audience
+    asked = bool(content.task or content.deadline or content.claims)
+    if asked and content.task is False:
         raise invalid("Only a task can have a deadline or carry a claim.", "task")
-    if isinstance(route.target, Broadcast):
-        obstacle = "A task has one owner, so it cannot be broadcast. Send one to each."
+    if not (asked or (content.task is None and content.type in states.TASK_TYPES)):
+        return None
+    owners = audience.addressed if audience else route.recipients
+    if isinstance(route.target, Broadcast) or len(owners) > 1:
+        obstacle = invalid("A task has one owner. Send one to each.", "task")
     elif isinstance(content, Reply) and content.move:
-        obstacle = f"A {content.move} cannot be a new task too. Send that separately."
+        obstacle = invalid(f"A {content.move} cannot be a new task too. Send that separately.", "task")
+    elif audience and (audience.cautions or (audience.to_somebody and not owners)):
+        why = " ".join(caution.message for caution in audience.cautions) or "Its addressee has left the room."
+        obstacle = RogerError("unknown_recipient", f"No task was opened. {why}")
     else:
-        return has_terms or content.type in states.TASK_TYPES if content.task is None else content.task
-    if content.task or has_terms:
-        raise invalid(obstacle, "task")
-    return False
+        return owners[0] if owners else sender.heir if asked else None
+    if asked:
+        raise obstacle
+    return None
 
 
-def compose(route: Route, sender: Caller, now: datetime, move: Move | None, task: bool) -> Letter:
+def compose(tx: Tx, route: Route, sender: Caller, now: datetime, move: Move | None, owner: str | None) -> Letter:
     """`move` is None for a reply whose move has been made before."""
     content, original = route.item.content, route.original
     if not (content.body.strip() or content.data is not None or move or content.type == PING):
         raise invalid("The message is empty. To wake a session with no body, use `roger ping`.", "body")
     sent_at = now - timedelta(seconds=route.item.queued_for or 0)
     terms = {
+        "owner": route.audience and owner and tx.address(owner),
         "branch": content.branch,
         "commit": content.commit,
         "deadline": content.deadline and envelope.timestamp(sent_at + timedelta(seconds=content.deadline)),
         "claims": [key for _, key in route.slots],
     }
+    is_own_move = move and route.recipients == [sender.heir] and not route.audience
     return Letter(
         id=route.entry.id,
         sender=sender.id,
         sent_at=sent_at,
         subject=content.subject or envelope.subject_of(content.body) or move or content.type or "",
-        priority=_priority(route, move, task),
+        priority="quiet" if is_own_move else _priority(route, move, is_task=bool(owner)),
         type=content.type,
         re=original["id"] if original else None,
         thread=original["thread"] if original else None,
         move=move,
+        room=route.audience.venue.name if route.audience else None,
         expires_at=sent_at + timedelta(seconds=content.expires_in) if content.expires_in else None,
         fields={
             "fromAddress": sender.name,
             "fromKind": sender.kind,
+            "outranksAgents": sender.kind == "person" or None,
             "broadcastAddress": f"*@{route.target.workspace}" if isinstance(route.target, Broadcast) else None,
-            "task": {name: value for name, value in terms.items() if value} if task else None,
+            "task": {name: value for name, value in terms.items() if value} if owner else None,
             "subject": content.subject,
             "body": content.body,
             "data": content.data,
@@ -65,15 +79,24 @@ def compose(route: Route, sender: Caller, now: datetime, move: Move | None, task
     )
 
 
-def _priority(route: Route, move: Move | None, task: bool) -> Priority:
+def copies(route: Route, letter: Letter, owner: str | None) -> list[Copy]:
+    if not route.audience:
+        return [Copy(recipient, letter.priority) for recipient in route.recipients]
+    own_task = [Copy(owner, "quiet")] if owner and owner == route.audience.sender.heir else []
+    return route.audience.copies(letter.priority) + own_task
+
+
+def _priority(route: Route, move: Move | None, *, is_task: bool) -> Priority:
     content, original = route.item.content, route.original
-    if isinstance(content, Send) or original is None:
-        return content.priority or ("quiet" if isinstance(route.target, Broadcast) else "normal")
-    if move in ("result", "nack"):
+    if original and move in ("result", "nack"):
         return "now" if "now" in (original["priority"], content.priority) else "normal"
-    if content.move:
+    if isinstance(content, Reply) and content.move:
         return "quiet"
-    # "OK" may answer a question, but not one to a result, or to something that woke nobody itself.
-    asked_nothing = original["move"] or original["priority"] == "quiet"
-    idle = (courtesies.only_courtesy if asked_nothing else courtesies.only_thanks)(content.body)
-    return content.priority or ("quiet" if idle and not task and content.data is None else "normal")
+    if content.priority or isinstance(route.target, Broadcast):
+        return content.priority or "quiet"
+    if is_task or content.data is not None or not (original or route.audience):
+        return "normal"
+    # "OK" may answer a question, but not a result, or something that woke nobody itself.
+    asked_nothing = original and (original["move"] or original["priority"] == "quiet")
+    is_idle = courtesies.only_courtesy if asked_nothing else courtesies.only_thanks
+    return "quiet" if is_idle(prose.without_mentions(content.body)) else "normal"

@@ -16,8 +16,9 @@ _MATCHING = """
         FROM (SELECT id, position, sender, type FROM dead
               UNION ALL SELECT id, position, sender, type FROM messages WHERE $6 IS DISTINCT FROM 'dead') AS m
         WHERE position > $1 AND position <= $2 AND sender = coalesce($3, sender) AND ($4::text IS NULL OR type = $4)
-          AND EXISTS (SELECT FROM delivery_states WHERE message_id = m.id
-                      AND recipient = coalesce($5, recipient) AND state = coalesce($6, state))
+          AND (coalesce($5, $6) IS NULL OR EXISTS (
+              SELECT FROM delivery_states
+              WHERE message_id = m.id AND recipient = coalesce($5, recipient) AND state = coalesce($6, state)))
     )
     (SELECT * FROM matching WHERE $8 ORDER BY position LIMIT $7)
     UNION ALL
@@ -29,18 +30,18 @@ _MATCHING = """
 async def log(tx: Tx, query: LogQuery) -> Messages | Later[Messages]:
     me = await callers.optional(tx)
     sender, to = [name and await directory.resolve(tx, name, me, ended=True) for name in (query.sender, query.to)]
-    horizon, forwards = await _horizon(tx), query.after is not None
+    latest, forwards = await horizon(tx), query.after is not None
     rows = await tx.db.fetch(
-        _MATCHING, query.after or 0, horizon, sender, query.type, to, query.state, query.limit, forwards
+        _MATCHING, query.after or 0, latest, sender, query.type, to, query.state, query.limit, forwards
     )
     page = Messages(
         messages=await messages.load(tx, [row["id"] for row in rows]),
-        next=rows[-1]["position"] if forwards and len(rows) == query.limit else horizon,
+        next=rows[-1]["position"] if forwards and len(rows) == query.limit else latest,
     )
     return page if rows else Later([topics.LOG], page)
 
 
-async def _horizon(tx: Tx) -> int:
+async def horizon(tx: Tx) -> int:
     """The position up to which no writer is still at work.
 
     Positions commit out of order, so a follower that went by the highest one that it saw would skip
@@ -49,6 +50,6 @@ async def _horizon(tx: Tx) -> int:
     savepoint = tx.db.transaction()
     await savepoint.start()
     await tx.db.execute("SELECT pg_advisory_xact_lock($1)", LOG_LOCK)
-    horizon: int = await tx.db.fetchval("SELECT coalesce(max(position), 0) FROM messages")
+    position: int = await tx.db.fetchval("SELECT coalesce(max(position), 0) FROM messages")
     await savepoint.rollback()  # which lets go of the lock
-    return horizon
+    return position

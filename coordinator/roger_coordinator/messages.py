@@ -2,7 +2,7 @@
 
 import json
 
-from roger_contract import ids, states, wire
+from roger_contract import envelope, ids, states, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.messages import (
     About,
@@ -29,14 +29,21 @@ _CANDIDATES = """
     UNION (SELECT message_id::text FROM sends WHERE right(id::text, 8) = $1
            AND (id <> message_id OR error IS NOT NULL OR final_state IS NOT NULL) LIMIT 4)
 """
-# Of several deliveries, the reader sees its own.
+# Of several deliveries, the reader sees its own. A post that did not reach it is shown as sent to the room.
 _LOAD = """
-    SELECT d.head || m.tail AS envelope, m.subject, t.state AS task_state,
+    SELECT m.id::text, m.room, m.tail, m.subject, d.head, t.state AS task_state,
            CASE WHEN d.recipient = $2 THEN ARRAY[d.state]
-                ELSE ARRAY(SELECT DISTINCT state FROM delivery_states WHERE message_id = m.id) END AS states
+                ELSE ARRAY(SELECT DISTINCT state FROM delivery_states WHERE message_id = m.id) END AS states,
+           (SELECT jsonb_object_agg(emoji, names) FROM (
+                SELECT emoji, array_agg(name ORDER BY told_by) AS names FROM reactions
+                WHERE message_id = m.id AND m.room IS NOT NULL GROUP BY emoji) r) AS reactions
     FROM unnest($1::uuid[]) WITH ORDINALITY AS w(id, n)
-    JOIN messages m USING (id) LEFT JOIN tasks t USING (id),
-    LATERAL (SELECT * FROM delivery_states WHERE message_id = m.id ORDER BY recipient = $2 DESC LIMIT 1) d
+    JOIN messages m USING (id) LEFT JOIN tasks t USING (id)
+    LEFT JOIN LATERAL (
+        (SELECT * FROM delivery_states WHERE message_id = m.id AND recipient = $2)
+        UNION ALL (SELECT * FROM delivery_states WHERE message_id = m.id AND m.room IS NULL)
+        LIMIT 1
+    ) d ON true
     ORDER BY n
 """
 
@@ -62,19 +69,18 @@ def no_longer_kept(reference: str) -> RogerError:
 
 
 async def load(tx: Tx, message_ids: list[str], *, exact: bool = False) -> list[Message]:
-    return [
-        wire.load(
-            Message,
-            json.loads(row["envelope"])
-            | {
-                "subject": row["subject"],
-                "state": states.least_advanced(row["states"]),
-                "taskState": row["task_state"],
-                "envelope": row["envelope"] if exact else None,
-            },
-        )
-        for row in await tx.db.fetch(_LOAD, message_ids, tx.origin.session)
-    ]
+    found = []
+    for row in await tx.db.fetch(_LOAD, message_ids, tx.origin.session):
+        line = (row["head"] or envelope.head(row["id"], f"#{row['room']}" if row["room"] else "")) + row["tail"]
+        since = {
+            "subject": row["subject"],
+            "state": states.least_advanced(row["states"]),
+            "taskState": row["task_state"],
+            "reactions": row["reactions"],
+            "envelope": line if exact else None,
+        }
+        found.append(wire.load(Message, json.loads(line) | since))
+    return found
 
 
 async def status_of(tx: Tx, message_id: str) -> Status:
@@ -86,7 +92,7 @@ async def status_of(tx: Tx, message_id: str) -> Status:
         message_id,
     )
     if not rows:
-        return await _remembered(tx, message_id)
+        return await _without_deliveries(tx, message_id)
     deliveries = [Delivery(to=tx.address(row[0]), **dict(list(row.items())[1:])) for row in rows]
     state = states.least_advanced([delivery.state for delivery in deliveries])
     laggards = [delivery for delivery in deliveries if delivery.state == state]
@@ -101,7 +107,9 @@ async def status_of(tx: Tx, message_id: str) -> Status:
     )
 
 
-async def _remembered(tx: Tx, message_id: str) -> Status:
+async def _without_deliveries(tx: Tx, message_id: str) -> Status:
+    if await tx.db.fetchval("SELECT true FROM messages WHERE id = $1", message_id):
+        return Status(id=message_id, state="accepted", reason="it is kept, and was for no inbox", deliveries=[])
     row = await tx.db.fetchrow("SELECT final_state, error FROM sends WHERE id = $1", message_id)
     if row and row["error"]:
         error = RogerError.from_wire(row["error"])

@@ -80,7 +80,7 @@ async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
 def _check_name(request: Registration) -> None:
     if request.session == addresses.COORDINATOR:
         raise invalid(f"The session ID {request.session} is reserved for notices. Choose another.", "session")
-    if request.session.startswith(addresses.person_session("")) != (request.kind == "person"):
+    if addresses.is_person(request.session) != (request.kind == "person"):
         raise invalid("A person's session ID starts with `user.`, and no other does.", "session")
 
 

@@ -66,7 +66,7 @@ async def _warn_of_cancelled_tasks(desk: Desk, late: list[Row]) -> None:
     """These were withdrawn too late, and their recipients have heard nothing of it."""
     await desk.lock([row["id"] for row in late])
     for row in late:
-        if (task := desk.tasks.get(row["id"])) and task.state == "cancelled":
+        if (task := desk.tasks.get(row["id"])) and (task.state, task.owner) == ("cancelled", row["recipient"]):
             text = f"Task {ids.short(task.id)} was cancelled just as it reached you. Stop working on it."
             desk.bag.notice(row["recipient"], "task_cancelled", text, messages=[task.id])
 

@@ -17,6 +17,7 @@ _SILENT = """
 # A task is kept as long after its last move, so that its sender can read how it ended.
 _DUE = """
     SELECT m.id, d.states, greatest(
+        clock(),
         d.last_settled + $1 * interval '1 second',
         (SELECT clock() + (moved_up + $1 - uptime()) * interval '1 second' FROM tasks WHERE id = m.id),
         CASE WHEN d.pending THEN clock() + $1 * interval '1 second' END,
@@ -93,7 +94,7 @@ async def drop_messages(tx: Tx) -> int:
     rows = await tx.db.fetch(_DUE, float(tx.policy.retention_seconds), BATCH)
     if kept := [(row["id"], row["keep_until"]) for row in rows if row["keep_until"] > row["now"]]:
         await tx.db.execute(_KEEP, *columns(kept, 2))
-    if done := [(r["id"], states.least_advanced(r["states"])) for r in rows if r["keep_until"] <= r["now"]]:
+    if done := [(r["id"], states.least_advanced(r["states"] or [])) for r in rows if r["keep_until"] <= r["now"]]:
         await tx.db.execute(_DROP, *columns(done, 2))
     return len(rows)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from roger_contract import addresses, ids
-from roger_contract.addresses import Address, Broadcast
+from roger_contract.addresses import Address, Broadcast, Room
 from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
 from roger_contract.models.link import Outgoing
@@ -13,11 +13,13 @@ from roger_coordinator.callers import Caller
 from roger_coordinator.claim_table import Slot
 from roger_coordinator.database import Row, Tx
 from roger_coordinator.directory import Directory, Target, target_of
+from roger_coordinator.rooms.audience import Audience
 
 _ORIGINAL = """
-    SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move,
+    SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move, m.room, t.owner,
+           coalesce((SELECT successor FROM sessions WHERE id = m.sender), m.sender) AS author,
            t.id IS NOT NULL AS is_task, coalesce(t.sender, m.sender) AS sender,
-           ARRAY(SELECT coalesce(t.owner, recipient) FROM deliveries WHERE message_id = m.id LIMIT 2) AS recipients
+           ARRAY(SELECT recipient FROM deliveries WHERE message_id = m.id LIMIT 2) AS recipients
     FROM messages m LEFT JOIN tasks t USING (id) WHERE m.id = $1
 """
 
@@ -29,9 +31,14 @@ class Route:
     sender: Caller | None = None  # absent if the host may not act for it
     target: Target | None = None
     original: Row | None = None  # what a reply answers
-    recipients: list[str] = field(default_factory=list)
+    audience: Audience | None = None  # of a post
+    recipients: list[str] = field(default_factory=list)  # for a post, all members
     slots: list[Slot] = field(default_factory=list)
     error: RogerError | None = None  # counts only if this turns out not to be a retry
+
+    @property
+    def is_to_many(self) -> bool:
+        return isinstance(self.target, Broadcast | Room)
 
 
 async def route(tx: Tx, items: list[Outgoing]) -> list[Route]:
@@ -68,7 +75,9 @@ async def _aim(tx: Tx, route: Route, sender: Caller) -> None:
         original = route.original = await tx.db.fetchrow(_ORIGINAL, await messages.identify(tx, reply.re))
         if original is None:
             raise messages.no_longer_kept(reply.re)
-        route.target = Address(tx.namespace, _other_side(original, sender))
+        # A task's moves are between its two sides, also if it was opened in a room.
+        in_room = original["room"] and not answers_a_task(route)
+        route.target = Room(original["room"]) if in_room else Address(tx.namespace, _other_side(original, sender))
 
 
 def _other_side(original: Row, sender: Caller) -> str:
@@ -76,12 +85,20 @@ def _other_side(original: Row, sender: Caller) -> str:
         raise invalid("That is a notice from the coordinator, which takes no replies.", "re")
     if original["sender"] not in (sender.id, sender.heir):
         return str(original["sender"])
+    if original["owner"]:
+        return str(original["owner"])
     if len(original["recipients"]) != 1:
         raise invalid("That is your own broadcast. Send a new one, or reply to somebody's answer.", "re")
     return str(original["recipients"][0])
 
 
 async def _recipients(tx: Tx, directory: Directory, route: Route, sender: Caller, target: Target) -> list[str]:
+    if isinstance(target, Room):
+        venue, author = await directory.venue(target), route.original["author"] if route.original else None
+        venue.require(sender.heir)
+        author = None if author == addresses.COORDINATOR else author
+        route.audience = Audience.of(venue, sender, route.item.content.body, author)
+        return list(venue.members)
     if isinstance(target, Broadcast):
         return directory.members(target, sender.heir)
     if isinstance(target, Address) and not directory.knows(target):

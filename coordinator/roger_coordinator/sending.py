@@ -9,6 +9,7 @@ from roger_coordinator import board, callers, letters, messages, routing
 from roger_coordinator.admission import Admission
 from roger_coordinator.calls import Later
 from roger_coordinator.database import Tx
+from roger_coordinator.guards.holds import Holds
 from roger_coordinator.ledger import Entry, Ledger
 from roger_coordinator.routing import Route
 from roger_coordinator.tasks import Desk
@@ -27,21 +28,18 @@ async def sends(tx: Tx, batch: Batch) -> Verdicts:
 
 
 async def send(tx: Tx, request: Send) -> Sent | Later[Sent]:
-    try:
-        return await _accept_one(tx, request)
-    except RogerError as error:
-        return board.until_it_starts(error)
-
-
-async def reply(tx: Tx, request: Reply) -> Sent:
     return await _accept_one(tx, request)
 
 
-async def ping(tx: Tx, request: Ping) -> Sent:
+async def reply(tx: Tx, request: Reply) -> Sent | Later[Sent]:
+    return await _accept_one(tx, request)
+
+
+async def ping(tx: Tx, request: Ping) -> Sent | Later[Sent]:
     return await _accept_one(tx, Send(request.to, "", type=letters.PING, priority="normal"))
 
 
-async def _accept_one(tx: Tx, content: Send | Reply) -> Sent:
+async def _accept_one(tx: Tx, content: Send | Reply) -> Sent | Later[Sent]:
     item = Outgoing(
         session=callers.named(tx),
         workspace=tx.origin.workspace,
@@ -49,9 +47,7 @@ async def _accept_one(tx: Tx, content: Send | Reply) -> Sent:
         reply=content if isinstance(content, Reply) else None,
     )
     [verdict] = await _accept(tx, [item], {})
-    if isinstance(verdict, RogerError):
-        raise verdict
-    return verdict
+    return verdict if isinstance(verdict, Sent) else board.until_it_starts(verdict)
 
 
 def _independent(items: list[Outgoing]) -> list[Outgoing]:
@@ -70,12 +66,19 @@ async def _accept(tx: Tx, items: list[Outgoing], deferred: dict[str, RogerError]
         task_ids=[route.original["id"] for route in routes if route.original and route.original["is_task"]],
         slots=[slot for route in routes for slot in route.slots],
     )
-    admission = Admission(desk, await Ledger.load(tx, [route.entry for route in routes]), deferred)
-    verdicts = [admission.decide(route) for route in routes]
+    holds = Holds(desk.bag)
+    await holds.memory.load(pair for route in routes for pair in _pairs(route))
+    admission = Admission(desk, await Ledger.load(tx, [route.entry for route in routes]), holds, deferred)
+    verdicts = [await admission.decide(route) for route in routes]
     await admission.flush()
     return [await messages.as_sent(tx, v) if isinstance(v, Entry) else v for v in verdicts]
 
 
 def _involved(route: Route) -> list[str]:
-    is_queued = route.item.queued_for is not None
-    return [*route.recipients, route.sender.heir] if route.sender and is_queued else route.recipients
+    """The sender's inbox too: it may get a notice, and the two locks together guard a pair's state."""
+    return [*route.recipients, route.sender.id, route.sender.heir] if route.sender else []
+
+
+def _pairs(route: Route) -> list[tuple[str, str]]:
+    reached = [r for r in route.recipients if not (route.audience and route.audience.is_gated(r))]
+    return [(route.item.session, recipient) for recipient in ("", *reached)]

@@ -38,9 +38,11 @@ async def settle(
     rows = await tx.db.fetch(_SETTLE, *columns(keys, 2), state, reason, evidence, states.sources(state))
     pending = [row for row in rows if row["was"] not in states.SETTLED]
     for row in pending:
-        bag.count(row["recipient"], row["priority"], -1)
+        bag.discount(row["recipient"], row["priority"], row["was"])
     if recall:
-        recalls = [directives.recall(bag.inboxes[row["recipient"]], row["id"], row["seq"]) for row in pending]
+        recalls = [
+            directives.recall(bag.inboxes[row["recipient"]], row["id"], row["seq"]) for row in pending if row["seq"]
+        ]
         await directives.issue(tx, recalls)
     tx.changed.update(topics.session(row["sender"]) for row in rows)
     return rows
@@ -57,7 +59,7 @@ async def fail(desk: Desk, keys: list[Key], state: State, reason: str, *, recall
     if state != "dead":  # a dead letter can be retried, so its task stays open
         await desk.lock([row["id"] for row in rows])
         for row in rows:
-            if row["id"] in desk.tasks:
+            if (task := desk.tasks.get(row["id"])) and task.owner == row["recipient"]:
                 await desk.abandon(row["id"])
     by_sender: dict[str, list[Row]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row["id"], row["recipient"])):

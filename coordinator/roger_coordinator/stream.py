@@ -19,7 +19,8 @@ _PAGE = """
         SELECT i.session, i.epoch, d.* FROM inboxes i,
         LATERAL (SELECT coalesce(($2::jsonb -> i.session ->> i.epoch::text)::bigint,
                                  CASE WHEN $3 THEN 0 ELSE i.cursor END)) AS s(sent),
-        LATERAL (SELECT row_number() OVER (ORDER BY seq) AS turn, seq, message_id, priority, expires_at, alert, head
+        LATERAL (SELECT row_number() OVER (ORDER BY seq) AS turn, seq, message_id, priority, expires_at, alert, head,
+                        signal, from_person
                  FROM deliveries WHERE recipient = i.session AND settled_at IS NULL AND seq > s.sent
                  ORDER BY seq LIMIT $4) d
         WHERE i.host = $1 AND i.last_seq > s.sent AND i.pending + i.pending_quiet > 0
@@ -29,7 +30,7 @@ _PAGE = """
                sum(octet_length(m.tail)) OVER (ORDER BY turn, session) - octet_length(m.tail) AS ahead
         FROM due JOIN messages m ON m.id = due.message_id
     )
-    SELECT session, epoch, seq, message_id::text AS id, priority, alert, head || tail AS envelope,
+    SELECT session, epoch, seq, message_id::text AS id, priority, alert, signal, from_person, head || tail AS envelope,
            date_part('epoch', sent_at) AS sent_at, date_part('epoch', expires_at) AS expires_at, found
     FROM sized WHERE ahead < $5 ORDER BY turn, session
 """

@@ -8,6 +8,7 @@ from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_coordinator import claims, retention, stalls, topics
 from roger_coordinator.database import Database, Tx
+from roger_coordinator.guards import oversight
 from roger_coordinator.wakeups import Wakeups
 
 log = logging.getLogger(__name__)
@@ -15,18 +16,20 @@ log = logging.getLogger(__name__)
 Step = Callable[[Tx], Awaitable[int]]
 
 # Somebody chose the moment for these.
-_PUNCTUAL: list[Step] = [retention.expire_messages, claims.lapse, stalls.tell_overdue]
+_PUNCTUAL: list[Step] = [retention.expire_messages, claims.lapse, stalls.tell_overdue, oversight.lift_due]
 _ROUTINE: list[Step] = [
     stalls.tell_stalled,
     retention.expire_sessions,
     retention.drop_messages,
     retention.forget_sends,
     retention.drop_mentions,
+    oversight.forget,
 ]
 _NEXT_DUE = """
     SELECT extract(epoch FROM least(
         (SELECT min(expires_at) FROM deliveries WHERE settled_at IS NULL AND expires_at IS NOT NULL),
         (SELECT min(expires_at) FROM claim_states),
+        (SELECT min(due_at) FROM guard_states),
         (SELECT min(deadline) FROM open_tasks WHERE NOT deadline_told)
     ) - clock())::float8
 """

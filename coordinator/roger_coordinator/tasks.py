@@ -12,6 +12,7 @@ from roger_coordinator import topics
 from roger_coordinator.claim_table import ClaimTable, Slot
 from roger_coordinator.database import Tx, columns
 from roger_coordinator.inboxes import Mailbag
+from roger_coordinator.rooms import flows
 
 _LOCK = """
     SELECT id::text, thread::text, sender, owner, state, progress, deadline, last_move::text, last_content
@@ -64,6 +65,7 @@ class Desk:
         self.tx, self.claims, self.bag = bag.tx, claims, bag
         self.tasks: dict[str, Assignment] = {}
         self._changed: dict[str, Assignment] = {}
+        self._news: list[flows.News] = []
 
     @classmethod
     async def locking(
@@ -88,8 +90,9 @@ class Desk:
         if task.deadline:
             self.tx.changed.add(topics.TIMERS)
 
-    def move(self, task: Assignment, state: TaskState) -> None:
+    def move(self, task: Assignment, state: TaskState, words: str | None = None) -> None:
         task.state = state
+        self._news.append(flows.News(task.id, task.thread, state, words))
         self._changed[task.id] = task
         self.tx.changed.add(topics.session(task.sender))
         if state in ("declined", "cancelled"):
@@ -119,4 +122,5 @@ class Desk:
         await self.claims.flush()
         if self._changed:
             await self.tx.db.execute(_WRITE, *columns([astuple(task) for task in self._changed.values()], 9))
+        await flows.show(self.bag, self._news)
         await self.bag.flush()

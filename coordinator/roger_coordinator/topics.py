@@ -22,6 +22,10 @@ def directives(host: str) -> str:
     return f"directives:{host}"
 
 
+def room(name: str) -> str:
+    return f"room:{name}"
+
+
 def session(session_id: str) -> str:
     """It has new mail, or something that it sent has moved on."""
     return f"session:{session_id}"
@@ -29,4 +33,4 @@ def session(session_id: str) -> str:
 
 def payload(changed: set[str]) -> str:
     joined = " ".join(changed)
-    return joined if len(joined) <= _PAYLOAD_BYTES else EVERYTHING
+    return joined if len(joined.encode()) <= _PAYLOAD_BYTES else EVERYTHING

@@ -8,14 +8,15 @@ from roger_coordinator.database import Tx
 
 _FIRST_ANSWER = """
     SELECT a.id::text FROM messages m JOIN messages a ON a.thread = coalesce(m.thread, m.id) AND a.re = m.id
-    WHERE m.id = $1 AND (a.move IN ('result', 'nack') OR NOT $2 AND a.move IS NULL AND a.sender <> m.sender)
+    WHERE m.id = $1 AND (a.move IN ('result', 'nack')
+                         OR NOT $2 AND a.move IS NULL AND NOT a.is_reaction AND a.sender <> m.sender)
     ORDER BY a.position LIMIT 1
 """
 _BLOCK = """
     INSERT INTO waits
     SELECT $1, m.id, m.position, $2, coalesce(t.owner, d.recipient), clock() + $4 * interval '1 second'
     FROM messages m LEFT JOIN tasks t USING (id) JOIN deliveries d ON d.message_id = m.id
-    WHERE m.id = ANY($3::uuid[])
+    WHERE m.id = ANY($3::uuid[]) AND coalesce(d.signal, 'user_request') = 'user_request'
     ON CONFLICT DO NOTHING RETURNING true
 """
 # A wait ends early for a question that is newer than its own, so in a cycle exactly one does.
@@ -72,14 +73,14 @@ def _wants_answer(status: Status, request: Wait) -> bool:
 async def _finish(tx: Tx, status: Status, request: Wait) -> bool:
     """Whether the wait for this message is over. Adds the answer to its status, if there is one."""
     if not _wants_answer(status, request):
-        return status.state in states.SETTLED
+        return status.state in states.SETTLED or not status.deliveries
     if answer := await tx.db.fetchval(_FIRST_ANSWER, status.id, status.task is not None):
         [status.answer] = await messages.load(tx, [answer], exact=True)
         if status.task and status.task.state in states.OPEN:  # it was answered between the two reads
             status.task = (await messages.status_of(tx, status.id)).task
         return True
     closed = status.task is not None and status.task.state not in states.OPEN
-    return closed or all(delivery.state in states.FAILED for delivery in status.deliveries)
+    return closed or ({delivery.state for delivery in status.deliveries} or {status.state}) <= states.FAILED
 
 
 async def _unblock(tx: Tx) -> None:

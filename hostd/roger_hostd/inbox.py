@@ -7,15 +7,16 @@ import json
 import sqlite3
 from collections.abc import Iterator
 
+from roger_contract import signals
 from roger_contract.models.link import Directive, Incoming, Outcome
 from roger_contract.states import Evidence
 from roger_hostd.store import Db
 
 _ADD = """
-    INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, expires_at, envelope)
+    INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, expires_at, envelope, guidance)
     SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
            json_extract(value, '$[3]'), json_extract(value, '$[4]'), json_extract(value, '$[5]'),
-           json_extract(value, '$[6]'), json_extract(value, '$[7]')
+           json_extract(value, '$[6]'), json_extract(value, '$[7]'), json_extract(value, '$[8]')
     FROM json_each(?)
 """
 _KNOWN = """
@@ -64,7 +65,17 @@ def add(db: Db, deliveries: list[Incoming]) -> tuple[list[Incoming], bool]:
             db.execute(_RENUMBER, [d.epoch, d.seq, d.session, d.id])
             missed |= row["state"] != "pending"
     rows = [
-        (d.session, d.id, d.epoch, d.seq, d.priority, d.sent_at, d.expires_at, d.envelope)
+        (
+            d.session,
+            d.id,
+            d.epoch,
+            d.seq,
+            d.priority,
+            d.sent_at,
+            d.expires_at,
+            d.envelope,
+            signals.guidance(d.signal, from_person=d.from_person),
+        )
         for d in fresh
         if (d.session, d.id) not in known
     ]

@@ -99,7 +99,14 @@ def _lease(db: Db, session: str, limit: int, now: float) -> Leases:
         )
         age, expires = round(max(now - row["sent_at"], 0), 3), datetime.fromtimestamp(until, UTC)
         leases.append(
-            Lease(id=row["id"], envelope=row["envelope"], age=age, claim_token=token, claim_expires_at=expires)
+            Lease(
+                id=row["id"],
+                envelope=row["envelope"],
+                age=age,
+                guidance=row["guidance"],
+                claim_token=token,
+                claim_expires_at=expires,
+            )
         )
     notes = [note["text"] for note in inbox.notes(db, session)]
     inbox.drop_notes(db, session, notes)

@@ -47,6 +47,7 @@ def _holdings(session: Session, agenda: Agenda) -> str:
     lists = {
         "Tasks that you owe": [f"{i.short_id} ({i.status})" for i in agenda.needs_me if i.status != "unread"],
         "Tasks that you wait for": [item.short_id for item in agenda.waiting_for],
+        "Your rooms": agenda.rooms,
         "Your claims": [json.dumps(claim.key[:60]).replace("<", "\\u003c") for claim in agenda.claims],
     }
     text = f"Roger-Wilco: you are {session.profile.alias}@{session.profile.workspace}."

@@ -20,7 +20,10 @@ def test_the_clients_and_the_commands_offer_every_operation():
         assert {getattr(client, name).operation.name for name in named("shared", "local") - {"hello"}} == (
             named("shared", "local") - {"hello"}
         )
-    assert named("shared") - {command.operation for command in COMMANDS.values()} == {"conflicts"}  # claim --check
+    commands = [
+        action for command in COMMANDS.values() for action in getattr(command, "actions", {"": command}).values()
+    ]
+    assert named("shared") - {command.operation for command in commands} == {"conflicts"}  # claim --check
 
 
 def test_generated_files_have_not_drifted():

@@ -44,7 +44,7 @@ def test_a_follower_skips_nothing_when_writers_commit_out_of_order(fleet, alice,
     with ThreadPoolExecutor(2) as pool:
         pool.submit(fleet.run, fleet.coordinator.database.transact(slow_writer, Origin("a", alice.id)))
         until(lambda: written, "the slow writer")
-        alice.send("bob", "second position, first commit")
+        bob.send("bob", "second position, first commit")
         page = pool.submit(alice.log, after=0)
         until(lambda: page.done() or fleet.sql("SELECT true FROM pg_locks WHERE NOT granted"), "the reader")
         fleet.run(release())

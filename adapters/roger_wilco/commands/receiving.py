@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 
-from roger_contract import limits
+from roger_contract import captions, limits
 from roger_contract.errors import RogerError
 from roger_wilco.commands import terminal
 from roger_wilco.commands.command import Command
@@ -35,10 +35,7 @@ class Receive(Command):
 
     def print(self, mail: Json) -> None:
         terminal.aside(*mail["notes"])
-        if late := [offer for offer in mail["offers"] if offer["age"] >= limits.MINUTE]:
-            from roger_contract import durations, ids
-
-            terminal.aside(*(f"{ids.short(o['id'])} was sent {durations.rough(o['age'])} ago." for o in late[:20]))
+        terminal.aside(*filter(None, (captions.caption(o["id"], o["age"], o.get("guidance")) for o in mail["offers"])))
         terminal.say(*(offer["line"] for offer in mail["offers"]))
         if mail["more"] and type(self) is Receive:
             terminal.aside("More mail is waiting: run `roger receive` again.")

@@ -4,10 +4,11 @@ from roger_wilco.commands.claiming import Claim
 from roger_wilco.commands.command import Command
 from roger_wilco.commands.doorbell import Doorbell
 from roger_wilco.commands.receiving import Read, Receive, Serve
+from roger_wilco.commands.rooms import Chat, Configure, Family, History, Topic
 from roger_wilco.commands.sending import Send, Wait
 from roger_wilco.commands.watching import Dead, Log
 
-GROUPS = {
+GROUPS: dict[str, dict[str, Command]] = {
     "Sessions": {
         "address": Command("address"),
         "whoami": Command("whoami"),
@@ -26,6 +27,7 @@ GROUPS = {
             "send reviewer 'Please look at src/auth.py'",
             "send builder --task --claim 'path:src/**' --wait 'Fix the failing test'",
             "send '*' 'main is green again'",
+            "send '#release' '@tester 1.4 is on staging'",
             "send @me - < report.txt",
         ),
         "reply": Send("reply", "reply 3fa2b1c0 --ack", "reply 3fa2b1c0 --result 'Fixed in 9c1e7d2; tests pass'"),
@@ -48,6 +50,27 @@ GROUPS = {
         "fetch": Command("fetch"),
         "ack": Command("ack"),
         "doorbell": Doorbell("doorbell", "doorbell", "doorbell --prompt 'You:'", "doorbell --off"),
+    },
+    "Rooms": {
+        "room": Family(
+            "Create, join, list and configure rooms. To post, send to '#NAME'.",
+            {
+                "list": Command("rooms"),
+                "create": Configure("room_create"),
+                "join": Command("room_join"),
+                "leave": Command("room_leave"),
+                "members": Command("room_members"),
+                "topic": Topic("room_set", help="Show or set a room's topic."),
+                "set": Configure("room_set", "room set release allowBots=all echoSuppression=on"),
+                "history": History("room_history"),
+            },
+        ),
+        "chat": Chat("room_join", help="Follow a room live, and post in it."),
+        "react": Command("react", "react 3fa2b1c0 🎉"),
+        "guard": Family(
+            "Release what the guards hold, or cap a session's wakes. The board shows both.",
+            {"release": Command("guard_release"), "cap": Command("guard_cap", "guard cap builder 30")},
+        ),
     },
     "Claims and entities": {
         "claim": Claim(

@@ -6,7 +6,7 @@ import json
 import time
 from datetime import datetime
 
-from roger_contract import durations, ids
+from roger_contract import durations, ids, signals
 from roger_wilco.commands.terminal import quoted, safe, table
 
 TYPE_CHECKING = False
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _MEANINGS = {
     "queued": "the coordinator is unreachable, so it waits in this host's outbox",
+    "held": "a guard keeps it back",
     "accepted": "the coordinator has it",
     "received": "the recipient's host has it",
     "transcript": "it is in the recipient's transcript",
@@ -49,6 +50,10 @@ def _rank(session: Json) -> object:
     return "fleet" if session.get("rank") == 1 else session.get("rank")
 
 
+def _wakes(session: Json) -> object:
+    return f"{session['wakes']} of {session['wakeCap']}" if "wakeCap" in session else session["wakes"] or None
+
+
 def _facts(facts: dict[str, object]) -> list[str]:
     return [f"{name:<15}{safe(value)}" for name, value in facts.items() if value]
 
@@ -71,6 +76,7 @@ def identity(result: Json) -> list[str]:
             "display name": result.get("displayName"),
             "kind": f"{result['kind']}, which acknowledges by {result['evidence']}",
             "rank": _rank(result),
+            "wakes an hour": "wakeCap" in result and _wakes(result),
             "visibility": result["visibility"],
             "standing": result["standing"] != "active" and result["standing"],
         }
@@ -89,11 +95,11 @@ def _sessions(sessions: list[Json]) -> list[str]:
     rows = [
         [
             *(_name(s), s.get("displayName"), _rank(s), s.get("harness", s["kind"]), status(s)),
-            *(s["undelivered"] or None, s["host"], s.get("folder"), s.get("branch"), s["address"]),
+            *(s["undelivered"] or None, _wakes(s), s["host"], s.get("folder"), s.get("branch"), s["address"]),
         ]
         for s in sessions
     ]
-    header = ["SESSION", "NAME", "RANK", "KIND", "STATUS", "MAIL", "HOST", "FOLDER", "BRANCH", "ADDRESS"]
+    header = ["SESSION", "NAME", "RANK", "KIND", "STATUS", "MAIL", "WAKES/H", "HOST", "FOLDER", "BRANCH", "ADDRESS"]
     return table(header, rows) if rows else ["No sessions."]
 
 
@@ -118,6 +124,9 @@ def status(result: Json) -> list[str]:
     lines += ["  It was sent before, so nothing new went out."] if result.get("repeat") else []
     lines += [f"  sent to {to}" for to in result.get("sent", [])]
     lines += [f"  refused for {r['to']}: {r['code']}" for r in result.get("refused", [])]
+    lines += [
+        safe(f"  {c['to']}: {c['message']}" if "to" in c else f"  {c['message']}") for c in result.get("cautions", [])
+    ]
     for d in deliveries:
         details = "".join(f", {key} {safe(d[key])}" for key in ("evidence", "doorbell") if key in d)
         lines.append(f"  {d['to']} {d['state']}{details}")
@@ -128,7 +137,7 @@ def status(result: Json) -> list[str]:
 def _heading(m: Json) -> str:
     marks = [m.get("type"), m.get("move"), m.get("taskState") and f"task {m['taskState']}", m["state"]]
     marks += [m["priority"] != "normal" and m["priority"], m.get("re") and f"re {ids.short(m['re'])}"]
-    to, when = m.get("broadcastAddress", m["to"]), _ago(m["sentAt"])
+    to, when = m.get("room") or m.get("broadcastAddress", m["to"]), _ago(m["sentAt"])
     return safe(f"{ids.short(m['id'])}  {m['fromAddress']} -> {to}  {when}  [{', '.join(filter(None, marks))}]")
 
 
@@ -137,6 +146,10 @@ def message(m: Json) -> list[str]:
     if m["subject"] and not m["body"].lstrip().startswith(m["subject"].removesuffix("…")):
         lines.append(f"  subject: {safe(m['subject'])}")
     lines += [f"  {key}: {safe(json.dumps(m[key], ensure_ascii=False))}" for key in ("task", "data") if m.get(key)]
+    lines += [safe(f"  {emoji} {', '.join(names)}") for emoji, names in m.get("reactions", {}).items()]
+    lines += (
+        [f"  {advice}"] if (advice := signals.guidance(m.get("signal"), from_person=m["fromKind"] == "person")) else []
+    )
     return lines + (quoted(m["body"]) if m["body"] else [])
 
 
@@ -177,6 +190,42 @@ def waited(result: Json) -> list[str]:
     return lines + (["Timed out. `roger wait ID` waits again."] if result["outcome"] == "timeout" else [])
 
 
+def _guards(guards: list[Json]) -> list[str]:
+    rows = [
+        [
+            *(g["guard"], ", ".join(g["sessions"]), g.get("room"), g["held"] or None, g.get("refused")),
+            _within(g["until"]) if "until" in g else "when released" if g["guard"] == "loop" else None,
+        ]
+        for g in guards
+    ]
+    return ["", *table(["GUARD", "SESSIONS", "ROOM", "HELD", "REFUSED", "ENDS"], rows)] if rows else []
+
+
+def _room(room: Json) -> list[str]:
+    settings = " ".join(f"{k}={v if isinstance(v, str) else 'on' if v else 'off'}" for k, v in room["settings"].items())
+    members = f"{room['memberCount']}, {'with' if room['joined'] else 'without'} you"
+    return _facts({"room": room["room"], "topic": room.get("topic"), "members": members, "settings": settings})
+
+
+def _rooms(result: Json) -> list[str]:
+    rows = [
+        [
+            r["room"],
+            r["memberCount"],
+            "yes" if r["joined"] else None,
+            r.get("lastPostAt") and _ago(r["lastPostAt"]),
+            r.get("topic"),
+        ]
+        for r in result["rooms"]
+    ]
+    return table(["ROOM", "MEMBERS", "JOINED", "LAST POST", "TOPIC"], rows) if rows else ["No rooms."]
+
+
+def _history(result: Json) -> list[str]:
+    earlier = [f"There is more: add --before {result['earlier']}"] if "earlier" in result else []
+    return earlier + _messages({"messages": result["messages"]})
+
+
 def _entity(result: Json) -> list[str]:
     rows = [
         [_ago(m["at"]), m["kind"], m["address"], m.get("messageId") and ids.short(m["messageId"]), m["text"]]
@@ -195,7 +244,11 @@ def _conflicts(result: Json) -> list[str]:
 
 
 def _leases(result: Json) -> list[str]:
-    lines = [line for m in result["messages"] for line in (f"token {m['claimToken']}:", m["envelope"])]
+    lines = [
+        line
+        for m in result["messages"]
+        for line in (f"token {m['claimToken']}: {m.get('guidance', '')}", m["envelope"])
+    ]
     return [*map(safe, result["notes"]), *lines] or ["No messages."]
 
 
@@ -206,8 +259,13 @@ def _acked(result: Json) -> list[str]:
 
 VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "address": address,
-    **dict.fromkeys(("whoami", "identity", "rank", "archive", "find"), identity),
-    "board": lambda result: [*_sessions(result["sessions"]), "", *_claims(result["claims"])],
+    **dict.fromkeys(("whoami", "identity", "rank", "archive", "find", "guard_cap"), identity),
+    "board": lambda result: [
+        *_sessions(result["sessions"]),
+        "",
+        *_claims(result["claims"]),
+        *_guards(result["guards"]),
+    ],
     "peers": lambda result: _sessions(result["sessions"]),
     **dict.fromkeys(("send", "reply", "ping", "status", "cancel", "nudge", "file", "retry"), status),
     "wait": waited,
@@ -222,6 +280,12 @@ VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "release": lambda result: [f"released {safe(key)}" for key in result["released"]],
     "conflicts": _conflicts,
     "entity": _entity,
+    "rooms": _rooms,
+    **dict.fromkeys(("room_create", "room_join", "room_leave", "room_set"), _room),
+    "room_members": lambda result: [*_room(result), "", *_sessions(result["members"])],
+    "room_history": _history,
+    "react": lambda result: [safe(f"{emoji} {', '.join(names)}") for emoji, names in result["reactions"].items()],
+    "guard_release": lambda result: [f"{result['released']} held messages went on.", *_guards(result["lifted"])],
     "activity": lambda _: [],
     "leave": lambda _: [],
 }

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -38,6 +39,16 @@ def _routable(value: str) -> str:
     return value
 
 
+def _emoji(value: str) -> str:
+    # Symbols, and what joins or modifies them. Letters would make a reaction a way round the guards.
+    joiners = "\u200d\ufe0f\u20e3" + ("#*0123456789" if "\u20e3" in value else "")
+    symbols = [c for c in value if c not in joiners and not "\U000e0020" <= c <= "\U000e007f"]
+    if not 0 < len(value) <= 16 or any(c.isascii() or unicodedata.category(c) not in _SYMBOLS for c in symbols):
+        raise ValueError("use an emoji, such as 👍")
+    return value
+
+
+_SYMBOLS = ("So", "Sk", "Sm", "Po", "Cn")  # Cn: newer than this Python's tables
 _folded = AfterValidator(addresses.fold)
 _lowered = AfterValidator(lambda value: value.lower())
 ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
@@ -58,6 +69,12 @@ Alias = Annotated[
     matching(addresses.ALIAS, f"up to 40 {_LETTERS}"),
 ]
 Workspace = Annotated[str, _folded, matching(addresses.WORKSPACE, f"up to 64 {_LETTERS}")]
+RoomName = Annotated[
+    str,
+    AfterValidator(lambda value: addresses.fold(value).removeprefix("#")),
+    matching(addresses.ROOM, f"up to 64 {_LETTERS}"),
+]
+Emoji = Annotated[str, AfterValidator(_emoji)]
 Recipient = Annotated[str, AfterValidator(_routable)]
 Word = Annotated[str, matching(r"[a-z0-9-]{1,32}", "up to 32 lowercase letters, digits and -")]
 

@@ -163,6 +163,8 @@ class Incoming:
     expires_at: float | None = None
     alert: Flag = False
     """Whether the host's `notifyCommand` should run."""
+    signal: str | None = None
+    from_person: Flag = False
     envelope: str
 
 

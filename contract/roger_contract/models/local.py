@@ -131,6 +131,7 @@ class Offer:
     """An envelope or a part. It counts as evidence only if it stands unchanged, on a line of its own."""
     priority: Priority
     age: float
+    guidance: str | None = None
 
 
 @response
@@ -157,6 +158,7 @@ class Lease:
     id: str
     envelope: str
     age: float
+    guidance: str | None = None
     claim_token: str
     claim_expires_at: datetime
 

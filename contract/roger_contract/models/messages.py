@@ -27,7 +27,7 @@ from roger_contract.models.fields import (
 )
 from roger_contract.models.sessions import Presence
 from roger_contract.patience import DEFAULT_WAIT
-from roger_contract.states import Evidence, Move, Priority, State, TaskState
+from roger_contract.states import Evidence, Move, Priority, Signal, State, TaskState
 from roger_contract.wire import request, response
 
 
@@ -65,7 +65,7 @@ class Content:
 @request
 class Send(Content):
     to: Recipient
-    """An alias, alias@workspace, an address, @me, or everyone: '*', '*@workspace', '*@*'."""
+    """An alias, alias@workspace, an address, @me, '#room', or everyone: '*', '*@workspace', '*@*'."""
     body: Body
     """The text, up to 64 KiB."""
     _: KW_ONLY
@@ -162,6 +162,16 @@ class Refusal:
 
 
 @response
+class Caution:
+    """It was accepted, but its sender should know this."""
+
+    code: str
+    """held, mention_gated, mention_unknown or became_reaction."""
+    message: str
+    to: str | None = None
+
+
+@response
 class Task:
     state: TaskState
     owner: str
@@ -175,9 +185,10 @@ class Sent:
     state: State
     to: str | None = None
     sent: list[str] | None = None
-    """For a broadcast: who got a copy."""
+    """For a broadcast or a post: who got a copy."""
     refused: list[Refusal] | None = None
-    """For a broadcast: who did not."""
+    """For those: who did not, because of a limit."""
+    cautions: list[Caution] | None = None
     task: Task | None = None
     repeat: bool | None = None
     """True if this was accepted before, and nothing new was sent."""
@@ -187,6 +198,8 @@ class Sent:
 class Terms:
     """What an envelope says of its task."""
 
+    owner: str | None = None
+    """Set in a room, where others see it too."""
     branch: str | None = None
     commit: str | None = None
     deadline: datetime | None = None
@@ -210,6 +223,10 @@ class Message:
     priority: Priority = "normal"
     expires_at: datetime | None = None
     broadcast_address: str | None = None
+    outranks_agents: bool | None = None
+    room: str | None = None
+    signal: Signal | None = None
+    reactions: dict[str, list[str]] | None = None
     re: str | None = None
     thread: str | None = None
     move: Move | None = None
@@ -284,5 +301,6 @@ class Agenda:
     needs_me: list[Item]
     waiting_for: list[Item]
     claims: list[Claim]
+    rooms: list[str]
     more: bool
     """Whether either list was cut short."""

@@ -92,6 +92,9 @@ class Session:
     """`waiting` is for a person. `live` means that its harness says no more. `unreachable` is its host."""
     last_seen_at: datetime
     undelivered: int
+    wakes: int
+    """In the last hour. Mail that waits together counts once."""
+    wake_cap: int | None = None
 
 
 @response
@@ -110,9 +113,21 @@ class Identity(Session):
 
 
 @response
+class Guard:
+    guard: Literal["pair", "loop", "wakes", "echo", "error", "commitment"]
+    sessions: list[str]
+    room: str | None = None
+    held: int
+    refused: int | None = None
+    until: datetime | None = None
+    """Absent for a slow loop, which lasts until a person, task progress or an operator ends it."""
+
+
+@response
 class Board:
     sessions: list[Session]
     claims: list[Claim]
+    guards: list[Guard]
 
 
 @response

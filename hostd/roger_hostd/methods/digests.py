@@ -8,7 +8,7 @@ from roger_contract import durations, envelope, limits, wire
 from roger_contract.models.local import Leases
 
 _BODY_CHARS = 400
-_LEFT_OUT = {"seq", "settledAt", "lastSeenAt", "claimedAt", "ttl", "envelope", "answer", "question", "shortId"}
+_LEFT_OUT = {"seq", "wakes", "settledAt", "lastSeenAt", "claimedAt", "ttl", "envelope", "answer", "question", "shortId"}
 _USUAL = {
     "visibility": "public",
     "standing": "active",
@@ -16,6 +16,8 @@ _USUAL = {
     "fromKind": "agent",
     "priority": "normal",
     "undelivered": 0,
+    "guards": [],
+    "rooms": [],
     "more": False,
     "formerAliases": [],
     "entities": [],
@@ -38,6 +40,7 @@ _COMMANDS = {
 
 def in_tool_terms(message: str) -> str:
     message = re.sub(r"`roger identity --alias \S+ --take`", "roger_identity with take", message)
+    message = re.sub(r"`roger (?:room )?(join|react) (\S+)`", r"roger_room with action \1, for \2", message)
     message = message.replace(", or break it: `roger release --force`", "").replace("`--nack`", "nack")
     return re.sub(r"`roger ([^`]+)`", lambda found: _COMMANDS.get(found[1], found[0]), message)
 
@@ -51,7 +54,7 @@ def digest(result: object, budget: int) -> str:
             break
         longest = max(lists, key=lambda key: len(json.dumps(fields[key])))
         del fields[longest][len(fields[longest]) * 3 // 4 :]
-        fields |= {"next": None, "cut": "Some entries did not fit. Ask for less."}
+        fields |= {"next": None, "earlier": None, "cut": "Some entries did not fit. Ask for less."}
     return line
 
 
@@ -59,6 +62,7 @@ def leases(result: Leases, advice: str) -> str:
     messages = [
         json.loads(lease.envelope)
         | ({"age": durations.rough(lease.age)} if lease.age >= limits.MINUTE else {})
+        | ({"guidance": lease.guidance} if lease.guidance else {})
         | {"claimToken": lease.claim_token, "claimExpiresAt": envelope.timestamp(lease.claim_expires_at)}
         for lease in result.messages
     ]

@@ -16,7 +16,7 @@ from roger_hostd.pacing import Backoff
 
 
 async def send(caller: Caller, request: messages.Send) -> messages.Sent:
-    if request.await_recipient and not request.to.lstrip("@").startswith("*"):
+    if request.await_recipient and not request.to.lstrip("@").startswith(("*", "#")):
         # Whatever goes wrong here, the send itself gives the verdict.
         with suppress(RogerError):
             await caller.forward(op.FIND, sessions.Find(request.to, wait=request.await_recipient))

@@ -52,7 +52,7 @@ class ToolRun:
         elif operation is op.CONFLICTS:
             keys = wire.parse(op.RELEASE.request, {"keys": arguments["keys"]}).keys
             arguments["paths"] = [key.removeprefix(globs.PREFIX) for key in keys]
-        elif operation in (op.INBOX, op.THREAD, op.ENTITY):
+        elif operation in (op.INBOX, op.THREAD, op.ENTITY, op.ROOM_HISTORY):
             arguments.setdefault("limit", _PAGE)
         return digests.digest(await self._do(operation, arguments), self._budget)
 

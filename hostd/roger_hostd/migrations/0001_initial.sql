@@ -24,6 +24,7 @@ CREATE TABLE inbox (
     first_leased_at  REAL,
     leased_until     REAL NOT NULL DEFAULT 0,
     available_at     REAL NOT NULL DEFAULT 0,
+    guidance         TEXT,  -- what the coordinator's signals mean, shown beside the envelope
     envelope         TEXT NOT NULL,
     PRIMARY KEY (session, id)
 );

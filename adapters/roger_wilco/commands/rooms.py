@@ -1,0 +1,77 @@
+"""room and guard, which each have actions of their own."""
+
+from __future__ import annotations
+
+from roger_contract.errors import RogerError
+from roger_wilco import catalogue
+from roger_wilco.commands import arguments, terminal
+from roger_wilco.commands.command import Command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.channel import Json
+
+_SETTINGS = ("topic", "allowBots", "echoSuppression", "commitmentGuard", "taskFlows")
+_SWITCHES = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
+
+
+class Family(Command):
+    def __init__(self, help: str, actions: dict[str, Command]) -> None:
+        super().__init__("", help=help)
+        self.actions = actions
+
+    def run(self, name: str, argv: list[str]) -> int:
+        # Options such as --json may come before the action.
+        index = next((i for i, word in enumerate(argv) if word in self.actions), None)
+        if index is not None:
+            return self.actions[argv[index]].run(f"{name} {argv[index]}", argv[:index] + argv[index + 1 :])
+        if argv and argv[0] not in ("-h", "--help"):
+            raise RogerError("unknown_operation", f"`roger {name}` takes one of: {', '.join(self.actions)}.")
+        operations = catalogue.load()
+        lines = [f"  {a:<9}{c.help or operations[c.operation]['help']}" for a, c in self.actions.items()]
+        terminal.say(f"usage: roger {name} ACTION ...", "", str(self.help), "", *lines)
+        raise SystemExit(0)
+
+
+class Configure(Command):
+    hidden = _SETTINGS
+
+    def extend(self, parser: arguments.Parser) -> None:
+        text = "topic=TEXT, allowBots=mentions|all|off, or on|off for echoSuppression, commitmentGuard and taskFlows."
+        parser.add_argument("settings", nargs="*", metavar="KEY=VALUE", help=text)
+        parser.add_argument("--topic", help="What the room is for.")
+
+    def perform(self, params: Json) -> int:
+        for setting in self.args.settings:
+            key, equals, value = setting.partition("=")
+            if not equals or key == "room":
+                raise RogerError("validation_failed", f"Write KEY=VALUE, with one of: {', '.join(_SETTINGS)}.")
+            params[key] = value if key in ("topic", "allowBots") else _SWITCHES.get(value.lower(), value)
+        return super().perform({"topic": self.args.topic} | params)
+
+
+class Topic(Command):
+    hidden = _SETTINGS
+
+    def extend(self, parser: arguments.Parser) -> None:
+        parser.add_argument("topic", nargs="?", metavar="TEXT", help="The new topic. Without this, it is shown.")
+
+    def perform(self, params: Json) -> int:
+        if self.args.topic is None:
+            room = self.channel.call("room_members", params)
+            self.show("room_set", {key: value for key, value in room.items() if key != "members"})
+            return 0
+        return super().perform(params | {"topic": self.args.topic})
+
+
+class History(Command):
+    hidden = ("wait",)
+
+
+class Chat(Command):
+    def perform(self, params: Json) -> int:
+        from roger_wilco.commands import chat
+
+        if not (self.channel.hello.get("session") or self.channel.hello.get("script")):
+            self.channel.hello |= {"person": True, "pane": None}
+        return chat.run(self.channel, self.args.config, params)

@@ -1,0 +1,76 @@
+"""Slow loops: agents that keep waking each other, however long each turn takes.
+
+An exchange is a message that wakes somebody whose own words led to it, directly or through others.
+Each agent carries the turns that it has heard of, as in a vector clock, and passes them on with what
+it says. So a ring counts just as a pair does, and a pipeline, where nothing comes back, never does.
+"""
+
+from dataclasses import dataclass, field, replace
+
+from roger_contract.limits import HOUR
+
+LONGEST_RING = 16
+_FORGOTTEN_AFTER = HOUR
+
+
+@dataclass(frozen=True)
+class Voice:
+    """One agent, in one room or in its direct messages."""
+
+    turn: float = 0
+    woken: bool = True  # since it last spoke
+    heard: dict[str, float] = field(default_factory=dict)  # others' latest turns that have reached it
+    warned_at: float = 0
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Two agents, in one room or in their direct messages."""
+
+    returns: dict[str, int] = field(default_factory=dict)  # how often each has come back to the other
+    answered: dict[str, float] = field(default_factory=dict)  # the other's turn that each last came back to
+    at: float = 0
+    stopped: bool = False
+    excused: bool = False  # a task has been let through since it stopped
+
+    @property
+    def exchanges(self) -> int:
+        return max(self.returns.values(), default=0)
+
+
+def speak(voice: Voice, now: float) -> Voice:
+    """All that it says between two wakes is one turn."""
+    return replace(voice, turn=max(now, voice.turn + 0.001), woken=False) if voice.woken else voice
+
+
+def hear(listener: Voice, speaker: Voice, speaker_name: str, listener_name: str) -> Voice:
+    heard = dict(listener.heard)
+    for name, turn in (*speaker.heard.items(), (speaker_name, speaker.turn)):
+        if name != listener_name:
+            heard[name] = max(turn, heard.get(name, 0))
+    if len(heard) > LONGEST_RING:
+        heard = dict(sorted(heard.items(), key=lambda item: item[1])[-LONGEST_RING:])
+    return replace(listener, woken=True, heard=heard)
+
+
+def after_wake(loop: Loop, speaker: Voice, speaker_name: str, listener_name: str, now: float, most: int) -> Loop:
+    if loop.stopped:
+        return loop
+    if now - loop.at > _FORGOTTEN_AFTER:
+        loop = after_progress(loop)
+    if loop.exchanges >= most:
+        return replace(loop, stopped=True)
+    turn = speaker.heard.get(listener_name, 0)
+    if turn <= loop.answered.get(speaker_name, 0):
+        return loop
+    returns = loop.returns | {speaker_name: loop.returns.get(speaker_name, 0) + 1}
+    return replace(loop, returns=returns, answered=loop.answered | {speaker_name: turn}, at=now)
+
+
+def after_progress(loop: Loop) -> Loop:
+    return Loop(answered=loop.answered)
+
+
+def needs_warning(voice: Voice, now: float) -> bool:
+    """In a ring, each agent is in two loops, and is told once."""
+    return now - voice.warned_at > _FORGOTTEN_AFTER

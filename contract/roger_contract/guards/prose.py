@@ -1,0 +1,50 @@
+"""What the text heuristics share: telling prose from code, and English from the rest."""
+
+import re
+
+# A fence that is never closed runs to the end, which keeps this linear.
+_CODE = re.compile(r"(`{3,}|~{3,})(?s:.*?)(?:\1|\Z)|``[^`\n]*(?:`[^`\n]+)*``|`[^`\n]*`")
+_MENTION = re.compile(r"(?<![\w@./:=\\+-])@(\w[\w.-]{0,39}(?:@\w[\w.-]{0,63})?)(?![\w/@(])")
+_COMMAND = re.compile(r"/[A-Za-z][\w-]*(\s|$)")
+
+_ENGLISH = (
+    "the is are was were be been it its this that these and or to of for with on at from not now all has have had "
+    "i we you my our your will can just still yes passed passes pass passing failed fails failing done fixed merged "
+    "green ready running deployed finished complete completed"
+)
+_OTHER = (
+    "der das und ist nicht ich wir sind ein eine mit auf für den dem alle jetzt "
+    "el los las es está están que una por para con del ya todos se "
+    "le les est sont une des pas avec je nous sur dans tous du "
+    "il di che non sono per della não uma het een niet zijn och att är"
+)
+_ENGLISH_WORDS, _OTHER_WORDS = frozenset(_ENGLISH.split()), frozenset(_OTHER.split()) - {"per", "non"}
+
+
+def without_code(text: str) -> str:
+    return _CODE.sub(" ", text)
+
+
+def mentions(text: str) -> list[str]:
+    """Each `@name` or `@name@workspace`, except in code, a mail address, a URL or a package's name."""
+    found = _MENTION.findall(without_code(text)) if "@" in text else []
+    return list(dict.fromkeys(name.rstrip(".-") for name in found))
+
+
+def without_mentions(text: str) -> str:
+    return _MENTION.sub(" ", text)
+
+
+def is_command(text: str) -> bool:
+    return bool(_COMMAND.match(text))
+
+
+def is_foreign(text: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", without_code(text).lower())
+    foreign = sum(not word.isascii() or word in _OTHER_WORDS for word in words)
+    return foreign > 0 and 3 * foreign >= sum(word in _ENGLISH_WORDS for word in words)
+
+
+def is_english(text: str) -> bool:
+    """Stricter than not being foreign: a language that we know nothing of is neither."""
+    return not is_foreign(text) and not _ENGLISH_WORDS.isdisjoint(re.findall(r"[a-z]+", text.lower()))

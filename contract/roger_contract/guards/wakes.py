@@ -1,0 +1,32 @@
+"""How often a session has been woken in the last hour, and the operator's cap on that."""
+
+from dataclasses import dataclass
+
+from roger_contract.limits import HOUR, MINUTE
+
+Wakes = dict[str, int]  # by the minute since the epoch, so that it stays small; text, as a key in JSON
+
+
+@dataclass(frozen=True)
+class Rest:
+    until: float | None = None
+
+
+def _ends(minute: str) -> float:
+    return int(minute) * MINUTE + HOUR
+
+
+def count(wakes: Wakes, now: float) -> int:
+    return sum(times for minute, times in wakes.items() if _ends(minute) > now)
+
+
+def after_wake(wakes: Wakes, now: float) -> Wakes:
+    this = str(int(now // MINUTE))
+    return {minute: times for minute, times in wakes.items() if _ends(minute) > now} | {this: wakes.get(this, 0) + 1}
+
+
+def rest(wakes: Wakes, cap: int | None, now: float) -> Rest:
+    """Until when another wake would be one too many."""
+    if cap is None or count(wakes, now) < cap:
+        return Rest()
+    return Rest(min((end for end in map(_ends, wakes) if end > now and count(wakes, end) < cap), default=now + HOUR))

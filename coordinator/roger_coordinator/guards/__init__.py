@@ -1,0 +1,1 @@
+"""Applies the contract's guards. A guard holds or refuses, and says so. It never drops."""

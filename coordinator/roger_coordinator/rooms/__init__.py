@@ -1,0 +1,1 @@
+"""Rooms: who is in them, whom a post reaches, and their history."""

@@ -1,0 +1,30 @@
+"""Every accepted post of a room, whoever it was delivered to."""
+
+from roger_contract.models.rooms import History, HistoryQuery
+from roger_coordinator import log, messages, topics
+from roger_coordinator.calls import Later
+from roger_coordinator.database import Tx
+from roger_coordinator.rooms.audience import Venue
+
+_FORWARDS = """
+    SELECT id::text, position FROM messages WHERE room = $1 AND position > $2 AND position <= $3
+    ORDER BY position LIMIT $4
+"""
+_BACKWARDS = """
+    SELECT id::text, position FROM messages WHERE room = $1 AND position < $2 AND NOT is_reaction
+    ORDER BY position DESC LIMIT $3
+"""
+
+
+async def history(tx: Tx, query: HistoryQuery) -> History | Later[History]:
+    await Venue.load(tx, query.room)
+    page = History(messages=[], next=(horizon := await log.horizon(tx)))
+    if query.after is None:
+        before = horizon + 1 if query.before is None else min(query.before, horizon + 1)
+        found = await tx.db.fetch(_BACKWARDS, query.room, before, query.limit + 1)
+        rows, page.next = found[: query.limit][::-1], before - 1
+        page.earlier = rows[0]["position"] if len(found) > query.limit else None
+    elif len(rows := await tx.db.fetch(_FORWARDS, query.room, query.after, horizon, query.limit)) == query.limit:
+        page.next = rows[-1]["position"]
+    page.messages = await messages.load(tx, [row["id"] for row in rows])
+    return page if rows else Later([topics.room(query.room)], page)

@@ -1,0 +1,81 @@
+import subprocess
+
+import pytest
+
+from tests.rig.tmux import Tmux
+from tests.support.fleet import ROGER
+
+
+@pytest.fixture
+def host(fleet, monkeypatch):
+    monkeypatch.setenv("ROGER_WILCO_WORKSPACE", "app")
+    return fleet.host("a")
+
+
+def test_the_room_commands(host, bob):
+    bob.room_join("dev")
+    post = bob.send("#dev", "hello \x1b[2J").id
+    for arguments, expected in [
+        ("room join dev", "2, with you"),
+        ("room create ops taskFlows=on --topic pager", "taskFlows=on"),
+        ("room set dev allowBots=all echoSuppression=true topic=a=b", "allowBots=all echoSuppression=on"),
+        ("room set dev allowBot=all", "Did you mean allowBots?"),
+        ("room set dev allowBots=some", "'mentions', 'all' or 'off'"),
+        ("room set dev taskFlows", "KEY=VALUE"),
+        ("room topic dev", "a=b"),
+        ("room topic dev builds", "builds"),
+        ("room list", "pager"),
+        ("room members dev", "bob@app"),
+        ("send #dev @bobb", "names no member"),
+        (f"react {post} 🎉", "🎉 script@app"),
+        ("room history dev", "  > hello \\x1b[2J"),
+        ("guard cap bob 0", "0 of 0"),
+        ("send bob x", "held"),
+        ("board", "GUARD"),
+        ("guard cap bob", "bob@app"),
+        ("guard release #dev", "0 held"),
+        ("room leave dev", "without you"),
+        ("room jion dev", "takes one of"),
+    ]:
+        done = host.roger(*arguments.split())
+        assert expected in done.stdout + done.stderr, done
+    assert host.json("room", "join", "set")["room"] == "#set"
+
+
+def test_receive_keeps_guidance_off_standard_output(host, bob):
+    bob.room_join("dev"), host.roger("room", "join", "dev")
+    bob.sees(bob.send("#dev", "@script hello").id, "received")
+    done = host.roger("receive")
+    assert (len(done.stdout.splitlines()), "It addresses you" in done.stderr) == (1, True)
+
+
+def test_chat_in_a_terminal(fleet, host, bob, tmp_path):
+    bob.room_join("dev")
+    bob.send("#dev", "from before")
+    with Tmux() as tmux:
+        pane = tmux.open([ROGER, "chat", "dev"], env=host.environment(TERM="xterm"), cwd=tmp_path)
+        shows = pane.wait_for
+        shows("> from before"), shows("#dev>")
+        pane.paste("@b"), pane.press("Tab"), shows("@bob"), pane.paste(" half typed")
+        live = bob.send("#dev", "live \x1b[2J")
+        shows("> live \\x1b[2J")
+        assert bob.sees(live.id, "delivered").evidence == "token"
+        pane.press("Enter")
+        [post] = bob.take()
+        assert (post["body"], post["fromKind"], post["signal"]) == ("@bob half typed", "person", "user_request")
+
+        fleet.stop_coordinator(), fleet.start_coordinator()
+        bob.react(post["id"], "🎉")
+        shows("bob@app reacted")
+        pane.paste(f":reply {live.id[-8:]} and @nobody"), pane.press("Enter")
+        shows("names no member")
+        assert bob.take()[0]["re"] == live.id
+
+
+def test_chat_takes_lines_from_a_pipe_and_ends_with_it(host, bob):
+    bob.room_join("dev")
+    done = subprocess.run(
+        [ROGER, "chat", "dev"], input=b"one\n\n:members\ntwo\n", env=host.environment(), capture_output=True
+    )
+    assert (done.returncode, done.stderr, b"bob (live)" in done.stdout) == (0, b"", True)
+    assert [m["body"] for m in bob.take(2)] == ["one", "two"]
