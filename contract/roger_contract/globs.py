@@ -52,6 +52,8 @@ def normal_key(key: str) -> str:
         raise _bad(written, f"it has more than {limits.GLOB_WILDCARDS} wildcards")
     if written.endswith("/") and not glob.endswith("**"):
         glob += "/**" if wildcards else "/" if _has_extension(glob) else ""
+    if len((PREFIX + glob).encode()) > limits.CLAIM_KEY_BYTES:
+        raise _bad(written, f"in its normal form it is over {limits.CLAIM_KEY_BYTES} bytes")
     return PREFIX + glob
 
 

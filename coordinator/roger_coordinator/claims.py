@@ -38,6 +38,7 @@ async def claim(tx: Tx, request: ClaimRequest) -> Claimed | Later[Claimed]:
     table, mentions = await ClaimTable.locking(tx, wanted), Mentions(tx)
     if conflict := table.conflict(wanted, me.id):
         return Later([topics.CLAIMS], conflict)
+    renewed = [key for scope, key in wanted if (scope, key) in table.held]
     for slot in wanted:
         before = table.held.get(slot)
         if before is None:
@@ -49,7 +50,7 @@ async def claim(tx: Tx, request: ClaimRequest) -> Claimed | Later[Claimed]:
     await mentions.apply()
     mine = {(claim.workspace or "", claim.key): claim for claim in await _stored(tx, wanted)}
     granted = [mine[slot] for slot in wanted]
-    return Claimed(claims=granted, entities=await referred_to(tx, [(c.key, c.note) for c in granted]))
+    return Claimed(claims=granted, renewed=renewed, entities=await referred_to(tx, [(c.key, c.note) for c in granted]))
 
 
 async def _stored(tx: Tx, wanted: list[Slot]) -> list[Claim]:
@@ -62,7 +63,10 @@ async def _stored(tx: Tx, wanted: list[Slot]) -> list[Claim]:
 
 async def release(tx: Tx, request: Release) -> Released:
     me = await callers.current(tx)
-    asked = slots(request.keys, me.workspace)
+    # A path claim stays in the workspace where it was made, though its holder may have moved on.
+    own = await tx.db.fetch("SELECT key, scope FROM claims WHERE owner = $1 ORDER BY scope = $2", me.heir, me.workspace)
+    scopes = {} if request.force else {row["key"]: row["scope"] for row in own}
+    asked = [(scopes.get(key, scope), key) for scope, key in slots(request.keys, me.workspace)]
     table = await ClaimTable.locking(tx, asked)
     holders = {slot: table.held[slot].owner for slot in (_spelling(table, slot) for slot in asked)}
     others = {slot: owner for slot, owner in holders.items() if owner != me.heir}

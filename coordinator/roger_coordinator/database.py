@@ -31,7 +31,7 @@ _ATTEMPTS = 8
 _SESSION_SETTINGS = """
     SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
-    SET idle_in_transaction_session_timeout = '60s';
+    SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '60s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 
@@ -85,7 +85,7 @@ class Database:
                         if tx.changed:
                             await db.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, topics.payload(tx.changed))
                     return result
-                except (Stale, asyncpg.DeadlockDetectedError, asyncpg.UniqueViolationError) as race:
+                except (Stale, asyncpg.TransactionRollbackError, asyncpg.UniqueViolationError) as race:
                     log.debug("running a transaction again after %s", type(race).__name__)
         raise RogerError("unavailable", "The request kept colliding with others. Try again.")
 
@@ -109,6 +109,10 @@ def translated_errors() -> Iterator[None]:
         asyncpg.OperatorInterventionError,
         asyncpg.InsufficientResourcesError,
         asyncpg.ReadOnlySQLTransactionError,
+        asyncpg.LockNotAvailableError,
+        asyncpg.TransactionRollbackError,
+        asyncpg.IdleInTransactionSessionTimeoutError,
+        asyncpg.InternalClientError,
     ) as error:
         cause = str(error) or "no answer in time"
         raise RogerError("unavailable", f"The coordinator cannot use Postgres: {cause}.") from error

@@ -38,10 +38,10 @@ async def end(tx: Tx, sessions: Collection[str], reason: str) -> None:
     desk = await tasks.Desk.locking(tx, [*sessions, *(task["sender"] for task in owned)], [t["id"] for t in owned])
     bag = desk.bag
     await _close(bag, sessions)
-    told = {row["id"] for row in await settling.fail(desk, await _pending(tx, sessions), "expired", reason)}
+    await settling.fail(desk, await _pending(tx, sessions), "expired", reason)
     # Read again, now that no task can be added.
     for row in await tx.db.fetch("SELECT id::text FROM open_tasks WHERE owner = ANY($1)", sessions):
-        if row["id"] not in told and (task := await desk.abandon(row["id"])):
+        if task := await desk.abandon(row["id"]):
             text = f"Task {ids.short(task.id)} is cancelled: its owner, {tx.address(task.owner)}, has ended."
             bag.notice(task.sender, "task_abandoned", text, messages=[task.id], alert=True)
     await desk.flush()

@@ -7,7 +7,11 @@ from typing import Any
 from roger_contract.errors import RogerError
 from roger_coordinator.database import Tx, columns
 
+# A notice has no entry, but its ID is taken all the same.
 _LOAD = """
+    SELECT id::text, sender, NULL AS key, ''::bytea, id::text, NULL::jsonb, NULL::jsonb
+    FROM messages WHERE id = ANY($1::uuid[])
+    UNION ALL
     SELECT id::text, sender, key, fingerprint, message_id::text, refused, error
     FROM sends WHERE id = ANY($1::uuid[])
     UNION ALL

@@ -38,6 +38,8 @@ async def log(tx: Tx, query: LogQuery) -> Messages | Later[Messages]:
         messages=await messages.load(tx, [row["id"] for row in rows]),
         next=rows[-1]["position"] if forwards and len(rows) == query.limit else latest,
     )
+    if not rows:
+        query.after = page.next  # so that a follower does not read the same stretch at every commit
     return page if rows else Later([topics.LOG], page)
 
 

@@ -17,7 +17,8 @@ _CREATE = """
     ), presence AS (
         INSERT INTO presence VALUES ($1, clock(), uptime(), clock(), uptime(), false, NULL, uptime())
     )
-    INSERT INTO inboxes (session, host) VALUES ($1, $2)
+    INSERT INTO inboxes (session, host, last_seq, cursor)  -- mail may be retained from an earlier registration
+    SELECT $1, $2, last, last FROM coalesce((SELECT max(seq) FROM deliveries WHERE recipient = $1), 0) AS last
 """
 _REFRESH = """
     WITH inbox AS (UPDATE inboxes SET open = true WHERE session = $1 AND NOT open)

@@ -21,6 +21,8 @@ _RINGS = """
     FROM unnest($1::uuid[], $2::text[], $3::text[]) AS r(id, session, outcome)
     WHERE message_id = r.id AND recipient = r.session
 """
+_WAITING = "SELECT priority FROM deliveries WHERE message_id = $1 AND recipient = $2 AND state = 'accepted'"
+_RENUMBER = "UPDATE deliveries SET seq = $3 WHERE message_id = $1 AND recipient = $2"
 
 
 async def report(tx: Tx, report: Report) -> Done:
@@ -54,8 +56,24 @@ async def _from_before_a_move(tx: Tx, outcomes: list[Outcome], here: set[str]) -
 async def _deliver(desk: Desk, outcomes: list[Outcome], *, recall: bool) -> None:
     for evidence, group in groupby(sorted(outcomes, key=_evidence), _evidence):
         keys = [(outcome.id, outcome.session) for outcome in group]
+        if evidence == "token":
+            keys = await _without_transcripts(desk, keys)
         rows = await settling.settle(desk.bag, keys, "delivered", evidence=evidence, recall=recall)
         await _warn_of_cancelled_tasks(desk, [row for row in rows if row["was"] in states.FAILED])
+
+
+async def _without_transcripts(desk: Desk, keys: list[settling.Key]) -> list[settling.Key]:
+    """A host that was offline may not have known a session's standard. What it took a token for is sent again."""
+    db, bag = desk.tx.db, desk.bag
+    rows = await db.fetch(
+        "SELECT id FROM sessions WHERE id = ANY($1) AND evidence = 'transcript'", {s for _, s in keys}
+    )
+    strict = {row["id"] for row in rows}
+    for key in (key for key in keys if key[1] in strict):
+        if priority := await db.fetchval(_WAITING, *key):
+            bag.discount(key[1], priority, "accepted")
+            await db.execute(_RENUMBER, *key, bag.number(key[1], priority))
+    return [key for key in keys if key[1] not in strict]
 
 
 def _evidence(outcome: Outcome) -> states.Evidence:

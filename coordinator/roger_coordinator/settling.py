@@ -56,10 +56,10 @@ async def fail(desk: Desk, keys: list[Key], state: State, reason: str, *, recall
         return rows
     heirs = await directory.heirs(tx, (row["sender"] for row in rows))
     await bag.lock(heirs.values())
-    if state != "dead":  # a dead letter can be retried, so its task stays open
+    if state != "dead":  # a task stays open if it can be retried, or if its owner has shown that it has it
         await desk.lock([row["id"] for row in rows])
         for row in rows:
-            if (task := desk.tasks.get(row["id"])) and task.owner == row["recipient"]:
+            if (task := desk.tasks.get(row["id"])) and task.owner == row["recipient"] and not task.last_move:
                 await desk.abandon(row["id"])
     by_sender: dict[str, list[Row]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row["id"], row["recipient"])):

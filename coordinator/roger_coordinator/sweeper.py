@@ -3,6 +3,9 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import asyncpg
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
@@ -13,7 +16,10 @@ from roger_coordinator.wakeups import Wakeups
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Step = Callable[[Tx], Awaitable[int]]
+
+_RETRY_SECONDS = 2
 
 # Somebody chose the moment for these.
 _PUNCTUAL: list[Step] = [retention.expire_messages, claims.lapse, stalls.tell_overdue, oversight.lift_due]
@@ -26,18 +32,18 @@ _ROUTINE: list[Step] = [
     oversight.forget,
 ]
 _NEXT_DUE = """
-    SELECT extract(epoch FROM least(
+    SELECT least($1, extract(epoch FROM least(
         (SELECT min(expires_at) FROM deliveries WHERE settled_at IS NULL AND expires_at IS NOT NULL),
         (SELECT min(expires_at) FROM claim_states),
         (SELECT min(due_at) FROM guard_states),
         (SELECT min(deadline) FROM open_tasks WHERE NOT deadline_told)
-    ) - clock())::float8
+    ) - clock())::float8)
 """
 
 
-async def sweep(database: Database, steps: list[Step] | None = None) -> None:
-    """Run each step until it finds nothing more."""
-    for step in steps or _PUNCTUAL + _ROUTINE:
+async def sweep(database: Database) -> None:
+    """Do all that is due, now."""
+    for step in _PUNCTUAL + _ROUTINE:
         while await database.transact(step):
             pass
 
@@ -45,25 +51,43 @@ async def sweep(database: Database, steps: list[Step] | None = None) -> None:
 async def keep_time(database: Database, wakeups: Wakeups) -> None:
     with wakeups.watch(topics.TIMERS) as watch:
         while True:
-            pause: float = limits.HEARTBEAT_SECONDS
-            try:
-                async with database.connection() as db:
-                    due = await db.fetchval(_NEXT_DUE)
-                if due is not None and due <= 0:
-                    await sweep(database, _PUNCTUAL)
-                    continue
-                pause = min(pause, due or pause)
-            except RogerError as error:
-                log.warning("timers are delayed: %s", error.message)
-            await watch.next(pause)
+            due = await _attempt(database, _next_due)
+            if due is not None and due <= 0:
+                due = 0 if await _attempt_each(database, _PUNCTUAL) else None
+            await watch.next(_RETRY_SECONDS if due is None else due)
 
 
 async def keep_house(database: Database) -> None:
     while True:
-        try:
-            async with database.connection() as db:
-                await db.execute("UPDATE coordinator SET uptime = uptime(), ticked_at = clock()")
-            await sweep(database, _ROUTINE)
-        except RogerError as error:
-            log.warning("clean-up is delayed: %s", error.message)
+        await _attempt_each(database, [_tick, *_ROUTINE])
         await asyncio.sleep(limits.HEARTBEAT_SECONDS)
+
+
+async def _next_due(tx: Tx) -> float:
+    return float(await tx.db.fetchval(_NEXT_DUE, float(limits.HEARTBEAT_SECONDS)))
+
+
+async def _tick(tx: Tx) -> int:
+    await tx.db.execute("UPDATE coordinator SET uptime = uptime(), ticked_at = clock()")
+    return 0
+
+
+async def _attempt_each(database: Database, steps: list[Step]) -> bool:
+    """One step that fails does not keep the others from running. Returns whether all went well."""
+    went_well = True
+    for step in steps:
+        while found := await _attempt(database, step):
+            pass
+        went_well &= found is not None
+    return went_well
+
+
+async def _attempt(database: Database, step: Callable[[Tx], Awaitable[T]]) -> T | None:
+    """Mail must flow even if clean-up cannot."""
+    try:
+        return await database.transact(step)
+    except (RogerError, asyncpg.PostgresError) as error:
+        log.warning(
+            "%s is delayed: %s", step.__name__, error if isinstance(error, RogerError) else type(error).__name__
+        )
+        return None

@@ -111,7 +111,10 @@ class Desk:
     def _hand_back(self, task: Assignment) -> None:
         handed = [slot for slot, hold in self.claims.held.items() if (hold.task, hold.owner) == (task.id, task.owner)]
         # The owner may have claimed more since, which the sender's claim must not overlap.
-        returns = self.bag.is_open(task.sender) and not self.claims.conflict(handed, task.sender, giver=task.owner)
+        try:
+            returns = self.bag.is_open(task.sender) and not self.claims.conflict(handed, task.sender, giver=task.owner)
+        except RogerError:  # too intricate to compare, which must not keep the task from closing
+            returns = False
         for slot in handed:
             if returns:
                 self.claims.grant(slot, task.sender, None, None)

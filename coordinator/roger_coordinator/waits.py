@@ -17,6 +17,7 @@ _BLOCK = """
     SELECT $1, m.id, m.position, $2, coalesce(t.owner, d.recipient), clock() + $4 * interval '1 second'
     FROM messages m LEFT JOIN tasks t USING (id) JOIN deliveries d ON d.message_id = m.id
     WHERE m.id = ANY($3::uuid[]) AND coalesce(d.signal, 'user_request') = 'user_request'
+    ORDER BY d.settled_at NULLS FIRST
     ON CONFLICT DO NOTHING RETURNING true
 """
 # A wait ends early for a question that is newer than its own, so in a cycle exactly one does.
@@ -44,12 +45,13 @@ async def wait(tx: Tx, request: Wait) -> Waited | Later[Waited]:
     unfinished = [status for status in statuses if not await _finish(tx, status, request)]
     if not unfinished or (request.any and len(unfinished) < len(statuses)):
         return Waited(outcome="finished", messages=statuses)
-    unanswered = [status.id for status in unfinished if _wants_answer(status, request)]
+    # A wait for delivery blocks on the other side too: while that waits, it writes nothing to its transcript.
+    awaited = [status.id for status in unfinished]
     if me and tx.origin.call:
         await tx.db.execute(
-            "DELETE FROM waits WHERE call = $1 AND message_id <> ALL($2::uuid[])", tx.origin.call, unanswered
+            "DELETE FROM waits WHERE call = $1 AND message_id <> ALL($2::uuid[])", tx.origin.call, awaited
         )
-        if await tx.db.fetch(_BLOCK, tx.origin.call, me.heir, unanswered, request.timeout):
+        if await tx.db.fetch(_BLOCK, tx.origin.call, me.heir, awaited, request.timeout):
             tx.changed.add(topics.WAITS)
         if question := await tx.db.fetchval(_QUESTION, tx.origin.call, me.heir):
             await _unblock(tx)

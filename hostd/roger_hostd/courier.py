@@ -52,9 +52,9 @@ class Courier:
             try:
                 await self._roster.register(self._roster.sessions[sender])
             except RogerError as error:
-                if error.code != "session_busy":
+                if error.transient or error.code == "unauthorized":
                     raise
-                refused[sender] = error
+                refused[sender] = error if error.code == "session_busy" else RogerError("forbidden", error.message)
         answer = await self._link.call(SENDS, Batch([item for item in items if item.session not in refused]))
         verdicts = iter(answer.verdicts)
         return [

@@ -102,7 +102,7 @@ class Pulse:
                     session.runtime.hang_up()
 
     def _is_live(self, session: Session) -> bool:
-        if session.profile.exited:
+        if session.profile.exited or (session.moved and not session.profile.process):
             return False
         in_use = session.requests or session.runtime or self._clock() - session.used_at < limits.HEARTBEAT_SECONDS
         return bool(session.profile.process or in_use)
@@ -110,7 +110,9 @@ class Pulse:
     async def _refresh(self, session: Session) -> None:
         if place := session.place:
             session.profile.branch = place.branch
-        if session.registered == self._roster.registration(session) or session.profile.exited:
+        # A person is where they last ran a command, so only a command may fetch them back.
+        roams = session.profile.kind == "person" and session.profile.alias
+        if session.registered == self._roster.registration(session) or session.profile.exited or roams:
             return
         try:
             await self._roster.register(session)

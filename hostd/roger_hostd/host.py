@@ -33,7 +33,7 @@ class Host:
 
         # Out
         courier = Courier(link, self.roster)
-        self.outbox = Outbox(store, courier, clock)
+        self.outbox = Outbox(store, link, courier, clock)
         self.sender = Sender(courier, self.outbox)
 
         # In
@@ -63,6 +63,7 @@ class Host:
         return {
             "sender": self.sender.run,
             "outbox": self.outbox.run,
+            "link": lambda: self.link.mend(self.pulse.prompt, self.outbox.prompt, self.reporter.prompt),
             "intake": self.intake.run,
             "reporter": self.reporter.run,
             "watcher": self.watcher.run,

@@ -62,7 +62,7 @@ def _with_mail(db: Db) -> set[str]:
 
 
 def _drop_old(db: Db, before: float) -> bool:
-    db.execute("DELETE FROM outbox WHERE refusal IS NOT NULL AND queued_at < ?", [before])
+    db.execute("DELETE FROM outbox WHERE state IN ('refused', 'cancelled') AND queued_at < ?", [before])
     dropped = db.execute(
         "DELETE FROM inbox WHERE rowid IN (SELECT rowid FROM inbox WHERE settled_at < ? AND NOT unreported LIMIT ?)",
         [before, _BATCH],

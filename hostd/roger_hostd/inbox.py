@@ -20,11 +20,11 @@ _ADD = """
     FROM json_each(?)
 """
 _KNOWN = """
-    SELECT i.session, i.id, i.epoch, i.seq, i.state FROM json_each(?) AS j
+    SELECT i.session, i.id, i.epoch, i.seq, i.state, i.evidence FROM json_each(?) AS j
     CROSS JOIN inbox i ON (i.session, i.id) = (json_extract(j.value, '$[0]'), json_extract(j.value, '$[1]'))
 """
 _REVIVE = """
-    UPDATE inbox SET epoch = ?, seq = ?, state = 'pending', settled_at = NULL, unreported = 0,
+    UPDATE inbox SET epoch = ?, seq = ?, state = 'pending', evidence = NULL, settled_at = NULL, unreported = 0,
                      leases = 0, first_leased_at = NULL, leased_until = 0, available_at = 0
     WHERE session = ? AND id = ?
 """
@@ -50,7 +50,7 @@ def add(db: Db, deliveries: list[Incoming]) -> tuple[list[Incoming], bool]:
     """Returns those that are newly pending, and whether the coordinator has missed an outcome.
 
     A repeat is known by its ID, never by its number. A settled row comes back to life only if it was
-    retried, which gives it a new number, or if its session left and has returned.
+    given a new number, or if its session left and has returned.
     """
     keys = json.dumps([(d.session, d.id) for d in deliveries])
     known = {(row["session"], row["id"]): row for row in db.execute(_KNOWN, [keys])}
@@ -58,7 +58,7 @@ def add(db: Db, deliveries: list[Incoming]) -> tuple[list[Incoming], bool]:
     for d in deliveries:
         if (row := known.get((d.session, d.id))) is None:
             fresh.append(d)
-        elif row["state"] == "withdrawn" or (row["state"] == "dead" and row["seq"] != d.seq):
+        elif row["state"] == "withdrawn" or (_is_disputed(row) and row["seq"] not in (0, d.seq)):
             db.execute(_REVIVE, [d.epoch, d.seq, d.session, d.id])
             fresh.append(d)
         else:
@@ -81,6 +81,11 @@ def add(db: Db, deliveries: list[Incoming]) -> tuple[list[Incoming], bool]:
     ]
     db.execute(_ADD, [json.dumps(rows, ensure_ascii=False)])
     return fresh, missed
+
+
+def _is_disputed(row: sqlite3.Row) -> bool:
+    """A new number for such a row means a retry, or that a token was not evidence enough."""
+    return bool(row["state"] == "dead" or row["evidence"] == "token")
 
 
 def withdraw(db: Db, directive: Directive, now: float) -> None:

@@ -88,7 +88,7 @@ class Intake:
                 for nudged in self.on_nudge:
                     nudged(directive.session, directive.id)
             elif directive.kind == "moved" and (moved := self.roster.sessions.get(directive.session)):
-                moved.registered = None
+                moved.registered, moved.moved = None, True
         for name, mail in arrived.items():
             if session := self.roster.sessions.get(name):
                 priority = min((priority for priority, _ in mail), key=_URGENCY.index)

@@ -1,8 +1,9 @@
 """HTTP to the coordinator. No other module knows the library."""
 
+import asyncio
 import json
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
@@ -29,10 +30,26 @@ class Link:
         self._client, self._url = client, url
         self.online = False  # the stream is open, and has caught up
         self.problem: RogerError | None = None  # why it is not
+        self._stalled = asyncio.Event()
+
+    async def mend(self, *prompts: Callable[[], None]) -> None:
+        """After a timeout, calls fail at once, and only this waits for the coordinator to answer again."""
+        while True:
+            await self._stalled.wait()
+            try:
+                await self._client.get(self._url + "/health", timeout=_CONNECT_SECONDS)
+            except (httpx.HTTPError, OSError):
+                await asyncio.sleep(1)
+            else:
+                self._stalled.clear()
+                for prompt in prompts:
+                    prompt()
 
     async def call(
         self, operation: Operation[..., R], request: object, session: str | None = None, workspace: str | None = None
     ) -> R:
+        if self._stalled.is_set():
+            raise self._unavailable("no answer in time")
         headers = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace)}
         with self._translated_errors():
             answer = await self._client.post(
@@ -78,6 +95,7 @@ class Link:
         except (ValidationError, SSEError):
             raise self._unavailable("the answer was not a coordinator's") from None
         except httpx.TimeoutException:
+            self._stalled.set()
             raise self._unavailable("no answer in time") from None
         except (httpx.HTTPError, OSError) as error:
             cause = str(error) or type(error).__name__

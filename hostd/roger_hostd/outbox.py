@@ -2,16 +2,21 @@
 
 import json
 import logging
+import sqlite3
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 from roger_contract import ids, limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Sent, Status
+from roger_contract.models.messages import Cancel, Sent, Status
+from roger_contract.operations import CANCEL
+from roger_contract.states import State
 from roger_hostd import inbox
 from roger_hostd.courier import Courier, first_batch
+from roger_hostd.link import Link
 from roger_hostd.pacing import Backoff, Prompt
 from roger_hostd.sessions import Clock
 from roger_hostd.store import Db, Store
@@ -23,11 +28,12 @@ _UNRECORDED = {"forbidden", "unknown_session", "session_busy"}
 
 
 class Outbox:
-    def __init__(self, store: Store, courier: Courier, clock: Clock) -> None:
-        self._store, self._courier, self._clock = store, courier, clock
+    def __init__(self, store: Store, link: Link, courier: Courier, clock: Clock) -> None:
+        self._store, self._link, self._courier, self._clock = store, link, courier, clock
         self.prompt = Prompt()
         self._waiting: Counter[str] = Counter()
-        self._deferred: dict[str, float] = {}  # until when each rate-limited sender rests
+        self._deferred: dict[str, float] = {}  # until when each sender rests
+        self._one_by_one = False  # a batch failed although the coordinator is there, so one sender may be the cause
 
     async def load(self) -> None:
         self._waiting = await self._store.read(_count)
@@ -42,16 +48,22 @@ class Outbox:
         return verdicts
 
     async def status(self, reference: str) -> Status | None:
-        found = await self._store.read(_find, reference)
-        if len(found) != 1:
+        row = await self._store.read(_find, reference)
+        return Status(id=row["id"], state=_state(row), reason=row["reason"], deliveries=[]) if row else None
+
+    async def withdraw(self, session: str, request: Cancel) -> Status | None:
+        """The coordinator is told too, once it can be: an attempt whose answer was lost may have been committed."""
+        if not await self._store.write(_withdraw, session, request):
             return None
-        message_id, refusal = found[0]
-        return Status(id=message_id, state="refused" if refusal else "queued", reason=refusal, deliveries=[])
+        self._waiting[session] -= 1
+        self.prompt()
+        return await self.status(request.id)
 
     async def run(self) -> None:
         backoff = Backoff("outbox")
         while True:
             try:
+                await self._tell_of_withdrawals()
                 while await self._drain():
                     backoff.succeeded()
                 pause = min(self._deferred.values()) - self._clock() if self._deferred else None
@@ -59,78 +71,142 @@ class Outbox:
                 pause = backoff.failed(error)
             await self.prompt.wait(pause)
 
+    async def _tell_of_withdrawals(self) -> None:
+        for message_id, session, reason in await self._store.read(_withdrawn):
+            try:
+                await self._link.call(CANCEL, Cancel(message_id, reason), session)
+            except RogerError as error:  # not_found is the usual answer
+                if error.transient or error.code == "unauthorized":
+                    raise
+            await self._store.write(_end, message_id, "cancelled", reason)
+
     async def _drain(self) -> bool:
         now = self._clock()
         self._deferred = {s: until for s, until in self._deferred.items() if 0 < until - now <= limits.MINUTE}
-        if not (self._waiting.total() and (items := await self._store.read(_oldest, list(self._deferred), now))):
+        if not (self._waiting.total() and (items := await self._next_batch(now))):
+            self._one_by_one &= bool(self._deferred)
             return False
-        decided: list[tuple[Outgoing, RogerError | None]] = []
-        for item, verdict in zip(items, await self._courier.carry(items), strict=True):
+        try:
+            verdicts = await self._courier.carry(items)
+        except RogerError:
+            if self._one_by_one and self._link.online:
+                self._deferred[items[0].session] = self._clock() + limits.BACKOFF_SECONDS
+            self._one_by_one = self._link.online
+            raise
+        decided: list[tuple[str, RogerError | None]] = []
+        for item, verdict in zip(items, verdicts, strict=True):
             if isinstance(verdict, Sent):
-                decided.append((item, None))
+                decided.append((item.content.id or "", None))
             elif verdict.code == "rate_limited":
                 self._deferred[item.session] = self._clock() + (verdict.details or {}).get("retryAfter", 1)
             else:
                 log.warning("queued message %s was refused: %s", item.content.id, verdict.code)
-                decided.append((item, verdict if verdict.code in _UNRECORDED else None))
-        await self._store.write(_remove, decided)
-        self._waiting -= Counter(item.session for item, _ in decided)
+                decided.append((item.content.id or "", verdict if verdict.code in _UNRECORDED else None))
+        await self._remove(decided)
         return True
+
+    async def _next_batch(self, now: float) -> list[Outgoing]:
+        while True:
+            items, unreadable = await self._store.read(_oldest, list(self._deferred), now)
+            if not unreadable:
+                return [item for item in items if item.session == items[0].session or not self._one_by_one]
+            await self._remove(unreadable)
+
+    async def _remove(self, decided: list[tuple[str, RogerError | None]]) -> None:
+        removed = await self._store.write(_remove, decided)
+        self._waiting -= removed
 
 
 def _is_new(verdict: Sent | RogerError) -> bool:
     return isinstance(verdict, Sent) and not verdict.repeat
 
 
+def _state(row: sqlite3.Row) -> State:
+    state: State = "cancelled" if row["state"] == "withdrawn" else row["state"]
+    return state
+
+
 def _count(db: Db) -> Counter[str]:
-    return Counter(dict(db.execute("SELECT session, count(*) FROM outbox WHERE refusal IS NULL GROUP BY 1")))
+    return Counter(dict(db.execute("SELECT session, count(*) FROM outbox WHERE state = 'queued' GROUP BY 1")))
 
 
 def _add(db: Db, items: list[Outgoing], now: float) -> list[Sent | RogerError]:
     verdicts: list[Sent | RogerError] = []
     for item in items:
-        content = item.content
+        content, mark = item.content, fingerprint(item.content)
         assert content.id is not None
         earlier = db.execute(
-            "SELECT id, item, refusal FROM outbox WHERE id = ? OR session = ? AND key = ?",
+            "SELECT id, state, fingerprint FROM outbox WHERE id = ? OR session = ? AND key = ?",
             [content.id, item.session, content.key],
         ).fetchone()
         if earlier is None:
             db.execute(
-                "INSERT INTO outbox (id, session, key, queued_at, item) VALUES (?, ?, ?, ?, ?)",
-                [content.id, item.session, content.key, now, wire.encode(item).decode()],
+                "INSERT INTO outbox (id, session, key, fingerprint, queued_at, item) VALUES (?, ?, ?, ?, ?, ?)",
+                [content.id, item.session, content.key, mark, now, wire.encode(item).decode()],
             )
             verdicts.append(Sent(id=content.id, state="queued"))
-        elif fingerprint(wire.load(Outgoing, earlier["item"]).content) == fingerprint(content):
-            verdicts.append(Sent(id=earlier["id"], state="refused" if earlier["refusal"] else "queued", repeat=True))
+        elif earlier["fingerprint"] == mark:
+            verdicts.append(Sent(id=earlier["id"], state=_state(earlier), repeat=True))
         else:
             message = f"That ID or key was used for another message, {earlier['id']}. Use a new one for new content."
             verdicts.append(RogerError("key_conflict", message))
     return verdicts
 
 
-def _oldest(db: Db, resting: list[str], now: float) -> list[Outgoing]:
+def _oldest(db: Db, resting: list[str], now: float) -> tuple[list[Outgoing], list[tuple[str, RogerError | None]]]:
+    """Also returns the rows that no longer pass as requests, which must not stop those behind them."""
+    unreadable: list[tuple[str, RogerError | None]] = []
     rows = db.execute(
         """
-        SELECT item, queued_at FROM outbox
-        WHERE refusal IS NULL AND session NOT IN (SELECT value FROM json_each(?)) ORDER BY number
+        SELECT id, item, queued_at FROM outbox
+        WHERE state = 'queued' AND session NOT IN (SELECT value FROM json_each(?)) ORDER BY number
         """,
         [json.dumps(resting)],
     )
-    return first_batch(replace(wire.load(Outgoing, item), queued_for=max(now - at, 0)) for item, at in rows)
+
+    def readable() -> Iterator[Outgoing]:
+        for message_id, item, queued_at in rows:
+            try:
+                yield replace(wire.parse(Outgoing, wire.decode(item.encode())), queued_for=max(now - queued_at, 0))
+            except RogerError as error:
+                unreadable.append((message_id, error))
+
+    return first_batch(readable()), unreadable
 
 
-def _remove(db: Db, decided: list[tuple[Outgoing, RogerError | None]]) -> None:
-    for item, error in decided:
-        message_id = item.content.id or ""
+def _remove(db: Db, decided: list[tuple[str, RogerError | None]]) -> Counter[str]:
+    """Returns how many each sender had. One that was withdrawn meanwhile stays, to be cancelled."""
+    removed: Counter[str] = Counter()
+    for message_id, error in decided:
+        row = db.execute("SELECT session FROM outbox WHERE id = ? AND state = 'queued'", [message_id]).fetchone()
+        if row is None:
+            continue
+        removed[row["session"]] += 1
         if error is None:
             db.execute("DELETE FROM outbox WHERE id = ?", [message_id])
-            continue
-        db.execute("UPDATE outbox SET refusal = ?, key = NULL WHERE id = ?", [f"{error.code}: {error}", message_id])
-        text = f"Your queued message {ids.short(message_id)} was refused. {error}"
-        inbox.add_note(db, item.session, text, wakes=True)
+        else:
+            _end(db, message_id, "refused", f"{error.code}: {error}")
+            text = f"Your queued message {ids.short(message_id)} was refused ({error.code}). Its status says why."
+            inbox.add_note(db, row["session"], text, wakes=True)
+    return removed
 
 
-def _find(db: Db, reference: str) -> list[tuple[str, str | None]]:
-    rows = db.execute("SELECT id, refusal FROM outbox WHERE id LIKE ?1 || '%' OR substr(id, -8) = ?1", [reference])
-    return [(message_id, refusal) for message_id, refusal in rows]
+def _end(db: Db, message_id: str, state: str, reason: str | None) -> None:
+    db.execute("UPDATE outbox SET state = ?, reason = ?, key = NULL WHERE id = ?", [state, reason, message_id])
+
+
+def _find(db: Db, reference: str) -> sqlite3.Row | None:
+    query = "SELECT id, session, state, reason FROM outbox WHERE id LIKE ?1 || '%' OR substr(id, -8) = ?1 LIMIT 2"
+    rows: list[sqlite3.Row] = db.execute(query, [reference]).fetchall()
+    return rows[0] if len(rows) == 1 else None
+
+
+def _withdraw(db: Db, session: str, request: Cancel) -> bool:
+    if not (row := _find(db, request.id)) or (row["session"], row["state"]) != (session, "queued"):
+        return False
+    _end(db, row["id"], "withdrawn", request.reason or "its sender cancelled it")
+    return True
+
+
+def _withdrawn(db: Db) -> list[sqlite3.Row]:
+    return db.execute("SELECT id, session, reason FROM outbox WHERE state = 'withdrawn'").fetchall()

@@ -92,16 +92,18 @@ class Roster:
         recently = 0 <= self._clock() - session.vouched_at < _STILL_LIVE_SECONDS
         return recently and session.registered == self.registration(session)
 
-    async def register(self, session: Session) -> None:
+    async def register(self, session: Session, *heirs: Session) -> None:
         async with session.registering:
             if self.is_current(session):
                 return
             former = self.sessions.get(session.profile.succeeds or "")
-            if former and (former.profile.alias is None or former.profile.succeeds):
-                await self.register(former)  # it began offline, and has nothing to hand down until it is known
+            if former and former not in heirs and (former.profile.alias is None or former.profile.succeeds):
+                await self.register(
+                    former, session, *heirs
+                )  # it began offline, and has nothing to hand down until it is known
             sent = self.registration(session)
             identity = await self._link.call(REGISTER, sent)
-            session.profile.succeeds = None
+            session.profile.succeeds, session.moved = None, False
             session.registered, session.vouched_at = replace(sent, succeeds=None), self._clock()
             await self.learn(session, identity)
 
@@ -112,9 +114,13 @@ class Roster:
             identity.workspace,
             identity.display_name,
         )
+        profile.standard = identity.evidence
         if session.registered:
             session.registered = replace(
-                session.registered, workspace=identity.workspace, display_name=identity.display_name
+                session.registered,
+                workspace=identity.workspace,
+                display_name=identity.display_name,
+                evidence=session.evidence,
             )
         self.namespace = self.namespace or identity.address.partition(":")[0]
         await self.save_if_possible(session)

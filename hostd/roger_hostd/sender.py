@@ -55,8 +55,14 @@ class Sender:
         try:
             _answer(parcels, await self._outbox.add([item for item, _ in parcels]))
         except RogerError as error:
-            failure = RogerError(error.code, f"The message was not queued. {error} {cause or ''}".strip())
-            _answer(parcels, [failure] * len(parcels))
+            _answer(parcels, [_not_queued(item, error, cause) for item, _ in parcels])
+
+
+def _not_queued(item: Outgoing, error: RogerError, cause: RogerError | None) -> RogerError:
+    doubt = f" {cause} It may have got through even so: to try again, give {item.content.id} as its id."
+    return RogerError(
+        error.code, f"The message was not queued. {error}{doubt if cause else ''}", {"id": item.content.id}
+    )
 
 
 def _answer(parcels: list[Parcel], verdicts: list[Sent | RogerError]) -> None:

@@ -27,6 +27,7 @@ class Profile:
     pinned: bool = False  # a script or a person chose the workspace, which no longer follows their folder
     harness: str | None = None
     transcript: Transcript | None = None
+    standard: Evidence = "token"  # as the coordinator last said: it may know of a transcript on another host
     folder: str | None = None
     branch: str | None = None
     alias: str | None = None  # as the coordinator last said
@@ -56,6 +57,7 @@ class Session:
     profile: Profile
     registered: Registration | None = None  # what the coordinator was last told
     vouched_at: float = 0
+    moved: bool = False  # to another host, since it was last registered from here
     used_at: float = 0
     requests: int = 0  # in progress
     runtime: Runtime | None = None
@@ -71,7 +73,7 @@ class Session:
 
     @property
     def evidence(self) -> Evidence:
-        return "transcript" if self.profile.transcript else "token"
+        return "transcript" if self.profile.transcript else self.profile.standard
 
     @property
     def place(self) -> Place | None:

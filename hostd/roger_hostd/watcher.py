@@ -1,18 +1,17 @@
 """Watches the transcripts of sessions that have had mail lately. A change only triggers a check."""
 
 import asyncio
-import logging
 import os
 from contextlib import suppress
 
 from watchfiles import awatch
 
 from roger_contract import limits
+from roger_contract.errors import RogerError
 from roger_hostd.evidence import Evidence
+from roger_hostd.pacing import Backoff
 from roger_hostd.sessions import Clock, Session
 from roger_hostd.transcripts import formats
-
-log = logging.getLogger(__name__)
 
 _LINGER_SECONDS = 5 * limits.MINUTE  # after that, the daemon's periodic round finds late evidence
 _STEP_MS = 25
@@ -31,14 +30,16 @@ class Watcher:
             self._until[session] = self._clock() + _LINGER_SECONDS
 
     async def run(self) -> None:
+        backoff = Backoff("watching transcripts")
         while True:
             await self._changed.wait()
             self._changed.clear()
             try:
                 await self._watch()
-            except OSError as error:  # out of inotify watches, most likely
-                log.warning("cannot watch transcripts, so evidence may be found late: %s", error)
-                self._until.clear()
+                backoff.succeeded()
+            except Exception as error:  # out of inotify watches, or a file's name is not UTF-8
+                await asyncio.sleep(backoff.failed(RogerError("unavailable", f"evidence may be found late: {error!a}")))
+                self._changed.set()
 
     async def _watch(self) -> None:
         files, folders = await asyncio.to_thread(_locate, self._expected())

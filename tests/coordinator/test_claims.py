@@ -170,3 +170,10 @@ def test_claims_are_never_granted_offline(fleet, alice):
     fleet.stop_coordinator()
     with refused("unavailable"):
         alice.claim(["k"])
+
+
+def test_a_path_claim_can_be_released_after_a_change_of_workspace(alice):
+    assert (alice.claim(["path:src"]).renewed, alice.claim(["path:src"]).renewed) == ([], ["path:src"])
+    alice.identity(workspace="other")
+    alice.release(["path:src"])
+    assert held(alice) == {}

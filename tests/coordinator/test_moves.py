@@ -107,3 +107,19 @@ def test_a_cleared_conversation_can_be_resumed_as_a_session_of_its_own(fleet, al
     assert resumed.whoami().alias not in ("bob", None)
     assert alice.send(bob.at, "x").to == bob.at
     assert alice.send("bob", "x").to == heir.at
+
+
+def test_a_person_stays_on_the_host_where_they_last_ran_a_command(fleet, alice, bob):
+    for host in "ab":
+        fleet.host(host).client(person=True).check()
+    for _ in range(2):
+        fleet.host("a").beat()
+    assert alice.find("@me").host == "b"
+
+
+def test_two_offline_clears_that_lead_in_a_circle_still_register(fleet, alice, bob):
+    fleet.stop_coordinator()
+    heir = fleet.agent(host="b", succeeds=bob.id)
+    back = fleet.agent(host="b", session=bob.id, succeeds=heir.id)
+    fleet.start_coordinator()
+    assert back.send("alice", "x").state == "accepted"

@@ -56,7 +56,7 @@ def test_an_expired_registration_loses_its_claims_alias_and_mail_and_senders_are
     told = {m.data["notice"]: m.data["ids"] for m in alice.mailbox()}
     assert told == {"stall": [task.id], "expired": [unread.id], "task_abandoned": [task.id]}
 
-    fleet.host("b").start()  # it comes back: registered anew, with numbers that start again
+    fleet.host("b").start()  # it comes back, and is registered anew
     assert bob.whoami().alias == "bob"
     fresh = alice.send("bob", "welcome back")
     assert [m["id"] for m in bob.take()] == [fresh.id]
@@ -96,3 +96,22 @@ def test_clean_up_goes_in_small_batches(fleet, alice, bob, monkeypatch):
     bob.take(10)
     fleet.advance(8 * DAY, sweep=False)
     assert [fleet.transact(retention.drop_messages) for _ in range(4)] == [4, 4, 2, 0]
+
+
+def test_numbers_go_on_after_a_registration_has_expired(fleet, alice):
+    cron = fleet.host("a").client(script="cron", workspace="app")
+    cron.address()
+    sent = [alice.send("cron", "old").id for _ in range(2)]
+    fleet.advance(100), fleet.advance(8 * DAY)
+    cron.check()
+    sent.append(alice.send("cron", "new").id)
+    assert [alice.status(message_id).deliveries[0].seq for message_id in sent] == [1, 2, 3]
+
+
+def test_a_step_that_keeps_failing_stops_neither_the_others_nor_the_coordinator(fleet, alice, bob):
+    fleet.sql("ALTER TABLE deliveries ADD CONSTRAINT broken CHECK (state <> 'expired')")
+    stuck = alice.send("bob", "x", expires_in=0.01)
+    alice.send("bob", "y", deadline=0.02)
+    assert alice.take()[0]["data"]["notice"] == "deadline"
+    fleet.sql("ALTER TABLE deliveries DROP CONSTRAINT broken")
+    alice.sees(stuck.id, "expired")

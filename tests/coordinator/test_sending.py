@@ -186,3 +186,9 @@ def test_short_ids_work_unless_they_are_ambiguous(alice, bob):
     for unknown in ("12345678", "0-1-2", "f" * 36):
         with refused("not_found"):
             alice.status(unknown)
+
+
+def test_the_id_of_a_notice_is_taken_too(alice, bob):
+    alice.send("bob", "x", expires_in=0.01)
+    with refused("key_conflict"):
+        alice.send("bob", "what was this?", id=alice.expect()[0]["id"])

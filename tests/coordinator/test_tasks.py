@@ -266,3 +266,10 @@ def test_notify_command_runs_for_the_users_mail_and_for_stalls(fleet, tmp_path, 
     assert first == sender.read(mine.id).envelope
     assert '"notice":"stall"' in second
     assert not (tmp_path / "pwned").exists()
+
+
+def test_expiry_does_not_cancel_a_task_that_its_owner_has_accepted(fleet, alice, bob):
+    sent = alice.send("bob", "do it", task=True, expires_in=60)
+    bob.reply(sent.id, move="ack")
+    fleet.advance(61)
+    assert alice.status(sent.id).task.state == "accepted"

@@ -80,3 +80,13 @@ def test_a_wait_outlasts_the_coordinator_and_covers_queued_mail(fleet, alice, bo
     fleet.start_coordinator()
     bob.reply(sent.id, "done", move="result")
     assert waiting.result().messages[0].answer.body == "done"
+
+
+@pytest.mark.parametrize("task", [False, True])
+def test_waits_for_delivery_do_not_deadlock_either(alice, bob, pool, task):
+    first = alice.send("bob", "do it", task=task)
+    question = bob.send("alice", "which branch?")
+    alices, bobs = pool.submit(alice.wait, [first.id]), pool.submit(bob.wait, [question.id])
+    assert alices.result().question.id == question.id
+    alice.save(alices.result().question.envelope)
+    assert bobs.result().outcome == "finished"

@@ -170,3 +170,30 @@ def test_the_host_never_drops_a_pending_row(fleet, bob, sent):
     [offer] = bob.receive().offers
     assert offer.id == sent.id
     assert f"{sent.id[-8:]} was sent 100 d ago" in bob.receive().text
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_a_host_that_knows_of_no_transcript_cannot_settle_by_token(fleet, alice, bob, sent, offline):
+    bob.host.stop()
+    for file in bob.host.state_dir.glob("host.sqlite*"):
+        file.unlink()
+    bob.host.start()
+    if offline:
+        fleet.stop_coordinator()
+    forgetful = bob.host.client(bob.id)
+    forgetful.read(sent.id)
+    if offline:
+        fleet.start_coordinator()
+    fleet.run(bob.host.parts.reporter.flush())
+    assert alice.sees(sent.id, "received").evidence is None
+    assert [m["id"] for m in bob.take()] == [sent.id]
+    assert alice.sees(sent.id, "delivered").evidence == "transcript"
+
+
+def test_a_file_name_that_is_not_utf_8_does_not_stop_the_watch(alice, bob):
+    for number in range(3):
+        sent = alice.send("bob", "x")
+        text = bob.receive(wait=30).text
+        with open(os.fsencode(bob.transcript.parent) + b"/caf\xe9%d" % number, "w"):
+            bob.save(text)
+        until(lambda sent=sent: alice.status(sent.id).state == "delivered", "the watch", timeout=20)

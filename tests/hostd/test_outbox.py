@@ -142,3 +142,62 @@ def test_a_full_disk_is_named_and_loses_nothing(fleet, alice, bob):
     fleet.start_coordinator()
     assert [m["id"] for m in alice.take(2)] == [waiting.id, incoming.id]
     assert bob.mailbox() == []
+
+
+def test_a_queued_message_can_be_cancelled(fleet, alice, bob):
+    fleet.stop_coordinator()
+    regretted, kept = alice.send("bob", "drop the database"), alice.send("bob", "kept")
+    assert alice.cancel(regretted.id[-8:], "no!").state == "cancelled"
+    fleet.start_coordinator()
+    drained(alice)
+    assert [m.id for m in bob.mailbox()] == [kept.id]
+    assert (alice.status(regretted.id).state, alice.status(regretted.id).reason) == ("cancelled", "no!")
+
+
+def test_a_cancel_reaches_a_queued_message_that_had_been_committed_after_all(fleet, alice, bob):
+    committed = alice.send("bob", "x")
+    fleet.stop_coordinator()
+    assert alice.send("bob", "x", id=committed.id).state == "queued"
+    alice.cancel(committed.id)
+    fleet.start_coordinator()
+    bob.sees(committed.id, "cancelled")
+
+
+def test_a_stored_send_that_no_longer_passes_is_refused_and_stops_nothing(fleet, alice, bob):
+    fleet.stop_coordinator()
+    odd, fine = alice.send("bob", "odd"), alice.send("bob", "fine")
+    spoil = "UPDATE outbox SET item = json_set(item, '$.send.priority', 'loud') WHERE id = ?"
+    fleet.run(alice.host.parts.store.write(lambda db: db.execute(spoil, [odd.id])))
+    fleet.start_coordinator()
+    assert [m["id"] for m in bob.take()] == [fine.id]
+    assert "priority" in alice.sees(odd.id, "refused").reason
+    assert odd.id[-8:] in alice.receive().notes[0]
+
+
+def test_a_key_that_grows_too_long_in_its_normal_form_is_refused_at_once(fleet, bob, tmp_path):
+    sender = fleet.agent(cwd=str(tmp_path))
+    fleet.stop_coordinator()
+    with refused("validation_failed", "normal form"):
+        sender.send("bob", "x", claims=["path:" + "a/" * 508 + "b*/"])
+
+
+def test_one_senders_mail_that_breaks_its_batch_holds_up_no_other_sender(fleet, alice, bob):
+    other = fleet.agent("other")
+    fleet.sql("ALTER TABLE messages ADD CONSTRAINT broken CHECK (subject <> 'poison')")
+    fleet.stop_coordinator()
+    poison, innocent = alice.send("bob", "poison"), other.send("bob", "innocent")
+    fleet.start_coordinator()
+    assert [m["id"] for m in bob.take()] == [innocent.id]
+    assert alice.status(poison.id).state == "queued"
+
+
+def test_after_one_timeout_nothing_waits_for_a_hung_coordinator(fleet, alice, bob):
+    with respx.mock(assert_all_called=False) as router:
+        sends = router.post(f"{fleet.url}/v1/sends").mock(side_effect=httpx.ReadTimeout(""))
+        reads = router.post(f"{fleet.url}/v1/inbox").mock(side_effect=httpx.ReadTimeout(""))
+        router.get(f"{fleet.url}/health").mock(side_effect=httpx.ReadTimeout(""))
+        router.route().pass_through()
+        assert [alice.send("bob", body).state for body in "12"] == ["queued"] * 2
+        assert alice.inbox().offline
+        assert (sends.call_count, reads.call_count) == (1, 0)
+    assert [m["body"] for m in bob.take(2)] == ["1", "2"]

@@ -111,6 +111,15 @@ def _claims(claims: list[Json]) -> list[str]:
     return table(["CLAIM", "WORKSPACE", "HOLDER", "EXPIRES", "FENCE", "NOTE"], rows) if rows else ["No claims."]
 
 
+def _claimed(result: Json) -> list[str]:
+    lines = _claims(result["claims"]) + [
+        f"You held {safe(key)} already, so it is renewed." for key in result["renewed"]
+    ]
+    if result["renewed"] and ":script." in result["claims"][0]["owner"]:
+        lines.append("Runs of one script are one holder. To keep them apart, give each its own --session.")
+    return lines + _entities(result)
+
+
 def _task(task: Json) -> str:
     progress = f"; progress: {safe(task['progress'])}" if task.get("progress") else ""
     deadline = f"; due {_within(task['deadline'])}" if task.get("deadline") else ""
@@ -276,7 +285,7 @@ VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "log": lambda result: headings(result) or ["No messages."],
     "fetch": _leases,
     "ack": _acked,
-    "claim": lambda result: _claims(result["claims"]) + _entities(result),
+    "claim": _claimed,
     "release": lambda result: [f"released {safe(key)}" for key in result["released"]],
     "conflicts": _conflicts,
     "entity": _entity,

@@ -40,12 +40,12 @@ class _Sentence(NamedTuple):
 
 def restated(post: str, recent: list[str]) -> int | None:
     """Which of the recent posts, oldest first, this one restates."""
-    if len(post) > _LONGEST or not prose.is_english(post):
+    if len(post) > _LONGEST or "?" in prose.without_code(post) or not prose.is_english(post):
         return None
     earlier = [_statements(text[: 2 * _LONGEST]) for text in recent]
     reached: dict[int, int] = {}
     for sentence in _sentences(post):
-        if sentence.asks or not (found := _source(sentence.words, earlier)):
+        if not (found := _source(sentence.words, earlier)):
             return None
         index, position = found
         if position < reached.get(index, 0):  # steps in another order are a correction

@@ -58,6 +58,8 @@ class Claim:
 @response
 class Claimed:
     claims: list[Claim]
+    renewed: list[str]
+    """The keys that you held already."""
     entities: list[Entity]
 
 

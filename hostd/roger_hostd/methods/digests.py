@@ -17,6 +17,7 @@ _USUAL = {
     "priority": "normal",
     "undelivered": 0,
     "guards": [],
+    "renewed": [],
     "rooms": [],
     "more": False,
     "formerAliases": [],

@@ -45,6 +45,10 @@ def _complete(caller: Caller, content: messages.Content) -> None:
         content.claims = content.claims and [place.claim_key(key) for key in content.claims]
 
 
+async def cancel(caller: Caller, request: messages.Cancel) -> messages.Status:
+    return await caller.host.outbox.withdraw(caller.session.id, request) or await caller.forward(op.CANCEL, request)
+
+
 async def status(caller: Caller, request: messages.About) -> messages.Status:
     queued = await caller.host.outbox.status(request.id)
     if queued and not caller.host.link.online:
@@ -70,10 +74,10 @@ async def wait(caller: Caller, request: messages.Wait) -> messages.Waited:
         except RogerError as error:
             if not (error.transient or (queued and error.code == "not_found")):
                 raise
-            if timer() >= deadline or any(status.state == "refused" for status in queued):
+            if timer() >= deadline or any(status.state != "queued" for status in queued):
                 if len(queued) < len(request.ids):
                     raise
-                done = all(status.state == "refused" for status in queued)
+                done = all(status.state != "queued" for status in queued)
                 return messages.Waited(outcome="finished" if done else "timeout", messages=queued)
             await asyncio.sleep(min(backoff.failed(error), deadline - timer()))
     for message in filter(None, [waited.question, *(status.answer for status in waited.messages)]):

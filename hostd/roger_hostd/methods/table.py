@@ -19,6 +19,7 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.LEAVE: identity.leave,
     op.SEND: sending.send,
     op.REPLY: sending.reply,
+    op.CANCEL: sending.cancel,
     op.STATUS: sending.status,
     op.WAIT: sending.wait,
     op.CHECK: reading.check,

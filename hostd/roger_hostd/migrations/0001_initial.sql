@@ -55,10 +55,14 @@ CREATE TABLE outbox (
     id        TEXT NOT NULL UNIQUE,
     session   TEXT NOT NULL,
     key       TEXT,
+    fingerprint BLOB NOT NULL,
     queued_at REAL NOT NULL,
-    refusal   TEXT,  -- set if the coordinator refused it and keeps no record of that
+    -- Or, until the coordinator has been told, withdrawn. A row that ended here stays, as refused or cancelled.
+    state     TEXT NOT NULL DEFAULT 'queued',
+    reason    TEXT,
     item      TEXT NOT NULL  -- JSON
 );
+CREATE INDEX outbox_withdrawn ON outbox (number) WHERE state = 'withdrawn';
 CREATE INDEX outbox_key ON outbox (session, key) WHERE key IS NOT NULL;
 
 -- What each transcript has been found to hold, after an fsync. It outlives inbox rows, so that a
