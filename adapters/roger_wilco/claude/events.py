@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import sys
 import time
 
 from roger_wilco import environment, subagents
-from roger_wilco.claude import turns
-from roger_wilco.hooks import harness, waiter
+from roger_wilco.hooks import harness, turns, waiter
 from roger_wilco.hooks.visit import Visit
 
 TYPE_CHECKING = False
@@ -49,7 +49,7 @@ def wait(visit: Visit) -> int:
     """Runs in the background, beside `answer`. Claude Code shows the model its standard error."""
     if visit.is_subagent or _is_one_shot(harness.command_line(visit.slate.pid)):
         return 0
-    if visit.event["hook_event_name"] == "UserPromptSubmit" and not turns.was_interrupted(visit):
+    if visit.event["hook_event_name"] == "UserPromptSubmit" and not turns.ends_unannounced(visit, _status):
         return 0
     if visit.slate.lock() is None:
         return 0
@@ -60,6 +60,14 @@ def wait(visit: Visit) -> int:
         return 0
     sys.stderr.buffer.write(text.encode())
     return REWAKE
+
+
+def _status(visit: Visit) -> str | None:
+    try:
+        sessions = json.loads(harness.run("claude", visit.slate.pid, "agents", "--json") or "[]")
+    except ValueError:
+        return None
+    return next((session.get("status") for session in sessions if session.get("pid") == visit.slate.pid), None)
 
 
 def _start(visit: Visit) -> Json | None:

@@ -54,9 +54,12 @@ def _start(visit: Visit) -> Json | None:
 
 
 def _prompt(visit: Visit) -> Json | None:
-    visit.greet(activity="working", **_launch(visit, harness.command_line(visit.slate.pid)))
+    argv = harness.command_line(visit.slate.pid)
+    visit.greet(activity="working", **_launch(visit, argv))
     text = visit.mail("any", _CONTEXT_BYTES)
     if text or visit.event.get("prompt") != waking.PROMPT:
+        if not _is_one_shot(argv):
+            waking.watch_turn(visit)
         return harness.context(visit.event, text)
     # Another turn took the mail while this wake was in Codex's queue.
     _rest(visit)
@@ -66,7 +69,7 @@ def _prompt(visit: Visit) -> Json | None:
 def _rest(visit: Visit) -> None:
     visit.greet(activity="idle")
     if not _is_one_shot(harness.command_line(visit.slate.pid)):
-        waking.start(visit.slate)
+        waking.await_mail(visit.slate)
 
 
 def _objection(visit: Visit) -> str | None:

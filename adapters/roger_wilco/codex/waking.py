@@ -9,18 +9,33 @@ from __future__ import annotations
 import os
 import time
 
-from roger_wilco.hooks import harness, waiter
+from roger_wilco.hooks import harness, turns, waiter
 from roger_wilco.hooks.slate import Slate
+from roger_wilco.hooks.visit import Visit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 PROMPT = "Roger-Wilco: you have mail."
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1, 300
+_TAIL_BYTES = 1 << 16
 
 
-def start(slate: Slate) -> None:
-    """Leave a waiter behind, unless the session has one. Codex has no hook that could wait in the background."""
-    if (lock := slate.lock()) is None:
-        return
+def await_mail(slate: Slate) -> None:
+    """Leave a waiter behind, unless the session has one."""
+    if (lock := slate.lock()) is not None:
+        _detach(lambda: _wake(slate, lock))
+
+
+def watch_turn(visit: Visit) -> None:
+    """A turn that fails fires no Stop, so something else must notice that the session is idle."""
+    _detach(lambda: _wake(visit.slate, visit.slate.lock()) if turns.ends_unannounced(visit, _status) else None)
+
+
+def _detach(work: Callable[[], None]) -> None:
+    """Codex waits until a hook's pipes close, and may end its process group."""
     if child := os.fork():
         os.waitpid(child, 0)
         return
@@ -28,11 +43,19 @@ def start(slate: Slate) -> None:
         os.setsid()
         if not os.fork():
             nothing = os.open(os.devnull, os.O_RDWR)
-            for stream in range(3):  # Codex waits until the hook's pipes close
+            for stream in range(3):
                 os.dup2(nothing, stream)
-            _wake(slate, lock)
+            work()
     finally:
         os._exit(0)
+
+
+def _status(visit: Visit) -> str | None:
+    with open(visit.event["transcript_path"], "rb") as file:
+        file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
+        tail = file.read()
+    # Text that merely quotes these has its quotes escaped.
+    return "idle" if tail.rfind(b'"type":"task_complete"') > tail.rfind(b'"type":"task_started"') else None
 
 
 def _wake(slate: Slate, lock: int | None) -> None:

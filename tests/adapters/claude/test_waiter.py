@@ -1,7 +1,12 @@
 """Claude Code's hooks as processes, on recorded events."""
 
+import signal
+from contextlib import closing
+
 import pytest
 
+from roger_wilco import Client
+from tests.adapters.hooks.replay import Replay
 from tests.rig.waiting import until
 
 
@@ -57,6 +62,17 @@ def test_the_end_of_a_turn_that_the_daemon_missed_is_told_to_it_later(claude, pe
     peer.send(claude.address, "meanwhile")
     fleet.host("a").start()
     assert "meanwhile" in rewake(claude)
+
+
+def test_a_turn_that_ends_while_the_daemon_hangs_is_followed_by_a_wake(processes, tmp_path):
+    config, daemon = processes.config("a"), processes.processes["a"]
+    with closing(Replay("claude", tmp_path, config)) as claude, Client(script="ci", config=config) as sender:
+        claude.begin()
+        sender.send(claude.address, "meanwhile")
+        daemon.send_signal(signal.SIGSTOP)
+        assert claude.fire("Stop") == {}
+        daemon.send_signal(signal.SIGCONT)
+        assert "meanwhile" in rewake(claude)
 
 
 @pytest.mark.parametrize("daemon_is_up", [True, False])

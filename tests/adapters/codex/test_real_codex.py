@@ -1,8 +1,11 @@
 """What only Codex does, beyond the conformance suite."""
 
+from contextlib import suppress
+
 import pytest
 
 from roger_contract import limits
+from roger_wilco.codex.waking import PROMPT
 from tests.adapters.conformance.codex import CodexDriver
 from tests.rig.replies import Call, Held
 
@@ -19,8 +22,16 @@ def open_to_review(codex, choice):
     harness = codex.harness
     harness.trust_hooks, harness.ready = False, "Hooks need review"
     harness._open()
-    harness.press(*["Down"] * (choice - 1))
-    harness.wait_for(f"\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} {choice}.")
+
+    def is_selected():
+        """The dialog drops keys that come just after it was drawn."""
+        before = harness.screen()
+        harness.press("Down")
+        with suppress(AssertionError):
+            harness.until(lambda: harness.screen() != before, "the selection to move", timeout=3)
+        return f"\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} {choice}." in harness.screen()
+
+    harness.until(is_selected, f"choice {choice}")
     harness.press("Enter")
     harness.wait_idle()
 
@@ -45,6 +56,16 @@ def test_a_wake_that_escape_held_back_costs_no_turn(codex, peer):
     codex.model.wait("afterwards")
     assert codex.bodies() == ["during the turn", "afterwards"]
     assert len(codex.model.requests) == 4
+
+
+def test_after_a_turn_that_failed_the_session_is_still_woken(codex, peer):
+    failing = {"base_url": f"{codex.model.url}/nothing", "request_max_retries": 0, "stream_max_retries": 0}
+    codex.harness.configure(model_providers={"mock": failing})
+    codex.harness.start()
+    codex.harness.submit("hello")
+    peer.finds(codex, "idle")
+    peer.tell(codex, "afterwards")
+    codex.harness.wait_for(PROMPT)
 
 
 @pytest.mark.parametrize("model", ["mock", None], ids=["direct", "code mode"])
