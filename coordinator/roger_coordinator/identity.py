@@ -5,7 +5,7 @@ from dataclasses import replace
 from roger_contract.errors import RogerError
 from roger_contract.models.sessions import Archive, Identity, IdentityChange, Rank, Session, Takeover
 from roger_contract.wire import invalid
-from roger_coordinator import aliases, board, callers, directory
+from roger_coordinator import aliases, board, callers, directory, topics
 from roger_coordinator.database import Row, Tx
 from roger_coordinator.entities import Mentions
 from roger_coordinator.inboxes import Mailbag
@@ -35,6 +35,7 @@ async def change(tx: Tx, request: IdentityChange) -> Identity:
     mentions = Mentions(tx)
     mentions.add("name", me.id, request.display_name or "", request.display_name)
     await mentions.apply()
+    tx.changed.add(topics.BOARD)
     await bag.flush()
     return replace(await board.identity(tx, me.id), took=took)
 
@@ -79,6 +80,7 @@ async def _subject(tx: Tx, name: str | None) -> str:
 async def rank(tx: Tx, request: Rank) -> Session:
     session = await _subject(tx, request.of)
     await tx.db.execute("UPDATE sessions SET rank = $2 WHERE id = $1", session, request.rank)
+    tx.changed.add(topics.BOARD)
     return await board.session(tx, session)
 
 
@@ -90,4 +92,5 @@ async def archive(tx: Tx, request: Archive) -> Session:
     )
     if not changed:
         raise RogerError("recipient_ended", f"{tx.address(session)} has just ended.")
+    tx.changed.add(topics.BOARD)
     return await board.session(tx, session)

@@ -58,6 +58,7 @@ async def register(tx: Tx, request: Registration) -> Identity:
     if request.succeeds and request.succeeds != session:
         await endings.hand_down(bag, request.succeeds, session)
     await _name(bag, request)
+    tx.changed.add(topics.BOARD)
     await bag.flush()
     return await board.identity(tx, session)
 
@@ -75,6 +76,7 @@ async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
     exited = await presence.exited(tx, beat.gone + beat.ended)
     if ended := exited.intersection(beat.ended):
         await endings.end(tx, ended, "its recipient ended")
+    tx.changed.add(topics.BOARD)
     return HeartbeatAnswer(unknown=[b.session for b in beat.live if b.session not in known])
 
 

@@ -3,6 +3,8 @@
 CHANNEL = "roger"
 EVERYTHING = "*"
 
+ANY = "any"  # never announced itself: it is watched to hear of every commit that announces something
+BOARD = "board"  # a change that only people watch for
 NAMES = "names"
 LOG = "log"
 CLAIMS = "claims"

@@ -120,6 +120,6 @@ class Wakeups:
                 await db.execute("SELECT 1", timeout=_PROOF_SECONDS)
 
     def _announce(self, _db: object, _pid: int, _channel: str, payload: object) -> None:
-        for topic in list(self._watches) if payload == topics.EVERYTHING else str(payload).split():
+        for topic in list(self._watches) if payload == topics.EVERYTHING else [topics.ANY, *str(payload).split()]:
             for watch in self._watches.get(topic, ()):
                 watch.fire((topic,))

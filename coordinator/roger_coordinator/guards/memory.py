@@ -94,6 +94,7 @@ class Memory:
             rows.append((*at, vars(state), holds, due and datetime.fromtimestamp(due, UTC)))
             if due:
                 self._tx.changed.add(topics.TIMERS)
+            self._tx.changed.add(topics.BOARD)
         if rows:
             await self._tx.db.execute(_WRITE, *columns(rows, 7))
         self._changed = {}

@@ -5,7 +5,7 @@ from roger_contract.errors import RogerError
 from roger_contract.limits import DAY
 from roger_contract.models.rooms import GuardRelease, Lifted, WakeCap
 from roger_contract.models.sessions import Session
-from roger_coordinator import board, callers, directory
+from roger_coordinator import board, callers, directory, topics
 from roger_coordinator.callers import Caller
 from roger_coordinator.database import Tx
 from roger_coordinator.guards import listing
@@ -58,6 +58,7 @@ async def cap(tx: Tx, request: WakeCap) -> Session:
     holds.bag.inboxes[session].wake_cap = request.per_hour
     await holds.lift([key("wakes", session)])
     await holds.flush()
+    tx.changed.add(topics.BOARD)
     return await board.session(tx, session)
 
 

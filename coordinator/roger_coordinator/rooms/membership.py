@@ -3,7 +3,7 @@
 from roger_contract import wire
 from roger_contract.errors import RogerError
 from roger_contract.models.rooms import InRoom, Members, Room, RoomChange, Rooms, RoomSettings
-from roger_coordinator import board, callers
+from roger_coordinator import board, callers, topics
 from roger_coordinator.database import Stale, Tx
 from roger_coordinator.inboxes import Mailbag
 from roger_coordinator.rooms.audience import Venue
@@ -27,6 +27,11 @@ async def _rooms(tx: Tx, name: str | None) -> list[Room]:
     ]
 
 
+async def _changed(tx: Tx, name: str) -> Room:
+    tx.changed.add(topics.BOARD)
+    return (await _rooms(tx, name))[0]
+
+
 async def listed(tx: Tx, _: object) -> Rooms:
     return Rooms(rooms=await _rooms(tx, None))
 
@@ -45,13 +50,13 @@ async def join(tx: Tx, request: InRoom) -> Room:
         raise Stale
     await tx.db.execute("INSERT INTO rooms (name) VALUES ($1) ON CONFLICT DO NOTHING", request.room)
     await tx.db.execute("INSERT INTO members VALUES ($1, $2) ON CONFLICT DO NOTHING", request.room, me.id)
-    return (await _rooms(tx, request.room))[0]
+    return await _changed(tx, request.room)
 
 
 async def leave(tx: Tx, request: InRoom) -> Room:
     me, _ = await callers.current(tx), await Venue.load(tx, request.room)
     await tx.db.execute("DELETE FROM members WHERE room = $1 AND session = $2", request.room, me.heir)
-    return (await _rooms(tx, request.room))[0]
+    return await _changed(tx, request.room)
 
 
 async def change(tx: Tx, request: RoomChange) -> Room:
@@ -62,7 +67,7 @@ async def change(tx: Tx, request: RoomChange) -> Room:
         "UPDATE rooms SET topic = nullif(coalesce($2, topic), ''), settings = settings || $3 WHERE name = $1",
         *(request.room, request.topic, settings),
     )
-    return (await _rooms(tx, request.room))[0]
+    return await _changed(tx, request.room)
 
 
 async def members(tx: Tx, request: InRoom) -> Members:
