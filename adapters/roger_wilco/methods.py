@@ -72,11 +72,13 @@ class Methods:
         raise NotImplementedError
 
     address = _Method(op.ADDRESS)
+    health = _Method(op.HEALTH)
     whoami = _Method(op.WHOAMI)
     identity = _Method(op.IDENTITY)
     rank = _Method(op.RANK)
     archive = _Method(op.ARCHIVE)
     board = _Method(op.BOARD)
+    board_link = _Method(op.BOARD_LINK)
     peers = _Method(op.PEERS)
     find = _Method(op.FIND)
     send = _Method(op.SEND)

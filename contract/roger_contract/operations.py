@@ -53,6 +53,7 @@ def patience(request: object) -> float:
 HELLO = _declare("hello", local.Hello, local.Address,
     "Say who this connection acts for. The session is registered on first use.", "local")
 ADDRESS = _declare("address", Nothing, local.Address, "Show your address, alias and workspace.", "local")
+HEALTH = _declare("health", Nothing, local.Health, "Show how the daemon is doing. It needs no hello.", "local")
 WHOAMI = _declare("whoami", Nothing, sessions.Identity, "Show your address, alias and former aliases.")
 IDENTITY = _declare("identity", sessions.IdentityChange, sessions.Identity,
     "Choose your alias, display name, workspace or visibility.")
@@ -60,6 +61,8 @@ RANK = _declare("rank", sessions.Rank, sessions.Session, "Set a session's rank o
 ARCHIVE = _declare("archive", sessions.Archive, sessions.Session,
     "Take a session off lists and broadcasts. Direct mail still waits for it.")
 BOARD = _declare("board", sessions.BoardQuery, sessions.Board, "Show live sessions and active claims.")
+BOARD_LINK = _declare("board_link", Nothing, sessions.BoardLink,
+    "Make a single-use link that signs a browser in to the web board, as this person.")
 PEERS = _declare("peers", sessions.PeerQuery, sessions.Peers, "List whom you can send to.")
 FIND = _declare("find", sessions.Find, sessions.Session, "Look up one session, or wait for it to start.")
 
@@ -120,6 +123,7 @@ GUARD_RELEASE = _declare("guard_release", rooms.GuardRelease, rooms.Lifted,
 GUARD_CAP = _declare("guard_cap", rooms.WakeCap, sessions.Session,
     "Cap how often agents may wake a session in an hour.")
 
+ABOUT = _declare("about", Nothing, link.Introduction, "Show the coordinator's version and time.", "link")
 REGISTER = _declare("register", link.Registration, sessions.Identity,
     "Register a session on this host, or bring it here.", "link")
 HEARTBEAT = _declare("heartbeat", link.Heartbeat, link.HeartbeatAnswer,

@@ -37,6 +37,12 @@ def _listen(value: str) -> str:
     return value
 
 
+def _on_loopback(value: str) -> str:
+    if not is_loopback(split_listen(value)[0]):
+        raise ValueError("metrics need no credential here, so use a loopback address, such as 127.0.0.1:7074")
+    return value
+
+
 def _coordinator_url(value: str) -> str:
     url = urlsplit(value)
     if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or url.query or " " in value:
@@ -92,4 +98,5 @@ class HostSettings:
     ca_file: Trimmed | None = None
     user: UserName = addresses.ME
     notify_command: Trimmed | list[str] | None = None
+    metrics_listen: Annotated[Trimmed, AfterValidator(_on_loopback)] | None = None
     edit_guard: Literal["warn", "strict", "off"] = "warn"

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST
 from sse_starlette import EventSourceResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -21,11 +22,12 @@ from roger_contract import addresses, limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER
 from roger_contract.operations import Operation, patience
-from roger_coordinator import calls, hosts, openapi
+from roger_coordinator import calls, hosts, openapi, topics, vitals
 from roger_coordinator.database import Database, Origin
 from roger_coordinator.handlers import HANDLERS
 from roger_coordinator.stream import Stream
 from roger_coordinator.wakeups import Wakeups
+from roger_coordinator.web import routes as web
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +44,11 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
             origin = _origin(http, await hosts.authenticate(database, _credential(http)))
             request = wire.parse(operation.request, wire.decode(await _body(http) or b"{}"))
             work = calls.perform(database, wakeups, HANDLERS[operation], origin, request)
-            result = await (_while_connected(http, work) if patience(request) else work)
+            if patience(request):
+                result = await _while_connected(http, work)
+            else:
+                with database.metrics.requests.labels(operation.name).time():
+                    result = await work
             return Response(wire.encode(result), media_type="application/json")
 
         return answer
@@ -67,11 +73,18 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
         await hosts.authenticate(database, _credential(http))
         return JSONResponse(openapi.document())
 
+    @app.get("/metrics")
+    async def metrics(http: Request) -> Response:
+        await hosts.authenticate(database, _credential(http))
+        streams = wakeups.watches(topics.PATH_CLAIMS)  # which each host's stream watches, and nothing else does
+        return Response(await vitals.exposition(database, streams), media_type=CONTENT_TYPE_LATEST)
+
     @app.get("/health")
     async def health() -> Response:
         require_listener()
         return JSONResponse({"status": "ok"})
 
+    web.mount(app, database, wakeups)
     return app
 
 

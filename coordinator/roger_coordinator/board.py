@@ -1,5 +1,6 @@
 """Who is there: the board, lists, and single sessions."""
 
+import hashlib
 from typing import Any
 
 from roger_contract.errors import RogerError
@@ -72,6 +73,14 @@ async def board(tx: Tx, query: BoardQuery) -> Board:
         claims=await claims.active(tx),
         guards=[guard for _, guard in await listing.active(tx)],
     )
+
+
+async def watch(tx: Tx, query: BoardQuery) -> Board | Later[Board]:
+    now = await board(tx, query)
+    steady: list[object] = [[{**vars(s), "last_seen_at": None} for s in now.sessions], now.guards]
+    steady += [[{**vars(c), "expires_at": c.ttl and c.expires_at} for c in now.claims]]
+    now.version = hashlib.blake2b(repr(steady).encode(), digest_size=8).hexdigest()
+    return Later([topics.ANY], now, pause=0.2) if now.version == query.since else now
 
 
 async def peers(tx: Tx, query: PeerQuery) -> Peers:

@@ -22,6 +22,7 @@ class Later(Generic[R]):
     topics: list[str]
     otherwise: R | RogerError
     clean_up: Callable[[Tx], Awaitable[None]] | None = None
+    pause: float = 0  # seconds in which more commits gather, if the handler is costly
 
 
 Handler = Callable[[Tx, Any], Awaitable[R | Later[R]]]
@@ -44,6 +45,7 @@ async def perform(database: Database, wakeups: Wakeups, handler: Handler[R], ori
                     if watch.broken:
                         raise RogerError("unavailable", "The coordinator is restarting. Try again.")
                     await watch.next(deadline - clock())
+                    await asyncio.sleep(answer.pause)
         finally:
             if first.clean_up:
                 with suppress(RogerError):

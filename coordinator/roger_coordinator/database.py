@@ -12,6 +12,7 @@ import asyncpg
 from roger_contract.errors import RogerError
 from roger_contract.settings import Policy
 from roger_coordinator import topics
+from roger_coordinator.metrics import Metrics
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
@@ -57,6 +58,7 @@ class Tx:
     policy: Policy
     origin: Origin
     changed: set[str] = field(default_factory=set)  # topics, announced with the commit
+    settled: list[tuple[str, float]] = field(default_factory=list)  # states and ages, counted after it
 
     def address(self, session: str) -> str:
         return f"{self.namespace}:{session}"
@@ -67,6 +69,7 @@ class Database:
     pool: "asyncpg.Pool[Any]"
     namespace: str
     policy: Policy
+    metrics: Metrics = field(default_factory=Metrics)
 
     @asynccontextmanager
     async def connection(self) -> "AsyncIterator[Connection]":
@@ -84,6 +87,7 @@ class Database:
                         result = await work(tx)
                         if tx.changed:
                             await db.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, topics.payload(tx.changed))
+                    self.metrics.observe(tx.settled)
                     return result
                 except (Stale, asyncpg.TransactionRollbackError, asyncpg.UniqueViolationError) as race:
                     log.debug("running a transaction again after %s", type(race).__name__)

@@ -16,13 +16,16 @@ from roger_coordinator import (
     registration,
     reports,
     sending,
+    vitals,
     waits,
 )
 from roger_coordinator.calls import Handler
 from roger_coordinator.guards import oversight
 from roger_coordinator.rooms import history, membership, reactions
+from roger_coordinator.web import sign_ins
 
 HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
+    op.ABOUT: vitals.about,
     op.REGISTER: registration.register,
     op.HEARTBEAT: registration.heartbeat,
     op.SENDS: sending.sends,
@@ -31,7 +34,8 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.IDENTITY: identity.change,
     op.RANK: identity.rank,
     op.ARCHIVE: identity.archive,
-    op.BOARD: board.board,
+    op.BOARD: board.watch,
+    op.BOARD_LINK: sign_ins.link,
     op.PEERS: board.peers,
     op.FIND: board.find,
     op.SEND: sending.send,

@@ -16,7 +16,7 @@ from roger_contract.models.messages import (
     Task,
     ThreadQuery,
 )
-from roger_coordinator import callers
+from roger_coordinator import callers, delays
 from roger_coordinator.database import Tx
 from roger_coordinator.ledger import Entry
 
@@ -86,14 +86,23 @@ async def load(tx: Tx, message_ids: list[str], *, exact: bool = False) -> list[M
 async def status_of(tx: Tx, message_id: str) -> Status:
     rows = await tx.db.fetch(
         """
-        SELECT recipient, state, seq, evidence, reason, settled_at, doorbell
-        FROM delivery_states WHERE message_id = $1 ORDER BY recipient
+        SELECT d.*, s.host, s.kind, s.presence, s.evidence AS standard,
+               h.live_until > clock() AS host_live, date_part('epoch', clock() - h.seen_at) AS silence
+        FROM delivery_states d
+        LEFT JOIN LATERAL (
+            SELECT * FROM session_states WHERE id = d.recipient AND d.settled_at IS NULL LIMIT 1
+        ) s ON true
+        LEFT JOIN hosts h ON h.name = s.host
+        WHERE message_id = $1 ORDER BY recipient
         """,
         message_id,
     )
     if not rows:
         return await _without_deliveries(tx, message_id)
-    deliveries = [Delivery(to=tx.address(row[0]), **dict(list(row.items())[1:])) for row in rows]
+    shown = ("state", "seq", "evidence", "reason", "settled_at", "doorbell")
+    deliveries = [
+        Delivery(to=tx.address(row["recipient"]), why=delays.explain(row), **{c: row[c] for c in shown}) for row in rows
+    ]
     state = states.least_advanced([delivery.state for delivery in deliveries])
     laggards = [delivery for delivery in deliveries if delivery.state == state]
     task = await tx.db.fetchrow("SELECT state, owner, progress, deadline FROM tasks WHERE id = $1", message_id)
@@ -102,6 +111,7 @@ async def status_of(tx: Tx, message_id: str) -> Status:
         state=state,
         evidence="token" if any(d.evidence == "token" for d in laggards) else laggards[0].evidence,
         reason=laggards[0].reason,
+        why=laggards[0].why,
         deliveries=deliveries,
         task=Task(**{**task, "owner": tx.address(task["owner"])}) if task else None,
     )

@@ -14,10 +14,11 @@ Key = tuple[str, str]  # a message's ID, and its recipient
 _SETTLE = """
     UPDATE deliveries d SET state = $3, reason = $4, evidence = $5, settled_at = clock()
     FROM unnest($1::uuid[], $2::text[]) AS w(id, recipient)
+    JOIN messages m USING (id)
     JOIN deliveries before ON (before.message_id, before.recipient) = (w.id, w.recipient)
     WHERE (d.message_id, d.recipient) = (w.id, w.recipient) AND before.state = ANY($6)
     RETURNING w.id::text, d.recipient, d.seq, d.priority, before.state AS was,
-              (SELECT sender FROM messages WHERE id = w.id)
+              m.sender, date_part('epoch', clock() - m.sent_at) AS age
 """
 _NAMED_IN_A_NOTICE = 10
 
@@ -45,6 +46,7 @@ async def settle(
         ]
         await directives.issue(tx, recalls)
     tx.changed.update(topics.session(row["sender"]) for row in rows)
+    tx.settled += [(state, row["age"]) for row in rows]
     return rows
 
 

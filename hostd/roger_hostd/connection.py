@@ -9,8 +9,9 @@ from typing import Any
 from roger_contract import limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Notification
-from roger_contract.operations import HELLO, OPERATIONS, Operation, patience
+from roger_contract.operations import HEALTH, HELLO, OPERATIONS, Operation, patience
 from roger_hostd.greeting import Caller, greet
+from roger_hostd.health import health
 from roger_hostd.host import Host
 from roger_hostd.methods import table
 
@@ -127,6 +128,8 @@ class Connection:
         return self._caller.address()
 
     async def _perform(self, caller: Caller | None, operation: Operation[..., Any], request: Any) -> object:
+        if operation is HEALTH:
+            return await health(self._host)
         if caller is None:
             raise self._refusal
         session = caller.session

@@ -27,6 +27,10 @@ async def running(settings: HostSettings, clock: Clock = time.time) -> AsyncIter
             clock,
         )
         await host.load()
+        if settings.metrics_listen:
+            from roger_hostd import metrics  # most hosts do without, and the library is not small
+
+            await stack.enter_async_context(metrics.served(host, settings.metrics_listen))
         group = await stack.enter_async_context(asyncio.TaskGroup())
         tasks = {group.create_task(loop(), name=name) for name, loop in host.loops().items()}
         stack.callback(lambda: [task.cancel() for task in tasks])

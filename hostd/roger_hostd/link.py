@@ -22,6 +22,7 @@ R = TypeVar("R")
 
 _CONNECT_SECONDS = 3
 _ANSWER_SECONDS = 10
+FIRST_EVENT_SECONDS = 8
 _KEEP_ALIVE_SECONDS = 45  # shorter than the coordinator's, so that it never closes what we are reusing
 
 
@@ -36,14 +37,18 @@ class Link:
         """After a timeout, calls fail at once, and only this waits for the coordinator to answer again."""
         while True:
             await self._stalled.wait()
-            try:
-                await self._client.get(self._url + "/health", timeout=_CONNECT_SECONDS)
-            except (httpx.HTTPError, OSError):
+            while not await self._answers():
                 await asyncio.sleep(1)
-            else:
-                self._stalled.clear()
-                for prompt in prompts:
-                    prompt()
+            self._stalled.clear()
+            for prompt in prompts:
+                prompt()
+
+    async def _answers(self) -> bool:
+        try:
+            await self._client.get(self._url + "/health", timeout=_CONNECT_SECONDS)
+        except (httpx.HTTPError, OSError):
+            return False
+        return True
 
     async def call(
         self, operation: Operation[..., R], request: object, session: str | None = None, workspace: str | None = None
@@ -63,6 +68,21 @@ class Link:
 
     async def events(self, *, replay: bool) -> AsyncIterator[Event]:
         """Ends only with an error. Three missed pings count as one, which is how a half-open link is found."""
+        events = self._stream(replay=replay)
+        try:
+            async with asyncio.timeout(FIRST_EVENT_SECONDS):  # the coordinator sends one at once
+                first = await anext(events)
+        except TimeoutError:
+            if not await self._answers():
+                self._stalled.set()
+                raise self._unavailable("no answer in time") from None
+            message = f"{self._url} answers requests, but no event comes through: a proxy buffers the event stream."
+            raise RogerError("unavailable", message, {"cause": "buffering"}) from None
+        yield first
+        async for event in events:
+            yield event
+
+    async def _stream(self, *, replay: bool) -> AsyncIterator[Event]:
         with self._translated_errors():
             async with self._client.stream(
                 "GET",

@@ -49,7 +49,17 @@ class Outbox:
 
     async def status(self, reference: str) -> Status | None:
         row = await self._store.read(_find, reference)
-        return Status(id=row["id"], state=_state(row), reason=row["reason"], deliveries=[]) if row else None
+        if row is None:
+            return None
+        why = self._why(row["session"]) if row["state"] == "queued" else None
+        return Status(id=row["id"], state=_state(row), reason=row["reason"], why=why, deliveries=[])
+
+    def _why(self, session: str) -> str:
+        if self._link.problem:
+            return self._link.problem.message
+        if session in self._deferred and not self._one_by_one:
+            return "a rate limit defers it, or an earlier send that it must not overtake"
+        return "the coordinator has not taken it yet. If that lasts, the daemon's log says why"
 
     async def withdraw(self, session: str, request: Cancel) -> Status | None:
         """The coordinator is told too, once it can be: an attempt whose answer was lost may have been committed."""

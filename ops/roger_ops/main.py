@@ -30,7 +30,7 @@ PROGRAMS = {
 def main() -> int:
     argv = sys.argv[1:]
     try:
-        return _dispatch(argv)
+        return dispatch(argv)
     except RogerError as error:
         terminal.report(error, as_json="--json" in argv[: argv.index("--") if "--" in argv else None])
         return 1
@@ -44,7 +44,7 @@ def main() -> int:
         return 1
 
 
-def _dispatch(argv: list[str]) -> int:
+def dispatch(argv: list[str]) -> int:
     name, rest = (argv[0], argv[1:]) if argv else ("--help", [])
     if name == "help" and rest:
         name, rest = rest[0], ["--help"]

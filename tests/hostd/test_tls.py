@@ -1,4 +1,3 @@
-import asyncio
 import ipaddress
 import ssl
 from datetime import UTC, datetime, timedelta
@@ -9,6 +8,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.failures import refused
+from tests.support.proxy import Proxy
 
 
 def self_signed(folder):
@@ -32,27 +32,7 @@ def self_signed(folder):
 @pytest.fixture
 def https_url(fleet, tmp_path):
     """A proxy that ends TLS in front of the coordinator."""
-
-    async def copy(reader, writer):
-        try:
-            while data := await reader.read(65536):
-                writer.write(data)
-        finally:
-            writer.close()
-
-    async def relay(reader, writer):
-        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", fleet.coordinator.port)
-        await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer), return_exceptions=True)
-
-    async def start():
-        return await asyncio.start_server(relay, "127.0.0.1", 0, ssl=self_signed(tmp_path))
-
-    async def stop():
-        proxy.close()
-
-    proxy = fleet.run(start())
-    yield f"https://127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
-    fleet.run(stop())
+    return Proxy(fleet, self_signed(tmp_path)).url
 
 
 def test_a_private_ca_is_trusted_only_through_its_file(fleet, https_url, alice):

@@ -1,5 +1,6 @@
 """Every session command, under the heading that `roger --help` gives it."""
 
+from roger_wilco.commands.board import Board
 from roger_wilco.commands.claiming import Claim
 from roger_wilco.commands.command import Command
 from roger_wilco.commands.doorbell import Doorbell
@@ -13,7 +14,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         "address": Command("address"),
         "whoami": Command("whoami"),
         "identity": Command("identity", "identity --alias reviewer", "identity --name '[[0:FLEET]] lead'"),
-        "board": Command("board"),
+        "board": Board("board"),
         "list": Command("peers"),
         "find": Command("find"),
         "rank": Command("rank", "rank 1", "rank 3 reviewer"),

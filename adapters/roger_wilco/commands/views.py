@@ -100,7 +100,8 @@ def _sessions(sessions: list[Json]) -> list[str]:
         for s in sessions
     ]
     header = ["SESSION", "NAME", "RANK", "KIND", "STATUS", "MAIL", "WAKES/H", "HOST", "FOLDER", "BRANCH", "ADDRESS"]
-    return table(header, rows) if rows else ["No sessions."]
+    spare = ("ADDRESS", "KIND", "WAKES/H", "FOLDER", "RANK", "BRANCH", "NAME", "HOST")
+    return table(header, rows, spare) if rows else ["No sessions."]
 
 
 def _claims(claims: list[Json]) -> list[str]:
@@ -108,7 +109,11 @@ def _claims(claims: list[Json]) -> list[str]:
         [c["key"], c.get("workspace"), c["ownerAlias"], _within(c["expiresAt"]), c["fence"], c.get("note")]
         for c in claims
     ]
-    return table(["CLAIM", "WORKSPACE", "HOLDER", "EXPIRES", "FENCE", "NOTE"], rows) if rows else ["No claims."]
+    return (
+        table(["CLAIM", "WORKSPACE", "HOLDER", "EXPIRES", "FENCE", "NOTE"], rows, ("FENCE", "WORKSPACE", "NOTE"))
+        if rows
+        else ["No claims."]
+    )
 
 
 def _claimed(result: Json) -> list[str]:
@@ -128,8 +133,9 @@ def _task(task: Json) -> str:
 
 def status(result: Json) -> list[str]:
     state, deliveries = result["state"], result.get("deliveries", [])
-    meaning = result.get("reason") or _MEANINGS.get(result.get("evidence") or state)
+    meaning = (state != "held" and result.get("reason")) or _MEANINGS.get(result.get("evidence") or state)
     lines = [f"{result['id']} {state}" + (f": {safe(meaning)}" if meaning else "")]
+    lines += [f"  Not delivered yet: {safe(result['why'])}"] if "why" in result else []
     lines += ["  It was sent before, so nothing new went out."] if result.get("repeat") else []
     lines += [f"  sent to {to}" for to in result.get("sent", [])]
     lines += [f"  refused for {r['to']}: {r['code']}" for r in result.get("refused", [])]
@@ -184,7 +190,16 @@ def _agenda(result: Json) -> list[str]:
             for i in items
         ]
         lines += (
-            [*table([title, other, "WHO IS", "AGE", "STATUS", "DUE", "SUBJECT", "PROGRESS"], rows), ""] if rows else []
+            [
+                *table(
+                    [title, other, "WHO IS", "AGE", "STATUS", "DUE", "SUBJECT", "PROGRESS"],
+                    rows,
+                    ("DUE", "PROGRESS", "WHO IS"),
+                ),
+                "",
+            ]
+            if rows
+            else []
         )
     lines += ["There is more than is shown."] if result["more"] else []
     lines += [] if result["needsMe"] else ["Nothing needs you."]

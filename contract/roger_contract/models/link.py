@@ -1,6 +1,7 @@
 """What passes between a daemon and the coordinator, and no session sees."""
 
 from dataclasses import KW_ONLY, field
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -149,6 +150,16 @@ class Report:
     rings: list[Ring] = field(default_factory=list)
     directives: list[Count] = field(default_factory=list)
     """The directives that have been carried out."""
+
+
+@response
+class Introduction:
+    """The coordinator, and whom it takes the caller for."""
+
+    version: str
+    namespace: str
+    host: str
+    time: datetime
 
 
 @response

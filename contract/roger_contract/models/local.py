@@ -19,6 +19,7 @@ from roger_contract.models.fields import (
     PageSize,
     Path,
     Patience,
+    Problem,
     SessionId,
     UserName,
     Word,
@@ -275,6 +276,30 @@ class ToolResult:
     text: str
     """To be given to the model unchanged, because it may hold envelopes."""
     failed: bool
+
+
+@response
+class Backlog:
+    session: str
+    alias: str | None = None
+    pending: int
+    oldest: float | None = None
+    """The age of the oldest that is not quiet."""
+    should_wake: bool
+    """Its harness runs, and says that it is idle."""
+
+
+@response
+class Health:
+    version: str
+    pid: int
+    online: bool
+    problem: Problem | None = None
+    sessions: int
+    runtimes: int
+    queued: int
+    oldest_queued: float | None = None
+    backlogs: list[Backlog]
 
 
 @response

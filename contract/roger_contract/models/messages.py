@@ -253,6 +253,8 @@ class Delivery:
     seq: int | None = None
     evidence: Evidence | None = None
     reason: str | None = None
+    why: str | None = None
+    """Why it is not delivered yet."""
     settled_at: datetime | None = None
     doorbell: str | None = None
     """What came of the last ring. It never counts as delivery."""
@@ -265,6 +267,7 @@ class Status:
     """That of the least advanced delivery."""
     evidence: Evidence | None = None
     reason: str | None = None
+    why: str | None = None
     deliveries: list[Delivery]
     task: Task | None = None
     answer: Message | None = None

@@ -60,6 +60,10 @@ class BoardQuery:
     _: KW_ONLY
     all: Flag = False
     """Add the stale and archived sessions that are still retained."""
+    since: Name | None = None
+    """The `version` of a board that you have."""
+    wait: Patience = 0
+    """Seconds to wait for it to change from that."""
 
 
 @request
@@ -128,6 +132,15 @@ class Board:
     sessions: list[Session]
     claims: list[Claim]
     guards: list[Guard]
+    version: str = ""
+    """Changes with all but the times that move on by themselves."""
+
+
+@response
+class BoardLink:
+    url: str
+    """It works once. The coordinator gives it from the path on, and a daemon puts its coordinatorUrl in front."""
+    expires_at: datetime
 
 
 @response

@@ -8,7 +8,19 @@ from roger_contract import durations, envelope, limits, wire
 from roger_contract.models.local import Leases
 
 _BODY_CHARS = 400
-_LEFT_OUT = {"seq", "wakes", "settledAt", "lastSeenAt", "claimedAt", "ttl", "envelope", "answer", "question", "shortId"}
+_LEFT_OUT = {
+    "version",
+    "seq",
+    "wakes",
+    "settledAt",
+    "lastSeenAt",
+    "claimedAt",
+    "ttl",
+    "envelope",
+    "answer",
+    "question",
+    "shortId",
+}
 _USUAL = {
     "visibility": "public",
     "standing": "active",
@@ -35,6 +47,7 @@ _COMMANDS = {
     "retry": "roger_message with action retry",
     "claim --wait": "roger_claim with wait",
     "ping": "type ping",
+    "nudge": "roger_message with action nudge",
     "reply ID --result": "roger_reply with move result",
 }
 
@@ -82,6 +95,8 @@ def _trimmed(value: Any) -> Any:
         for key, item in value.items()
         if key not in _LEFT_OUT and (key, item) not in _USUAL.items()
     }
+    if "why" in fields:
+        fields["why"] = in_tool_terms(fields["why"])
     if len(fields.get("deliveries", "")) == 1 and "doorbell" not in fields["deliveries"][0]:
         fields["to"] = fields.pop("deliveries")[0]["to"]
     if len(body := fields.get("body", "")) > _BODY_CHARS or len(json.dumps(fields.get("data"))) > _BODY_CHARS:

@@ -24,6 +24,13 @@ async def identity(caller: Caller, request: sessions.IdentityChange) -> sessions
     return identity
 
 
+async def board_link(caller: Caller, request: object) -> sessions.BoardLink:
+    """A coordinator does not know by what name, or through what proxy, this machine reaches it."""
+    link = await caller.forward(op.BOARD_LINK, request)
+    link.url = caller.host.settings.coordinator_url.rstrip("/") + link.url
+    return link
+
+
 async def activity(caller: Caller, request: local.ActivityChange) -> Done:
     await caller.host.pulse.set_activity(caller.session, request.activity)
     return Done()

@@ -15,6 +15,7 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.ADDRESS: identity.address,
     op.WHOAMI: identity.whoami,
     op.IDENTITY: identity.identity,
+    op.BOARD_LINK: identity.board_link,
     op.ACTIVITY: identity.activity,
     op.LEAVE: identity.leave,
     op.SEND: sending.send,

@@ -21,7 +21,7 @@ def main(argv: list[str]) -> int:
     harnesses, others = names.sort(args.names)
     if not args.names:
         harnesses = [harness for harness in HARNESSES.values() if harness.is_present()]
-    setup = Setup(_roger(), _pinned(args.config), args.approve)
+    setup = Setup(program(), pinned(args.config), args.approve)
     asking = [harness for harness in harnesses if _would_ask(harness, setup)] if setup.approve is None else []
     if asking and not (args.json or args.dry_run) and os.isatty(0) and os.isatty(1) and _offer(asking):
         setup, asking = replace(setup, approve=True), []
@@ -55,7 +55,7 @@ def _parser() -> Parser:
     return parser
 
 
-def _roger() -> list[str]:
+def program() -> list[str]:
     """Absolute, since a harness's PATH may lack it. A link stays unresolved: it outlasts an upgrade."""
     for path in (sys.argv[0], os.path.join(os.path.dirname(sys.executable), "roger")):
         if os.path.basename(path) == "roger" and os.path.isfile(path) and os.access(path, os.X_OK):
@@ -63,7 +63,7 @@ def _roger() -> list[str]:
     return [sys.executable, "-m", "roger_ops"]
 
 
-def _pinned(flag: str | None) -> str | None:
+def pinned(flag: str | None) -> str | None:
     """A harness is started from elsewhere, and Codex gives its servers none of the user's variables."""
     named = flag or os.environ.get("ROGER_WILCO_CONFIG")
     return os.path.abspath(os.path.expanduser(named)) if named else None

@@ -1,0 +1,1 @@
+"""`roger doctor`: each check says what it found, and each failure comes with its fix."""

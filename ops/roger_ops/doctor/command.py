@@ -1,0 +1,47 @@
+import asyncio
+import os
+from collections.abc import Iterator
+
+from roger_contract import config
+from roger_contract.errors import RogerError
+from roger_ops import configs
+from roger_ops.doctor import coordinator, harnesses, machine
+from roger_ops.doctor.finding import Finding, failed, ok
+from roger_wilco.commands import terminal
+from roger_wilco.commands.arguments import Parser
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser("doctor", "Check this machine's setup, and say how to mend it. It changes nothing.")
+    parser.add_argument("--config", metavar="HOST_JSON", help="The host's config, if not ROGER_WILCO_CONFIG.")
+    parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
+    args = parser.parse_args(argv)
+    findings = []
+    for finding in _examine(args.config):
+        findings.append(finding)
+        if not args.json:
+            mark = "FAILED" if finding.outcome == "failed" else finding.outcome
+            terminal.say(terminal.safe(f"{mark:<8}{finding.check:<12}{finding.found}"))
+            terminal.say(*([terminal.safe(f"{'':<20}Fix: {finding.fix}")] if finding.fix else []))
+    healthy = all(finding.outcome != "failed" for finding in findings)
+    if args.json:
+        checks = [{key: value for key, value in finding._asdict().items() if value} for finding in findings]
+        terminal.say_json({"ok": healthy, "checks": checks})
+    return int(not healthy)
+
+
+def _examine(named: str | None) -> Iterator[Finding]:
+    path = os.path.expanduser(named) if named else config.host_config_path(os.environ)
+    try:
+        settings = configs.host(named)
+    except RogerError as error:
+        yield failed("config", error.message, "Mend it, or make one with `roger up` or `roger join CODE`.")
+    else:
+        yield ok("config", f"{path}, for the host {settings.host_id}")
+        yield machine.permissions(path, settings)
+        daemon, health = machine.daemon(settings)
+        yield daemon
+        yield from asyncio.run(coordinator.examine(settings, health))
+        yield machine.stream(health)
+        yield machine.backlog(health)
+    yield from harnesses.examine(named)

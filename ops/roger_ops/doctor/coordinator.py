@@ -1,0 +1,64 @@
+"""The way to the coordinator, tried afresh with this host's own settings."""
+
+import time
+from importlib.metadata import version
+
+from roger_contract import durations
+from roger_contract.errors import RogerError
+from roger_contract.models.fields import Nothing
+from roger_contract.models.link import Introduction
+from roger_contract.models.local import Health
+from roger_contract.operations import ABOUT
+from roger_contract.settings import HostSettings
+from roger_hostd import link
+from roger_ops.doctor.finding import Finding, failed, ok, skipped
+
+_CHECKS = ("coordinator", "tls", "credential", "version", "clock")
+_LONGEST_SKEW_SECONDS = 10
+
+
+async def examine(settings: HostSettings, health: Health | None) -> list[Finding]:
+    url = settings.coordinator_url
+    reached = ok("coordinator", f"{url} answers.")
+    secure = ok("tls", "Its certificate is trusted." if url.startswith("https:") else "None is needed on loopback.")
+    try:
+        async with link.opened(settings) as opened:
+            asked_at = time.time()
+            about = await opened.call(ABOUT, Nothing())
+    except RogerError as error:
+        if error.code in ("unauthorized", "forbidden"):
+            found = [reached, secure, failed("credential", error.message, _REJOIN)]
+        elif error.code == "bad_config" or "certificate" in error.message.lower() or "SSL" in error.message:
+            found = [failed("tls", error.message, "Check caFile, the URL's scheme and host name, and this clock.")]
+        else:
+            found = [failed("coordinator", error.message, "Start it, or check coordinatorUrl and the network.")]
+        by_check = {finding.check: finding for finding in found}
+        return [by_check.get(check) or skipped(check, f"The {found[-1].check} check failed.") for check in _CHECKS]
+    skew = (asked_at + time.time()) / 2 - about.time.timestamp()
+    return [reached, secure, _credential(settings, about), _version(about, health), _clock(skew)]
+
+
+_REJOIN = "Get a new one: `roger host invite NAME` on the coordinator's machine, then `roger join CODE` here."
+
+
+def _credential(settings: HostSettings, about: Introduction) -> Finding:
+    if about.host != settings.host_id:
+        return failed("credential", f"It is that of {about.host}, but hostId is {settings.host_id}.", _REJOIN)
+    return ok("credential", f"It is accepted, in the namespace {about.namespace}.")
+
+
+def _version(about: Introduction, health: Health | None) -> Finding:
+    mine = version("roger-wilco")
+    if health and health.version != mine:
+        return failed("version", f"The daemon runs {health.version}, but {mine} is installed.", "Restart the daemon.")
+    if about.version != mine:
+        found = f"The coordinator runs {about.version}, and this host {mine}."
+        return failed("version", found, "Upgrade the older one. Always upgrade the coordinator first.")
+    return ok("version", f"{mine}, here and on the coordinator.")
+
+
+def _clock(skew: float) -> Finding:
+    if abs(skew) <= _LONGEST_SKEW_SECONDS:
+        return ok("clock", f"It is within {_LONGEST_SKEW_SECONDS} s of the coordinator's.")
+    found = f"It is {durations.rough(abs(skew))} {'ahead of' if skew > 0 else 'behind'} the coordinator's."
+    return failed("clock", found, "Turn on time synchronisation on both. Ages and expiry depend on it.")

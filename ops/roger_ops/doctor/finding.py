@@ -1,0 +1,20 @@
+from typing import Literal, NamedTuple
+
+
+class Finding(NamedTuple):
+    check: str
+    outcome: Literal["ok", "failed", "skipped"]
+    found: str
+    fix: str | None = None
+
+
+def ok(check: str, found: str) -> Finding:
+    return Finding(check, "ok", found)
+
+
+def failed(check: str, found: str, fix: str) -> Finding:
+    return Finding(check, "failed", found, fix)
+
+
+def skipped(check: str, why: str) -> Finding:
+    return Finding(check, "skipped", why)
