@@ -18,11 +18,13 @@ from sse_starlette import EventSourceResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from roger_contract import addresses, limits, wire
+from roger_contract import addresses, limits, trust, wire
 from roger_contract.errors import RogerError
-from roger_contract.models.link import SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER
+from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER
 from roger_contract.operations import Operation, patience
+from roger_contract.settings import CoordinatorSettings
 from roger_coordinator import calls, hosts, openapi, topics, vitals
+from roger_coordinator import invitations, tls, tokens
 from roger_coordinator.database import Database, Origin
 from roger_coordinator.handlers import HANDLERS
 from roger_coordinator.stream import Stream
@@ -66,6 +68,8 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
         host = await hosts.authenticate(database, credential)
         require_listener()
         events = Stream(database, wakeups, host, credential, replay=http.query_params.get("replay") == "true")
+        if ticket := http.headers.get(DAEMON_HEADER):
+            await events.attach(ticket, http.client.host if http.client else "an unknown address")
         return EventSourceResponse(_framed(events), ping=limits.PING_SECONDS, send_timeout=4 * limits.PING_SECONDS)
 
     @app.get("/v1/openapi.json")
@@ -88,6 +92,35 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
     return app
 
 
+def add_trust(app: FastAPI, database: Database, wakeups: Wakeups, settings: CoordinatorSettings) -> None:
+    """The routes for those who have no host's credential, or have only just got one."""
+
+    @app.get(trust.CA_PATH)
+    async def ca() -> Response:
+        if not (pem := await database.transact(lambda tx: tls.ca(tx, settings))):
+            raise RogerError("not_found", "This coordinator has no CA of its own. Make a new code.")
+        return Response(pem, media_type="application/x-pem-file")
+
+    @app.post(trust.JOIN.path)
+    async def join(http: Request) -> Response:
+        code = _credential(http)
+        await database.transact(lambda tx: invitations.find(tx, code))  # before a stranger's body is read
+        request = wire.parse(trust.Join, wire.decode(await _body(http)))
+        return JSONResponse(wire.dump(await database.transact(lambda tx: invitations.redeem(tx, code, request))))
+
+    @app.post(trust.CONFIRM.path)
+    async def confirm(http: Request) -> Response:
+        await hosts.authenticate(database, credential := _credential(http))
+        return JSONResponse(wire.dump(await database.transact(lambda tx: hosts.confirm(tx, credential))))
+
+    @app.post(trust.TOKEN_SEND.path)
+    async def token_send(http: Request) -> Response:
+        origin = _origin(http, await hosts.authenticate(database, _credential(http), token=True))
+        request = wire.parse(trust.TOKEN_SEND.request, wire.decode(await _body(http)))
+        work = tokens.send(database, wakeups, origin, request)
+        return JSONResponse(wire.dump(await (_while_connected(http, work) if patience(request) else work)))
+
+
 async def _framed(stream: Stream) -> AsyncIterator[bytes]:
     async for event in stream.events():
         yield b"data: " + wire.encode(event) + b"\n\n"
@@ -107,7 +140,7 @@ def _origin(http: Request, host: str) -> Origin:
     ):
         if value is not None and not re.fullmatch(pattern, value):
             raise wire.invalid(f"The {header} header should hold only letters, digits, dots, - and _.", header)
-    return Origin(host, session, workspace)
+    return Origin(host, session, workspace, daemon=http.headers.get(DAEMON_HEADER))
 
 
 async def _body(http: Request) -> bytes:

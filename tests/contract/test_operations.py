@@ -23,7 +23,8 @@ def test_the_clients_and_the_commands_offer_every_operation():
     commands = [
         action for command in COMMANDS.values() for action in getattr(command, "actions", {"": command}).values()
     ]
-    assert named("shared") - {command.operation for command in commands} == {"conflicts"}  # claim --check
+    behind_options = {"conflicts", "board_link"}  # claim --check, board --web
+    assert named("shared") - {command.operation for command in commands} == behind_options
 
 
 def test_generated_files_have_not_drifted():

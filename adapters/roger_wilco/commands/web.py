@@ -1,0 +1,35 @@
+"""Opening the web board."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from roger_wilco import environment
+from roger_wilco.commands import terminal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.commands.command import Command
+
+
+def open_board(command: Command) -> int:
+    # Whoever runs this, even through a pipe or from an agent's shell, it is the user who sits at the browser.
+    command.channel.close()
+    command.channel.hello = environment.hello(person=True)
+    link = command.channel.call("board_link")
+    if command.args.json:
+        terminal.say_json(link)
+        return 0
+    terminal.say(terminal.safe(link["url"]))
+    terminal.aside("This link signs one browser in as you. It works once, within 5 minutes.")
+    if sys.stdout.isatty() and _has_desktop():
+        import webbrowser
+
+        webbrowser.open(link["url"])
+    return 0
+
+
+def _has_desktop() -> bool:
+    """Over SSH, `webbrowser` would start a text browser, which cannot run the page."""
+    return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

@@ -1,0 +1,32 @@
+"""All that a signed-in browser may ask for. It holds no host credential, and reaches no other operation."""
+
+from typing import Any
+
+from roger_contract import operations as op
+from roger_contract.models.messages import About
+from roger_contract.operations import Operation
+from roger_coordinator.calls import Handler
+from roger_coordinator.handlers import HANDLERS
+from roger_coordinator.web import traffic
+
+_ALLOWED: list[Operation[..., Any]] = [
+    op.SEND,
+    op.REPLY,
+    op.PING,
+    op.RANK,
+    op.RETRY,
+    op.RELEASE,
+    op.ROOM_JOIN,
+    op.ROOM_LEAVE,
+    op.GUARD_RELEASE,
+    op.ENTITY,
+]
+
+# For each name: the request's model, and its handler.
+ACTIONS: dict[str, tuple[type[Any], Handler[Any]]] = {
+    **{operation.name: (operation.request, HANDLERS[operation]) for operation in _ALLOWED},
+    "earlier": (traffic.Earlier, traffic.earlier),
+    "backlog": (traffic.Inbox, traffic.inbox),
+    "posts": (traffic.Posts, traffic.posts),
+    "timeline": (About, traffic.timeline),
+}

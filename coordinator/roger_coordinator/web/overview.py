@@ -1,0 +1,68 @@
+"""What every open board shows, read in one go. It takes no lock, and its cost does not grow with history."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from roger_contract import wire
+from roger_coordinator import claims
+from roger_coordinator.database import Row, Tx
+from roger_coordinator.guards import listing
+from roger_coordinator.rooms import membership
+from roger_coordinator.web import traffic
+
+LISTED = 500  # of tasks, dead letters and entities: more than anybody scrolls through
+_MENTIONS = 2000
+
+_HOSTS = """
+    SELECT name, live_until > clock() AS live, CASE WHEN live_until <= clock() THEN seen_at END AS seen_at,
+           NOT EXISTS (SELECT FROM credentials WHERE host = name) AS revoked
+    FROM hosts ORDER BY name
+"""
+# A live session's time is left out, or every heartbeat would send all of a host's sessions again.
+_SESSIONS = """
+    SELECT id, alias, workspace, display_name, kind, harness, evidence, host, folder, branch, rank, standing,
+           live, presence, undelivered, wake_cap, CASE WHEN NOT live THEN seen_at END AS seen_at
+    FROM session_states WHERE standing <> 'ended'
+"""
+# Materialised, or the order would be had by walking every finished task.
+_TASKS = """
+    WITH open AS MATERIALIZED (SELECT id, sender, owner, state, progress, deadline FROM open_tasks)
+    SELECT t.id::text, t.sender, owner, state, progress, deadline, subject, sent_at
+    FROM (SELECT * FROM open ORDER BY id LIMIT $1) t JOIN messages USING (id) ORDER BY t.id
+"""
+_DEAD = """
+    SELECT m.id::text, sender, recipient, subject, reason, settled_at
+    FROM (SELECT message_id, recipient, reason, settled_at FROM deliveries WHERE state = 'dead'
+          ORDER BY message_id DESC LIMIT $1) d
+    JOIN messages m ON m.id = d.message_id ORDER BY m.id DESC, recipient
+"""
+_ENTITIES = """
+    SELECT id, label, coalesce(type, 0) AS type, at, text
+    FROM (SELECT DISTINCT ON (entity) * FROM (SELECT entity, number, at, text FROM mentions
+                                              ORDER BY number DESC LIMIT $2) latest
+          ORDER BY entity, number DESC) m
+    JOIN entities ON id = entity ORDER BY number DESC LIMIT $1
+"""
+
+
+@dataclass(frozen=True)
+class Overview:
+    now: datetime
+    sessions: dict[str, Row]
+    lists: dict[str, list[Any]]
+
+
+async def read(tx: Tx) -> Overview:
+    lists: dict[str, list[Any]] = {
+        "hosts": await tx.db.fetch(_HOSTS),
+        "claims": [wire.dump(claim) for claim in await claims.active(tx)],
+        "tasks": await tx.db.fetch(_TASKS, LISTED),
+        "rooms": [wire.dump(room) for room in (await membership.listed(tx, None)).rooms],
+        "dead": await tx.db.fetch(_DEAD, LISTED),
+        "guards": [wire.dump(guard) for _, guard in await listing.active(tx)],
+        "entities": await tx.db.fetch(_ENTITIES, LISTED, _MENTIONS),
+        "messages": await traffic.latest(tx),
+    }
+    sessions = {row["id"]: row for row in await tx.db.fetch(_SESSIONS)}
+    return Overview(await tx.db.fetchval("SELECT clock()"), sessions, lists)
