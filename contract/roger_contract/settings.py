@@ -43,8 +43,10 @@ def _on_loopback(value: str) -> str:
     return value
 
 
-def _coordinator_url(value: str) -> str:
+def coordinator_url(value: str) -> str:
     url = urlsplit(value)
+    if "@" in url.netloc:  # it would be sent in place of the credential, and shown in errors
+        raise ValueError("write a URL with no user or password in it")
     if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or url.query or " " in value:
         raise ValueError("write a URL such as https://roger.example.com or http://127.0.0.1:7073")
     if url.scheme == "http" and not is_loopback(url.hostname):
@@ -83,14 +85,18 @@ class CoordinatorSettings:
     listen: Annotated[Trimmed, AfterValidator(_listen)] = "127.0.0.1:7073"
     state_dir: Trimmed
     database_url: Trimmed | None = field(default=None, repr=False)
-    public_url: Annotated[Trimmed, AfterValidator(_coordinator_url)] | None = None
+    public_url: Annotated[Trimmed, AfterValidator(coordinator_url)] | None = None
+    tls: Literal["private", "proxy"] | None = None
+    cert_file: Trimmed | None = None
+    key_file: Trimmed | None = None
+    ca_file: Trimmed | None = None  # that signed certFile or the proxy's certificate, if it is no public one
     policy: Policy = field(default_factory=Policy)
 
 
 @request
 class HostSettings:
     _: KW_ONLY
-    coordinator_url: Annotated[Trimmed, AfterValidator(_coordinator_url)]
+    coordinator_url: Annotated[Trimmed, AfterValidator(coordinator_url)]
     host_id: HostName
     credential: Annotated[Trimmed, matching(r"[!-~]+", "exactly what `roger host add` printed")] = field(repr=False)
     state_dir: Trimmed

@@ -23,8 +23,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER
 from roger_contract.operations import Operation, patience
 from roger_contract.settings import CoordinatorSettings
-from roger_coordinator import calls, hosts, openapi, topics, vitals
-from roger_coordinator import invitations, tls, tokens
+from roger_coordinator import calls, hosts, invitations, openapi, tls, tokens, topics, vitals
 from roger_coordinator.database import Database, Origin
 from roger_coordinator.handlers import HANDLERS
 from roger_coordinator.stream import Stream

@@ -49,6 +49,7 @@ class Origin:
     session: str | None = None
     workspace: str | None = None
     call: str | None = None  # names a request that blocks, across its transactions
+    daemon: str | None = None  # its ticket
 
 
 @dataclass

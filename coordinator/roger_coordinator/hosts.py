@@ -34,11 +34,11 @@ async def authenticate(database: Database, credential: str, *, token: bool = Fal
     async with database.connection() as db:
         holder = await db.fetchrow(_HOLDER, digest(credential))
     if holder is None:
-        what, maker = ("token", "token add") if token else ("credential", "host invite")
+        maker = "`roger token add NAME`" if token else "`roger host invite NAME` or `roger host add NAME`"
         raise RogerError(
             "unauthorized",
-            f"The {what} is missing, wrong or revoked. "
-            f"`roger {maker} NAME`, on the coordinator's machine, makes a new one.",
+            f"The {'token' if token else 'credential'} is missing, wrong or revoked. "
+            f"{maker}, on the coordinator's machine, makes a new one.",
         )
     if holder["send_only"] and not token:
         raise RogerError("forbidden", "A token can only send. For the rest, join this machine: `roger host invite`.")

@@ -29,7 +29,8 @@ async def withdraw(tx: Tx, name: str) -> None:
 
 
 async def find(tx: Tx, code: str) -> Row:
-    if (invitation := await tx.db.fetchrow(_FIND, hosts.digest(code))) is None:
+    invitation: Row | None = await tx.db.fetchrow(_FIND, hosts.digest(code))
+    if invitation is None:
         raise _refusal("is unknown here, or was withdrawn or replaced")
     return invitation
 

@@ -5,7 +5,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.link import Beat, Heartbeat, HeartbeatAnswer, Registration
 from roger_contract.models.sessions import Identity
 from roger_contract.wire import invalid
-from roger_coordinator import aliases, board, directives, endings, presence, topics
+from roger_coordinator import aliases, board, daemons, directives, endings, presence, topics
 from roger_coordinator.callers import Caller
 from roger_coordinator.database import Row, Tx
 from roger_coordinator.entities import Mentions
@@ -72,12 +72,16 @@ async def register_person(tx: Tx, caller: Caller) -> None:
 
 
 async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
+    company = await daemons.vouch(tx)
     known = await presence.vouch(tx, beat.live)
-    exited = await presence.exited(tx, beat.gone + beat.ended)
-    if ended := exited.intersection(beat.ended):
+    # A clone finds none of the processes that its copy of the state names. Ending them would expire their mail.
+    postponed = [] if company.alone else beat.ended
+    exited = await presence.exited(tx, beat.gone + ([] if company.clones else beat.ended))
+    if ended := exited.intersection(beat.ended).difference(postponed):
         await endings.end(tx, ended, "its recipient ended")
     tx.changed.add(topics.BOARD)
-    return HeartbeatAnswer(unknown=[b.session for b in beat.live if b.session not in known])
+    unknown = [b.session for b in beat.live if b.session not in known]
+    return HeartbeatAnswer(unknown=unknown, postponed=postponed, clones=company.clones)
 
 
 def _check_name(request: Registration) -> None:

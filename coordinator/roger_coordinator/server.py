@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ import uvicorn
 
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, split_listen
-from roger_coordinator import app, database, schema, sweeper
+from roger_coordinator import app, database, port, schema, sweeper, tls
 from roger_coordinator.database import Database
 from roger_coordinator.wakeups import Wakeups
 
@@ -23,6 +23,7 @@ class Coordinator:
     database: Database
     wakeups: Wakeups
     port: int
+    certificate: tls.Certificate | None
 
 
 class _Server(uvicorn.Server):
@@ -30,6 +31,11 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """Signals belong to whoever runs this, which may run a daemon as well."""
         yield
+
+    def protocol(self) -> asyncio.Protocol:
+        """For a connection that was accepted elsewhere. It is shut down with the others."""
+        build: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
+        return build(config=self.config, server_state=self.server_state, app_state={})
 
 
 def bind(listen: str) -> socket.socket:
@@ -46,25 +52,31 @@ async def running(settings: CoordinatorSettings, url: str, listener: socket.sock
     await schema.migrate(url, settings.namespace)
     wakeups = Wakeups(url)
     async with database.opened(url, settings.namespace, settings.policy) as db, asyncio.TaskGroup() as group:
+        certificate = await tls.certificate(db, settings)
         loops = [group.create_task(wakeups.run(), name="wakeups")]
         await wakeups.listening.wait()
         loops.append(group.create_task(sweeper.keep_time(db, wakeups), name="timers"))
         loops.append(group.create_task(sweeper.keep_house(db), name="clean-up"))
+        app.add_trust(routes := app.create(db, wakeups), db, wakeups, settings)
         config = uvicorn.Config(
-            app.create(db, wakeups),
+            routes,
             log_config=None,
             access_log=False,
             lifespan="off",
             ws="none",
-            proxy_headers=False,
+            proxy_headers=settings.tls == "proxy",  # for the scheme, and the addresses of clones
+            forwarded_allow_ips="*",
             server_header=False,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
-        server, port = _Server(config), listener.getsockname()[1]
-        group.create_task(server.serve([listener]), name="http")
+        config.load()
+        server, number = _Server(config), listener.getsockname()[1]
+        group.create_task(server.serve([] if certificate else [listener]), name="http")
+        if certificate:
+            loops.append(group.create_task(port.serve(listener, certificate, server.protocol), name="https"))
         try:
-            yield Coordinator(db, wakeups, port)
+            yield Coordinator(db, wakeups, number, certificate)
         finally:
             server.should_exit = True
             for loop in loops:  # without its listener, every stream and blocked request ends

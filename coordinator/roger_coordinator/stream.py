@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator
 from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Directive, Event, Incoming
-from roger_coordinator import claims, hosts, topics
-from roger_coordinator.database import Database
+from roger_coordinator import claims, daemons, hosts, topics
+from roger_coordinator.database import Database, Tx
 from roger_coordinator.wakeups import Wakeups
 
 # Inboxes take turns, so that one backlog does not hold up the host's other sessions.
@@ -47,18 +47,30 @@ class Stream:
         self._host, self._credential, self._replay = host, credential, replay
         self._sent: dict[str, dict[str, int]] = {}  # for each session and epoch, the last number
         self._directed: set[int] = set()
+        self._daemon: daemons.Attachment | None = None  # absent for a probe, which commits nothing
+
+    async def attach(self, ticket: str, peer: str) -> None:
+        async def attach(tx: Tx) -> daemons.Attachment:
+            await hosts.confirm(tx, self._credential)
+            return await daemons.attach(tx, self._host, ticket, peer)
+
+        self._daemon = await self._database.transact(attach)
+        self._replay |= self._daemon.replay
 
     async def events(self) -> AsyncIterator[Event]:
         """Ends on any trouble. The host then reconnects, and resumes from what Postgres holds."""
         mail, directives = topics.mail(self._host), topics.directives(self._host)
-        with self._wakeups.watch(mail, directives, topics.PATH_CLAIMS, topics.CREDENTIALS) as watch:
-            yield Event(namespace=self._database.namespace, host=self._host)
+        arrivals, ticket = topics.daemons(self._host), self._daemon.ticket if self._daemon else None
+        with self._wakeups.watch(mail, directives, arrivals, topics.PATH_CLAIMS, topics.CREDENTIALS) as watch:
+            yield Event(namespace=self._database.namespace, host=self._host, ticket=ticket)
             fired, caught_up = set(watch.wanted), False
             while not watch.broken:
                 event, more = Event(), False
                 try:
                     if topics.CREDENTIALS in fired:
                         await hosts.authenticate(self._database, self._credential)
+                    if arrivals in fired and not await self._database.transact(self._is_unchallenged):
+                        return
                     if mail in fired:
                         event.deliveries, more = await self._page()
                     if directives in fired:
@@ -74,6 +86,9 @@ class Stream:
                 if event != Event():
                     yield event
                 fired = await watch.next()
+
+    async def _is_unchallenged(self, tx: Tx) -> bool:
+        return self._daemon is None or await daemons.is_unchallenged(tx, self._host, self._daemon)
 
     async def _page(self) -> tuple[list[Incoming] | None, bool]:
         async with self._database.connection() as db:

@@ -128,7 +128,9 @@ class Supplied:
             unfit = "they should be a PEM certificate, and its key with no passphrase"
             cause = unfit if isinstance(error, ssl.SSLError) else error.strerror
             cert_file, key_file = self._files
-            raise RogerError("bad_config", f"Cannot use certFile {cert_file} and keyFile {key_file}: {cause}.") from None
+            raise RogerError(
+                "bad_config", f"Cannot use certFile {cert_file} and keyFile {key_file}: {cause}."
+            ) from None
 
 
 def _context(cert_file: str, key_file: str) -> ssl.SSLContext:

@@ -6,8 +6,11 @@ from roger_contract import addresses, wire
 from roger_contract.models.link import Registration
 from roger_contract.models.messages import Send, Sent
 from roger_coordinator import calls, presence, registration, sending
+from roger_coordinator.calls import Later
 from roger_coordinator.database import Database, Origin, Tx
 from roger_coordinator.wakeups import Wakeups
+
+_VISIT = "INSERT INTO members SELECT name, $2 FROM rooms WHERE name = $1 ON CONFLICT DO NOTHING"
 
 
 async def send(database: Database, wakeups: Wakeups, origin: Origin, request: Send) -> Sent:
@@ -19,7 +22,19 @@ async def send(database: Database, wakeups: Wakeups, origin: Origin, request: Se
 
     async def register(tx: Tx) -> None:
         await registration.register(tx, script)
-        await presence.exited(tx, [session])  # it cannot read, so it must not pass for live
+        # It cannot read, so it must not pass for live, nor collect broadcasts.
+        await presence.exited(tx, [session])
+        await tx.db.execute("UPDATE sessions SET standing = 'archived' WHERE id = $1", session)
 
     await database.transact(register, origin)
-    return await calls.perform(database, wakeups, sending.send, origin, request)
+    return await calls.perform(database, wakeups, _send, origin, request)
+
+
+async def _send(tx: Tx, request: Send) -> Sent | Later[Sent]:
+    """It is a member of a room only within the transaction that posts there."""
+    if not isinstance(room := addresses.parse(request.to), addresses.Room):
+        return await sending.send(tx, request)
+    await tx.db.execute(_VISIT, room.name, tx.origin.session)
+    sent = await sending.send(tx, request)
+    await tx.db.execute("DELETE FROM members WHERE session = $1", tx.origin.session)
+    return sent

@@ -24,6 +24,10 @@ def directives(host: str) -> str:
     return f"directives:{host}"
 
 
+def daemons(host: str) -> str:
+    return f"daemons:{host}"
+
+
 def room(name: str) -> str:
     return f"room:{name}"
 

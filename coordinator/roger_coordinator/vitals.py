@@ -33,7 +33,7 @@ _GAUGES = {
     "hosts": (
         "Hosts, by whether they send heartbeats.",
         ("live", "true", "false"),
-        "SELECT (live_until > clock())::text, count(*) FROM hosts GROUP BY 1",
+        "SELECT (live_until > clock())::text, count(*) FROM hosts WHERE NOT send_only GROUP BY 1",
     ),
     "tasks": (
         "Tasks that are not closed.",

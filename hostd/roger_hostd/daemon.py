@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from roger_contract import limits
@@ -16,14 +16,16 @@ _CATCH_UP_SECONDS = 1
 
 
 @asynccontextmanager
-async def running(settings: HostSettings, clock: Clock = time.time) -> AsyncIterator[Host]:
+async def running(
+    settings: HostSettings, clock: Clock = time.time, reread: Callable[[], HostSettings] | None = None
+) -> AsyncIterator[Host]:
     async with AsyncExitStack() as stack:
         stack.enter_context(state_folder.owned(settings.state_dir))
         listener = stack.enter_context(state_folder.bound_socket(settings.state_dir))
         host = Host(
             settings,
             await stack.enter_async_context(store.opened(settings.state_dir)),
-            await stack.enter_async_context(link.opened(settings)),
+            await stack.enter_async_context(link.opened(settings, reread)),
             clock,
         )
         await host.load()

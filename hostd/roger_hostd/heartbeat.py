@@ -80,17 +80,30 @@ class Pulse:
             gone=[session.id for session, how in leaving.items() if how == "gone"],
             ended=[session.id for session, how in leaving.items() if how == "ended"],
         )
-        unknown = set((await self._link.call(HEARTBEAT, beat)).unknown)
+        answer = await self._link.call(HEARTBEAT, beat)
+        unknown = set(answer.unknown)
+        self._notice_clones(answer.clones)
         for session in live:
             session.vouched_at = self._clock()
             if session.id in unknown:
                 session.registered = None
                 await self._refresh(session)
-        for session in leaving:
+        for session in (session for session in leaving if session.id not in answer.postponed):
             session.profile.farewell, session.registered = None, None
             if not session.profile.exited:  # it came back while its farewell was on the way
                 self.prompt()
             await self._roster.save_if_possible(session)
+
+    def _notice_clones(self, peers: list[str]) -> None:
+        message = (
+            f"Another daemon, at {', '.join(peers)}, has this host's credential: was the machine cloned? "
+            "On the copy, stop the daemon, move its config away, and `roger join` under a name of its own."
+        )
+        if peers and not self._link.clone:
+            log.warning("%s", message)
+        elif self._link.clone and not peers:
+            log.info("the other daemon with this host's credential has gone")
+        self._link.clone = RogerError("key_conflict", message) if peers else None
 
     async def _notice_exit(self, session: Session) -> None:
         if (process := session.profile.process) and not session.profile.exited:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim
-from roger_contract.models.link import Event, Incoming
+from roger_contract.models.link import NEW_DAEMON, Event, Incoming
 from roger_contract.models.local import Notification
 from roger_contract.states import Priority
 from roger_hostd import inbox
@@ -42,6 +42,9 @@ class Intake:
     # caught up once, it asks for everything unsettled.
     _replay: bool = True
 
+    def __post_init__(self) -> None:
+        self.link.present(NEW_DAEMON)
+
     async def run(self) -> None:
         backoff = Backoff("stream")
         while True:
@@ -56,6 +59,8 @@ class Intake:
                 await asyncio.sleep(backoff.failed(error))
 
     async def _take(self, event: Event) -> None:
+        if event.ticket:
+            self.link.present(event.ticket)
         if event.namespace:
             await self._greet(event.namespace, event.host)
         if event.claims is not None:

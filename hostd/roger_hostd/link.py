@@ -3,7 +3,7 @@
 import asyncio
 import json
 import ssl
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
@@ -14,9 +14,11 @@ from pydantic import ValidationError
 
 from roger_contract import limits, wire
 from roger_contract.errors import RogerError
-from roger_contract.models.link import SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
+from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
 from roger_contract.operations import Operation, patience
 from roger_contract.settings import HostSettings, is_loopback
+from roger_contract.trust import CA_PATH
+from roger_hostd.credential import Credential
 
 R = TypeVar("R")
 
@@ -31,7 +33,12 @@ class Link:
         self._client, self._url = client, url
         self.online = False  # the stream is open, and has caught up
         self.problem: RogerError | None = None  # why it is not
+        self.clone: RogerError | None = None  # another daemon has this one's credential
         self._stalled = asyncio.Event()
+
+    def present(self, ticket: str) -> None:
+        """With every request from now on. It tells this daemon from a clone."""
+        self._client.headers[DAEMON_HEADER] = ticket
 
     async def mend(self, *prompts: Callable[[], None]) -> None:
         """After a timeout, calls fail at once, and only this waits for the coordinator to answer again."""
@@ -99,6 +106,17 @@ class Link:
                         yield wire.load(Event, event.data)
         raise self._unavailable("it closed the stream")
 
+    async def ca(self) -> bytes:
+        with self._translated_errors():
+            async with self._client.stream("GET", self._url + CA_PATH, timeout=_ANSWER_SECONDS) as answer:
+                body = b""
+                async for chunk in answer.aiter_raw():
+                    if len(body := body + chunk) > limits.REQUEST_BYTES:
+                        break
+                if answer.is_server_error:
+                    raise self._unavailable(f"it answered HTTP {answer.status_code} when asked for its CA")
+                return body
+
     def _check(self, answer: httpx.Response) -> None:
         if answer.is_success:
             return
@@ -127,6 +145,25 @@ class Link:
         return RogerError("unavailable", f"Cannot reach the coordinator at {self._url}: {cause.rstrip('.')}.")
 
 
+class _Bearer(httpx.Auth):
+    def __init__(self, credential: Credential) -> None:
+        self._credential = credential
+
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+        request.headers["Authorization"] = f"Bearer {(used := self._credential.value)}"
+        if (yield request).status_code == 401 and (rotated := self._credential.after(used)):
+            request.headers["Authorization"] = f"Bearer {rotated}"
+            yield request
+
+
+async def offered_ca(url: str) -> bytes:
+    """From whoever answers there. No secret goes with the request, and the caller must check a fingerprint."""
+    async with httpx.AsyncClient(
+        headers={"Accept-Encoding": "identity"}, verify=False, trust_env=not is_loopback(urlsplit(url).hostname or "")
+    ) as client:
+        return await Link(client, url).ca()
+
+
 def _trust(settings: HostSettings) -> ssl.SSLContext | bool:
     if settings.coordinator_url.startswith("http:"):
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, and far quicker than loading every root
@@ -138,9 +175,10 @@ def _trust(settings: HostSettings) -> ssl.SSLContext | bool:
 
 
 @asynccontextmanager
-async def opened(settings: HostSettings) -> AsyncIterator[Link]:
+async def opened(settings: HostSettings, reread: Callable[[], HostSettings] | None = None) -> AsyncIterator[Link]:
     async with httpx.AsyncClient(
-        headers={"Authorization": f"Bearer {settings.credential}", "Content-Type": "application/json"},
+        auth=_Bearer(Credential(settings, reread)),
+        headers={"Content-Type": "application/json"},
         verify=_trust(settings),
         trust_env=not is_loopback(urlsplit(settings.coordinator_url).hostname or ""),  # or a proxy captures it
         limits=httpx.Limits(max_connections=None, max_keepalive_connections=8, keepalive_expiry=_KEEP_ALIVE_SECONDS),

@@ -14,7 +14,7 @@ from roger_hostd import disk
 S = TypeVar("S", CoordinatorSettings, HostSettings)
 
 COORDINATOR_FILE, HOST_FILE = "coordinator.json", "host.json"
-_PATHS = ("stateDir", "caFile")
+_PATHS = ("stateDir", "caFile", "certFile", "keyFile")
 
 
 def default_state_dir() -> str:
@@ -58,13 +58,23 @@ def read(path: str) -> dict[str, Any]:
 
 
 def write(path: str, values: dict[str, Any]) -> None:
+    _write(path, json.dumps(values, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_ca(config_path: str, pem: str) -> str:
+    """Beside a host's config, and named after it. Returns the path."""
+    _write(path := os.path.splitext(os.path.realpath(os.path.expanduser(config_path)))[0] + ".ca.pem", pem)
+    return path
+
+
+def _write(path: str, text: str) -> None:
     """All or nothing, and readable by its owner alone."""
     path = os.path.realpath(os.path.expanduser(path))
     try:
         os.makedirs(folder := os.path.dirname(path), mode=0o700, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=folder, prefix=".roger-", encoding="utf-8", delete=False) as file:
             try:
-                file.write(json.dumps(values, indent=2, ensure_ascii=False) + "\n")
+                file.write(text)
                 file.flush()
                 disk.sync(file.fileno())
                 os.replace(file.name, path)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from roger_coordinator import server
+from roger_coordinator import server, tls
 from roger_ops import configs, service
 from roger_wilco.commands.arguments import Parser
 
@@ -21,6 +21,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="Print an error as JSON.")
     flags = vars(parser.parse_args(argv))
     settings = configs.coordinator(flags.pop("config"), **flags)
+    tls.check(settings)
 
     @asynccontextmanager
     async def start() -> AsyncIterator[None]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from roger_hostd import daemon
 from roger_ops import configs, service
@@ -19,11 +20,12 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--state-dir", metavar="DIR", help="Where its inbox and socket live.")
     parser.add_argument("--json", action="store_true", help="Print an error as JSON.")
     flags = vars(parser.parse_args(argv))
-    settings = configs.host(flags.pop("config"), **flags)
+    read = partial(configs.host, flags.pop("config"), **flags)
+    settings = read()
 
     @asynccontextmanager
     async def start() -> AsyncIterator[None]:
-        async with daemon.running(settings):
+        async with daemon.running(settings, reread=read):
             log.info("serving the host %s from %s", settings.host_id, settings.state_dir)
             yield
 

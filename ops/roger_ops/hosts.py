@@ -1,114 +1,125 @@
-"""`roger host add|revoke|list`. These go to the database itself, so they need no credential."""
+"""`roger host invite|add|rotate|revoke|list|ca`"""
 
-import asyncio
 import os
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from argparse import Namespace
+from typing import Any
 
-from roger_contract import durations, wire
+from roger_contract import durations, limits, trust
 from roger_contract.errors import RogerError
-from roger_contract.settings import CoordinatorSettings, HostSettings, is_loopback, split_listen
-from roger_coordinator import database, hosts, schema
-from roger_coordinator.database import Tx
-from roger_ops import configs, service
+from roger_contract.settings import CoordinatorSettings
+from roger_coordinator import authority, daemons, hosts, invitations, tls
+from roger_coordinator.database import Database, Tx
+from roger_ops import administration, enrolment
+from roger_ops.administration import Action, Output
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
-T = TypeVar("T")
-
-_ACTIONS = {
-    "add": "Make a host's credential and config. The credential is shown once, and stored only as a hash.",
-    "revoke": "Withdraw a host's credential, and close its stream. Its sessions' mail keeps waiting.",
-    "list": "List the hosts.",
-}
-
 
 def main(argv: list[str]) -> int:
-    action, rest = (argv[0], argv[1:]) if argv else ("--help", [])
-    if action in ("-h", "--help"):
-        terminal.say("usage: roger host add|revoke|list ...", "", *(f"  {a:<8}{t}" for a, t in _ACTIONS.items()))
-        return 0
-    if action not in _ACTIONS:
-        raise RogerError("unknown_operation", f"There is no `roger host {action[:40]}`. Use add, revoke or list.")
-    parser = Parser(f"host {action}", _ACTIONS[action])
-    if action != "list":
-        parser.add_argument("name", metavar="NAME", help="The host's name.")
-    if action == "add":
-        parser.add_argument("--write", metavar="HOST_JSON", help="Write its config here. Its state goes beside it.")
-        parser.add_argument("--url", help="How that host reaches the coordinator, if not publicUrl or loopback.")
-    parser.add_argument("--config", help="The coordinator's config.")
-    parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
-    args = parser.parse_args(rest)
-    settings = configs.coordinator(args.config)
-
-    result: dict[str, Any]
-    if action == "add":
-        result = _run(settings, lambda tx: enrol(tx, args.name, args.url or url_of(settings), args.write))
-        if args.write:
-            result = {"hostId": args.name, "config": os.path.abspath(args.write)}
-        lines = [f"Added {args.name}. Start it with: roger hostd {args.write}"] if args.write else []
-    elif action == "revoke":
-        _run(settings, lambda tx: hosts.revoke(tx, args.name))
-        result, lines = {"revoked": args.name}, [f"Revoked {args.name}."]
-    else:
-        result = {"hosts": _run(settings, _listed)}
-        lines = _table(result["hosts"])
-    if args.json or not lines:
-        terminal.say_json(result)
-    else:
-        terminal.say(*lines)
-    return 0
+    actions = {
+        "invite": Action("Print a code for `roger join` on the new machine. It works once.", _invite, _invite_options),
+        "add": Action("Make a host's config here. Its credential is stored only as a hash.", _add, _add_options),
+        "rotate": Action("Replace a host's credential, while its daemon runs.", _rotate, _rotate_options),
+        "revoke": Action("Withdraw a host's credential, and close its stream. Its mail keeps waiting.", _revoke),
+        "list": Action("List the hosts, and the open invitations.", _list, named=False),
+        "ca": Action("Print the certificate of the CA that hosts must trust.", _ca, named=False),
+    }
+    return administration.dispatch("host", actions, argv)
 
 
-def url_of(settings: CoordinatorSettings) -> str:
-    host, port = split_listen(settings.listen)
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    if not (settings.public_url or is_loopback(host)):
-        raise RogerError("bad_config", "Say how hosts reach the coordinator: pass --url, or set publicUrl.")
-    return settings.public_url or (f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+def _invite_options(parser: Parser) -> None:
+    text = "How long the code is good for. The default is an hour."
+    parser.add_argument("--ttl", type=administration.seconds, default=float(limits.HOUR), metavar="SECONDS", help=text)
+    administration.add_url(parser)
 
 
-async def enrol(tx: Tx, name: str, url: str, path: str | None) -> dict[str, Any]:
-    """The file is written before the commit, so that no credential exists that nobody has."""
-    kept = configs.read(path) if path and os.path.exists(path) and os.path.getsize(path) else {}
-    if kept and kept.get("hostId") != name:
-        raise RogerError("bad_config", f"{path} is not the config of {name}, and was left alone. Choose another file.")
-    values = {"stateDir": f"{name}.state", **kept, "coordinatorUrl": url, "hostId": name, "namespace": tx.namespace}
-    wire.parse(HostSettings, values | {"credential": "unchecked"})
-    values["credential"] = await hosts.add(tx, name)
-    if path:
-        if "stateDir" not in kept:
-            values["stateDir"] = os.path.join(os.path.dirname(os.path.abspath(path)), values["stateDir"])
-        configs.write(path, values)
-    return values
+def _add_options(parser: Parser) -> None:
+    parser.add_argument("--write", metavar="HOST_JSON", help="Write its config here. Its state goes beside it.")
+    administration.add_url(parser)
 
 
-async def transact(settings: CoordinatorSettings, url: str, work: Callable[[Tx], Awaitable[T]]) -> T:
-    await schema.migrate(url, settings.namespace)
-    async with database.opened(url, settings.namespace, settings.policy) as opened:
-        return await opened.transact(work)
+def _rotate_options(parser: Parser) -> None:
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--write", metavar="HOST_JSON", help="Put it in this config, and print no code.")
+    how.add_argument("--print", action="store_true", help="Print it, for ROGER_WILCO_CREDENTIAL, and no code.")
+    _invite_options(parser)
 
 
-def _run(settings: CoordinatorSettings, work: Callable[[Tx], Awaitable[T]]) -> T:
-    with service.database_url(settings, briefly=True) as url:
-        return asyncio.run(transact(settings, url, work))
+async def _invite(db: Database, settings: CoordinatorSettings, args: Namespace, *, rotation: bool = False) -> Output:
+    url = enrolment.url_of(settings, args.url)
+
+    async def invite(tx: Tx) -> dict[str, Any]:
+        await (hosts.require_active if rotation else hosts.require_vacant)(tx, args.name)
+        code = await enrolment.code(tx, settings, trust.INVITATION, args.name, url)
+        expires_at = await invitations.issue(tx, args.name, code, args.ttl)
+        return {"hostId": args.name, "code": code, "url": url, "expiresAt": expires_at.isoformat()}
+
+    made = await db.transact(invite)
+    advice = f"On {args.name}, within {durations.rough(args.ttl)}, run `roger join` with this code. It works once."
+    return Output(made, [made["code"]], [advice, *administration.reach(url)])
 
 
-async def _listed(tx: Tx) -> list[dict[str, Any]]:
-    return [
+async def _add(db: Database, settings: CoordinatorSettings, args: Namespace) -> Output:
+    url = enrolment.url_of(settings, args.url)
+    ca = await db.transact(lambda tx: enrolment.ca_for(tx, settings, url))
+    values = await db.transact(lambda tx: enrolment.enrol(tx, args.name, url, args.write, ca))
+    if not args.write:
+        return Output(values, [], ["Save what `roger host ca` prints as ca.pem, beside this config."] if ca else [])
+    written = {"hostId": args.name, "config": os.path.abspath(args.write)}
+    return Output(written, [f"Added {args.name}. Start it with: roger hostd {args.write}"])
+
+
+async def _rotate(db: Database, settings: CoordinatorSettings, args: Namespace) -> Output:
+    if not (args.write or args.print):
+        return await _invite(db, settings, args, rotation=True)
+    if args.write:
+        enrolment.config_of(args.name, args.write)
+    credential = await db.transact(lambda tx: enrolment.second_credential(tx, args.name))
+    if args.print:
+        advice = "The old credential works until a daemon connects with this one."
+        return Output({"hostId": args.name, "credential": credential}, [credential], [advice])
+    # Between two commits, so that a crash at any point leaves the config with a credential that works.
+    enrolment.store_credential(args.name, args.write, credential)
+    await db.transact(lambda tx: hosts.confirm(tx, credential))
+    written = {"hostId": args.name, "config": os.path.abspath(args.write)}
+    return Output(written, [f"Rotated {args.name}. A running daemon takes up the new credential by itself."])
+
+
+async def _revoke(db: Database, _: CoordinatorSettings, args: Namespace) -> Output:
+    await db.transact(lambda tx: hosts.revoke(tx, args.name))
+    return Output({"revoked": args.name}, [f"Revoked {args.name}."])
+
+
+async def _ca(db: Database, settings: CoordinatorSettings, _: Namespace) -> Output:
+    if not (ca := await db.transact(lambda tx: tls.ca(tx, settings))):
+        raise RogerError("not_found", 'There is no CA to trust: tls is not "private", and no caFile is set.')
+    return Output({"certificate": ca, "fingerprint": authority.fingerprint(ca)}, ca.splitlines())
+
+
+async def _list(db: Database, _: CoordinatorSettings, __: Namespace) -> Output:
+    clones = await db.transact(daemons.clones)
+    listed = [
         {
             "hostId": row["name"],
-            **{key: row[key] for key in ("live", "revoked", "sessions")},
+            **{key: row[key] for key in ("live", "revoked", "rotating", "sessions")},
             "silentFor": row["silent"],
+            "clones": [] if row["revoked"] else clones.get(row["name"], []),
         }
-        for row in await hosts.listed(tx)
+        for row in await db.transact(hosts.listed)
     ]
+    invited = [{"hostId": name, "expiresIn": remaining} for name, remaining in await db.transact(invitations.listed)]
+    rows: list[list[object]] = [[host["hostId"], _status(host), host["sessions"], _note(host)] for host in listed]
+    rows += [[i["hostId"], "invited", None, f"for {durations.rough(i['expiresIn'])} more"] for i in invited]
+    lines = terminal.table(["HOST", "STATUS", "SESSIONS", "NOTE"], rows) if rows else ["No hosts."]
+    return Output({"hosts": listed, "invitations": invited}, lines)
 
 
-def _table(listed: list[dict[str, Any]]) -> list[str]:
-    def status(host: dict[str, Any]) -> str:
-        silent = "never seen" if host["silentFor"] is None else f"silent for {durations.rough(host['silentFor'])}"
-        return "revoked" if host["revoked"] else "live" if host["live"] else silent
+def _status(host: dict[str, Any]) -> str:
+    silent = "never seen" if host["silentFor"] is None else f"silent for {durations.rough(host['silentFor'])}"
+    return "revoked" if host["revoked"] else "cloned" if host["clones"] else "live" if host["live"] else silent
 
-    rows: list[list[object]] = [[host["hostId"], status(host), host["sessions"]] for host in listed]
-    return terminal.table(["HOST", "STATUS", "SESSIONS"], rows) if rows else ["No hosts."]
+
+def _note(host: dict[str, Any]) -> str | None:
+    if host["clones"]:
+        return f"daemons at {' and '.join(host['clones'])} share its credential; join the copy under its own name"
+    return "its new credential is not in use yet" if host["rotating"] else None

@@ -12,9 +12,9 @@ PROGRAMS = {
     "demo": ("roger_ops.demo", "Watch a message cross two hosts and survive a crash."),
     "coordinator": ("roger_ops.coordinator", "Run the coordinator."),
     "hostd": ("roger_ops.hostd", "Run this host's daemon."),
-    "host": ("roger_ops.hosts", "Add, revoke and list hosts."),
+    "host": ("roger_ops.hosts", "Invite, add, rotate, revoke and list hosts."),
     "join": ("roger_ops.join", "Make this machine a host of a fleet, with the code from `roger host invite`."),
-    "token": ("roger_ops.tokens", "Add, revoke and list send-only credentials."),
+    "token": ("roger_ops.tokens", "Add, rotate, revoke and list send-only credentials."),
     "service": ("roger_ops.services.command", "Run the coordinator or the daemon as a service."),
     "backup": ("roger_ops.backup", "Save the coordinator's database to a file."),
     "restore": ("roger_ops.restore", "Load a backup into the private Postgres, or into another."),
@@ -50,6 +50,10 @@ def dispatch(argv: list[str]) -> int:
         name, rest = rest[0], ["--help"]
     if name in PROGRAMS:
         return int(__import__(PROGRAMS[name][0], fromlist=["main"]).main(rest))
+    if name == "send" and os.environ.get("ROGER_WILCO_TOKEN"):
+        from roger_ops.token_send import TokenSend
+
+        return TokenSend().run(name, rest)
     from roger_wilco.commands.table import COMMANDS
 
     if name in COMMANDS:

@@ -6,14 +6,15 @@ import shlex
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
+from urllib.parse import urlsplit
 
-from roger_contract import config
-from roger_contract.settings import CoordinatorSettings, split_listen
-from roger_coordinator import hosts as stored_hosts
-from roger_coordinator import server
+from roger_contract import config, wire
+from roger_contract.settings import CoordinatorSettings, is_loopback, split_listen
+from roger_coordinator import hosts, server, tls
 from roger_coordinator.database import Tx
 from roger_hostd import daemon
-from roger_ops import configs, hosts, service
+from roger_ops import administration, configs, enrolment, service
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
@@ -22,27 +23,32 @@ def main(argv: list[str]) -> int:
     parser = Parser("up", "Run Postgres, a coordinator and this host's daemon, in the foreground. Ctrl-C stops them.")
     parser.add_argument("--dir", help=f"Where configs and data live. The default is {configs.default_state_dir()}.")
     parser.add_argument("--port", type=int, metavar="N", help="The coordinator's port: at first 7073, and 0 for any.")
+    parser.add_argument("--public-url", metavar="URL", help="From now on, serve other machines too, at this HTTPS URL.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
     args = parser.parse_args(argv)
     folder = os.path.abspath(os.path.expanduser(args.dir or configs.default_state_dir()))
     coordinator_path, host_path = (os.path.join(folder, name) for name in (configs.COORDINATOR_FILE, configs.HOST_FILE))
     if not os.path.exists(coordinator_path):
         configs.write(coordinator_path, {"namespace": "fleet", "listen": "127.0.0.1:7073", "stateDir": "."})
+    if args.public_url:
+        _grow(coordinator_path, args.public_url, args.port)
     settings = configs.coordinator(coordinator_path)
+    tls.check(settings)
     if args.port is not None:
         settings = configs.coordinator(coordinator_path, listen=f"{settings.listen.rpartition(':')[0]}:{args.port}")
 
     @asynccontextmanager
     async def start() -> AsyncIterator[None]:
-        await hosts.transact(settings, url, lambda tx: _ensure_host(tx, settings, host_path))
+        await administration.transact(settings, url, lambda tx: _ensure_host(tx, settings, host_path))
         if not args.dir:
             _make_default(coordinator_path, host_path)
         host = configs.host(host_path)
-        async with server.running(settings, url, listener), daemon.running(host):
+        reread = partial(configs.host, host_path)
+        async with server.running(settings, url, listener), daemon.running(host, reread=reread):
             if args.json:
                 terminal.say_json({"url": host.coordinator_url, "config": host_path})
             else:
-                terminal.say(*_welcome(host.coordinator_url, folder, host_path))
+                terminal.say(*_welcome(settings.public_url or host.coordinator_url, folder, host_path))
             yield
 
     with service.database_url(settings) as url, server.bind(settings.listen) as listener:
@@ -53,18 +59,39 @@ def main(argv: list[str]) -> int:
         return service.run(start)
 
 
+def _grow(path: str, public_url: str, port: int | None) -> None:
+    """With a private CA, unless the config says otherwise. Behind a proxy, only the URL changes."""
+    url, settings = urlsplit(enrolment.checked_url(public_url, "--public-url")), configs.coordinator(path)
+    changes = {"publicUrl": url.geturl()}
+    if url.scheme != "https":
+        raise wire.invalid("--public-url: write a URL such as https://roger.example.com.")
+    if settings.tls != "proxy":
+        host, present = split_listen(settings.listen)
+        if not (port := (url.port or present) if port is None else port) or url.path:
+            raise wire.invalid("--public-url: other machines need a fixed port, and no path: https://NAME:7073.")
+        if is_loopback(host) and not is_loopback(url.hostname or ""):
+            host = "::" if ":" in (url.hostname or "") else "0.0.0.0"
+        changes["listen"] = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        changes["publicUrl"] += "" if url.port else f":{port}"
+        changes |= {} if settings.cert_file else {"tls": "private"}
+    configs.write(path, configs.read(path) | changes)
+
+
 async def _ensure_host(tx: Tx, settings: CoordinatorSettings, path: str) -> None:
-    url, stored = hosts.url_of(settings), configs.read(path) if os.path.exists(path) else {}
+    """It stays on loopback, so that it depends on no name, network or certificate."""
+    url = enrolment.local_url(settings) or enrolment.url_of(settings)
+    ca, stored = await enrolment.ca_for(tx, settings, url), configs.read(path) if os.path.exists(path) else {}
     name = stored.get("hostId") or re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname().partition(".")[0]).strip("-")[:63]
     name = name or "local"
-    is_known = any(row["name"] == name for row in await stored_hosts.listed(tx))
+    is_known = any(row["name"] == name for row in await hosts.listed(tx))
     if is_known and stored:
-        if stored.get("coordinatorUrl") != url:
-            configs.write(path, stored | {"coordinatorUrl": url})
+        current = stored | {"coordinatorUrl": url} | ({"caFile": configs.write_ca(path, ca)} if ca else {})
+        if current != stored:
+            configs.write(path, current)
         return
     if is_known:  # its config was lost, and the credential with it
-        await stored_hosts.revoke(tx, name)
-    await hosts.enrol(tx, name, url, path)
+        await hosts.revoke(tx, name)
+    await enrolment.enrol(tx, name, url, path, ca)
 
 
 def _make_default(*paths: str) -> None:

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -20,7 +21,7 @@ from roger_contract.models.local import Hello, Transcript
 from roger_contract.settings import CoordinatorSettings, Policy
 from roger_coordinator import server, sweeper
 from roger_hostd import daemon
-from roger_ops import configs, hosts
+from roger_ops import configs, enrolment
 from roger_wilco import Client
 from tests.rig.waiting import until
 
@@ -60,7 +61,7 @@ class Host:
     def __init__(self, fleet, name, **settings):
         self.fleet, self.name, self.config = fleet, name, fleet.folder / f"{name}.json"
         self._service = None
-        values = fleet.transact(lambda tx: hosts.enrol(tx, name, fleet.url, str(self.config)))
+        values = fleet.transact(lambda tx: enrolment.enrol(tx, name, fleet.url, str(self.config)))
         configs.write(str(self.config), values | settings)
         self.credential, self.state_dir = values["credential"], Path(configs.host(str(self.config)).state_dir)
         self.start()
@@ -70,7 +71,8 @@ class Host:
         return self._service.value
 
     def start(self):
-        self._service = Service(self.fleet, daemon.running(configs.host(str(self.config)), self.fleet.clock))
+        read = partial(configs.host, str(self.config))
+        self._service = Service(self.fleet, daemon.running(read(), self.fleet.clock, read))
         if self.fleet.coordinator:
             until(lambda: self.parts.link.online or self.parts.link.problem, f"{self.name} to connect")
 

@@ -30,6 +30,8 @@ from roger_contract.wire import invalid, request, response
 
 SESSION_HEADER = "Roger-Session"
 WORKSPACE_HEADER = "Roger-Workspace"  # percent-encoded
+DAEMON_HEADER = "Roger-Daemon"  # the ticket that its last stream gave it
+NEW_DAEMON = "new"  # in place of a ticket, before the first
 STREAM_PATH = "/v1/stream"
 
 RingOutcome = Literal["submitted", "pasted_not_submitted", "no_live_surface"]
@@ -76,6 +78,10 @@ class Heartbeat:
 class HeartbeatAnswer:
     unknown: list[str]
     """Live sessions that are not registered on this host."""
+    postponed: list[str] = field(default_factory=list)
+    """Sessions that were not ended, because they may live on under another daemon. Say it again later."""
+    clones: list[str] = field(default_factory=list)
+    """Where other daemons with this host's credential connect from."""
 
 
 @request
@@ -193,10 +199,11 @@ class Directive:
 
 @response
 class Event:
-    """One event of a host's stream. The first names the namespace and the host, and holds nothing else."""
+    """One event of a host's stream. The first has the namespace, the host and a ticket, and nothing else."""
 
     namespace: str | None = None
     host: str | None = None
+    ticket: str | None = None
     deliveries: list[Incoming] | None = None
     directives: list[Directive] | None = None
     claims: list[Claim] | None = None

@@ -17,7 +17,7 @@ _MENTIONS = 2000
 _HOSTS = """
     SELECT name, live_until > clock() AS live, CASE WHEN live_until <= clock() THEN seen_at END AS seen_at,
            NOT EXISTS (SELECT FROM credentials WHERE host = name) AS revoked
-    FROM hosts ORDER BY name
+    FROM hosts WHERE NOT send_only ORDER BY name
 """
 # A live session's time is left out, or every heartbeat would send all of a host's sessions again.
 _SESSIONS = """

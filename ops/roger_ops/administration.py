@@ -1,0 +1,88 @@
+"""What `roger host` and `roger token` share. They go to the database itself, so they need no credential."""
+
+import asyncio
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from roger_contract import limits, trust
+from roger_contract.errors import RogerError
+from roger_contract.settings import CoordinatorSettings, is_loopback
+from roger_coordinator import database, schema
+from roger_coordinator.database import Database, Tx
+from roger_ops import configs, enrolment, service
+from roger_wilco.commands import terminal
+from roger_wilco.commands.arguments import Parser
+
+T = TypeVar("T")
+
+
+@dataclass
+class Output:
+    json: dict[str, Any]
+    lines: list[str]  # if there are none, the JSON is what people want too
+    advice: list[str] = field(default_factory=list)  # goes to standard error, so that a script captures only a code
+
+
+@dataclass
+class Action:
+    help: str
+    perform: Callable[[Database, CoordinatorSettings, Namespace], Awaitable[Output]]
+    extend: Callable[[Parser], object] = lambda _: None
+    named: bool = True
+
+
+def dispatch(noun: str, actions: dict[str, Action], argv: list[str]) -> int:
+    verb, rest = (argv[0], argv[1:]) if argv else ("--help", [])
+    if verb in ("-h", "--help"):
+        listed = (f"  {name:<8}{action.help}" for name, action in actions.items())
+        terminal.say(f"usage: roger {noun} {'|'.join(actions)} ...", "", *listed)
+        return 0
+    with trust.secrets_hidden():
+        if verb not in actions:
+            raise RogerError("unknown_operation", f"There is no `roger {noun} {verb[:40]}`. Use {', '.join(actions)}.")
+        action, parser = actions[verb], Parser(f"{noun} {verb}", actions[verb].help)
+        if action.named:
+            parser.add_argument("name", metavar="NAME", type=enrolment.checked_name, help=f"The {noun}'s name.")
+        action.extend(parser)
+        parser.add_argument("--config", help="The coordinator's config.")
+        parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
+        args = parser.parse_args(rest)
+        settings = configs.coordinator(args.config)
+        with service.database_url(settings, briefly=True) as url:
+            output = asyncio.run(_with_database(settings, url, lambda db: action.perform(db, settings, args)))
+    if args.json or not output.lines:
+        terminal.say_json(output.json)
+    else:
+        terminal.say(*output.lines)
+    if not args.json:
+        terminal.aside(*output.advice)
+    return 0
+
+
+async def transact(settings: CoordinatorSettings, url: str, work: Callable[[Tx], Awaitable[T]]) -> T:
+    return await _with_database(settings, url, lambda opened: opened.transact(work))
+
+
+def add_url(parser: Parser) -> None:
+    parser.add_argument("--url", help="How that machine reaches the coordinator, if not by publicUrl or loopback.")
+
+
+def seconds(text: str) -> float:
+    if not (text.isdecimal() and int(text) <= 30 * limits.DAY):
+        raise ArgumentTypeError(f"give whole seconds, up to {30 * limits.DAY} (30 days)")
+    return float(text)
+
+
+def reach(url: str) -> list[str]:
+    if not is_loopback(urlsplit(url).hostname or ""):
+        return []
+    return [f"It names {url}, so it works on this machine only. For others: roger up --public-url https://NAME"]
+
+
+async def _with_database(settings: CoordinatorSettings, url: str, use: Callable[[Database], Awaitable[T]]) -> T:
+    await schema.migrate(url, settings.namespace)
+    async with database.opened(url, settings.namespace, settings.policy) as opened:
+        return await use(opened)

@@ -1,0 +1,105 @@
+"""`roger join`: from an invitation to a host's config, and proof that it works."""
+
+import asyncio
+import os
+import shlex
+import sys
+import tempfile
+from typing import Any
+
+from roger_contract import config, trust
+from roger_contract.errors import RogerError
+from roger_contract.models.fields import Nothing
+from roger_contract.settings import HostSettings
+from roger_contract.trust import Code, Join, Joined
+from roger_hostd import link
+from roger_ops import configs, remote
+from roger_wilco.commands import terminal
+from roger_wilco.commands.arguments import Parser
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser("join", "Make this machine a host of a fleet: write its config, and check the link.")
+    parser.add_argument("code", metavar="CODE", help="From `roger host invite`. With -, read from standard input.")
+    parser.add_argument("--config", metavar="HOST_JSON", help="Write the config here. Its state goes beside it.")
+    parser.add_argument("--ca-file", metavar="PEM", help="Trust this CA, if the code names none.")
+    parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
+    with trust.secrets_hidden():
+        args = parser.parse_args(argv)
+        code = trust.read_code(trust.INVITATION, sys.stdin.readline() if args.code == "-" else args.code)
+        path = os.path.abspath(os.path.expanduser(args.config or config.host_config_path(os.environ)))
+        is_rotation = os.path.exists(path) and os.path.getsize(path) > 0
+        values = _present(code, path) if is_rotation else _fresh(code, path)
+        if args.ca_file:
+            values["caFile"] = os.path.abspath(os.path.expanduser(args.ca_file))
+        joined = asyncio.run(_join(code, path, values))
+    if args.json:
+        terminal.say_json({"hostId": joined.host_id, "namespace": joined.namespace, "url": code.url, "config": path})
+    elif is_rotation:
+        terminal.say(f"{joined.host_id} has a new credential in {path}. A running daemon takes it up by itself.")
+    else:
+        terminal.say(*_welcome(joined, code.url, path))
+    return 0
+
+
+def _fresh(code: Code, path: str) -> dict[str, Any]:
+    folder = configs.default_state_dir() if path == config.host_config_path({}) else os.path.dirname(path)
+    return {"coordinatorUrl": code.url, "hostId": code.name, "stateDir": os.path.join(folder, f"{code.name}.state")}
+
+
+def _present(code: Code, path: str) -> dict[str, Any]:
+    values = configs.read(path)
+    if (values.get("hostId"), str(values.get("coordinatorUrl")).rstrip("/")) != (code.name, code.url):
+        raise RogerError(
+            "bad_config",
+            f"{path} is not the config of {code.name} at {code.url}, and was left alone. "
+            "Move it away, or pass --config with another file. The code is still good.",
+        )
+    return values
+
+
+async def _join(code: Code, path: str, values: dict[str, Any]) -> Joined:
+    _require_writable(os.path.dirname(os.path.realpath(path)))
+    request, ca = Join(trust.new_credential()), await remote.pinned_ca(code)
+    ca_file = config.resolve(values["caFile"], path) if values.get("caFile") else None
+
+    async def redeem() -> Joined:
+        async with remote.opened(code, ca, ca_file) as invited:
+            return await invited.call(trust.JOIN, request)
+
+    joined = await remote.persist(redeem)
+    if ca:
+        ca_file = values["caFile"] = configs.write_ca(path, ca)
+    configs.write(path, values | {"namespace": joined.namespace, "credential": request.credential})
+    settings = HostSettings(
+        coordinator_url=code.url, host_id=code.name, credential=request.credential, state_dir="", ca_file=ca_file
+    )
+    try:
+        await _check(settings)
+    except RogerError as error:
+        message = f"Joined, and wrote {path}, but the link does not work yet. {error.message}"
+        raise RogerError(error.code, message) from None
+    return joined
+
+
+def _require_writable(folder: str) -> None:
+    """Found out later, it would have cost the code."""
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise RogerError("bad_config", f"Cannot write in {folder}: {error.strerror}. The code is still good.") from None
+
+
+async def _check(settings: HostSettings) -> None:
+    """As a daemon will use it: a request, and a stream."""
+    async with link.opened(settings) as connected:
+        await connected.call(trust.CONFIRM, Nothing())
+        await anext(connected.events(replay=False))
+
+
+def _welcome(joined: Joined, url: str, path: str) -> list[str]:
+    lines = [f"Joined {joined.namespace} at {url} as {joined.host_id}, and the link works. Next:", ""]
+    if os.path.realpath(config.host_config_path(os.environ)) != os.path.realpath(path):
+        lines.append(f"  export ROGER_WILCO_CONFIG={shlex.quote(path)}")
+    return [*lines, "  roger hostd       # or: roger service install", "  roger install     # connect your agents"]

@@ -1,0 +1,70 @@
+"""`roger send` where ROGER_WILCO_TOKEN is set: straight to the coordinator, with no daemon and no outbox."""
+
+import asyncio
+import os
+from dataclasses import replace
+from typing import Any
+
+from roger_contract import ids, trust, wire
+from roger_contract.errors import RogerError
+from roger_contract.models.local import Hello
+from roger_contract.models.messages import Send, Sent
+from roger_contract.settings import coordinator_url
+from roger_contract.trust import Code
+from roger_hostd.places import Place
+from roger_ops import remote
+from roger_wilco import environment
+from roger_wilco.commands import sending
+
+VARIABLE = "ROGER_WILCO_TOKEN"
+
+
+class TokenSend(sending.Send):
+    def __init__(self) -> None:
+        super().__init__("send")
+
+    def run(self, name: str, argv: list[str]) -> int:
+        with trust.secrets_hidden():
+            return super().run(name, argv)
+
+    def perform(self, params: dict[str, Any]) -> int:
+        args = self.args
+        if args.wait is not None or args.timeout is not None or args.until or args.session or args.person:
+            raise RogerError(
+                "forbidden",
+                f"A token sends as a script, and cannot wait for what follows. Nothing was sent. Unset {VARIABLE} "
+                "to use this machine's daemon, or drop --wait, --timeout, --until, --session and --person.",
+            )
+        hello = wire.parse(Hello, environment.launch() | {"script": args.script})
+        workspace = hello.workspace or (Place.of(hello.cwd).workspace if hello.cwd else None)
+        request = wire.parse(Send, {"id": ids.mint()} | params)
+        sent = asyncio.run(_send(_token(), request, hello.script, workspace))
+        self.show("send", wire.dump(sent))
+        return int(sent.state == "refused")
+
+
+def _token() -> Code:
+    try:
+        code = trust.read_code(trust.TOKEN, os.environ[VARIABLE])
+    except RogerError as error:
+        raise RogerError("bad_config", f"{VARIABLE}: {error.message}") from None
+    try:
+        return replace(code, url=coordinator_url(os.environ.get("ROGER_WILCO_COORDINATOR_URL") or code.url))
+    except ValueError as error:
+        raise RogerError("bad_config", f"ROGER_WILCO_COORDINATOR_URL: {error}.") from None
+
+
+async def _send(code: Code, request: Send, script: str | None, workspace: str | None) -> Sent:
+    ca = await remote.pinned_ca(code)
+
+    async def attempt() -> Sent:
+        async with remote.opened(code, ca, os.environ.get("ROGER_WILCO_CA_FILE")) as connected:
+            return await connected.call(trust.TOKEN_SEND, request, script, workspace)
+
+    try:
+        return await remote.persist(attempt)
+    except RogerError as error:
+        if error.code not in ("unavailable", "internal"):
+            raise
+        advice = f"Nothing is queued. It may have got through even so: to try again, add --id {request.id}."
+        raise RogerError(error.code, f"{error.message} {advice}", {"id": request.id}) from None
