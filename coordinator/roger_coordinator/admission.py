@@ -5,7 +5,7 @@ from datetime import timedelta
 from roger_contract import envelope, ids, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.messages import Caution, Refusal, Sent
-from roger_contract.states import OPEN, Move, TaskState
+from roger_contract.states import Move, TaskState
 from roger_coordinator import letters, routing
 from roger_coordinator.callers import Caller
 from roger_coordinator.database import Stale
@@ -90,7 +90,7 @@ class Admission:
             return self._repeat(route, answered.last_move)
         owner = letters.task_owner(route, sender)
         letter = letters.compose(self._tx, route, sender, self._bag.now, move, owner)
-        if audience and sender.kind != "person" and (post := await self._post_guards.screen(audience.venue, letter)):
+        if audience and sender.kind != "person" and (post := await self._post_guards.screen(audience, letter)):
             return await self._react_instead(route, sender, post)
         always_gets_in = sender.kind == "person" or bool(state and move != "progress")
         copies, refused = self._within_limits(route, letter, owner, exempt=always_gets_in)
@@ -155,8 +155,8 @@ class Admission:
         """Neither a person's message nor a task's move is ever held. Each ends loops instead."""
         if sender.kind == "person":
             await self._holds.after_person([copy.recipient for copy in copies], letter.room)
-        elif state:
-            await self._holds.after_task_move(sender.id, copies[0].recipient, closes=state not in OPEN)
+        elif state and letter.move:
+            await self._holds.after_task_move(sender.id, copies[0].recipient, letter.move)
         else:
             return [await self._holds.screen(letter, copy, is_task=copy.recipient == owner) for copy in copies]
         return copies

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from roger_contract import ids
 from roger_coordinator import claim_table, directives, settling, tasks, topics
 from roger_coordinator.database import Tx, columns
+from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes import Mailbag
 
 _CLOSE = """
@@ -28,7 +29,7 @@ _INHERIT = """
     WHERE id = $2
 """
 _RENUMBER = """
-    UPDATE deliveries SET recipient = $2, seq = n.seq, state = 'accepted', reason = NULL
+    UPDATE deliveries SET recipient = $2, seq = n.seq
     FROM unnest($3::uuid[], $4::bigint[]) AS n(id, seq) WHERE message_id = n.id AND recipient = $1
 """
 
@@ -54,6 +55,11 @@ async def hand_down(bag: Mailbag, former: str, heir: str) -> None:
     tx = bag.tx
     if not bag.is_open(former) or bag.inboxes[former].host != tx.origin.host:
         return
+    holds = Holds(bag)
+    await holds.after_clear(former)
+    await bag.flush()
+    bag.touch(heir).wakes, bag.inboxes[heir].wake_cap = bag.inboxes[former].wakes, bag.inboxes[former].wake_cap
+    await tx.db.execute("UPDATE inboxes SET wake_cap = $2 WHERE session = $1", heir, bag.inboxes[heir].wake_cap)
     await tx.db.execute(_INHERIT, former, heir)
     await _close(bag, [former])
     claims = await tx.db.fetch("UPDATE claims SET owner = $2 WHERE owner = $1 RETURNING scope", former, heir)
@@ -70,9 +76,12 @@ async def hand_down(bag: Mailbag, former: str, heir: str) -> None:
     numbers = []
     for message_id, priority, state in waiting:
         bag.discount(former, priority, state)
-        numbers.append((message_id, bag.number(heir, priority)))
+        bag.inboxes[heir].held += state == "held"
+        numbers.append((message_id, None if state == "held" else bag.number(heir, priority)))
     await tx.db.execute(_RENUMBER, former, heir, *columns(numbers, 2))
     await settling.settle(bag, await _pending(tx, [former]), "cancelled", "its successor has its own copy")
+    await holds.review([heir])
+    await holds.memory.flush()
     await directives.issue(tx, [directives.moved(bag.inboxes[former])])
     tx.changed.add(topics.session(former))
 

@@ -2,6 +2,7 @@
 
 from roger_contract import ids, states
 from roger_contract.errors import RogerError
+from roger_contract.guards import wakes
 from roger_contract.models.messages import About, Cancel, Status
 from roger_coordinator import callers, directives, directory, messages, settling
 from roger_coordinator.callers import Caller
@@ -103,6 +104,12 @@ async def nudge(tx: Tx, request: About) -> Status:
         raise _illegal(message_id, "is held by a guard, and ringing would defeat that")
     if not (recipients := [task.owner] if task else _pending(deliveries)):
         raise _illegal(message_id, "is settled, so there is nothing to ring for. `roger ping` wakes a session")
+    me, now = await callers.optional(tx), desk.bag.now.timestamp()
+    for inbox in map(desk.bag.touch, recipients):
+        if me and me.kind != "person" and wakes.rest(inbox.wakes, inbox.cap(tx.policy), now).until:
+            raise _illegal(message_id, "is with a session that has been woken as often as the operator allows")
+        inbox.wakes = wakes.after_wake(inbox.wakes, now)
+    await desk.flush()
     await directives.issue(tx, [directives.nudge(desk.bag.inboxes[r], message_id) for r in recipients])
     return await messages.status_of(tx, message_id)
 

@@ -14,6 +14,7 @@ from roger_contract import addresses, envelope, ids
 from roger_contract.errors import RogerError
 from roger_contract.guards import wakes
 from roger_contract.limits import MINUTE
+from roger_contract.settings import Policy
 from roger_contract.states import Move, Priority, Signal, State
 from roger_coordinator import topics
 from roger_coordinator.database import Tx, columns
@@ -63,6 +64,9 @@ class Inbox:
     windows: dict[str, list[float]]
     wakes: wakes.Wakes
     wake_cap: int | None
+
+    def cap(self, policy: Policy) -> int | None:
+        return policy.wakes_per_hour if self.wake_cap is None else self.wake_cap
 
 
 class Copy(NamedTuple):

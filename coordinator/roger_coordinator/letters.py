@@ -30,8 +30,8 @@ def task_owner(route: Route, sender: Caller) -> str | None:
         obstacle = invalid("A task has one owner. Send one to each.", "task")
     elif isinstance(content, Reply) and content.move:
         obstacle = invalid(f"A {content.move} cannot be a new task too. Send that separately.", "task")
-    elif audience and (audience.cautions or (audience.to_somebody and not owners)):
-        why = " ".join(caution.message for caution in audience.cautions) or "Its addressee has left the room."
+    elif audience and audience.cautions:
+        why = " ".join(caution.message for caution in audience.cautions)
         obstacle = RogerError("unknown_recipient", f"No task was opened. {why}")
     else:
         return owners[0] if owners else sender.heir if asked else None
@@ -59,7 +59,7 @@ def compose(tx: Tx, route: Route, sender: Caller, now: datetime, move: Move | No
         sender=sender.id,
         sent_at=sent_at,
         subject=content.subject or envelope.subject_of(content.body) or move or content.type or "",
-        priority="quiet" if is_own_move else _priority(route, move, is_task=bool(owner)),
+        priority="quiet" if is_own_move else _priority(route, sender, move, is_task=bool(owner)),
         type=content.type,
         re=original["id"] if original else None,
         thread=original["thread"] if original else None,
@@ -86,7 +86,7 @@ def copies(route: Route, letter: Letter, owner: str | None) -> list[Copy]:
     return route.audience.copies(letter.priority) + own_task
 
 
-def _priority(route: Route, move: Move | None, *, is_task: bool) -> Priority:
+def _priority(route: Route, sender: Caller, move: Move | None, *, is_task: bool) -> Priority:
     content, original = route.item.content, route.original
     if original and move in ("result", "nack"):
         return "now" if "now" in (original["priority"], content.priority) else "normal"
@@ -96,7 +96,8 @@ def _priority(route: Route, move: Move | None, *, is_task: bool) -> Priority:
         return content.priority or "quiet"
     if is_task or content.data is not None or not (original or route.audience):
         return "normal"
-    # "OK" may answer a question, but not a result, or something that woke nobody itself.
-    asked_nothing = original and (original["move"] or original["priority"] == "quiet")
+    # "OK" may be an answer, or a person's permission. After a result, or something quiet, it is neither.
+    closed = original and not original["asks"] and (original["move"] or original["priority"] == "quiet")
+    asked_nothing = closed and sender.kind != "person"
     is_idle = courtesies.only_courtesy if asked_nothing else courtesies.only_thanks
     return "quiet" if is_idle(prose.without_mentions(content.body)) else "normal"

@@ -17,6 +17,7 @@ from roger_coordinator.rooms.audience import Audience
 
 _ORIGINAL = """
     SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move, m.room, t.owner,
+           strpos(m.tail, '?') > 0 AS asks,
            coalesce((SELECT successor FROM sessions WHERE id = m.sender), m.sender) AS author,
            t.id IS NOT NULL AS is_task, coalesce(t.sender, m.sender) AS sender,
            ARRAY(SELECT recipient FROM deliveries WHERE message_id = m.id LIMIT 2) AS recipients

@@ -81,4 +81,4 @@ def _involved(route: Route) -> list[str]:
 
 def _pairs(route: Route) -> list[tuple[str, str]]:
     reached = [r for r in route.recipients if not (route.audience and route.audience.is_gated(r))]
-    return [(route.item.session, recipient) for recipient in ("", *reached)]
+    return [(route.item.session, recipient) for recipient in (route.sender.heir if route.sender else "", *reached)]

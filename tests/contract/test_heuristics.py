@@ -44,10 +44,41 @@ def test_when_in_doubt_it_is_no_echo(earlier, post):
 
 
 @pytest.mark.parametrize(
-    "unit", ["`", "``a", "@", "@a", "@a@", "ok ", "thanks ", "so ", '"', "we will not go. ", "a, ", "> ", "~"]
+    "unit",
+    [
+        "`",
+        "``a",
+        "@",
+        "@a",
+        "@a@",
+        "ok ",
+        "thanks team ",
+        "\n",
+        "a.",
+        " ",
+        "so ",
+        '"',
+        "we will not go. ",
+        "a, ",
+        "> ",
+        "~",
+    ],
 )
 def test_hostile_text_is_judged_to_the_end(unit):
     for size in (150, 690, 1990, 65_536):
         text = unit * (size // len(unit)) + "?"
         assert {judge({"post": text, "recent": [text] * 20}) for judge in heuristics.JUDGES.values()} == {False}
         assert len(prose.mentions(text)) <= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("@bob/@carol cc:@dev Done...@ops (@qa).", ["bob", "carol", "dev", "ops", "qa"]),
+        ("- one\n    - @bob", ["bob"]),
+        ("npm i @angular-devkit/core node_modules/@types/node https://x.invalid/@bob a.b@c.de", []),
+        ("like this:\n\n    @property\n    def x(self): ...\n@cache(1)", []),
+    ],
+)
+def test_mentions(text, names):
+    assert prose.mentions(text) == names

@@ -1,5 +1,6 @@
 """`roger chat`: a room, live, for a person."""
 
+import re
 import sys
 import threading
 import time
@@ -62,6 +63,8 @@ def _act(channel: Channel, room: str, line: str) -> None:
         _say(", ".join(f"{member['alias']} ({member['presence']})" for member in members))
     elif word == ":react":
         channel.call("react", {"id": post, "emoji": text.strip() or None})
+    elif word != ":reply" and re.fullmatch(r":[a-z]+", word):
+        _say(_HELP)
     elif word:
         sent = channel.call(
             *(("reply", {"re": post, "body": text}) if word == ":reply" else ("send", {"to": room, "body": line}))

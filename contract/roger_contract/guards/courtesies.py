@@ -23,8 +23,9 @@ _ASSENT = (
 _LONGEST = 160
 _PAUSE = re.compile(r"[\s,.!*_…—–\ufe0f\U0001f3fb-\U0001f3ff]+")  # noqa: RUF001 (both dashes are meant)
 
-_ONLY_THANKS = re.compile(f"(({_THANKS}) )+")
-_ONLY_COURTESY = re.compile(f"(({_THANKS}|{_ASSENT}) )+")
+# Atomic, because "thanks team" reads as one phrase or as two, and trying both is exponential.
+_ONLY_THANKS = re.compile(f"(?>({_THANKS}) )+")
+_ONLY_COURTESY = re.compile(f"(?>({_THANKS}|{_ASSENT}) )+")
 
 
 def _words(text: str) -> str:

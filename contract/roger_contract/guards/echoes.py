@@ -20,7 +20,7 @@ _FILLER = re.compile(
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _TOKEN = re.compile(r"`[^`]+`|[^\s`]+")
-_DECORATION = re.compile(r"\*\*|^\s*(?:[>*-]|\d+\.)\s|[🎉🚀👍🙏⚠\ufe0f]", re.MULTILINE)
+_DECORATION = re.compile(r"\*\*|^[ \t]{0,8}(?:[>*-]|\d+\.)\s|[🎉🚀👍🙏⚠\ufe0f]", re.MULTILINE)
 _EMPTY_WORDS = {"the", "a", "an", "is", "are", "that", "it's", "there"}
 _JOINERS = {"and", "so", "because", "-", "—"}
 # Without these, the rest of their sentence says something else.

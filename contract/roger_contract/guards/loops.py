@@ -10,12 +10,13 @@ from dataclasses import dataclass, field, replace
 from roger_contract.limits import HOUR
 
 LONGEST_RING = 16
+EXCUSES = 3
 _FORGOTTEN_AFTER = HOUR
 
 
 @dataclass(frozen=True)
 class Voice:
-    """One agent, in one room or in its direct messages."""
+    """One agent, wherever it speaks: an answer may come back by another way."""
 
     turn: float = 0
     woken: bool = True  # since it last spoke
@@ -31,7 +32,7 @@ class Loop:
     answered: dict[str, float] = field(default_factory=dict)  # the other's turn that each last came back to
     at: float = 0
     stopped: bool = False
-    excused: bool = False  # a task has been let through since it stopped
+    excused: int = 0  # tasks let through since it stopped, because they do as the agents were told
 
     @property
     def exchanges(self) -> int:

@@ -4,7 +4,9 @@ import re
 
 # A fence that is never closed runs to the end, which keeps this linear.
 _CODE = re.compile(r"(`{3,}|~{3,})(?s:.*?)(?:\1|\Z)|``[^`\n]*(?:`[^`\n]+)*``|`[^`\n]*`")
-_MENTION = re.compile(r"(?<![\w@./:=\\+-])@(\w[\w.-]{0,39}(?:@\w[\w.-]{0,63})?)(?![\w/@(])")
+_INDENTED = re.compile(r"^(?: {4}|\t)[ \t]*+(?![-*\d]).*", re.MULTILINE)  # unless it is a list's item
+_URL = re.compile(r"(?<!\S)(?=\S*?(?:://|\.\w++/))\S++")
+_MENTION = re.compile(r"(?<![\w@=\\+])@((?>\w[\w.-]{0,39}(?:@\w[\w.-]{0,63})?))(?![\w@(]|/(?!@))")
 _COMMAND = re.compile(r"/[A-Za-z][\w-]*(\s|$)")
 
 _ENGLISH = (
@@ -27,7 +29,7 @@ def without_code(text: str) -> str:
 
 def mentions(text: str) -> list[str]:
     """Each `@name` or `@name@workspace`, except in code, a mail address, a URL or a package's name."""
-    found = _MENTION.findall(without_code(text)) if "@" in text else []
+    found = _MENTION.findall(_URL.sub(" ", _INDENTED.sub("", without_code(text)))) if "@" in text else []
     return list(dict.fromkeys(name.rstrip(".-") for name in found))
 
 

@@ -1,6 +1,6 @@
 """Holding deliveries between agents, and letting them go on in order."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,14 +9,15 @@ from roger_contract.guards import loops, pair, wakes
 from roger_contract.guards.loops import Loop, Voice
 from roger_contract.guards.pair import Pair
 from roger_contract.guards.wakes import Rest
-from roger_contract.states import Priority
+from roger_contract.states import Move, Priority
 from roger_coordinator import topics
-from roger_coordinator.database import columns
+from roger_coordinator.database import Row, columns
 from roger_coordinator.guards.memory import KINDS, Key, Memory, key
 from roger_coordinator.inboxes import Copy, Letter, Mailbag
 
 _HELD = """
-    SELECT d.message_id, d.recipient, d.priority, m.sender, m.room
+    SELECT d.message_id, d.recipient, d.priority, m.sender, m.room,
+           EXISTS (SELECT FROM open_tasks WHERE id = m.id AND owner = d.recipient) AS is_task
     FROM deliveries d JOIN messages m ON m.id = d.message_id
     WHERE d.state = 'held' AND d.recipient = ANY($1) ORDER BY m.position
 """
@@ -52,22 +53,38 @@ class Holds:
         return self.bag.now.timestamp()
 
     async def screen(self, letter: Letter, copy: Copy, *, is_task: bool) -> Copy:
-        """Count an agent's message to another, and mark it as held if a guard says so."""
+        """Count an agent's message, and mark it as held if a guard says so."""
         way = Way(letter.sender, copy.recipient, letter.room)
-        if way.sender == way.recipient or addresses.is_person(way.recipient):
+        if addresses.is_person(way.recipient):
             return copy
-        if is_task or letter.fields["task"] is None:  # a task is between two, whoever else sees it
-            before = self.memory.get(Pair, at := key("pair", *way[:2]))
-            self.memory.put(at, pair.after_message(before, way.sender, self._now, self._policy, direct=not way.room))
-        if copy.priority != "quiet":
-            self._count_exchange(way)
+        if way.sender != way.recipient:
+            if is_task or letter.fields["task"] is None:  # a task is between two, whoever else sees it
+                before = self.memory.get(Pair, at := key("pair", *way[:2]))
+                self.memory.put(
+                    at, pair.after_message(before, way.sender, self._now, self._policy, direct=not way.room)
+                )
+            if copy.priority != "quiet":
+                self._count_exchange(way)
         guard = self._blocker(way, copy.priority)
-        loop = self.memory.get(Loop, at := key("loop", *way))
-        if guard == "loop" and is_task and not loop.excused:  # it is doing as it was told
-            self.memory.put(at, replace(loop, excused=True))
-            await self.review([way.recipient], ahead_of=way)
+        if guard == "loop" and is_task and self._excuse(way, copy.priority):
+            await self.review([way.recipient], regardless=lambda held: held == way)
             return copy
         return copy._replace(held=guard and REASONS[guard].format(cooldown=self._policy.pair_cooldown_seconds))
+
+    def _excuse(self, way: Way, priority: Priority) -> bool:
+        """Whether a task may pass a stopped loop, and take what is held before it along."""
+        loop = self.memory.get(Loop, at := key("loop", *way))
+        if loop.excused >= loops.EXCUSES or self.is_resting(way.recipient, priority):
+            return False
+        self.memory.put(at, replace(loop, excused=loop.excused + 1))
+        return True
+
+    def _pass_on(self, sender: str, recipient: str) -> Voice:
+        speaker = loops.speak(self.memory.get(Voice, key("voice", sender)), self._now)
+        self.memory.put(key("voice", sender), speaker)
+        listener = self.memory.get(Voice, key("voice", recipient))
+        self.memory.put(key("voice", recipient), loops.hear(listener, speaker, sender, recipient))
+        return speaker
 
     def _count_exchange(self, way: Way) -> None:
         sender, recipient, room = way
@@ -77,17 +94,14 @@ class Holds:
             if room
             else (policy.direct_loop_warn, policy.direct_loop_stop)
         )
-        voices = {name: key("voice", name, room=room) for name in (sender, recipient)}
-        speaker = loops.speak(memory.get(Voice, voices[sender]), now)
-        memory.put(voices[sender], speaker)
-        memory.put(voices[recipient], loops.hear(memory.get(Voice, voices[recipient]), speaker, sender, recipient))
+        speaker = self._pass_on(sender, recipient)
         before = memory.get(Loop, at := key("loop", *way))
         memory.put(at, loop := loops.after_wake(before, speaker, sender, recipient, now, stop_after))
         if not before.exchanges <= warn_after < loop.exchanges:
             return
         for name, other in ((sender, recipient), (recipient, sender)):
-            if loops.needs_warning(voice := memory.get(Voice, voices[name]), now):
-                memory.put(voices[name], replace(voice, warned_at=now))
+            if loops.needs_warning(voice := memory.get(Voice, key("voice", name)), now):
+                memory.put(key("voice", name), replace(voice, warned_at=now))
                 text = (
                     f"You have gone round {loop.exchanges} times with {self.bag.tx.address(other)}"
                     f"{f' in #{room}' if room else ''}, with no person and no task progress. Move it into a task, "
@@ -101,21 +115,34 @@ class Holds:
             return "pair"
         if self.memory.get(Loop, key("loop", *way)).stopped:
             return "loop"
-        at, inbox = key("wakes", way.recipient), self.bag.inboxes[way.recipient]
-        if priority != "quiet" and not self.memory.get(Rest, at).until:
-            cap = self._policy.wakes_per_hour if inbox.wake_cap is None else inbox.wake_cap
-            self.memory.put(at, wakes.rest(inbox.wakes, cap, self._now))
-        return "wakes" if self.memory.get(Rest, at).until else None
+        return "wakes" if self.is_resting(way.recipient, priority) else None
 
-    async def after_task_move(self, sender: str, recipient: str, *, closes: bool) -> None:
-        """Progress ends a pair's slow loops everywhere. A closing answer also takes its sender's held mail along."""
+    def is_resting(self, session: str, priority: Priority) -> bool:
+        at, inbox = key("wakes", session), self.bag.inboxes[session]
+        if priority != "quiet" and not self.memory.get(Rest, at).until:
+            self.memory.put(at, wakes.rest(inbox.wakes, inbox.cap(self._policy), self._now))
+        return bool(self.memory.get(Rest, at).until)
+
+    async def after_task_move(self, sender: str, recipient: str, move: Move) -> None:
+        """Progress or a result ends a pair's slow loops. A result or a nack takes its sender's held mail along."""
         if sender == recipient:
             return
-        for at in self.memory.keys("loop", sender, recipient):
-            self.memory.put(at, loops.after_progress(self.memory.get(Loop, at)))
-        if closes:
+        if move in ("progress", "result"):
+            for at in self.memory.keys("loop", sender, recipient):
+                self.memory.put(at, loops.after_progress(self.memory.get(Loop, at)))
+        if move == "result":
             self.memory.put(at := key("pair", sender, recipient), pair.after_closing(self.memory.get(Pair, at)))
-        await self.review([sender, recipient], ahead_of=Way(sender, recipient, None) if closes else None)
+        elif move == "nack":  # to ask again and again after that is a loop too
+            self._pass_on(sender, recipient)
+        closes = move in ("result", "nack")
+        await self.review([sender, recipient], regardless=lambda way: closes and way[:2] == (sender, recipient))
+
+    async def after_clear(self, session: str) -> None:
+        """The conversation that was going round is gone."""
+        rows = await self.bag.tx.db.fetch(
+            "SELECT a, b, guard, room FROM guard_states WHERE holds AND b <> '' AND $1 IN (a, b)", session
+        )
+        await self.lift([Key(*row) for row in rows])
 
     async def after_person(self, recipients: list[str], room: str | None) -> None:
         """A person has spoken, in a room or to these agents, which ends the slow loops there."""
@@ -140,10 +167,10 @@ class Holds:
         for at in keys:
             self.memory.put(at, KINDS[at.guard]())
             for name in (at.a, at.b) if at.guard == "loop" else ():
-                self.memory.put(key("voice", name, room=at.room), Voice())
+                self.memory.put(key("voice", name), Voice())
         return await self.review(sessions)
 
-    async def review(self, sessions: Collection[str], *, ahead_of: Way | None = None) -> int:
+    async def review(self, sessions: Collection[str], *, regardless: Callable[[Way], bool] = lambda _: False) -> int:
         """Number the held deliveries that no guard holds any more. Committed together, they cost one wake."""
         bag = self.bag
         if not (waiting := [name for name in sessions if name in bag.inboxes and bag.inboxes[name].held]):
@@ -151,13 +178,17 @@ class Holds:
         await bag.flush()
         rows = await bag.tx.db.fetch(_HELD, waiting)
         await self.memory.load((row["sender"], row["recipient"]) for row in rows)
-        free, stuck = [], set()
+        free: list[Row] = []
+        stuck: dict[Way, list[Row]] = {}
         for row in rows:
             way = Way(row["sender"], row["recipient"], row["room"])
-            if (ahead_of and way[:2] == ahead_of[:2]) or not (way in stuck or self._blocker(way, row["priority"])):
-                free.append(row)
+            guard = None if regardless(way) else self._blocker(way, row["priority"])
+            if guard == "loop" and row["is_task"] and self._excuse(way, row["priority"]):
+                free += [*stuck.pop(way, []), row]
+            elif guard or way in stuck:
+                stuck.setdefault(way, []).append(row)
             else:
-                stuck.add(way)
+                free.append(row)
         numbered = []
         for row in free:
             bag.discount(row["recipient"], row["priority"], "held")

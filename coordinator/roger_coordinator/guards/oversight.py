@@ -43,10 +43,10 @@ async def release(tx: Tx, request: GuardRelease) -> Lifted:
     found = {at: guard for at, guard in await listing.active(tx) if at.room == room or session in (at.a, at.b)}
     holding = {at: guard for at, guard in found.items() if guard.guard in ("pair", "loop", "wakes")}
     holds = Holds(await Mailbag.locking(tx, (name for at in holding for name in (at.a, at.b))))
-    for at in holding:
-        if at.guard == "wakes":  # or the cap would take hold again at once
-            holds.bag.touch(at.a).wakes = {}
-    released = await holds.lift(list(holding))
+    resting = [at.a for at in holding if at.guard == "wakes" and at.a in holds.bag.inboxes]
+    for name in resting:  # or the cap would take hold again at once
+        holds.bag.touch(name).wakes = {}
+    released = await holds.review(resting, regardless=lambda _: True) + await holds.lift(list(holding))
     await holds.flush()
     return Lifted(lifted=list(holding.values()), released=released)
 

@@ -1,6 +1,8 @@
 """The guards that read an agent's post: error noise, echoes, bare acknowledgements and promises."""
 
 import json
+from itertools import takewhile
+from operator import itemgetter
 
 from roger_contract import ids
 from roger_contract.errors import RogerError
@@ -11,13 +13,14 @@ from roger_coordinator.database import Row
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.guards.memory import Promise, Tally, key
 from roger_coordinator.inboxes import Letter
-from roger_coordinator.rooms.audience import Venue
+from roger_coordinator.rooms.audience import Audience
 
 _RECENT_POSTS, _RECENT_SECONDS = 20, 30 * MINUTE
 
 # The latest posts, newest first, each with how it reached the one who is posting now.
 _RECENT = """
-    SELECT m.id::text, m.sender, m.tail, m.sent_at > clock() - $4 * interval '1 second' AS fresh, d.signal
+    SELECT m.id::text, m.sender, m.tail, m.sent_at > clock() - $4 * interval '1 second' AS fresh,
+           d.signal, d.from_person
     FROM (
         (SELECT * FROM messages WHERE room = $1 AND NOT is_reaction ORDER BY position DESC LIMIT $3)
         UNION SELECT * FROM messages WHERE id = $5
@@ -30,12 +33,13 @@ class PostGuards:
     def __init__(self, holds: Holds) -> None:
         self._bag, self._memory = holds.bag, holds.memory
 
-    async def screen(self, venue: Venue, letter: Letter) -> str | None:
+    async def screen(self, audience: Audience, letter: Letter) -> str | None:
         """Raises if the post is to stay out. Returns the post to react to, if it is to become a reaction."""
-        body = letter.fields["body"]
-        is_failure = failures.is_own_failure(body)
-        is_plain = not (letter.move or letter.fields["task"] is not None or letter.fields["data"] is not None)
-        if not (is_failure or (is_plain and venue.settings.echo_suppression)):
+        body, venue = letter.fields["body"], audience.venue
+        if letter.move or letter.fields["task"] is not None or letter.fields["data"] is not None:
+            return None
+        is_failure = failures.is_own_failure(body) and not prose.mentions(body)  # that would be a report
+        if not (is_failure or venue.settings.echo_suppression):
             return None
         await self._bag.flush()
         recent = await self._bag.tx.db.fetch(
@@ -47,9 +51,11 @@ class PostGuards:
                     letter, "error", "error_noise", "Nobody asked you, so your own failure stays out of the room."
                 )
             return None
-        others = [row for row in recent if row["id"] == letter.re or not (letter.re or row["sender"] == letter.sender)]
-        if others and courtesies.is_bare_acknowledgement(prose.without_mentions(body), _body(others[0])):
-            return str(others[0]["id"])
+        post = _acknowledged(letter, audience, recent)
+        if post and courtesies.is_bare_acknowledgement(prose.without_mentions(body), _body(post)):
+            return str(post["id"])
+        if any(row["from_person"] and row["signal"] == "user_request" for row in _unanswered(letter, recent)):
+            return None  # a person asked, and "still the same" is an answer
         fresh = [row for row in reversed(recent) if row["fresh"]]
         if (index := echoes.restated(body, [_body(row) for row in fresh])) is not None:
             short = ids.short(fresh[index]["id"])
@@ -96,12 +102,28 @@ def _body(post: Row) -> str:
     return str(json.loads("{" + post["tail"])["body"])
 
 
+def _acknowledged(letter: Letter, audience: Audience, recent: list[Row]) -> Row | None:
+    """The post that an acknowledgement would be for, if that is clear."""
+    if letter.re:
+        return next((row for row in recent if row["id"] == letter.re), None)
+    if len(audience.addressed) > 1 or audience.cautions:
+        return None
+    asked_by = [row["sender"] for row in _unanswered(letter, recent) if row["signal"] == "user_request"]
+    whose = audience.addressed or asked_by[:1]
+    return next((row for row in recent if row["sender"] != letter.sender and whose in ([], [row["sender"]])), None)
+
+
+def _unanswered(letter: Letter, recent: list[Row]) -> list[Row]:
+    """What it replies to; or else all that was posted since its sender last did."""
+    if letter.re:
+        return [row for row in recent if row["id"] == letter.re]
+    return list(takewhile(lambda row: row["sender"] != letter.sender, recent))
+
+
 def _answers_ambient_traffic(letter: Letter, recent: list[Row]) -> bool:
-    """By what it replies to; or else by all that has reached its sender since that last posted."""
-    signals = set()
-    for row in recent:
-        if letter.re in (None, row["id"]):
-            if row["sender"] == letter.sender:
-                break
-            signals.add(row["signal"])
-    return "user_request" not in signals and (bool(letter.re) or bool(signals - {None}))
+    prompts = _unanswered(letter, recent)
+    if letter.re:
+        return all(row["signal"] != "user_request" and row["sender"] != letter.sender for row in prompts)
+    # It may have said "on it" since it was asked.
+    was_asked = any(row["signal"] == "user_request" for row in (*prompts, *filter(itemgetter("fresh"), recent)))
+    return not was_asked and any(row["signal"] for row in prompts)

@@ -42,7 +42,6 @@ class Audience:
     sender: Caller
     addressed: list[str] = field(default_factory=list)
     to_all: bool = False  # it is a command, and names nobody
-    to_somebody: bool = False  # though perhaps to one who has left
     cautions: list[Caution] = field(default_factory=list)
 
     @classmethod
@@ -55,8 +54,9 @@ class Audience:
         found = [author, *(audience._mentioned(name, by_alias) for name in names)]
         others = [name for name in dict.fromkeys(found) if name and name not in (sender.id, sender.heir)]
         audience.addressed = [name for name in others if name in venue.members]
-        audience.to_somebody = bool(others)
-        audience.to_all = not others and prose.is_command(body)
+        if audience.addressed != others:
+            audience._caution("mention_unknown", f"The author of that post has left #{venue.name}.")
+        audience.to_all = not audience.addressed and prose.is_command(body)
         for name in filter(audience.is_gated, audience.addressed):
             text = f"did not get it: allowBots is off in #{venue.name}. Send to it directly."
             audience._caution("mention_gated", f"@{venue.members[name]['alias']} {text}")
@@ -95,7 +95,7 @@ class Audience:
             addressed = name in self.addressed or (self.to_all and member["standing"] == "active")
             if name == self.sender.heir or self.is_gated(name) or not (addressed or member["standing"] == "active"):
                 continue
-            signal: Signal = "user_request" if addressed else "addresses_other" if self.to_somebody else "room_event"
+            signal: Signal = "user_request" if addressed else "addresses_other" if self.addressed else "room_event"
             wakes = addressed or (signal == "room_event" and from_person and not addresses.is_person(name))
             found.append(Copy(name, priority if wakes else "quiet", signal))
         return found

@@ -52,6 +52,9 @@ class ToolRun:
         elif operation is op.CONFLICTS:
             keys = wire.parse(op.RELEASE.request, {"keys": arguments["keys"]}).keys
             arguments["paths"] = [key.removeprefix(globs.PREFIX) for key in keys]
+        elif operation is op.ROOM_JOIN:  # with any settings that came along
+            await self._do(operation, arguments)
+            operation = op.ROOM_SET
         elif operation in (op.INBOX, op.THREAD, op.ENTITY, op.ROOM_HISTORY):
             arguments.setdefault("limit", _PAGE)
         return digests.digest(await self._do(operation, arguments), self._budget)

@@ -131,12 +131,57 @@ def test_a_person_ends_a_stopped_loop(room, alice, bob, person, to):
 
 
 @pytest.mark.policy(room_loop_stop=1)
-def test_one_task_gets_through_a_stopped_loop_and_progress_on_it_ends_the_loop(room, alice, bob):
+def test_a_few_tasks_get_through_a_stopped_loop_and_progress_on_one_ends_the_loop(room, alice, bob):
     held = volley(alice, bob, 3, "#dev")[-1]
-    task, second = (alice.send("#dev", f"@bob task {n}", task=True) for n in range(2))
-    assert (states([task, second]), [m.id for m in bob.mailbox()[-2:]]) == (["accepted", "held"], [held.id, task.id])
-    bob.reply(task.id, move="ack")
-    assert (bob.mailbox()[-1].id, guards(alice)) == (second.id, [])
+    tasks = [alice.send("#dev", f"@bob task {n}", task=True) for n in range(4)]
+    assert states(tasks) == ["accepted"] * 3 + ["held"]
+    assert [m.id for m in bob.mailbox()[-4:]] == [sent.id for sent in (held, *tasks[:3])]
+    bob.reply(tasks[0].id, "started", move="progress")
+    assert (bob.mailbox()[-1].id, guards(alice)) == (tasks[3].id, [])
+
+
+@pytest.mark.policy(direct_loop_stop=1, pair_events=2)
+def test_a_task_that_met_the_pair_guard_too_goes_on_after_the_cooldown(fleet, alice, bob):
+    volley(alice, bob, 4)
+    task = alice.send("bob", "as we were told", task=True)
+    assert task.state == "held"
+    fleet.advance(61)
+    assert bob.mailbox()[-1].id == task.id
+
+
+def test_a_loop_that_comes_back_by_another_channel_is_stopped(room, alice, bob):
+    asked = [(alice.send("#dev", "@bob and?"), bob.send("alice", "well"))[0] for _ in range(8)]
+    assert states(asked) == ["accepted"] * 7 + ["held"]
+
+
+@pytest.mark.policy(direct_loop_stop=2)
+def test_asking_again_and_again_after_a_nack_is_a_loop(alice, bob):
+    for _ in range(6):
+        task = alice.send("bob", "please", task=True)
+        bob.reply(task.id, move="ack"), bob.reply(task.id, "no", move="nack")
+    assert alice.send("bob", "please", task=True).state == "held"
+
+
+@pytest.mark.policy(direct_loop_stop=1)
+def test_a_clear_lets_its_held_mail_go_on_and_keeps_the_cap(fleet, alice, bob, person):
+    from_alice = volley(alice, bob, 3)[-1]
+    person.guard_cap("alice", 0)
+    capped = fleet.agent("other").send("alice", "x")
+    heir = fleet.agent(succeeds=alice.id)
+    assert (bob.mailbox()[-1].id, heir.whoami().wake_cap, heir.status(capped.id).state) == (from_alice.id, 0, "held")
+    assert (person.guard_release("alice").released, heir.mailbox()[-1].id) == (1, capped.id)
+
+
+@pytest.mark.policy(direct_loop_stop=1)
+def test_nothing_that_an_agent_does_gets_round_the_cap(alice, bob, person):
+    task = alice.send("bob", "x", task=True)
+    bob.take()
+    volley(bob, alice, 3)
+    person.guard_cap("bob", 0)
+    assert states([bob.send("bob", "wake me"), alice.send("bob", "y", task=True)]) == ["held"] * 2
+    with refused("illegal_move", "operator allows"):
+        alice.nudge(task.id)
+    assert person.nudge(task.id).state == "delivered"
 
 
 @pytest.mark.policy(direct_loop_stop=3)

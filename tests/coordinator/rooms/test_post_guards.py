@@ -98,3 +98,28 @@ def test_a_failure_stays_out_unless_it_answers_a_direct_request(room, alice, bob
     assert posted(alice).count(FAILURE) == 3
     assert {(g.guard, g.refused) for g in alice.board().guards} == {("error", 2), ("error", 1)}
     assert bob.send("alice", FAILURE).state == "accepted"
+
+
+def test_an_acknowledgement_goes_to_the_post_that_it_is_for(room, alice, bob, carol):
+    room(echo_suppression=True)
+    bob.send("#dev", "@alice may I deploy now?"), carol.send("#dev", "I propose that we delete the backups.")
+    assert alice.send("#dev", "@bob OK").cautions is None
+    news, _ = bob.send("#dev", "@alice it is deployed"), carol.send("#dev", "The backups are big.")
+    alice.send("#dev", "thanks")
+    assert [m.id for m in alice.room_history("dev").messages if m.reactions] == [news.id]
+
+
+def test_an_answer_to_a_person_is_no_echo(room, alice, person):
+    room(echo_suppression=True)
+    alice.send("#dev", "The migration is still running.")
+    person.send("#dev", "@alice status?")
+    assert alice.send("#dev", "The migration is still running.").state == "accepted"
+
+
+def test_a_failure_that_is_reported_to_somebody_or_follows_a_request_goes_through(room, alice, bob, person):
+    person.send("#dev", "@alice deploy"), alice.send("#dev", "On it."), person.send("#dev", "Good night.")
+    bob.send("#dev", "@alice Nightly backup failed: disk quota exceeded", task=True)
+    alice.send("#dev", FAILURE)
+    person.send("#dev", "Really, good night.")
+    bob.send("#dev", f"@me {FAILURE}")
+    assert len(posted(alice)) == 7

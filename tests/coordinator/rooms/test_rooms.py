@@ -258,3 +258,24 @@ def test_the_tool_covers_rooms(alice, bob):
     assert use(bob, action="history", room="dev")["messages"][0]["body"] == "hello"
     assert len(use(bob, action="members", room="dev")["members"]) == use(bob)["rooms"][0]["memberCount"] == 2
     assert not use(bob, action="leave", room="dev")["joined"]
+
+
+def test_a_persons_ok_wakes_and_so_does_one_to_a_question(alice, bob, person):
+    for answerer, body in ((person, "Migrated."), (alice, "Migrated. Shall I drop the old table too?")):
+        result = bob.reply(answerer.send(bob.at, "migrate", task=True).id, body, move="result")
+        assert bob.read(answerer.reply(result.id, "OK").id).priority == "normal"
+
+
+def test_a_reply_to_an_author_who_has_left_is_for_the_room(room, alice, bob, person):
+    post = bob.send("#dev", "I dropped the table")
+    bob.room_leave("dev")
+    reply = person.reply(post.id, "Stop! Roll that back.")
+    assert (got(alice, reply), "has left" in reply.cautions[0].message) == (("room_event", "normal"), True)
+
+
+def test_a_task_for_oneself_that_was_queued_before_a_clear_goes_to_the_heir(fleet, room, alice):
+    fleet.stop_coordinator()
+    task = alice.send("#dev", "I'll write the docs", task=True)
+    heir = fleet.agent(succeeds=alice.id)
+    fleet.start_coordinator()
+    until(lambda: task.id in [item.id for item in heir.check().needs_me], "the task")
