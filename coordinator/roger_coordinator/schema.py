@@ -17,25 +17,30 @@ def migrations() -> list[str]:
 async def migrate(url: str, namespace: str) -> None:
     db = await database.connect(url)
     try:
-        settings, major = db.get_settings(), db.get_server_version().major
-        if major < _OLDEST_POSTGRES or settings.server_encoding != "UTF8":
-            raise RogerError(
-                "bad_config",
-                f"The database is Postgres {major} in {settings.server_encoding}. "
-                f"Use Postgres {_OLDEST_POSTGRES} or newer, and a database in UTF8.",
-            )
         with database.translated_errors():
             async with db.transaction():
-                await db.execute("SELECT pg_advisory_xact_lock($1)", _LOCK)
-                await _apply(db)
+                await lock(db)
+                await apply(db, migrations())
                 await _bind(db, namespace)
     finally:
         await db.close()
 
 
-async def _apply(db: "database.Connection") -> None:
+async def lock(db: "database.Connection") -> None:
+    """Refuse a server that will not do, and keep others from changing the schema until the commit."""
+    settings, major = db.get_settings(), db.get_server_version().major
+    if major < _OLDEST_POSTGRES or settings.server_encoding != "UTF8":
+        raise RogerError(
+            "bad_config",
+            f"The database is Postgres {major} in {settings.server_encoding}. "
+            f"Use Postgres {_OLDEST_POSTGRES} or newer, and a database in UTF8.",
+        )
+    await db.execute("SELECT pg_advisory_xact_lock($1)", _LOCK)
+
+
+async def apply(db: "database.Connection", known: list[str]) -> None:
     await db.execute("CREATE TABLE IF NOT EXISTS migrations (number integer PRIMARY KEY)")
-    applied, known = await db.fetchval("SELECT coalesce(max(number), 0) FROM migrations"), migrations()
+    applied = await db.fetchval("SELECT coalesce(max(number), 0) FROM migrations")
     if applied > len(known):
         raise RogerError(
             "bad_config",

@@ -1,9 +1,11 @@
-"""What the long-running commands share: logging, signals, and the coordinator's database."""
+"""What the long-running commands share: signals, a bounded stop, and the coordinator's database."""
 
 import asyncio
 import logging
+import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
 
@@ -11,41 +13,89 @@ import uvloop
 
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings
+from roger_ops import logs
 from roger_ops.postgres import cluster
+from roger_ops.services.notify import Notifier
+
+log = logging.getLogger(__name__)
+
+Start = Callable[[], AbstractAsyncContextManager[object]]
+
+_STOP_SECONDS = 4  # the promise is 5
 
 
-def run(start: Callable[[], AbstractAsyncContextManager[object]]) -> int:
+def run(start: Start) -> int:
     """Hold what `start` gives open until a signal says stop."""
-
-    async def serve() -> None:
-        stopped = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                asyncio.get_running_loop().add_signal_handler(number, stopped.set)
-        async with start():
-            await stopped.wait()
-
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    for chatty in ("httpx", "uvicorn", "watchfiles"):
-        logging.getLogger(chatty).setLevel(logging.WARNING)
+    logs.configure()
     sys.setswitchinterval(0.001)  # or SQLite's thread waits 5 ms for a busy event loop, after every call
     try:
-        uvloop.run(serve())
-    except ExceptionGroup as group:
-        cause: BaseException = group
+        uvloop.run(_serve(start, Notifier()))
+    except Exception as failure:
+        cause: BaseException = failure
         while isinstance(cause, ExceptionGroup):
             cause = cause.exceptions[0]
         if isinstance(cause, RogerError):
             raise cause from None
-        raise
+        log.critical("stopping after a failure", exc_info=failure)
+        advice = "The log has its stack. Start it again: nothing that was accepted is lost."
+        raise RogerError("internal", f"It stopped after an unexpected {type(cause).__name__}. {advice}") from None
     return 0
+
+
+async def _serve(start: Start, notifier: Notifier) -> None:
+    loop, stopped, ready = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
+
+    async def hold() -> None:
+        async with start():
+            ready.set()
+            notifier.ready()
+            await stopped.wait()
+
+    def stop() -> None:
+        if not stopped.is_set():
+            stopped.set()
+            _exit_soon()
+            notifier.stopping()
+            log.info("stopping")
+            if not ready.is_set():  # it may be waiting for a database that does not answer
+                holding.cancel()
+
+    loop.set_exception_handler(logs.on_loop_error)
+    holding = asyncio.create_task(hold())
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            loop.add_signal_handler(number, stop)
+    await asyncio.wait([holding])
+    if not holding.cancelled():
+        holding.result()
+
+
+def _exit_soon() -> None:
+    """Whatever holds up a clean stop. It is as safe as SIGKILL, and a private Postgres then stops by itself."""
+    # Two timers, because the log may be the very thing that is stuck.
+    for timer in (
+        threading.Timer(_STOP_SECONDS - 0.1, log.warning, ["a clean stop is taking too long; exiting now"]),
+        threading.Timer(_STOP_SECONDS, os._exit, [0]),
+    ):
+        timer.daemon = True
+        timer.start()
 
 
 @contextmanager
 def database_url(settings: CoordinatorSettings, *, briefly: bool = False) -> Iterator[str]:
+    def stop(*_: object) -> None:
+        if not briefly:
+            _exit_soon()
+        sys.exit(128 + signal.SIGTERM if briefly else 0)
+
     if settings.database_url:
         yield settings.database_url
         return
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that a stop during start-up stops Postgres too
-    with (cluster.attached if briefly else cluster.running)(settings.state_dir) as postgres:
-        yield postgres.url
+    signal.signal(signal.SIGTERM, stop)  # so that a stop during start-up stops Postgres too
+    if briefly:
+        with cluster.attached(settings.state_dir) as postgres:
+            yield postgres.url
+    else:
+        logs.configure()
+        with cluster.running(settings.state_dir, say=logging.getLogger(cluster.__name__).warning) as postgres:
+            yield postgres.url

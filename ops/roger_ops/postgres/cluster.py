@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from roger_contract.errors import RogerError
@@ -52,6 +53,17 @@ def attached(state_dir: str, *, say: Callable[[str], None] = _to_stderr) -> Iter
 
 
 @contextmanager
+def alone(state_dir: str, *, say: Callable[[str], None] = _to_stderr) -> Iterator[Cluster]:
+    """Run the cluster for a command that no coordinator may run beside."""
+    with _entered(state_dir, partial(_own, role="command"), say) as cluster:
+        yield cluster
+
+
+def exists(state_dir: str) -> bool:
+    return os.path.isdir(os.path.join(state_dir, "postgres", "data"))
+
+
+@contextmanager
 def _entered(
     state_dir: str,
     enter: Callable[[ExitStack, Folder, Path, Callable[[str], None]], Callable[[], int]],
@@ -66,19 +78,20 @@ def _entered(
         yield Cluster(url.url_of(socket), pid)
 
 
-def _own(stack: ExitStack, folder: Folder, _socket: Path, say: Callable[[str], None]) -> Callable[[], int]:
+def _own(
+    stack: ExitStack, folder: Folder, _socket: Path, say: Callable[[str], None], role: str = "coordinator"
+) -> Callable[[], int]:
     lock = _lock(stack, folder, COORDINATOR_LOCK)
     if not lock.take(_MOMENT):
-        raise RogerError(
-            "unavailable",
-            f"Another {lock.holder} is using {folder.path.parent}. Stop it, or choose another state folder.",
-        )
-    lock.sign("coordinator")
+        who = "Another" if lock.holder.startswith(role) else "A"
+        advice = "Stop it, or choose another state folder." if role == "coordinator" else "Stop it first."
+        raise RogerError("unavailable", f"{who} {lock.holder} is using {folder.path.parent}. {advice}")
+    lock.sign(role)
     server = _lock(stack, folder, SERVER_LOCK)
     for _ in _attempts(server, folder, say):
         if server.take():
             break
-    server.sign("coordinator")
+    server.sign(role)
     return _serve(stack, folder, say)
 
 

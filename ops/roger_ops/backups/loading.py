@@ -1,0 +1,66 @@
+"""Loading a backup in one transaction: all of it, or nothing."""
+
+from roger_contract.errors import RogerError
+from roger_coordinator import database, schema
+from roger_ops.backups import catalogue
+from roger_ops.backups.archive import Archive
+
+# Without foreign keys and triggers, tables load in any order. Putting a key back checks every row.
+_OBSTACLES = """
+    SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) AS lift,
+           format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname,
+                  pg_get_constraintdef(c.oid)) AS put
+    FROM pg_constraint c JOIN pg_namespace n ON n.oid = connamespace WHERE contype = 'f' AND nspname = current_schema()
+    UNION ALL
+    SELECT format('ALTER TABLE %I DISABLE TRIGGER USER; DELETE FROM %1$I', tablename),
+           format('ALTER TABLE %I ENABLE TRIGGER USER; ANALYZE %1$I', tablename)
+    FROM pg_tables WHERE schemaname = current_schema()
+"""
+# Hosts may have reported evidence since the backup. They do so again only if they are sent the delivery again.
+_WIND_BACK = """
+    UPDATE inboxes SET cursor = least(
+        cursor, (SELECT min(seq) - 1 FROM deliveries WHERE recipient = inboxes.session AND settled_at IS NULL))
+"""
+_SEQUENCE = """
+    SELECT setval(quote_ident(sequencename), $2) FROM pg_sequences
+    WHERE schemaname = current_schema() AND sequencename = $1
+"""
+
+
+async def is_empty(url: str) -> bool:
+    async with catalogue.connected(url) as db:
+        return not await catalogue.tables(db)
+
+
+async def load(url: str, backup: Archive, *, replace: bool = False) -> list[str]:
+    """The schema stays the backup's, until a coordinator starts. Returns the tables that were not ours."""
+    manifest = backup.manifest
+    async with catalogue.connected(url) as db, db.transaction():
+        await schema.lock(db)
+        if replace:
+            await db.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        elif await catalogue.tables(db):
+            raise RogerError("key_conflict", "The database has tables, and was left alone. Restore into a new one.")
+        await schema.apply(db, schema.migrations()[: manifest.migrations])
+        ours = await catalogue.tables(db)
+        if missing := ours.keys() - manifest.tables.keys():
+            advice = "Nothing was changed. Use another backup."
+            raise RogerError("validation_failed", f"The backup lacks the table {min(missing)}. {advice}")
+        obstacles = await db.fetch(_OBSTACLES)
+        for obstacle in sorted(obstacles, key=lambda row: "DROP CONSTRAINT" not in row["lift"]):
+            await db.execute(obstacle["lift"])
+        for name in ours:
+            await _copy(db, backup, name)
+        for obstacle in obstacles:
+            await db.execute(obstacle["put"])
+        for name, value in manifest.sequences.items():
+            await db.execute(_SEQUENCE, name, value)
+        await db.execute(_WIND_BACK)
+    return sorted(manifest.tables.keys() - ours.keys())
+
+
+async def _copy(db: "database.Connection", backup: Archive, name: str) -> None:
+    table = backup.manifest.tables[name]
+    status = await db.copy_to_table(name, columns=table.columns, source=backup.rows(name))
+    if status != f"COPY {table.rows}":
+        raise RogerError("validation_failed", f"The backup lacks rows of {name}. Nothing was changed. Use another.")

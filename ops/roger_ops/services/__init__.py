@@ -1,0 +1,1 @@
+"""Running under systemd and launchd. Start reading at `command`."""
