@@ -14,6 +14,7 @@ from roger_contract.settings import HostSettings
 from roger_contract.trust import Code, Join, Joined
 from roger_hostd import link
 from roger_ops import configs, remote
+from roger_ops.services import command as services
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
@@ -23,6 +24,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("code", metavar="CODE", help="From `roger host invite`. With -, read from standard input.")
     parser.add_argument("--config", metavar="HOST_JSON", help="Write the config here. Its state goes beside it.")
     parser.add_argument("--ca-file", metavar="PEM", help="Trust this CA, if the code names none.")
+    parser.add_argument("--service", action="store_true", help="Then run the daemon under systemd or launchd.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
     with trust.secrets_hidden():
         args = parser.parse_args(argv)
@@ -33,13 +35,24 @@ def main(argv: list[str]) -> int:
         if args.ca_file:
             values["caFile"] = os.path.abspath(os.path.expanduser(args.ca_file))
         joined = asyncio.run(_join(code, path, values))
+    installed, news = _install_service(path) if args.service else ({}, [])
     if args.json:
-        terminal.say_json({"hostId": joined.host_id, "namespace": joined.namespace, "url": code.url, "config": path})
+        result = {"hostId": joined.host_id, "namespace": joined.namespace, "url": code.url, "config": path}
+        terminal.say_json(result | installed)
     elif is_rotation:
         terminal.say(f"{joined.host_id} has a new credential in {path}. A running daemon takes it up by itself.")
+        terminal.say(*news)
     else:
-        terminal.say(*_welcome(joined, code.url, path))
+        terminal.say(*news, *_welcome(joined, code.url, path, is_running=args.service))
     return 0
+
+
+def _install_service(path: str) -> tuple[dict[str, str], list[str]]:
+    try:
+        return services.install("hostd", path)
+    except RogerError as error:
+        message = f"Joined, and wrote {path}, so only `roger service install` is left to do. {error.message}"
+        raise RogerError(error.code, message) from None
 
 
 def _fresh(code: Code, path: str) -> dict[str, Any]:
@@ -98,8 +111,10 @@ async def _check(settings: HostSettings) -> None:
         await anext(connected.events(replay=False))
 
 
-def _welcome(joined: Joined, url: str, path: str) -> list[str]:
+def _welcome(joined: Joined, url: str, path: str, *, is_running: bool) -> list[str]:
     lines = [f"Joined {joined.namespace} at {url} as {joined.host_id}, and the link works. Next:", ""]
     if os.path.realpath(config.host_config_path(os.environ)) != os.path.realpath(path):
         lines.append(f"  export ROGER_WILCO_CONFIG={shlex.quote(path)}")
-    return [*lines, "  roger hostd       # or: roger service install", "  roger install     # connect your agents"]
+    if not is_running:
+        lines.append("  roger hostd       # or: roger service install")
+    return [*lines, "  roger install     # connect your agents"]

@@ -15,6 +15,7 @@ from roger_coordinator import hosts, server, tls
 from roger_coordinator.database import Tx
 from roger_hostd import daemon
 from roger_ops import administration, configs, enrolment, service
+from roger_ops.services import command as services
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
@@ -24,6 +25,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--dir", help=f"Where configs and data live. The default is {configs.default_state_dir()}.")
     parser.add_argument("--port", type=int, metavar="N", help="The coordinator's port: at first 7073, and 0 for any.")
     parser.add_argument("--public-url", metavar="URL", help="From now on, serve other machines too, at this HTTPS URL.")
+    parser.add_argument("--service", action="store_true", help="Run it under systemd or launchd from now on.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
     args = parser.parse_args(argv)
     folder = os.path.abspath(os.path.expanduser(args.dir or configs.default_state_dir()))
@@ -36,6 +38,17 @@ def main(argv: list[str]) -> int:
     tls.check(settings)
     if args.port is not None:
         settings = configs.coordinator(coordinator_path, listen=f"{settings.listen.rpartition(':')[0]}:{args.port}")
+    if args.service:
+        if args.port is not None:
+            configs.write(coordinator_path, configs.read(coordinator_path) | {"listen": settings.listen})
+        result, lines = services.install("up", coordinator_path)
+        if not args.dir:
+            _make_default(coordinator_path, host_path)
+        if args.json:
+            terminal.say_json({**result, "config": host_path})
+        else:
+            terminal.say(*lines, f"Its data is in {folder}. Next:", *_next_steps(host_path))
+        return 0
 
     @asynccontextmanager
     async def start() -> AsyncIterator[None]:
@@ -105,7 +118,11 @@ def _make_default(*paths: str) -> None:
 
 
 def _welcome(url: str, folder: str, host_path: str) -> list[str]:
-    lines = [f"Roger-Wilco is up on {url}, with its data in {folder}. In another terminal:", ""]
+    return [f"Roger-Wilco is up on {url}, with its data in {folder}. In another terminal:", *_next_steps(host_path)]
+
+
+def _next_steps(host_path: str) -> list[str]:
+    lines = [""]
     if os.path.realpath(config.host_config_path(os.environ)) != os.path.realpath(host_path):
         lines.append(f"  export ROGER_WILCO_CONFIG={shlex.quote(host_path)}")
     return [*lines, "  roger install     # put your agents on the board", "  roger board", ""]

@@ -8,18 +8,23 @@ from roger_ops.services.installation import Init
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
-_ABOUT = """\
-Run the coordinator, the daemon or both under systemd or launchd.
-
-  install    Write the service, enable it, and start it. Run again, it rewrites and restarts it.
-  uninstall  Stop it and remove it. Its config and data stay.
-  print      Show what install would write, and change nothing."""
-_EXAMPLES = ("service install", "service print hostd --system", "service uninstall coordinator")
+_ACTIONS = {
+    "install": "Write the service, enable it and start it. Run again, it rewrites and restarts it.",
+    "uninstall": "Stop the service and remove it. Its config and data stay.",
+    "print": "Show what install would write, and change nothing.",
+}
 
 
 def main(argv: list[str]) -> int:
-    parser = Parser("service", _ABOUT, _EXAMPLES)
-    parser.add_argument("action", choices=("install", "uninstall", "print"))
+    action, rest = (argv[0], argv[1:]) if argv else ("--help", [])
+    if action in ("-h", "--help"):
+        listed = (f"  {name:<11}{text}" for name, text in _ACTIONS.items())
+        terminal.say("usage: roger service install|uninstall|print [up|coordinator|hostd] ...", "", *listed)
+        return 0
+    if action not in _ACTIONS:
+        advice = "Use install, uninstall or print."
+        raise RogerError("unknown_operation", f"There is no `roger service {action[:40]}`. {advice}")
+    parser = Parser(f"service {action}", _ACTIONS[action])
     parser.add_argument("role", nargs="?", choices=plan.ROLES, help="The default is what the configs here are for.")
     parser.add_argument("--config", help="The role's config. For up, the coordinator.json in its folder.")
     scope = parser.add_mutually_exclusive_group()
@@ -28,19 +33,19 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--name", help="Tells apart several of one role: roger-ROLE-NAME.")
     parser.add_argument("--init", choices=("systemd", "launchd"), help="The default is this system's.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
-    args = parser.parse_intermixed_args(argv or ["--help"])
+    args = parser.parse_args(rest)
     system = args.system or (os.geteuid() == 0 and not args.user)
-    if system and args.action != "print" and os.geteuid() != 0:
+    if system and action != "print" and os.geteuid() != 0:
         raise RogerError("forbidden", "Only root may change a system service. Use sudo, or leave out --system.")
     init = installation.init_system(args.init, system=system)
 
-    if args.action == "uninstall":
+    if action == "uninstall":
         name = _installed(init, args.role or (args.config and plan.role_of(args.config)), args.name)
         result = {"service": name, "path": installation.uninstall(init, name)}
         lines = [f"Stopped and removed {name}. Its config and data are still there."]
     else:
         planned = plan.make(args.role or plan.role_of(args.config), args.config, system=system, instance=args.name)
-        if args.action == "install":
+        if action == "install":
             result, lines = _install(init, planned)
         else:
             path, text = installation.path_of(init, planned.name), init.text(planned)

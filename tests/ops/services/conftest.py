@@ -1,0 +1,60 @@
+import io
+import json
+import os
+import sys
+from contextlib import redirect_stdout
+
+import pytest
+
+from roger_ops import main
+
+_STAND_IN = """#!/bin/sh
+echo "$*" >> "$0.calls"
+case "$*" in *"$(cat "$0.fails" 2>/dev/null || echo never)"*) echo "it went wrong" >&2; exit 1;; esac
+case "$*" in print*roger-*) exit 113;; esac
+"""
+
+
+class Init:
+    """Stand-ins for systemctl and launchctl, and a folder for what is installed."""
+
+    def __init__(self, folder):
+        self.units, self.bin = folder / "units", folder / "bin"
+        self.bin.mkdir()
+        for name in ("systemctl", "launchctl"):
+            (self.bin / name).write_text(_STAND_IN)
+            (self.bin / name).chmod(0o755)
+
+    def calls(self, name="systemctl"):
+        """Since the last look."""
+        record = self.bin / f"{name}.calls"
+        lines = record.read_text().splitlines() if record.exists() else []
+        record.unlink(missing_ok=True)
+        return lines
+
+    def fail(self, word):
+        (self.bin / "systemctl.fails").write_text(word)
+
+
+@pytest.fixture
+def init(tmp_path, own_home, monkeypatch):
+    stand_in = Init(tmp_path)
+    monkeypatch.setenv("PATH", f"{stand_in.bin}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("ROGER_WILCO_SERVICE_DIR", str(stand_in.units))
+    monkeypatch.setenv("ROGER_WILCO_CACHE_DIR", str(tmp_path / "cache"))
+    return stand_in
+
+
+@pytest.fixture
+def ask(own_home, monkeypatch):
+    """Run a command in this process, which saves a second each time, and return its JSON."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["roger", *map(str, arguments), "--json"])
+        with redirect_stdout(io.TextIOWrapper(io.BytesIO())) as output:
+            status = main.main()
+        answer = json.loads(output.buffer.getvalue())
+        assert status == ("error" in answer)
+        return answer.get("error", answer)
+
+    return run

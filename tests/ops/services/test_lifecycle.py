@@ -1,0 +1,115 @@
+"""Readiness, the watchdog, and stopping in time, with real processes."""
+
+import os
+import re
+import shlex
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from roger_ops import configs
+from roger_wilco import Client
+from tests.ops.services.stage import entries, roger
+from tests.ops.test_crashes import hello
+from tests.rig.waiting import until
+from tests.support.fleet import ROGER
+
+
+@contextmanager
+def started(command, **options):
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def notify_socket():
+    with tempfile.TemporaryDirectory() as short, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind(f"{short}/notify")
+        listener.settimeout(45)
+        yield listener
+
+
+def stops_in_time(process):
+    began = time.monotonic()
+    process.terminate()
+    return (process.wait(30), time.monotonic() - began < 5) == (0, True)
+
+
+@pytest.mark.usefixtures("private_postgres")
+def test_the_unit_from_up_service_gets_ready_pings_and_stops(init, ask):
+    unit = Path(ask("up", "--service", "--port", 0)["path"]).read_text()
+    assert init.calls()[-1].endswith("restart roger-up.service")
+    [command], variables = (re.findall(rf"^{key}=(.*)", unit, re.MULTILINE) for key in ("ExecStart", "Environment"))
+    environment = dict(shlex.split(variable)[0].split("=", 1) for variable in variables)
+    with notify_socket() as systemd:
+        environment |= {"NOTIFY_SOCKET": systemd.getsockname(), "WATCHDOG_USEC": "150000"}
+        with started(shlex.split(command), env=environment, cwd="/") as process:
+            assert systemd.recv(100) == b"READY=1"
+            assert [systemd.recv(100) for _ in range(3)] == [b"WATCHDOG=1"] * 3
+            assert "accepted" in roger("send", "@me", "hello").stdout
+            assert stops_in_time(process)
+            until(lambda: systemd.recv(100) == b"STOPPING=1", "the last word")
+            assert entries(process.stderr.read())[-1]["message"] == "stopping"
+
+
+def test_a_database_that_never_answers_means_no_readiness_and_a_prompt_stop():
+    with notify_socket() as systemd, socket.create_server(("127.0.0.1", 0)) as mute:
+        url = f"postgresql://roger:a-password@127.0.0.1:{mute.getsockname()[1]}/roger"
+        command = [ROGER, "coordinator", "--listen", "127.0.0.1:0", "--database-url", url]
+        mute.settimeout(45)
+        with started(command, env=os.environ | {"NOTIFY_SOCKET": systemd.getsockname()}) as process, mute.accept()[0]:
+            assert stops_in_time(process)
+            assert systemd.recv(100) == b"STOPPING=1"
+            assert "a-password" not in process.stderr.read()
+
+
+def test_sigterm_ends_each_in_time_whatever_the_others_do(processes):
+    coordinator = psutil.Process(processes.processes["coordinator"].pid)
+    postgres = [child for child in coordinator.children(recursive=True) if "postgres" in child.name()]
+    credential = configs.read(str(processes.config("b")))["credential"]
+    with (
+        Client(hello(processes, "alice"), config=processes.config("a")) as alice,
+        Client(hello(processes, "bob"), config=processes.config("b")) as bob,
+        socket.socket() as unread,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        bob.address()
+        assert stops_in_time(processes.processes.pop("b"))
+
+        # A stream that nobody reads, with more mail than the sockets' buffers hold.
+        unread.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        unread.connect(("127.0.0.1", processes.port))
+        unread.sendall(f"GET /v1/stream HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {credential}\r\n\r\n".encode())
+        assert b" 200 " in unread.recv(20)
+        for _ in range(100):
+            sent = alice.send("bob", 'a secret body"' + '"' * 60_000)
+
+        coordinator.suspend()
+        waiting = pool.submit(alice.wait, [sent.id])
+        until(waiting.running, "the request")
+        assert stops_in_time(processes.processes.pop("a"))
+        coordinator.resume()
+
+        for child in postgres:
+            child.suspend()
+        try:
+            assert stops_in_time(processes.processes.pop("coordinator"))
+        finally:
+            for child in postgres:
+                if child.is_running():
+                    child.send_signal(signal.SIGCONT)
+    until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in postgres), "Postgres to stop")
+    for name in ("coordinator", "a", "b"):
+        assert entries(processes.log(name))
+        assert not any(word in processes.log(name) for word in ("a secret body", credential))

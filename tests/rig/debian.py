@@ -1,0 +1,57 @@
+"""Debian's programs: the installed one, or else its package unpacked into `.tools/`, which starts no service."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.rig.programs import TOOLS
+
+# The executable's place, and the packages that hold it and its less usual libraries.
+PROGRAMS = {
+    "nginx": ("usr/sbin/nginx", ["nginx"]),
+    "systemd-analyze": (
+        "usr/bin/systemd-analyze",
+        ["systemd", "libsystemd-shared", "libapparmor1", "libip4tc2", "libkmod2", "libseccomp2"],
+    ),
+}
+
+
+def command(name):
+    """The words that run it."""
+    place, packages = PROGRAMS[name]
+    if os.path.exists(f"/{place}"):
+        return [f"/{place}"]
+    folder = TOOLS / f"debian-{name}"
+    TOOLS.mkdir(exist_ok=True)
+    with open(TOOLS / "debian.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            unpack(packages, folder)
+    libraries = [
+        str(path) for pattern in ("*-linux-*", "*-linux-*/systemd") for path in folder.glob(f"**/lib/{pattern}")
+    ]
+    units = os.pathsep.join(map(str, folder.glob("**/lib/systemd/system")))
+    return ["env", f"LD_LIBRARY_PATH={os.pathsep.join(libraries)}", f"SYSTEMD_UNIT_PATH={units}:", str(folder / place)]
+
+
+def unpack(packages, folder):
+    if not shutil.which("apt-get"):
+        raise RuntimeError(f"This is not Debian. Install {packages[0]} with the system's own package manager.")
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        # Package lists of its own: a new machine has none, and the system's are root's.
+        (Path(scratch) / "lists/partial").mkdir(parents=True)
+        apt = ["apt-get", "-q", "-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
+        _run([*apt, "update"], scratch)
+        _run([*apt, "download", *packages], scratch)
+        for package in Path(scratch).glob("*.deb"):
+            _run(["dpkg-deb", "--extract", str(package), "root"], scratch)
+        (Path(scratch) / "root").rename(folder)
+
+
+def _run(words, folder):
+    done = subprocess.run(words, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(words)} failed:\n{done.stdout}{done.stderr}")
