@@ -1,4 +1,4 @@
-"""The manual's way to back up and restore."""
+"""Postgres's own clients, run against the private cluster."""
 
 import subprocess
 import sys
