@@ -25,7 +25,8 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	$(PROGRAM) pi tsc biome >/dev/null
 	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project adapters
-	$(WITH_NODE) "$$($(PROGRAM) biome)" check --error-on-warnings adapters/roger_wilco/pi
+	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project coordinator/roger_coordinator/web
+	$(WITH_NODE) "$$($(PROGRAM) biome)" check --error-on-warnings adapters/roger_wilco/pi coordinator/roger_coordinator/web
 
 bench: $(READY)  ## Latency and throughput, with every fsync on
 	PYTHONPATH=ops $(BIN)/python -m benchmarks $(PARTS)

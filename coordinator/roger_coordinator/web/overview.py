@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from roger_contract import wire
-from roger_coordinator import claims
+from roger_coordinator import claims, daemons
 from roger_coordinator.database import Row, Tx
 from roger_coordinator.guards import listing
 from roger_coordinator.rooms import membership
@@ -56,6 +56,7 @@ class Overview:
 async def read(tx: Tx) -> Overview:
     lists: dict[str, list[Any]] = {
         "hosts": await tx.db.fetch(_HOSTS),
+        "cloned": sorted(await daemons.clones(tx)),
         "claims": [wire.dump(claim) for claim in await claims.active(tx)],
         "tasks": await tx.db.fetch(_TASKS, LISTED),
         "rooms": [wire.dump(room) for room in (await membership.listed(tx, None)).rooms],

@@ -10,6 +10,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
+from pydantic.alias_generators import to_camel
 from sse_starlette import EventSourceResponse
 
 from roger_contract import limits, wire
@@ -179,4 +180,4 @@ def _plain(value: object) -> object:
     return value.isoformat() if isinstance(value, datetime) else wire.dump(value)
 
 
-_key_of = cache(wire.key_of)  # asked for each cell of a thousand rows
+_key_of = cache(to_camel)  # asked for each cell of a thousand rows

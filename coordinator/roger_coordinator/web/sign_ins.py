@@ -22,7 +22,7 @@ _LINK = """
     WITH expired AS (DELETE FROM sign_ins WHERE expires_at <= clock())
     INSERT INTO sign_ins (digest, credential, person, is_link, expires_at)
     SELECT $1, digest, $3, true, clock() + $4 * interval '1 second'
-    FROM credentials WHERE host = $2 ORDER BY added_at LIMIT 1
+    FROM credentials WHERE host = $2 ORDER BY number LIMIT 1
     RETURNING expires_at
 """
 _REDEEM = """

@@ -6,13 +6,15 @@ afresh each time, so it needs no such lock, and must not make senders queue behi
 
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from roger_contract import states, wire
 from roger_contract.models.fields import Count, SessionId
 from roger_contract.models.messages import About
 from roger_contract.models.rooms import InRoom
 from roger_coordinator import messages
 from roger_coordinator.database import Row, Tx
-from roger_coordinator.rooms import membership
+from roger_coordinator.rooms.audience import Venue
 
 PAGE = 50
 _END = 2**63 - 1
@@ -33,6 +35,11 @@ _THREAD = """
 _POSTS = """
     SELECT id::text, position FROM messages WHERE room = $1 AND position < $2 AND NOT is_reaction
     ORDER BY position DESC LIMIT $3
+"""
+# `sent_at` is earlier for what waited in an outbox. A notice has no decision, and clean-up renews an old one's time.
+_COMMITTED = """
+    SELECT coalesce(decided_at, sent_at) FROM messages LEFT JOIN sends USING (id)
+    WHERE id = $1 AND sent_at > clock() - $2 * interval '1 second'
 """
 _LINES = """
     SELECT m.id::text, position, sender, subject, type, move, room, sent_at, d.*
@@ -62,7 +69,7 @@ class Posts(InRoom):
 async def _lines(tx: Tx, found: list[Row], recipient: str | None = None) -> list[dict[str, Any]]:
     rows = await tx.db.fetch(_LINES, list(dict.fromkeys(row[0] for row in found)), recipient)
     return [
-        {wire.key_of(column): value for column, value in row.items() if column != "states" and value is not None}
+        {to_camel(column): value for column, value in row.items() if column != "states" and value is not None}
         | {"state": states.least_advanced(row["states"] or [])}
         for row in rows
     ]
@@ -81,13 +88,13 @@ async def inbox(tx: Tx, query: Inbox) -> dict[str, Any]:
 
 
 async def posts(tx: Tx, query: Posts) -> dict[str, Any]:
-    room = await membership.members(tx, query)
+    members = (await Venue.load(tx, query.room)).members
     found = await tx.db.fetch(_POSTS, query.room, query.before, PAGE + 1)
     page = await messages.load(tx, [row["id"] for row in found[:PAGE]])
     return {
-        "joined": room.joined,
-        "members": [member.address for member in room.members],
-        "posts": [wire.dump(post) for post in page],
+        "joined": tx.origin.session in members,
+        "members": sorted(members),
+        "posts": page,
         "earlier": found[PAGE - 1]["position"] if len(found) > PAGE else None,
     }
 
@@ -97,4 +104,9 @@ async def timeline(tx: Tx, request: About) -> dict[str, Any]:
     status = await messages.status(tx, request)
     message = next(iter(await messages.load(tx, [status.id])), None)
     thread = await tx.db.fetch(_THREAD, message.thread or message.id, PAGE) if message else []
-    return {"status": wire.dump(status), "message": message and wire.dump(message), "thread": await _lines(tx, thread)}
+    return {
+        "status": status,
+        "message": message,
+        "committedAt": await tx.db.fetchval(_COMMITTED, status.id, float(tx.policy.remember_seconds)),
+        "thread": await _lines(tx, thread),
+    }

@@ -1,0 +1,113 @@
+// What the coordinator sends to the page, for the type checker alone.
+
+type Host = { name: string; live: boolean; revoked: boolean; seenAt?: string };
+type Session = {
+  id: string;
+  alias?: string;
+  workspace: string;
+  displayName?: string;
+  kind: string;
+  harness?: string;
+  evidence: string;
+  host: string;
+  folder?: string;
+  branch?: string;
+  rank?: number;
+  standing: string;
+  live: boolean;
+  presence: string;
+  undelivered: number;
+  wakeCap?: number;
+  seenAt?: string;
+};
+type Claim = {
+  key: string;
+  workspace?: string;
+  owner: string;
+  ownerAlias: string;
+  note?: string;
+  claimedAt: string;
+  expiresAt: string;
+  ttl?: number;
+};
+type Task = { state: string; owner: string; progress?: string; deadline?: string };
+type OpenTask = Task & { id: string; sender: string; subject: string; sentAt: string };
+type Room = { room: string; topic?: string; memberCount: number; lastPostAt?: string };
+type DeadLetter = {
+  id: string;
+  sender: string;
+  recipient: string;
+  subject: string;
+  reason?: string;
+  settledAt: string;
+};
+type Guard = { guard: string; sessions: string[]; room?: string; held: number; refused?: number; until?: string };
+type Entity = { id: string; label: string; type: number; at: string; text: string };
+type Line = {
+  id: string;
+  position: number;
+  sender: string;
+  recipient?: string;
+  recipients: number;
+  room?: string;
+  subject: string;
+  type?: string;
+  move?: string;
+  sentAt: string;
+  state: string;
+};
+type Lists = {
+  hosts: Host[];
+  cloned: string[];
+  claims: Claim[];
+  tasks: OpenTask[];
+  rooms: Room[];
+  dead: DeadLetter[];
+  guards: Guard[];
+  entities: Entity[];
+  messages: Line[];
+};
+// The first of a stream has `me`, and holds everything. The rest hold what has changed.
+type Change = {
+  namespace?: string;
+  me?: string;
+  now: string;
+  sessions: Session[];
+  ended: string[];
+  lists: Partial<Lists>;
+};
+
+type Message = {
+  id: string;
+  from: string;
+  fromAddress: string;
+  sentAt: string;
+  subject: string;
+  body: string;
+  type?: string;
+  data?: unknown;
+  priority: string;
+  room?: string;
+  broadcastAddress?: string;
+  reactions?: Record<string, string[]>;
+};
+type Delivery = {
+  to: string;
+  state: string;
+  seq?: number;
+  evidence?: string;
+  reason?: string;
+  settledAt?: string;
+  doorbell?: string;
+};
+type Status = { id: string; state: string; reason?: string; deliveries: Delivery[]; task?: Task };
+type Timeline = { status: Status; message: Message | null; committedAt: string | null; thread: Line[] };
+type Posts = { joined: boolean; members: string[]; posts: Message[]; earlier: number | null };
+type Mention = { kind: string; address: string; at: string; text: string; messageId?: string };
+type EntityPage = { id: string; label: string; type: number; mentions: Mention[]; next?: number };
+type Sent = { id: string; state: string; cautions?: { message: string }[]; refused?: { message: string }[] };
+
+type Props = Record<string, unknown>;
+type Tag = { name: string; props: Props; children: Child[] };
+type Child = Tag | string;
+type Content = Child | number | false | null | undefined | Content[];

@@ -1,0 +1,136 @@
+// The first view: what needs a person, the hosts, and the sessions of each workspace.
+
+import { h } from "./dom.js";
+import { badge, button, empty, faint, row, section, table, when } from "./parts.js";
+import { changed, matches, state } from "./state.js";
+import { count, isOverdue, nameOf, rankName } from "./words.js";
+
+const COLUMNS = ["Session", "State", "Backlog", "Rank", "Working on", "Harness", "Host"];
+
+/** Rows as they were last described. Of a thousand, an update touches few. @type {WeakMap<Session, [string, Tag]>} */
+const described = new WeakMap();
+
+/** A session that has gone still matters while mail waits for it. @param {Session} session */
+export function isCurrent(session) {
+  return session.standing === "active" && (session.live || session.undelivered > 0);
+}
+
+/** @param {Host} host */
+function hostState(host) {
+  if (host.revoked) return "revoked";
+  if (state.lists.cloned.includes(host.name)) return "cloned";
+  if (host.live) return "live";
+  return host.seenAt ? "unreachable" : "not joined";
+}
+
+/** @param {string} text */
+function filterBy(text) {
+  state.filter = state.filter === text ? "" : text;
+  changed();
+}
+
+/** @param {Session[]} sessions */
+function alerts(sessions) {
+  const { dead, guards, tasks } = state.lists;
+  const waiting = sessions.filter((session) => session.presence === "waiting").length;
+  const held = guards.reduce((sum, guard) => sum + guard.held, 0);
+  const overdue = tasks.filter(isOverdue).length;
+  const items = [
+    dead.length > 0 && h("a", { href: "#stuck", class: "bad" }, count(dead.length, "dead letter")),
+    held > 0 && h("a", { href: "#stuck" }, `${count(held, "message")} held by guards`),
+    overdue > 0 && h("a", { href: "#tasks" }, count(overdue, "overdue task")),
+    waiting > 0 && button(`${count(waiting, "session")} waiting for a person`, () => filterBy("waiting")),
+  ];
+  return items.some(Boolean) && h("div", { key: "alerts", class: "alerts" }, items);
+}
+
+/** @param {Session[]} sessions */
+function hosts(sessions) {
+  const cards = state.lists.hosts.map((host) => {
+    const own = sessions.filter((session) => session.host === host.name);
+    const backlog = own.reduce((sum, session) => sum + session.undelivered, 0);
+    const filter = `host:${host.name}`;
+    const life = host.seenAt ? ["seen ", when(host.seenAt)] : count(own.filter(isCurrent).length, "session");
+    return h(
+      "button",
+      {
+        key: host.name,
+        type: "button",
+        "aria-pressed": String(state.filter === filter),
+        onclick: () => filterBy(filter),
+      },
+      h("b", {}, host.name),
+      badge(hostState(host)),
+      faint(life, backlog > 0 && ` · backlog ${backlog}`),
+    );
+  });
+  return section("Hosts", null, h("div", { class: "hosts" }, cards));
+}
+
+/** @param {Session} session */
+function isWanted(session) {
+  if (state.filter.startsWith("host:")) return state.filter === `host:${session.host}`;
+  const { id, displayName, presence, harness, kind, host, branch } = session;
+  return matches(nameOf(id), id, displayName, presence, harness, kind, host, branch);
+}
+
+/** @param {Session} session @param {string | undefined} task */
+function sessionRow(session, task) {
+  const { id, alias, displayName, presence, standing, undelivered, rank } = session;
+  const depends = `${state.place.id === id} ${task}`;
+  const [before, drawn] = described.get(session) ?? [];
+  if (drawn && before === depends) return drawn;
+  const fresh = row(
+    id,
+    ["session", id],
+    [h("b", {}, alias ?? id), id === state.me && faint(" you"), displayName && faint(` ${displayName}`)],
+    badge(standing === "archived" ? standing : presence),
+    undelivered > 0 && h("span", { class: "count", title: `${undelivered} undelivered` }, undelivered),
+    rank && h("span", { class: "tag" }, rankName(rank)),
+    task ?? (session.branch && h("code", { class: "faint" }, session.branch)),
+    faint(session.harness ?? session.kind),
+    faint(session.host),
+  );
+  described.set(session, [depends, fresh]);
+  return fresh;
+}
+
+/** @param {Session} a @param {Session} b */
+function inOrder(a, b) {
+  return +b.live - +a.live || (a.rank ?? 6) - (b.rank ?? 6) || ((a.alias ?? "") < (b.alias ?? "") ? -1 : 1);
+}
+
+export function fleet() {
+  const all = [...state.sessions.values()];
+  const tasks = new Map(state.lists.tasks.map((task) => [task.owner, task.subject]));
+  const absent = all.filter((session) => !isCurrent(session)).length;
+  /** @type {Map<string, Session[]>} */
+  const workspaces = new Map();
+  for (const session of all) {
+    if (!((state.showAll || state.filter || isCurrent(session)) && isWanted(session))) continue;
+    if (!workspaces.get(session.workspace)?.push(session)) workspaces.set(session.workspace, [session]);
+  }
+  const groups = [...workspaces.keys()].sort().map((name) => {
+    const sessions = workspaces.get(name)?.sort(inOrder) ?? [];
+    const title = h("span", { role: "rowheader" }, h("b", {}, name), faint(count(sessions.length, "session")));
+    const rows = sessions.map((session) => sessionRow(session, tasks.get(session.id)));
+    return h("div", { key: name, role: "rowgroup" }, h("div", { class: "group", role: "row" }, title), rows);
+  });
+  const toggle = () => {
+    state.showAll = !state.showAll;
+    changed();
+  };
+  const more = `${state.showAll ? "Hide" : "Show"} ${absent} gone or archived`;
+  const nobody = state.filter
+    ? "No session matches the filter."
+    : "No session is live. One appears when it first uses roger.";
+  return [
+    alerts(all),
+    hosts(all),
+    section(
+      "Sessions",
+      absent > 0 && !state.filter && button(more, toggle, { key: "more", class: "plain" }),
+      groups.length ? table("sessions", COLUMNS, groups) : empty(nobody),
+    ),
+  ];
+}

@@ -1,0 +1,157 @@
+// The other views: each is a table or two of what the filter lets through.
+
+import { breakButton, releaseButton, retryButton } from "./actions.js";
+import { call } from "./api.js";
+import { h } from "./dom.js";
+import { badge, button, destination, empty, faint, link, row, section, subjectOf, table, when } from "./parts.js";
+import { explain, toast } from "./prompts.js";
+import { changed, matches, state } from "./state.js";
+import { count, idOf, isOverdue, nameOf } from "./words.js";
+
+// As in traffic.py and overview.py.
+const PAGE = 50;
+const LISTED = 500;
+
+/** @type {Record<string, string>} */
+const HOLDING = { pair: "Too fast an exchange", loop: "Slow loop", wakes: "Wake cap" };
+/** @type {Record<string, string>} */
+const READING = { echo: "Echoes", error: "Error noise", commitment: "Untracked promise" };
+
+/** @param {string} shape @param {string[]} columns @param {Tag[]} rows @param {string} none */
+function listing(shape, columns, rows, none) {
+  return rows.length ? table(shape, columns, rows) : empty(state.filter ? "Nothing here matches the filter." : none);
+}
+
+/** @param {unknown[]} items @param {string} which */
+function cut(items, which) {
+  return items.length >= LISTED && faint(`The ${which} ${LISTED}`);
+}
+
+/** @param {number} [before] */
+async function turnTo(before) {
+  try {
+    state.earlier = before === undefined ? null : (await call("earlier", { before })).messages;
+  } catch (failure) {
+    toast(explain(failure), true);
+  }
+  changed();
+}
+
+export function messages() {
+  const lines = state.earlier ?? state.lists.messages;
+  const rows = lines
+    .filter((m) => matches(m.id, m.subject, m.type, m.move, m.state, nameOf(m.sender), destination(m)))
+    .map((m) =>
+      row(m.id, ["message", m.id], subjectOf(m), badge(m.state), nameOf(m.sender), destination(m), when(m.sentAt)),
+    );
+  const id = state.filter.trim().toLowerCase();
+  const paging = [
+    /^[0-9a-f][0-9a-f-]{7,35}$/.test(id) && link("message", id, "Look up this ID"),
+    state.earlier && button("Latest", () => turnTo(), { class: "plain" }),
+    lines.length === PAGE && button("Earlier", () => turnTo(lines.at(-1)?.position), { class: "plain" }),
+  ];
+  const columns = ["Subject", "State", "From", "To", "Sent"];
+  return section("Messages", paging, listing("messages", columns, rows, "No messages."));
+}
+
+export function tasks() {
+  const rows = state.lists.tasks
+    .filter((t) => matches(t.id, t.subject, t.progress, t.state, nameOf(t.owner), nameOf(t.sender)))
+    .map((t) =>
+      row(
+        t.id,
+        ["message", t.id],
+        [t.subject, t.progress && faint(` · ${t.progress}`)],
+        badge(isOverdue(t) ? "overdue" : t.state),
+        nameOf(t.owner),
+        nameOf(t.sender),
+        when(t.sentAt),
+        when(t.deadline),
+      ),
+    );
+  const columns = ["Task", "State", "Owner", "For", "Opened", "Due"];
+  return section("Open tasks", cut(state.lists.tasks, "oldest"), listing("tasks", columns, rows, "No task is open."));
+}
+
+export function claims() {
+  const rows = state.lists.claims
+    .filter((c) => matches(c.key, c.workspace, c.ownerAlias, c.note))
+    .map((c) =>
+      row(
+        `${c.workspace} ${c.key}`,
+        ["session", idOf(c.owner)],
+        [h("code", {}, c.key), c.workspace && faint(` in ${c.workspace}`)],
+        breakButton(c),
+        c.ownerAlias,
+        faint(c.note),
+        when(c.claimedAt),
+        c.ttl || !state.sessions.get(idOf(c.owner))?.live ? when(c.expiresAt) : faint("not while live"),
+      ),
+    );
+  const columns = ["Claim", "Action", "Holder", "Note", "Since", "Expires"];
+  return section("Claims", null, listing("claims", columns, rows, "Nothing is claimed."));
+}
+
+export function rooms() {
+  const rows = state.lists.rooms
+    .filter((r) => matches(r.room, r.topic))
+    .map((r) =>
+      row(r.room, ["room", r.room], h("b", {}, r.room), when(r.lastPostAt), r.topic, count(r.memberCount, "member")),
+    );
+  const none = "There are no rooms. `roger room join NAME` makes one.";
+  return section("Rooms", null, listing("rooms", ["Room", "Last post", "Topic", "Members"], rows, none));
+}
+
+/** @param {Guard} guard */
+function guardRow(guard) {
+  const { guard: kind, sessions, room, held, refused, until } = guard;
+  const session = [...state.sessions.keys()].find((id) => nameOf(id) === sessions[0]);
+  return row(
+    `${kind} ${sessions} ${room}`,
+    room ? ["room", room] : ["session", session ?? ""],
+    HOLDING[kind] ?? READING[kind] ?? kind,
+    kind in HOLDING && releaseButton(guard),
+    [sessions.join(" and "), room && faint(` in ${room}`)],
+    [held > 0 && `${held} held`, refused ? `${refused} refused` : ""],
+    until ? when(until) : kind in HOLDING && faint("when released"),
+  );
+}
+
+export function stuck() {
+  const dead = state.lists.dead
+    .filter((d) => matches(d.id, d.subject, d.reason, nameOf(d.sender), nameOf(d.recipient)))
+    .map((d) =>
+      row(
+        `${d.id} ${d.recipient}`,
+        ["message", d.id],
+        d.subject || faint("no subject"),
+        retryButton(d.id),
+        nameOf(d.recipient),
+        faint(d.reason),
+        when(d.settledAt),
+      ),
+    );
+  const guards = state.lists.guards.filter((g) => matches(g.guard, g.sessions, g.room)).map(guardRow);
+  const letters = listing("stuck", ["Subject", "Action", "To", "Reason", "Died"], dead, "There are no dead letters.");
+  return [
+    section("Dead letters", cut(state.lists.dead, "newest"), letters),
+    section(
+      "Guards",
+      null,
+      listing("stuck", ["Guard", "Action", "On", "Mail", "Ends"], guards, "No guard has stepped in."),
+    ),
+  ];
+}
+
+export function entities() {
+  const rows = state.lists.entities
+    .filter((e) => matches(e.id, e.label, e.text))
+    .map((e) => row(e.id, ["entity", e.id], h("b", {}, e.label), when(e.at), faint(e.text), `type ${e.type}`));
+  const label = state.filter.trim();
+  const none = "Nothing has been mentioned. A label in [[ ]] makes an entity.";
+  return section(
+    "Entities",
+    label ? link("entity", label, "Look up this label") : faint("Mentioned lately"),
+    listing("rooms", ["Entity", "Mentioned", "In", "Type"], rows, none),
+  );
+}

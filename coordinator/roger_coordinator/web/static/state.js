@@ -1,0 +1,57 @@
+// All that the page knows. Whatever changes it calls `changed`, and the page is drawn again from it.
+
+export const state = {
+  /** @type {"connecting" | "live" | "reconnecting" | "signed-out"} */
+  link: "connecting",
+  notice: "",
+  namespace: "",
+  me: "",
+  skew: 0, // ages go by the coordinator's clock
+  /** @type {Map<string, Session>} */
+  sessions: new Map(),
+  /** @type {Lists} */
+  lists: { hosts: [], cloned: [], claims: [], tasks: [], rooms: [], dead: [], guards: [], entities: [], messages: [] },
+  /** The list on show, and what is open beside it. */
+  place: { view: "fleet", kind: "", id: "" },
+  /** What the coordinator says of the thing that is open. @type {{ answer?: any, problem?: string, before?: number }} */
+  detail: {},
+  /** An earlier page of messages, which stands still. @type {Line[] | null} */
+  earlier: null,
+  filter: "",
+  showAll: false,
+};
+
+/** @type {() => void} */
+let redraw = () => {};
+
+/** @param {() => void} listener */
+export function onChange(listener) {
+  redraw = listener;
+}
+
+export function changed() {
+  redraw();
+}
+
+/** @param {Change} change */
+export function apply(change) {
+  if (change.me) Object.assign(state, { me: change.me, namespace: change.namespace, sessions: new Map() });
+  for (const session of change.sessions) state.sessions.set(session.id, session);
+  for (const id of change.ended) state.sessions.delete(id);
+  Object.assign(state.lists, change.lists);
+  state.skew = Date.parse(change.now) - Date.now();
+  state.link = "live";
+}
+
+/** @param {unknown[]} fields */
+export function matches(...fields) {
+  if (!state.filter) return true;
+  const text = fields.join(" ").toLowerCase();
+  const words = state.filter.toLowerCase().split(/\s+/);
+  return words.every((word) => text.includes(word));
+}
+
+/** The link that opens something beside the present list. */
+export function hrefOf(kind = "", id = "") {
+  return kind ? `#${state.place.view}/${kind}/${encodeURIComponent(id)}` : `#${state.place.view}`;
+}
