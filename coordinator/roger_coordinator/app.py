@@ -46,7 +46,7 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
             request = wire.parse(operation.request, wire.decode(await _body(http) or b"{}"))
             work = calls.perform(database, wakeups, HANDLERS[operation], origin, request)
             if patience(request):
-                result = await _while_connected(http, work)
+                result = await _while_connected(http, work, hosts.revocation(database, wakeups, origin.host))
             else:
                 with database.metrics.requests.labels(operation.name).time():
                     result = await work
@@ -68,7 +68,7 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
         require_listener()
         events = Stream(database, wakeups, host, credential, replay=http.query_params.get("replay") == "true")
         if ticket := http.headers.get(DAEMON_HEADER):
-            await events.attach(ticket, http.client.host if http.client else "an unknown address")
+            await events.attach(ticket, http.client.host[:64] if http.client else "an unknown address")
         return EventSourceResponse(_framed(events), ping=limits.PING_SECONDS, send_timeout=4 * limits.PING_SECONDS)
 
     @app.get("/v1/openapi.json")
@@ -117,7 +117,9 @@ def add_trust(app: FastAPI, database: Database, wakeups: Wakeups, settings: Coor
         origin = _origin(http, await hosts.authenticate(database, _credential(http), token=True))
         request = wire.parse(trust.TOKEN_SEND.request, wire.decode(await _body(http)))
         work = tokens.send(database, wakeups, origin, request)
-        return JSONResponse(wire.dump(await (_while_connected(http, work) if patience(request) else work)))
+        if patience(request):
+            work = _while_connected(http, work, hosts.revocation(database, wakeups, origin.host))
+        return JSONResponse(wire.dump(await work))
 
 
 async def _framed(stream: Stream) -> AsyncIterator[bytes]:
@@ -151,17 +153,18 @@ async def _body(http: Request) -> bytes:
     return bytes(body)
 
 
-async def _while_connected(http: Request, work: Coroutine[Any, Any, Any]) -> Any:
-    """A claim must not be granted, an hour later, to a caller that stopped waiting for it."""
-    task, hung_up = asyncio.create_task(work), asyncio.ensure_future(http.receive())
+async def _while_connected(http: Request, work: Coroutine[Any, Any, Any], revocation: Coroutine[Any, Any, Any]) -> Any:
+    """A claim must not be granted, an hour later, to a caller that stopped waiting for it, or was revoked."""
+    task, revoked = asyncio.create_task(work), asyncio.create_task(revocation)
+    hung_up = asyncio.ensure_future(http.receive())
     try:
-        await asyncio.wait([task, hung_up], return_when=asyncio.FIRST_COMPLETED)
-        if not task.done():
+        await asyncio.wait([task, revoked, hung_up], return_when=asyncio.FIRST_COMPLETED)
+        if not (task.done() or revoked.done()):
             raise ClientDisconnect
-        return task.result()
+        return (task if task.done() else revoked).result()
     finally:
-        task.cancel()
-        hung_up.cancel()
+        for pending in (task, revoked, hung_up):
+            pending.cancel()
 
 
 async def _refuse(http: Request, failure: Exception) -> Response:

@@ -1,16 +1,20 @@
 """Hosts and their credentials. A token is a host that may only send."""
 
 import hashlib
+from contextlib import suppress
+from typing import NoReturn
 
 from roger_contract import trust
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Done
 from roger_coordinator import daemons, topics
 from roger_coordinator.database import Database, Row, Tx
+from roger_coordinator.wakeups import Wakeups
 
 _HOLDER = """
     SELECT name, send_only FROM credentials JOIN hosts ON name = host WHERE digest = $1 AND expires_at > clock()
 """
+_ACTIVE = "SELECT true FROM credentials WHERE host = $1 AND expires_at > clock()"
 _RETIRE = """
     DELETE FROM credentials old USING credentials new
     WHERE new.digest = $1 AND old.host = new.host AND old.number < new.number RETURNING true
@@ -45,6 +49,17 @@ async def authenticate(database: Database, credential: str, *, token: bool = Fal
     if token and not holder["send_only"]:
         raise RogerError("forbidden", "That is a host's credential, and no token. Send through its daemon.")
     return str(holder["name"])
+
+
+async def revocation(database: Database, wakeups: Wakeups, name: str) -> NoReturn:
+    """Raises when it comes. A rotation is none, so a request that blocks outlasts one."""
+    with wakeups.watch(topics.CREDENTIALS) as watch:
+        while True:
+            await watch.next()
+            with suppress(RogerError):  # the request itself will find that Postgres is away
+                if not await database.transact(lambda tx: tx.db.fetchval(_ACTIVE, name)):
+                    break
+    raise RogerError("unauthorized", f"The credential of {name} was revoked while this request waited.")
 
 
 async def add(tx: Tx, name: str) -> str:

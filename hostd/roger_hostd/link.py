@@ -4,7 +4,7 @@ import asyncio
 import json
 import ssl
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -88,6 +88,14 @@ class Link:
         yield first
         async for event in events:
             yield event
+
+    async def probe(self) -> None:
+        """Returns once an event has come through. It ends by cancelling: a break would leave httpx half closed."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as limit:
+                async for _ in self.events(replay=False):
+                    if limit.when() is None:
+                        limit.reschedule(0)
 
     async def _stream(self, *, replay: bool) -> AsyncIterator[Event]:
         with self._translated_errors():

@@ -108,7 +108,7 @@ async def _check(settings: HostSettings) -> None:
     """As a daemon will use it: a request, and a stream."""
     async with link.opened(settings) as connected:
         await connected.call(trust.CONFIRM, Nothing())
-        await anext(connected.events(replay=False))
+        await connected.probe()
 
 
 def _welcome(joined: Joined, url: str, path: str, *, is_running: bool) -> list[str]:
