@@ -51,7 +51,8 @@ class Feed:
             if self._latest is None or self._begun_at < asked_at:
                 await asyncio.sleep(max(self._rested_at - time.monotonic(), 0))
                 begun_at = time.monotonic()
-                self._latest = await self._database.transact(overview.read)
+                # When a page goes away, sse-starlette cancels every await, and would cancel the rollback too.
+                self._latest = await asyncio.shield(self._database.transact(overview.read))
                 self._begun_at, now = begun_at, time.monotonic()
                 self._rested_at = now + min(max(_REST_FACTOR * (now - begun_at), _SHORTEST_REST), _LONGEST_REST)
             return self._latest

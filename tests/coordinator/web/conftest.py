@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from tests.coordinator.web import chromium
 from tests.coordinator.web.visitor import Visitor
@@ -24,8 +25,6 @@ def visitor(fleet, person):
 @pytest.fixture
 def browser():
     """One for each test: while Playwright runs, this thread can run no other event loop."""
-    from playwright.sync_api import expect, sync_playwright
-
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         running = playwright.chromium.launch(executable_path=chromium.path(), args=chromium.FLAGS)

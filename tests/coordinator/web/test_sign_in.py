@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 
 import httpx
 import pytest
@@ -9,7 +11,7 @@ from roger_coordinator.web import sign_ins
 from roger_coordinator.web.actions import ACTIONS
 from tests.coordinator.web.visitor import KEY, Visitor, code_of, error_of
 from tests.support.failures import refused
-from tests.support.fleet import Service
+from tests.support.fleet import ROGER, Service
 
 
 def test_nothing_is_shown_without_a_sign_in_even_on_loopback(fleet, person, stranger):
@@ -111,6 +113,19 @@ def test_the_command_prints_a_link_for_the_user_whoever_runs_it(fleet, person, a
     stranger.sign_in(link)
     assert stranger.overview()["me"] == "user.operator"
     assert set(host.json("board", "--web")) == {"url", "expiresAt"}
+
+
+def test_a_browser_is_opened_only_at_a_terminal(fleet, person, stranger, tmp_path):
+    browser, opened = tmp_path / "browser", tmp_path / "opened"
+    browser.write_text(f'#!/bin/sh\nprintf %s "$1" > "{opened}"\n')
+    browser.chmod(0o700)
+    fleet.host("a").roger("board", "--web", BROWSER=str(browser))
+    assert not opened.exists()
+    screen, terminal = os.openpty()
+    with open(screen, "rb"), open(terminal, "wb"):
+        environment = fleet.host("a").environment(BROWSER=str(browser))
+        subprocess.run([ROGER, "board", "--web"], stdout=terminal, env=environment, check=True)
+    assert stranger.sign_in(opened.read_text()).is_success
 
 
 def test_requests_from_other_sites_are_refused(fleet, person, visitor):

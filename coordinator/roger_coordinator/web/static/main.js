@@ -31,7 +31,7 @@ async function connect() {
     }).catch((failure) => failure);
     if (mine !== generation) return;
     const isRefused = failure instanceof Refusal && ["unauthorized", "forbidden"].includes(failure.code);
-    if (isRefused && state.me) state.notice ||= "Your sign-in has ended.";
+    if (isRefused && state.me) Object.assign(state, { me: "", notice: state.notice || "Your sign-in has ended." });
     state.link = isRefused ? "signed-out" : "reconnecting";
     changed();
     if (isRefused) return;
