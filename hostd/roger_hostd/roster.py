@@ -103,7 +103,9 @@ class Roster:
                 )  # it began offline, and has nothing to hand down until it is known
             sent = self.registration(session)
             identity = await self._link.call(REGISTER, sent)
-            session.profile.succeeds, session.moved = None, False
+            if session.profile.succeeds == sent.succeeds:  # a hello may have named one meanwhile
+                session.profile.succeeds = None
+            session.moved = False
             session.registered, session.vouched_at = replace(sent, succeeds=None), self._clock()
             await self.learn(session, identity)
 

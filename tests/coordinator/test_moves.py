@@ -123,3 +123,18 @@ def test_two_offline_clears_that_lead_in_a_circle_still_register(fleet, alice, b
     back = fleet.agent(host="b", session=bob.id, succeeds=heir.id)
     fleet.start_coordinator()
     assert back.send("alice", "x").state == "accepted"
+
+
+def test_a_clear_that_is_named_while_a_registration_is_on_its_way_still_counts(fleet, alice, bob, monkeypatch):
+    heir, parts = fleet.agent(host="b"), bob.host.parts
+    session, call = parts.roster.sessions[heir.id], parts.link.call
+
+    async def meanwhile(*arguments):
+        monkeypatch.setattr(parts.link, "call", call)
+        session.profile.succeeds = bob.id
+        return await call(*arguments)
+
+    session.registered = None
+    monkeypatch.setattr(parts.link, "call", meanwhile)
+    fleet.run(parts.roster.register(session))
+    assert heir.whoami().alias == "bob"

@@ -128,6 +128,7 @@ async def _install_conda(spec, folder):
 def main(arguments):
     if arguments[:1] == ["--conda"]:
         asyncio.run(_install_conda(*arguments[1:]))
+        os._exit(0)  # rattler's threads can crash an interpreter that is shutting down
     elif not arguments or set(arguments) - set(PROGRAMS):
         sys.exit(f"Name one or more of: {', '.join(PROGRAMS)}")
     else:

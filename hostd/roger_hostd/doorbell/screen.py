@@ -62,6 +62,8 @@ class Screen:
         if self.caret is None:
             return False
         text = _squashed(self.rows[self.caret])
+        if prompt and not text:  # it has not come back to its prompt yet
+            return False
         if not (text or self._is_boxed(self.caret)):
             above = "".join(self.rows[self.caret - 1 : self.caret]).lstrip()
             if self.follows_on or re.match(rf"{_PROMPT}\s+\S", above):

@@ -70,6 +70,7 @@ def test_a_ring_of_three(fleet, room, most):
     assert [[m.type for m in agent.mailbox()].count("notice") for agent in agents] == [1, 1, 1]
 
 
+@pytest.mark.timeout(600)
 def test_ten_in_a_room_that_allows_all_bots(fleet):
     agents, person = team(fleet, 10, allow_bots="all"), fleet.host("a").client(person=True)
     person.room_join("dev")

@@ -91,3 +91,7 @@ def test_enter_needs_the_line_and_nothing_else(picture, expected):
 )
 def test_a_picture_with_no_cursor_or_style(picture, prompt, expected):
     assert Screen.plain(picture).is_empty(prompt) == expected
+
+
+def test_with_a_declared_prompt_a_blank_row_is_no_input_yet():
+    assert not Screen(["You: run it", ""], 1).is_empty("You:")
