@@ -129,7 +129,7 @@ async def _is_active(tx: Tx, name: str, token: bool) -> bool:
     await daemons.lock(tx, name)
     if await tx.db.fetchval("SELECT true FROM hosts WHERE name = $1 AND send_only <> $2", name, token):
         raise RogerError("key_conflict", f"{name} is the name of a {_noun(not token)}. Choose another.")
-    return bool(await tx.db.fetchval("SELECT true FROM credentials WHERE host = $1 AND expires_at > clock()", name))
+    return bool(await tx.db.fetchval(_ACTIVE, name))
 
 
 def _noun(token: bool) -> str:

@@ -1,6 +1,7 @@
 import json
 import socket
 import ssl
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -10,6 +11,7 @@ from cryptography import x509
 from roger_coordinator import authority, port, tls
 from tests.ops.trust.admin import Configured
 from tests.support.failures import refused
+from tests.support.proxy import Proxy
 
 
 def presented(number, ca, name="localhost"):
@@ -110,3 +112,10 @@ def test_plain_http_is_for_loopback_alone_and_a_bad_opening_delays_nobody(fleet,
     monkeypatch.setattr(port, "is_loopback", lambda _: False)
     answer = httpx.get(f"{fleet.url}/health", trust_env=False)
     assert (answer.status_code, "https://" in answer.json()["error"]["message"]) == (403, True)
+
+
+def test_behind_a_proxy_a_code_pins_the_proxys_ca(fleet, admin, company):
+    proxy = Proxy(fleet, tls.Supplied("cert.pem", "key.pem").context())
+    admin.reconfigure(tls="proxy", caFile="company.pem", publicUrl=proxy.url)
+    assert admin.join("far").parts.link.online
+    tls.check(replace(fleet.settings, listen="0.0.0.0:7073"))
