@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import signal
+import sys
 
 from roger_contract.errors import RogerError
 from roger_ops import configs, service
@@ -28,6 +30,7 @@ def main(argv: list[str]) -> int:
         advice = "Name the coordinator's config with --config, and run as its user."
         raise RogerError("not_found", f"Found no database in {settings.state_dir}. {advice}")
 
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that no draft is left behind
     with service.database_url(settings, briefly=True) as url:
         manifest = asyncio.run(saving.save(url, path))
     if args.json:

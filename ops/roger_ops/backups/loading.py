@@ -35,7 +35,8 @@ async def is_empty(url: str) -> bool:
 async def load(url: str, backup: Archive, *, replace: bool = False) -> list[str]:
     """The schema stays the backup's, until a coordinator starts. Returns the tables that were not ours."""
     manifest = backup.manifest
-    async with catalogue.connected(url) as db, db.transaction():
+    async with catalogue.connected(url) as db:
+        await db.execute("BEGIN")  # any failure closes the connection, which undoes it all
         await schema.lock(db)
         if replace:
             await db.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
@@ -56,6 +57,7 @@ async def load(url: str, backup: Archive, *, replace: bool = False) -> list[str]
         for name, value in manifest.sequences.items():
             await db.execute(_SEQUENCE, name, value)
         await db.execute(_WIND_BACK)
+        await db.execute("COMMIT")
     return sorted(manifest.tables.keys() - ours.keys())
 
 

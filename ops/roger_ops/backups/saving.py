@@ -23,7 +23,9 @@ def stamp() -> str:
 
 async def save(url: str, path: str) -> Manifest:
     with drafts.published(path, 0o600) as file:
-        async with catalogue.connected(url) as db, db.transaction(isolation="repeatable_read", readonly=True):
+        async with catalogue.connected(url) as db:
+            # It ends with the connection. After a COPY that was cut short, a rollback can hang.
+            await db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             return await _write(db, file, path)
 
 

@@ -76,7 +76,7 @@ def make(role: str, path: str | None, *, system: bool, instance: str | None = No
     if cache:
         environment[conda_forge.CACHE] = cache
     arguments = ["--dir", os.path.dirname(path)] if role == "up" else [path]
-    command = [sys.executable, "-P", "-m", "roger_ops", role, *arguments]
+    command = [sys.executable, "-P", "-m", "roger_ops", role, "--json", *arguments]  # so all of its log is JSON
     for text in (*command, *environment.values(), settings.state_dir):
         if not text.isprintable():
             raise RogerError("bad_config", f"A service cannot use {text!a}, which is not printable. Rename it.")

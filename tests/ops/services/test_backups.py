@@ -4,6 +4,7 @@ import asyncio
 import json
 import secrets
 import signal
+import subprocess
 import zipfile
 
 import asyncpg
@@ -15,6 +16,7 @@ from roger_ops import configs
 from roger_ops.backups import catalogue
 from roger_ops.postgres import cluster
 from tests.rig.waiting import until
+from tests.support.fleet import ROGER
 
 
 @pytest.fixture(autouse=True)
@@ -121,6 +123,15 @@ def test_bad_input_is_refused_and_changes_nothing(ask, fleet, alice, empty, tmp_
         assert (words in message, "swordfish" in message) == (True, False), message
     assert contents(empty) == {}
     assert ((tmp_path / "good.zip").read_bytes(), list(tmp_path.glob(".roger-*"))) == (good, [])
+
+
+def test_a_backup_that_does_not_fit_leaves_no_file_and_does_not_blame_postgres(fleet, alice, tmp_path):
+    for _ in range(3):
+        alice.send("alice", secrets.token_hex(30_000))
+    limited = ["sh", "-c", 'ulimit -f 8; exec "$@"', "sh", ROGER, "backup", "small/x.zip"]
+    done = subprocess.run([*limited, *config_for(fleet.database_url)], capture_output=True, text=True, timeout=30)
+    assert (done.returncode, list((tmp_path / "small").iterdir())) == (1, [])
+    assert done.stderr.startswith("roger: Cannot write") and done.stderr.count("\n") == 1
 
 
 def test_an_older_backup_is_migrated_at_start_and_not_before(ask, postgres, empty, database_url, monkeypatch):

@@ -1,5 +1,6 @@
 """Readiness, the watchdog, and stopping in time, with real processes."""
 
+import asyncio
 import os
 import re
 import shlex
@@ -16,6 +17,7 @@ import psutil
 import pytest
 
 from roger_ops import configs
+from roger_ops.services.notify import Notifier
 from roger_wilco import Client
 from tests.ops.services.stage import entries, roger
 from tests.ops.test_crashes import hello
@@ -61,6 +63,25 @@ def test_the_unit_from_up_service_gets_ready_pings_and_stops(init, ask):
             assert stops_in_time(process)
             until(lambda: systemd.recv(100) == b"STOPPING=1", "the last word")
             assert entries(process.stderr.read())[-1]["message"] == "stopping"
+
+
+@pytest.mark.parametrize("is_watched", [True, False])
+async def test_pings_come_from_the_event_loop_and_only_for_the_watched_process(monkeypatch, is_watched):
+    with notify_socket() as systemd:
+        monkeypatch.setenv("NOTIFY_SOCKET", systemd.getsockname())
+        monkeypatch.setenv("WATCHDOG_USEC", "3000")
+        monkeypatch.setenv("WATCHDOG_PID", str(os.getpid() if is_watched else os.getppid()))
+        Notifier().ready()
+        assert "NOTIFY_SOCKET" not in os.environ
+        assert systemd.recv(100) == b"READY=1"
+        if is_watched:
+            assert systemd.recv(100) == b"WATCHDOG=1"
+        systemd.settimeout(0.1)
+        with pytest.raises(TimeoutError):  # this very call has the loop stuck
+            systemd.recv(100)
+        if is_watched:
+            systemd.settimeout(45)
+            assert await asyncio.to_thread(systemd.recv, 100) == b"WATCHDOG=1"
 
 
 def test_a_database_that_never_answers_means_no_readiness_and_a_prompt_stop():

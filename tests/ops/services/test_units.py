@@ -105,7 +105,7 @@ def test_launchd_gets_a_job_that_is_kept_alive(init, ask, folder):
     path = Path(ask("service", "install", "--config", folder / "coordinator.json", *options)["path"])
     job, domain = plistlib.loads(path.read_bytes()), f"gui/{os.geteuid()}"
     assert (job["Label"], job["KeepAlive"], job["RunAtLoad"]) == ("roger-up", True, True)
-    assert job["ProgramArguments"][-3:] == ["up", "--dir", str(folder)]
+    assert job["ProgramArguments"][-4:] == ["up", "--json", "--dir", str(folder)]
     assert init.calls("launchctl")[-2:] == [f"enable {domain}/roger-up", f"bootstrap {domain} {path}"]
     ask("service", "uninstall", *options)
     assert f"bootout {domain}/roger-up" in init.calls("launchctl")
