@@ -30,6 +30,7 @@ async def health(host: Host) -> Health:
         pid=os.getpid(),
         online=host.link.online,
         problem=Problem(**problem.to_wire()["error"]) if problem else None,
+        clone=host.link.clone.message if host.link.clone else None,
         sessions=len(host.roster.sessions),
         runtimes=sum(session.runtime is not None for session in host.roster.sessions.values()),
         queued=queued,

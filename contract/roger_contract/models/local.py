@@ -295,6 +295,8 @@ class Health:
     pid: int
     online: bool
     problem: Problem | None = None
+    clone: str | None = None
+    """Set while another daemon uses this host's credential."""
     sessions: int
     runtimes: int
     queued: int

@@ -35,13 +35,15 @@ async def examine(settings: HostSettings, health: Health | None) -> list[Finding
         by_check = {finding.check: finding for finding in found}
         return [by_check.get(check) or skipped(check, f"The {found[-1].check} check failed.") for check in _CHECKS]
     skew = (asked_at + time.time()) / 2 - about.time.timestamp()
-    return [reached, secure, _credential(settings, about), _version(about, health), _clock(skew)]
+    return [reached, secure, _credential(settings, about, health), _version(about, health), _clock(skew)]
 
 
 _REJOIN = "Get a new one: `roger host invite NAME` on the coordinator's machine, then `roger join CODE` here."
 
 
-def _credential(settings: HostSettings, about: Introduction) -> Finding:
+def _credential(settings: HostSettings, about: Introduction, health: Health | None) -> Finding:
+    if health and health.clone:
+        return failed("credential", health.clone, "Join one of the two machines under a name of its own.")
     if about.host != settings.host_id:
         return failed("credential", f"It is that of {about.host}, but hostId is {settings.host_id}.", _REJOIN)
     return ok("credential", f"It is accepted, in the namespace {about.namespace}.")

@@ -47,7 +47,7 @@ def daemon(settings: HostSettings) -> tuple[Finding, Health | None]:
         ), None
     except (OSError, ValueError):
         return failed("daemon", "It does not answer on its socket.", "Restart it. Its mail is safe on disk."), None
-    return ok("daemon", f"It runs as PID {health.pid}, with {health.sessions} sessions."), health
+    return ok("daemon", f"It runs as PID {health.pid}, and knows {health.sessions} session(s)."), health
 
 
 def stream(health: Health | None) -> Finding:

@@ -30,6 +30,8 @@ def test_a_clone_is_reported_on_both_machines_until_it_is_gone(fleet, admin, bob
     assert "was the machine cloned?" in caplog.text
     assert admin.listed("b")["clones"] == ["127.0.0.1", "127.0.0.1"]
     assert "cloned" in admin.run("host", "list")[1]
+    checks = {check["check"]: check for check in bob.host.json("doctor", PATH="")["checks"]}
+    assert (checks["credential"]["outcome"], "cloned" in checks["credential"]["found"]) == ("failed", True)
     clone.stop()
     fleet.advance(91)
     assert (bob.host.parts.link.clone, admin.listed("b")["clones"]) == (None, [])
