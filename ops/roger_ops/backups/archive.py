@@ -17,6 +17,7 @@ from roger_contract.errors import RogerError
 from roger_contract.limits import MIB
 
 MANIFEST = "manifest.json"
+_COUNTED: tuple[str, ...] = ("hosts", "sessions", "messages")
 
 
 class Table(BaseModel):
@@ -34,11 +35,11 @@ class Manifest(BaseModel):
     sequences: dict[str, int]
 
     def summary(self) -> dict[str, object]:
-        counts = {name: self.tables[name].rows for name in ("hosts", "sessions", "messages") if name in self.tables}
+        counts = {name: self.tables[name].rows for name in _COUNTED if name in self.tables}
         return {"namespace": self.namespace, "madeAt": self.made, "schema": self.migrations, **counts}
 
     def __str__(self) -> str:
-        counts = ", ".join(f"{name}: {self.summary().get(name, 0)}" for name in ("hosts", "sessions", "messages"))
+        counts = ", ".join(f"{name}: {self.summary().get(name, 0)}" for name in _COUNTED)
         return f"the namespace {self.namespace} as of {self.made} ({counts})"
 
 
