@@ -5,6 +5,7 @@ import json
 import ssl
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import cache
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -26,6 +27,9 @@ _CONNECT_SECONDS = 3
 _ANSWER_SECONDS = 10
 FIRST_EVENT_SECONDS = 8
 _KEEP_ALIVE_SECONDS = 45  # shorter than the coordinator's, so that it never closes what we are reusing
+
+
+_parsed = cache(httpx.URL)  # parsing is a fair part of what a request costs
 
 
 class Link:
@@ -65,7 +69,7 @@ class Link:
         headers = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace)}
         with self._translated_errors():
             answer = await self._client.post(
-                self._url + operation.path,
+                _parsed(self._url + operation.path),
                 content=wire.encode(request),
                 headers={name: value for name, value in headers.items() if value},
                 timeout=httpx.Timeout(_ANSWER_SECONDS + patience(request), connect=_CONNECT_SECONDS),

@@ -27,17 +27,28 @@ async def session(fleet: LocalFleet, host: str, name: str) -> AsyncClient:
 async def latency(fleet: LocalFleet) -> None:
     """From before `send` until the recipient's runtime hears of it, which is after both commits."""
     async with await session(fleet, "a", "sender") as sender, await session(fleet, "b", "recipient") as recipient:
-        times = []
-        for _ in range(_WARM_UP + _ROUNDS):
-            text, began = body(), time.perf_counter()
-            sending = asyncio.create_task(sender.send("recipient", text))
-            heard = await recipient.notification()
-            times.append(time.perf_counter() - began)
-            sent = await sending
-            if heard.ids != [sent.id]:
-                raise RuntimeError(f"heard of {heard.ids}, and not of {sent.id}")
-            await asyncio.sleep(0.01)  # each is a lone message: the last one's receipt is out of the way
-        show_times("send to notification", times[_WARM_UP:])
+        for condition, pause in (("one after another", 0), ("after 10 ms at rest", 0.01)):
+            times = []
+            for _ in range(_WARM_UP + _ROUNDS):
+                times.append(await _lone_message(sender, recipient))
+                await asyncio.sleep(pause)
+            show_times(f"send to notification, {condition}", times[_WARM_UP:])
+
+
+async def _lone_message(sender: AsyncClient, recipient: AsyncClient) -> float:
+    text, began = body(), time.perf_counter()
+    sending = asyncio.create_task(sender.send("recipient", text))
+    heard = await recipient.notification()
+    took, sent = time.perf_counter() - began, await sending
+    if heard.ids != [sent.id]:
+        raise RuntimeError(f"heard of {heard.ids}, and not of {sent.id}")
+    await _received(sender, sent.id)  # so that the next has the way to itself
+    return took
+
+
+async def _received(sender: AsyncClient, message_id: str) -> None:
+    while (await sender.status(message_id)).state != "received":
+        pass
 
 
 async def throughput(fleet: LocalFleet) -> None:
@@ -63,7 +74,6 @@ async def _flood(sender: AsyncClient, recipient: AsyncClient, name: str) -> None
             heard.extend((await recipient.notification()).ids)
 
     await asyncio.gather(hear(), *(send() for _ in range(_IN_FLIGHT)))
-    while (await sender.status(heard[-1])).state != "received":
-        await asyncio.sleep(0.001)
+    await _received(sender, heard[-1])
     if len(set(heard)) != count:
         raise RuntimeError("a message was announced twice")

@@ -1,6 +1,7 @@
 """What the long-running commands share: signals, a bounded stop, and the coordinator's database."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -47,6 +48,8 @@ async def _serve(start: Start, notifier: Notifier) -> None:
 
     async def hold() -> None:
         async with start():
+            gc.freeze()  # what start-up made lives for good, and a batch's many short-lived objects hold no cycles
+            gc.set_threshold(20_000)
             ready.set()
             notifier.ready()
             await stopped.wait()

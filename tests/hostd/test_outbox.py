@@ -47,7 +47,7 @@ def test_an_answer_that_is_lost_after_the_commit_makes_one_message(fleet, alice,
 
     async def losing(url, **options):
         answer = await post(url, **options)
-        if url.endswith("/sends") and not lost:
+        if url.path.endswith("/sends") and not lost:
             lost.append(answer)
             raise httpx.ReadError("connection reset")
         return answer

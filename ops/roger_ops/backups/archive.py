@@ -35,7 +35,7 @@ class Manifest(BaseModel):
     sequences: dict[str, int]
 
     def summary(self) -> dict[str, object]:
-        counts = {name: self.tables[name].rows for name in _COUNTED if name in self.tables}
+        counts: dict[str, int] = {name: self.tables[name].rows for name in _COUNTED if name in self.tables}
         return {"namespace": self.namespace, "madeAt": self.made, "schema": self.migrations, **counts}
 
     def __str__(self) -> str:
