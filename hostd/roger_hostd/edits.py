@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from roger_contract import envelope, globs
+from roger_contract import addresses, envelope, globs
 from roger_contract.models.claims import Claim
 from roger_contract.models.local import Edit, EditVerdict
 from roger_contract.settings import HostSettings
@@ -20,7 +20,7 @@ class EditGuard:
 
     def judge(self, session: Session, folder: str, request: Edit) -> EditVerdict:
         """Without the coordinator the copy may be stale, and a stale claim must stop nobody."""
-        claims = [claim for claim in self.intake.claims if claim.owner.partition(":")[2] != session.id]
+        claims = [claim for claim in self.intake.claims if addresses.session_of(claim.owner) != session.id]
         if self.settings.edit_guard == "off" or not self.intake.link.online:
             return EditVerdict(allowed=True)
         fences = {claim.fence for claim in self.intake.claims}

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from roger_contract import limits
+from roger_contract import addresses, limits
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Ack, Acked, Fetch, Lease, Leases, Rejected, Rejection
 from roger_contract.models.messages import Message
@@ -58,7 +58,7 @@ class Leasing:
 
     async def acknowledge_shown(self, session: Session, message: Message) -> None:
         """The same, for a message that came from the coordinator, and perhaps ahead of the stream."""
-        mine = message.to.partition(":")[2] == session.id
+        mine = addresses.session_of(message.to) == session.id
         if session.evidence == "token" and mine and message.state in ("accepted", "received"):
             await self.store.write(_ensure_row, session.id, message)
         await self.acknowledge(session, message.id)

@@ -14,7 +14,7 @@ Words = dict[tuple[str, ...], list[str]]
 _BASH = """\
 _roger() {{
     local words
-    case "${{COMP_WORDS[*]:1:COMP_CWORD-1}} " in
+    case "${{COMP_WORDS[*]:1:$((COMP_CWORD - 1))}} " in
 {cases}
     esac
     COMPREPLY=($(compgen -W "$words" -- "${{COMP_WORDS[COMP_CWORD]}}"))
@@ -60,12 +60,7 @@ def _help(*command: str) -> str:
 
 
 def _options(text: str) -> list[str]:
-    usage = text.partition("\n\n")[0]
-    choices = [
-        word
-        for found in re.findall(r"(?<![\w-]) \{([\w,]+)\}", usage.replace("] {", "]  {"))
-        for word in found.split(",")
-    ]
+    choices = [word for found in re.findall(r"^  \{([\w,]+)\}", text, re.MULTILINE) for word in found.split(",")]
     return sorted({*re.findall(r"(?:^  |, )(--[a-z-]+)", text, re.MULTILINE), *choices})
 
 
@@ -77,8 +72,10 @@ def _bash(words: Words) -> str:
 def _fish(words: Words) -> list[str]:
     lines = []
     for path, following in words.items():
-        pattern = " ".join((r"^\S+", *path)) + ("( |$)" if path and following[0].startswith("-") else "$")
+        pattern = " ".join((r"^\S+", *path)) + (r"( |\$)" if path and following[0].startswith("-") else r"\$")
         condition = f"string match -qr -- '{pattern}' (commandline -opc | string join ' ')"
-        options = " ".join(f"-l {w[2:]}" if w.startswith("--") else f"-f -a {w}" for w in following)
-        lines.append(f'complete -c roger -n "{condition.replace("$", chr(92) + "$")}" {options}')
+        options = [f"-l {word[2:]}" for word in following if word.startswith("--")]
+        if plain := [word for word in following if not word.startswith("--")]:
+            options.append(f"-f -a '{' '.join(plain)}'")
+        lines.append(f'complete -c roger -n "{condition}" {" ".join(options)}')
     return lines

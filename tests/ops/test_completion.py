@@ -1,5 +1,10 @@
+import os
 import subprocess
 
+import pytest
+
+from tests.rig import programs
+from tests.rig.tmux import Tmux
 from tests.support.fleet import ROGER
 
 
@@ -17,3 +22,19 @@ def test_bash_completes_commands_actions_and_options():
     assert complete("room", "history", "dev", "--b") == ["--before"]
     assert complete("send", "bob", "--ta") == ["--task"]
     assert complete("completion", "z") == ["zsh"]
+
+
+@pytest.mark.extended
+def test_fish_and_zsh_complete_too(tmp_path):
+    for shell in ("fish", "zsh"):
+        (tmp_path / shell).write_bytes(subprocess.check_output([ROGER, "completion", shell]))
+    for line, word in (("bo", "board"), ("room j", "join"), ("room history dev --b", "--before")):
+        ask = f"source {tmp_path}/fish; complete -C 'roger {line}'"
+        environment = {"HOME": str(tmp_path), "PATH": os.path.dirname(ROGER)}
+        assert (
+            subprocess.check_output([programs.path("fish"), "-c", ask], env=environment, text=True).split()[0] == word
+        )
+    with Tmux() as tmux:
+        pane = tmux.open([programs.path("zsh"), "-f"], cwd=tmp_path, env={"HOME": str(tmp_path), "PATH": os.defpath})
+        tmux.run("send-keys", "-l", "-t", pane.id, "source ./zsh\rroger room j\tdev --js\t")
+        pane.wait_for("roger room join dev --json")

@@ -36,6 +36,8 @@ def _npm(package, version, executable):
 PROGRAMS = {
     "node": _conda("nodejs", "node", "24.*"),
     "tmux": _conda("tmux", "tmux"),
+    "fish": _conda("fish", "fish"),
+    "zsh": _conda("zsh", "zsh"),
     "git": _conda("git", "git"),
     "pi": _npm("@earendil-works/pi-coding-agent", "1.10.0", ".bin/pi"),
     # The first release in which an extension can add to the conversation at a tool boundary.
