@@ -57,7 +57,7 @@ class Link:
     async def _answers(self) -> bool:
         try:
             await self._client.get(self._url + "/health", timeout=_CONNECT_SECONDS)
-        except (httpx.HTTPError, OSError):
+        except Exception:  # see _translated_errors
             return False
         return True
 
@@ -147,7 +147,9 @@ class Link:
         except httpx.TimeoutException:
             self._stalled.set()
             raise self._unavailable("no answer in time") from None
-        except (httpx.HTTPError, OSError) as error:
+        except RogerError:
+            raise
+        except Exception as error:  # not only httpx's own: a reset right after connecting is an AttributeError
             cause = str(error) or type(error).__name__
             if "CERTIFICATE_VERIFY_FAILED" in cause:
                 cause = f"its certificate is not trusted. If a private CA signed it, set caFile ({cause})"

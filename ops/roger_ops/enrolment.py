@@ -71,6 +71,7 @@ async def enrol(tx: Tx, name: str, url: str, path: str | None, ca: str | None = 
 async def second_credential(tx: Tx, name: str) -> str:
     """The earlier ones stay valid until this one is confirmed."""
     await hosts.require_active(tx, name)
+    await invitations.withdraw(tx, name)
     await hosts.grant(tx, name, credential := trust.new_credential())
     return credential
 

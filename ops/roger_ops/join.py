@@ -57,7 +57,8 @@ def _install_service(path: str) -> tuple[dict[str, str], list[str]]:
 
 def _fresh(code: Code, path: str) -> dict[str, Any]:
     folder = configs.default_state_dir() if path == config.host_config_path({}) else os.path.dirname(path)
-    return {"coordinatorUrl": code.url, "hostId": code.name, "stateDir": os.path.join(folder, f"{code.name}.state")}
+    state_dir = os.path.join(folder, f"{code.name}.joined.state")  # `roger up` may use the same name for its own
+    return {"coordinatorUrl": code.url, "hostId": code.name, "stateDir": state_dir}
 
 
 def _present(code: Code, path: str) -> dict[str, Any]:

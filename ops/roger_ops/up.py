@@ -7,9 +7,11 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from itertools import count
 from urllib.parse import urlsplit
 
 from roger_contract import config, wire
+from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, is_loopback, split_listen
 from roger_coordinator import hosts, server, tls
 from roger_coordinator.database import Tx
@@ -96,8 +98,14 @@ async def _ensure_host(tx: Tx, settings: CoordinatorSettings, path: str) -> None
     ca, stored = await enrolment.ca_for(tx, settings, url), configs.read(path) if os.path.exists(path) else {}
     name = stored.get("hostId") or re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname().partition(".")[0]).strip("-")[:63]
     name = name or "local"
-    is_known = any(row["name"] == name for row in await hosts.listed(tx))
-    if is_known and stored:
+    theirs = str(stored.get("coordinatorUrl", url))
+    if theirs != url and not is_loopback(urlsplit(theirs).hostname or ""):
+        raise RogerError("bad_config", f"{path} is a host of the fleet at {theirs}. Give `roger up` another --dir.")
+    known = {row["name"] for row in await hosts.listed(tx)}
+    if not stored:  # a host of that name with no state here is some other daemon
+        names = (f"{name[:58]}-{number}" if number > 1 else name for number in count(1))
+        name = next(n for n in names if n not in known or os.path.isdir(f"{os.path.dirname(path)}/{n}.state"))
+    if (is_known := name in known) and stored:
         current = stored | {"coordinatorUrl": url} | ({"caFile": configs.write_ca(path, ca)} if ca else {})
         if current != stored:
             configs.write(path, current)

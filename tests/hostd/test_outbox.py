@@ -61,7 +61,12 @@ def test_an_answer_that_is_lost_after_the_commit_makes_one_message(fleet, alice,
 
 @pytest.mark.parametrize(
     "failure",
-    [httpx.Response(502, text="<html>Bad Gateway"), httpx.Response(200, text="<html>Sign in"), httpx.ReadTimeout("")],
+    [
+        httpx.Response(502, text="<html>Bad Gateway"),
+        httpx.Response(200, text="<html>Sign in"),
+        httpx.ReadTimeout(""),
+        AttributeError("getpeername"),
+    ],
 )
 def test_whatever_stands_in_the_coordinators_place_only_delays(fleet, alice, bob, failure):
     with respx.mock(assert_all_called=False) as router:

@@ -112,3 +112,18 @@ def test_installed_from_a_wheel_the_demo_and_up_work(tmp_path, monkeypatch):
     monkeypatch.delenv("TMPDIR")
     with up("--port", 0, program=program):
         assert answer("send", "@me", "hello", program=program)["state"] == "accepted"
+
+
+def test_up_leaves_other_daemons_and_other_fleets_alone(tmp_path):
+    config, own = ("--config", tmp_path / "coordinator.json"), tmp_path / "host.json"
+    with up("--dir", tmp_path, "--port", 0):
+        values = json.loads(own.read_text())
+    shutil.move(values["stateDir"], tmp_path / "as if on another machine")
+    own.unlink()
+    with up("--dir", tmp_path):
+        listed = {host["hostId"]: host["revoked"] for host in answer("host", "list", *config)["hosts"]}
+    assert listed == {values["hostId"]: False, f"{values['hostId']}-2": False}
+
+    own.write_text(joined := json.dumps(values | {"coordinatorUrl": "https://elsewhere.invalid"}))
+    assert "another --dir" in roger("up", "--dir", tmp_path).stderr
+    assert own.read_text() == joined

@@ -21,6 +21,7 @@ _WIND_BACK = """
     UPDATE inboxes SET cursor = least(
         cursor, (SELECT min(seq) - 1 FROM deliveries WHERE recipient = inboxes.session AND settled_at IS NULL))
 """
+_SINGLE_USE = {"invitations", "sign_ins"}  # left empty: they may have been used since the backup
 _SEQUENCE = """
     SELECT setval(quote_ident(sequencename), $2) FROM pg_sequences
     WHERE schemaname = current_schema() AND sequencename = $1
@@ -50,7 +51,7 @@ async def load(url: str, backup: Archive, *, replace: bool = False) -> list[str]
         obstacles = await db.fetch(_OBSTACLES)
         for obstacle in sorted(obstacles, key=lambda row: "DROP CONSTRAINT" not in row["lift"]):
             await db.execute(obstacle["lift"])
-        for name in ours:
+        for name in ours.keys() - _SINGLE_USE:
             await _copy(db, backup, name)
         for obstacle in obstacles:
             await db.execute(obstacle["put"])

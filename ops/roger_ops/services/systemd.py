@@ -120,6 +120,7 @@ def _confinement(plan: Plan) -> list[str]:
         capabilities.update(
             _FOR_POSTGRES if plan.cache_dir else (), () if plan.role == "coordinator" else _FOR_SESSIONS
         )
+        capabilities.update(() if plan.role == "hostd" else ["CAP_NET_BIND_SERVICE"])
     return [
         f"User={plan.account.pw_name}",
         f"CapabilityBoundingSet={' '.join(sorted(capabilities))}",

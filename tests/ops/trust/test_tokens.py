@@ -71,3 +71,19 @@ def test_a_token_is_rotated_with_an_overlap_and_revoked_at_once(fleet, secure, t
     secure("token", "revoke", "ci")
     assert "roger token add" in secure.refusal("send", "bob", "revoked")
     assert "revoked" in secure.run("token", "list")[1]
+
+
+def test_a_token_takes_no_alias_claim_or_script_from_anybody(fleet, secure, token, bob):
+    secure("send", "bob", "x", "--as", "reviewer")
+    assert fleet.agent("reviewer").whoami().alias == "reviewer"
+    assert secure.refusal("send", "bob", "x", "--claim", "deploy").startswith("forbidden")
+    script = fleet.host("ci.local").client(script="deploy")
+    script.leave(), fleet.host("ci.local").beat()
+    assert secure.refusal("send", "bob", "x", "--as", "local.deploy").startswith("forbidden")
+
+
+def test_me_is_the_fleets_one_user(fleet, secure, token):
+    fleet.host("desk", user="operator").agent()
+    assert secure("send", "@me", "the build is red")["to"] == "fleet:user.operator"
+    fleet.host("other", user="tester").agent()
+    assert secure.refusal("send", "@me", "x").startswith("unknown_recipient")
