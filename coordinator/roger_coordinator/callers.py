@@ -18,13 +18,14 @@ class Caller:
     workspace: str  # where its bare aliases and paths are looked up
     name: str  # by which others can answer it
     ended: bool
+    heir_ended: bool
 
 
 async def rows(tx: Tx, sessions: set[str]) -> dict[str, Row]:
     found = await tx.db.fetch(
         """
         SELECT s.id, s.host, s.former_hosts, s.kind, s.user_name, s.workspace, s.standing, s.successor,
-               h.alias || '@' || h.workspace AS name
+               h.alias || '@' || h.workspace AS name, h.standing = 'ended' AS heir_ended
         FROM sessions s JOIN sessions h ON h.id = coalesce(s.successor, s.id)
         WHERE s.id = ANY($1)
         """,
@@ -48,6 +49,7 @@ def admit(tx: Tx, session: str, row: Row | None, workspace: str | None, *, earli
         workspace=workspace or row["workspace"],
         name=row["name"] or tx.address(session),
         ended=row["standing"] == "ended",
+        heir_ended=row["heir_ended"],
     )
 
 

@@ -8,7 +8,7 @@ from roger_contract.models.messages import Ping, Reply, Send, Sent
 from roger_coordinator import board, callers, letters, messages, routing
 from roger_coordinator.admission import Admission
 from roger_coordinator.calls import Later
-from roger_coordinator.database import Tx
+from roger_coordinator.database import Stale, Tx
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.ledger import Entry, Ledger
 from roger_coordinator.routing import Route
@@ -66,6 +66,10 @@ async def _accept(tx: Tx, items: list[Outgoing], deferred: dict[str, RogerError]
         task_ids=[route.original["id"] for route in routes if route.original and route.original["is_task"]],
         slots=[slot for route in routes for slot in route.slots],
     )
+    for sender in (route.sender for route in routes if route.sender):
+        # Cleared or ended while it was being routed, so even a refusal may be wrong.
+        if desk.bag.is_open(sender.heir) == sender.heir_ended:
+            raise Stale
     holds = Holds(desk.bag)
     await holds.memory.load(pair for route in routes for pair in _pairs(route))
     admission = Admission(desk, await Ledger.load(tx, [route.entry for route in routes]), holds, deferred)

@@ -4,6 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from roger_contract.limits import DAY
+from roger_contract.models.link import Registration
+from roger_coordinator.database import Origin
+from roger_coordinator.registration import register
+from roger_coordinator.rooms.audience import Venue
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -279,3 +283,16 @@ def test_a_task_for_oneself_that_was_queued_before_a_clear_goes_to_the_heir(flee
     heir = fleet.agent(succeeds=alice.id)
     fleet.start_coordinator()
     until(lambda: task.id in [item.id for item in heir.check().needs_me], "the task")
+
+
+def test_a_post_whose_sender_is_cleared_while_it_is_routed_is_not_refused(fleet, room, alice, monkeypatch):
+    load = Venue.load
+
+    async def after_a_clear(tx, name):
+        monkeypatch.setattr(Venue, "load", load)
+        heir = Registration(session="heir", workspace="app", succeeds=alice.id)
+        await fleet.coordinator.database.transact(lambda other: register(other, heir), Origin("a"))
+        return await load(tx, name)
+
+    monkeypatch.setattr(Venue, "load", after_a_clear)
+    assert alice.send("#dev", "@bob still mine").state == "accepted"
