@@ -55,7 +55,13 @@ class Model:
 
     def until(self, condition, what, *, timeout=TIMEOUT):
         """Wait for any condition. A script's error fails it at once, and a timeout shows the report."""
-        return until(lambda: self._raise_error() or condition(), what, timeout=timeout, report=self.report)
+
+        def check():
+            value = condition()
+            self._raise_error()  # afterwards: the error may be what has just ended the turn
+            return value
+
+        return until(check, what, timeout=timeout, report=self.report)
 
     def report(self):
         heading = f"The last of {len(self.requests)} requests ({len(self.side_requests)} more on the side):"

@@ -103,13 +103,13 @@ def test_the_shell_of_a_suspended_or_backgrounded_program_is_not_rung(alice, des
     desk.pane.press("C-z")
     desk.pane.wait_for("Stopped")
     sent = blocked(alice, desk, "suspended")
-    desk.enter("fg")
+    desk.enter("clear; fg >/dev/null")  # or the screen would depend on the length of this checkout's path
     rings(alice, desk, sent)
 
     desk.enter("!sleep 600")  # or it would stop again, at its first read
     until(lambda: psutil.Process(desk.pid).children(), "its command")
     desk.pane.press("C-z")
-    until(lambda: desk.pane.screen().count("Stopped") == 2, "the shell")
+    until(lambda: desk.pane.screen().count("Stopped") == 1, "the shell")
     desk.enter("bg; clear")
     until(lambda: desk.pane.screen() == ">", "the shell")
     desk.client.check()
