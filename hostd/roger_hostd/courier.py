@@ -55,7 +55,9 @@ class Courier:
                 if error.transient or error.code == "unauthorized":
                     raise
                 refused[sender] = error if error.code == "session_busy" else RogerError("forbidden", error.message)
-        answer = await self._link.call(SENDS, Batch([item for item in items if item.session not in refused]))
+        answer = await self._link.call(SENDS, batch := Batch([item for item in items if item.session not in refused]))
+        if len(answer.verdicts) != len(batch.items):
+            raise RogerError("unavailable", "Something other than the coordinator answered in its place.")
         verdicts = iter(answer.verdicts)
         return [
             refused.get(item.session) or (verdict := next(verdicts)).sent or RogerError.from_wire(wire.dump(verdict))

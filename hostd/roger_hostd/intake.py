@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from roger_contract import ids
@@ -49,10 +50,11 @@ class Intake:
         backoff = Backoff("stream")
         while True:
             try:
-                async for event in self.link.events(replay=self._replay):
-                    await self._take(event)
-                    if event.caught_up:
-                        backoff.succeeded()
+                async with aclosing(self.link.events(replay=self._replay)) as events:
+                    async for event in events:
+                        await self._take(event)
+                        if event.caught_up:
+                            backoff.succeeded()
             except RogerError as error:
                 self.link.online, self.link.problem = False, error
                 self.first_attempt.set()

@@ -3,15 +3,16 @@
 import asyncio
 import json
 import ssl
-from collections.abc import AsyncIterator, Callable, Generator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
-import httpx
-from httpx_sse import EventSource, SSEError
+import aiohttp
 from pydantic import ValidationError
+from yarl import URL
 
 from roger_contract import limits, wire
 from roger_contract.errors import RogerError
@@ -27,14 +28,15 @@ _CONNECT_SECONDS = 3
 _ANSWER_SECONDS = 10
 FIRST_EVENT_SECONDS = 8
 _KEEP_ALIVE_SECONDS = 45  # shorter than the coordinator's, so that it never closes what we are reusing
+_EVENT_BYTES = 64 * limits.MIB  # a page of mail is far less, but the list of claims grows with the fleet
 
-
-_parsed = cache(httpx.URL)  # parsing is a fair part of what a request costs
+_parsed = cache(URL)
 
 
 class Link:
-    def __init__(self, client: httpx.AsyncClient, url: str) -> None:
-        self._client, self._url = client, url
+    def __init__(self, client: aiohttp.ClientSession, url: str, credential: Credential | None = None) -> None:
+        self._client, self._url, self._credential = client, url, credential
+        self._headers = {"Content-Type": "application/json"}
         self.online = False  # the stream is open, and has caught up
         self.problem: RogerError | None = None  # why it is not
         self.clone: RogerError | None = None  # another daemon has this one's credential
@@ -42,7 +44,7 @@ class Link:
 
     def present(self, ticket: str) -> None:
         """With every request from now on. It tells this daemon from a clone."""
-        self._client.headers[DAEMON_HEADER] = ticket
+        self._headers[DAEMON_HEADER] = ticket
 
     async def mend(self, *prompts: Callable[[], None]) -> None:
         """After a timeout, calls fail at once, and only this waits for the coordinator to answer again."""
@@ -56,145 +58,158 @@ class Link:
 
     async def _answers(self) -> bool:
         try:
-            await self._client.get(self._url + "/health", timeout=_CONNECT_SECONDS)
+            async with await self._open("GET", "/health", {}, _CONNECT_SECONDS):
+                return True
         except Exception:  # see _translated_errors
             return False
-        return True
 
     async def call(
         self, operation: Operation[..., R], request: object, session: str | None = None, workspace: str | None = None
     ) -> R:
+        named = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace)}
+        headers = {name: value for name, value in named.items() if value}
+        return await self.post(operation, wire.encode(request), headers, patience(request))
+
+    async def post(self, operation: Operation[..., R], body: bytes, headers: dict[str, str], wait: float = 0) -> R:
         if self._stalled.is_set():
             raise self._unavailable("no answer in time")
-        headers = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace)}
         with self._translated_errors():
-            answer = await self._client.post(
-                _parsed(self._url + operation.path),
-                content=wire.encode(request),
-                headers={name: value for name, value in headers.items() if value},
-                timeout=httpx.Timeout(_ANSWER_SECONDS + patience(request), connect=_CONNECT_SECONDS),
-            )
-            self._check(answer)
-            return wire.load(operation.response, answer.content)
+            async with await self._request("POST", operation.path, headers, _ANSWER_SECONDS + wait, body) as answer:
+                return wire.load(operation.response, await answer.read())
 
-    async def events(self, *, replay: bool) -> AsyncIterator[Event]:
+    async def events(self, *, replay: bool) -> AsyncGenerator[Event]:
         """Ends only with an error. Three missed pings count as one, which is how a half-open link is found."""
-        events = self._stream(replay=replay)
-        try:
-            async with asyncio.timeout(FIRST_EVENT_SECONDS):  # the coordinator sends one at once
-                first = await anext(events)
-        except TimeoutError:
-            if not await self._answers():
-                self._stalled.set()
-                raise self._unavailable("no answer in time") from None
-            message = f"{self._url} answers requests, but no event comes through: a proxy buffers the event stream."
-            raise RogerError("unavailable", message, {"cause": "buffering"}) from None
-        yield first
-        async for event in events:
-            yield event
+        async with aclosing(self._stream(replay=replay)) as events:
+            try:
+                async with asyncio.timeout(FIRST_EVENT_SECONDS):  # the coordinator sends one at once
+                    first = await anext(events)
+            except TimeoutError:
+                raise await self._silence() from None
+            yield first
+            async for event in events:
+                yield event
+
+    async def _silence(self) -> RogerError:
+        if not await self._answers():
+            self._stalled.set()
+            return self._unavailable("no answer in time")
+        message = f"{self._url} answers requests, but no event comes through: a proxy buffers the event stream."
+        return RogerError("unavailable", message, {"cause": "buffering"})
 
     async def probe(self) -> None:
-        """Returns once an event has come through. It ends by cancelling: a break would leave httpx half closed."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(None) as limit:
-                async for _ in self.events(replay=False):
-                    if limit.when() is None:
-                        limit.reschedule(0)
+        """Returns once an event has come through."""
+        async with aclosing(self.events(replay=False)) as events:
+            await anext(events)
 
-    async def _stream(self, *, replay: bool) -> AsyncIterator[Event]:
+    async def _stream(self, *, replay: bool) -> AsyncGenerator[Event]:
+        path, headers = f"{STREAM_PATH}?replay={json.dumps(replay)}", {"Accept": "text/event-stream"}
         with self._translated_errors():
-            async with self._client.stream(
-                "GET",
-                self._url + STREAM_PATH,
-                params={"replay": replay},
-                headers={"Accept": "text/event-stream"},
-                timeout=httpx.Timeout(3 * limits.PING_SECONDS, connect=_CONNECT_SECONDS),
-            ) as answer:
-                if not answer.is_success:  # or a bad credential would pass for a network fault
-                    await answer.aread()
-                    self._check(answer)
-                async for event in EventSource(answer).aiter_sse():
-                    if event.data:
-                        yield wire.load(Event, event.data)
+            async with await self._request("GET", path, headers, 3 * limits.PING_SECONDS) as answer:
+                if answer.content_type != "text/event-stream":
+                    raise self._unavailable("the answer was not a coordinator's")
+                while (line := await answer.content.readline(max_line_length=_EVENT_BYTES)).endswith(b"\n"):
+                    if line.startswith(b"data:"):  # an event is one such line, and the rest are pings
+                        yield wire.load(Event, line[len(b"data:") :])
         raise self._unavailable("it closed the stream")
 
     async def ca(self) -> bytes:
         with self._translated_errors():
-            async with self._client.stream("GET", self._url + CA_PATH, timeout=_ANSWER_SECONDS) as answer:
+            async with await self._open("GET", CA_PATH, {"Accept-Encoding": "identity"}, _ANSWER_SECONDS) as answer:
+                if answer.status >= 500:
+                    raise self._unavailable(f"it answered HTTP {answer.status} when asked for its CA")
                 body = b""
-                async for chunk in answer.aiter_raw():
-                    if len(body := body + chunk) > limits.REQUEST_BYTES:
-                        break
-                if answer.is_server_error:
-                    raise self._unavailable(f"it answered HTTP {answer.status_code} when asked for its CA")
+                while len(body) <= limits.REQUEST_BYTES and (chunk := await answer.content.readany()):
+                    body += chunk
                 return body
 
-    def _check(self, answer: httpx.Response) -> None:
-        if answer.is_success:
-            return
+    async def _request(
+        self, method: str, path: str, headers: dict[str, str], seconds: float, body: bytes | None = None
+    ) -> aiohttp.ClientResponse:
+        """With the credential. Raises unless it succeeded, or a bad credential would pass for a network fault."""
+        assert self._credential is not None
+        credential = self._credential.value
+        while True:
+            answer = await self._open(method, path, headers | {"Authorization": f"Bearer {credential}"}, seconds, body)
+            if answer.status < 300:
+                return answer
+            async with answer:
+                error = self._error_in(await answer.read(), answer.status)
+            if answer.status != 401 or not (rotated := self._credential.after(credential)):
+                raise error
+            credential = rotated
+
+    async def _open(
+        self, method: str, path: str, headers: dict[str, str], seconds: float, body: bytes | None = None
+    ) -> aiohttp.ClientResponse:
+        # A write that stalls trips no read timeout, so a request with a body has a deadline as a whole too.
+        timeout = aiohttp.ClientTimeout(3 * seconds if body else None, connect=_CONNECT_SECONDS, sock_read=seconds)
+        options: dict[str, Any] = {"data": body, "timeout": timeout, "allow_redirects": False}
+        return await self._client.request(method, _parsed(self._url + path), headers=self._headers | headers, **options)
+
+    def _error_in(self, body: bytes, status: int) -> RogerError:
         try:
-            error = RogerError.from_wire(json.loads(answer.content))
+            return RogerError.from_wire(json.loads(body))
         except (ValueError, KeyError, TypeError):
-            error = self._unavailable(f"something else answered in its place, with HTTP {answer.status_code}")
-        raise error
+            return self._unavailable(f"something else answered in its place, with HTTP {status}")
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
         try:
             yield
-        except (ValidationError, SSEError):
+        except ValidationError:
             raise self._unavailable("the answer was not a coordinator's") from None
-        except httpx.TimeoutException:
+        except TimeoutError:
             self._stalled.set()
             raise self._unavailable("no answer in time") from None
         except RogerError:
             raise
-        except Exception as error:  # not only httpx's own: a reset right after connecting is an AttributeError
-            cause = str(error) or type(error).__name__
-            if "CERTIFICATE_VERIFY_FAILED" in cause:
-                cause = f"its certificate is not trusted. If a private CA signed it, set caFile ({cause})"
+        except aiohttp.ClientConnectorCertificateError as error:
+            cause = f"its certificate is not trusted. If a private CA signed it, set caFile ({error.certificate_error})"
             raise self._unavailable(cause) from None
+        except aiohttp.ClientConnectorError as error:
+            refused = isinstance(error.os_error, ConnectionRefusedError)
+            raise self._unavailable("nothing listens there" if refused else str(error.os_error)) from None
+        except aiohttp.ClientResponseError as error:  # its text would show a proxy's password
+            raise self._unavailable(f"a proxy refused, or the answer was not HTTP ({error.status})") from None
+        except Exception as error:  # not only the library's own: no state of the network may stop the daemon
+            raise self._unavailable(str(error) or type(error).__name__) from None
 
     def _unavailable(self, cause: str) -> RogerError:
         return RogerError("unavailable", f"Cannot reach the coordinator at {self._url}: {cause.rstrip('.')}.")
 
 
-class _Bearer(httpx.Auth):
-    def __init__(self, credential: Credential) -> None:
-        self._credential = credential
-
-    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
-        request.headers["Authorization"] = f"Bearer {(used := self._credential.value)}"
-        if (yield request).status_code == 401 and (rotated := self._credential.after(used)):
-            request.headers["Authorization"] = f"Bearer {rotated}"
-            yield request
-
-
 async def offered_ca(url: str) -> bytes:
     """From whoever answers there. No secret goes with the request, and the caller must check a fingerprint."""
-    async with httpx.AsyncClient(
-        headers={"Accept-Encoding": "identity"}, verify=False, trust_env=not is_loopback(urlsplit(url).hostname or "")
-    ) as client:
+    async with _client(url, trust=False) as client:
         return await Link(client, url).ca()
 
 
+@asynccontextmanager
+async def opened(settings: HostSettings, reread: Callable[[], HostSettings] | None = None) -> AsyncIterator[Link]:
+    async with _client(settings.coordinator_url, trust=_trust(settings)) as client:
+        yield Link(client, settings.coordinator_url, Credential(settings, reread))
+
+
+def _client(url: str, *, trust: ssl.SSLContext | bool) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=trust, limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+        proxy=_proxy(url),
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )
+
+
+def _proxy(url: str) -> str | None:
+    """Looked up once, where the library would do so for each request. None may capture loopback."""
+    target, proxies = urlsplit(url), getproxies()
+    if is_loopback(target.hostname or "") or proxy_bypass(target.netloc):
+        return None
+    proxy = proxies.get(target.scheme) or proxies.get("all")
+    return proxy and (proxy if "://" in proxy else f"http://{proxy}")
+
+
 def _trust(settings: HostSettings) -> ssl.SSLContext | bool:
-    if settings.coordinator_url.startswith("http:"):
-        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, and far quicker than loading every root
     try:
         return ssl.create_default_context(cafile=settings.ca_file) if settings.ca_file else True
     except OSError as error:
         cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise RogerError("bad_config", f"Cannot use caFile {settings.ca_file}: {cause}.") from None
-
-
-@asynccontextmanager
-async def opened(settings: HostSettings, reread: Callable[[], HostSettings] | None = None) -> AsyncIterator[Link]:
-    async with httpx.AsyncClient(
-        auth=_Bearer(Credential(settings, reread)),
-        headers={"Content-Type": "application/json"},
-        verify=_trust(settings),
-        trust_env=not is_loopback(urlsplit(settings.coordinator_url).hostname or ""),  # or a proxy captures it
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=8, keepalive_expiry=_KEEP_ALIVE_SECONDS),
-    ) as client:
-        yield Link(client, settings.coordinator_url)

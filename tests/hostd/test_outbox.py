@@ -1,10 +1,20 @@
-import httpx
 import pytest
-import respx
 
 from roger_contract.limits import HOUR
+from roger_hostd import link
 from tests.rig.waiting import until
 from tests.support.failures import refused
+from tests.support.proxy import Proxy
+
+
+@pytest.fixture
+def proxy(fleet):
+    return Proxy(fleet)
+
+
+@pytest.fixture
+def carol(fleet, proxy):
+    return fleet.host("behind", coordinatorUrl=proxy.url).agent("carol")
 
 
 def drained(agent):
@@ -41,41 +51,31 @@ def test_a_key_is_honoured_offline_too(fleet, alice, bob):
     assert [m.body for m in bob.mailbox()] == ["a", "b"]
 
 
-def test_an_answer_that_is_lost_after_the_commit_makes_one_message(fleet, alice, bob, monkeypatch):
-    link, lost = alice.host.parts.link, []
-    post = link._client.post
-
-    async def losing(url, **options):
-        answer = await post(url, **options)
-        if url.path.endswith("/sends") and not lost:
-            lost.append(answer)
-            raise httpx.ReadError("connection reset")
-        return answer
-
-    monkeypatch.setattr(link._client, "post", losing)
-    sent = alice.send("bob", "once")
-    assert (sent.state, lost[0].status_code) == ("queued", 200)
-    drained(alice)
+def test_an_answer_that_is_lost_after_the_commit_makes_one_message(fleet, proxy, carol, bob):
+    proxy.loses = 1
+    sent = carol.send("bob", "once")
+    assert (sent.state, [m.id for m in bob.mailbox()]) == ("queued", [sent.id])
+    drained(carol)
     assert [m.id for m in bob.mailbox()] == [sent.id]
 
 
 @pytest.mark.parametrize(
-    "failure",
+    "answer",
     [
-        httpx.Response(502, text="<html>Bad Gateway"),
-        httpx.Response(200, text="<html>Sign in"),
-        httpx.ReadTimeout(""),
-        AttributeError("getpeername"),
+        b"HTTP/1.1 502 Bad Gateway\r\n\r\n<html>Bad Gateway",
+        b"HTTP/1.1 200 OK\r\n\r\n<html>Sign in",
+        b"HTTP/1.1 307 Moved\r\nLocation: /health\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 90\r\n\r\n{",
+        b'HTTP/1.1 200 OK\r\n\r\n{"verdicts": []}',
+        b"SSH-2.0-OpenSSH\r\n",
+        b"",
     ],
 )
-def test_whatever_stands_in_the_coordinators_place_only_delays(fleet, alice, bob, failure):
-    with respx.mock(assert_all_called=False) as router:
-        router.post(f"{fleet.url}/v1/sends").mock(
-            side_effect=failure if isinstance(failure, Exception) else lambda _: failure
-        )
-        router.route().pass_through()
-        sent = alice.send("bob", "x")
-        assert sent.state == "queued"
+def test_whatever_stands_in_the_coordinators_place_only_delays(proxy, carol, bob, answer):
+    proxy.answer = answer
+    sent = carol.send("bob", "x")
+    assert sent.state == "queued"
+    proxy.answer = None
     assert [m["id"] for m in bob.take()] == [sent.id]
 
 
@@ -196,13 +196,12 @@ def test_one_senders_mail_that_breaks_its_batch_holds_up_no_other_sender(fleet, 
     assert alice.status(poison.id).state == "queued"
 
 
-def test_after_one_timeout_nothing_waits_for_a_hung_coordinator(fleet, alice, bob):
-    with respx.mock(assert_all_called=False) as router:
-        sends = router.post(f"{fleet.url}/v1/sends").mock(side_effect=httpx.ReadTimeout(""))
-        reads = router.post(f"{fleet.url}/v1/inbox").mock(side_effect=httpx.ReadTimeout(""))
-        router.get(f"{fleet.url}/health").mock(side_effect=httpx.ReadTimeout(""))
-        router.route().pass_through()
-        assert [alice.send("bob", body).state for body in "12"] == ["queued"] * 2
-        assert alice.inbox().offline
-        assert (sends.call_count, reads.call_count) == (1, 0)
+def test_after_one_timeout_nothing_waits_for_a_hung_coordinator(proxy, carol, bob, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(link, "_ANSWER_SECONDS", 0.5)
+        proxy.hangs = True
+        assert [carol.send("bob", body).state for body in "12"] == ["queued"] * 2
+        assert carol.inbox().offline
+    assert (proxy.paths.count("/v1/sends"), proxy.paths.count("/v1/inbox")) == (1, 0)
+    proxy.hangs = False
     assert [m["body"] for m in bob.take(2)] == ["1", "2"]

@@ -46,13 +46,25 @@ def test_a_private_ca_is_trusted_only_through_its_file(fleet, https_url, alice):
             fleet.host(name, coordinatorUrl=https_url, caFile=name)
 
 
+def use_proxy(fleet, monkeypatch):
+    proxy = Proxy(fleet)
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name.upper(), raising=False)
+        monkeypatch.setenv(name, "" if name == "no_proxy" else proxy.url.replace("//", "//me:hunter2@"))
+    return proxy
+
+
 def test_proxy_variables_never_capture_loopback(fleet, monkeypatch):
-    for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
-        monkeypatch.setenv(name, f"{fleet.url}/not-a-proxy")
-    for name in ("NO_PROXY", "no_proxy"):
-        monkeypatch.delenv(name, raising=False)
-    assert not fleet.host("a").parts.link._client._mounts
+    proxy = use_proxy(fleet, monkeypatch)
     assert fleet.agent("x").address().online
+    assert proxy.paths == []
+
+
+def test_any_other_coordinator_is_reached_through_the_proxy_whose_password_is_never_shown(fleet, monkeypatch):
+    proxy = use_proxy(fleet, monkeypatch)  # which opens no tunnel, so the name is never looked up
+    problem = fleet.host("far", coordinatorUrl="https://roger.invalid").parts.link.problem
+    assert proxy.paths[0] == "roger.invalid:443"
+    assert ("a proxy refused" in problem.message, "hunter2" in problem.message) == (True, False)
 
 
 def test_a_credential_for_another_host_is_reported(fleet):

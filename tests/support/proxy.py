@@ -1,11 +1,16 @@
 """A TCP proxy on the fleet's loop, in front of its coordinator, that can misbehave."""
 
 import asyncio
+import re
 
 
 class Proxy:
     def __init__(self, fleet, ssl=None):
         self.buffers = False  # hold back the answer to a stream, as a proxy that buffers does
+        self.answer = None  # bytes that a POST gets in place of the coordinator's answer
+        self.loses = 0  # how many answers to `sends` are replaced by a hang-up
+        self.hangs = False  # requests go nowhere
+        self.paths = []  # of the requests so far
         self._fleet, self._links = fleet, []
 
         async def start():
@@ -33,8 +38,18 @@ class Proxy:
         async def copy(source, sink, is_request):
             try:
                 while data := await source.read(65536):
-                    link["stream"] = link.get("stream") or (is_request and b"/v1/stream" in data)
-                    if not (link.get("silent") or (self.buffers and link["stream"] and not is_request)):
+                    if is_request and (found := re.match(rb"(GET|POST|CONNECT) ([^ ?]*)", data)):
+                        link["posts"], link["path"] = found[1] == b"POST", found[2].decode()
+                        self.paths.append(link["path"])
+                    if is_request and self.answer is not None and link["posts"]:
+                        writer.write(self.answer)
+                        writer.close()
+                        return
+                    if not is_request and self.loses and link["path"] == "/v1/sends":
+                        self.loses -= 1
+                        return
+                    held = self.hangs if is_request else self.buffers and link["path"] == "/v1/stream"
+                    if not (link.get("silent") or held):
                         sink.write(data)
             finally:
                 sink.close()

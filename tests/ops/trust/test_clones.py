@@ -17,7 +17,7 @@ def copy_of(host):
 
 
 def ticket(host):
-    return host.parts.link._client.headers[DAEMON_HEADER]
+    return host.parts.link._headers[DAEMON_HEADER]
 
 
 def both_know(*hosts):
