@@ -67,7 +67,8 @@ class _Line:
             while True:
                 line = json.loads(await reader.readuntil(b"\n"))
                 if "event" in line:
-                    self.events.put_nowait(line)
+                    if channel.is_mail(line):
+                        self.events.put_nowait(line)
                 elif (pending := self._answers.get(line["id"])) and not pending.done():
                     pending.set_result(line)
         self.close()

@@ -7,7 +7,7 @@ import os
 import socket
 import time
 
-from roger_contract import config, ids, patience
+from roger_contract import config, ids, patience, versions
 from roger_contract.errors import RogerError
 
 TYPE_CHECKING = False
@@ -62,6 +62,8 @@ def frame(number: int, method: str, params: Json) -> bytes:
     """Gives a send its ID, which the caller then knows even if the answer is lost."""
     if method in ("send", "reply") and not params.get("id"):
         params["id"] = ids.mint()
+    elif method == "hello":
+        params = versions.IN_HELLO | params
     try:
         return json.dumps({"id": number, "method": method, "params": params}).encode() + b"\n"
     except (TypeError, ValueError, RecursionError) as error:
@@ -80,6 +82,11 @@ def result_of(answer: Json) -> Json:
         raise RogerError.from_wire(answer)
     result: Json = answer["result"]
     return result
+
+
+def is_mail(event: Json) -> bool:
+    """A newer daemon may have other events, which are passed over."""
+    return event.get("event") == "mail"
 
 
 class Channel:
@@ -129,8 +136,11 @@ class Channel:
 
     def event(self, seconds: float | None = None) -> Json | None:
         """The next notification after `listen`, or None if the time runs out."""
+        began, left = time.monotonic(), seconds
         try:
-            return self._events.pop(0) if self._events else self._read(seconds)
+            while not is_mail(event := self._events.pop(0) if self._events else self._read(left)):
+                left = seconds and max(began + seconds - time.monotonic(), 0)
+            return event
         except (TimeoutError, BlockingIOError):
             return None
         except OSError:

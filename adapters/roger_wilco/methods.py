@@ -20,11 +20,14 @@ R = TypeVar("R")
 
 
 def params_of(request: Any) -> dict[str, Any]:
-    """Unchecked: the daemon validates, so that every client gets the same errors."""
+    """Unchecked: the daemon validates, so that every client gets the same errors.
+
+    Defaults are left out, so that an older daemon meets a new field only when it is used.
+    """
     return {
         wire.key_of(name): params_of(value) if dataclasses.is_dataclass(value) else value
         for name, value in vars(request).items()
-        if value is not None
+        if value is not None and value is not getattr(type(request), name, None)
     }
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 CODES = {
     "validation_failed": 422,
     "oversized_content": 413,
+    "version_mismatch": 400,  # the two sides have no protocol in common
     "unauthorized": 401,  # no credential, or not a current one
     "forbidden": 403,  # the session, task or claim is somebody else's
     "not_found": 404,
@@ -54,7 +55,14 @@ class RogerError(Exception):
     @property
     def transient(self) -> bool:
         """Whether the same request may succeed later, and may even have been carried out."""
+        if self.code == "version_mismatch":  # others can be upgraded while a client waits, but it cannot
+            return self.upgrade != "client"
         return self.status >= 500
+
+    @property
+    def upgrade(self) -> str | None:
+        """The side that is too old, if that is the cause: client, daemon or coordinator."""
+        return (self.details or {}).get("upgrade")
 
     def to_wire(self) -> dict[str, Any]:
         error = {"code": self.code, "message": self.message}
@@ -64,3 +72,7 @@ class RogerError(Exception):
     def from_wire(cls, answer: dict[str, Any]) -> RogerError:
         error = answer["error"]
         return cls(error["code"], error["message"], error.get("details"))
+
+
+class Unfamiliar(RogerError):
+    """A request names an operation, a field or a value that this release lacks, and a later one may have."""

@@ -10,14 +10,16 @@ from typing import Any, TypeVar, dataclass_transform
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, SchemaValidator
 
 from roger_contract import limits
-from roger_contract.errors import RogerError
+from roger_contract.errors import RogerError, Unfamiliar
 
 T = TypeVar("T")
 
 _OVERSIZED = {"string_too_long", "too_long", "oversized_content"}
+_UNFAMILIAR = {"unexpected_keyword_argument", "literal_error"}
+_REQUESTS: set[type] = set()
 
 
 def key_of(field: str) -> str:
@@ -27,6 +29,7 @@ def key_of(field: str) -> str:
 @dataclass_transform()
 def request(cls: type[T]) -> type[T]:
     """A model that is strict, because a misspelt field would otherwise be lost in silence."""
+    _REQUESTS.add(cls)
     return _model(cls, ConfigDict(extra="forbid", use_attribute_docstrings=True), kw_only=False)
 
 
@@ -49,13 +52,36 @@ def dump(value: object) -> Any:
 
 
 def encode(value: object) -> bytes:
-    return adapter(type(value)).dump_json(value, by_alias=True, exclude_none=True)
+    """A request leaves out its defaults, so that an older peer meets a new field only when it is used."""
+    model = type(value)
+    return adapter(model).dump_json(value, by_alias=True, exclude_none=True, exclude_defaults=model in _REQUESTS)
 
 
 def load(model: type[T], answer: Any) -> T:
     """Read what one of our own parts wrote: JSON as bytes or text, or already decoded."""
-    reader: TypeAdapter[T] = adapter(model)
+    try:
+        loaded: T = _read(adapter(model), answer)
+    except ValidationError:  # a newer peer may have a state or a kind that this release lacks
+        loaded = _read(_tolerant(model), answer)  # type: ignore[arg-type]
+    return loaded
+
+
+def _read(reader: TypeAdapter[Any] | SchemaValidator, answer: Any) -> Any:
     return reader.validate_json(answer) if isinstance(answer, bytes | str) else reader.validate_python(answer)
+
+
+@cache
+def _tolerant(model: type) -> SchemaValidator:
+    """Takes any text where the model lists words."""
+
+    def opened(schema: Any) -> Any:
+        if isinstance(schema, list):
+            return list(map(opened, schema))
+        if not isinstance(schema, dict):
+            return schema
+        return {"type": "str"} if schema.get("type") == "literal" else {k: opened(v) for k, v in schema.items()}
+
+    return SchemaValidator(opened(adapter(model).core_schema))
 
 
 def decode(raw: bytes) -> Any:
@@ -85,6 +111,10 @@ def parse(model: type[T], value: Any) -> T:
 
 def invalid(message: str, field: str | None = None) -> RogerError:
     return RogerError("validation_failed", message, {"field": field} if field else None)
+
+
+def unfamiliar(message: str, field: str) -> RogerError:
+    return Unfamiliar("validation_failed", message, {"field": field})
 
 
 def _clean(value: Any, field: str, depth: int, *, verbatim: bool) -> Any:
@@ -126,7 +156,8 @@ def _explain(model: Any, problem: ErrorDetails) -> RogerError:
         reason = "no such field" + _likely(model, problem["loc"])
     message = f"{field}: {reason}" if field else reason
     code = "oversized_content" if problem["type"] in _OVERSIZED else "validation_failed"
-    return RogerError(code, message if message.endswith("?") else f"{message}.", {"field": field})
+    kind = Unfamiliar if problem["type"] in _UNFAMILIAR else RogerError
+    return kind(code, message if message.endswith("?") else f"{message}.", {"field": field})
 
 
 def _likely(model: Any, path: tuple[int | str, ...]) -> str:

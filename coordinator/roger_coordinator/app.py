@@ -19,11 +19,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from roger_contract import addresses, limits, trust, wire
-from roger_contract.errors import RogerError
+from roger_contract.errors import RogerError, Unfamiliar
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER
 from roger_contract.operations import Operation, patience
 from roger_contract.settings import CoordinatorSettings
-from roger_coordinator import calls, hosts, invitations, openapi, tls, tokens, topics, vitals
+from roger_coordinator import calls, hosts, invitations, openapi, tls, tokens, topics, versions, vitals
 from roger_coordinator.database import Database, Origin
 from roger_coordinator.handlers import HANDLERS
 from roger_coordinator.stream import Stream
@@ -37,6 +37,7 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
     # FastAPI's telemetry would follow stray OTEL_* variables, and costs time on every request.
     quiet: Any = dict.fromkeys(("tracing", "metrics", "logs", "operation_spans", "auto_configure"), False)
     app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=quiet)
+    app.add_middleware(versions.Gate)
     for failure in (RogerError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _refuse)
 
@@ -173,11 +174,12 @@ async def _refuse(http: Request, failure: Exception) -> Response:
         error = failure
     elif isinstance(failure, HTTPException):
         status, route = failure.status_code, f"{http.method} {http.url.path[:80]!a}"
-        error = RogerError("unknown_operation", f"There is no {route}. /v1/openapi.json lists the routes.")
+        error = Unfamiliar("unknown_operation", f"There is no {route}. /v1/openapi.json lists the routes.")
     elif isinstance(failure, ClientDisconnect):
         error = wire.invalid("The client hung up.")
     else:  # uvicorn logs the traceback
         error = RogerError("internal", "The coordinator failed. Its log has the cause.")
+    error = versions.explain(http.scope, error)
     headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
     if seconds := (error.details or {}).get("retryAfter"):
         headers["Retry-After"] = str(seconds)

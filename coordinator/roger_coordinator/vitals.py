@@ -5,6 +5,7 @@ from importlib.metadata import version
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from roger_contract.models.link import Introduction
+from roger_contract.versions import PROTOCOL
 from roger_coordinator.database import Database, Tx
 
 # Each has its help, its label with the values that must never be missing, and a query for (label, value).
@@ -55,7 +56,9 @@ _GAUGES = {
 
 async def about(tx: Tx, _: object) -> Introduction:
     now = await tx.db.fetchval("SELECT clock()")
-    return Introduction(version=version("roger-wilco"), namespace=tx.namespace, host=tx.origin.host, time=now)
+    return Introduction(
+        version=version("roger-wilco"), protocol=PROTOCOL, namespace=tx.namespace, host=tx.origin.host, time=now
+    )
 
 
 async def exposition(database: Database, streams: int) -> bytes:

@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from roger_contract import limits, wire
-from roger_contract.errors import RogerError
+from roger_contract.errors import RogerError, Unfamiliar
 from roger_contract.models.local import Notification
 from roger_contract.operations import HEALTH, HELLO, OPERATIONS, Operation, patience
+from roger_contract.versions import Peer
 from roger_hostd.greeting import Caller, greet
 from roger_hostd.health import health
 from roger_hostd.host import Host
@@ -25,6 +26,7 @@ class Connection:
     def __init__(self, host: Host, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._host, self._reader, self._writer = host, reader, writer
         self._caller: Caller | None = None
+        self._peer = Peer("client", "daemon")
         self._refusal = wire.invalid("Say hello first, to name the session that you act for.")
         self._requests: dict[asyncio.Task[None], bool] = {}  # and whether each is one that blocks
 
@@ -91,6 +93,9 @@ class Connection:
             frame = wire.decode(line)
             request_id = _id_of(frame)
             operation = _operation_of(frame)
+            if operation is HELLO:  # before the rest of it, which another protocol may spell otherwise
+                self._peer = _peer_of(frame.get("params"))
+                self._peer.admit()
             request = wire.parse(operation.request, {} if frame.get("params") is None else frame["params"])
         except RogerError as error:
             if operation is HELLO:  # what follows must not be done for an earlier identity
@@ -121,7 +126,7 @@ class Connection:
         self._step_down()
         self._caller = None
         try:
-            self._caller = await greet(self._host, self, request)
+            self._caller = await greet(self._host, self, request, self._peer)
         except RogerError as error:
             self._refusal = error
             raise
@@ -141,7 +146,8 @@ class Connection:
             session.used_at = self._host.clock()
 
     def _fail(self, request_id: object, error: RogerError) -> None:
-        self._write(json.dumps({"id": request_id, **error.to_wire()}, separators=(",", ":")).encode())
+        answer = {"id": request_id, **self._peer.explain(error).to_wire()}
+        self._write(json.dumps(answer, separators=(",", ":")).encode())
 
     def _write(self, line: bytes) -> None:
         if not self._writer.is_closing():
@@ -155,9 +161,17 @@ def _id_of(frame: Any) -> int | str | None:
     raise wire.invalid('A request is an object like {"id": 1, "method": "board", "params": {}}.')
 
 
+def _peer_of(hello: Any) -> Peer:
+    """What is no version counts as none here, and is refused when the whole hello is checked."""
+    said = [hello.get(key) if isinstance(hello, dict) else None for key in ("protocol", "oldestProtocol")]
+    return Peer(
+        "client", "daemon", *(number if type(number) is int and 0 < number < 10**9 else None for number in said)
+    )
+
+
 def _operation_of(frame: dict[str, Any]) -> Operation[..., Any]:
     name = frame.get("method")
     if isinstance(name, str) and name in OPERATIONS and OPERATIONS[name].scope != "link":
         return OPERATIONS[name]
     known = ", ".join(name for name, operation in OPERATIONS.items() if operation.scope != "link")
-    raise RogerError("unknown_operation", f"There is no method {str(name)[:40]!a}. The methods are: {known}.")
+    raise Unfamiliar("unknown_operation", f"There is no method {str(name)[:40]!a}. The methods are: {known}.")

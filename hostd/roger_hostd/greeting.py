@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from roger_contract import addresses
+from roger_contract import addresses, versions
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Kind
 from roger_contract.models.local import Address, Hello
@@ -32,6 +32,7 @@ class Caller:
     place: Place | None
     workspace: str | None  # where a script or a person stands at the moment, if not in their own
     follow: list[int] | None
+    peer: versions.Peer
 
     @property
     def session(self) -> Session:
@@ -59,10 +60,11 @@ class Caller:
             kind=session.profile.kind,
             evidence=session.evidence,
             online=self.host.link.online,
+            protocol=versions.PROTOCOL,
         )
 
 
-async def greet(host: Host, connection: Runtime, hello: Hello) -> Caller:
+async def greet(host: Host, connection: Runtime, hello: Hello, peer: versions.Peer) -> Caller:
     _validate(hello)
     place = Place.of(hello.cwd) if hello.cwd else None
     here = hello.workspace or (place.workspace if place else None)
@@ -83,7 +85,7 @@ async def greet(host: Host, connection: Runtime, hello: Hello) -> Caller:
     if hello.activity:
         await host.pulse.set_activity(session, hello.activity)
     roams = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
-    return Caller(host, connection, session, place, here if roams else None, hello.follow)
+    return Caller(host, connection, session, place, here if roams else None, hello.follow, peer)
 
 
 def _validate(hello: Hello) -> None:

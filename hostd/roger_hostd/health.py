@@ -3,6 +3,7 @@
 import os
 from importlib.metadata import version
 
+from roger_contract import versions
 from roger_contract.models.fields import Problem
 from roger_contract.models.local import Backlog, Health
 from roger_hostd.host import Host
@@ -27,6 +28,8 @@ async def health(host: Host) -> Health:
         )
     return Health(
         version=version("roger-wilco"),
+        protocol=versions.PROTOCOL,
+        oldest_protocol=versions.OLDEST,
         pid=os.getpid(),
         online=host.link.online,
         problem=Problem(**problem.to_wire()["error"]) if problem else None,

@@ -2,7 +2,7 @@
 
 import { createConnection, type Socket } from "node:net";
 import { noDaemon, socketPath } from "./config.ts";
-import { type Method, type Notification, type Params, type Result, RogerError } from "./wire.ts";
+import { type Method, type Notification, type Params, type Result, RogerError, VERSIONS } from "./wire.ts";
 
 interface Answer {
   id: number | null;
@@ -32,7 +32,8 @@ export class Connection {
   call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     if (this.cause) return Promise.reject(this.cause);
     const id = ++this.lastId;
-    this.socket.write(`${JSON.stringify({ id, method, params })}\n`);
+    const said = method === "hello" ? { ...params, ...VERSIONS } : params;
+    this.socket.write(`${JSON.stringify({ id, method, params: said })}\n`);
     return new Promise((resolve, reject) => {
       this.waiting.set(id, { resolve: (result) => resolve(result as Result<M>), reject });
     });
@@ -63,8 +64,8 @@ export class Connection {
     for (const line of lines) {
       // The protocol's null means absent.
       const frame: Answer | Notification = JSON.parse(line, (_, value) => value ?? undefined);
-      if ("event" in frame) this.onNotification(frame);
-      else this.settle(frame);
+      if (!("event" in frame)) this.settle(frame);
+      else if (frame.event === "mail") this.onNotification(frame); // a newer daemon may have others
     }
   }
 

@@ -1,5 +1,8 @@
 /** The parts of the daemon's protocol that this extension uses. The contract's models define them. */
 
+/** What every hello says of this extension. */
+export const VERSIONS = { protocol: 1, oldestProtocol: 1 };
+
 export type Activity = "working" | "idle" | "waiting";
 export type Moment = "any" | "idle" | "busy";
 

@@ -163,6 +163,7 @@ class Introduction:
     """The coordinator, and whom it takes the caller for."""
 
     version: str
+    protocol: int
     namespace: str
     host: str
     time: datetime

@@ -31,6 +31,7 @@ from roger_contract.states import Evidence, Priority
 from roger_contract.wire import request, response
 
 ProcessId = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
+Version = Annotated[int, Field(strict=True, gt=0, lt=10**9)]
 Budget = Annotated[int, Field(strict=True, ge=1000, le=2**31)]
 Rejection = Literal["claim_expired", "already_acknowledged", "message_settled", "foreign_token", "unknown_token"]
 
@@ -59,6 +60,10 @@ class Pane:
 @request
 class Hello:
     _: KW_ONLY
+    protocol: Version | None = None
+    """The protocol that the client speaks. The default is the daemon's own."""
+    oldest_protocol: Version | None = None
+    """The oldest that it can work with. The default is any."""
     session: SessionId | None = None
     """An agent's session ID. With no identity at all, the caller is the host's default script."""
     person: Flag = False
@@ -105,6 +110,8 @@ class Address:
     kind: Kind
     evidence: Evidence
     online: bool
+    protocol: int
+    """The daemon's."""
 
 
 @request
@@ -292,6 +299,8 @@ class Backlog:
 @response
 class Health:
     version: str
+    protocol: int
+    oldest_protocol: int
     pid: int
     online: bool
     problem: Problem | None = None
