@@ -28,8 +28,8 @@ lint: $(READY)
 	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project coordinator/roger_coordinator/web
 	$(WITH_NODE) "$$($(PROGRAM) biome)" check --error-on-warnings adapters/roger_wilco/pi coordinator/roger_coordinator/web
 
-bench: $(READY)  ## Latency and throughput, with every fsync on
-	PYTHONPATH=ops $(BIN)/python -m benchmarks $(PARTS)
+bench: $(READY)  ## Speed and scale beside the peers. PARTS="latency rest" picks, and SIZE=quick is for tuning
+	PYTHONPATH=ops $(BIN)/python -m benchmarks --size $(or $(SIZE),full) $(PARTS)
 
 generate: $(READY)  ## Rewrite the files that follow from the contract
 	$(BIN)/python -m roger_ops.generate

@@ -11,25 +11,28 @@ from tests.rig.programs import TOOLS
 
 # The executable's place, and the packages that hold it and its less usual libraries.
 PROGRAMS = {
+    "nats-server": ("usr/sbin/nats-server", ["nats-server=2.10.27-*"]),
     "nginx": ("usr/sbin/nginx", ["nginx"]),
     "systemd-analyze": (
         "usr/bin/systemd-analyze",
         ["systemd", "libsystemd-shared", "libapparmor1", "libip4tc2", "libkmod2", "libseccomp2"],
     ),
 }
+# Taken from this release, whatever is installed. Before 2.10, NATS cannot sync each write.
+RELEASES = {"nats-server": "trixie"}
 
 
 def command(name):
     """The words that run it."""
     place, packages = PROGRAMS[name]
-    if os.path.exists(f"/{place}"):
+    if os.path.exists(f"/{place}") and name not in RELEASES:
         return [f"/{place}"]
     folder = TOOLS / f"debian-{name}"
     TOOLS.mkdir(exist_ok=True)
     with open(TOOLS / "debian.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
-            unpack(packages, folder)
+            unpack(packages, folder, RELEASES.get(name))
     libraries = [
         str(path) for pattern in ("*-linux-*", "*-linux-*/systemd") for path in folder.glob(f"**/lib/{pattern}")
     ]
@@ -37,7 +40,7 @@ def command(name):
     return ["env", f"LD_LIBRARY_PATH={os.pathsep.join(libraries)}", f"SYSTEMD_UNIT_PATH={units}:", str(folder / place)]
 
 
-def unpack(packages, folder):
+def unpack(packages, folder, release=None):
     if not shutil.which("apt-get"):
         raise RuntimeError(f"This is not Debian. Install {packages[0]} with the system's own package manager.")
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -45,6 +48,12 @@ def unpack(packages, folder):
         (Path(scratch) / "lists/partial").mkdir(parents=True)
         apt = ["apt-get", "-q", "-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
         _run([*apt, "update"], scratch)
+        if release:  # from the mirror that this machine already uses
+            sites = _run([*apt, "indextargets", "--format", "$(REPO_URI)", "Label: Debian"], scratch).split()
+            keys = "signed-by=/usr/share/keyrings/debian-archive-keyring.gpg"
+            (Path(scratch) / "release.list").write_text(f"deb [{keys}] {sites[0]} {release} main\n")
+            apt += ["-o", f"Dir::Etc::SourceList={scratch}/release.list", "-o", "Dir::Etc::SourceParts=-"]
+            _run([*apt, "update"], scratch)
         _run([*apt, "download", *packages], scratch)
         for package in Path(scratch).glob("*.deb"):
             _run(["dpkg-deb", "--extract", str(package), "root"], scratch)
@@ -55,3 +64,4 @@ def _run(words, folder):
     done = subprocess.run(words, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(words)} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout

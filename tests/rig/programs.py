@@ -22,6 +22,7 @@ class Program:
     executable: str  # A glob, since native builds sit in a package that is named after the platform.
     conda: str | None = None
     npm: str | None = None
+    pypi: str | None = None
 
 
 def _conda(package, executable, version="*"):
@@ -39,6 +40,8 @@ PROGRAMS = {
     "fish": _conda("fish", "fish"),
     "zsh": _conda("zsh", "zsh"),
     "git": _conda("git", "git"),
+    "redis": _conda("redis-server", "redis-server", "8.8.0.*"),
+    "hcom": Program("hcom-0.7.31", "bin/hcom", pypi="hcom==0.7.31"),
     "pi": _npm("@earendil-works/pi-coding-agent", "1.10.0", ".bin/pi"),
     # The first release in which an extension can add to the conversation at a tool boundary.
     "pi-oldest": _npm("@earendil-works/pi-coding-agent", "0.87.0", ".bin/pi"),
@@ -88,13 +91,15 @@ def _executable(program, folder):
 
 
 def _install(program, folder):
-    print(f"Installing {program.conda or program.npm} into {folder}", file=sys.stderr)
+    print(f"Installing {program.conda or program.npm or program.pypi} into {folder}", file=sys.stderr)
     if folder.exists():
         shutil.rmtree(folder)
     folder.mkdir()
-    # Both run in a child: the caller may be inside an event loop, and rattler's threads outlive a call.
+    # Each runs in a child: the caller may be inside an event loop, and rattler's threads outlive a call.
     if program.conda:
         _run([sys.executable, __file__, "--conda", program.conda, folder])
+    elif program.pypi:
+        _run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder, program.pypi])
     else:
         flags = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund", "--no-update-notifier"]
         _run([path("node").with_name("npm"), "install", "--prefix", folder, *flags, program.npm], "node")

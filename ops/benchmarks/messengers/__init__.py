@@ -1,0 +1,1 @@
+"""What is compared. Each is driven by its own asyncio client, through the same few calls."""

@@ -1,0 +1,25 @@
+"""How much each part does. Only `full` gives figures worth publishing."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Size:
+    rounds: int
+    calls: int  # timed in each round, after a fifth as many to warm up
+    flood_seconds: float
+    hosts: int
+    sessions_a_host: int
+    retained: int
+    backlog: int  # and ten times as many
+    transcript_megabytes: int
+    rest_seconds: float
+    starts: int  # of each command, in each round
+
+
+SIZES = {
+    # At rest, a whole number of the daemon's 30 s rounds, so that none is left out.
+    "full": Size(5, 300, 3, 200, 50, 1_000_000, 2000, 200, 30, 8),
+    "quick": Size(2, 150, 1.5, 40, 50, 50_000, 500, 50, 10, 4),
+    "tiny": Size(1, 5, 0.01, 3, 4, 100, 5, 1, 0.2, 1),
+}

@@ -1,0 +1,37 @@
+"""What processes have used, as Linux counts it."""
+
+import time
+from contextlib import suppress
+
+import psutil
+
+
+def cpu_seconds(pid: int) -> float:
+    """With its threads and its children, since Postgres works in one process for each connection."""
+    process = psutil.Process(pid)
+    ended = process.cpu_times()
+    total = _own_seconds(pid) + ended.children_user + ended.children_system
+    for child in process.children():
+        with suppress(OSError):
+            total += _own_seconds(child.pid)
+    return total
+
+
+def _own_seconds(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid(3), which is exact where /proc counts in ticks
+
+
+class Meter:
+    """CPU time from now on, of this process and of others."""
+
+    def __init__(self, pids: dict[str, int]) -> None:
+        self._pids = pids
+        self._began = {name: cpu_seconds(pid) for name, pid in pids.items()}
+        self._own = time.process_time()
+
+    def seconds(self) -> dict[str, float]:
+        own = time.process_time() - self._own
+        return {"Client": own} | {name: cpu_seconds(pid) - self._began[name] for name, pid in self._pids.items()}
+
+    def microseconds_each(self, count: int) -> dict[str, float]:
+        return {name: 1e6 * seconds / count for name, seconds in self.seconds().items()}
