@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -27,12 +28,7 @@ def command(name):
     place, packages = PROGRAMS[name]
     if os.path.exists(f"/{place}") and name not in RELEASES:
         return [f"/{place}"]
-    folder = TOOLS / f"debian-{name}"
-    TOOLS.mkdir(exist_ok=True)
-    with open(TOOLS / "debian.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            unpack(packages, folder, RELEASES.get(name))
+    folder = unpacked(name, packages)
     libraries = [
         str(path) for pattern in ("*-linux-*", "*-linux-*/systemd") for path in folder.glob(f"**/lib/{pattern}")
     ]
@@ -40,7 +36,18 @@ def command(name):
     return ["env", f"LD_LIBRARY_PATH={os.pathsep.join(libraries)}", f"SYSTEMD_UNIT_PATH={units}:", str(folder / place)]
 
 
-def unpack(packages, folder, release=None):
+def unpacked(name, packages, with_dependencies=None):
+    """The folder that holds their files, and those of their dependencies whose names begin with `with_dependencies`."""
+    folder = TOOLS / f"debian-{name}"
+    TOOLS.mkdir(exist_ok=True)
+    with open(TOOLS / "debian.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            _unpack(packages, folder, RELEASES.get(name), with_dependencies)
+    return folder
+
+
+def _unpack(packages, folder, release, prefix):
     if not shutil.which("apt-get"):
         raise RuntimeError(f"This is not Debian. Install {packages[0]} with the system's own package manager.")
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -54,6 +61,10 @@ def unpack(packages, folder, release=None):
             (Path(scratch) / "release.list").write_text(f"deb [{keys}] {sites[0]} {release} main\n")
             apt += ["-o", f"Dir::Etc::SourceList={scratch}/release.list", "-o", "Dir::Etc::SourceParts=-"]
             _run([*apt, "update"], scratch)
+        if prefix:
+            as_if_bare = ["-o", f"Dir::State::status={os.devnull}", "--simulate", "--no-install-recommends"]
+            plan = _run([*apt, *as_if_bare, "install", *packages], scratch)
+            packages = {*packages, *re.findall(rf"(?m)^Inst ({prefix}\S+)", plan)}
         _run([*apt, "download", *packages], scratch)
         for package in Path(scratch).glob("*.deb"):
             _run(["dpkg-deb", "--extract", str(package), "root"], scratch)

@@ -42,6 +42,7 @@ PROGRAMS = {
     "git": _conda("git", "git"),
     "redis": _conda("redis-server", "redis-server", "8.8.0.*"),
     "hcom": Program("hcom-0.7.31", "bin/hcom", pypi="hcom==0.7.31"),
+    "cargo": _conda("rust", "cargo", "1.96.*"),
     "pi": _npm("@earendil-works/pi-coding-agent", "1.10.0", ".bin/pi"),
     # The first release in which an extension can add to the conversation at a tool boundary.
     "pi-oldest": _npm("@earendil-works/pi-coding-agent", "0.87.0", ".bin/pi"),
