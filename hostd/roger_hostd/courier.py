@@ -21,12 +21,44 @@ def first_batch(items: Iterable[Outgoing]) -> list[Outgoing]:
     return batch
 
 
+def is_put_off(verdict: RogerError) -> bool:
+    """Whether a queued send with this verdict keeps its place, to be tried again."""
+    return verdict.code == "rate_limited" or bool(verdict.upgrade)
+
+
 class Courier:
     def __init__(self, link: Link, roster: Roster) -> None:
         self._link, self._roster = link, roster
 
     async def carry(self, items: list[Outgoing]) -> list[Sent | RogerError]:
         """Raises if the batch as a whole failed. It may have been committed even so."""
+        try:
+            return await self._together(items)
+        except RogerError as error:
+            if error.transient or not error.upgrade:
+                raise
+        return await self._singly(items)
+
+    async def _singly(self, items: list[Outgoing]) -> list[Sent | RogerError]:
+        """The coordinator is too old for something in the batch, which is no reason to hold up the rest."""
+        verdicts: list[Sent | RogerError] = []
+        waiting: dict[str, RogerError] = {}  # a queued send stays in line, and its sender's next must not overtake it
+        for item in items:
+            verdict = waiting.get(item.session) or await self._alone(item)
+            if item.queued_for is not None and isinstance(verdict, RogerError) and is_put_off(verdict):
+                waiting[item.session] = verdict
+            verdicts.append(verdict)
+        return verdicts
+
+    async def _alone(self, item: Outgoing) -> Sent | RogerError:
+        try:
+            return (await self._together([item]))[0]
+        except RogerError as error:
+            if error.transient or not error.upgrade:
+                raise
+            return error
+
+    async def _together(self, items: list[Outgoing]) -> list[Sent | RogerError]:
         verdicts = await self._attempt(items, self._senders_to_register(items))
         forgotten = [i for i, v in enumerate(verdicts) if isinstance(v, RogerError) and v.code == "unknown_session"]
         if again := [items[i] for i in forgotten]:
@@ -52,7 +84,7 @@ class Courier:
             try:
                 await self._roster.register(self._roster.sessions[sender])
             except RogerError as error:
-                if error.transient or error.code == "unauthorized":
+                if error.transient or error.upgrade or error.code == "unauthorized":
                     raise
                 refused[sender] = error if error.code == "session_busy" else RogerError("forbidden", error.message)
         answer = await self._link.call(SENDS, batch := Batch([item for item in items if item.session not in refused]))

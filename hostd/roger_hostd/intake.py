@@ -88,7 +88,8 @@ class Intake:
     def _announce(self, event: Event, fresh: list[Incoming]) -> None:
         arrived: dict[str, list[tuple[Priority, str]]] = defaultdict(list)
         for delivery in fresh:
-            arrived[delivery.session].append((delivery.priority, delivery.id))
+            priority = delivery.priority if delivery.priority in _URGENCY else "normal"  # a newer coordinator's
+            arrived[delivery.session].append((priority, delivery.id))
         for directive in event.directives or []:
             if directive.kind == "nudge" and directive.id:
                 arrived[directive.session].append(("normal", directive.id))
@@ -110,6 +111,6 @@ def _commit(db: Db, event: Event, now: float) -> tuple[list[Incoming], bool]:
         if directive.kind == "nudge" and directive.id:
             text = f"You were nudged about {ids.short(directive.id)}, which still needs you. Check, then read it."
             inbox.add_note(db, directive.session, text, wakes=True)
-        else:
+        elif directive.kind in ("recall", "moved"):  # any other is a newer coordinator's, and is passed over
             inbox.withdraw(db, directive, now)
     return added

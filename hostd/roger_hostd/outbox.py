@@ -11,11 +11,11 @@ from roger_contract import ids, limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Cancel, Sent, Status
+from roger_contract.models.messages import Cancel, Caution, Sent, Status
 from roger_contract.operations import CANCEL
 from roger_contract.states import State
 from roger_hostd import inbox
-from roger_hostd.courier import Courier, first_batch
+from roger_hostd.courier import Courier, first_batch, is_put_off
 from roger_hostd.link import Link
 from roger_hostd.pacing import Backoff, Prompt
 from roger_hostd.sessions import Clock
@@ -33,6 +33,7 @@ class Outbox:
         self.prompt = Prompt()
         self._waiting: Counter[str] = Counter()
         self._deferred: dict[str, float] = {}  # until when each sender rests
+        self._too_new: dict[str, RogerError] = {}  # senders whose oldest send waits for the coordinator's upgrade
         self._one_by_one = False  # a batch failed although the coordinator is there, so one sender may be the cause
 
     async def load(self) -> None:
@@ -41,10 +42,14 @@ class Outbox:
     def holds(self, session: str) -> bool:
         return self._waiting[session] > 0
 
-    async def add(self, items: list[Outgoing]) -> list[Sent | RogerError]:
+    async def add(self, items: list[Outgoing], cause: RogerError | None = None) -> list[Sent | RogerError]:
         verdicts = await self._store.write(_add, items, self._clock())
         self._waiting.update(i.session for i, v in zip(items, verdicts, strict=True) if _is_new(v))
         self.prompt()
+        for item, verdict in zip(items, verdicts, strict=True):
+            # An outage passes by itself. This does not, so somebody has to hear of it.
+            if (why := cause or self._obstacle(item.session)) and why.upgrade and isinstance(verdict, Sent):
+                verdict.cautions = [Caution(code="version_mismatch", message=why.message)]
         return verdicts
 
     async def status(self, reference: str) -> Status | None:
@@ -54,9 +59,12 @@ class Outbox:
         why = self._why(row["session"]) if row["state"] == "queued" else None
         return Status(id=row["id"], state=_state(row), reason=row["reason"], why=why, deliveries=[])
 
+    def _obstacle(self, session: str) -> RogerError | None:
+        return self._link.problem or (self._too_new.get(session) if session in self._deferred else None)
+
     def _why(self, session: str) -> str:
-        if self._link.problem:
-            return self._link.problem.message
+        if obstacle := self._obstacle(session):
+            return obstacle.message
         if session in self._deferred and not self._one_by_one:
             return "a rate limit defers it, or an earlier send that it must not overtake"
         return "the coordinator has not taken it yet. If that lasts, the daemon's log says why"
@@ -66,6 +74,8 @@ class Outbox:
         if not await self._store.write(_withdraw, session, request):
             return None
         self._waiting[session] -= 1
+        if self._too_new.pop(session, None):  # it may be this one that held up the others
+            self._deferred.pop(session, None)
         self.prompt()
         return await self.status(request.id)
 
@@ -107,13 +117,21 @@ class Outbox:
         for item, verdict in zip(items, verdicts, strict=True):
             if isinstance(verdict, Sent):
                 decided.append((item.content.id or "", None))
-            elif verdict.code == "rate_limited":
-                self._deferred[item.session] = self._clock() + (verdict.details or {}).get("retryAfter", 1)
+            elif is_put_off(verdict):
+                self._defer(item.session, verdict)
             else:
                 log.warning("queued message %s was refused: %s", item.content.id, verdict.code)
                 decided.append((item.content.id or "", verdict if verdict.code in _UNRECORDED else None))
         await self._remove(decided)
         return True
+
+    def _defer(self, session: str, verdict: RogerError) -> None:
+        seconds = limits.BACKOFF_SECONDS if verdict.upgrade else (verdict.details or {}).get("retryAfter", 1)
+        self._deferred[session] = self._clock() + seconds
+        if verdict.upgrade:
+            self._too_new[session] = verdict
+        else:
+            self._too_new.pop(session, None)
 
     async def _next_batch(self, now: float) -> list[Outgoing]:
         while True:

@@ -53,7 +53,7 @@ class Sender:
         if not parcels:
             return
         try:
-            _answer(parcels, await self._outbox.add([item for item, _ in parcels]))
+            _answer(parcels, await self._outbox.add([item for item, _ in parcels], cause))
         except RogerError as error:
             _answer(parcels, [_not_queued(item, error, cause) for item, _ in parcels])
 

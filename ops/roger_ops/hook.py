@@ -51,6 +51,8 @@ def _run(visit: Visit, waits: bool) -> int:
         from roger_wilco.codex import events as codex
 
         answer = codex.answer(visit)
+    if warning := visit.warning():
+        answer = (answer or {}) | {"systemMessage": warning}
     if answer:
         print(json.dumps(answer))
     return 0

@@ -74,7 +74,7 @@ def test_tls_and_the_credential(fleet, host, failures):
 
 def test_version_skew_and_the_clock(fleet, failures, monkeypatch):
     monkeypatch.setattr(vitals, "version", lambda _: "9.9")
-    assert "coordinator runs 9.9" in failures()["version"]
+    assert failures() == {}, "another release with the same protocol is no fault"
     monkeypatch.setattr(health, "version", lambda _: "0.0")
     assert "Restart the daemon" in failures()["version"]
     fleet.advance(3 * HOUR + 60)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
 _MEANINGS = {
-    "queued": "the coordinator is unreachable, so it waits in this host's outbox",
+    "queued": "the coordinator cannot take it yet, so it waits in this host's outbox",
     "held": "a guard keeps it back",
     "accepted": "the coordinator has it",
     "received": "the recipient's host has it",

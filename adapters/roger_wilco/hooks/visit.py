@@ -27,6 +27,7 @@ class Visit:
         self.slate = Slate(config, os.getppid(), event["session_id"])
         self.known = self.slate.read()
         self._is_greeted = False
+        self._too_old: str | None = None
 
     @property
     def is_subagent(self) -> bool:
@@ -78,6 +79,13 @@ class Visit:
         reason: str | None = self._ask("edit", {"paths": whole[:1000]}).get("reason")
         return reason and f"Roger-Wilco: {reason}"
 
+    def warning(self) -> str | None:
+        """A daemon that is away is no news, but one of the wrong release stays so until the user acts. Said once."""
+        if self.event["hook_event_name"] != "UserPromptSubmit" or self._too_old in (None, self.known.get("warned")):
+            return None
+        self._note(warned=self._too_old)
+        return f"Roger-Wilco is off: {self._too_old}"
+
     def close(self, slate: Slate | None = None, *, leave: bool = True) -> None:
         """The session is over in this process, and so is its waiter."""
         slate = slate or self.slate
@@ -108,7 +116,8 @@ class Visit:
         try:
             with Channel(hello, self.slate.config, self._patience()) as line:
                 line.call("address")
-        except RogerError:
+        except RogerError as error:
+            self._too_old = error.message if error.upgrade else None
             return False
         return True
 
@@ -116,7 +125,8 @@ class Visit:
         try:
             with Channel({"session": self.slate.session}, self.slate.config, _ANSWER_SECONDS) as line:
                 return line.call(method, params)
-        except RogerError:
+        except RogerError as error:
+            self._too_old = error.message if error.upgrade else None
             return {}
 
     def _patience(self) -> float:

@@ -10,6 +10,7 @@ from roger_contract.models.link import Introduction
 from roger_contract.models.local import Health
 from roger_contract.operations import ABOUT
 from roger_contract.settings import HostSettings
+from roger_contract.versions import PROTOCOL
 from roger_hostd import link
 from roger_ops.doctor.finding import Finding, failed, ok, skipped
 
@@ -21,23 +22,30 @@ async def examine(settings: HostSettings, health: Health | None) -> list[Finding
     url = settings.coordinator_url
     reached = ok("coordinator", f"{url} answers.")
     secure = ok("tls", "Its certificate is trusted." if url.startswith("https:") else "None is needed on loopback.")
+    stale = _daemon_version(health)
     try:
         async with link.opened(settings) as opened:
             asked_at = time.time()
             about = await opened.call(ABOUT, Nothing())
     except RogerError as error:
-        if error.code in ("unauthorized", "forbidden"):
+        if error.upgrade:
+            found = [reached, secure, failed("version", error.message, _UPGRADE.get(error.upgrade, error.message))]
+        elif error.code in ("unauthorized", "forbidden"):
             found = [reached, secure, failed("credential", error.message, _REJOIN)]
         elif error.code == "bad_config" or "certificate" in error.message.lower() or "SSL" in error.message:
             found = [failed("tls", error.message, "Check caFile, the URL's scheme and host name, and this clock.")]
         else:
             found = [failed("coordinator", error.message, "Start it, or check coordinatorUrl and the network.")]
-        by_check = {finding.check: finding for finding in found}
+        by_check = {finding.check: finding for finding in (stale, *found) if finding}
         return [by_check.get(check) or skipped(check, f"The {found[-1].check} check failed.") for check in _CHECKS]
     skew = (asked_at + time.time()) / 2 - about.time.timestamp()
-    return [reached, secure, _credential(settings, about, health), _version(about, health), _clock(skew)]
+    return [reached, secure, _credential(settings, about, health), stale or _version(about), _clock(skew)]
 
 
+_UPGRADE = {
+    "client": "Upgrade Roger-Wilco on this host, and restart its daemon and its agents.",
+    "coordinator": "Upgrade Roger-Wilco on the coordinator's machine, and restart it.",
+}
 _REJOIN = "Get a new one: `roger host invite NAME` on the coordinator's machine, then `roger join CODE` here."
 
 
@@ -49,14 +57,27 @@ def _credential(settings: HostSettings, about: Introduction, health: Health | No
     return ok("credential", f"It is accepted, in the namespace {about.namespace}.")
 
 
-def _version(about: Introduction, health: Health | None) -> Finding:
+def _daemon_version(health: Health | None) -> Finding | None:
     mine = version("roger-wilco")
-    if health and health.version != mine:
-        return failed("version", f"The daemon runs {health.version}, but {mine} is installed.", "Restart the daemon.")
-    if about.version != mine:
-        found = f"The coordinator runs {about.version}, and this host {mine}."
-        return failed("version", found, "Upgrade the older one. Always upgrade the coordinator first.")
-    return ok("version", f"{mine}, here and on the coordinator.")
+    if health is None or (health.version, health.protocol) == (mine, PROTOCOL):
+        return None
+    found = f"The daemon runs {_release(health.version, health.protocol)}, but this is {_release(mine, PROTOCOL)}."
+    return failed("version", found, _UPGRADE["client"] if health.protocol > PROTOCOL else "Restart the daemon.")
+
+
+def _version(about: Introduction) -> Finding:
+    theirs, mine = _release(about.version, about.protocol), _release(version("roger-wilco"), PROTOCOL)
+    if theirs == mine:
+        return ok("version", f"{mine}, here and on the coordinator.")
+    found = f"The coordinator runs {theirs}, and this host {mine}."
+    if about.protocol == PROTOCOL:
+        return ok("version", found)
+    older = "coordinator" if about.protocol < PROTOCOL else "client"
+    return failed("version", f"{found} They work together, but for what is new.", _UPGRADE[older])
+
+
+def _release(name: str, protocol: int) -> str:
+    return f"{name} (protocol {protocol})"
 
 
 def _clock(skew: float) -> Finding:
