@@ -17,8 +17,11 @@ COORDINATOR = "roger"  # the session and the alias that notices come from
 ME = "me"
 EVERY = "*"
 
-_ADDRESS = re.compile(rf"((?i:{NAMESPACE})):({SESSION})")
+_ANY_CASE_NAMESPACE = NAMESPACE.replace("a-z", "A-Za-z")
+_ADDRESS = re.compile(rf"({_ANY_CASE_NAMESPACE}):({SESSION})")
 _NAME = re.compile(rf"@?({ALIAS}|\*)(?:@({WORKSPACE}|\*))?")
+# All that `parse` takes, for schemas.
+RECIPIENT = rf"#{ROOM}|{_ANY_CASE_NAMESPACE}:{SESSION}|@?{ALIAS}(@{WORKSPACE})?|@?\*(@({WORKSPACE}|\*))?"
 
 
 class Address(NamedTuple):

@@ -11,7 +11,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 from roger_contract import addresses
 from roger_contract.errors import RogerError
@@ -82,3 +82,4 @@ class Joined:
 JOIN = Operation("join", Join, Joined, "Exchange an invitation for a host's credential.", "link")
 CONFIRM = Operation("confirm", Nothing, Done, "Withdraw this host's earlier credentials.", "link")
 TOKEN_SEND = Operation("token/send", Send, Sent, "Send with a token, as the script that Roger-Session names.", "link")
+OPERATIONS: list[Operation[..., Any]] = [JOIN, CONFIRM, TOKEN_SEND]

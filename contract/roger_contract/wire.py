@@ -30,13 +30,13 @@ def key_of(field: str) -> str:
 def request(cls: type[T]) -> type[T]:
     """A model that is strict, because a misspelt field would otherwise be lost in silence."""
     _REQUESTS.add(cls)
-    return _model(cls, ConfigDict(extra="forbid", use_attribute_docstrings=True), kw_only=False)
+    return _model(cls, ConfigDict(extra="forbid"), kw_only=False)
 
 
 @dataclass_transform(kw_only_default=True)
 def response(cls: type[T]) -> type[T]:
     """A model that ignores what it does not know, so that a newer peer can add fields."""
-    return _model(cls, ConfigDict(extra="ignore", use_attribute_docstrings=True), kw_only=True)
+    return _model(cls, ConfigDict(extra="ignore"), kw_only=True)
 
 
 def _model(cls: type[T], config: ConfigDict, *, kw_only: bool) -> type[T]:

@@ -5,10 +5,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from roger_contract import wire
+from roger_contract import schemas, wire
 from roger_contract.operations import OPERATIONS, Operation
 from roger_contract.tools import OWN_FIELDS, TOOLS, Tool
+from roger_coordinator import openapi
+from roger_ops import vectors
 from roger_wilco import catalogue
+
+CONTRACT = Path(schemas.__file__).parents[1]
 
 
 def files() -> dict[Path, str]:
@@ -17,8 +21,15 @@ def files() -> dict[Path, str]:
         for name, operation in OPERATIONS.items()
         if operation.scope != "link"
     }
-    generated = {catalogue.OPERATIONS_PATH: operations, catalogue.TOOLS_PATH: list(map(_tool, TOOLS.values()))}
-    return {Path(path): json.dumps(value, indent=1, ensure_ascii=False) + "\n" for path, value in generated.items()}
+    generated = {
+        Path(catalogue.OPERATIONS_PATH): operations,
+        Path(catalogue.TOOLS_PATH): list(map(_tool, TOOLS.values())),
+        CONTRACT / "schemas/wire.json": schemas.of_the_wire(),
+        CONTRACT / "schemas/envelope.json": schemas.of_envelopes(),
+        CONTRACT / "schemas/openapi.json": openapi.document(),
+    }
+    texts = {path: json.dumps(value, indent=1, ensure_ascii=False) + "\n" for path, value in generated.items()}
+    return texts | {path: vectors.completed(path) for path in CONTRACT.glob("vectors/*.json")}
 
 
 def _tool(tool: Tool) -> dict[str, Any]:
@@ -42,9 +53,7 @@ def _tool(tool: Tool) -> dict[str, Any]:
 
 
 def _fields(operation: Operation[..., Any]) -> list[dict[str, Any]]:
-    schema, described = wire.adapter(operation.request).json_schema(), []
-    for base in filter(dataclasses.is_dataclass, operation.request.__mro__[1:]):  # pydantic drops their docstrings
-        schema["properties"] |= wire.adapter(base).json_schema()["properties"]
+    schema, described = schemas.definitions([operation.request])[operation.request.__name__], []
     for field in sorted(dataclasses.fields(operation.request), key=lambda field: bool(field.kw_only)):
         name = wire.key_of(field.name)
         declared = schema["properties"][name]
@@ -56,7 +65,7 @@ def _fields(operation: Operation[..., Any]) -> list[dict[str, Any]]:
             "positional": not field.kw_only,
             "required": name in schema.get("required", ()),
             "default": declared.get("default"),
-            "help": " ".join(declared.get("description", "").split()),
+            "help": declared.get("description"),
         }
         described.append({key: value for key, value in facts.items() if value})
     return described

@@ -3,16 +3,48 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
-from pydantic_core import PydanticCustomError
+from pydantic import AfterValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 from roger_contract import addresses, limits
 from roger_contract.wire import request, response
 
 
-def matching(pattern: str, wanted: str) -> AfterValidator:
+class Rule:
+    """A check, with the JSON Schema keywords that say as much of it as they can."""
+
+    def __init__(self, check: Callable[[Any], Any], **keywords: object) -> None:
+        self._check, self._keywords = check, keywords
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(self._check, handler(source))
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return handler(schema) | self._keywords
+
+
+class _OneOrMore:
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(
+            lambda value: [value] if isinstance(value, str) else value, handler(source)
+        )
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        several = handler(schema)
+        return {"anyOf": [several, several["items"]]}
+
+
+def _portable(pattern: str) -> str:
+    """Dialects disagree on `\\w`, and not all have `\\p`. So a schema lets all that is not ASCII pass for a letter."""
+    for ours, ascii_part in ((r"[\w.-]", "[A-Za-z0-9_.-]"), (r"\w", "[A-Za-z0-9_]")):
+        pattern = pattern.replace(ours, rf"(?:{ascii_part}|[^\x00-\x7F])")
+    return f"^(?:{pattern})$"
+
+
+def matching(pattern: str, wanted: str) -> Rule:
     compiled = re.compile(pattern)
 
     def check(value: str) -> str:
@@ -20,10 +52,10 @@ def matching(pattern: str, wanted: str) -> AfterValidator:
             raise ValueError(f"use {wanted}")
         return value
 
-    return AfterValidator(check)
+    return Rule(check, pattern=_portable(pattern))
 
 
-def _at_most(limit: int, advice: str) -> AfterValidator:
+def _at_most(limit: int, advice: str) -> Rule:
     def check(value: Any) -> Any:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         if (size := len(text.encode())) > limit:
@@ -31,7 +63,7 @@ def _at_most(limit: int, advice: str) -> AfterValidator:
             raise PydanticCustomError("oversized_content", "{size} bytes, over {limit}. " + advice, sizes)
         return value
 
-    return AfterValidator(check)
+    return Rule(check, maxLength=limit, **{"x-maxBytes": limit})
 
 
 def _routable(value: str) -> str:
@@ -43,15 +75,18 @@ def _emoji(value: str) -> str:
     # Symbols, and what joins or modifies them. Letters would make a reaction a way round the guards.
     joiners = "\u200d\ufe0f\u20e3" + ("#*0123456789" if "\u20e3" in value else "")
     symbols = [c for c in value if c not in joiners and not "\U000e0020" <= c <= "\U000e007f"]
-    if not 0 < len(value) <= 16 or any(c.isascii() or unicodedata.category(c) not in _SYMBOLS for c in symbols):
+    if not 0 < len(value) <= _EMOJI_CHARS or any(
+        c.isascii() or unicodedata.category(c) not in _SYMBOLS for c in symbols
+    ):
         raise ValueError("use an emoji, such as 👍")
     return value
 
 
 _SYMBOLS = ("So", "Sk", "Sm", "Po", "Cn")  # Cn: newer than this Python's tables
+_EMOJI_CHARS = 16
 _folded = AfterValidator(addresses.fold)
 _lowered = AfterValidator(lambda value: value.lower())
-ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+ONE_OR_MORE = _OneOrMore()
 _LETTERS = "letters, digits, dots, - and _"
 
 Flag = Annotated[bool, Field(strict=True)]
@@ -62,25 +97,27 @@ Patience = Annotated[float, Field(strict=True, ge=0, le=limits.LONGEST_WAIT)]
 
 SessionId = Annotated[str, matching(addresses.SESSION, f"up to 128 {_LETTERS}")]
 HostName = Annotated[str, matching(addresses.HOST, f"up to 63 {_LETTERS}")]
-UserName = Annotated[str, _lowered, matching(r"[a-z0-9][a-z0-9._-]{0,39}", f"up to 40 ASCII {_LETTERS}")]
+UserName = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}", f"up to 40 ASCII {_LETTERS}"), _lowered]
 Alias = Annotated[
     str,
-    AfterValidator(lambda value: addresses.fold(value).removeprefix("@")),
-    matching(addresses.ALIAS, f"up to 40 {_LETTERS}"),
+    _folded,
+    matching(f"@?{addresses.ALIAS}", f"up to 40 {_LETTERS}"),
+    AfterValidator(lambda value: value.removeprefix("@")),
 ]
 Workspace = Annotated[str, _folded, matching(addresses.WORKSPACE, f"up to 64 {_LETTERS}")]
 RoomName = Annotated[
     str,
-    AfterValidator(lambda value: addresses.fold(value).removeprefix("#")),
-    matching(addresses.ROOM, f"up to 64 {_LETTERS}"),
+    _folded,
+    matching(f"#?{addresses.ROOM}", f"up to 64 {_LETTERS}"),
+    AfterValidator(lambda value: value.removeprefix("#")),
 ]
-Emoji = Annotated[str, AfterValidator(_emoji)]
-Recipient = Annotated[str, AfterValidator(_routable)]
+Emoji = Annotated[str, Rule(_emoji, pattern=rf"^(?:[#*0-9]|[^\x00-\x7F]){{1,{_EMOJI_CHARS}}}$")]
+Recipient = Annotated[str, Rule(_routable, pattern=_portable(addresses.RECIPIENT))]
 Word = Annotated[str, matching(r"[a-z0-9-]{1,32}", "up to 32 lowercase letters, digits and -")]
 
-MessageId = Annotated[str, _lowered, matching(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "a UUID")]
+MessageId = Annotated[str, matching(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", "a UUID"), _lowered]
 MessageRef = Annotated[
-    str, _lowered, matching(r"[0-9a-f][0-9a-f-]{3,35}", "a message's ID, or the short ID that `check` shows")
+    str, matching(r"[0-9a-fA-F][0-9a-fA-F-]{3,35}", "a message's ID, or the short ID that `check` shows"), _lowered
 ]
 Body = Annotated[str, _at_most(limits.BODY_BYTES, "Send a path, a commit or a URL instead")]
 Data = Annotated[Any, _at_most(limits.DATA_BYTES, "Send a path, a commit or a URL instead")]

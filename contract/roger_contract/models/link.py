@@ -89,7 +89,7 @@ class Outgoing:
     _: KW_ONLY
     session: SessionId
     workspace: Workspace | None = None
-    queued_for: Annotated[float, Field(ge=0, le=100 * limits.LONGEST_SPAN)] | None = None
+    queued_for: Annotated[float, Field(strict=True, ge=0, le=100 * limits.LONGEST_SPAN)] | None = None
     """Seconds spent in the outbox. Nobody waits for such a verdict, so a refusal becomes a notice."""
     send: Send | None = None
     reply: Reply | None = None

@@ -1,4 +1,4 @@
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -207,30 +207,57 @@ class Terms:
 
 
 @response
-class Message:
-    """An envelope's fields, and what has become of it."""
+class Envelope:
+    """A delivery as its recipient sees it. The keys stand in this order."""
 
     id: str
     to: str
-    sender: str
-    from_address: str
-    from_kind: Kind
-    sent_at: datetime
-    body: str
-    subject: str
-    type: str | None = None
-    data: Any = None
+    """The recipient's address."""
     priority: Priority = "normal"
-    expires_at: datetime | None = None
-    broadcast_address: str | None = None
-    outranks_agents: bool | None = None
-    room: str | None = None
     signal: Signal | None = None
-    reactions: dict[str, list[str]] | None = None
+    """For a post: whether it addresses the recipient, nobody, or somebody else."""
+    sender: str
+    """The sender's address."""
+    sent_at: datetime
+    room: str | None = None
+    type: str | None = None
     re: str | None = None
+    """The ID of the message that it answers."""
     thread: str | None = None
+    """The ID of the thread's first message."""
     move: Move | None = None
+    expires_at: datetime | None = None
+    from_address: str
+    """The sender's alias@workspace, when it was sent."""
+    from_kind: Kind
+    outranks_agents: bool | None = None
+    """True if a person wrote it."""
+    broadcast_address: str | None = None
     task: Terms | None = None
+    """Set, even if empty, when it needs an answer."""
+    subject: str | None = None
+    body: str
+    data: Any = None
+
+
+@response
+class Part:
+    """A run of an envelope that is too long to be shown whole."""
+
+    id: str
+    offset: int
+    """Where `text` starts, in bytes of UTF-8."""
+    total: int
+    """The envelope's length, in bytes."""
+    text: str
+
+
+@response
+class Message(Envelope):
+    """An envelope's fields, and what has become of it."""
+
+    subject: str = field()  # always there, unlike an envelope's
+    reactions: dict[str, list[str]] | None = None
     state: State
     task_state: TaskState | None = None
     envelope: str | None = None
