@@ -5,7 +5,7 @@ from http import HTTPStatus
 from importlib.metadata import version
 from typing import Any
 
-from roger_contract import addresses, schemas, trust
+from roger_contract import addresses, schemas, trust, versions
 from roger_contract import operations as op
 from roger_contract.errors import CODES
 from roger_contract.models.fields import Failure
@@ -16,8 +16,8 @@ from roger_contract.schemas import Schema
 _MODELS = "#/components/schemas"
 
 _ANYWHERE = {403, 500, 503}  # plain HTTP from another machine is forbidden on every route
-_WITH_A_SECRET = _ANYWHERE | {401, 507}
-_WITH_A_BODY = _WITH_A_SECRET | {413, 422}
+_WITH_A_SECRET = _ANYWHERE | {400, 401, 422, 507}
+_WITH_A_BODY = _WITH_A_SECRET | {413}
 _SENDING = {op.SEND, op.REPLY, op.PING, trust.TOKEN_SEND}
 # These name no recipient and no message, and take nothing that another could hold.
 _UNCONTESTED = {
@@ -31,10 +31,13 @@ _SECRETS = {
     "invitation": "All of an invitation, from rwi_ on.",
     "token": "All of a token, from rwt_ on.",
 }
+_PROTOCOL = {"pattern": "^[1-9][0-9]{0,8}$"}
 _HEADERS = {
     SESSION_HEADER: ("The ID of the session that the request acts for.", {"pattern": f"^{addresses.SESSION}$"}),
     WORKSPACE_HEADER: ("Where bare aliases and paths are looked up, if not in the session's. Percent-encoded.", {}),
     DAEMON_HEADER: ("From a daemon: the ticket that its last stream gave it, or `new`.", {}),
+    versions.HEADER: ("The protocol that the caller speaks. The default is the coordinator's own.", _PROTOCOL),
+    versions.OLDEST_HEADER: ("The oldest protocol that the caller can work with. The default is any.", _PROTOCOL),
 }
 
 
@@ -77,13 +80,14 @@ def _post(operation: Operation[..., Any]) -> Schema:
         "operationId": operation.name.replace("/", "_"),
         "summary": operation.help,
         "tags": [operation.scope],
+        "parameters": _headers(*versions.HEADERS),
         "requestBody": {"content": _content(operation.request)},
         "responses": _answers(_content(operation.response), statuses),
     }
     if acts_for_a_session:
-        route["parameters"] = _headers(SESSION_HEADER, WORKSPACE_HEADER)
+        route["parameters"] += _headers(SESSION_HEADER, WORKSPACE_HEADER)
     elif operation is op.HEARTBEAT:
-        route["parameters"] = _headers(DAEMON_HEADER)
+        route["parameters"] += _headers(DAEMON_HEADER)
     secret = "invitation" if operation is trust.JOIN else "token" if operation is trust.TOKEN_SEND else None
     return route | {"security": [{secret: []}]} if secret else route
 
@@ -100,7 +104,7 @@ def _gets() -> dict[str, Schema]:
         STREAM_PATH: {
             "operationId": "stream",
             "summary": "This host's deliveries, directives and path claims. The schema is that of each event's data.",
-            "parameters": [replay, *_headers(DAEMON_HEADER)],
+            "parameters": [replay, *_headers(*versions.HEADERS, DAEMON_HEADER)],
             "responses": _answers(_content(Event, "text/event-stream"), _WITH_A_SECRET),
         },
         trust.CA_PATH: {
