@@ -14,7 +14,7 @@ import aiohttp
 from pydantic import ValidationError
 from yarl import URL
 
-from roger_contract import limits, wire
+from roger_contract import limits, versions, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
 from roger_contract.operations import Operation, patience
@@ -36,7 +36,7 @@ _parsed = cache(URL)
 class Link:
     def __init__(self, client: aiohttp.ClientSession, url: str, credential: Credential | None = None) -> None:
         self._client, self._url, self._credential = client, url, credential
-        self._headers = {"Content-Type": "application/json"}
+        self._headers = {"Content-Type": "application/json"} | versions.HEADERS
         self.online = False  # the stream is open, and has caught up
         self.problem: RogerError | None = None  # why it is not
         self.clone: RogerError | None = None  # another daemon has this one's credential
