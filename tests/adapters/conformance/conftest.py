@@ -1,5 +1,7 @@
-import importlib
+import importlib.util
 import subprocess
+import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -7,19 +9,48 @@ import pytest
 from tests.adapters.conformance.peer import Peer
 
 _OWN = ("conftest", "driver", "peer")
-_FILES = sorted(Path(__file__).parent.glob("*.py"))
-DRIVERS = [
-    importlib.import_module(f"tests.adapters.conformance.{path.stem}").DRIVER
-    for path in _FILES
+_BUILT_IN = [
+    path.stem
+    for path in sorted(Path(__file__).parent.glob("*.py"))
     if path.stem not in _OWN and not path.stem.startswith("test_")
 ]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--driver", metavar="FILE", help="run the conformance suite on the DRIVER of this file alone")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """That test is of two particular harnesses."""
+    return (collection_path.name == "test_handover.py" and bool(config.getoption("driver"))) or None
 
 
 def pytest_generate_tests(metafunc):
     if "kind" in metafunc.fixturenames:
         needed = {ability for mark in metafunc.definition.iter_markers("needs") for ability in mark.args}
-        able = [kind for kind in DRIVERS if needed <= kind.abilities]
-        metafunc.parametrize("kind", [pytest.param(kind, id=kind.name, marks=kind.marks) for kind in able])
+        able = [kind for kind in _drivers(metafunc.config.getoption("driver")) if needed <= kind.abilities]
+        if able:
+            metafunc.parametrize("kind", [pytest.param(kind, id=kind.name, marks=kind.marks) for kind in able])
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test that no driver has the abilities for is left out."""
+    unable = [item for item in items if item.get_closest_marker("needs") and not hasattr(item, "callspec")]
+    config.hook.pytest_deselected(items=unable)
+    items[:] = [item for item in items if item not in unable]
+
+
+@cache
+def _drivers(file):
+    if file is None:
+        return [importlib.import_module(f"tests.adapters.conformance.{name}").DRIVER for name in _BUILT_IN]
+    path = Path(file).resolve()
+    if not (path.is_file() and (spec := importlib.util.spec_from_file_location("outside_driver", path))):
+        raise pytest.UsageError(f"--driver: {path} is not a Python file.")
+    sys.path.append(str(path.parent))  # so that it can import its neighbours
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return [module.DRIVER]
 
 
 @pytest.fixture

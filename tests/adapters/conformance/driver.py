@@ -1,4 +1,4 @@
-"""What the suite needs of a harness. Each has a file here, named after it, that defines `DRIVER`."""
+"""What the suite needs of a harness. Each has a file that defines `DRIVER`: here, or named by `--driver=FILE`."""
 
 import itertools
 import json
