@@ -44,7 +44,7 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
     def endpoint(operation: Operation[..., Any]) -> Callable[[Request], Awaitable[Response]]:
         async def answer(http: Request) -> Response:
             origin = _origin(http, await hosts.authenticate(database, _credential(http)))
-            request = wire.parse(operation.request, wire.decode(await _body(http) or b"{}"))
+            request = await _request(http, operation)
             work = calls.perform(database, wakeups, HANDLERS[operation], origin, request)
             if patience(request):
                 result = await _while_connected(http, work, hosts.revocation(database, wakeups, origin.host))
@@ -67,7 +67,9 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
         credential = _credential(http)
         host = await hosts.authenticate(database, credential)
         require_listener()
-        events = Stream(database, wakeups, host, credential, replay=http.query_params.get("replay") == "true")
+        if (replay := http.query_params.get("replay", "false")) not in ("true", "false"):
+            raise wire.invalid("replay: use true or false.", "replay")
+        events = Stream(database, wakeups, host, credential, replay=replay == "true")
         if ticket := http.headers.get(DAEMON_HEADER):
             await events.attach(ticket, http.client.host[:64] if http.client else "an unknown address")
         return EventSourceResponse(_framed(events), ping=limits.PING_SECONDS, send_timeout=4 * limits.PING_SECONDS)
@@ -105,18 +107,19 @@ def add_trust(app: FastAPI, database: Database, wakeups: Wakeups, settings: Coor
     async def join(http: Request) -> Response:
         code = _credential(http)
         await database.transact(lambda tx: invitations.find(tx, code))  # before a stranger's body is read
-        request = wire.parse(trust.Join, wire.decode(await _body(http)))
+        request = await _request(http, trust.JOIN)
         return JSONResponse(wire.dump(await database.transact(lambda tx: invitations.redeem(tx, code, request))))
 
     @app.post(trust.CONFIRM.path)
     async def confirm(http: Request) -> Response:
         await hosts.authenticate(database, credential := _credential(http))
+        await _request(http, trust.CONFIRM)
         return JSONResponse(wire.dump(await database.transact(lambda tx: hosts.confirm(tx, credential))))
 
     @app.post(trust.TOKEN_SEND.path)
     async def token_send(http: Request) -> Response:
         origin = _origin(http, await hosts.authenticate(database, _credential(http), token=True))
-        request = wire.parse(trust.TOKEN_SEND.request, wire.decode(await _body(http)))
+        request = await _request(http, trust.TOKEN_SEND)
         work = tokens.send(database, wakeups, origin, request)
         if patience(request):
             work = _while_connected(http, work, hosts.revocation(database, wakeups, origin.host))
@@ -143,6 +146,10 @@ def _origin(http: Request, host: str) -> Origin:
         if value is not None and not re.fullmatch(pattern, value):
             raise wire.invalid(f"The {header} header should hold only letters, digits, dots, - and _.", header)
     return Origin(host, session, workspace, daemon=http.headers.get(DAEMON_HEADER))
+
+
+async def _request(http: Request, operation: Operation[..., Any]) -> Any:
+    return wire.parse(operation.request, wire.decode(await _body(http) or b"{}"))
 
 
 async def _body(http: Request) -> bytes:
@@ -181,6 +188,8 @@ async def _refuse(http: Request, failure: Exception) -> Response:
         error = RogerError("internal", "The coordinator failed. Its log has the cause.")
     error = versions.explain(http.scope, error)
     headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
+    if isinstance(failure, HTTPException):
+        headers |= failure.headers or {}  # Allow, with a 405
     if seconds := (error.details or {}).get("retryAfter"):
         headers["Retry-After"] = str(seconds)
     return JSONResponse(error.to_wire(), status or error.status, headers)

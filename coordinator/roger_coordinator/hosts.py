@@ -73,7 +73,9 @@ async def grant(tx: Tx, name: str, credential: str, *, token: bool = False) -> N
     """Whatever credentials it has stay valid."""
     await tx.db.execute("INSERT INTO hosts (name, send_only) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, token)
     await _is_active(tx, name, token)
-    await tx.db.execute("INSERT INTO credentials (digest, host) VALUES ($1, $2)", digest(credential), name)
+    insert = "INSERT INTO credentials (digest, host) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true"
+    if not await tx.db.fetchval(insert, digest(credential), name):
+        raise RogerError("key_conflict", "That credential is in use. Make a new one, from random bytes.")
     tx.changed.add(topics.BOARD)
 
 

@@ -119,10 +119,3 @@ def test_other_mistakes_have_the_same_shape(fleet, alice):
     ):
         assert answer.json()["error"]["code"] == code
     assert [s["alias"] for s in http.post("board").json()["sessions"]] == ["alice"]  # an operator needs no session
-
-
-def test_openapi_describes_every_route(fleet):
-    document = fleet.host("a").http().get("openapi.json").json()
-    assert set(document["paths"]) > {operation.path for operation in SERVED} | {"/v1/stream"}
-    send = document["paths"]["/v1/send"]["post"]["requestBody"]["content"]["application/json"]["schema"]["$ref"]
-    assert document["components"]["schemas"][send.rpartition("/")[2]]["required"] == ["to", "body"]

@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from types import SimpleNamespace
 
 import jsonschema_rs
 
@@ -13,6 +14,11 @@ WIRE, ENVELOPE, OPENAPI = (
 )
 MANUAL = (CONTRACT.parent / "docs/contract.md").read_text()
 ENVELOPE_KEYS = re.findall(r"`(\w+)`", re.search(r"in this order: ([^.]+)", MANUAL)[1])
+
+
+def models_of(operation):
+    declared = WIRE["x-operations"][operation]
+    return SimpleNamespace(**{side: declared[side]["$ref"].rpartition("/")[2] for side in ("request", "answer")})
 
 
 @cache

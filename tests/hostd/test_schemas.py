@@ -1,0 +1,106 @@
+"""Every method of the socket, with real answers, against the published schemas."""
+
+import json
+import os
+
+from roger_wilco import channel
+from tests.support import schemas
+
+
+class Checked:
+    """A connection that holds each line, in either direction, against its schema."""
+
+    def __init__(self, host, answered, **hello):
+        self._socket = host.fleet.closing(channel.connect(channel.socket_path(str(host.config))))
+        self._lines = host.fleet.closing(self._socket.makefile("rb"))
+        self._answered, self.events = answered, []
+        self("hello", workspace="app", **hello)
+
+    def answer(self, method, **params):
+        request = {"id": method, "method": method, "params": params}
+        schemas.validator("SocketRequest").validate(request)
+        self._socket.sendall(json.dumps(request).encode() + b"\n")
+        while "event" in (line := json.loads(self._lines.readline())):
+            self.events.append(schemas.check("Notification", line))
+        return schemas.check("SocketAnswer", line)
+
+    def __call__(self, method, **params):
+        answer = self.answer(method, **params)
+        assert "result" in answer, answer
+        self._answered.add(method)
+        return schemas.check(schemas.models_of(method).answer, answer["result"])
+
+
+def test_every_method_answers_within_its_schema(fleet, tmp_path):
+    answered, transcript = set(), {"format": "plain", "path": str(tmp_path / "t.jsonl")}
+    ada = Checked(fleet.host("a"), answered, person=True, cwd=str(tmp_path))
+    bob = Checked(fleet.host("b"), answered, session="b7", alias="bob", pid=os.getpid(), transcript=transcript)
+
+    names_and_claims(ada, bob)
+    a_task(ada, bob)
+    a_room(ada, bob)
+    a_dead_letter(fleet, ada, bob)
+    for method in ("address", "health", "whoami", "peers", "check", "inbox", "log", "verify", "doorbell", "leave"):
+        bob(method)
+
+    assert bob.events
+    assert answered == {name for name, known in schemas.WIRE["x-operations"].items() if known["scope"] != "link"}
+
+
+def names_and_claims(ada, bob):
+    ada("identity", alias="ada", displayName="[[3:Meteor]] lead")
+    ada("rank", rank=1, of="bob")
+    ada("archive", undo=True)
+    ada("find", who="bob")
+    ada("board_link")
+    assert ada("entity", label="meteor")["mentions"]
+    ada("claim", keys="path:src/**", note="[[Meteor]]", ttl=60)
+    assert bob.answer("claim", keys=["path:src/a.py"])["error"]["details"]
+    assert bob("conflicts", paths=["src/a.py"])["conflicts"]
+    bob("edit", paths=["src/a.py"])
+    assert bob("board")["claims"]
+    bob("tool", name="roger_check")
+
+
+def a_task(ada, bob):
+    bob("listen")
+    bob("activity", activity="idle")
+    terms = {"deadline": 600, "claims": "path:src/**", "branch": "main", "expiresIn": 600, "priority": "now"}
+    task = ada("send", to="bob", body="<é>\n" * 500, subject="Fix it", type="request", data={"a": None}, **terms)["id"]
+    for budget in (None, 1000):
+        [offer] = bob("receive", wait=30, budget=budget)["offers"]
+        assert ("offset" in schemas.check_envelope(offer["line"])) == bool(budget)
+    ada("nudge", id=task)
+    assert bob("check")["needsMe"]
+    bob("read", id=task)
+    bob("reply", re=task, move="result", body="Done")
+    assert ada("wait", ids=task)["messages"][0]["answer"]
+    for message in ada("thread", id=task)["messages"]:
+        schemas.check_envelope(ada("read", id=message["id"])["envelope"])
+    bob("release", keys="path:src/**")
+    bob("file", id=ada("ping", to="bob")["id"])
+    ada("cancel", id=ada("send", to="*", body="Never mind")["id"], reason="A mistake")
+
+
+def a_room(ada, bob):
+    ada("room_create", room="release", topic="1.4")
+    bob("room_join", room="#release")
+    ada("room_set", room="release", allowBots="all")
+    post = ada("send", to="#release", body="@bob @nobody ready?")["id"]
+    schemas.check_envelope(bob("read", id=post)["envelope"])
+    bob("react", id=post)
+    assert ada("room_history", room="release")["messages"][0]["reactions"]
+    ada("room_members", room="release")
+    ada("guard_cap", who="bob", perHour=50)
+    ada("guard_release", who="#release")
+    ada("rooms")
+    bob("room_leave", room="release")
+    tokens = [lease["claimToken"] for lease in ada("fetch", wait=30)["messages"]]
+    assert ada("ack", claimTokens=[*tokens, "none"])["rejected"]
+
+
+def a_dead_letter(fleet, ada, bob):
+    lost = ada("send", to="bob", body="Lost")["id"]
+    outcome = {"session": "b7", "id": lost, "seq": ada("status", id=lost)["deliveries"][0]["seq"], "state": "dead"}
+    fleet.host("b").http().post("report", json={"outcomes": [outcome]}).raise_for_status()
+    ada("retry", id=lost)
