@@ -76,7 +76,7 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(fleet, api, path,
     if models:
         fuzz(GenerationMode.NEGATIVE, EXAMPLES // 3, 0)
 
-    print("ST", path, dict(statuses))
+    print(dict(statuses))
     assert statuses[200] or path == CA_PATH, f"nothing got past the refusals: {statuses}"  # this fleet has no CA
     for (line,) in fleet.sql(ENVELOPES, began):
         schemas.check_envelope(line)
