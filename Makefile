@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest -n 3 --dist loadfile
 PROGRAM := $(BIN)/python -m tests.rig.programs
 WITH_NODE := PATH="$$(dirname "$$($(PROGRAM) node)"):$$PATH"
 
-.PHONY: demo test test-all lint bench generate setup clean
+.PHONY: demo test test-all lint bench soak generate setup clean
 
 demo: $(READY)  ## Run the main job: two hosts, one crash, nothing lost
 	$(BIN)/roger demo
@@ -30,6 +30,9 @@ lint: $(READY)
 
 bench: $(READY)  ## Speed and scale beside the peers. PARTS="latency rest" picks, and SIZE=quick is for tuning
 	PYTHONPATH=ops $(BIN)/python -m benchmarks --size $(or $(SIZE),full) $(PARTS)
+
+soak: $(READY)  ## 100,000 messages through at least 500 faults; SEED= deals the same faults again
+	$(BIN)/python -m tests.faults.soak $(if $(SEED),--seed $(SEED))
 
 generate: $(READY)  ## Rewrite the files that follow from the contract
 	$(BIN)/python -m roger_ops.generate

@@ -14,6 +14,7 @@ from tests.rig.programs import TOOLS
 PROGRAMS = {
     "nats-server": ("usr/sbin/nats-server", ["nats-server=2.10.27-*"]),
     "nginx": ("usr/sbin/nginx", ["nginx"]),
+    "strace": ("usr/bin/strace", ["strace", "libunwind8"]),
     "systemd-analyze": (
         "usr/bin/systemd-analyze",
         ["systemd", "libsystemd-shared", "libapparmor1", "libip4tc2", "libkmod2", "libseccomp2"],

@@ -1,0 +1,214 @@
+"""The properties that every run must have. Each yields its violations, from what is on disk and nothing else.
+
+A restore excuses only what the harness measured it to have forgotten, item by item. It never excuses lost mail.
+"""
+
+import json
+from collections import Counter, defaultdict
+
+_ENDINGS = {"result": "done", "nack": "declined", "cancel": "cancelled"}
+_COORDINATOR = "fleet:roger"
+
+
+def nothing_is_lost(run):
+    """Stricter than the promise: any end but `delivered` needs a cause in what the agents themselves did."""
+    cancelled = {event["id"] for event in run.events["cancelling"]}
+    for send in run.promised:
+        rows, status = run.deliveries.get(send.id, {}), run.statuses.get(send.id)
+        states = {row["state"] for row in rows.values()} or {status["state"]}
+        allowed = {"delivered", "cancelled"} if send.id in cancelled else {"delivered"}
+        if send.params.get("re") in cancelled and not rows:
+            allowed = {"refused"}  # a move that came too late
+        elif not rows and _repeats_a_move(run, send, status):
+            continue
+        if not states <= allowed or (not rows and "delivered" in states):
+            yield f"{send.id} was {send.verdict['state']}, and ends {states}: {status}"
+        elif status and status["state"] not in states:
+            yield f"{send.id} ends {states}, but its sender reads {status}"
+        elif rows and set(rows) != _recipients(run, send):
+            yield f"{send.id} was for {_recipients(run, send)}, and went to {set(rows)}"
+
+
+def _repeats_a_move(run, send, status):
+    """An adapter that was shown a task twice, and has forgotten, may go on with one that it has ended."""
+    task = run.deliveries.get(send.params.get("re"), {}).get(send.session, {}).get("task")
+    return task in ("done", "declined") and status["state"] == "refused" and "illegal_move" in status["reason"]
+
+
+def _recipients(run, send):
+    if task := send.params.get("re"):
+        return {run.sends[task].session}
+    return run.sessions - {send.session} if send.params["to"] == "*" else {send.params["to"].removeprefix("fleet:")}
+
+
+def delivered_is_in_the_transcript(run):
+    lines = {session: {showing.line for showing in shown} for session, shown in run.shown.items()}
+    for rows in run.deliveries.values():
+        for session, row in rows.items():
+            is_there = row["evidence"] == "transcript" and row["envelope"] in lines.get(session, ())
+            if row["state"] == "delivered" and not is_there:
+                yield f"{row['id']} is delivered, and is not in the transcript of {session}"
+
+
+def nothing_arrives_unsent(run):
+    """So a repeat has the ID that its sender gave it. It must also have the same bytes."""
+    cancels = {(event["id"], f"fleet:{event['session']}") for event in run.events["cancelling"]}
+    for session, shown in run.shown.items():
+        first = {}
+        for showing in shown:
+            letter, send = json.loads(showing.line), run.sends.get(showing.id)
+            if first.setdefault(showing.id, showing.line) != showing.line:
+                yield f"{showing.id} was shown to {session} in two forms: {first[showing.id]} and {showing.line}"
+            if send is None:
+                is_cancel = letter.get("move") == "cancel" and (letter["re"], letter["from"]) in cancels
+                if not is_cancel and letter["from"] != _COORDINATOR:
+                    yield f"{session} was shown what nobody sent: {showing.line}"
+            elif send.verdict and "error" in send.verdict:
+                yield f"{showing.id} arrived, though its sender was told {send.verdict}"
+            elif session not in _recipients(run, send) or letter["to"] != f"fleet:{session}":
+                yield f"{showing.id} was not for {session}"
+            elif (letter["from"], letter["body"]) != (f"fleet:{send.session}", send.params["body"]):
+                yield f"{showing.id} is not as it was sent: {showing.line}"
+
+
+def _first_showings(run, session):
+    return {showing.id: showing for showing in run.shown[session]}.values()
+
+
+def each_inbox_keeps_its_order(run):
+    """Within a priority, mail is first shown in the order of its numbers, and none is passed over."""
+    renumbered = set(run.forgotten("messages"))
+    inboxes = defaultdict(list)
+    for rows in run.deliveries.values():
+        for session, row in rows.items():
+            inboxes[session].append(row)
+    for session in run.shown:
+        rows, latest = {row["id"]: row for row in inboxes[session]}, {}
+        if sorted(row["seq"] for row in rows.values()) != list(range(1, len(rows) + 1)):
+            yield f"the numbers of {session} have a gap, or a twin"
+        for showing in _first_showings(run, session):
+            if (row := rows.pop(showing.id, None)) and showing.id not in renumbered:
+                if row["seq"] < (ahead := latest.get(row["priority"], 0)):
+                    yield f"{session} was shown number {row['seq']} ({row['id']}) after number {ahead}"
+                latest[row["priority"]] = max(ahead, row["seq"])
+        for row in rows.values():
+            if row["state"] == "accepted" and row["seq"] < latest.get(row["priority"], 0):
+                yield f"number {row['seq']} of {session} ({row['id']}) was passed over"
+
+
+def each_sender_keeps_its_order(run):
+    """From one host, within a priority. A send that had to be repeated may have got in at any of its tries."""
+    for session in run.shown:
+        latest = {}
+        for showing in _first_showings(run, session):
+            if send := run.sends.get(showing.id):
+                lane = send.session, send.host, json.loads(showing.line).get("priority")
+                ahead = latest.setdefault(lane, send)
+                if send.verdict and send.last_try < ahead.first_try:
+                    yield f"{session} was shown {send.id} after {ahead.id}, which {send.session} sent later"
+                latest[lane] = max(ahead, send, key=lambda send: send.first_try)
+
+
+def _conflict(one, other):
+    return one == other or ("path:src/**" in (one, other) and "deploy" not in (one, other))
+
+
+def claims_exclude_each_other(run):
+    """A session holds a claim from the answer that grants it until it first asks to release it."""
+    lost, held = set(run.forgotten("fences")), {}
+    for event in sorted(run.events["granted"] + run.events["releasing"], key=lambda event: event["at"]):
+        held.pop((event["session"], event["key"]), None)
+        if event["kind"] == "granted":
+            for (holder, key), earlier in held.items():
+                is_rival = holder != event["session"] and _conflict(key, event["key"])
+                if is_rival and not lost & {earlier["fence"], event["fence"]}:
+                    yield f"{event} while {earlier} was held"
+            held[event["session"], event["key"]] = event
+
+
+def fences_only_grow(run):
+    revived, grants = set(run.forgotten("releases")), run.events["granted"]
+    owners, greatest, answered = {}, {}, 0
+    for grant in sorted(grants, key=lambda grant: grant["asked"]):
+        while grants[answered]["at"] < grant["asked"]:
+            key = grants[answered]["key"]
+            greatest[key] = max(greatest.get(key, grants[answered]), grants[answered], key=lambda g: g["fence"])
+            answered += 1
+        if owners.setdefault((grant["key"], grant["fence"]), grant["session"]) != grant["session"]:
+            yield f"two sessions were given the fence of {grant}"
+        for key, earlier in greatest.items():
+            is_rival = key == grant["key"] or (earlier["session"] != grant["session"] and _conflict(key, grant["key"]))
+            if is_rival and grant["fence"] < earlier["fence"] and grant["fence"] not in revived:
+                yield f"{grant} came after {earlier}"
+
+
+def a_task_has_one_ending(run):
+    """By the answers that either side got, by what either was shown, and by its final state."""
+    endings, undone = defaultdict(set), {tuple(pair) for pair in run.forgotten("endings")}
+    for send in run.promised:
+        if task := send.verdict.get("task"):
+            endings[send.params.get("re", send.id)].add(task["state"])
+    for event in run.events["cancelled"]:
+        if task := event["status"].get("task"):
+            endings[event["id"]].add(task["state"])
+    for showing in (showing for shown in run.shown.values() for showing in shown if '"move":' in showing.line):
+        letter = json.loads(showing.line)
+        endings[letter["re"]].add(_ENDINGS.get(letter["move"]))
+    for task, seen in endings.items():
+        final = {row["task"] for row in run.deliveries.get(task, {}).values()}
+        seen = {ending for ending in seen & set(_ENDINGS.values()) if (task, ending) not in undone}
+        if len(seen) > 1 or (final and not seen <= final):
+            yield f"the task {task} ended as {seen}, and is {final}"
+
+
+def the_fleet_drains(run):
+    for event in run.events["drain"]:
+        if event["backlog"]:
+            yield f"{event['seconds']:.0f} s after the last fault: {event['backlog']}"
+
+
+def nothing_fails_unexpectedly(run):
+    """A program may be killed, or refuse to start. None may meet an error that it has no answer to."""
+    for name, log in run.logs.items():
+        for line in log.splitlines():
+            if '"stack"' in line or line.startswith("Traceback"):
+                yield f"{name}: {line}"
+
+
+PROPERTIES = [
+    nothing_is_lost,
+    delivered_is_in_the_transcript,
+    nothing_arrives_unsent,
+    each_inbox_keeps_its_order,
+    each_sender_keeps_its_order,
+    claims_exclude_each_other,
+    fences_only_grow,
+    a_task_has_one_ending,
+    the_fleet_drains,
+    nothing_fails_unexpectedly,
+]
+
+
+def violations(run):
+    return {check.__name__: found for check in PROPERTIES if (found := list(check(run)))}
+
+
+def figures(run):
+    states = Counter(row["state"] for rows in run.deliveries.values() for row in rows.values())
+    faults = [event["name"] for event in run.events["fault"] if event["took_effect"]]
+    tasks = Counter(row["task"] for rows in run.deliveries.values() for row in rows.values() if row["task"])
+    return {
+        "messages": len(run.promised),
+        "of them queued": sum(send.verdict["state"] == "queued" for send in run.promised),
+        "faults": len(faults),
+        "kinds of fault": len(set(faults)),
+        "deliveries": states.total(),
+        "delivered": states["delivered"],
+        "cancelled by their senders": states["cancelled"],
+        "moves refused": sum(status["state"] == "refused" for status in run.statuses.values()),
+        "repeats": sum(len(shown) - len(_first_showings(run, session)) for session, shown in run.shown.items()),
+        "forgotten by a restore": len(set(run.forgotten("messages"))),
+        "tasks ended": sum(tasks[ending] for ending in _ENDINGS.values()),
+        "claims granted": len(run.events["granted"]),
+        "longest drain, in seconds": round(max(event["seconds"] for event in run.events["drain"])),
+    }

@@ -1,0 +1,66 @@
+"""`roger` with bugs in it, to show that the checks can fail: `python -m tests.faults.planted BUG,BUG hostd CONFIG`."""
+
+import sqlite3
+import sys
+
+from roger_ops import main
+
+
+def receipt_before_commit():
+    from roger_hostd.intake import Intake
+
+    async def take(self, event, honest=Intake._take):
+        if event.deliveries:
+            self.reporter.received(event.deliveries, [])
+            await self.reporter.flush()
+        await honest(self, event)
+
+    Intake._take = take
+
+
+def cursor_skips():
+    from roger_coordinator.stream import Stream
+
+    async def page(self, honest=Stream._page):
+        found = await honest(self)
+        for delivery in {delivery.session: delivery for delivery in found[0] or []}.values():
+            if delivery.seq % 5 == 0:
+                self._sent[delivery.session] = {str(delivery.epoch): delivery.seq + 1}
+        return found
+
+    Stream._page = page
+
+
+def evidence_unchecked():
+    from roger_hostd import inbox
+    from roger_hostd.offers import Offers
+
+    async def receive(self, session, request, honest=Offers.receive):
+        mail = await honest(self, session, request)
+        await self.store.write(inbox.deliver, session.id, [o.id for o in mail.offers], "transcript", self.clock())
+        self.reporter.settled()
+        return mail
+
+    Offers.receive = receive
+
+
+def sqlite_unsynced():
+    class Careless(sqlite3.Connection):
+        def execute(self, statement, *arguments):
+            return super().execute(statement.replace("synchronous = FULL", "synchronous = NORMAL"), *arguments)
+
+    honest = sqlite3.connect
+    sqlite3.connect = lambda *arguments, **options: honest(*arguments, **options, factory=Careless)
+
+
+def transcript_unsynced():
+    from roger_hostd.transcripts import scanner
+
+    assert scanner._sync
+    scanner._sync = lambda *_: None
+
+
+if __name__ == "__main__":
+    for bug in sys.argv.pop(1).split(","):
+        globals()[bug]()
+    sys.exit(main.main())

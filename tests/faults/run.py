@@ -1,0 +1,123 @@
+"""A run: rounds of overlapping faults under traffic, each followed by a wait for the fleet to drain by itself."""
+
+import asyncio
+import json
+import random
+import time
+from collections import Counter
+from contextlib import suppress
+
+from roger_contract.errors import RogerError
+from roger_wilco.channel import Channel
+from tests.faults import deck
+from tests.faults.kinds import databases, links, machines, sessions, signals  # noqa: F401 (each adds to the deck)
+from tests.faults.ledger import Ledger
+from tests.faults.postgres import AWAY
+from tests.faults.programs import eventually
+
+KINDS = deck.KINDS
+_TRIES = 25
+_STEADY_SECONDS = 1
+
+_FINAL = """
+    SELECT m.id::text, d.recipient, d.seq, d.state, d.evidence, d.priority, t.state AS task,
+           d.head || m.tail AS envelope
+    FROM messages m JOIN deliveries d ON d.message_id = m.id LEFT JOIN tasks t USING (id)
+"""
+
+
+class Run:
+    def __init__(self, stage, *, lanes=4, longest=1.5, patience=150):
+        self.stage, self._lanes, self._longest, self._patience = stage, lanes, longest, patience
+        self._rng, self._busy = random.Random(stage.seed), set()
+        self.faults = Counter()
+
+    async def round(self, names):
+        """Each of these faults is tried until it takes effect. Returns whether the fleet then drained."""
+        hand = self._rng.sample(names, len(names))
+        hand = [(KINDS[name], self._rng.getrandbits(64), 1) for name in hand]
+        hand.sort(key=lambda card: not card[0].lingers)
+        self.stage.start_traffic()
+        await asyncio.sleep(1)
+        async with asyncio.TaskGroup() as group:
+            for _ in range(self._lanes):
+                group.create_task(self._play(hand))
+        await asyncio.sleep(1)  # mail that is sent after the last fault must get through too
+        self.stage.stop_traffic()
+        return await self._drain()
+
+    async def _play(self, hand):
+        while hand:
+            if not (card := next((card for card in hand if self._free(card[0].on)), None)):
+                await asyncio.sleep(0.05)
+                continue
+            hand.remove(card)
+            kind, seed, tries = card
+            rng = random.Random(seed)
+            if not await self._inflict(kind, rng.choice(self._free(kind.on)), rng) and tries < _TRIES:
+                hand.append((kind, seed + 1, tries + 1))
+
+    def _free(self, on):
+        if on == "postgres":
+            return [] if on in self._busy else [self.stage.primary]
+        return [target for target in getattr(self.stage, on) if target not in self._busy]
+
+    async def _inflict(self, kind, target, rng):
+        stage, began, place = self.stage, time.monotonic(), kind.on if kind.on == "postgres" else target
+        self._busy.add(place)
+        took_effect = bool(await kind.act(deck.Turn(stage, target, rng, self._longest)))
+        stage.history.record("fault", name=kind.name, target=target.name, began=began, took_effect=took_effect)
+        self.faults[kind.name] += took_effect
+        if kind.on != "agents":
+            await eventually((stage.primary if kind.on == "postgres" else target).answers, 30)
+        self._busy.remove(place)
+        return took_effect
+
+    async def _drain(self):
+        began = troubled = time.monotonic()
+        while (now := time.monotonic()) - troubled < _STEADY_SECONDS:
+            if backlog := await self._backlog():
+                troubled = now
+            if troubled - began > self._patience:
+                break
+            await asyncio.sleep(0.2)
+        self.stage.history.record("drain", seconds=troubled - began, backlog=backlog)
+        return not backlog
+
+    async def _backlog(self):
+        stage = self.stage
+        if len(list(stage.folder.glob("resting/*"))) < 2 * len(stage.agents):
+            return "an agent still waits for a verdict"
+        for program in (*stage.replicas, *stage.agents):
+            if not await program.answers():
+                return f"{program.name} is not in service"
+        for daemon in stage.daemons:
+            if not (health := await daemon.answers()) or not health["online"] or health["queued"]:
+                return f"{daemon.name}: {health}"
+        with suppress(*AWAY):
+            unsettled = await stage.primary.value("SELECT count(*) FROM deliveries WHERE settled_at IS NULL")
+            return f"{unsettled} deliveries are unsettled" if unsettled else None
+        return "Postgres is away"
+
+    async def finish(self):
+        """Writes down every delivery as Postgres has it, and what senders are told when they ask.
+
+        They ask about all that was not plainly delivered, and about a sample of the rest.
+        """
+        folder, rows = self.stage.folder, [dict(row) for row in await self.stage.primary.rows(_FINAL)]
+        delivered = {row["id"] for row in rows} - {row["id"] for row in rows if row["state"] != "delivered"}
+        promised = Ledger(folder).promised
+        asked = [send for send in promised if send.id not in delivered or self._rng.random() < 0.02]
+        statuses = await asyncio.to_thread(self._ask, asked)
+        (folder / "final.json").write_text(json.dumps({"deliveries": rows, "statuses": statuses}))
+
+    def _ask(self, sends):
+        statuses = {}
+        for agent in self.stage.agents:
+            with Channel({"session": agent.name}, str(agent.daemon.config)) as line:
+                for send in (send for send in sends if send.session == agent.name):
+                    try:
+                        statuses[send.id] = line.call("status", {"id": send.id})
+                    except RogerError as error:
+                        statuses[send.id] = {"state": None, "reason": error.message}
+        return statuses

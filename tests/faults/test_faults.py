@@ -1,0 +1,154 @@
+"""Every kind of fault, once. Then that same run, falsified in one way at a time, shows that each check can fail."""
+
+import json
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+import uvloop
+
+from tests.faults import checker
+from tests.faults.ledger import Ledger, Showing
+from tests.faults.run import KINDS, Run
+from tests.faults.stage import Cast, staged
+
+pytestmark = pytest.mark.timeout(600)
+
+
+def record(folder, rounds, **options):
+    async def play():
+        async with staged(folder, Cast(), seed=1) as stage:
+            run = Run(stage, **options)
+            for names in rounds:
+                if not await run.round(names):
+                    break
+            await run.finish()
+
+    uvloop.run(play())
+    return folder
+
+
+def assert_sound(run):
+    assert checker.violations(run) == {}, f"Its record is in {run.folder}"
+    assert {event["name"] for event in run.events["fault"] if event["took_effect"]} == set(KINDS)
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    return record(tmp_path_factory.mktemp("faults"), [list(KINDS)])
+
+
+def test_every_property_holds_through_every_fault(recorded):
+    assert_sound(run := Ledger(recorded))
+    figures = checker.figures(run)
+    assert all(figures[name] for name in ("of them queued", "tasks ended", "claims granted", "forgotten by a restore"))
+
+
+@pytest.mark.extended
+@pytest.mark.timeout(1800)
+def test_the_fleet_recovers_from_each_fault_alone(tmp_path):
+    """Among overlapping faults, one's restart could hide that the fleet is stuck after another."""
+    assert_sound(Ledger(record(tmp_path, [[name] for name in KINDS])))
+
+
+def two_in_a_row(run):
+    """A recipient's showings, and where in them two plain messages of one burst stand, which no restore touched."""
+    spared = {send.id for send in run.promised if send.params.keys() == {"id", "to", "body"}}
+    spared -= {*run.forgotten("messages"), *(event["id"] for event in run.events["cancelling"])}
+    for shown in run.shown.values():
+        names = [showing.id for showing in shown]
+        for place, pair in enumerate(pairwise(names)):
+            if spared.issuperset(pair) and all(names.count(name) == 1 for name in pair):
+                one, other = (run.sends[name] for name in pair)
+                is_direct = "*" not in (one.params["to"], other.params["to"])
+                if is_direct and (one.session, one.host, one.last_try + 1) == (
+                    other.session,
+                    other.host,
+                    other.first_try,
+                ):
+                    return shown, place
+    raise AssertionError("The run is too short.")
+
+
+def forget_a_message(run):
+    shown, place = two_in_a_row(run)
+    del run.deliveries[shown[place].id]
+    run.statuses[shown[place].id] = {"state": None}
+
+
+def expire_a_message(run):
+    shown, place = two_in_a_row(run)
+    next(iter(run.deliveries[shown[place].id].values()))["state"] = "expired"
+
+
+def leave_one_out_of_a_broadcast(run):
+    next(rows for rows in run.deliveries.values() if len(rows) > 1).popitem()
+
+
+def alter_a_byte(run):
+    shown, place = two_in_a_row(run)
+    shown[place] = replace(shown[place], line=shown[place].line.replace('"body":"', '"body":"x'))
+
+
+def repeat_under_another_id(run):
+    shown, place = two_in_a_row(run)
+    shown.append(Showing("another", json.dumps(json.loads(shown[place].line) | {"id": "another"})))
+
+
+def swap_two_messages(run):
+    shown, place = two_in_a_row(run)
+    shown[place : place + 2] = shown[place + 1], shown[place]
+
+
+def a_grant(run):
+    touched = {*run.forgotten("fences"), *run.forgotten("releases")}
+    return next(grant for grant in reversed(run.events["granted"]) if grant["fence"] not in touched)
+
+
+def grant_a_claim_twice(run):
+    grant = a_grant(run)
+    run.events["granted"].append(grant | {"session": "another", "fence": grant["fence"] + 1})
+
+
+def lower_a_fence(run):
+    grant = a_grant(run)
+    run.events["granted"].append(grant | {"asked": 1e12, "at": 2e12, "fence": grant["fence"] - 1})
+
+
+def cancel_a_finished_task(run):
+    undone = {task for task, _ in run.forgotten("endings")}
+    rows = (row for rows in run.deliveries.values() for row in rows.values())
+    task = next(row["id"] for row in rows if row["task"] == "done" and row["id"] not in undone)
+    run.events["cancelled"].append({"id": task, "status": {"task": {"state": "cancelled"}}})
+
+
+def stall(run):
+    run.events["drain"][-1]["backlog"] = "1 deliveries are unsettled"
+
+
+def crash(run):
+    run.logs["host-1"] += '{"level": "critical", "errors": [{"error": "KeyError", "stack": []}]}\n'
+
+
+@pytest.mark.parametrize(
+    ("falsify", "check"),
+    [
+        (forget_a_message, checker.nothing_is_lost),
+        (expire_a_message, checker.nothing_is_lost),
+        (leave_one_out_of_a_broadcast, checker.nothing_is_lost),
+        (alter_a_byte, checker.delivered_is_in_the_transcript),
+        (alter_a_byte, checker.nothing_arrives_unsent),
+        (repeat_under_another_id, checker.nothing_arrives_unsent),
+        (swap_two_messages, checker.each_inbox_keeps_its_order),
+        (swap_two_messages, checker.each_sender_keeps_its_order),
+        (grant_a_claim_twice, checker.claims_exclude_each_other),
+        (lower_a_fence, checker.fences_only_grow),
+        (cancel_a_finished_task, checker.a_task_has_one_ending),
+        (stall, checker.the_fleet_drains),
+        (crash, checker.nothing_fails_unexpectedly),
+    ],
+)
+def test_a_falsified_run_is_caught(recorded, falsify, check):
+    before = len(list(check(run := Ledger(recorded))))
+    falsify(run)
+    assert len(list(check(run))) > before

@@ -1,0 +1,31 @@
+"""The harness and the checker together catch real bugs, which are put into the programs from outside."""
+
+import pytest
+import uvloop
+
+from tests.faults import checker
+from tests.faults.ledger import Ledger
+from tests.faults.run import Run
+from tests.faults.stage import Cast, staged
+
+
+@pytest.mark.parametrize(
+    ("bug", "faults", "broken", "words"),
+    [
+        ("receipt_before_commit", ["fill a daemon's disk"] * 2, checker.each_inbox_keeps_its_order, "passed over"),
+        ("cursor_skips", [], checker.each_inbox_keeps_its_order, "passed over"),
+        ("evidence_unchecked", [], checker.delivered_is_in_the_transcript, "is not in the transcript"),
+    ],
+)
+def test_a_planted_bug_is_caught(tmp_path, bug, faults, broken, words):
+    async def play():
+        async with staged(tmp_path, Cast(replicas=1, hosts=2, agents=4, rate=200, planted=(bug,)), seed=1) as stage:
+            run = Run(stage, patience=1)
+            for _ in range(10):
+                await run.round(faults)
+                await run.finish()
+                if any(words in violation for violation in broken(Ledger(tmp_path))):
+                    return
+        pytest.fail("It went unnoticed.")
+
+    uvloop.run(play())
