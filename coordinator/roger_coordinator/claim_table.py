@@ -15,9 +15,13 @@ from roger_coordinator.database import Row, Tx, columns
 Slot = tuple[str, str]  # a scope and a key
 
 # Two transactions could both pass the check for overlaps, so each locks the scope before it looks.
+# Fences keep pace with the clock even once they are ahead of it, or a restore from backup would reuse them.
 _LOCK = """
-    INSERT INTO claim_scopes SELECT unnest($1::text[]), next_after(0)
-    ON CONFLICT (scope) DO UPDATE SET fence = next_after(claim_scopes.fence)
+    INSERT INTO claim_scopes AS s SELECT unnest($1::text[]), next_after(0)
+    ON CONFLICT (scope) DO UPDATE SET (fence, ahead) = (
+        SELECT greatest(now + s.ahead, s.fence + 1), greatest(s.ahead, s.fence + 1 - now)
+        FROM CAST(next_after(0) + 1000000 * extract(epoch FROM clock_timestamp() - statement_timestamp()) AS bigint) now
+    )
     RETURNING scope, fence, clock()
 """
 _RIVALS = """

@@ -28,11 +28,12 @@ _ATTEMPTS = 8
 
 # Every query here walks an index. Queue-like tables swing between empty and huge faster than their
 # statistics do, and a plan that was cached for the one is ruinous for the other. With the choice made
-# here, planning anew for each call would only cost time.
+# here, planning anew for each call would only cost time. A replica that is frozen or cut off in the middle of
+# a transaction holds inboxes locked, and so all mail to them, until Postgres takes it for idle.
 _SESSION_SETTINGS = """
     SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
-    SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '60s';
+    SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '10s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 

@@ -50,8 +50,8 @@ def bind(listen: str) -> socket.socket:
 @asynccontextmanager
 async def running(settings: CoordinatorSettings, url: str, listener: socket.socket) -> AsyncIterator[Coordinator]:
     await schema.migrate(url, settings.namespace)
-    wakeups = Wakeups(url)
     async with database.opened(url, settings.namespace, settings.policy) as db, asyncio.TaskGroup() as group:
+        wakeups = Wakeups(url, on_loss=db.pool.expire_connections)  # or each dead one costs a request its timeout
         certificate = await tls.certificate(db, settings)
         loops = [group.create_task(wakeups.run(), name="wakeups")]
         await wakeups.listening.wait()

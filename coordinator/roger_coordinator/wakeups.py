@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -43,8 +43,8 @@ class Watch:
 
 
 class Wakeups:
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, url: str, on_loss: Callable[[], Awaitable[None]]) -> None:
+        self._url, self._on_loss = url, on_loss
         self._watches: dict[str, set[Watch]] = {}
         self.listening = asyncio.Event()
 
@@ -93,6 +93,7 @@ class Wakeups:
             with suppress(RogerError), database.translated_errors():
                 await self._hold(db, closed)
             log.warning("lost the connection to Postgres; reconnecting")
+            await self._on_loss()
         finally:
             self.break_off()
             db.terminate()

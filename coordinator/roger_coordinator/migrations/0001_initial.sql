@@ -211,7 +211,8 @@ CREATE INDEX ON waits (session);
 -- A scope is a workspace for path claims, and '' for all other keys. Each grant locks its row.
 CREATE TABLE claim_scopes (
     scope text PRIMARY KEY,
-    fence bigint NOT NULL
+    fence bigint NOT NULL,
+    ahead bigint NOT NULL DEFAULT 0  -- of the clock, in microseconds, since that was last set back
 );
 
 CREATE TABLE claims (

@@ -1,0 +1,53 @@
+"""Single situations that overlapping faults bring about only now and then."""
+
+import asyncio
+
+from roger_contract.limits import DAY
+from tests.rig.waiting import until
+from tests.support.failures import refused
+
+
+def test_a_replica_that_freezes_in_a_transaction_does_not_hold_up_mail_for_long(fleet, alice, bob):
+    locked, thawed = asyncio.Event(), asyncio.Event()
+
+    async def freeze(tx):
+        await tx.db.execute("SELECT FROM inboxes FOR UPDATE")
+        locked.set()
+        await thawed.wait()
+
+    async def start():
+        frozen = asyncio.create_task(fleet.coordinator.database.transact(freeze))
+        await locked.wait()
+        return frozen
+
+    async def thaw():
+        thawed.set()
+        await frozen
+
+    frozen = fleet.run(start())
+    alice.send("bob", "through")
+    assert [letter["body"] for letter in bob.expect()] == ["through"]
+    with refused("unavailable"):
+        fleet.run(thaw())
+
+
+def test_once_the_listener_is_lost_no_connection_of_its_time_is_used_again(fleet):
+    backends = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+    earlier = fleet.sql(backends)
+    assert fleet.sql(f"SELECT pg_terminate_backend(pid) FROM ({backends} AND query ~ '^(LISTEN|SELECT 1$)') listener")
+    until(lambda: fleet.sql("SELECT pg_backend_pid() AS pid")[0] not in earlier, "a new connection")
+
+
+def test_a_restore_reuses_no_fence_though_the_clock_was_once_set_back(fleet, alice):
+    def fence():
+        [claim] = alice.claim(["deploy"]).claims
+        alice.release(["deploy"])
+        return claim.fence
+
+    for jump in (DAY, -DAY):
+        fleet.advance(jump, coordinator_was_up=False)
+        fence()
+    [backup] = fleet.sql("SELECT * FROM claim_scopes")
+    forgotten = [fence() for _ in range(3)]
+    fleet.sql("UPDATE claim_scopes SET (scope, fence, ahead) = ($1, $2, $3)", *backup)
+    assert fence() > max(forgotten)
