@@ -1,9 +1,12 @@
 """The second half of accepting a batch: the decision on each item, under lock."""
 
+from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from roger_contract import envelope, ids, wire
 from roger_contract.errors import RogerError
+from roger_contract.models.link import Verdict
 from roger_contract.models.messages import Caution, Refusal, Sent
 from roger_contract.states import Move, TaskState
 from roger_coordinator import letters, routing
@@ -13,6 +16,7 @@ from roger_coordinator.entities import Mentions
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.guards.posts import PostGuards
 from roger_coordinator.inboxes import Copy, Letter
+from roger_coordinator.journals import Stub
 from roger_coordinator.ledger import Entry, Ledger
 from roger_coordinator.rooms import flows, reactions
 from roger_coordinator.routing import Route
@@ -36,7 +40,7 @@ class Admission:
         await self._holds.memory.flush()
         await self._desk.flush()
 
-    async def decide(self, route: Route) -> Sent | Entry | RogerError:
+    async def decide(self, route: Route) -> Verdict | Entry | RogerError:
         """An entry stands for an earlier decision, which this item repeats."""
         if route.sender is None:
             assert route.error is not None
@@ -47,13 +51,13 @@ class Admission:
                 return RogerError.from_wire(earlier.error) if earlier.error else self._repeat(route, earlier.message_id)
             if error := self._deferred.get(route.item.session) or route.error:
                 raise error
-            verdict = await self._admit(route, route.sender)
+            verdict = await (self._admit_again if route.stub else self._admit)(route, route.sender)
         except RogerError as error:
             if route.item.queued_for is not None:
                 self._turn_away(route, route.sender, error)
             return error
-        if route.item.queued_for is not None and isinstance(verdict, Sent):
-            self._pass_on_the_verdict(route.sender, verdict)
+        if route.item.queued_for is not None and isinstance(verdict, Verdict) and verdict.sent:
+            self._pass_on_the_verdict(route.sender, verdict.sent)
         return verdict
 
     def _repeat(self, route: Route, message_id: str) -> Entry:
@@ -68,8 +72,13 @@ class Admission:
         route.entry.error = error.to_wire()
         self._ledger.record(route.entry)
         subject = route.item.content.subject or envelope.subject_of(route.item.content.body)
-        text = f"Your queued message {ids.short(route.entry.id)} ({subject!r}) was refused. {error.message}"
-        self._bag.notice(sender.heir, "refused", text, messages=[route.entry.id])
+        named = f"message {ids.short(route.entry.id)} ({subject!r})"
+        fate = (
+            f"{named} was lost in a restore, and could not be sent again"
+            if route.stub
+            else f"queued {named} was refused"
+        )
+        self._bag.notice(sender.heir, "refused", f"Your {fate}. {error.message}", messages=[route.entry.id])
 
     def _pass_on_the_verdict(self, sender: Caller, sent: Sent) -> None:
         """Nobody waits for the verdict on a queued send, so whatever it warns of becomes a notice."""
@@ -79,7 +88,7 @@ class Admission:
             about = "refused" if sent.refused else "caution"
             self._bag.notice(sender.heir, about, text, messages=[sent.id], quiet=sent.state == "held")
 
-    async def _admit(self, route: Route, sender: Caller) -> Sent | Entry:
+    async def _admit(self, route: Route, sender: Caller) -> Verdict | Entry:
         if not routing.answers_a_task(route) and not all(map(self._bag.is_open, route.recipients)):
             raise Stale
         content, audience = route.item.content, route.audience
@@ -91,7 +100,7 @@ class Admission:
         owner = letters.task_owner(route, sender)
         letter = letters.compose(self._tx, route, sender, self._bag.now, move, owner)
         if audience and sender.kind != "person" and (post := await self._post_guards.screen(audience, letter)):
-            return await self._react_instead(route, sender, post)
+            return Verdict(sent=await self._react_instead(route, sender, post))
         always_gets_in = sender.kind == "person" or bool(state and move != "progress")
         copies, refused = self._within_limits(route, letter, owner, exempt=always_gets_in)
         if conflict := owner and route.slots and self._desk.claims.conflict(route.slots, owner, giver=sender.heir):
@@ -103,12 +112,39 @@ class Admission:
         if copies or audience:
             self._accept(route, letter, copies, refused)
         if answered and state:
-            answered.progress = letter.subject if move == "progress" else answered.progress
-            answered.last_move, answered.last_content = letter.id, route.entry.fingerprint
-            self._desk.move(answered, state, letter.subject if content.body else None)
+            self._move_on(answered, state, route, letter)
         task = self._open_task(route, letter, sender, owner) if owner else answered
         await self._follow_up(route, letter, sender, owner)
-        return self._verdict(route, copies, refused, task)
+        inboxes = self._bag.inboxes
+        housed = [(copy, inboxes[copy.recipient].host) for copy in copies if copy.recipient in inboxes]
+        stub = Stub(letter.sent_at, letter.re, letter.thread, letter.move, letter.room, owner, housed)
+        return Verdict(sent=self._verdict(route, copies, refused, task), stub=stub.text())
+
+    async def _admit_again(self, route: Route, sender: Caller) -> Verdict:
+        """It has passed the limits and guards once. Claims stay as the restore left them."""
+        answered, state, move = None, None, route.stub.move if route.stub else None
+        with suppress(RogerError):  # the task may have ended otherwise meanwhile, and its sender have read this
+            answered, _, state = self._move(route, sender)
+        owner = letters.task_owner(route, sender)
+        letter = letters.compose(self._tx, route, sender, self._bag.now, move, owner)
+        self._accept(route, letter, letters.copies(route, letter, owner), [])
+        named = ids.short(letter.id)
+        if ended := [self._tx.address(name) for name in route.recipients if not self._bag.is_open(name)]:
+            text = f"Your message {named} was sent again after a restore, too late for {', '.join(ended[:10])}."
+            self._bag.notice(sender.heir, "expired", text, messages=[letter.id])
+        if answered and state:
+            self._move_on(answered, state, route, letter)
+        if owner and self._bag.is_open(owner):
+            self._open_task(replace(route, slots=[]), letter, sender, owner)
+            if route.slots:
+                text = f"The claims that came with task {named} were lost in a restore. Claim what you still need."
+                self._bag.notice(owner, "caution", text, messages=[letter.id])
+        return Verdict(sent=Sent(id=letter.id, state="accepted"), stub=route.item.stub)
+
+    def _move_on(self, task: Assignment, state: TaskState, route: Route, letter: Letter) -> None:
+        task.progress = letter.subject if letter.move == "progress" else task.progress
+        task.last_move, task.last_content = letter.id, route.entry.fingerprint
+        self._desk.move(task, state, letter.subject if route.item.content.body else None)
 
     def _move(self, route: Route, sender: Caller) -> tuple[Assignment | None, Move | None, TaskState | None]:
         """The task that a reply moves, the move unless it is a repeat, and the state that it leads to."""

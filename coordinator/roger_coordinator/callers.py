@@ -36,6 +36,7 @@ async def rows(tx: Tx, sessions: set[str]) -> dict[str, Row]:
 
 def admit(tx: Tx, session: str, row: Row | None, workspace: str | None, *, earlier: bool = False) -> Caller:
     """With `earlier`, the request may date from when the session was on the asking host."""
+    row = None if row and row["standing"] == "awaited" else row
     moved_away = row is not None and row["host"] != tx.origin.host
     if row and moved_away and tx.origin.host not in row["former_hosts"]:
         raise RogerError("forbidden", f"{tx.address(session)} is a session of the host {row['host']}.")

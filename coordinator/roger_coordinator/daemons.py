@@ -18,8 +18,10 @@ from roger_coordinator.database import Tx
 _LOCKS = 0x526F6765  # a class of advisory locks, with one for each host's name
 _FORGET = "DELETE FROM daemons WHERE host = $1 AND seen_at < clock() - interval '1 day'"
 _RETURN = """
-    UPDATE daemons SET ticket = $3, peer = $4, seen_at = clock() WHERE host = $1 AND ticket = $2 RETURNING true
+    UPDATE daemons d SET ticket = $3, peer = $4, seen_at = clock(), run = run() FROM daemons before
+    WHERE before.number = d.number AND d.host = $1 AND d.ticket = $2 RETURNING before.run = run()
 """
+_ARRIVE = "INSERT INTO daemons (host, ticket, peer, run) VALUES ($1, $2, $3, run())"
 _RIVALS = """
     SELECT ARRAY(SELECT number FROM daemons other
                  WHERE other.host = me.host AND other.number <> me.number AND other.seen_at > me.started_at)
@@ -43,7 +45,7 @@ _CLONES = """
 class Attachment:
     ticket: str
     rivals: frozenset[int]  # the other daemons that have been heard from since this one started
-    replay: bool  # receipts may have come from another
+    replay: bool  # receipts may have come from another, or reports may have been lost in a restore
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,12 @@ async def attach(tx: Tx, host: str, presented: str, peer: str) -> Attachment:
     ticket = secrets.token_hex(12)
     await lock(tx, host)
     await tx.db.execute(_FORGET, host)
-    is_known = await tx.db.fetchval(_RETURN, host, presented, ticket, peer)
-    if not is_known:
-        await tx.db.execute("INSERT INTO daemons (host, ticket, peer) VALUES ($1, $2, $3)", host, ticket, peer)
+    same_run = await tx.db.fetchval(_RETURN, host, presented, ticket, peer)
+    if same_run is None:
+        await tx.db.execute(_ARRIVE, host, ticket, peer)
     tx.changed.add(topics.daemons(host))
     rivals = frozenset(await tx.db.fetchval(_RIVALS, host, ticket))
-    return Attachment(ticket, rivals, replay=bool(rivals) or (not is_known and presented != NEW_DAEMON))
+    return Attachment(ticket, rivals, replay=bool(rivals) or (not same_run and presented != NEW_DAEMON))
 
 
 async def is_unchallenged(tx: Tx, host: str, attachment: Attachment) -> bool:

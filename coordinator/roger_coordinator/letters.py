@@ -19,6 +19,9 @@ PING = "ping"
 
 def task_owner(route: Route, sender: Caller) -> str | None:
     """None if it is no task. In a room, a task is for the one whom it addresses, or else for its sender."""
+    if route.stub:
+        heirs = zip(route.recipients, route.stub.copies, strict=True)
+        return next((heir for heir, (copy, _) in heirs if copy.recipient == route.stub.owner), None)
     content, audience = route.item.content, route.audience
     asked = bool(content.task or content.deadline or content.claims)
     if asked and content.task is False:
@@ -42,18 +45,18 @@ def task_owner(route: Route, sender: Caller) -> str | None:
 
 def compose(tx: Tx, route: Route, sender: Caller, now: datetime, move: Move | None, owner: str | None) -> Letter:
     """`move` is None for a reply whose move has been made before."""
-    content, original = route.item.content, route.original
+    content, original, stub = route.item.content, route.original, route.stub
     if not (content.body.strip() or content.data is not None or move or content.type == PING):
         raise invalid("The message is empty. To wake a session with no body, use `roger ping`.", "body")
-    sent_at = now - timedelta(seconds=route.item.queued_for or 0)
+    sent_at = stub.sent_at if stub else now - timedelta(seconds=route.item.queued_for or 0)
     terms = {
-        "owner": route.audience and owner and tx.address(owner),
+        "owner": route.room and owner and tx.address(owner),
         "branch": content.branch,
         "commit": content.commit,
         "deadline": content.deadline and envelope.timestamp(sent_at + timedelta(seconds=content.deadline)),
         "claims": [key for _, key in route.slots],
     }
-    is_own_move = move and route.recipients == [sender.heir] and not route.audience
+    is_own_move = move and route.recipients == [sender.heir] and not route.room
     return Letter(
         id=route.entry.id,
         sender=sender.id,
@@ -61,10 +64,10 @@ def compose(tx: Tx, route: Route, sender: Caller, now: datetime, move: Move | No
         subject=content.subject or envelope.subject_of(content.body) or move or content.type or "",
         priority="quiet" if is_own_move else _priority(route, sender, move, is_task=bool(owner)),
         type=content.type,
-        re=original["id"] if original else None,
-        thread=original["thread"] if original else None,
+        re=original["id"] if original else stub and stub.re,
+        thread=original["thread"] if original else stub and stub.thread,
         move=move,
-        room=route.audience.venue.name if route.audience else None,
+        room=route.room,
         expires_at=sent_at + timedelta(seconds=content.expires_in) if content.expires_in else None,
         fields={
             "fromAddress": sender.name,
@@ -80,6 +83,9 @@ def compose(tx: Tx, route: Route, sender: Caller, now: datetime, move: Move | No
 
 
 def copies(route: Route, letter: Letter, owner: str | None) -> list[Copy]:
+    if route.stub:
+        heirs = zip(route.recipients, route.stub.copies, strict=True)
+        return list({heir: copy._replace(recipient=heir) for heir, (copy, _) in heirs}.values())
     if not route.audience:
         return [Copy(recipient, letter.priority) for recipient in route.recipients]
     own_task = [Copy(owner, "quiet")] if owner and owner == route.audience.sender.heir else []
@@ -94,7 +100,7 @@ def _priority(route: Route, sender: Caller, move: Move | None, *, is_task: bool)
         return "quiet"
     if content.priority or isinstance(route.target, Broadcast):
         return content.priority or "quiet"
-    if is_task or content.data is not None or not (original or route.audience):
+    if is_task or content.data is not None or not (original or route.room):
         return "normal"
     # "OK" may be an answer, or a person's permission. After a result, or something quiet, it is neither.
     closed = original and not original["asks"] and (original["move"] or original["priority"] == "quiet")

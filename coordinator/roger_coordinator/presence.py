@@ -10,7 +10,7 @@ _VOUCH = """
     INSERT INTO presence AS p (session, seen_at, seen_up, live_until, live_until_up, activity, activity_up)
     SELECT s.id, clock(), up, clock() + $2 * interval '1 second', up + $2, b.activity, up
     FROM uptime() AS up, unnest($3::text[], $4::text[]) AS b(session, activity)
-    JOIN sessions s ON s.id = b.session AND s.host = $1 AND s.standing <> 'ended'
+    JOIN sessions s ON s.id = b.session AND s.host = $1 AND s.standing NOT IN ('ended', 'awaited')
     ORDER BY s.id
     ON CONFLICT (session) DO UPDATE SET
         (seen_at, seen_up, live_until, live_until_up, exited, activity) =

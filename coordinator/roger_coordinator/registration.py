@@ -26,7 +26,8 @@ _REFRESH = """
         harness = coalesce($2, harness), folder = coalesce($3, folder),
         branch = CASE WHEN $3 IS NULL THEN branch ELSE $4 END, user_name = $5,
         evidence = CASE $6 WHEN 'transcript' THEN $6 ELSE evidence END,
-        standing = CASE standing WHEN 'ended' THEN 'active' ELSE standing END, successor = NULL
+        workspace = CASE standing WHEN 'awaited' THEN $7 ELSE workspace END,
+        standing = CASE WHEN standing IN ('ended', 'awaited') THEN 'active' ELSE standing END, successor = NULL
     WHERE id = $1
 """
 _MOVE = """
@@ -49,9 +50,8 @@ async def register(tx: Tx, request: Registration) -> Identity:
         await _create(tx, request)
     elif known["host"] != tx.origin.host:
         await _move_here(bag, known)
-    await tx.db.execute(
-        _REFRESH, session, request.harness, request.folder, request.branch, request.user, request.evidence
-    )
+    profile = (request.harness, request.folder, request.branch, request.user, request.evidence, request.workspace)
+    await tx.db.execute(_REFRESH, session, *profile)
     await bag.lock([session])
     bag.inboxes[session].host, bag.inboxes[session].open = tx.origin.host, True
     await presence.vouch(tx, [Beat(session)])
@@ -69,6 +69,14 @@ async def register_person(tx: Tx, caller: Caller) -> None:
     await _create(tx, Registration(session=person, workspace=caller.workspace, kind="person", user=caller.user))
     if await aliases.try_assign(tx, person, caller.workspace, caller.user):
         await aliases.assign_any(tx, person, caller.workspace)
+
+
+async def await_return(tx: Tx, session: str, host: str) -> None:
+    """Keep a place for the mail of a session that a restore has forgotten. A forgotten host returns as revoked."""
+    await tx.db.execute("INSERT INTO hosts (name) VALUES ($1) ON CONFLICT DO NOTHING", host)
+    kind = "person" if addresses.is_person(session) else "script" if session.startswith("script.") else "agent"
+    await tx.db.execute(_CREATE, session, host, kind, "token", addresses.ME, "unknown")
+    await tx.db.execute("UPDATE sessions SET standing = 'awaited' WHERE id = $1", session)
 
 
 async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:

@@ -13,6 +13,7 @@ from roger_coordinator.callers import Caller
 from roger_coordinator.claim_table import Slot
 from roger_coordinator.database import Row, Tx
 from roger_coordinator.directory import Directory, Target, target_of
+from roger_coordinator.journals import Stub
 from roger_coordinator.rooms.audience import Audience
 
 _ORIGINAL = """
@@ -35,7 +36,12 @@ class Route:
     audience: Audience | None = None  # of a post
     recipients: list[str] = field(default_factory=list)  # for a post, all members
     slots: list[Slot] = field(default_factory=list)
+    stub: Stub | None = None  # if it is sent again after a restore
     error: RogerError | None = None  # counts only if this turns out not to be a retry
+
+    @property
+    def room(self) -> str | None:
+        return self.target.name if isinstance(self.target, Room) else None
 
     @property
     def is_to_many(self) -> bool:
@@ -48,18 +54,27 @@ async def route(tx: Tx, items: list[Outgoing]) -> list[Route]:
     for route in routes:
         item = route.item
         try:
-            route.sender = callers.admit(tx, item.session, senders.get(item.session), item.workspace, earlier=True)
+            route.sender = _sender(tx, item, senders.get(item.session))
+            route.stub = Stub.read(item.stub) if item.stub else None
             await _aim(tx, route, route.sender)
         except RogerError as error:
             route.error = error
     await directory.load(route.target for route in routes if route.target)
     for route in routes:
-        if route.sender and route.target:
-            try:
+        try:
+            if route.stub:
+                route.recipients = await _recipients_again(tx, directory, route.stub)
+            elif route.sender and route.target:
                 route.recipients = await _recipients(tx, directory, route, route.sender, route.target)
-            except RogerError as error:
-                route.error = error
+        except RogerError as error:
+            route.error = error
     return routes
+
+
+def _sender(tx: Tx, item: Outgoing, row: Row | None) -> Caller:
+    """If a restore has forgotten that a session moved to the asking host, that host registers it again."""
+    forgotten = item.stub and row and tx.origin.host not in (row["host"], *row["former_hosts"])
+    return callers.admit(tx, item.session, None if forgotten else row, item.workspace, earlier=True)
 
 
 def _entry(item: Outgoing) -> ledger.Entry:
@@ -72,6 +87,11 @@ async def _aim(tx: Tx, route: Route, sender: Caller) -> None:
         route.slots = claim_table.slots(claims, sender.workspace)
     if send := route.item.send:
         route.target = target_of(tx, send.to, sender)
+    elif stub := route.stub:
+        route.original, route.target = await tx.db.fetchrow(_ORIGINAL, stub.re), Room(stub.room) if stub.room else None
+        # The task is in another host's journal. If that is long in coming, the move goes as a plain message.
+        if stub.move and not route.original and (route.item.queued_for or 0) < tx.policy.live_seconds:
+            raise RogerError("rate_limited", "It answers a message that is yet to be sent again.", {"retryAfter": 1})
     elif reply := route.item.reply:
         original = route.original = await tx.db.fetchrow(_ORIGINAL, await messages.identify(tx, reply.re))
         if original is None:
@@ -109,6 +129,17 @@ async def _recipients(tx: Tx, directory: Directory, route: Route, sender: Caller
             await registration.register_person(tx, sender)
             await directory.load([target])
     return [await directory.one(target, queued_for=route.item.queued_for, ended=answers_a_task(route))]
+
+
+async def _recipients_again(tx: Tx, directory: Directory, stub: Stub) -> list[str]:
+    """Those that it had, or their heirs. Whoever holds the alias now, or is in the room, makes no difference."""
+    hosts = {Address(tx.namespace, copy.recipient): host for copy, host in stub.copies}
+    await directory.load(target for target in hosts if not directory.knows(target))
+    for target, host in hosts.items():
+        if not directory.knows(target) and target.session != addresses.COORDINATOR:
+            await registration.await_return(tx, target.session, host)
+            await directory.load([target])
+    return [await directory.one(target, ended=True) for target in hosts]
 
 
 def answers_a_task(route: Route) -> bool:

@@ -1,11 +1,14 @@
 """Accepting sends and replies: a batch is one transaction, with a verdict for each item."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Problem
 from roger_contract.models.link import Batch, Outgoing, Verdict, Verdicts
-from roger_contract.models.messages import Ping, Reply, Send, Sent
-from roger_coordinator import board, callers, letters, messages, routing
+from roger_contract.models.messages import Cancel, Ping, Reply, Send, Sent
+from roger_coordinator import board, callers, follow_ups, journals, letters, messages, routing
 from roger_coordinator.admission import Admission
 from roger_coordinator.calls import Later
 from roger_coordinator.database import Stale, Tx
@@ -16,15 +19,24 @@ from roger_coordinator.tasks import Desk
 
 
 async def sends(tx: Tx, batch: Batch) -> Verdicts:
-    verdicts: list[Sent | RogerError] = []
+    position = await journals.advance(tx, batch.after) if batch.after else None
+    verdicts: list[Verdict | RogerError] = []
     deferred: dict[str, RogerError] = {}
     while items := _independent(batch.items[len(verdicts) :]):
         verdicts += await _accept(tx, items, deferred)
+    for item, verdict in zip(batch.items, verdicts, strict=True):
+        if item.stub and item.cancelled and isinstance(verdict, Verdict) and verdict.sent:
+            await _cancel_again(tx, item.session, Cancel(verdict.sent.id, item.cancelled))
     return Verdicts(
-        verdicts=[
-            Verdict(sent=v) if isinstance(v, Sent) else Verdict(error=Problem(**v.to_wire()["error"])) for v in verdicts
-        ]
+        verdicts=[v if isinstance(v, Verdict) else Verdict(error=Problem(**v.to_wire()["error"])) for v in verdicts],
+        position=position,
     )
+
+
+async def _cancel_again(tx: Tx, session: str, request: Cancel) -> None:
+    """In the same transaction, so that nobody is offered it in between."""
+    with suppress(RogerError):
+        await follow_ups.cancel(replace(tx, origin=replace(tx.origin, session=session)), request)
 
 
 async def send(tx: Tx, request: Send) -> Sent | Later[Sent]:
@@ -47,7 +59,10 @@ async def _accept_one(tx: Tx, content: Send | Reply) -> Sent | Later[Sent]:
         reply=content if isinstance(content, Reply) else None,
     )
     [verdict] = await _accept(tx, [item], {})
-    return verdict if isinstance(verdict, Sent) else board.until_it_starts(verdict)
+    if isinstance(verdict, RogerError):
+        return board.until_it_starts(verdict)
+    assert verdict.sent is not None
+    return verdict.sent
 
 
 def _independent(items: list[Outgoing]) -> list[Outgoing]:
@@ -58,7 +73,7 @@ def _independent(items: list[Outgoing]) -> list[Outgoing]:
     return items
 
 
-async def _accept(tx: Tx, items: list[Outgoing], deferred: dict[str, RogerError]) -> list[Sent | RogerError]:
+async def _accept(tx: Tx, items: list[Outgoing], deferred: dict[str, RogerError]) -> list[Verdict | RogerError]:
     routes = await routing.route(tx, items)
     desk = await Desk.locking(
         tx,
@@ -75,7 +90,11 @@ async def _accept(tx: Tx, items: list[Outgoing], deferred: dict[str, RogerError]
     admission = Admission(desk, await Ledger.load(tx, [route.entry for route in routes]), holds, deferred)
     verdicts = [await admission.decide(route) for route in routes]
     await admission.flush()
-    return [await messages.as_sent(tx, v) if isinstance(v, Entry) else v for v in verdicts]
+    return [await _as_it_stands(tx, v) if isinstance(v, Entry) else v for v in verdicts]
+
+
+async def _as_it_stands(tx: Tx, earlier: Entry) -> Verdict:
+    return Verdict(sent=await messages.as_sent(tx, earlier), stub=await journals.stub_of(tx, earlier.message_id))
 
 
 def _involved(route: Route) -> list[str]:

@@ -62,7 +62,7 @@ class Stream:
         mail, directives = topics.mail(self._host), topics.directives(self._host)
         arrivals, ticket = topics.daemons(self._host), self._daemon.ticket if self._daemon else None
         with self._wakeups.watch(mail, directives, arrivals, topics.PATH_CLAIMS, topics.CREDENTIALS) as watch:
-            yield Event(namespace=self._database.namespace, host=self._host, ticket=ticket)
+            yield Event(namespace=self._database.namespace, host=self._host, ticket=ticket, replay=self._replay or None)
             fired, caught_up = set(watch.wanted), False
             while not watch.broken:
                 event, more = Event(), False

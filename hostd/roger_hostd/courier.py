@@ -4,21 +4,22 @@ from collections.abc import Iterable
 
 from roger_contract import limits, wire
 from roger_contract.errors import RogerError
-from roger_contract.models.link import Batch, Outgoing
+from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Sent
-from roger_contract.operations import SENDS
-from roger_hostd.link import Link
 from roger_hostd.roster import Roster
+from roger_hostd.series import Series
+
+Load = list[tuple[Outgoing, bytes]]  # each send, and the same encoded
 
 
-def first_batch(items: Iterable[Outgoing]) -> list[Outgoing]:
-    batch, size = [], 0
+def first_batch(items: Iterable[Outgoing]) -> Load:
+    load, size = [], 0
     for item in items:
-        batch.append(item)
-        size += len(wire.encode(item))
-        if len(batch) == limits.BATCH_ITEMS or size >= limits.BATCH_BYTES:
+        load.append((item, encoded := wire.encode(item)))
+        size += len(encoded)
+        if len(load) == limits.BATCH_ITEMS or size >= limits.BATCH_BYTES:
             break
-    return batch
+    return load
 
 
 def is_put_off(verdict: RogerError) -> bool:
@@ -27,58 +28,58 @@ def is_put_off(verdict: RogerError) -> bool:
 
 
 class Courier:
-    def __init__(self, link: Link, roster: Roster) -> None:
-        self._link, self._roster = link, roster
+    def __init__(self, series: Series, roster: Roster) -> None:
+        self.series, self._roster = series, roster
 
-    async def carry(self, items: list[Outgoing]) -> list[Sent | RogerError]:
+    async def carry(self, load: Load, era: int) -> list[Sent | RogerError]:
         """Raises if the batch as a whole failed. It may have been committed even so."""
         try:
-            return await self._together(items)
+            return await self._together(load, era)
         except RogerError as error:
             if error.transient or not error.upgrade:
                 raise
-        return await self._singly(items)
+        return await self._singly(load, era)
 
-    async def _singly(self, items: list[Outgoing]) -> list[Sent | RogerError]:
+    async def _singly(self, load: Load, era: int) -> list[Sent | RogerError]:
         """The coordinator is too old for something in the batch, which is no reason to hold up the rest."""
         verdicts: list[Sent | RogerError] = []
         waiting: dict[str, RogerError] = {}  # a queued send stays in line, and its sender's next must not overtake it
-        for item in items:
-            verdict = waiting.get(item.session) or await self._alone(item)
+        for item, encoded in load:
+            verdict = waiting.get(item.session) or await self._alone([(item, encoded)], era)
             if item.queued_for is not None and isinstance(verdict, RogerError) and is_put_off(verdict):
                 waiting[item.session] = verdict
             verdicts.append(verdict)
         return verdicts
 
-    async def _alone(self, item: Outgoing) -> Sent | RogerError:
+    async def _alone(self, load: Load, era: int) -> Sent | RogerError:
         try:
-            return (await self._together([item]))[0]
+            return (await self._together(load, era))[0]
         except RogerError as error:
             if error.transient or not error.upgrade:
                 raise
             return error
 
-    async def _together(self, items: list[Outgoing]) -> list[Sent | RogerError]:
-        verdicts = await self._attempt(items, self._senders_to_register(items))
+    async def _together(self, load: Load, era: int) -> list[Sent | RogerError]:
+        verdicts = await self._attempt(load, self._senders_to_register(load), era)
         forgotten = [i for i, v in enumerate(verdicts) if isinstance(v, RogerError) and v.code == "unknown_session"]
-        if again := [items[i] for i in forgotten]:
-            senders = {item.session for item in again} & self._roster.sessions.keys()
+        if again := [load[i] for i in forgotten]:
+            senders = {item.session for item, _ in again} & self._roster.sessions.keys()
             for sender in senders:
                 self._roster.sessions[sender].registered = None
-            for i, verdict in zip(forgotten, await self._attempt(again, senders), strict=True):
+            for i, verdict in zip(forgotten, await self._attempt(again, senders, era), strict=True):
                 verdicts[i] = verdict
         return verdicts
 
-    def _senders_to_register(self, items: list[Outgoing]) -> set[str]:
+    def _senders_to_register(self, load: Load) -> set[str]:
         """A queued send alone must not fetch back a session that has since moved to another host."""
         return {
             name
-            for name, queued in {(item.session, item.queued_for is not None) for item in items}
+            for name, queued in {(item.session, item.queued_for is not None) for item, _ in load}
             if (session := self._roster.sessions.get(name))
             if not queued or session.profile.alias is None or session.profile.succeeds
         }
 
-    async def _attempt(self, items: list[Outgoing], senders: set[str]) -> list[Sent | RogerError]:
+    async def _attempt(self, load: Load, senders: set[str], era: int) -> list[Sent | RogerError]:
         refused: dict[str, RogerError] = {}
         for sender in senders:
             try:
@@ -87,11 +88,5 @@ class Courier:
                 if error.transient or error.upgrade or error.code == "unauthorized":
                     raise
                 refused[sender] = error if error.code == "session_busy" else RogerError("forbidden", error.message)
-        answer = await self._link.call(SENDS, batch := Batch([item for item in items if item.session not in refused]))
-        if len(answer.verdicts) != len(batch.items):
-            raise RogerError("unavailable", "Something other than the coordinator answered in its place.")
-        verdicts = iter(answer.verdicts)
-        return [
-            refused.get(item.session) or (verdict := next(verdicts)).sent or RogerError.from_wire(wire.dump(verdict))
-            for item in items
-        ]
+        verdicts = iter(await self.series.post([encoded for item, encoded in load if item.session not in refused], era))
+        return [refused.get(item.session) or next(verdicts) for item, _ in load]

@@ -4,15 +4,42 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
 from roger_contract import limits
 from roger_contract.settings import HostSettings
-from roger_hostd import link, state_folder, store
+from roger_hostd import link, recovery, state_folder, store
 from roger_hostd.connection import Connection
 from roger_hostd.host import Host
+from roger_hostd.journal import Journal
 from roger_hostd.sessions import Clock
 
 _CATCH_UP_SECONDS = 1
+_RESTART_SECONDS = 0.2
+
+
+@asynccontextmanager
+async def kept_running(settings: HostSettings, reread: Callable[[], HostSettings]) -> AsyncIterator[None]:
+    """It starts over if its SQLite file turns out damaged. To clients, that is a restart like any other."""
+    started = asyncio.Event()
+
+    async def keep() -> None:
+        while True:
+            try:
+                async with running(settings, reread=reread) as host:
+                    started.set()
+                    await asyncio.wait([host.store.damage])
+            except* store.Damaged:
+                pass
+            await asyncio.sleep(_RESTART_SECONDS)
+
+    async with asyncio.TaskGroup() as group:
+        keeping = group.create_task(keep(), name="daemon")
+        try:
+            await started.wait()
+            yield
+        finally:
+            keeping.cancel()
 
 
 @asynccontextmanager
@@ -22,9 +49,13 @@ async def running(
     async with AsyncExitStack() as stack:
         stack.enter_context(state_folder.owned(settings.state_dir))
         listener = stack.enter_context(state_folder.bound_socket(settings.state_dir))
+        journal = Journal(settings.state_dir, clock)
         host = Host(
             settings,
-            await stack.enter_async_context(store.opened(settings.state_dir)),
+            await stack.enter_async_context(
+                store.opened(settings.state_dir, partial(recovery.refill, journal=journal))
+            ),
+            journal,
             await stack.enter_async_context(link.opened(settings, reread)),
             clock,
         )

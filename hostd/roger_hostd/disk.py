@@ -16,9 +16,9 @@ def sync(descriptor: int) -> None:
         os.fsync(descriptor)
 
 
-def sync_folder(path: str) -> None:
-    """A new file can vanish in a power cut until its folder is synced too."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+def sync_path(path: str) -> None:
+    """A file or a folder. A new file can vanish in a power cut until its folder is synced too."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         sync(descriptor)
     finally:

@@ -13,6 +13,7 @@ from roger_hostd.evidence import Evidence
 from roger_hostd.heartbeat import Pulse
 from roger_hostd.housekeeping import Housekeeping
 from roger_hostd.intake import Intake
+from roger_hostd.journal import Journal
 from roger_hostd.leases import Leasing
 from roger_hostd.link import Link
 from roger_hostd.notes import Notes
@@ -21,19 +22,21 @@ from roger_hostd.outbox import Outbox
 from roger_hostd.reporter import Reporter
 from roger_hostd.roster import Roster
 from roger_hostd.sender import Sender
+from roger_hostd.series import Series
 from roger_hostd.sessions import Clock
 from roger_hostd.store import Store
 from roger_hostd.watcher import Watcher
 
 
 class Host:
-    def __init__(self, settings: HostSettings, store: Store, link: Link, clock: Clock) -> None:
-        self.settings, self.store, self.link, self.clock = settings, store, link, clock
+    def __init__(self, settings: HostSettings, store: Store, journal: Journal, link: Link, clock: Clock) -> None:
+        self.settings, self.store, self.journal, self.link, self.clock = settings, store, journal, link, clock
         self.roster = Roster(settings, store, link, clock)
 
         # Out
-        courier = Courier(link, self.roster)
-        self.outbox = Outbox(store, link, courier, clock)
+        self.series = Series(link, journal)
+        courier = Courier(self.series, self.roster)
+        self.outbox = Outbox(store, link, courier, journal, self.roster, clock)
         self.sender = Sender(courier, self.outbox)
 
         # In
@@ -51,7 +54,7 @@ class Host:
         self.edit_guard = EditGuard(settings, self.intake)
         self.housekeeping = Housekeeping(store, self.roster, self.outbox, self.evidence, self.leasing, clock)
 
-        self.intake.on_connect += [self.pulse.prompt, self.outbox.prompt]
+        self.intake.on_connect += [self.pulse.prompt, self.outbox.reconnected]
         self.intake.on_mail += [self.alerts.consider, self._expect_evidence, self.ringer.consider]
         self.intake.on_nudge += [self.ringer.nudge]
 
@@ -63,6 +66,7 @@ class Host:
         return {
             "sender": self.sender.run,
             "outbox": self.outbox.run,
+            "journal": self.journal.run,
             "link": lambda: self.link.mend(self.pulse.prompt, self.outbox.prompt, self.reporter.prompt),
             "intake": self.intake.run,
             "reporter": self.reporter.run,

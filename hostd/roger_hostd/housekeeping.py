@@ -36,6 +36,7 @@ class Housekeeping:
             await asyncio.sleep(limits.HEARTBEAT_SECONDS)
 
     async def round(self) -> None:
+        self.store.check_file()
         await self.leasing.give_up()
         with_mail = await self.store.read(_with_mail)
         for session in list(self.roster.sessions.values()):

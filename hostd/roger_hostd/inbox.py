@@ -5,18 +5,20 @@ Batches pass as one JSON value: each call into SQLite gives up the interpreter's
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator
 
 from roger_contract import signals
 from roger_contract.models.link import Directive, Incoming, Outcome
 from roger_contract.states import Evidence
-from roger_hostd.store import Db
+from roger_hostd.store import Damaged, Db
 
 _ADD = """
-    INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, expires_at, envelope, guidance)
+    INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, expires_at, envelope, guidance, checksum)
     SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
            json_extract(value, '$[3]'), json_extract(value, '$[4]'), json_extract(value, '$[5]'),
-           json_extract(value, '$[6]'), json_extract(value, '$[7]'), json_extract(value, '$[8]')
+           json_extract(value, '$[6]'), json_extract(value, '$[7]'), json_extract(value, '$[8]'),
+           json_extract(value, '$[9]')
     FROM json_each(?)
 """
 _KNOWN = """
@@ -25,7 +27,8 @@ _KNOWN = """
 """
 _REVIVE = """
     UPDATE inbox SET epoch = ?, seq = ?, state = 'pending', evidence = NULL, settled_at = NULL, unreported = 0,
-                     leases = 0, first_leased_at = NULL, leased_until = 0, available_at = 0
+                     leases = 0, first_leased_at = NULL, leased_until = 0, available_at = 0,
+                     place = (SELECT max(place) + 1 FROM inbox)
     WHERE session = ? AND id = ?
 """
 _RENUMBER = (
@@ -36,14 +39,21 @@ _PENDING = """
     SELECT * FROM inbox INDEXED BY inbox_undelivered
     WHERE session = :session AND state <> 'delivered' AND state = 'pending'
       AND (priority = 'now') = :urgent AND coalesce(expires_at > :now, true)
-    ORDER BY seq
+    ORDER BY place
 """
 
 
 def pending(db: Db, session: str, now: float) -> Iterator[sqlite3.Row]:
-    """In the order in which they are offered: `now` first, and then by number."""
+    """In the order in which they are offered: `now` first, and then as they arrived."""
     for urgent in (True, False):
-        yield from db.execute(_PENDING, {"session": session, "urgent": urgent, "now": now})
+        for row in db.execute(_PENDING, {"session": session, "urgent": urgent, "now": now}):
+            if not isinstance(row["envelope"], str) or checksum(row["envelope"]) != row["checksum"]:
+                raise Damaged("an envelope has changed")
+            yield row
+
+
+def checksum(envelope: str) -> int:
+    return zlib.crc32(envelope.encode())
 
 
 def add(db: Db, deliveries: list[Incoming]) -> tuple[list[Incoming], bool]:
@@ -75,6 +85,7 @@ def add(db: Db, deliveries: list[Incoming]) -> tuple[list[Incoming], bool]:
             d.expires_at,
             d.envelope,
             signals.guidance(d.signal, from_person=d.from_person),
+            checksum(d.envelope),
         )
         for d in fresh
         if (d.session, d.id) not in known

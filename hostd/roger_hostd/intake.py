@@ -63,6 +63,8 @@ class Intake:
     async def _take(self, event: Event) -> None:
         if event.ticket:
             self.link.present(event.ticket)
+        if event.replay:
+            self._replay = True
         if event.namespace:
             await self._greet(event.namespace, event.host)
         if event.claims is not None:

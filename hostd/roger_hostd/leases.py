@@ -143,12 +143,13 @@ def _ack(db: Db, session: str, tokens: list[str], now: float) -> Acked:
 
 
 def _ensure_row(db: Db, session: str, message: Message) -> None:
+    line = message.envelope or ""
     db.execute(
         """
-        INSERT OR IGNORE INTO inbox (session, id, epoch, seq, priority, sent_at, envelope, state)
-        VALUES (?, ?, 0, 0, ?, ?, ?, 'withdrawn')
+        INSERT OR IGNORE INTO inbox (session, id, epoch, seq, priority, sent_at, envelope, checksum, state)
+        VALUES (?, ?, 0, 0, ?, ?, ?, ?, 'withdrawn')
         """,
-        [session, message.id, message.priority, message.sent_at.timestamp(), message.envelope],
+        [session, message.id, message.priority, message.sent_at.timestamp(), line, inbox.checksum(line)],
     )
 
 

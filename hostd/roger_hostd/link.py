@@ -68,14 +68,18 @@ class Link:
     ) -> R:
         named = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace)}
         headers = {name: value for name, value in named.items() if value}
-        return await self.post(operation, wire.encode(request), headers, patience(request))
+        answer, _ = await self.post(operation, wire.encode(request), headers, patience(request))
+        return answer
 
-    async def post(self, operation: Operation[..., R], body: bytes, headers: dict[str, str], wait: float = 0) -> R:
+    async def post(
+        self, operation: Operation[..., R], body: bytes, headers: dict[str, str], wait: float = 0
+    ) -> tuple[R, bytes]:
+        """The answer, and its bytes."""
         if self._stalled.is_set():
             raise self._unavailable("no answer in time")
         with self._translated_errors():
             async with await self._request("POST", operation.path, headers, _ANSWER_SECONDS + wait, body) as answer:
-                return wire.load(operation.response, await answer.read())
+                return wire.load(operation.response, raw := await answer.read()), raw
 
     async def events(self, *, replay: bool) -> AsyncGenerator[Event]:
         """Ends only with an error. Three missed pings count as one, which is how a half-open link is found."""

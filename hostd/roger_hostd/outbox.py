@@ -1,5 +1,6 @@
 """Sends that could not reach the coordinator. They wait in SQLite, and leave in their senders' order."""
 
+import asyncio
 import json
 import logging
 import sqlite3
@@ -10,14 +11,18 @@ from dataclasses import replace
 from roger_contract import ids, limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
-from roger_contract.models.link import Outgoing
+from roger_contract.models.link import Outgoing, Position
+from roger_contract.models.local import Notification
 from roger_contract.models.messages import Cancel, Caution, Sent, Status
 from roger_contract.operations import CANCEL
 from roger_contract.states import State
-from roger_hostd import inbox
-from roger_hostd.courier import Courier, first_batch, is_put_off
+from roger_hostd import inbox, recovery
+from roger_hostd.courier import Courier, Load, first_batch, is_put_off
+from roger_hostd.journal import Change, Journal
 from roger_hostd.link import Link
 from roger_hostd.pacing import Backoff, Prompt
+from roger_hostd.recovery import Arrears
+from roger_hostd.roster import Roster
 from roger_hostd.sessions import Clock
 from roger_hostd.store import Db, Store
 
@@ -28,8 +33,14 @@ _UNRECORDED = {"forbidden", "unknown_session", "session_busy"}
 
 
 class Outbox:
-    def __init__(self, store: Store, link: Link, courier: Courier, clock: Clock) -> None:
+    def __init__(
+        self, store: Store, link: Link, courier: Courier, journal: Journal, roster: Roster, clock: Clock
+    ) -> None:
         self._store, self._link, self._courier, self._clock = store, link, courier, clock
+        self._journal, self._roster = journal, roster
+        self._series = courier.series
+        self._series.recover = self._recover
+        self._confirmed = False  # that the coordinator still knows the last batch
         self.prompt = Prompt()
         self._waiting: Counter[str] = Counter()
         self._deferred: dict[str, float] = {}  # until when each sender rests
@@ -44,13 +55,33 @@ class Outbox:
 
     async def add(self, items: list[Outgoing], cause: RogerError | None = None) -> list[Sent | RogerError]:
         verdicts = await self._store.write(_add, items, self._clock())
-        self._waiting.update(i.session for i, v in zip(items, verdicts, strict=True) if _is_new(v))
+        if new := [item for item, verdict in zip(items, verdicts, strict=True) if _is_new(verdict)]:
+            self._journal.add_queued(new)
+        self._waiting.update(item.session for item in new)
         self.prompt()
         for item, verdict in zip(items, verdicts, strict=True):
             # An outage passes by itself. This does not, so somebody has to hear of it.
             if (why := cause or self._obstacle(item.session)) and why.upgrade and isinstance(verdict, Sent):
                 verdict.cautions = [Caution(code="version_mismatch", message=why.message)]
         return verdicts
+
+    def reconnected(self) -> None:
+        self._confirmed = False
+        self.prompt()
+
+    async def _recover(self, known: Position, latest: Position) -> None:
+        arrears = await asyncio.to_thread(recovery.forgotten, self._journal.entries(), known, latest, self._clock())
+        self._waiting = await self._store.write(_enter, arrears, list(self._roster.sessions))
+        resent = [parcel.item for parcel in arrears.parcels.values() if parcel.item]
+        self._journal.add_queued(resent)
+        log.warning("the coordinator's database went back to an older state: sending %d messages again", len(resent))
+        if arrears.has_gap:
+            log.error("the journal does not reach back to that state, so some mail from this host may be lost")
+        for name, session in self._roster.sessions.items():
+            session.registered = None
+            if name in arrears.undone:
+                session.announce(Notification(priority="normal", ids=[]))
+        self.prompt()
 
     async def status(self, reference: str) -> Status | None:
         row = await self._store.read(_find, reference)
@@ -71,8 +102,11 @@ class Outbox:
 
     async def withdraw(self, session: str, request: Cancel) -> Status | None:
         """The coordinator is told too, once it can be: an attempt whose answer was lost may have been committed."""
-        if not await self._store.write(_withdraw, session, request):
+        if not (message_id := await self._store.write(_withdraw, session, request)):
             return None
+        self._journal.add_change(
+            Change(session=session, operation="cancel", cancelled=message_id, reason=request.reason)
+        )
         self._waiting[session] -= 1
         if self._too_new.pop(session, None):  # it may be this one that held up the others
             self._deferred.pop(session, None)
@@ -83,6 +117,7 @@ class Outbox:
         backoff = Backoff("outbox")
         while True:
             try:
+                await self._confirm()
                 await self._tell_of_withdrawals()
                 while await self._drain():
                     backoff.succeeded()
@@ -90,6 +125,15 @@ class Outbox:
             except RogerError as error:
                 pause = backoff.failed(error)
             await self.prompt.wait(pause)
+
+    async def _confirm(self) -> None:
+        if not self._confirmed:
+            self._confirmed = True
+            try:
+                await self._series.confirm()
+            except RogerError:
+                self._confirmed = False
+                raise
 
     async def _tell_of_withdrawals(self) -> None:
         for message_id, session, reason in await self._store.read(_withdrawn):
@@ -101,14 +145,17 @@ class Outbox:
             await self._store.write(_end, message_id, "cancelled", reason)
 
     async def _drain(self) -> bool:
-        now = self._clock()
+        now, era = self._clock(), self._series.era
         self._deferred = {s: until for s, until in self._deferred.items() if 0 < until - now <= limits.MINUTE}
-        if not (self._waiting.total() and (items := await self._next_batch(now))):
+        if not (self._waiting.total() and (load := await self._next_batch(now))):
             self._one_by_one &= bool(self._deferred)
             return False
+        items = [item for item, _ in load]
         try:
-            verdicts = await self._courier.carry(items)
+            verdicts = await self._courier.carry(load, era)
         except RogerError:
+            if era != self._series.era:
+                return True
             if self._one_by_one and self._link.online:
                 self._deferred[items[0].session] = self._clock() + limits.BACKOFF_SECONDS
             self._one_by_one = self._link.online
@@ -133,11 +180,11 @@ class Outbox:
         else:
             self._too_new.pop(session, None)
 
-    async def _next_batch(self, now: float) -> list[Outgoing]:
+    async def _next_batch(self, now: float) -> Load:
         while True:
-            items, unreadable = await self._store.read(_oldest, list(self._deferred), now)
+            load, unreadable = await self._store.read(_oldest, list(self._deferred), now)
             if not unreadable:
-                return [item for item in items if item.session == items[0].session or not self._one_by_one]
+                return [one for one in load if one[0].session == load[0][0].session or not self._one_by_one]
             await self._remove(unreadable)
 
     async def _remove(self, decided: list[tuple[str, RogerError | None]]) -> None:
@@ -156,6 +203,11 @@ def _state(row: sqlite3.Row) -> State:
 
 def _count(db: Db) -> Counter[str]:
     return Counter(dict(db.execute("SELECT session, count(*) FROM outbox WHERE state = 'queued' GROUP BY 1")))
+
+
+def _enter(db: Db, arrears: Arrears, sessions: list[str]) -> Counter[str]:
+    recovery.enter(db, arrears, sessions)
+    return _count(db)
 
 
 def _add(db: Db, items: list[Outgoing], now: float) -> list[Sent | RogerError]:
@@ -181,7 +233,7 @@ def _add(db: Db, items: list[Outgoing], now: float) -> list[Sent | RogerError]:
     return verdicts
 
 
-def _oldest(db: Db, resting: list[str], now: float) -> tuple[list[Outgoing], list[tuple[str, RogerError | None]]]:
+def _oldest(db: Db, resting: list[str], now: float) -> tuple[Load, list[tuple[str, RogerError | None]]]:
     """Also returns the rows that no longer pass as requests, which must not stop those behind them."""
     unreadable: list[tuple[str, RogerError | None]] = []
     rows = db.execute(
@@ -229,11 +281,11 @@ def _find(db: Db, reference: str) -> sqlite3.Row | None:
     return rows[0] if len(rows) == 1 else None
 
 
-def _withdraw(db: Db, session: str, request: Cancel) -> bool:
+def _withdraw(db: Db, session: str, request: Cancel) -> str | None:
     if not (row := _find(db, request.id)) or (row["session"], row["state"]) != (session, "queued"):
-        return False
+        return None
     _end(db, row["id"], "withdrawn", request.reason or "its sender cancelled it")
-    return True
+    return str(row["id"])
 
 
 def _withdrawn(db: Db) -> list[sqlite3.Row]:

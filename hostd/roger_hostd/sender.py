@@ -6,7 +6,7 @@ from collections import deque
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Sent
-from roger_hostd.courier import Courier, first_batch
+from roger_hostd.courier import Courier, Load, first_batch
 from roger_hostd.outbox import Outbox
 from roger_hostd.pacing import Prompt
 
@@ -30,19 +30,16 @@ class Sender:
         while True:
             await self._prompt.wait()
             while self._waiting:
-                count = len(first_batch(item for item, _ in self._waiting))
-                await self._dispatch([self._waiting.popleft() for _ in range(count)])
+                await self._dispatch(first_batch(item for item, _ in self._waiting))
 
-    async def _dispatch(self, parcels: list[Parcel]) -> None:
-        direct: list[Parcel] = []
-        queued: list[Parcel] = []
-        for parcel in parcels:
-            (queued if self._outbox.holds(parcel[0].session) else direct).append(parcel)
-        await self._queue(queued)
-        if not direct:
+    async def _dispatch(self, load: Load) -> None:
+        parcels, era = [self._waiting.popleft() for _ in load], self._courier.series.era
+        behind = {name for name in {item.session for item, _ in load} if self._outbox.holds(name)}
+        await self._queue([parcel for parcel in parcels if parcel[0].session in behind])
+        if not (direct := [parcel for parcel in parcels if parcel[0].session not in behind]):
             return
         try:
-            _answer(direct, await self._courier.carry([item for item, _ in direct]))
+            _answer(direct, await self._courier.carry([one for one in load if one[0].session not in behind], era))
         except RogerError as error:
             if error.transient:
                 await self._queue(direct, error)

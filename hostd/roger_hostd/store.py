@@ -1,6 +1,7 @@
 """SQLite: one connection on one thread, and one commit for whatever queued up during the last."""
 
 import asyncio
+import logging
 import os
 import queue
 import sqlite3
@@ -18,7 +19,16 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Db: TypeAlias = sqlite3.Connection
 
+log = logging.getLogger(__name__)
+
 FILE_NAME = "host.sqlite"
+_DAMAGED_NAME = "damaged.sqlite"
+_GARBLED = ("Could not decode to UTF-8", "unsupported file format")  # damage that has no code of its own
+
+
+class Damaged(RogerError):
+    def __init__(self, cause: object) -> None:
+        super().__init__("unavailable", f"The daemon's {FILE_NAME} is damaged ({cause}), and is being replaced.")
 
 
 @dataclass
@@ -35,6 +45,29 @@ class Store:
         self._db, self._path = db, path
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._inode = os.stat(path).st_ino
+        self.damage: asyncio.Future[Damaged] = self._loop.create_future()
+
+    def check_file(self) -> None:
+        """Commits to a file that was deleted would go on succeeding, and be gone with the process."""
+        with suppress(OSError):
+            if FILE_NAME not in os.listdir(os.path.dirname(self._path)) or os.stat(self._path).st_ino != self._inode:
+                self._give_up(Damaged("it was deleted or replaced"))
+
+    def _give_up(self, damage: Damaged) -> None:
+        if not self.damage.done():
+            self.damage.set_result(damage)
+
+    def _finish(self, jobs: list[_Job]) -> None:
+        for job in jobs:
+            if isinstance(job.error, Damaged):
+                self._give_up(job.error)
+            if job.future.cancelled():
+                continue
+            if job.error:
+                job.future.set_exception(job.error)
+            else:
+                job.future.set_result(job.result)
 
     async def read(self, work: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Needs no commit, and so works on a full disk."""
@@ -63,10 +96,10 @@ class Store:
             if reads := [job for job in jobs if not job.writes]:
                 for job in reads:
                     self._attempt(job)
-                self._loop.call_soon_threadsafe(_finish, reads)
+                self._loop.call_soon_threadsafe(self._finish, reads)
             if writes := [job for job in jobs if job.writes]:
                 self._commit(writes)
-                self._loop.call_soon_threadsafe(_finish, writes)
+                self._loop.call_soon_threadsafe(self._finish, writes)
             if len(jobs) < len(waiting):
                 return
 
@@ -96,16 +129,6 @@ class Store:
                 job.error = job.error or error
 
 
-def _finish(jobs: list[_Job]) -> None:
-    for job in jobs:
-        if job.future.cancelled():
-            continue
-        if job.error:
-            job.future.set_exception(job.error)
-        else:
-            job.future.set_result(job.result)
-
-
 @contextmanager
 def _translated_errors(path: str) -> Iterator[None]:
     try:
@@ -115,19 +138,18 @@ def _translated_errors(path: str) -> Iterator[None]:
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             advice = "Free some space on its disk, and try again."
             raise RogerError("disk_full", f"Cannot write {path}: {error}. {advice}") from None
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            advice = "Move it aside and start again: the coordinator sends all undelivered mail anew."
-            raise RogerError("bad_config", f"{path} is damaged: {error}. {advice}") from None
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(_GARBLED):
+            raise Damaged(str(error)[:40]) from None
         if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
             advice = "Check its permissions, and that no other program has it open."
             raise RogerError("unavailable", f"Cannot use {path}: {error}. {advice}") from None
         raise
 
 
-def _connect(path: str) -> Db:
+def _connect(path: str, furnish: Callable[[Db], None]) -> Db:
     with disk.translated_errors(path):
         os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite would make it readable by all
-        disk.sync_folder(os.path.dirname(path))
+        disk.sync_path(os.path.dirname(path))
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
         with _translated_errors(path):
@@ -136,6 +158,11 @@ def _connect(path: str) -> Db:
                 db.execute(f"PRAGMA {pragma}")
             db.execute("PRAGMA temp_store = MEMORY")
             _migrate(db, path)
+            if not db.execute("SELECT 1 FROM facts WHERE name = 'furnished'").fetchall():
+                db.execute("BEGIN")
+                furnish(db)
+                db.execute("INSERT INTO facts VALUES ('furnished', 'yes')")
+                db.execute("COMMIT")
     except BaseException:
         db.close()
         raise
@@ -151,10 +178,24 @@ def _migrate(db: Db, path: str) -> None:
         db.executescript(f"BEGIN; {script.read_text('utf-8')}; PRAGMA user_version = {number}; COMMIT")
 
 
+def _set_aside(path: str, damage: Damaged) -> None:
+    kept = os.path.join(os.path.dirname(path), _DAMAGED_NAME)
+    log.error("%s Undelivered mail comes again from the coordinator, and queued sends from the journal.", damage)
+    with disk.translated_errors(path):
+        for suffix in ("-wal", "-shm", ""):
+            with suppress(FileNotFoundError):
+                os.replace(path + suffix, kept + suffix)
+
+
 @asynccontextmanager
-async def opened(state_dir: str) -> AsyncIterator[Store]:
+async def opened(state_dir: str, furnish: Callable[[Db], None]) -> AsyncIterator[Store]:
+    """`furnish` fills a new file. One that turns out damaged is set aside, so that the next is new."""
     path = os.path.join(state_dir, FILE_NAME)
-    db = _connect(path)
+    try:
+        db = _connect(path, furnish)
+    except Damaged as damage:
+        _set_aside(path, damage)
+        db = _connect(path, furnish)
     store = Store(db, path)
     thread = threading.Thread(target=store.serve, name="sqlite")
     thread.start()
@@ -164,3 +205,5 @@ async def opened(state_dir: str) -> AsyncIterator[Store]:
         store.stop()
         thread.join()
         db.close()
+        if store.damage.done():
+            _set_aside(path, store.damage.result())

@@ -81,7 +81,7 @@ def _write(path: str, text: str) -> None:
             except OSError:
                 os.unlink(file.name)
                 raise
-        disk.sync_folder(folder)
+        disk.sync_path(folder)
     except OSError as error:
         raise RogerError("bad_config", f"Cannot write {path}: {error.strerror}.") from None
 

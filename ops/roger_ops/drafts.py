@@ -26,7 +26,7 @@ def published(path: str, mode: int) -> Iterator[IO[bytes]]:
             finally:
                 with suppress(FileNotFoundError):
                     os.unlink(file.name)
-        disk.sync_folder(folder)
+        disk.sync_path(folder)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def main(argv: list[str]) -> int:
 
     @asynccontextmanager
     async def start() -> AsyncIterator[None]:
-        async with daemon.running(settings, reread=read):
+        async with daemon.kept_running(settings, read):
             log.info("serving the host %s from %s", settings.host_id, settings.state_dir)
             yield
 

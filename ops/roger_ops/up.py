@@ -59,7 +59,7 @@ def main(argv: list[str]) -> int:
             _make_default(coordinator_path, host_path)
         host = configs.host(host_path)
         reread = partial(configs.host, host_path)
-        async with server.running(settings, url, listener), daemon.running(host, reread=reread):
+        async with server.running(settings, url, listener), daemon.kept_running(host, reread):
             if args.json:
                 terminal.say_json({"url": host.coordinator_url, "config": host_path})
             else:

@@ -197,6 +197,8 @@ def test_one_senders_mail_that_breaks_its_batch_holds_up_no_other_sender(fleet, 
 
 
 def test_after_one_timeout_nothing_waits_for_a_hung_coordinator(proxy, carol, bob, monkeypatch):
+    until(lambda: carol.host.parts.journal.position(), "the daemon's first, empty batch")
+    proxy.paths.clear()
     with monkeypatch.context() as patch:
         patch.setattr(link, "_ANSWER_SECONDS", 0.5)
         proxy.hangs = True

@@ -8,6 +8,7 @@ import pytest
 
 from roger_contract import limits
 from roger_wilco import channel
+from tests.rig.waiting import until
 from tests.support.failures import refused
 
 
@@ -74,7 +75,9 @@ def test_pipelined_sends_keep_their_order_and_share_transactions(fleet, alice, r
 
 def test_state_is_private_and_durable(fleet):
     host = fleet.host("a")
-    assert {stat.S_IMODE(file.stat().st_mode) for file in [*host.state_dir.iterdir(), host.config]} == {0o600}
+    until(lambda: host.parts.journal.position(), "the journal to begin")
+    modes = {(file.is_dir(), stat.S_IMODE(file.stat().st_mode)) for file in [*host.state_dir.rglob("*"), host.config]}
+    assert modes == {(False, 0o600), (True, 0o700)}
     assert stat.S_IMODE(host.state_dir.stat().st_mode) == 0o700
     assert fleet.run(host.parts.store.read(lambda db: db.execute("PRAGMA synchronous").fetchone()[0])) == 2  # FULL
 
@@ -95,7 +98,7 @@ def test_a_second_daemon_refuses_and_names_the_first(alice):
     assert alice.whoami().alias == "alice"
 
 
-def test_a_newer_or_damaged_database_is_refused_and_left_alone(fleet):
+def test_a_newer_database_is_refused_and_left_alone(fleet):
     host = fleet.host("a")
     host.stop()
     file = host.state_dir / "host.sqlite"
@@ -104,7 +107,4 @@ def test_a_newer_or_damaged_database_is_refused_and_left_alone(fleet):
     db.close()
     with refused("bad_config", "newer"):
         host.start()
-    file.write_bytes(b"not a database" * 100)
-    with refused("bad_config", "damaged"):
-        host.start()
-    assert file.read_bytes() == b"not a database" * 100
+    assert not (host.state_dir / "damaged.sqlite").exists()

@@ -91,6 +91,10 @@ class Outgoing:
     workspace: Workspace | None = None
     queued_for: Annotated[float, Field(strict=True, ge=0, le=100 * limits.LONGEST_SPAN)] | None = None
     """Seconds spent in the outbox. Nobody waits for such a verdict, so a refusal becomes a notice."""
+    stub: Annotated[str, Field(max_length=limits.BATCH_BYTES)] | None = None
+    """From the verdict that once accepted it. It gets the same recipients and envelope again, past every limit."""
+    cancelled: Note | None = None
+    """With a stub: it was cancelled afterwards, for this reason."""
     send: Send | None = None
     reply: Reply | None = None
 
@@ -106,19 +110,34 @@ class Outgoing:
 
 
 @request
+class Position:
+    """A place in a host's series of batches."""
+
+    fleet: Name
+    """Stays the same through backups and restores."""
+    number: Count
+
+
+@request
 class Batch:
     items: Annotated[list[Outgoing], Field(max_length=limits.BATCH_ITEMS)]
+    after: Position | None = None
+    """That of the last answer, for a host that keeps a journal. If it is forgotten, the batch fails."""
 
 
 @response
 class Verdict:
     sent: Sent | None = None
+    stub: str | None = None
+    """Opaque, for the host's journal."""
     error: Problem | None = None
 
 
 @response
 class Verdicts:
     verdicts: list[Verdict]
+    position: Position | None = None
+    """Set if the batch had an `after`."""
 
 
 @request
@@ -200,11 +219,13 @@ class Directive:
 
 @response
 class Event:
-    """One event of a host's stream. The first has the namespace, the host and a ticket, and nothing else."""
+    """One event of a host's stream. The first introduces the stream, and has nothing else."""
 
     namespace: str | None = None
     host: str | None = None
     ticket: str | None = None
+    replay: bool | None = None
+    """In the first event: all unsettled deliveries follow. Ask for that again until a stream has caught up."""
     deliveries: list[Incoming] | None = None
     directives: list[Directive] | None = None
     claims: list[Claim] | None = None

@@ -10,7 +10,7 @@ from roger_contract.models.fields import Alias, Flag, Kind, Name, Patience, Reci
 from roger_contract.states import Evidence
 from roger_contract.wire import request, response
 
-Standing = Literal["active", "archived", "ended"]
+Standing = Literal["active", "archived", "ended", "awaited"]  # awaited: a restore forgot it, and mail waits
 Presence = Literal["working", "idle", "waiting", "live", "gone", "unreachable"]
 
 
@@ -79,7 +79,7 @@ class PeerQuery:
 class Session:
     address: str
     alias: str | None = None
-    """Absent once it has ended."""
+    """Absent once it has ended, and while it is awaited."""
     workspace: str
     display_name: str | None = None
     kind: Kind

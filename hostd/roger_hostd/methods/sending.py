@@ -11,6 +11,7 @@ from roger_contract.models import messages, sessions
 from roger_contract.models.link import Outgoing
 from roger_hostd import inbox
 from roger_hostd.greeting import Caller
+from roger_hostd.journal import Change
 from roger_hostd.methods.reading import shown
 from roger_hostd.pacing import Backoff
 
@@ -46,7 +47,12 @@ def _complete(caller: Caller, content: messages.Content) -> None:
 
 
 async def cancel(caller: Caller, request: messages.Cancel) -> messages.Status:
-    return await caller.host.outbox.withdraw(caller.session.id, request) or await caller.forward(op.CANCEL, request)
+    host, session = caller.host, caller.session.id
+    if withdrawn := await host.outbox.withdraw(session, request):
+        return withdrawn
+    status = await caller.forward(op.CANCEL, request)
+    await host.series.witness(Change(session=session, operation="cancel", cancelled=status.id, reason=request.reason))
+    return status
 
 
 async def status(caller: Caller, request: messages.About) -> messages.Status:

@@ -6,6 +6,7 @@ from typing import Any
 from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_hostd.greeting import Caller
+from roger_hostd.journal import Change
 from roger_hostd.methods import claiming, doorbell, identity, reading, sending
 from roger_hostd.methods.tools import ToolRun
 
@@ -39,8 +40,13 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.TOOL: lambda caller, call: ToolRun(caller, call, perform).result(),
     op.EDIT: claiming.edit,
 }
+# A session must be told if a restore undoes one of these.
+_WITNESSED = {op.CLAIM, op.RELEASE, op.IDENTITY, op.ROOM_CREATE, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET}
 
 
 async def perform(caller: Caller, operation: Operation[..., Any], request: object) -> Any:
     method = METHODS.get(operation)
-    return await (method(caller, request) if method else caller.forward(operation, request))
+    result = await (method(caller, request) if method else caller.forward(operation, request))
+    if operation in _WITNESSED:
+        await caller.host.series.witness(Change(session=caller.session.id, operation=operation.name))
+    return result

@@ -9,6 +9,7 @@ CREATE TABLE sessions (
 );
 
 CREATE TABLE inbox (
+    place            INTEGER PRIMARY KEY,  -- in the order of arrival, which a restore's new numbers do not disturb
     session          TEXT NOT NULL,
     id               TEXT NOT NULL,
     epoch            INTEGER NOT NULL,
@@ -25,10 +26,11 @@ CREATE TABLE inbox (
     leased_until     REAL NOT NULL DEFAULT 0,
     available_at     REAL NOT NULL DEFAULT 0,
     guidance         TEXT,  -- what the coordinator's signals mean, shown beside the envelope
+    checksum         INTEGER NOT NULL,  -- of the envelope: SQLite does not notice damage inside a value
     envelope         TEXT NOT NULL,
-    PRIMARY KEY (session, id)
+    UNIQUE (session, id)
 );
-CREATE INDEX inbox_undelivered ON inbox (session, seq) WHERE state <> 'delivered';
+CREATE INDEX inbox_undelivered ON inbox (session) WHERE state <> 'delivered';
 CREATE INDEX inbox_unreported ON inbox (settled_at) WHERE unreported;
 CREATE INDEX inbox_settled ON inbox (settled_at) WHERE settled_at IS NOT NULL;
 CREATE INDEX inbox_leased ON inbox (first_leased_at) WHERE state = 'pending' AND first_leased_at IS NOT NULL;
@@ -38,7 +40,7 @@ CREATE TABLE leases (
     session    TEXT NOT NULL,
     id         TEXT NOT NULL,
     expires_at REAL NOT NULL,
-    FOREIGN KEY (session, id) REFERENCES inbox ON DELETE CASCADE
+    FOREIGN KEY (session, id) REFERENCES inbox (session, id) ON DELETE CASCADE
 );
 CREATE INDEX leases_message ON leases (session, id);
 

@@ -86,7 +86,7 @@ def _mark(file: BinaryIO, reached: int) -> str:
 def _sync(file: BinaryIO, path: str) -> None:
     try:
         disk.sync(file.fileno())
-        disk.sync_folder(os.path.dirname(os.path.realpath(path)))
+        disk.sync_path(os.path.dirname(os.path.realpath(path)))
     except OSError:
         # Linux reports a failed write once, and then calls the lost pages clean. Dropping them makes the
         # next reading see what the disk really has.

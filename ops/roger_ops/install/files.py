@@ -122,7 +122,7 @@ def _swap(path: str, expected: bytes | None, content: bytes | None) -> None:
             os.replace(temporary, real)
         else:
             os.unlink(real)
-        disk.sync_folder(folder)
+        disk.sync_path(folder)
     except OSError as error:
         raise RogerError("bad_config", f"Cannot write {path}: {error.strerror}.") from None
     finally:

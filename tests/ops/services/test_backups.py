@@ -10,7 +10,6 @@ import zipfile
 import asyncpg
 import pytest
 
-from roger_contract.errors import RogerError
 from roger_coordinator import schema
 from roger_ops import configs
 from roger_ops.backups import catalogue
@@ -167,19 +166,17 @@ def test_what_a_live_fleet_does_after_a_restore_to_an_older_state(ask, empty, fl
     fleet.database_url = empty
     fleet.start_coordinator()
 
-    # What hosts hold is kept, nothing is shown twice, and numbers that are used again confuse nobody.
-    assert {mail["id"] for mail in bob.take(2)} == {on_the_host.id, queued.id}
-    alice.sees(before.id, "delivered"), alice.sees(queued.id, "delivered")
+    dora.host.start()
+    assert [mail["id"] for mail in dora.take()] == [on_its_way.id]
+    alice.sees(queued.id, "received")
+    assert [mail["id"] for mail in bob.take(2)] == [on_the_host.id, queued.id]
+    for sent in (before, on_its_way, on_the_host, queued):
+        alice.sees(sent.id, "delivered")
     carol.host.beat()
     assert alice.send("carol", "you are back").state == "accepted"
     assert carol.take()[0]["body"] == "you are back"
     # What only the coordinator knew is gone.
-    for lost in (on_its_way, on_the_host):
-        with pytest.raises(RogerError) as refusal:
-            alice.status(lost.id)
-        assert refusal.value.code == "not_found"
-    dora.host.start()
-    assert dora.receive().offers == []
+    assert "forgotten your latest claim" in alice.receive().text
     bob.claim(claim)
     newcomer.start()
     assert newcomer.parts.link.problem.code == "unauthorized"

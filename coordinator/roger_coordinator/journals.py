@@ -1,0 +1,76 @@
+"""The coordinator's side of a host's journal: noticing that commits are lost, and taking mail back as it was."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any, NamedTuple, get_args
+
+from roger_contract import addresses, limits
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Position
+from roger_contract.states import Move, Priority, Signal
+from roger_contract.wire import invalid
+from roger_coordinator.database import Tx
+from roger_coordinator.inboxes import Copy
+
+_ADVANCE = """
+    INSERT INTO journals AS j (host, position) VALUES ($1, next_after(0))
+    ON CONFLICT (host) DO UPDATE SET position = next_after(j.position), previous = j.position
+    RETURNING (SELECT fleet FROM coordinator), previous, position
+"""
+_ACCEPTED = """
+    SELECT m.sent_at, m.re::text, m.thread::text, m.move, m.room, t.owner, d.recipient, i.host, d.priority, d.signal
+    FROM messages m LEFT JOIN tasks t USING (id)
+    LEFT JOIN deliveries d ON d.message_id = m.id LEFT JOIN inboxes i ON i.session = d.recipient
+    WHERE m.id = $1 AND NOT m.is_reaction
+"""
+_ID = "[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"
+_MOVE, _PRIORITY, _SIGNAL = ("|".join(get_args(words)) for words in (Move, Priority, Signal))
+_HEAD = re.compile(
+    rf"([0-9]{{1,10}}\.[0-9]{{6}}),({_ID})?,({_ID})?,({_MOVE})?,({addresses.ROOM})?,({addresses.SESSION})?"
+)
+_COPY = re.compile(rf"({addresses.SESSION}),({addresses.HOST}),({_PRIORITY}),({_SIGNAL})?")
+
+
+async def advance(tx: Tx, after: Position) -> Position:
+    """The row stays locked, so a batch that its host gave up on cannot commit behind a later one."""
+    [(fleet, previous, number)] = await tx.db.fetch(_ADVANCE, tx.origin.host)
+    if after.fleet == fleet and previous < after.number:
+        message = "The database has gone back to an older state. Send again what came after this position."
+        raise RogerError("history_lost", message, {"position": {"fleet": fleet, "number": previous}})
+    return Position(fleet, number)
+
+
+class Stub(NamedTuple):
+    """What acceptance fixed, and a request alone would not bring about again."""
+
+    sent_at: datetime
+    re: str | None
+    thread: str | None
+    move: Move | None
+    room: str | None
+    owner: str | None
+    copies: list[tuple[Copy, str]]  # each with its recipient's host
+
+    def text(self) -> str | None:
+        names = [name or "" for name in (self.re, self.thread, self.move, self.room, self.owner)]
+        words = [f"{copy.recipient},{host},{copy.priority},{copy.signal or ''}" for copy, host in self.copies]
+        text = " ".join([",".join([f"{self.sent_at.timestamp():.6f}", *names]), *words])
+        return text if len(text) <= limits.BATCH_BYTES else None
+
+    @classmethod
+    def read(cls, text: str) -> "Stub":
+        first, *words = text.split(" ")
+        found: dict[str, Any] = {copy[1]: copy for word in words if (copy := _COPY.fullmatch(word))}
+        if not (head := _HEAD.fullmatch(first)) or len(found) != len(words):
+            raise invalid("stub: pass it on exactly as the verdict gave it.", "stub")
+        names: Any = head.groups()[1:]
+        copies = [(Copy(name, copy[3], copy[4]), copy[2]) for name, copy in found.items()]
+        return cls._make([datetime.fromtimestamp(float(head[1]), UTC), *names, copies])
+
+
+async def stub_of(tx: Tx, message_id: str) -> str | None:
+    """For the answer to a retry, which may be the only answer that its host gets."""
+    if not (rows := await tx.db.fetch(_ACCEPTED, message_id)):
+        return None
+    copies = [(Copy(row["recipient"], row["priority"], row["signal"]), row["host"]) for row in rows if row["host"]]
+    return Stub._make([*rows[0][:6], copies]).text()

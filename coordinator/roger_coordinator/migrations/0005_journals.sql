@@ -1,0 +1,15 @@
+-- A host's journal is for this fleet, and must never be sent to another.
+ALTER TABLE coordinator ADD fleet text NOT NULL DEFAULT gen_random_uuid();
+
+-- How far each host's batches have come. A restore takes that back, which is how the host finds out.
+CREATE TABLE journals (
+    host     text PRIMARY KEY,
+    position bigint NOT NULL,
+    previous bigint NOT NULL DEFAULT 0
+) WITH (fillfactor = 10);
+
+-- The run of Postgres that gave out the ticket. Any other may have been restored, and lost reports.
+ALTER TABLE daemons ADD run text NOT NULL DEFAULT '';
+CREATE FUNCTION run() RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath('daemons'))
+$$;

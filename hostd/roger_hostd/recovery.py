@@ -1,0 +1,137 @@
+"""From the journal back into the outbox: after Postgres has lost commits, or this host its SQLite file."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from roger_contract import wire
+from roger_contract.fingerprints import fingerprint
+from roger_contract.models.fields import Problem
+from roger_contract.models.link import Outgoing, Position, Verdict
+from roger_hostd import inbox
+from roger_hostd.journal import Change, Entry, Journal
+from roger_hostd.store import Db
+
+_PUT = """
+    REPLACE INTO outbox (number, id, session, queued_at, state, reason, key, fingerprint, item)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+"""
+_UNDECIDED = ("rate_limited", "unknown_session")  # such a send is tried again
+_RESTORED = "The coordinator's database went back to an older state."
+_UNDONE = f"{_RESTORED} It may have forgotten your latest {{}}. Check what you hold, and do it again if need be."
+_GAP = (
+    f"{_RESTORED} This host's journal does not reach back that far, so mail that you sent may be lost. "
+    "Send again whatever `roger status` does not find."
+)
+
+
+@dataclass
+class Parcel:
+    """A row of the outbox."""
+
+    session: str
+    at: float
+    item: Outgoing | None = None
+    state: str = "queued"
+    reason: str | None = None
+
+
+@dataclass
+class Arrears:
+    parcels: dict[str, Parcel] = field(default_factory=dict)  # by message ID, in the order of sending
+    undone: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # each session's operations
+    has_gap: bool = False
+
+    def owe(self, item: Outgoing, verdict: Verdict, at: float) -> None:
+        if verdict.error:
+            if item.queued_for is not None:  # or else its sender was told there and then
+                self.refuse(item, verdict.error, at)
+            return
+        assert verdict.sent is not None
+        names = [item.content.id or ""]
+        if item.content.key and verdict.sent.id not in names:  # a second ID for one key: its sender knows both
+            names.insert(0, verdict.sent.id)
+        for name in names:
+            content: Any = {"send" if item.send else "reply": replace(item.content, id=name)}
+            again = replace(item, stub=verdict.stub, queued_for=None, **content)
+            self.parcels.setdefault(name, Parcel(item.session, at, again))
+
+    def refuse(self, item: Outgoing, error: Problem, at: float) -> None:
+        self.parcels[item.content.id or ""] = Parcel(
+            item.session, at, None, "refused", f"{error.code}: {error.message}"
+        )
+
+    def redo(self, changes: list[Entry]) -> None:
+        for entry in changes:
+            if (change := entry.change) and change.cancelled:
+                self.cancel(change, entry.at)
+            elif change:
+                self.undone[change.session].add(change.operation)
+
+    def cancel(self, change: Change, at: float) -> None:
+        assert change.cancelled is not None
+        parcel = self.parcels.get(change.cancelled)
+        if parcel and parcel.item and parcel.item.stub:
+            parcel.item.cancelled = change.reason or "its sender cancelled it"
+        else:
+            self.parcels[change.cancelled] = Parcel(change.session, at, None, "withdrawn", change.reason)
+
+
+def unsent(entries: Iterable[Entry]) -> Arrears:
+    """What the outbox held."""
+    arrears = Arrears()
+    for entry in entries:
+        for item in entry.queued or []:
+            arrears.parcels.setdefault(item.content.id or "", Parcel(item.session, entry.at)).item = item
+        for item, verdict in _decisions(entry):
+            if (parcel := arrears.parcels.pop(item.content.id or "", None)) and verdict.error:
+                arrears.refuse(item, verdict.error, parcel.at)
+        if (change := entry.change) and change.cancelled in arrears.parcels:
+            arrears.cancel(change, entry.at)
+    return arrears
+
+
+def forgotten(entries: Iterable[Entry], known: Position, latest: Position, now: float) -> Arrears:
+    """What the coordinator was told after `known`, which is as far as it remembers."""
+    arrears, reached = Arrears(), known.number
+    changes: list[Entry] = []  # they have no position, and share the fate of the next batch
+    for entry in entries:
+        if entry.change:
+            changes.append(entry)
+        elif entry.batch and (after := entry.batch.after) and entry.answer and (position := entry.answer.position):
+            if position.fleet == known.fleet and position.number > known.number:
+                arrears.has_gap |= after.fleet == known.fleet and after.number > reached
+                reached = max(reached, position.number)
+                arrears.redo(changes)
+                for item, verdict in _decisions(entry):
+                    arrears.owe(item, verdict, now)
+            changes = []
+    arrears.redo(changes)
+    arrears.has_gap |= reached < latest.number
+    return arrears
+
+
+def _decisions(entry: Entry) -> Iterator[tuple[Outgoing, Verdict]]:
+    if entry.batch and entry.answer:
+        for item, verdict in zip(entry.batch.items, entry.answer.verdicts, strict=True):
+            if not (verdict.error and verdict.error.code in _UNDECIDED):
+                yield item, verdict
+
+
+def refill(db: Db, journal: Journal) -> None:
+    """For a new SQLite file."""
+    enter(db, unsent(journal.entries()), [])
+
+
+def enter(db: Db, arrears: Arrears, sessions: list[str]) -> None:
+    """Ahead of all that waits, which its senders sent later."""
+    [first] = db.execute("SELECT min(0, coalesce(min(number), 0)) FROM outbox").fetchone()
+    for number, (message_id, parcel) in enumerate(arrears.parcels.items(), first - len(arrears.parcels)):
+        item = parcel.item
+        content = (item.content.key, fingerprint(item.content), wire.encode(item).decode()) if item else (None, b"", "")
+        db.execute(_PUT, [number, message_id, parcel.session, parcel.at, parcel.state, parcel.reason, *content])
+    for session, operations in arrears.undone.items():
+        inbox.add_note(db, session, _UNDONE.format(", ".join(sorted(operations)).replace("_", " ")), wakes=True)
+    for session in sessions if arrears.has_gap else []:
+        inbox.add_note(db, session, _GAP, wakes=False)

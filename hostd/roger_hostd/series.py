@@ -1,0 +1,63 @@
+"""This host's batches, one after another. Each names the position of the last, and is journalled with its own.
+
+A coordinator whose database has lost commits no longer knows that position, and takes nothing until what it
+has forgotten is back in the outbox. So a sender's new mail never overtakes the old.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from roger_contract import wire
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Position
+from roger_contract.models.messages import Sent
+from roger_contract.operations import SENDS
+from roger_hostd.journal import Change, Journal
+from roger_hostd.link import Link
+
+_NOWHERE = Position("", 0)
+
+
+class Series:
+    recover: Callable[[Position, Position], Awaitable[None]]  # with what the coordinator knows, and what it should
+
+    def __init__(self, link: Link, journal: Journal) -> None:
+        self._link, self._journal = link, journal
+        self._position = journal.position() or _NOWHERE
+        self._one_at_a_time = asyncio.Lock()
+        self.era = 0  # counts recoveries. Sends that were chosen in an earlier one must line up again
+
+    async def post(self, items: list[bytes], era: int) -> list[Sent | RogerError]:
+        async with self._one_at_a_time:
+            if era != self.era:
+                raise _went_back()
+            batch = b'{"items":[%b],"after":%b}' % (b",".join(items), wire.encode(self._position))
+            try:
+                answer, raw = await self._link.post(SENDS, batch, {})
+            except RogerError as error:
+                if error.code != "history_lost":
+                    raise
+                known = wire.load(Position, (error.details or {})["position"])
+                await self.recover(known, self._position)
+                self._position, self.era = known, era + 1
+                raise _went_back() from None
+            if len(answer.verdicts) != len(items) or not answer.position:
+                raise RogerError("unavailable", "Something other than the coordinator answered in its place.")
+            self._journal.add_batch(batch, raw)
+            self._position = answer.position
+        return [verdict.sent or RogerError.from_wire(wire.dump(verdict)) for verdict in answer.verdicts]
+
+    async def confirm(self) -> None:
+        """An empty batch finds out whether the last is still known, and stands for all that has happened since."""
+        await self.post([], self.era)
+
+    async def witness(self, change: Change) -> None:
+        """So that a restore which undoes it is noticed."""
+        self._journal.add_change(change)
+        with suppress(RogerError):  # the change stands all the same
+            await self.confirm()
+
+
+def _went_back() -> RogerError:
+    return RogerError("unavailable", "The coordinator's database went back to an older state. Older mail goes first.")

@@ -1,0 +1,91 @@
+"""A host's SQLite file is deleted or damaged."""
+
+import os
+import sqlite3
+
+import pytest
+
+from roger_contract.errors import RogerError
+from roger_wilco import Client
+from tests.rig.waiting import until
+
+
+def delete(file):
+    for one in file.parent.glob(f"{file.name}*"):
+        one.unlink()
+
+
+def overwrite(file):
+    file.write_bytes(b"not a database" * 100)
+
+
+@pytest.mark.parametrize("harm", [delete, overwrite])
+def test_queued_sends_and_unread_mail_outlast_the_file(fleet, alice, bob, harm):
+    unread = bob.send("alice", "unread")
+    bob.sees(unread.id, "received")
+    fleet.stop_coordinator()
+    gone_out = alice.send("bob", "gone out")
+    fleet.start_coordinator()
+    bob.take()
+    fleet.stop_coordinator()
+    first, withdrawn, last = (alice.send("bob", body) for body in "123")
+    alice.cancel(withdrawn.id)
+    alice.host.stop()
+    harm(alice.host.state_dir / "host.sqlite")
+    alice.host.start()
+    assert [alice.status(sent.id).state for sent in (first, withdrawn)] == ["queued", "cancelled"]
+    assert alice.health().queued == 2
+    after = alice.send("bob", "4")
+    fleet.start_coordinator()
+    assert [mail["id"] for mail in bob.take(3)] == [first.id, last.id, after.id]
+    assert [mail["id"] for mail in alice.take()] == [unread.id]
+    assert alice.status(gone_out.id).state == "delivered"
+    assert (alice.host.state_dir / "damaged.sqlite").exists() == (harm is overwrite)
+
+
+def test_a_file_that_is_deleted_under_a_running_daemon_is_noticed(fleet, alice):
+    store = alice.host.parts.store
+    fleet.run(alice.host.parts.housekeeping.round())
+    assert not store.damage.done()
+    delete(alice.host.state_dir / "host.sqlite")
+    fleet.run(alice.host.parts.housekeeping.round())
+    assert "deleted" in store.damage.result().message
+
+
+def change_a_word(file):
+    file.write_bytes(file.read_bytes().replace(b"do not deploy", b"do now deploy"))
+
+
+def break_its_encoding(file):
+    file.write_bytes(file.read_bytes().replace(b"do not deploy", b"do \xff\xfe\xfd deploy"))
+
+
+def wipe_the_inbox_page(file):
+    db = sqlite3.connect(file)
+    [page] = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'inbox'").fetchone()
+    db.close()
+    with file.open("r+b") as opened:
+        os.pwrite(opened.fileno(), b"\x07" * 4096, (page - 1) * 4096)
+
+
+@pytest.mark.parametrize("harm", [change_a_word, break_its_encoding, wipe_the_inbox_page])
+def test_damage_that_shows_only_in_use_is_never_offered_and_needs_no_manual_step(processes, harm):
+    with (
+        Client("sender", config=processes.config("a"), workspace="app") as sender,
+        Client("reader", config=processes.config("b"), workspace="app", alias="reader", transcript="t.jsonl") as reader,
+    ):
+        reader.address()
+        sent = sender.send("reader", "do not deploy")
+        until(lambda: sender.status(sent.id).state == "received", "the receipt")
+        processes.stop("b")
+        harm(processes.folder / "b.state" / "host.sqlite")
+        processes.start("b")
+
+        def offers():
+            try:
+                return reader.receive().offers
+            except RogerError as error:
+                assert error.code == "unavailable"
+
+        assert [offer.line for offer in until(offers, "the mail")] == [sender.read(sent.id).envelope]
+        assert "is damaged" in processes.log("b")

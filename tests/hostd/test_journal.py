@@ -1,0 +1,234 @@
+"""What hosts make good when Postgres goes back to an older state."""
+
+import json
+import os
+
+import pytest
+
+from roger_contract import limits
+from roger_coordinator import hosts
+from roger_hostd import journal
+from roger_ops import configs
+from tests.rig.waiting import until
+
+
+@pytest.fixture
+def backup(fleet, postgres):
+    """Copies the database, and returns a function that puts the fleet on that copy, or on a copy of it."""
+    made = []
+
+    def copy_of(name):
+        made.append(f"{name.partition('_copy')[0]}_copy{len(made)}")
+        postgres.execute(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'")
+        postgres.execute(f"CREATE DATABASE {made[-1]} TEMPLATE {name}")
+        return made[-1]
+
+    def take():
+        fleet.stop_coordinator()
+        saved = copy_of(fleet.database_url.split("/")[3].partition("?")[0])
+        fleet.start_coordinator()
+
+        def restore(meanwhile=lambda: None):
+            fleet.stop_coordinator()
+            meanwhile()
+            fleet.database_url = postgres.url(copy_of(saved))
+            fleet.start_coordinator()
+
+        return restore
+
+    yield take
+    fleet.stop_coordinator()
+    for name in made:
+        postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def settled(*agents):
+    """Their hosts have found out, and have sent again all that they had to."""
+    for agent in agents:
+        parts = agent.host.parts
+        until(lambda parts=parts: parts.series.era, "the restore to be noticed")
+        until(lambda parts=parts, agent=agent: not parts.outbox.holds(agent.id), "the outbox to drain")
+
+
+def files_of(agent):
+    return sorted((agent.host.state_dir / journal.FOLDER).iterdir())
+
+
+def test_forgotten_mail_comes_once_in_order_and_with_the_same_envelopes(fleet, backup, alice, bob):
+    restore = backup()
+    sent = [alice.send("bob", "read", priority="now", data={"n": 1}, expires_in=500)]
+    bob.take()
+    sent += [alice.send("*", "on the host", priority="normal")]
+    bob.expect()
+    bob.host.stop()
+    sent += [alice.send("bob", "on its way", key="k")]
+    envelopes = [alice.read(one.id).envelope for one in sent]
+    restore(lambda: sent.append(alice.send("bob", "queued")))
+    sent.append(alice.send("bob", "new"))
+    settled(alice)
+    bob.host.start()
+    assert [mail["id"] for mail in bob.take(4)] == [one.id for one in sent[1:]]
+    assert [alice.read(one.id).envelope for one in sent[:3]] == envelopes
+    assert [alice.sees(one.id, "delivered").deliveries[0].seq for one in sent] == [1, 2, 3, 4, 5]
+    assert alice.send("bob", "on its way", key="k").id == sent[2].id
+
+
+def test_a_daemon_that_was_off_during_the_restore_finds_out_and_a_second_restore_is_survived(backup, alice, bob):
+    restore = backup()
+    sent = []
+    for n in range(2):
+        sent.append(alice.send("bob", str(n)).id)
+        alice.host.stop()
+        restore()
+        alice.host.start()
+        settled(alice)
+        assert [message.id for message in bob.mailbox()] == sent
+    assert [mail["id"] for mail in bob.take(2)] == sent
+
+
+@pytest.mark.policy(sends_per_minute=3)
+def test_it_goes_to_whom_it_went_whatever_the_limits_names_and_rooms_are_now(fleet, backup, alice, bob):
+    restore = backup()
+    carol = fleet.agent("carol", host="c", workspace="elsewhere")
+    for agent in (alice, bob, carol):
+        agent.room_join("new")
+    bob.identity(alias="robert")
+    sent = [alice.send("#new", "@robert and @carol, look"), alice.send("carol@elsewhere", "to the newcomer")]
+    for n in range(6):
+        fleet.advance(limits.MINUTE * (n % 2), sweep=False)
+        sent.append(alice.send("robert", str(n)))
+    before = [(alice.read(one.id).envelope, [d.to for d in alice.status(one.id).deliveries]) for one in sent]
+    carol.host.stop()
+    restore()
+    settled(alice)
+    assert [(alice.read(one.id).envelope, [d.to for d in alice.status(one.id).deliveries]) for one in sent] == before
+    assert [s.standing for s in alice.board(all=True).sessions if s.address == carol.at] == ["awaited"]
+    carol.host.start()
+    assert [mail["id"] for mail in carol.take(2)] == [one.id for one in sent[:2]]
+    assert (carol.whoami().alias, carol.whoami().workspace) == ("carol", "elsewhere")
+    assert "forgotten your latest identity, room join" in until(lambda: bob.receive().notes, "a note")[0]
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_result_waits_for_its_task_but_not_for_ever(fleet, backup, alice, bob, late):
+    restore = backup()
+    task = alice.send("bob", "build it", task=True)
+    bob.take()
+    moves = [bob.reply(task.id[-8:], "on it", move="ack"), bob.reply(task.id, "built", move="result")]
+    envelopes = [bob.read(move.id).envelope for move in moves]
+    alice.host.stop()
+    restore()
+    until(lambda: "rate limit" in ((bob.host.parts.series.era and bob.status(moves[0].id).why) or ""), "it to wait")
+    if late:
+        fleet.advance(2 * limits.MINUTE)
+        settled(bob)
+    alice.host.start()
+    settled(alice, bob)
+    assert [bob.read(move.id).envelope for move in moves] == envelopes
+    assert [mail["move"] for mail in alice.take(2)] == ["ack", "result"]
+    assert alice.sees(task.id, "delivered").task.state == ("open" if late else "done")
+
+
+def test_what_was_cancelled_or_refused_stays_so(fleet, backup, alice, bob):
+    bob.host.stop()
+    older = alice.send("bob", "older than the backup")
+    restore = backup()
+    newer = alice.send("bob", "newer", task=True)
+    alice.cancel(older.id), alice.cancel(newer.id)
+    fleet.stop_coordinator()
+    typo = alice.send("bobb", "typo")
+    fleet.start_coordinator()
+    alice.sees(typo.id, "refused")
+    restore()
+    settled(alice)
+    alice.sees(older.id, "cancelled")
+    assert (alice.status(newer.id).state, alice.status(newer.id).task.state) == ("cancelled", "cancelled")
+    assert alice.status(typo.id).reason.startswith("unknown_recipient")
+    bob.host.start()
+    assert bob.receive().offers == []
+
+
+def test_evidence_that_was_reported_after_the_backup_is_reported_again(backup, alice, bob):
+    sent = alice.send("bob", "x")
+    alice.sees(sent.id, "received")
+    restore = backup()
+    bob.take()
+    restore()
+    alice.sees(sent.id, "delivered")
+    assert bob.receive().offers == []
+
+
+def test_mail_for_a_host_that_is_forgotten_too_waits_until_it_is_added_again(fleet, backup, alice):
+    restore = backup()
+    newcomer = fleet.agent("newcomer", host="new")
+    newcomer.host.stop()
+    sent = alice.send("newcomer", "x")
+    restore()
+    settled(alice)
+    assert alice.status(sent.id).state == "accepted"
+    credential = fleet.transact(lambda tx: hosts.add(tx, "new"))
+    configs.write(str(newcomer.host.config), configs.read(str(newcomer.host.config)) | {"credential": credential})
+    newcomer.host.start()
+    assert [mail["id"] for mail in newcomer.take()] == [sent.id]
+
+
+def test_what_cannot_be_sent_again_is_refused_aloud_and_holds_up_nothing(fleet, backup, alice, bob):
+    restore = backup()
+    lost, kept = alice.send("bob", "x"), alice.send("bob", "y")
+    alice.host.stop()
+    restore()
+    bob.host.http(bob.id).post("/send", json={"to": "bob", "body": "takes its ID", "id": lost.id}).raise_for_status()
+    alice.host.start()
+    assert "was lost in a restore" in alice.take()[0]["body"]
+    assert kept.id in [message.id for message in bob.mailbox()]
+
+
+@pytest.mark.parametrize("harm", ["dropped", "garbled"])
+def test_a_journal_that_falls_short_says_so_and_later_mail_still_goes(fleet, backup, alice, bob, harm, monkeypatch):
+    monkeypatch.setattr(journal, "_FILE_BYTES", 1)
+    restore = backup()
+    bob.host.stop()
+    alice.send("bob", "unlucky")
+    kept = alice.send("bob", "kept")
+    [file] = [file for file in files_of(alice) if b"unlucky" in file.read_bytes()]
+    file.unlink() if harm == "dropped" else file.write_bytes(file.read_bytes().replace(b"unlucky", b"unlucki"))
+    restore()
+    settled(alice)
+    assert "may be lost" in alice.receive().text
+    bob.host.start()
+    assert [mail["id"] for mail in bob.take()] == [kept.id]
+
+
+def test_a_journal_is_never_sent_to_another_fleet(fleet, alice, bob):
+    alice.send("bob", "for this fleet")
+    fleet.sql("UPDATE coordinator SET fleet = 'another'"), fleet.sql("DELETE FROM journals")
+    assert (alice.send("bob", "next").state, alice.host.parts.series.era) == ("accepted", 0)
+
+
+def test_a_journal_that_cannot_be_written_stops_no_send(alice, bob, caplog):
+    alice.host.stop()
+    (folder := alice.host.state_dir / journal.FOLDER).rename(folder.with_name("aside"))
+    folder.touch()
+    alice.host.start()
+    assert [alice.send("bob", body).state for body in "12"] == ["accepted"] * 2
+    assert caplog.text.count("cannot write the journal") == 1
+
+
+def test_the_journal_keeps_to_its_size_and_its_age(fleet, alice, bob, monkeypatch):
+    monkeypatch.setattr(journal, "_FILE_BYTES", 1000)
+    monkeypatch.setattr(limits, "JOURNAL_BYTES", 5000)
+    for n in range(20):
+        alice.send("bob", f"{n}." * 300)
+    fleet.run(alice.host.parts.journal.tidy())
+    assert 2000 < sum(map(os.path.getsize, files_of(alice))) <= 5000
+    assert b"19.19." in files_of(alice)[-1].read_bytes()
+    fleet.offset += 8 * limits.DAY
+    fleet.run(alice.host.parts.journal.tidy())
+    assert files_of(alice) == []
+
+
+@pytest.mark.parametrize("stub", ["", "x", "1.000000,,,,, a,b,loud,", "1.000000,,,,, a,b,now, a,b,now,"])
+def test_a_stub_that_no_verdict_gave_is_refused(alice, bob, stub):
+    item = {"session": alice.id, "stub": stub or " ", "send": {"to": "bob", "body": "x"}}
+    [verdict] = json.loads(alice.host.http().post("/sends", json={"items": [item]}).text)["verdicts"]
+    assert (verdict["error"]["code"], bob.mailbox()) == ("validation_failed", [])
