@@ -88,6 +88,7 @@ def test_a_daemon_that_was_off_during_the_restore_finds_out_and_a_second_restore
 
 @pytest.mark.policy(sends_per_minute=3)
 def test_it_goes_to_whom_it_went_whatever_the_limits_names_and_rooms_are_now(fleet, backup, alice, bob):
+    fleet.host("c")
     restore = backup()
     carol = fleet.agent("carol", host="c", workspace="elsewhere")
     for agent in (alice, bob, carol):
