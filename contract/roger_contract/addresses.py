@@ -17,6 +17,8 @@ COORDINATOR = "roger"  # the session and the alias that notices come from
 ME = "me"
 EVERY = "*"
 
+_LONGEST_FOLDED = 512
+
 _ANY_CASE_NAMESPACE = NAMESPACE.replace("a-z", "A-Za-z")
 _ADDRESS = re.compile(rf"({_ANY_CASE_NAMESPACE}):({SESSION})")
 _NAME = re.compile(rf"@?({ALIAS}|\*)(?:@({WORKSPACE}|\*))?")
@@ -62,6 +64,8 @@ def parse(text: str) -> Address | Alias | Broadcast | Room:
 
 def fold(name: str) -> str:
     """Aliases and workspaces are compared, and stored, in this form."""
+    if len(name) > _LONGEST_FOLDED:  # no name is so long, and sorting a run of combining marks takes quadratic time
+        return name
     return unicodedata.normalize("NFC", name.lower())
 
 

@@ -23,6 +23,14 @@ BATCH_ITEMS = 500
 BATCH_BYTES = MIB
 PAGE_ITEMS = 200
 
+HEAD_BYTES = 32 * KIB  # an HTTP request's path and headers
+HEADERS = 100
+REQUEST_SECONDS = 10  # for a request to arrive, once it has begun
+SLOWEST_BYTES_PER_SECOND = 16 * KIB  # each such stretch of an HTTP body earns it one second more
+UNREAD_SECONDS = 30  # in which a client takes nothing of its answers
+UNREAD_BYTES = 64 * MIB  # of answers on one connection to the socket: more than two of the largest pages
+CONNECTIONS = 4096  # to a replica or a daemon. Requests that block may take half of a daemon's
+
 LONGEST_WAIT = DAY
 LONGEST_SPAN = 366 * DAY  # of an expiry, a deadline or a time to live
 
@@ -36,3 +44,4 @@ LEASE_SECONDS = 5 * MINUTE
 GIVE_UP_SECONDS = DAY
 HOST_RETENTION_SECONDS = 7 * DAY
 JOURNAL_BYTES = 256 * MIB
+SERVED_LINES = 5000  # that `roger serve` will not print again when the daemon restarts: more than a full inbox

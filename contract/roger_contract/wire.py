@@ -17,6 +17,7 @@ from roger_contract.errors import RogerError, Unfamiliar
 
 T = TypeVar("T")
 
+_KEYS = 64  # each unknown one costs a kilobyte to explain
 _OVERSIZED = {"string_too_long", "too_long", "oversized_content"}
 _UNFAMILIAR = {"unexpected_keyword_argument", "literal_error"}
 _REQUESTS: set[type] = set()
@@ -131,6 +132,8 @@ def _clean(value: Any, field: str, depth: int, *, verbatim: bool) -> Any:
         return [_clean(item, field, depth + 1, verbatim=verbatim) for item in value]
     if verbatim:
         return {_storable(k, field): _clean(v, field, depth + 1, verbatim=True) for k, v in value.items()}
+    if len(value) > _KEYS:
+        raise invalid(f"{field or 'The request'} has {len(value)} keys, and nothing here takes over {_KEYS}.", field)
     return {
         _storable(key, "a key"): _clean(item, key, 0 if key == "data" else depth + 1, verbatim=key == "data")
         for key, item in value.items()

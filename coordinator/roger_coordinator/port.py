@@ -4,28 +4,39 @@ Turning TLS on therefore changes nothing for the daemons, health checks and brow
 """
 
 import asyncio
-import json
 import logging
 import socket
 from collections.abc import Callable
+from dataclasses import dataclass
 
+from roger_contract import limits
+from roger_contract.crowds import Crowd, Guest
 from roger_contract.errors import RogerError
 from roger_contract.settings import is_loopback
+from roger_coordinator.connections import refusal
 from roger_coordinator.tls import Certificate
 
 log = logging.getLogger(__name__)
 
 _HANDSHAKE = b"\x16"  # how TLS begins, and HTTP never does
-_OPENING_SECONDS = 10
 _PAUSE_SECONDS = 0.1
-_BODY = json.dumps(RogerError("forbidden", "Plain HTTP is refused off loopback. Use https://.").to_wire())
-_REFUSAL = (
-    "HTTP/1.1 403 Forbidden\r\nContent-Type: application/json\r\nConnection: close\r\n"
-    f"Content-Length: {len(_BODY)}\r\n\r\n{_BODY}"
-).encode()
+_REFUSAL = refusal(RogerError("forbidden", "Plain HTTP is refused off loopback. Use https://."))
 
 
-async def serve(listener: socket.socket, certificate: Certificate, protocol: Callable[[], asyncio.Protocol]) -> None:
+@dataclass(frozen=True)
+class _Opening:
+    """A connection that has yet to say which it speaks, or to finish its handshake."""
+
+    task: asyncio.Task[None]
+    is_busy = False
+
+    def turn_away(self, error: RogerError) -> None:
+        self.task.cancel()
+
+
+async def serve(
+    listener: socket.socket, certificate: Certificate, crowd: Crowd[Guest], protocol: Callable[[], asyncio.Protocol]
+) -> None:
     opening: set[asyncio.Task[None]] = set()
     listener.setblocking(False)
     listener.listen(socket.SOMAXCONN)
@@ -42,6 +53,8 @@ async def serve(listener: socket.socket, certificate: Certificate, protocol: Cal
                 continue
             opening.add(task := asyncio.create_task(_open(connection, peer[0], certificate, protocol)))
             task.add_done_callback(opening.discard)
+            task.add_done_callback(lambda done: crowd.leave(_Opening(done)))
+            crowd.enter(_Opening(task))
     finally:
         listener.close()
         for task in opening:
@@ -55,7 +68,7 @@ async def _open(
     try:
         with connection:
             connection.setblocking(False)
-            async with asyncio.timeout(_OPENING_SECONDS):
+            async with asyncio.timeout(limits.REQUEST_SECONDS):
                 await _readable(connection)
                 is_secure = connection.recv(1, socket.MSG_PEEK) == _HANDSHAKE
                 if is_secure or is_loopback(peer):

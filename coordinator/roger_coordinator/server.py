@@ -1,16 +1,20 @@
 """A running coordinator. If one of its loops dies, the whole of it stops: nothing limps on."""
 
 import asyncio
+import resource
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import uvicorn
 
+from roger_contract.crowds import Crowd, Guest
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, split_listen
-from roger_coordinator import app, database, port, schema, sweeper, tls
+from roger_coordinator import app, connections, database, port, schema, sweeper, tls
 from roger_coordinator.database import Database
 from roger_coordinator.wakeups import Wakeups
 
@@ -58,8 +62,12 @@ async def running(settings: CoordinatorSettings, url: str, listener: socket.sock
         loops.append(group.create_task(sweeper.keep_time(db, wakeups), name="timers"))
         loops.append(group.create_task(sweeper.keep_house(db), name="clean-up"))
         app.add_trust(routes := app.create(db, wakeups), db, wakeups, settings)
+        crowd = Crowd[Guest](resource.getrlimit(resource.RLIMIT_NOFILE)[0])
+        loops.append(group.create_task(connections.supervise(crowd), name="connections"))
+        bounded: Any = partial(connections.Connection, crowd)
         config = uvicorn.Config(
             routes,
+            http=bounded,
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -74,7 +82,7 @@ async def running(settings: CoordinatorSettings, url: str, listener: socket.sock
         server, number = _Server(config), listener.getsockname()[1]
         group.create_task(server.serve([] if certificate else [listener]), name="http")
         if certificate:
-            loops.append(group.create_task(port.serve(listener, certificate, server.protocol), name="https"))
+            loops.append(group.create_task(port.serve(listener, certificate, crowd, server.protocol), name="https"))
         try:
             yield Coordinator(db, wakeups, number, certificate)
         finally:

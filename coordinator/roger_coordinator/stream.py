@@ -34,6 +34,8 @@ _PAGE = """
            date_part('epoch', sent_at) AS sent_at, date_part('epoch', expires_at) AS expires_at, found
     FROM sized WHERE ahead < $5 ORDER BY turn, session
 """
+_WAITING = "SELECT session FROM inboxes WHERE session = ANY($2) AND host = $1 AND pending + pending_quiet > 0"
+_FEW_SESSIONS = 64
 _DIRECTIVES = """
     SELECT number, kind, session, message_id::text AS id, seq, epoch FROM directives
     WHERE host = $1 ORDER BY number LIMIT $2
@@ -46,6 +48,7 @@ class Stream:
         self._database, self._wakeups = database, wakeups
         self._host, self._credential, self._replay = host, credential, replay
         self._sent: dict[str, dict[str, int]] = {}  # for each session and epoch, the last number
+        self._thin_at = _FEW_SESSIONS
         self._directed: set[int] = set()
         self._daemon: daemons.Attachment | None = None  # absent for a probe, which commits nothing
 
@@ -92,6 +95,10 @@ class Stream:
 
     async def _page(self) -> tuple[list[Incoming] | None, bool]:
         async with self._database.connection() as db:
+            if len(self._sent) > self._thin_at:  # a stream outlives its sessions. Settled mail is not sent again anyway
+                waiting = await db.fetch(_WAITING, self._host, list(self._sent))
+                self._sent = {session: self._sent[session] for (session,) in waiting}
+                self._thin_at = 2 * len(self._sent) + _FEW_SESSIONS
             rows = await db.fetch(_PAGE, self._host, self._sent, self._replay, limits.BATCH_ITEMS, limits.BATCH_BYTES)
         page = []
         for row in rows:

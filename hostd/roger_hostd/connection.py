@@ -7,10 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 from roger_contract import limits, wire
-from roger_contract.errors import RogerError, Unfamiliar
+from roger_contract.crowds import Crowd
+from roger_contract.errors import RogerError
 from roger_contract.models.local import Notification
-from roger_contract.operations import HEALTH, HELLO, OPERATIONS, Operation, patience
+from roger_contract.operations import HEALTH, HELLO, REPLY, SEND, Operation, patience
 from roger_contract.versions import Peer
+from roger_hostd import frames
 from roger_hostd.greeting import Caller, greet
 from roger_hostd.health import health
 from roger_hostd.host import Host
@@ -18,83 +20,116 @@ from roger_hostd.methods import table
 
 log = logging.getLogger(__name__)
 
-_IN_PROGRESS = 2 * limits.BATCH_ITEMS  # beyond this the client is not read, which is its flow control
-_UNREAD_BYTES = limits.MIB  # a runtime that is this far behind has hints enough
+# Beyond these the client is not read, which is its flow control.
+_IN_PROGRESS = 2 * limits.BATCH_ITEMS
+_QUERIES = 16  # unlike a send, each takes a connection to the coordinator, and may have a long answer
+
+_HINT_BYTES = limits.MIB  # a runtime that is this far behind has hints enough
+_CHUNK_BYTES = 64 * limits.KIB  # is also where asyncio's `drain` begins to wait
+
+
+class Clients(Crowd["Connection"]):
+    def __init__(self, descriptors: int) -> None:
+        super().__init__(descriptors)
+        self.blocked: set[asyncio.Task[None]] = set()
 
 
 class Connection:
-    def __init__(self, host: Host, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._host, self._reader, self._writer = host, reader, writer
+    def __init__(
+        self, host: Host, clients: Clients, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self._host, self._clients, self._reader, self._writer = host, clients, reader, writer
         self._caller: Caller | None = None
         self._peer = Peer("client", "daemon")
         self._refusal = wire.invalid("Say hello first, to name the session that you act for.")
-        self._requests: dict[asyncio.Task[None], bool] = {}  # and whether each is one that blocks
+        self._requests: set[asyncio.Task[None]] = set()
+        self._queries: set[asyncio.Task[None]] = set()
+        self._blocked: set[asyncio.Task[None]] = set()
+        self._is_greeting = False
+        self._written = 0
+        self._review: asyncio.TimerHandle | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        is_runtime = self._caller is not None and self._caller.greeted.runtime is self
+        return is_runtime or self._is_greeting or bool(self._requests)
 
     def notify(self, notification: Notification) -> None:
-        if self._writer.transport.get_write_buffer_size() < _UNREAD_BYTES:
+        if self._unread() < _HINT_BYTES:
             self._write(wire.encode(notification))
 
     def hang_up(self) -> None:
         self._writer.transport.abort()
 
+    def turn_away(self, error: RogerError) -> None:
+        self._fail(None, error)
+        self._writer.close()
+        asyncio.get_running_loop().call_soon(self.hang_up)
+
     async def serve(self) -> None:
         try:
             with suppress(ConnectionError):
-                while (line := await self._next_line()) is not None:
-                    await self._take(line)
-                    await self._writer.drain()
-                    if len(self._requests) >= _IN_PROGRESS:
-                        await asyncio.wait(self._requests, return_when=asyncio.FIRST_COMPLETED)
+                await self._read()
             self._step_down()
             # The client may only have closed its own half, so what is under way is finished and answered.
-            for request, blocks in self._requests.items():
-                if blocks:
-                    request.cancel()
+            for request in self._blocked:
+                request.cancel()
             if self._requests:
                 await asyncio.wait(self._requests)
         finally:
+            self._clients.leave(self)
             self._step_down()
             for request in self._requests:
                 request.cancel()
             self._writer.close()
+            self._expect_reading(beyond=0)
+
+    async def _read(self) -> None:
+        lines, clock, deadline, taken = frames.Lines(), asyncio.get_running_loop().time, None, 0
+        while data := await (self._read_until(deadline) if deadline else self._reader.read(_CHUNK_BYTES)):
+            self._clients.hear(self)
+            for line in lines.feed(data):
+                if self._writer.is_closing():
+                    return
+                await self._take(line) if isinstance(line, bytes) else self._fail(None, line)
+                await self._make_room()
+                if (taken := taken + 1) % limits.BATCH_ITEMS == 0:  # nothing above need wait, so others get a turn
+                    await asyncio.sleep(0)
+            if not lines.is_amid_line:
+                deadline = None
+            elif deadline is None or b"\n" in data:
+                deadline = clock() + limits.REQUEST_SECONDS
+        for error in lines.end():
+            self._fail(None, error)
+
+    async def _read_until(self, deadline: float) -> bytes:
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                return await self._reader.read(_CHUNK_BYTES)
+        late = f"The request had no end after {limits.REQUEST_SECONDS} s, and was not carried out. Send it again."
+        self._fail(None, RogerError("unavailable", late))
+        raise ConnectionAbortedError
+
+    async def _make_room(self) -> None:
+        await self._writer.drain()
+        if len(self._queries) >= _QUERIES:
+            await asyncio.wait(self._queries, return_when=asyncio.FIRST_COMPLETED)
+        elif len(self._requests) >= _IN_PROGRESS:
+            await asyncio.wait(self._requests, return_when=asyncio.FIRST_COMPLETED)
 
     def _step_down(self) -> None:
         for session in self._host.roster.sessions.values():
             if session.runtime is self:
                 session.runtime = None
 
-    async def _next_line(self) -> bytes | None:
-        """An overlong line is answered and skipped. One that the end of input cut short is never acted on."""
-        overlong = False
-        while True:
-            try:
-                line = await self._reader.readuntil(b"\n")
-            except asyncio.IncompleteReadError as cut:
-                if cut.partial.strip() and not overlong:
-                    self._fail(None, wire.invalid("The request did not end with a newline, and was not carried out."))
-                return None
-            except asyncio.LimitOverrunError as overrun:
-                await self._reader.readexactly(overrun.consumed)
-                if not overlong:
-                    advice = f"A body holds {limits.BODY_BYTES}: send a path, a commit or a URL instead."
-                    self._fail(
-                        None,
-                        RogerError("oversized_content", f"The request is over {limits.LINE_BYTES} bytes. {advice}"),
-                    )
-                overlong = True
-                continue
-            if not overlong and not line.isspace():
-                return line
-            overlong = False
-
     async def _take(self, line: bytes) -> None:
         request_id, operation = None, None
         try:
             frame = wire.decode(line)
-            request_id = _id_of(frame)
-            operation = _operation_of(frame)
+            request_id = frames.id_of(frame)
+            operation = frames.operation_of(frame)
             if operation is HELLO:  # before the rest of it, which another protocol may spell otherwise
-                self._peer = _peer_of(frame.get("params"))
+                self._peer = frames.peer_of(frame.get("params"))
                 self._peer.admit()
             request = wire.parse(operation.request, {} if frame.get("params") is None else frame["params"])
         except RogerError as error:
@@ -103,11 +138,29 @@ class Connection:
             self._fail(request_id, error)
             return
         if operation is HELLO:  # nothing is read meanwhile, so a client need not wait for the answer
+            self._is_greeting = True
             await self._answer(request_id, operation, request, None)
+            self._is_greeting = False
             return
+        groups = [self._requests]
+        if patience(request):
+            if refusal := self._no_room_to_block():
+                self._fail(request_id, refusal)
+                return
+            groups += [self._blocked, self._clients.blocked]
+        elif operation is not SEND and operation is not REPLY:
+            groups.append(self._queries)
         task = asyncio.create_task(self._answer(request_id, operation, request, self._caller))
-        self._requests[task] = patience(request) > 0
-        task.add_done_callback(self._requests.pop)
+        for group in groups:
+            group.add(task)
+            task.add_done_callback(group.discard)
+
+    def _no_room_to_block(self) -> RogerError | None:
+        """A request that blocks may hold a connection to the coordinator for a day."""
+        for where, blocked, share in (("connection", self._blocked, 8), ("host", self._clients.blocked, 2)):
+            if len(blocked) >= self._clients.room // share:
+                return RogerError("unavailable", f"{len(blocked)} requests wait on this {where}. Let some end first.")
+        return None
 
     async def _answer(
         self, request_id: object, operation: Operation[..., Any], request: Any, caller: Caller | None
@@ -150,28 +203,26 @@ class Connection:
         self._write(json.dumps(answer, separators=(",", ":")).encode())
 
     def _write(self, line: bytes) -> None:
-        if not self._writer.is_closing():
-            self._writer.write(line + b"\n")
+        if self._writer.is_closing():
+            return
+        if self._unread() > limits.UNREAD_BYTES:
+            self.hang_up()
+            return
+        self._writer.write(line + b"\n")
+        self._written += len(line) + 1
+        self._expect_reading(beyond=_CHUNK_BYTES)
 
+    def _unread(self) -> int:
+        return self._writer.transport.get_write_buffer_size()
 
-def _id_of(frame: Any) -> int | str | None:
-    request_id = frame.get("id") if isinstance(frame, dict) else ...
-    if request_id is None or isinstance(request_id, int | str):
-        return request_id
-    raise wire.invalid('A request is an object like {"id": 1, "method": "board", "params": {}}.')
+    def _expect_reading(self, *, beyond: int) -> None:
+        if self._review is None and (unread := self._unread()) > beyond:
+            loop = asyncio.get_running_loop()
+            self._review = loop.call_later(limits.UNREAD_SECONDS, self._require_reading, self._written - unread)
 
-
-def _peer_of(hello: Any) -> Peer:
-    """What is no version counts as none here, and is refused when the whole hello is checked."""
-    said = [hello.get(key) if isinstance(hello, dict) else None for key in ("protocol", "oldestProtocol")]
-    return Peer(
-        "client", "daemon", *(number if type(number) is int and 0 < number < 10**9 else None for number in said)
-    )
-
-
-def _operation_of(frame: dict[str, Any]) -> Operation[..., Any]:
-    name = frame.get("method")
-    if isinstance(name, str) and name in OPERATIONS and OPERATIONS[name].scope != "link":
-        return OPERATIONS[name]
-    known = ", ".join(name for name, operation in OPERATIONS.items() if operation.scope != "link")
-    raise Unfamiliar("unknown_operation", f"There is no method {str(name)[:40]!a}. The methods are: {known}.")
+    def _require_reading(self, read_before: int) -> None:
+        self._review = None
+        if self._unread() and self._written - self._unread() == read_before:
+            self.hang_up()
+        else:
+            self._expect_reading(beyond=0)

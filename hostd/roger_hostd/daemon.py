@@ -1,15 +1,15 @@
 """A running daemon. If one of its loops dies, the whole of it stops: nothing limps on."""
 
 import asyncio
+import resource
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
-from roger_contract import limits
 from roger_contract.settings import HostSettings
 from roger_hostd import link, recovery, state_folder, store
-from roger_hostd.connection import Connection
+from roger_hostd.connection import Clients, Connection
 from roger_hostd.host import Host
 from roger_hostd.journal import Journal
 from roger_hostd.sessions import Clock
@@ -68,14 +68,17 @@ async def running(
         tasks = {group.create_task(loop(), name=name) for name, loop in host.loops().items()}
         stack.callback(lambda: [task.cancel() for task in tasks])
 
+        clients = Clients(resource.getrlimit(resource.RLIMIT_NOFILE)[0])
+
         def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            task = asyncio.create_task(Connection(host, reader, writer).serve())
+            clients.enter(connection := Connection(host, clients, reader, writer))
+            task = asyncio.create_task(connection.serve())
             tasks.add(task)
             task.add_done_callback(tasks.discard)
 
         # Clients wait in the backlog meanwhile, so that the first is not offered what was cancelled overnight.
         with suppress(TimeoutError):
             await asyncio.wait_for(host.intake.first_attempt.wait(), _CATCH_UP_SECONDS)
-        server = await asyncio.start_unix_server(accept, sock=listener, limit=limits.LINE_BYTES, backlog=1024)
+        server = await asyncio.start_unix_server(accept, sock=listener, backlog=1024)
         stack.callback(server.close)
         yield host

@@ -28,15 +28,29 @@ _SIGHTED = """
 _RECORD = """
     INSERT OR IGNORE INTO sightings
     SELECT ?, json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
-           json_extract(value, '$[3]')
+           json_extract(value, '$[3]'), ?
     FROM json_each(?)
+"""
+_MARK = """
+    REPLACE INTO bookmarks VALUES (:session, :path, :inode, :reached, :mark,
+        coalesce((SELECT thinned_until FROM bookmarks WHERE session = :session AND NOT :from_start), 0))
+"""
+_BOOKMARK = """
+    SELECT path, inode, reached, mark, thinned_until > 0 AND EXISTS (
+        SELECT 1 FROM inbox INDEXED BY inbox_undelivered
+        WHERE session = b.session AND state <> 'delivered' AND state = 'pending' AND sent_at < b.thinned_until)
+    FROM bookmarks b WHERE session = ?
+"""
+_THIN = """
+    DELETE FROM sightings WHERE session = ? AND seen_at < ?
+       AND NOT EXISTS (SELECT 1 FROM inbox i WHERE (i.session, i.id) = (sightings.session, sightings.id))
 """
 
 
 class Evidence:
     def __init__(self, store: Store, reporter: Reporter, clock: Clock) -> None:
         self._store, self._reporter, self._clock = store, reporter, clock
-        self._bookmarks: dict[str, Bookmark] = {}
+        self._bookmarks: dict[str, Bookmark | None] = {}
         self._troubles: dict[str, str] = {}
 
     async def check(self, session: Session) -> set[str]:
@@ -47,7 +61,9 @@ class Evidence:
         if not (transcript := session.profile.transcript):
             return set()
         async with session.checking:
-            undelivered, saved = await self._store.read(_position, session.id)
+            undelivered, saved, is_old_mail = await self._store.read(_position, session.id)
+            if is_old_mail:  # perhaps a replay, whose sighting has been dropped
+                self._bookmarks[session.id] = None
             if not undelivered or not (scan := await self._scan(session, transcript, saved)):
                 return set()
             try:
@@ -64,13 +80,15 @@ class Evidence:
         self._troubles.pop(session.id, None)
 
     async def _scan(self, session: Session, transcript: Transcript, saved: Bookmark | None) -> Scan | None:
-        def read() -> Scan | None:
+        def read(bookmark: Bookmark | None) -> Scan | None:
             path = formats.locate(transcript, session.id)
-            bookmark = self._bookmarks.get(session.id, saved)
             return scanner.scan(formats.READERS[transcript.format], path, session.id, bookmark) if path else None
 
         try:
-            return await asyncio.to_thread(read)
+            scan = await asyncio.to_thread(read, self._bookmarks.get(session.id, saved))
+            while scan and scan.more and (rest := await asyncio.to_thread(read, scan.bookmark)):
+                scan = scan.followed_by(rest)
+            return scan
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -101,17 +119,24 @@ def proven_spans(db: Db, session: str, message_id: str, line: bytes) -> list[Spa
     return envelope.proven(line, [Sighting(*row) for row in rows])
 
 
-def _position(db: Db, session: str) -> tuple[bool, Bookmark | None]:
+def thin(db: Db, session: str, before: float) -> None:
+    """Drop old sightings. If mail of that age comes again, the transcript is read from its start."""
+    if db.execute(_THIN, [session, before]).rowcount:
+        until = before + limits.DAY  # the coordinator's clock, which dates mail, may be ahead
+        db.execute("UPDATE bookmarks SET thinned_until = max(thinned_until, ?) WHERE session = ?", [until, session])
+
+
+def _position(db: Db, session: str) -> tuple[bool, Bookmark | None, bool]:
     undelivered = db.execute("SELECT 1 FROM inbox WHERE session = ? AND state <> 'delivered' LIMIT 1", [session])
-    row = db.execute("SELECT path, inode, reached, mark FROM bookmarks WHERE session = ?", [session]).fetchone()
-    return bool(undelivered.fetchall()), Bookmark(*row) if row else None
+    row = db.execute(_BOOKMARK, [session]).fetchone()
+    return bool(undelivered.fetchall()), Bookmark(*row[:4]) if row else None, bool(row and row[4])
 
 
 def _save(db: Db, session: str, scan: Scan, now: float) -> bool:
     if scan.from_start:
         db.execute("DELETE FROM sightings WHERE session = ?", [session])
-    db.execute(_RECORD, [session, json.dumps(scan.sightings)])
-    db.execute("REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?)", [session, *scan.bookmark])
+    db.execute(_RECORD, [session, now, json.dumps(scan.sightings)])
+    db.execute(_MARK, {"session": session, "from_start": scan.from_start, **scan.bookmark._asdict()})
     proven = _proven(db, session)
     inbox.deliver(db, session, proven, "transcript", now)
     return bool(proven)

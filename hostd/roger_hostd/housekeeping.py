@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_hostd.evidence import Evidence
+from roger_hostd.evidence import Evidence, thin
 from roger_hostd.leases import Leasing
 from roger_hostd.outbox import Outbox
 from roger_hostd.pacing import Backoff
@@ -24,6 +24,7 @@ class Housekeeping:
     evidence: Evidence
     leasing: Leasing
     clock: Clock
+    _thinned_at: float = 0
 
     async def run(self) -> None:
         backoff = Backoff("housekeeping")
@@ -48,6 +49,14 @@ class Housekeeping:
                 await self.roster.forget(session)
         while await self.store.write(_drop_old, self.clock() - limits.HOST_RETENTION_SECONDS):
             pass
+        await self._thin_sightings()
+
+    async def _thin_sightings(self) -> None:
+        """Only once a day, because it reads them all: an index would cost every delivery."""
+        if abs((now := self.clock()) - self._thinned_at) >= limits.DAY:
+            for session in await self.store.read(_with_transcripts):
+                await self.store.write(thin, session, now - limits.HOST_RETENTION_SECONDS)
+            self._thinned_at = now
 
     def _is_abandoned(self, session: Session) -> bool:
         """Long after the coordinator has forgotten it. Whoever resumes it even so says all this again."""
@@ -60,6 +69,10 @@ class Housekeeping:
 
 def _with_mail(db: Db) -> set[str]:
     return {row[0] for row in db.execute("SELECT DISTINCT session FROM inbox WHERE state <> 'delivered'")}
+
+
+def _with_transcripts(db: Db) -> list[str]:
+    return [row[0] for row in db.execute("SELECT session FROM bookmarks")]
 
 
 def _drop_old(db: Db, before: float) -> bool:

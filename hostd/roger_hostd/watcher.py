@@ -22,6 +22,7 @@ class Watcher:
         self._evidence, self._clock = evidence, clock
         self._until: dict[Session, float] = {}
         self._changed = asyncio.Event()
+        self._checking: dict[Session, bool] = {}  # and whether its file has changed again meanwhile
 
     def expect(self, session: Session) -> None:
         if session.profile.transcript:
@@ -30,6 +31,10 @@ class Watcher:
             self._until[session] = self._clock() + _LINGER_SECONDS
 
     async def run(self) -> None:
+        async with asyncio.TaskGroup() as self._checks:
+            await self._keep_watching()
+
+    async def _keep_watching(self) -> None:
         backoff = Backoff("watching transcripts")
         while True:
             await self._changed.wait()
@@ -62,12 +67,25 @@ class Watcher:
             touched = {path for _, path in changes}
             for session, path in files.items():
                 if path in touched or not started:
-                    await self._evidence.check(session)
+                    self._prompt(session)
             started = True
             unborn = {s: path for s, path in files.items() if not (path and os.path.dirname(path) in folders)}
             now_files, now_folders = await asyncio.to_thread(_locate, list(unborn)) if unborn else ({}, set())
             if now_files != unborn or now_folders - folders or self._expected() != list(files):
                 self._changed.set()
+
+    def _prompt(self, session: Session) -> None:
+        """Each has a task of its own, so that one huge transcript holds up no other."""
+        if session not in self._checking:
+            self._checks.create_task(self._check(session))
+        self._checking[session] = True
+
+    async def _check(self, session: Session) -> None:
+        while self._checking[session]:
+            self._checking[session] = False
+            with suppress(RogerError):  # the periodic round meets it too, and logs it
+                await self._evidence.check(session)
+        del self._checking[session]
 
     def _expected(self) -> list[Session]:
         self._until = {session: until for session, until in self._until.items() if until > self._clock()}

@@ -4,14 +4,16 @@ import asyncio
 import gc
 import logging
 import os
+import resource
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractAsyncContextManager, contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 
 import uvloop
 
+from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings
 from roger_ops import logs
@@ -28,6 +30,7 @@ _STOP_SECONDS = 4  # the promise is 5
 def run(start: Start) -> int:
     """Hold what `start` gives open until a signal says stop."""
     logs.configure()
+    _raise_descriptor_limit()
     sys.setswitchinterval(0.001)  # or SQLite's thread waits 5 ms for a busy event loop, after every call
     try:
         uvloop.run(_serve(start, Notifier()))
@@ -41,6 +44,16 @@ def run(start: Start) -> int:
         advice = "The log has its stack. Start it again: nothing that was accepted is lost."
         raise RogerError("internal", f"It stopped after an unexpected {type(cause).__name__}. {advice}") from None
     return 0
+
+
+def _raise_descriptor_limit() -> None:
+    """A shell's is 1024, or 256 on macOS, which also refuses more than 10240 whatever its hard limit says."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in (10240, 4 * limits.CONNECTIONS):
+        if soft != resource.RLIM_INFINITY and soft < wanted:
+            with suppress(ValueError, OSError):
+                most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+                resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 async def _serve(start: Start, notifier: Notifier) -> None:

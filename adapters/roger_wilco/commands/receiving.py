@@ -46,7 +46,7 @@ class Serve(Receive):
 
     def perform(self, params: Json) -> int:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        self._parent, self._printed = os.getppid(), set[tuple[str, int]]()
+        self._parent, self._printed = os.getppid(), dict[tuple[str, int], None]()
         params |= {"againAfter": limits.LONGEST_SPAN, "limit": limits.BATCH_ITEMS}
         self.channel.call("listen", {"fresh": True})
         while True:
@@ -66,7 +66,9 @@ class Serve(Receive):
             # A restarted daemon has forgotten what it offered.
             lines = {(offer["id"], hash(offer["line"])): offer for offer in mail["offers"]}
             self.print(mail | {"offers": [offer for key, offer in lines.items() if key not in self._printed]})
-            self._printed |= lines.keys()
+            self._printed |= dict.fromkeys(lines)
+            while len(self._printed) > limits.SERVED_LINES:
+                del self._printed[next(iter(self._printed))]
             while not (mail["more"] or self.channel.event(_ORPHAN_CHECK_SECONDS)):
                 if self._is_orphaned():
                     return

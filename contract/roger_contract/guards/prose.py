@@ -2,8 +2,9 @@
 
 import re
 
-# A fence that is never closed runs to the end, which keeps this linear.
-_CODE = re.compile(r"(`{3,}|~{3,})(?s:.*?)(?:\1|\Z)|``[^`\n]*(?:`[^`\n]+)*``|`[^`\n]*`")
+# A fence that is never closed runs to the end, and a closing one is sought only where a run begins: this is linear.
+_FENCED = r"(`{3,})(?s:.*?)(?:(?<!`)\1|\Z)|(~{3,})(?s:.*?)(?:(?<!~)\2|\Z)"
+_CODE = re.compile(_FENCED + r"|``[^`\n]*(?:`[^`\n]+)*``|`[^`\n]*`")
 _INDENTED = re.compile(r"^(?: {4}|\t)[ \t]*+(?![-*\d]).*", re.MULTILINE)  # unless it is a list's item
 _URL = re.compile(r"(?<!\S)(?=\S*?(?:://|\.\w++/))\S++")
 _MENTION = re.compile(r"(?<![\w@=\\+])@((?>\w[\w.-]{0,39}(?:@\w[\w.-]{0,63})?))(?![\w@(]|/(?!@))")

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
@@ -88,6 +88,9 @@ _folded = AfterValidator(addresses.fold)
 _lowered = AfterValidator(lambda value: value.lower())
 ONE_OR_MORE = _OneOrMore()
 _LETTERS = "letters, digits, dots, - and _"
+
+T = TypeVar("T")
+Many = Annotated[list[T], Field(fail_fast=True)]  # or a million bad items would take gigabytes to explain
 
 Flag = Annotated[bool, Field(strict=True)]
 Count = Annotated[int, Field(strict=True, ge=0, lt=2**63)]

@@ -14,6 +14,7 @@ from roger_contract.models.fields import (
     Count,
     Flag,
     Kind,
+    Many,
     MessageId,
     Name,
     Note,
@@ -67,10 +68,10 @@ class Beat:
 @request
 class Heartbeat:
     _: KW_ONLY
-    live: list[Beat] = field(default_factory=list)
-    gone: list[SessionId] = field(default_factory=list)
+    live: Many[Beat] = field(default_factory=list)
+    gone: Many[SessionId] = field(default_factory=list)
     """Their process has exited, and they may resume."""
-    ended: list[SessionId] = field(default_factory=list)
+    ended: Many[SessionId] = field(default_factory=list)
     """Ephemeral sessions whose process has exited."""
 
 
@@ -120,7 +121,7 @@ class Position:
 
 @request
 class Batch:
-    items: Annotated[list[Outgoing], Field(max_length=limits.BATCH_ITEMS)]
+    items: Annotated[Many[Outgoing], Field(max_length=limits.BATCH_ITEMS)]
     after: Position | None = None
     """That of the last answer, for a host that keeps a journal. If it is forgotten, the batch fails."""
 
@@ -170,10 +171,10 @@ class Ring:
 @request
 class Report:
     _: KW_ONLY
-    receipts: list[Receipt] = field(default_factory=list)
-    outcomes: list[Outcome] = field(default_factory=list)
-    rings: list[Ring] = field(default_factory=list)
-    directives: list[Count] = field(default_factory=list)
+    receipts: Many[Receipt] = field(default_factory=list)
+    outcomes: Many[Outcome] = field(default_factory=list)
+    rings: Many[Ring] = field(default_factory=list)
+    directives: Many[Count] = field(default_factory=list)
     """The directives that have been carried out."""
 
 

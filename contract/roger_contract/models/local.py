@@ -14,6 +14,7 @@ from roger_contract.models.fields import (
     Flag,
     Key,
     Kind,
+    Many,
     MessageId,
     Name,
     PageSize,
@@ -77,7 +78,7 @@ class Hello:
     """The harness's process. The session is live while it exists."""
     exclusive: Flag = False
     """Refuse, and change nothing, while a runtime is listening for another process than `pid`."""
-    follow: list[ProcessId] | None = None
+    follow: Many[ProcessId] | None = None
     """Be whichever session last named the first of these as its `pid`, at each request anew.
     This is for a child of the harness, whose own idea of the session goes stale."""
     pane: Pane | None = None

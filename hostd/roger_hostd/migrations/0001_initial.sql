@@ -67,14 +67,15 @@ CREATE TABLE outbox (
 CREATE INDEX outbox_withdrawn ON outbox (number) WHERE state = 'withdrawn';
 CREATE INDEX outbox_key ON outbox (session, key) WHERE key IS NOT NULL;
 
--- What each transcript has been found to hold, after an fsync. It outlives inbox rows, so that a
--- replay is recognised without reading the transcript again.
+-- What each transcript has been found to hold, after an fsync. A replay is recognised by it,
+-- without reading the transcript again.
 CREATE TABLE sightings (
     session TEXT NOT NULL,
     id      TEXT NOT NULL,
     start   INTEGER NOT NULL,
     length  INTEGER NOT NULL,
     digest  TEXT NOT NULL,
+    seen_at REAL NOT NULL,
     PRIMARY KEY (session, id, start, length, digest)
 ) WITHOUT ROWID;
 
@@ -83,5 +84,6 @@ CREATE TABLE bookmarks (
     path    TEXT NOT NULL,
     inode   TEXT NOT NULL,
     reached INTEGER NOT NULL,
-    mark    TEXT NOT NULL
+    mark    TEXT NOT NULL,
+    thinned_until REAL NOT NULL  -- sightings of mail that was sent before this may have been dropped
 );

@@ -13,13 +13,16 @@ from roger_hostd import disk
 from roger_hostd.transcripts.reader import Reader, Record
 
 _LONGEST_RECORD = 64 * limits.MIB  # pasted images are large, but nothing needs more
+_LONGEST_HEADER = 4 * limits.MIB
+_STRIDE = 16 * limits.MIB  # then other transcripts get their turn at the thread
+_PIECE = limits.MIB
 _MARK_BYTES = 4096
 
 
 class Bookmark(NamedTuple):
     path: str
     inode: str
-    reached: int
+    reached: int  # the end of a line, or somewhere in one that is too long to be a record
     mark: str  # a digest of the file's start and of the bytes before `reached`, which a rewrite would change
 
 
@@ -27,6 +30,12 @@ class Scan(NamedTuple):
     bookmark: Bookmark
     sightings: list[Sighting]
     from_start: bool  # what was seen before is no longer known to be there
+    more: bool = False  # it stopped before the end
+
+    def followed_by(self, rest: "Scan") -> "Scan":
+        if rest.from_start:
+            return rest
+        return rest._replace(sightings=self.sightings + rest.sightings, from_start=self.from_start)
 
 
 def scan(reader: Reader, path: str, session: str, bookmark: Bookmark | None) -> Scan:
@@ -39,34 +48,41 @@ def scan(reader: Reader, path: str, session: str, bookmark: Bookmark | None) -> 
         inode, start = f"{info.st_dev}:{info.st_ino}", 0
         if bookmark and bookmark == Bookmark(path, inode, bookmark.reached, _mark(file, bookmark.reached)):
             start = bookmark.reached
-        sightings, reached = [], start
+        sightings, reached, more = [], start, False
         if info.st_size > start and _belongs(reader, file, session):
-            for line, reached in _lines(file, start):  # noqa: B007 (the last offset is the result)
+            for line, reached in _lines(file, start):
                 # Most records are neither an envelope nor a part, and need no parsing.
                 if (b"sentAt" in line or b"offset" in line) and (record := _parse(line)):
                     sightings += [s for text in reader.texts(record, session) for s in envelope.sightings(text)]
+                if more := start + _STRIDE <= reached < info.st_size:
+                    break
         if sightings:
             _sync(file, path)
-        return Scan(Bookmark(path, inode, reached, _mark(file, reached)), sightings, from_start=start == 0)
+        return Scan(Bookmark(path, inode, reached, _mark(file, reached)), sightings, start == 0, more)
 
 
 def _lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:
-    """Complete lines, each with the offset of its end. A last one that is half written waits."""
-    file.seek(start)
-    overlong = False
-    while line := file.readline(_LONGEST_RECORD):
-        start += len(line)
-        if line.endswith(b"\n"):
-            yield b"" if overlong else line, start
-        elif len(line) < _LONGEST_RECORD:
-            return
-        overlong = not line.endswith(b"\n")
+    """Complete lines, each with the offset of its end. A last one that is half written waits.
+
+    An overlong one is never held, and comes as empty pieces, so that the bookmark moves on within it.
+    """
+    overlong = start > 0 and os.pread(file.fileno(), 1, start - 1) != b"\n"
+    end = file.seek(start)
+    while piece := file.readline(_PIECE):
+        end, is_complete = end + len(piece), piece.endswith(b"\n")
+        if overlong or end - start > _LONGEST_RECORD:
+            yield b"", end
+            start, overlong = end, not is_complete
+        elif is_complete:
+            yield piece if len(piece) == end - start else os.pread(file.fileno(), end - start, start), end
+            start = end
 
 
 def _belongs(reader: Reader, file: BinaryIO, session: str) -> bool:
     if reader.owner is None:
         return True
-    first = next((_parse(line) for line, _ in _lines(file, 0)), None)
+    file.seek(0)
+    first = _parse(line) if (line := file.readline(_LONGEST_HEADER)).endswith(b"\n") else None
     return first is not None and reader.owner(first) == session
 
 

@@ -1,0 +1,157 @@
+"""A coordinator and two daemons of our own, as capped processes on loopback, and two sessions that must not suffer."""
+
+import json
+import os
+import re
+import secrets
+import select
+import socket
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import httpx
+import psutil
+
+from roger_contract import limits
+from roger_ops.local_fleet import LocalFleet
+from roger_wilco import Client, channel
+from tests.rig.waiting import TIMEOUT, until
+
+DESCRIPTORS = 1024
+CAPS = {"RLIMIT_DATA": [768 * limits.MIB] * 2, "RLIMIT_CPU": [300] * 2, "RLIMIT_NOFILE": [256, DESCRIPTORS]}
+PEAK_BYTES = 320 * limits.MIB  # each starts at 60 to 90
+IMPATIENT = {"REQUEST_SECONDS": 2, "UNREAD_SECONDS": 2}
+_POLICY = dict.fromkeys(("sendsPerMinute", "pairEvents", "directLoopWarn", "directLoopStop"), 10**6)
+
+
+@contextmanager
+def running(folder, postgres, hosts=("a", "b"), shortened=IMPATIENT, policy=None, **settings):
+    name = f"test_{secrets.token_hex(6)}"
+    postgres.execute(f"CREATE DATABASE {name} TEMPLATE migrated")
+    try:
+        with Target(folder, databaseUrl=postgres.url(name), policy=_POLICY | (policy or {}), **settings) as target:
+            target.database = name
+            for host in hosts:
+                target.add_host(host)
+            target.environment |= {
+                "HOME": str(folder),
+                "PYTHONPATH": str(Path(__file__).with_name("capped")),
+                "TARGET_CAPS": json.dumps(CAPS),
+                "TARGET_LIMITS": json.dumps(shortened),
+            }
+            target.start("coordinator")
+            target.start(*hosts)
+            with ExitStack() as target.closers:
+                if hosts:
+                    target.alice, target.bob = target.agent("alice", "a"), target.agent("bob", "b")
+                    target.serves_others()
+                yield target
+    finally:
+        postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+class Target(LocalFleet):
+    def agent(self, name, host):
+        path = self.folder / f"{name}.jsonl"
+        agent = self.closers.enter_context(Client(name, transcript=str(path), config=self.config(host)))
+        agent.identity(alias=name, workspace="app")
+        agent.id, agent.transcript = name, path
+        return agent
+
+    def serves_others(self):
+        """A message goes each way, and is proven. Nothing asks the recipient's daemon to look."""
+        for sender, recipient in ((self.alice, self.bob), (self.bob, self.alice)):
+            sent = sender.send(recipient.id, secrets.token_hex(8), priority="quiet")
+            assert sent.state == "accepted"
+            save(recipient, recipient.receive(wait=TIMEOUT).text)
+            assert sender.wait([sent.id], timeout=TIMEOUT).messages[0].state == "delivered"
+
+    @contextmanager
+    def unharmed(self):
+        """Afterwards it is as it was: alive, small, with its descriptors back, and nothing much in its log."""
+        before = {name: (self.process(name).num_fds(), len(self.log(name))) for name in self.processes}
+        with ExitStack() as self.peers:
+            yield self
+        if hasattr(self, "alice"):
+            self.serves_others()
+        for name, (descriptors, logged) in before.items():
+            news = self.log(name)[logged:]
+            assert (self.processes[name].poll(), '"error"' in news, news.count("\n") < 10) == (None, False, True), news
+            status = Path(f"/proc/{self.processes[name].pid}/status").read_text()
+            assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * limits.KIB < PEAK_BYTES, name
+            most = descriptors + 40  # pools of connections
+            until(lambda name=name, most=most: self.process(name).num_fds() <= most, f"{name} to close descriptors")
+
+    def process(self, name):
+        return psutil.Process(self.processes[name].pid)
+
+    def credential(self, host):
+        return json.loads(self.config(host).read_text())["credential"]
+
+    def http(self, credential=None, session=None):
+        headers = {"Authorization": credential and f"Bearer {credential}", "Roger-Session": session}
+        client = httpx.Client(
+            base_url=f"http://127.0.0.1:{self.port}",
+            headers={name: value for name, value in headers.items() if value},
+            timeout=TIMEOUT,
+            trust_env=False,
+            verify=False,  # it is plain HTTP, and loading the roots is slow
+        )
+        return self.peers.enter_context(client)
+
+    def dial(self, first=b""):
+        """A raw connection to the port, whose window is as small as can be."""
+        peer = self.peers.enter_context(socket.socket())
+        peer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        peer.settimeout(TIMEOUT)
+        peer.connect(("127.0.0.1", self.port))
+        peer.sendall(first)
+        return peer
+
+    def plug(self, session=None, host="a"):
+        """A raw connection to a daemon's socket."""
+        peer = self.peers.enter_context(channel.connect(channel.socket_path(str(self.config(host))), TIMEOUT))
+        if session:
+            assert "result" in ask(peer, "hello", {"session": session, "workspace": "app"})
+        return peer
+
+
+def save(agent, text):
+    with agent.transcript.open("a") as file:
+        file.write(json.dumps({"session": agent.id, "role": "user", "text": text}) + "\n")
+
+
+def ask(peer, method, params):
+    peer.sendall(channel.frame(1, method, params))
+    with peer.makefile("rb") as lines:
+        return json.loads(lines.readline())
+
+
+def pour(peer, piece, pause=0):
+    """Write until the server cuts us off, which it must. Returns all that it said."""
+    peer.setblocking(False)
+    heard, rest, deadline = b"", b"", os.times().elapsed + TIMEOUT
+    while os.times().elapsed < deadline:
+        select.select([] if heard else [peer], [] if pause else [peer], [], pause or 1)
+        heard += _available(peer)
+        try:
+            rest = (rest or piece)[peer.send(rest or piece) :]
+        except BlockingIOError:
+            pass
+        except ConnectionError:
+            return heard + _available(peer)
+    raise AssertionError(f"The server is still reading. It said: {heard[:200]}")
+
+
+def _available(peer):
+    try:
+        return peer.recv(1 << 16)
+    except (BlockingIOError, ConnectionError):
+        return b""
+
+
+def is_hung_up(peer):
+    """Without reading, which would count as progress."""
+    watch = select.poll()
+    watch.register(peer, select.POLLRDHUP)
+    return bool(watch.poll(0))
