@@ -22,6 +22,7 @@ class Model:
     def __init__(self, script=lambda request: "ok"):
         self.script = script
         self.side_script = lambda request: "<summary>Nothing much.</summary>"
+        self.call_for = None  # Turns a Shell, Read, Write or Edit into a Call, for tools that the API's module lacks.
         self.requests = []
         self.side_requests = []
         self.reporters = []  # Each harness adds its screen or log to a failure.
@@ -87,6 +88,8 @@ class Model:
             if isinstance(reply, str):
                 return reply, []
             actions = reply if isinstance(reply, list) else [reply]
+            if self.call_for:
+                actions = [action if isinstance(action, Call) else self.call_for(request, action) for action in actions]
             return "", [_offered(request, api.call_for(request, action)) for action in actions]
         except Exception as error:
             # An HTTP error would only make the harness retry. The test hears of it instead.

@@ -39,6 +39,7 @@ PROGRAMS = {
     "tmux": _conda("tmux", "tmux"),
     "fish": _conda("fish", "fish"),
     "zsh": _conda("zsh", "zsh"),
+    "curl": _conda("curl", "curl"),
     "git": _conda("git", "git"),
     "redis": _conda("redis-server", "redis-server", "8.8.0.*"),
     "hcom": Program("hcom-0.7.31", "bin/hcom", pypi="hcom==0.7.31"),
