@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 import asyncpg
@@ -41,26 +41,29 @@ _NEXT_DUE = """
 """
 
 
-async def sweep(database: Database) -> None:
-    """Do all that is due, now."""
-    for step in _PUNCTUAL + _ROUTINE:
-        while await database.transact(step):
-            pass
-
-
 async def keep_time(database: Database, wakeups: Wakeups) -> None:
     with wakeups.watch(topics.TIMERS) as watch:
         while True:
             due = await _attempt(database, _next_due)
             if due is not None and due <= 0:
-                due = 0 if await _attempt_each(database, _PUNCTUAL) else None
+                due = 0 if await sweep(database, _PUNCTUAL) else None
             await watch.next(_RETRY_SECONDS if due is None else due)
 
 
 async def keep_house(database: Database) -> None:
     while True:
-        await _attempt_each(database, [_tick, *_ROUTINE])
+        await sweep(database, [_tick, *_ROUTINE])
         await asyncio.sleep(limits.HEARTBEAT_SECONDS)
+
+
+async def sweep(database: Database, steps: Sequence[Step] = (*_PUNCTUAL, *_ROUTINE)) -> bool:
+    """Do all that is due. One step that fails does not keep the others from running. Returns whether all went well."""
+    went_well = True
+    for step in steps:
+        while found := await _attempt(database, step):
+            pass
+        went_well &= found is not None
+    return went_well
 
 
 async def _next_due(tx: Tx) -> float:
@@ -70,16 +73,6 @@ async def _next_due(tx: Tx) -> float:
 async def _tick(tx: Tx) -> int:
     await tx.db.execute("UPDATE coordinator SET uptime = uptime(), ticked_at = clock()")
     return 0
-
-
-async def _attempt_each(database: Database, steps: list[Step]) -> bool:
-    """One step that fails does not keep the others from running. Returns whether all went well."""
-    went_well = True
-    for step in steps:
-        while found := await _attempt(database, step):
-            pass
-        went_well &= found is not None
-    return went_well
 
 
 async def _attempt(database: Database, step: Callable[[Tx], Awaitable[T]]) -> T | None:

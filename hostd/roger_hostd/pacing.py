@@ -11,8 +11,8 @@ from roger_contract.errors import RogerError
 log = logging.getLogger(__name__)
 
 
-class Prompt:
-    """Any number of calls between two waits count as one."""
+class News:
+    """Once it has been called, every wait is over."""
 
     def __init__(self) -> None:
         self._event = asyncio.Event()
@@ -24,6 +24,13 @@ class Prompt:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._event.wait()
+
+
+class Prompt(News):
+    """For one loop, again and again. Any number of calls between two waits count as one."""
+
+    async def wait(self, seconds: float | None = None) -> None:
+        await super().wait(seconds)
         self._event.clear()
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -13,6 +12,7 @@ from roger_contract.models.local import Notification, Transcript
 from roger_contract.states import Evidence
 from roger_contract.wire import response
 from roger_hostd.doorbell.bell import Bell
+from roger_hostd.pacing import News
 from roger_hostd.places import Place
 from roger_hostd.processes import Process
 
@@ -65,7 +65,7 @@ class Session:
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)
     offering: asyncio.Lock = field(default_factory=asyncio.Lock)
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
-    _news: asyncio.Event = field(default_factory=asyncio.Event)
+    _news: News = field(default_factory=News)
 
     @property
     def id(self) -> str:
@@ -81,8 +81,8 @@ class Session:
 
     def announce(self, notification: Notification | None = None) -> None:
         """Have blocked requests look again, and tell the runtime if there is something to tell."""
-        news, self._news = self._news, asyncio.Event()
-        news.set()
+        news, self._news = self._news, News()
+        news()
         if notification and self.runtime:
             self.runtime.notify(notification)
 
@@ -90,16 +90,6 @@ class Session:
         earlier = [offer for offer in self.offered.get(message_id, []) if offer[0] != span]
         self.offered[message_id] = [*earlier, (span, now)]
 
-    def news(self) -> "News":
+    def news(self) -> News:
         """Take this before looking, and wait on it afterwards, so that nothing in between is missed."""
-        return News(self._news)
-
-
-@dataclass
-class News:
-    _event: asyncio.Event
-
-    async def wait(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._event.wait()
+        return self._news

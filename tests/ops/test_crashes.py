@@ -9,36 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from roger_contract import ids
-from roger_contract.errors import RogerError
-from roger_contract.models.local import Hello, Transcript
 from roger_ops.postgres import cluster
 from roger_wilco import AsyncClient, Client
 from tests.rig.waiting import until
-
-
-def hello(fleet, name):
-    transcript = Transcript("plain", str(fleet.folder / f"{name}.jsonl"))
-    return Hello(session=name, alias=name, workspace="app", pid=os.getpid(), transcript=transcript)
-
-
-def persistently(call):
-    """Repeat a call while a process is away, as a careful user would."""
-
-    def attempt():
-        try:
-            return call()
-        except RogerError as error:
-            assert error.transient, error.message
-
-    return until(attempt, "a call to get through")
-
-
-def read_and_save(fleet, client, name):
-    mail = persistently(client.receive)
-    with (fleet.folder / f"{name}.jsonl").open("a") as file:
-        file.write(json.dumps({"session": name, "role": "user", "text": mail.text}) + "\n")
-    return [offer.id for offer in mail.offers]
+from tests.support.traffic import hello, read_and_save, traffic
 
 
 def kill(fleet, victim):
@@ -52,45 +26,10 @@ def kill(fleet, victim):
 
 @pytest.mark.parametrize("victim", ["a", "coordinator", "postgres", "b"])
 def test_sigkill_with_mail_in_flight_loses_nothing_and_keeps_order(processes, victim):
-    sent, seen, last = [], [], []
-    with (
-        Client(hello(processes, "alice"), config=processes.config("a")) as alice,
-        Client(hello(processes, "bob"), config=processes.config("b")) as bob,
-        ThreadPoolExecutor(2) as pool,
-    ):
-
-        def keep_sending():
-            while not last:
-                message_id = ids.mint()
-                persistently(lambda: alice.send("bob", "x", id=message_id))  # noqa: B023 (it is called at once)
-                sent.append(message_id)
-
-        def keep_reading():
-            until(
-                lambda: (
-                    seen.extend(read_and_save(processes, bob, "bob")) or (sending.done() and seen[-1:] == sent[-1:])
-                ),
-                "all the mail",
-                timeout=150,
-            )
-
-        bob.address()
-        sending = pool.submit(keep_sending)
-        reading = pool.submit(keep_reading)
-        try:
-            for _ in range(2):
-                goal = len(seen) + 20
-                until(lambda goal=goal: len(seen) > goal or sending.done(), "mail to flow")
-                kill(processes, victim)
-        finally:
-            last.append(True)
-        sending.result(), reading.result()
-
-        assert seen == sent
-        for start in range(0, len(sent), 100):
-            statuses = alice.wait(sent[start : start + 100], timeout=60).messages
-            assert {(status.state, status.evidence) for status in statuses} == {("delivered", "transcript")}
-        assert [status.deliveries[0].seq for status in statuses][-1] == len(sent)
+    with traffic(processes) as flows:
+        kill(processes, victim)
+        flows()
+        kill(processes, victim)
 
 
 def test_a_queued_send_survives_sigkill_of_its_daemon(processes):

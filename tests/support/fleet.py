@@ -247,7 +247,7 @@ class Fleet:
         for host in self._running_hosts():
             host.beat()
         if sweep:
-            self.run(sweeper.sweep(self.coordinator.database))
+            assert self.run(sweeper.sweep(self.coordinator.database)), "a step of the sweep failed"
             for host in self._running_hosts():
                 self.run(host.parts.housekeeping.round())
                 self._loop.call_soon_threadsafe(host.parts.outbox.prompt)

@@ -38,25 +38,27 @@ class ToolRun:
         if (tool := TOOLS.get(self._call.name)) is None:
             raise Unfamiliar("unknown_operation", f"There is no such tool. The tools are {', '.join(TOOLS)}.")
         operation, arguments = _action(tool, self._call.arguments)
-        special: dict[Operation[..., Any], Callable[[Json], Awaitable[str]]] = {
-            op.SEND: self._send,
-            op.FETCH: self._fetch,
-            op.READ: self._read,
-            op.WAIT: self._wait,
-            op.IDENTITY: self._identity,
-        }
-        if operation in special:
-            return await special[operation](arguments)
-        if operation is op.REPLY:
-            arguments["re"] = arguments.pop("id")
-        elif operation is op.CONFLICTS:
-            keys = wire.parse(op.RELEASE.request, {"keys": arguments["keys"]}).keys
-            arguments["paths"] = [key.removeprefix(globs.PREFIX) for key in keys]
-        elif operation is op.ROOM_JOIN:  # with any settings that came along
-            await self._do(operation, arguments)
-            operation = op.ROOM_SET
-        elif operation in (op.INBOX, op.THREAD, op.ENTITY, op.ROOM_HISTORY):
-            arguments.setdefault("limit", _PAGE)
+        match operation:
+            case op.SEND:
+                return await self._send(arguments)
+            case op.FETCH:
+                return await self._fetch(arguments)
+            case op.READ:
+                return await self._read(arguments)
+            case op.WAIT:
+                return await self._wait(arguments)
+            case op.IDENTITY:
+                await self._change_standing(arguments)
+            case op.REPLY:
+                arguments["re"] = arguments.pop("id")
+            case op.CONFLICTS:
+                keys = wire.parse(op.RELEASE.request, {"keys": arguments["keys"]}).keys
+                arguments["paths"] = [key.removeprefix(globs.PREFIX) for key in keys]
+            case op.ROOM_JOIN:  # with any settings that came along
+                await self._do(operation, arguments)
+                operation = op.ROOM_SET
+            case op.INBOX | op.THREAD | op.ENTITY | op.ROOM_HISTORY:
+                arguments.setdefault("limit", _PAGE)
         return digests.digest(await self._do(operation, arguments), self._budget)
 
     async def _do(self, operation: Operation[..., Any], arguments: Json) -> Any:
@@ -110,12 +112,11 @@ class ToolRun:
             return f"{line}\nFor the rest: roger_message with id {message.id} and offset {end}."
         return line or "There is no more of it."
 
-    async def _identity(self, arguments: Json) -> str:
+    async def _change_standing(self, arguments: Json) -> None:
         if "rank" in arguments:
             await self._do(op.RANK, arguments)
         if "archived" in arguments:
             await self._do(op.ARCHIVE, {"undo": not arguments["archived"]})
-        return digests.digest(await self._do(op.IDENTITY, arguments), self._budget)
 
 
 def _action(tool: Tool, given: Json) -> tuple[Operation[..., Any], Json]:

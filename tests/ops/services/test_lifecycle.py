@@ -20,9 +20,9 @@ from roger_ops import configs
 from roger_ops.services.notify import Notifier
 from roger_wilco import Client
 from tests.ops.services.stage import entries, roger
-from tests.ops.test_crashes import hello
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
+from tests.support.traffic import hello
 
 
 @contextmanager

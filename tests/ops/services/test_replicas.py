@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from roger_ops.postgres import account
-from tests.ops.services.stage import amend, entries, free_port, local_fleet, traffic
+from tests.ops.services.stage import amend, entries, free_port, local_fleet
 from tests.rig import debian
 from tests.rig.waiting import until
+from tests.support.traffic import traffic
 
 EXAMPLE = Path(__file__).parents[3] / "ops/nginx/roger.conf"
 
