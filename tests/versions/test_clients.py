@@ -8,6 +8,8 @@ import pytest
 from roger_contract import versions, wire
 from roger_contract.models.local import Hello
 from roger_wilco import AsyncClient, channel
+from tests.adapters.conformance.claude import ClaudeDriver
+from tests.adapters.conformance.codex import CodexDriver
 from tests.adapters.conformance.pi import PiDriver
 from tests.adapters.mcp.client import McpClient
 from tests.adapters.pi.conftest import PACKAGE
@@ -131,6 +133,16 @@ def test_hooks_warn_the_user_once_and_never_stop_the_harness(name, replay, break
     }
     assert harness.edit("file") is None
     assert harness.fire("UserPromptSubmit") == {}
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("kind", [ClaudeDriver, CodexDriver])
+def test_the_real_harness_shows_that_warning(kind, fleet, host, breaking, tmp_path):
+    agent = fleet.closing(kind(tmp_path / "user", host, env=breaking.variables))
+    agent.install()
+    agent.start()
+    agent.turn()
+    agent.harness.wait_for("Roger-Wilco is off: The daemon is too old")
 
 
 def test_the_waiter_of_a_newer_hook_holds_on_until_the_daemon_is_upgraded(fleet, host, bob, replay, breaking):

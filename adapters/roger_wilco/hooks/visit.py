@@ -107,7 +107,7 @@ class Visit:
             self._is_greeted = True
             self._note(hello=without_news(hello) | {"activity": hello.get("activity")}, stalled=False)
         else:
-            self._note(stalled=True)
+            self._note(stalled=not self._too_old)
 
     def _is_answering(self) -> bool:
         return self._is_greeted or (self.is_subagent and self._knock({"session": self.slate.session}))
