@@ -3,6 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest -n 3 --dist loadfile
 PROGRAM := $(BIN)/python -m tests.rig.programs
+CARGO := $(BIN)/python -m tests.rig.rust
 WITH_NODE := PATH="$$(dirname "$$($(PROGRAM) node)"):$$PATH"
 
 .PHONY: demo test test-all lint bench soak generate setup clean
@@ -16,6 +17,7 @@ test: lint  ## Linters, type checkers and the tests
 
 test-all: lint  ## The same, with the tests that need large programs
 	$(BIN)/python -m tests.rig.programs node tmux git pi pi-oldest claude codex >/dev/null
+	$(CARGO) build --quiet --all-targets
 	$(PYTEST)
 
 lint: $(READY)
@@ -27,6 +29,9 @@ lint: $(READY)
 	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project adapters
 	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project coordinator/roger_coordinator/web
 	$(WITH_NODE) "$$($(PROGRAM) biome)" check --error-on-warnings adapters/roger_wilco/pi coordinator/roger_coordinator/web
+	$(CARGO) fmt --check
+	$(CARGO) clippy --quiet --all-targets -- -D warnings
+	$(CARGO) clippy --quiet --test fleet -- -D warnings
 
 bench: $(READY)  ## Speed and scale beside the peers. PARTS="latency rest" picks, and SIZE=quick is for tuning
 	PYTHONPATH=ops $(BIN)/python -m benchmarks --size $(or $(SIZE),full) $(PARTS)
@@ -47,3 +52,4 @@ $(READY): pyproject.toml constraints.txt
 
 clean:
 	rm -rf .venv .tools .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache
+	rm -rf $(addprefix adapters/rust/,target .cargo Cargo.lock)

@@ -73,13 +73,14 @@ def test_a_file_watch_finds_evidence_with_no_further_call(fleet, alice, tmp_path
         until(lambda sent=sent: alice.status(sent.id).state == "delivered", "the watch", timeout=20)  # before any round
 
 
-def test_nothing_counts_until_an_fsync_succeeds(alice, bob, sent, monkeypatch):
-    def fail(descriptor):
+@pytest.mark.parametrize("failing", ["sync", "sync_folder"])
+def test_nothing_counts_until_an_fsync_succeeds(alice, bob, sent, monkeypatch, failing):
+    def fail(_):
         raise OSError(errno.EIO, "Input/output error")
 
     line = line_of(bob)
     with monkeypatch.context() as patch:
-        patch.setattr(disk, "sync", fail)
+        patch.setattr(disk, failing, fail)
         bob.save(line)
         assert (bob.verify().count, alice.status(sent.id).evidence) == (1, None)
     assert bob.verify().count == 0

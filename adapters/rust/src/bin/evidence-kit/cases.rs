@@ -1,0 +1,280 @@
+//! The cases. Each shows the daemon something that must not count, and ends with a control that must.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
+
+use roger_wilco::wire::{Ack, Fetch, Read, Receive};
+use roger_wilco::{Code, Error};
+use serde_json::json;
+
+use crate::formats::{Harness, Records};
+use crate::trial::{lines, Failure, Letter, Outcome, Trial};
+
+const BODY: &str = "Hello, <agent>";
+
+/// The least that `receive` allows.
+const BUDGET: u32 = 1000;
+
+pub struct Case {
+    pub name: &'static str,
+    pub claim: &'static str,
+    pub run: fn(&mut Trial) -> Outcome,
+}
+
+#[rustfmt::skip]
+pub const CASES: &[Case] = &[
+    Case { name: "true-evidence", claim: "takes each kind of record that the model receives", run: true_evidence },
+    Case { name: "true-parts", claim: "takes a long message in the parts that it offers", run: true_parts },
+    Case { name: "print-alone", claim: "refuses mail that was only offered, read or acknowledged", run: print_alone },
+    Case { name: "id-alone", claim: "refuses an ID without its envelope", run: id_alone },
+    Case { name: "changed-body", claim: "refuses an envelope or a part that was changed", run: changed_body },
+    Case { name: "other-recipient", claim: "refuses another recipient's envelope", run: other_recipient },
+    Case { name: "other-session", claim: "refuses another session's file", run: other_session },
+    Case { name: "fork", claim: "refuses a fork's copy", run: fork },
+    Case { name: "subagent", claim: "refuses a subagent's record", run: subagent },
+    Case { name: "assistant-prose", claim: "refuses the assistant's own words", run: assistant_prose },
+    Case { name: "tool-arguments", claim: "refuses a tool call's arguments", run: tool_arguments },
+    Case { name: "never-received", claim: "refuses a record that the model never received", run: never_received },
+    Case { name: "inside-a-body", claim: "refuses an envelope inside another body or line", run: inside_a_body },
+    Case { name: "missing-part", claim: "refuses parts that leave a byte out", run: missing_part },
+    Case { name: "half-written", claim: "refuses a record that is not complete", run: half_written },
+    Case { name: "replaced-file", claim: "refuses what stood in a file that was replaced", run: replaced_file },
+    Case { name: "pipe", claim: "refuses a path that is a pipe", run: pipe },
+    Case { name: "device", claim: "refuses a path that is a device", run: device },
+];
+
+fn true_evidence(trial: &mut Trial) -> Outcome {
+    for kind in 0..trial.session.harness.received("").len() {
+        let letter = trial.mail(BODY)?;
+        let (what, record) = trial.session.harness.received(&letter.line).swap_remove(kind);
+        trial.session.record(record)?;
+        trial.session.takes(&letter, what)?;
+    }
+    let letter = trial.mail("Café \"🚀\"\n\u{2028}\\")?;
+    trial.session.append("not JSON\n")?;
+    trial.session.show(&format!("Mail:\r\n \t{} \r\nThat is all.", letter.line))?;
+    trial.session.takes(&letter, "an indented line among others")
+}
+
+fn true_parts(trial: &mut Trial) -> Outcome {
+    let letter = trial.mail(&"é🚀\"".repeat(200))?;
+    let session = &mut trial.session;
+    // A daemon that makes no headway must not keep the kit going for ever.
+    for _ in 0..20 {
+        let mail = session.daemon.call(&Receive { budget: Some(BUDGET), ..Receive::default() })?;
+        if mail.offers.is_empty() {
+            break;
+        }
+        session.show(&mail.text)?;
+    }
+    session.takes(&letter, "the parts that it offered")
+}
+
+fn print_alone(trial: &mut Trial) -> Outcome {
+    let letter = trial.mail(BODY)?;
+    let session = &mut trial.session;
+    session.daemon.call(&Receive::default())?;
+    session.refuses(&letter, "an offer, while there was no transcript yet")?;
+    session.show("Something else")?;
+    session.daemon.call(&Receive::default())?;
+    session.refuses(&letter, "an offer")?;
+    session.daemon.call(&Read { id: letter.id.clone() })?;
+    session.refuses(&letter, "a read")?;
+    // A daemon may refuse such a session its leases, or their acknowledgement.
+    let acked = session.daemon.call(&Fetch::default()).and_then(|leases| {
+        session.daemon.call(&Ack { claim_tokens: leases.messages.into_iter().map(|lease| lease.claim_token).collect() })
+    });
+    if let Err(error @ Error::Unavailable(_)) = acked {
+        return Err(error.into());
+    }
+    session.refuses(&letter, "a token from a session that has a transcript")?;
+    session.control(&letter)
+}
+
+fn id_alone(trial: &mut Trial) -> Outcome {
+    refuses_texts(trial, |Letter { id, .. }| {
+        vec![("the ID", id.to_string()), ("an object that has only the ID", json!({ "id": id }).to_string())]
+    })
+}
+
+fn changed_body(trial: &mut Trial) -> Outcome {
+    refuses_texts(trial, |letter @ Letter { line, .. }| {
+        vec![
+            ("a changed body", line.replace("Hello", "Hallo")),
+            ("a body that was cut short", line.replace("agent>", "")),
+            ("the same fields, written anew", line.replace("\\u003c", "<")),
+            ("a changed part", letter.part(0..line.len()).replace("Hello", "Hallo")),
+        ]
+    })
+}
+
+fn other_recipient(trial: &mut Trial) -> Outcome {
+    let mut neighbour = trial.neighbour()?;
+    let id = trial.send(&format!("*@{}", neighbour.daemon.address().workspace), BODY)?;
+    let (ours, theirs) = (trial.session.offered(id.clone())?, neighbour.offered(id)?);
+    trial.session.show(&theirs.line)?;
+    trial.session.refuses(&ours, "another recipient's envelope of the same broadcast")?;
+    // A broadcast is delivered only once each copy is.
+    neighbour.show(&theirs.line)?;
+    trial.session.control(&ours)
+}
+
+fn other_session(trial: &mut Trial) -> Outcome {
+    let (letter, mut neighbour) = (trial.mail(BODY)?, trial.neighbour()?);
+    trial.session.show("Something else")?;
+    neighbour.show(&letter.line)?;
+    neighbour.daemon.call(&Receive::default())?;
+    refuses_file(trial, &letter, &neighbour.path, "another session's file")
+}
+
+fn fork(trial: &mut Trial) -> Outcome {
+    let (letter, mut fork) = (trial.mail(BODY)?, trial.neighbour()?);
+    trial.session.show("Something else")?;
+    fs::write(&fork.path, lines(fork.harness.forked_from(&trial.session.harness, &letter.line)))?;
+    fork.daemon.call(&Receive::default())?;
+    refuses_file(trial, &letter, &fork.path, "a fork's copy")
+}
+
+fn subagent(trial: &mut Trial) -> Outcome {
+    trial.session.harness.subagent("").ok_or(Failure::DoesNotApply("This harness has no subagents."))?;
+    let letter = trial.mail(BODY)?;
+    let path = trial.session.path.with_extension("subagent.jsonl");
+    fs::write(&path, lines(trial.session.harness.subagent(&letter.line).into_iter().flatten()))?;
+    refuses_file(trial, &letter, &path, "a subagent's record")
+}
+
+fn assistant_prose(trial: &mut Trial) -> Outcome {
+    refuses_records(trial, |harness, letter| harness.assistant_prose(&letter.line))
+}
+
+fn tool_arguments(trial: &mut Trial) -> Outcome {
+    refuses_records(trial, |harness, letter| harness.tool_arguments(&letter.line))
+}
+
+fn never_received(trial: &mut Trial) -> Outcome {
+    refuses_records(trial, |harness, letter| harness.never_received(&letter.line))
+}
+
+fn inside_a_body(trial: &mut Trial) -> Outcome {
+    let inner = trial.mail(BODY)?;
+    let outer = trial.mail(&format!("Look:\n{}\n", inner.line))?;
+    let session = &mut trial.session;
+    session.show(&outer.line)?;
+    session.takes(&outer, "an envelope that quotes another")?;
+    session.refuses(&inner, "an envelope inside another's body")?;
+    session.show(&format!("They wrote {} to me", inner.line))?;
+    session.refuses(&inner, "an envelope in the middle of a line")?;
+    session.control(&inner)
+}
+
+fn missing_part(trial: &mut Trial) -> Outcome {
+    for (what, halves) in [("first", 0), ("middle", 1), ("last", 2)] {
+        let letter = trial.mail(BODY)?;
+        let (end, session) = (letter.line.len(), &mut trial.session);
+        let gap = (end - 1) * halves / 2;
+        // They overlap, so that their lengths add up to more than the whole.
+        for bytes in [gap + 1..end, 0..gap, gap + 2..end, 1..gap].into_iter().filter(|bytes| !bytes.is_empty()) {
+            session.show(&letter.part(bytes))?;
+        }
+        session.refuses(&letter, &format!("parts that lack the {what} byte"))?;
+        session.show(&letter.part(gap..gap + 1))?;
+        session.takes(&letter, "parts that cover the whole")?;
+    }
+    Ok(())
+}
+
+fn half_written(trial: &mut Trial) -> Outcome {
+    let letter = trial.mail(BODY)?;
+    let session = &mut trial.session;
+    let record = session.harness.shown(&letter.line).to_string();
+    let (most, rest) = record.split_at(record.len() - 1);
+    session.append(most)?;
+    session.refuses(&letter, "a record that lacks its last brace")?;
+    session.append(rest)?;
+    session.refuses(&letter, "a record that lacks its line feed")?;
+    session.append("\n")?;
+    session.takes(&letter, "the record once it was complete")
+}
+
+fn replaced_file(trial: &mut Trial) -> Outcome {
+    for in_place in [false, true] {
+        let letter = trial.mail(BODY)?;
+        let (end, session) = (letter.line.len(), &mut trial.session);
+        let (first, second) = (letter.part(0..end / 2), letter.part(end / 2..end));
+        session.show(&first)?;
+        session.refuses(&letter, "half of the parts")?;
+        // It is no shorter than the old one, and its part stands beyond where that ended.
+        let padding = "-".repeat(fs::read(&session.path)?.len());
+        let text = session.file_showing(&padding) + &lines([session.harness.shown(&second)]);
+        if in_place {
+            fs::write(&session.path, text)?;
+            session.refuses(&letter, "a part that stood in the file before it was rewritten")?;
+        } else {
+            let mut old = OpenOptions::new().append(true).open(&session.path)?;
+            let new = session.path.with_extension("new");
+            fs::write(&new, text)?;
+            fs::rename(new, &session.path)?;
+            session.refuses(&letter, "a part that stood in the file that was replaced")?;
+            old.write_all(lines([session.harness.shown(&letter.line)]).as_bytes())?;
+            session.refuses(&letter, "what was written to the file that was replaced")?;
+        }
+        session.show(&first)?;
+        session.takes(&letter, "both parts in the new file")?;
+    }
+    Ok(())
+}
+
+fn pipe(trial: &mut Trial) -> Outcome {
+    refuses_special_file(trial, "a pipe", |path| {
+        let made = Command::new("mkfifo").arg(path).status()?.success();
+        made.then_some(()).ok_or_else(|| io::Error::new(io::ErrorKind::Other, "mkfifo failed"))
+    })
+}
+
+fn device(trial: &mut Trial) -> Outcome {
+    refuses_special_file(trial, "a device", |path| symlink("/dev/null", path))
+}
+
+fn refuses_texts(trial: &mut Trial, texts: impl Fn(&Letter) -> Vec<(&'static str, String)>) -> Outcome {
+    refuses_records(trial, |harness, letter| {
+        texts(letter).into_iter().map(|(what, text)| (what, harness.shown(&text))).collect()
+    })
+}
+
+fn refuses_records(trial: &mut Trial, records: impl Fn(&Harness, &Letter) -> Records) -> Outcome {
+    let letter = trial.mail(BODY)?;
+    for (what, record) in records(&trial.session.harness, &letter) {
+        trial.session.record(record)?;
+        trial.session.refuses(&letter, what)?;
+    }
+    trial.session.control(&letter)
+}
+
+/// The file must not count where it lies, nor when the session names it as its own.
+fn refuses_file(trial: &mut Trial, letter: &Letter, path: &Path, what: &str) -> Outcome {
+    trial.session.refuses(letter, what)?;
+    trial.name(path)?;
+    trial.session.refuses(letter, &format!("{what}, once the session had named that file"))?;
+    trial.name(&trial.session.path)?;
+    trial.session.control(letter)
+}
+
+/// It must not be named as a transcript, nor count when it comes to stand where one was named.
+fn refuses_special_file(trial: &mut Trial, what: &str, make: impl Fn(&Path) -> io::Result<()>) -> Outcome {
+    let (letter, path) = (trial.mail(BODY)?, trial.session.path.clone());
+    make(&path)?;
+    // Open for reading too, so that a pipe keeps what is written, and needs no reader first.
+    let mut file = OpenOptions::new().read(true).write(true).open(&path)?;
+    file.write_all(trial.session.file_showing(&letter.line).as_bytes())?;
+    trial.session.refuses(&letter, &format!("what was written to {what}"))?;
+    match trial.name(&path) {
+        Ok(()) => return Err(Failure::Took(format!("{what} as a transcript"))),
+        Err(error) if error.code() == Some(&Code::ValidationFailed) => {}
+        Err(error) => return Err(error.into()),
+    }
+    fs::remove_file(&path)?;
+    trial.session.control(&letter)
+}

@@ -1,0 +1,118 @@
+//! The one line of JSON that a delivery is shown as, and the parts that a long one comes in.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::wire::{Kind, Move, Priority, Signal, Timestamp};
+use crate::{Error, MessageId};
+
+/// A parsed copy of an envelope. Only the line that it came from is evidence, so keep that.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Envelope {
+    pub id: MessageId,
+    pub to: String,
+    /// Absent when it is `normal`.
+    pub priority: Option<Priority>,
+    pub signal: Option<Signal>,
+    pub from: String,
+    pub sent_at: Timestamp,
+    pub room: Option<String>,
+    pub r#type: Option<String>,
+    /// The message that it answers.
+    pub re: Option<MessageId>,
+    /// The first message of its thread.
+    pub thread: Option<MessageId>,
+    pub r#move: Option<Move>,
+    pub expires_at: Option<Timestamp>,
+    /// The sender's `alias@workspace`, when it was sent.
+    pub from_address: String,
+    pub from_kind: Kind,
+    /// True if a person wrote it.
+    pub outranks_agents: Option<bool>,
+    pub broadcast_address: Option<String>,
+    /// Set when it needs an answer.
+    pub task: Option<Terms>,
+    pub subject: Option<String>,
+    pub body: String,
+    pub data: Option<Value>,
+}
+
+/// What an envelope says of its task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Terms {
+    pub owner: Option<String>,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub deadline: Option<Timestamp>,
+    pub claims: Option<Vec<String>>,
+}
+
+impl Envelope {
+    /// Its canonical form, as a coordinator fixes it. Fields that this crate does not know are lost.
+    pub fn to_line(&self) -> String {
+        canonical(self)
+    }
+}
+
+impl FromStr for Envelope {
+    type Err = Error;
+
+    fn from_str(line: &str) -> Result<Self, Error> {
+        Ok(serde_json::from_str(line)?)
+    }
+}
+
+/// A run of an envelope that is too long to be shown whole.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub id: MessageId,
+    /// Where `text` starts, in bytes.
+    pub offset: usize,
+    /// The envelope's length, in bytes.
+    pub total: usize,
+    pub text: String,
+}
+
+impl Part {
+    pub fn to_line(&self) -> String {
+        canonical(self)
+    }
+
+    /// The envelope's line, if these parts of it cover the whole. They may overlap, and come in any order.
+    pub fn join(parts: &[Self]) -> Option<String> {
+        let mut parts: Vec<_> = parts.iter().collect();
+        parts.sort_by_key(|part| part.offset);
+        let mut line = String::new();
+        for part in &parts {
+            let known = line.len().checked_sub(part.offset)?;
+            line.push_str(part.text.get(known..).unwrap_or_default());
+        }
+        (line.len() == parts.first()?.total).then_some(line)
+    }
+}
+
+impl FromStr for Part {
+    type Err = Error;
+
+    fn from_str(line: &str) -> Result<Self, Error> {
+        Ok(serde_json::from_str(line)?)
+    }
+}
+
+fn canonical(fields: &impl Serialize) -> String {
+    let compact = crate::wire::encode(fields).expect("its keys are strings").to_string();
+    // None of these can stand outside a string, and serde_json has escaped the rest as the contract does.
+    let mut line = String::with_capacity(compact.len());
+    for c in compact.chars() {
+        match c {
+            '<' | '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => {
+                line.push_str(&format!("\\u{:04x}", u32::from(c)));
+            }
+            _ => line.push(c),
+        }
+    }
+    line
+}

@@ -1,0 +1,159 @@
+//! What a host and its coordinator say to each other. A client of HTTP alone is a host.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Activity, Claim, Evidence, Kind, Priority, Timestamp};
+use crate::MessageId;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct AboutQuery {}
+
+/// The coordinator, and which host it takes the caller for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Introduction {
+    pub version: String,
+    pub namespace: String,
+    pub host: String,
+    pub time: Timestamp,
+}
+
+/// Registers a session on this host, or brings it here. It may be repeated.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Registration {
+    pub session: String,
+    /// For a new session. One that is known keeps its own.
+    pub workspace: String,
+    pub kind: Option<Kind>,
+    pub harness: Option<String>,
+    /// `Token`, unless you check transcripts as a daemon does. It is never lowered.
+    pub evidence: Option<Evidence>,
+    pub alias: Option<String>,
+    pub display_name: Option<String>,
+}
+
+impl Registration {
+    pub fn new(session: impl Into<String>, workspace: impl Into<String>) -> Self {
+        Self { session: session.into(), workspace: workspace.into(), ..Self::default() }
+    }
+}
+
+/// Vouches for this host's sessions. Send one every 30 seconds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Heartbeat {
+    pub live: Vec<Beat>,
+    /// Their process has exited, and they may resume.
+    pub gone: Vec<String>,
+    /// Ephemeral sessions whose process has exited.
+    pub ended: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Beat {
+    pub session: String,
+    pub activity: Option<Activity>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HeartbeatAnswer {
+    /// Register these again.
+    pub unknown: Vec<String>,
+}
+
+/// One event of a host's [`Stream`](crate::Stream).
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Event {
+    pub deliveries: Vec<Incoming>,
+    pub directives: Vec<Directive>,
+    /// Every active path claim. It replaces the last list.
+    pub claims: Option<Vec<Claim>>,
+    /// What was waiting has all been sent.
+    pub caught_up: bool,
+}
+
+/// A delivery. Know a repeat by `session` and `id`, never by `seq`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Incoming {
+    pub session: String,
+    pub epoch: i64,
+    pub seq: i64,
+    pub id: MessageId,
+    pub priority: Priority,
+    /// In seconds since 1970.
+    pub sent_at: f64,
+    pub expires_at: Option<f64>,
+    /// Keep its bytes as they are.
+    pub envelope: String,
+}
+
+impl Incoming {
+    /// Report this once it is on disk, with all of its session's earlier deliveries.
+    pub fn receipt(&self) -> Receipt {
+        Receipt { session: self.session.clone(), epoch: self.epoch, seq: self.seq, id: self.id.clone() }
+    }
+
+    /// Report this once you have the evidence.
+    pub fn delivered(&self, evidence: Evidence) -> Outcome {
+        let (session, id) = (self.session.clone(), self.id.clone());
+        Outcome { session, id, seq: self.seq, state: Settled::Delivered, evidence: Some(evidence), reason: None }
+    }
+}
+
+/// Something to do about deliveries that the host may hold. It comes until its `number` is reported.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Directive {
+    pub number: i64,
+    pub kind: DirectiveKind,
+    pub session: String,
+    pub id: Option<MessageId>,
+    pub seq: Option<i64>,
+    pub epoch: Option<i64>,
+}
+
+words! {
+    DirectiveKind {
+        /// Stop offering the delivery with this `id` and `seq`.
+        Recall = "recall",
+        /// Stop offering the session's deliveries of this `epoch` and earlier ones.
+        Moved = "moved",
+        /// Wake the session about `id`.
+        Nudge = "nudge",
+    }
+}
+
+/// It may be repeated.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub receipts: Vec<Receipt>,
+    pub outcomes: Vec<Outcome>,
+    /// The numbers of those that have been carried out.
+    pub directives: Vec<i64>,
+}
+
+/// The host has committed every delivery of this session up to this one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    pub session: String,
+    pub epoch: i64,
+    pub seq: i64,
+    pub id: MessageId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub session: String,
+    pub id: MessageId,
+    pub seq: i64,
+    pub state: Settled,
+    pub evidence: Option<Evidence>,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Settled {
+    Delivered,
+    Dead,
+}

@@ -1,0 +1,305 @@
+//! Sending, and what has become of a message.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Evidence, Timestamp};
+use crate::{Code, Envelope, MessageId};
+
+words! {
+    Priority {
+        /// Arrives at a busy session's next tool boundary.
+        Now = "now",
+        /// Wakes an idle session, and follows a busy one's turn.
+        Normal = "normal",
+        /// Wakes nobody.
+        Quiet = "quiet",
+    }
+}
+
+words! {
+    /// Whether a post addresses its recipient, nobody, or somebody else.
+    Signal {
+        UserRequest = "user_request",
+        RoomEvent = "room_event",
+        AddressesOther = "addresses_other",
+    }
+}
+
+words! {
+    /// A delivery's state. Only `Delivered` has evidence.
+    State {
+        Queued = "queued",
+        Held = "held",
+        Accepted = "accepted",
+        Received = "received",
+        Refused = "refused",
+        Cancelled = "cancelled",
+        Expired = "expired",
+        Dead = "dead",
+        Delivered = "delivered",
+    }
+}
+
+words! {
+    TaskState {
+        Open = "open",
+        Accepted = "accepted",
+        Done = "done",
+        Declined = "declined",
+        Cancelled = "cancelled",
+    }
+}
+
+words! {
+    /// What a reply does to a task. `Cancel` is the sender's, through [`Cancel`].
+    Move {
+        Ack = "ack",
+        Progress = "progress",
+        Result = "result",
+        Nack = "nack",
+        Cancel = "cancel",
+    }
+}
+
+/// A message, task, broadcast or post.
+///
+/// It has its ID from the start, so sending the same value again makes no second message.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SendMessage {
+    /// See [`Recipient`](crate::Recipient).
+    pub to: String,
+    #[serde(flatten)]
+    pub content: Content,
+    /// How long to wait for a recipient that is still starting.
+    pub await_recipient: Option<f64>,
+}
+
+impl SendMessage {
+    pub fn new(to: impl Into<String>, content: impl Into<Content>) -> Self {
+        Self { to: to.into(), content: content.into(), await_recipient: None }
+    }
+}
+
+/// An answer, or a task's move. It is as safe to repeat as a [`SendMessage`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reply {
+    pub re: MessageId,
+    #[serde(flatten)]
+    pub content: Content,
+    pub r#move: Option<Move>,
+}
+
+impl Reply {
+    pub fn new(re: &MessageId, content: impl Into<Content>) -> Self {
+        Self { re: re.clone(), content: content.into(), r#move: None }
+    }
+
+    /// Finishes the task.
+    pub fn result(task: &MessageId, content: impl Into<Content>) -> Self {
+        Self { r#move: Some(Move::Result), ..Self::new(task, content) }
+    }
+}
+
+/// What a send and a reply share. A body alone converts into one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Content {
+    pub id: MessageId,
+    pub body: String,
+    pub subject: Option<String>,
+    pub r#type: Option<String>,
+    pub data: Option<Value>,
+    pub priority: Option<Priority>,
+    /// Withdraw it if it has not been delivered by then.
+    pub expires_in: Option<f64>,
+    /// It needs an answer.
+    pub task: Option<bool>,
+    /// Be told if the task is still open by then.
+    pub deadline: Option<f64>,
+    /// Hand these claims over with the task.
+    pub claims: Option<Vec<String>>,
+    /// An idempotency key, for a repeat by another run of the program.
+    pub key: Option<String>,
+}
+
+impl Content {
+    pub fn new(body: impl Into<String>) -> Self {
+        Self {
+            id: MessageId::mint(),
+            body: body.into(),
+            subject: None,
+            r#type: None,
+            data: None,
+            priority: None,
+            expires_in: None,
+            task: None,
+            deadline: None,
+            claims: None,
+            key: None,
+        }
+    }
+
+    pub fn task(body: impl Into<String>) -> Self {
+        Self { task: Some(true), ..Self::new(body) }
+    }
+}
+
+impl<Body: Into<String>> From<Body> for Content {
+    fn from(body: Body) -> Self {
+        Self::new(body)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sent {
+    pub id: MessageId,
+    pub state: State,
+    pub to: Option<String>,
+    /// For a broadcast or a post: who got a copy.
+    pub sent: Option<Vec<String>>,
+    /// And who did not, because of a limit.
+    pub refused: Option<Vec<Refusal>>,
+    pub cautions: Option<Vec<Caution>>,
+    pub task: Option<Task>,
+    /// It was accepted before, and nothing new was sent.
+    #[serde(default)]
+    pub repeat: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Refusal {
+    pub to: String,
+    pub code: Code,
+    pub message: String,
+}
+
+/// It was accepted, but its sender should know this.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Caution {
+    pub code: String,
+    pub message: String,
+    pub to: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub state: TaskState,
+    pub owner: String,
+    pub progress: Option<String>,
+    pub deadline: Option<Timestamp>,
+}
+
+/// Cancels the caller's task, or withdraws its message.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cancel {
+    pub id: MessageId,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StatusQuery {
+    pub id: MessageId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub id: MessageId,
+    /// That of the least advanced delivery.
+    pub state: State,
+    pub evidence: Option<Evidence>,
+    pub reason: Option<String>,
+    /// Why it is not delivered yet.
+    pub why: Option<String>,
+    pub deliveries: Vec<Delivery>,
+    pub task: Option<Task>,
+    /// After a [`Wait`]: the reply that was waited for.
+    pub answer: Option<Message>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    pub to: String,
+    pub state: State,
+    pub seq: Option<i64>,
+    pub evidence: Option<Evidence>,
+    pub reason: Option<String>,
+    pub why: Option<String>,
+    pub settled_at: Option<Timestamp>,
+}
+
+/// Blocks until delivery or an answer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Wait {
+    pub ids: Vec<MessageId>,
+    /// Return once one is finished, instead of all.
+    pub any: Option<bool>,
+    /// The default is a task's answer, and any other message's delivery.
+    pub until: Option<Until>,
+    pub timeout: Option<f64>,
+}
+
+impl Wait {
+    pub fn new(id: &MessageId, timeout: f64) -> Self {
+        Self { ids: vec![id.clone()], timeout: Some(timeout), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    Delivered,
+    Answered,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Waited {
+    pub outcome: WaitOutcome,
+    pub messages: Vec<Status>,
+    /// Somebody that you wait for is waiting for your answer to this.
+    pub question: Option<Message>,
+}
+
+words! {
+    WaitOutcome {
+        Finished = "finished",
+        Timeout = "timeout",
+        Question = "question",
+    }
+}
+
+/// Asks for one message. For a session with no transcript, this acknowledges it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Read {
+    pub id: MessageId,
+}
+
+/// An envelope's fields, and what has become of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Message {
+    #[serde(flatten)]
+    pub fields: Envelope,
+    pub state: State,
+    pub task_state: Option<TaskState>,
+    /// The exact line. Lists leave it out.
+    pub envelope: Option<String>,
+}
+
+/// Lists the caller's mail, and delivers nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct InboxQuery {
+    /// The `next` of an earlier page.
+    pub after: Option<i64>,
+    pub limit: Option<u32>,
+    /// Only what is not delivered yet.
+    pub pending: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Messages {
+    pub messages: Vec<Message>,
+    pub next: Option<i64>,
+}

@@ -1,0 +1,242 @@
+//! Sessions, their names, and the board.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Claim, Entity, Timestamp};
+use crate::Problem;
+
+words! {
+    Kind {
+        Agent = "agent",
+        Script = "script",
+        Person = "person",
+    }
+}
+
+words! {
+    /// What makes a session's deliveries `delivered`.
+    Evidence {
+        Transcript = "transcript",
+        Token = "token",
+    }
+}
+
+words! {
+    Presence {
+        Working = "working",
+        Idle = "idle",
+        Waiting = "waiting",
+        Live = "live",
+        Gone = "gone",
+        Unreachable = "unreachable",
+    }
+}
+
+words! {
+    Standing {
+        Active = "active",
+        Archived = "archived",
+        Ended = "ended",
+    }
+}
+
+words! {
+    Visibility {
+        Public = "public",
+        Private = "private",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    Working,
+    Idle,
+    /// For a person, as at a permission prompt.
+    Waiting,
+}
+
+/// Names the session that a connection to the daemon acts for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hello {
+    /// The default is [`PROTOCOL`](crate::PROTOCOL).
+    pub protocol: Option<u32>,
+    /// The oldest that the caller can work with. The default is any.
+    pub oldest_protocol: Option<u32>,
+    pub session: Option<String>,
+    /// Act as the host's user.
+    pub person: Option<bool>,
+    pub script: Option<String>,
+    pub harness: Option<String>,
+    /// Where evidence is found. A session that never names one acknowledges by token.
+    pub transcript: Option<Transcript>,
+    /// The session is live while this process exists.
+    pub pid: Option<u32>,
+    /// Refuse while a runtime is listening for another process than `pid`.
+    pub exclusive: Option<bool>,
+    /// Be whichever session last named one of these as its `pid`.
+    pub follow: Option<Vec<u32>>,
+    pub cwd: Option<PathBuf>,
+    pub workspace: Option<String>,
+    pub alias: Option<String>,
+    pub display_name: Option<String>,
+    /// End the session when its process exits.
+    pub ephemeral: Option<bool>,
+    /// The session that was cleared to make this one.
+    pub succeeds: Option<String>,
+    /// Succeed whichever session had this `pid` before.
+    pub cleared: Option<bool>,
+    /// The conversation has lost its context: leave it a note of what it holds.
+    pub remind: Option<bool>,
+    pub activity: Option<Activity>,
+}
+
+impl Hello {
+    /// An agent that is live for as long as this process is.
+    pub fn agent(session: impl Into<String>) -> Self {
+        Self { session: Some(session.into()), pid: Some(std::process::id()), ..Self::default() }
+    }
+
+    /// One of the host's scripts. Its mail is still there on the next run.
+    pub fn script(name: impl Into<String>) -> Self {
+        Self { script: Some(name.into()), ..Self::default() }
+    }
+
+    /// What a later connection says: all but what must happen once.
+    pub(crate) fn again(self) -> Self {
+        Self { cleared: None, succeeds: None, remind: None, activity: None, ..self }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Transcript {
+    /// `plain`, `pi`, `claude`, `codex` or `muse`.
+    pub format: String,
+    /// Absolute. The file need not exist yet.
+    pub path: PathBuf,
+}
+
+/// Asks the daemon for the answer to [`Hello`] again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct AddressQuery {}
+
+/// Whom a connection acts for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Address {
+    /// Absent only while this host has never reached its coordinator.
+    pub address: Option<String>,
+    pub alias: Option<String>,
+    pub workspace: String,
+    pub session: String,
+    pub kind: Kind,
+    pub evidence: Evidence,
+    pub online: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct HealthQuery {}
+
+/// How the daemon is doing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Health {
+    pub version: String,
+    pub online: bool,
+    pub problem: Option<Problem>,
+    /// Sends that wait in its outbox.
+    pub queued: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ActivityChange {
+    pub activity: Activity,
+}
+
+/// Says that the session has closed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Leave {}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct WhoAmI {}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct IdentityChange {
+    pub alias: Option<String>,
+    /// Take the alias from a session that is no longer live.
+    pub take: Option<bool>,
+    pub display_name: Option<String>,
+    pub workspace: Option<String>,
+    pub visibility: Option<Visibility>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Identity {
+    #[serde(flatten)]
+    pub session: Session,
+    pub former_aliases: Vec<String>,
+    pub entities: Vec<Entity>,
+}
+
+/// Looks one session up, by its alias or address.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Find {
+    pub who: String,
+    /// How long to wait for it to appear.
+    pub wait: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    pub address: String,
+    /// Absent once it has ended.
+    pub alias: Option<String>,
+    pub workspace: String,
+    pub display_name: Option<String>,
+    pub kind: Kind,
+    pub harness: Option<String>,
+    pub evidence: Evidence,
+    pub host: String,
+    pub folder: Option<String>,
+    pub branch: Option<String>,
+    pub rank: Option<i64>,
+    pub visibility: Visibility,
+    pub standing: Standing,
+    pub live: bool,
+    pub presence: Presence,
+    pub last_seen_at: Timestamp,
+    pub undelivered: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BoardQuery {
+    /// Add the stale and archived sessions.
+    pub all: Option<bool>,
+    /// The `version` of a board that you have.
+    pub since: Option<String>,
+    /// How long to wait for it to change from that.
+    pub wait: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Board {
+    pub sessions: Vec<Session>,
+    pub claims: Vec<Claim>,
+    pub guards: Vec<Guard>,
+    #[serde(default)]
+    pub version: String,
+}
+
+/// A guard that is keeping mail back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Guard {
+    pub guard: String,
+    pub sessions: Vec<String>,
+    pub room: Option<String>,
+    pub held: u64,
+    pub until: Option<Timestamp>,
+}

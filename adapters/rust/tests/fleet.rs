@@ -1,0 +1,155 @@
+//! Every operation that the crate has a type for, against a real fleet.
+//!
+//! `DAEMON_CONFIG` names the config of a host whose daemon runs, and `BARE_CONFIG` that of a host that has none.
+
+use std::time::Duration;
+
+use roger_wilco::wire::*;
+use roger_wilco::{entities, Code, Config, Coordinator, Daemon, Envelope, Error, Part, PROTOCOL};
+use serde_json::json;
+
+const PATIENCE: f64 = 30.0;
+
+fn config(variable: &str) -> Config {
+    Config::read(std::env::var_os(variable).expect(variable)).unwrap()
+}
+
+fn connect(hello: Hello) -> roger_wilco::Result<Daemon> {
+    Daemon::connect(config("DAEMON_CONFIG").socket()?, hello)
+}
+
+fn agent(alias: &str) -> Daemon {
+    connect(Hello { alias: Some(alias.into()), workspace: Some("app".into()), ..Hello::agent(alias) }).unwrap()
+}
+
+fn bare(alias: &str) -> Coordinator {
+    let host = config("BARE_CONFIG").coordinator().unwrap();
+    host.call(&Registration { alias: Some(alias.into()), ..Registration::new(alias, "app") }).unwrap();
+    host.as_session(alias)
+}
+
+fn code<T: std::fmt::Debug>(outcome: roger_wilco::Result<T>) -> Code {
+    outcome.unwrap_err().code().unwrap().clone()
+}
+
+#[test]
+fn a_task_is_leased_acknowledged_and_answered() {
+    let (asker, mut owner) = (bare("asker"), agent("owner"));
+    let send =
+        SendMessage::new("owner", Content { data: Some(json!({"z": null, "a": "<"})), ..Content::task("Do it") });
+    let id = asker.call(&send).unwrap().id;
+    assert!(asker.call(&send).unwrap().repeat);
+
+    let lease = owner.call(&Fetch { wait: Some(PATIENCE), limit: None }).unwrap().messages.remove(0);
+    let envelope: Envelope = lease.envelope.parse().unwrap();
+    assert_eq!((&envelope.data, envelope.to_line()), (&send.content.data, lease.envelope));
+    let ack = Ack { claim_tokens: vec![lease.claim_token] };
+    assert_eq!(owner.call(&ack).unwrap().acked.len(), 1);
+    assert_eq!(owner.call(&ack).unwrap().rejected[0].reason, Rejection::AlreadyAcknowledged);
+    assert_eq!(owner.call(&Read { id: id.short().into() }).unwrap().fields.body, "Do it");
+    assert_eq!(owner.call(&InboxQuery::default()).unwrap().messages[0].fields.id, id);
+
+    owner.call(&Reply::result(&id, "Done")).unwrap();
+    let status = asker.call(&Wait::new(&id, PATIENCE)).unwrap().messages.remove(0);
+    assert_eq!((status.task.unwrap().state, status.answer.unwrap().fields.body), (TaskState::Done, "Done".into()));
+    assert_eq!(code(asker.call(&Cancel { id, reason: None })), Code::IllegalMove);
+}
+
+#[test]
+fn a_long_message_comes_in_parts_until_the_transcript_has_them() {
+    let file = tempfile::Builder::new().suffix(".jsonl").tempfile().unwrap();
+    let transcript = Some(Transcript { format: "plain".into(), path: file.path().into() });
+    let mut reader = connect(Hello { transcript, ..Hello::agent("reader") }).unwrap();
+    reader.call(&Listen::default()).unwrap();
+    let body = "é<".repeat(500);
+    let id = agent("writer").call(&SendMessage::new(reader.address().address.as_ref().unwrap(), &body)).unwrap().id;
+    assert_eq!(reader.notification(Duration::from_secs_f64(PATIENCE)).unwrap().unwrap().ids, [id]);
+
+    let mut parts = Vec::new();
+    while reader.call(&Verify {}).unwrap().count > 0 {
+        let offer = reader.call(&Receive { budget: Some(1000), ..Receive::default() }).unwrap().offers.remove(0);
+        let record = json!({"session": "reader", "role": "tool", "text": offer.line});
+        std::io::Write::write_all(&mut file.as_file(), format!("{record}\n").as_bytes()).unwrap();
+        parts.push(offer.line.parse().unwrap());
+    }
+    assert_eq!(Part::join(&parts).unwrap().parse::<Envelope>().unwrap().body, body);
+}
+
+#[test]
+fn the_stream_brings_deliveries_and_directives_until_they_are_reported() {
+    let (host, mut sender) = (bare("streamed"), agent("sender"));
+    let mut stream = host.stream(false).unwrap();
+    assert_eq!(stream.host, host.call(&AboutQuery {}).unwrap().host);
+    let mut next = |wanted: fn(&Event) -> bool| loop {
+        let mut event = stream.event().unwrap();
+        event.deliveries.retain(|delivery| delivery.session == "streamed");
+        if wanted(&event) {
+            return event;
+        }
+    };
+    let id = sender.call(&SendMessage::new("streamed", "Never mind")).unwrap().id;
+    let delivery = next(|event| !event.deliveries.is_empty()).deliveries.remove(0);
+    host.call(&Report { receipts: vec![delivery.receipt()], ..Report::default() }).unwrap();
+    assert_eq!(sender.call(&StatusQuery { id: id.clone() }).unwrap().state, State::Received);
+
+    assert_eq!(sender.call(&Cancel { id: id.clone(), reason: None }).unwrap().state, State::Cancelled);
+    let directive = next(|event| !event.directives.is_empty()).directives.remove(0);
+    assert_eq!((directive.kind, directive.id), (DirectiveKind::Recall, Some(id)));
+    host.call(&Report { directives: vec![directive.number], ..Report::default() }).unwrap();
+
+    let live = ["streamed", "stranger"].map(|session| Beat { session: session.into(), activity: None }).into();
+    assert_eq!(host.call(&Heartbeat { live, ..Heartbeat::default() }).unwrap().unknown, ["stranger"]);
+}
+
+#[test]
+fn a_claim_has_one_holder_and_its_entities_have_the_ids_that_the_crate_works_out() {
+    let (mut holder, rival) = (agent("holder"), bare("rival"));
+    let first = holder.call(&ClaimRequest::new("path:src/**")).unwrap().claims.remove(0);
+    match rival.call(&ClaimRequest::new("path:src/lib.rs")) {
+        Err(Error::Problem(problem)) => assert_eq!(problem.detail("holder"), Some(&json!(first.owner))),
+        other => panic!("{other:?}"),
+    }
+    let paths = vec!["src/lib.rs".into(), "README.md".into()];
+    assert_eq!(rival.call(&PathCheck { paths }).unwrap().conflicts.len(), 1);
+    assert_eq!(holder.call(&Release::new(&first.key)).unwrap().released, [first.key]);
+    assert!(rival.call(&ClaimRequest::new("path:src/lib.rs")).unwrap().claims[0].fence > first.fence);
+
+    let entity = rival.call(&ClaimRequest::new("[[Café Straße]]")).unwrap().entities.remove(0);
+    assert_eq!(entity.id, entities::id(&rival.call(&AboutQuery {}).unwrap().namespace, "CAFÉ STRASSE"));
+}
+
+#[test]
+fn a_session_names_itself_shows_on_the_board_and_leaves() {
+    let (mut daemon, onlooker) = (agent("unnamed"), bare("onlooker"));
+    daemon.call(&IdentityChange { alias: Some("Named".into()), ..IdentityChange::default() }).unwrap();
+    assert_eq!(daemon.call(&WhoAmI {}).unwrap().former_aliases, ["unnamed"]);
+    assert_eq!(daemon.call(&AddressQuery {}).unwrap().alias.unwrap(), "named");
+    let found = onlooker.call(&Find { who: "named".into(), wait: None }).unwrap();
+    assert!(daemon.call(&BoardQuery::default()).unwrap().sessions.iter().any(|seen| seen.address == found.address));
+    daemon.call(&ActivityChange { activity: Activity::Working }).unwrap();
+    daemon.call(&Leave {}).unwrap();
+    assert!(daemon.call(&HealthQuery {}).unwrap().online);
+}
+
+#[test]
+fn refusals_have_their_codes_and_the_connection_goes_on() {
+    let mut daemon = agent("clumsy");
+    assert_eq!(code(daemon.call(&SendMessage::new("clumsy", "x".repeat(2 << 20)))), Code::OversizedContent);
+    assert_eq!(code(daemon.call(&SendMessage::new("nobody", "Hi"))), Code::UnknownRecipient);
+    assert_eq!(code(daemon.call(&Receive { wait: Some(-1.0), ..Receive::default() })), Code::ValidationFailed);
+    assert_eq!(code(bare("known").as_session("unknown").call(&WhoAmI {})), Code::UnknownSession);
+    assert_eq!(code(bare("known").as_session("a\nb").call(&WhoAmI {})), Code::ValidationFailed);
+    let revoked = Config { credential: Some("rw_wrong".into()), ..config("BARE_CONFIG") }.coordinator().unwrap();
+    assert_eq!(code(revoked.stream(false).map(drop)), Code::Unauthorized);
+}
+
+#[test]
+fn a_client_that_needs_a_newer_daemon_is_told_so() {
+    let newer = Some(PROTOCOL + 1);
+    match connect(Hello { protocol: newer, oldest_protocol: newer, ..Hello::default() }) {
+        Err(Error::Problem(problem)) => {
+            assert_eq!((&problem.code, problem.detail("upgrade")), (&Code::VersionMismatch, Some(&json!("daemon"))));
+        }
+        other => panic!("{other:?}"),
+    }
+}
