@@ -23,7 +23,7 @@ _SENDING = {op.SEND, op.REPLY, op.PING, trust.TOKEN_SEND}
 _UNCONTESTED = {
     *(op.WHOAMI, op.BOARD, op.BOARD_LINK, op.PEERS, op.CHECK, op.INBOX, op.RELEASE, op.CONFLICTS, op.ENTITY),
     *(op.ROOMS, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET, op.ROOM_MEMBERS, op.ROOM_HISTORY),
-    *(op.ABOUT, op.HEARTBEAT, op.SENDS, op.REPORT, trust.CONFIRM),
+    *(op.ABOUT, op.HEARTBEAT, op.REPORT, trust.CONFIRM),
 }
 
 _SECRETS = {

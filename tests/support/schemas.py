@@ -30,6 +30,14 @@ def validator(model, *, closed=False):
     return jsonschema_rs.Draft202012Validator({"$ref": f"#/$defs/{model}", "$defs": known}, validate_formats=True)
 
 
+def allows(model, request):
+    """Null is absent, even under a key that the model does not have."""
+    present = json.loads(
+        json.dumps(request), object_hook=lambda found: {k: v for k, v in found.items() if v is not None}
+    )
+    return validator(model).is_valid(present)
+
+
 def check(model, value):
     validator(model, closed=True).validate(value)
     return value

@@ -46,6 +46,8 @@ class Scene:
         messages = [dead, ids.short(sent[1]["id"]), *(one["id"] for one in sent)]
         fitting = {"/v1/retry": dead, "/v1/cancel": sent[0]["id"], "/v1/react": sent[3]["id"]}
         messages += [fitting[self._path]] * 6 if self._path in fitting else []
+        item = {"session": me, "send": {"to": "peer", "body": "Journalled"}}
+        batch = call(me, "sends", items=[item], after={"fleet": "", "number": 0})
         names = ["peer", "@Agent", f"fleet:{peer}", "witness@app"]
         return {
             **dict.fromkeys(("who", "of", "from"), names),
@@ -58,6 +60,8 @@ class Scene:
             "workspace": [self._name],
             "label": ["meteor"],
             "paths": ["docs/a.md", "src/a.py"],
+            "stub": [batch["verdicts"][0]["stub"]],
+            "fleet": [batch["position"]["fleet"]],
             "seq": [1, 2],
             "epoch": [row["epoch"] for row in self._fleet.sql("SELECT epoch FROM inboxes WHERE session = $1", me)],
         }
@@ -77,7 +81,7 @@ class Scene:
 
     def body(self, model, generated):
         """A valid one mostly gets real names and IDs, and never blocks for long."""
-        if not schemas.validator(model).is_valid(generated):
+        if not schemas.allows(model, generated):
             return generated
         body = self._made_real(generated, None)
         fields = schemas.WIRE["$defs"][model]["properties"]

@@ -62,7 +62,7 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(fleet, api, path,
         case.validate_response(answer, checks=CHECKS)
         statuses[answer.status_code] += 1
         if models and answer.status_code == 200:
-            schemas.check(models.request, json.loads(answer.request.body or "{}"))
+            assert schemas.allows(models.request, json.loads(answer.request.body or "{}")), answer.request.body
             schemas.check(models.answer, answer.json())
 
     def fuzz(mode, examples, number):
@@ -76,7 +76,7 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(fleet, api, path,
     if models:
         fuzz(GenerationMode.NEGATIVE, EXAMPLES // 3, 0)
 
-    print(dict(statuses))
+    print(path, dict(statuses))
     assert statuses[200] or path == CA_PATH, f"nothing got past the refusals: {statuses}"  # this fleet has no CA
     for (line,) in fleet.sql(ENVELOPES, began):
         schemas.check_envelope(line)
