@@ -46,8 +46,6 @@ class Scene:
         messages = [dead, ids.short(sent[1]["id"]), *(one["id"] for one in sent)]
         fitting = {"/v1/retry": dead, "/v1/cancel": sent[0]["id"], "/v1/react": sent[3]["id"]}
         messages += [fitting[self._path]] * 6 if self._path in fitting else []
-        item = {"session": me, "send": {"to": "peer", "body": "Journalled"}}
-        batch = call(me, "sends", items=[item], after={"fleet": "", "number": 0})
         names = ["peer", "@Agent", f"fleet:{peer}", "witness@app"]
         return {
             **dict.fromkeys(("who", "of", "from"), names),
@@ -60,11 +58,22 @@ class Scene:
             "workspace": [self._name],
             "label": ["meteor"],
             "paths": ["docs/a.md", "src/a.py"],
-            "stub": [batch["verdicts"][0]["stub"]],
-            "fleet": [batch["position"]["fleet"]],
+            **self._journalled(me, room, sent[2]["id"]),
             "seq": [1, 2],
             "epoch": [row["epoch"] for row in self._fleet.sql("SELECT epoch FROM inboxes WHERE session = $1", me)],
         }
+
+    def _journalled(self, me, room, message):
+        contents = [
+            *({"send": {"to": to, "body": "Again"}} for to in ("peer", "*", room)),
+            {"send": {"to": room, "body": "@peer again", "task": True}},
+            {"reply": {"re": message, "move": "result"}},
+        ]
+        items = [{"session": me, **content} for content in contents]
+        answer = self._call(me, "sends", items=items, after={"fleet": "", "number": 0})
+        stubs = [verdict["stub"] for verdict in answer["verdicts"]]
+        forgotten = [stub.replace(self._name, "forgotten").replace(message, ids.mint()) for stub in stubs]
+        return {"stub": stubs + forgotten, "fleet": [answer["position"]["fleet"]]}
 
     def headers(self, generated):
         """Mostly those of a real caller."""
