@@ -47,11 +47,10 @@ def normal_key(key: str) -> str:
     if re.search(r"\*\*/(.*/)?\.\.(/|$)", written):
         raise _bad(written, ".. has no meaning after **")
     glob = re.sub(r"\*{3,}", "**", normal_path(written)) or "**"
-    wildcards = len(_WILDCARD.findall(glob))
-    if wildcards > limits.GLOB_WILDCARDS:
-        raise _bad(written, f"it has more than {limits.GLOB_WILDCARDS} wildcards")
     if written.endswith("/") and not glob.endswith("**"):
-        glob += "/**" if wildcards else "/" if _has_extension(glob) else ""
+        glob += "/**" if _WILDCARD.search(glob) else "/" if _has_extension(glob) else ""
+    if len(_WILDCARD.findall(glob)) > limits.GLOB_WILDCARDS:
+        raise _bad(written, f"in its normal form it has more than {limits.GLOB_WILDCARDS} wildcards")
     if len((PREFIX + glob).encode()) > limits.CLAIM_KEY_BYTES:
         raise _bad(written, f"in its normal form it is over {limits.CLAIM_KEY_BYTES} bytes")
     return PREFIX + glob

@@ -79,7 +79,7 @@ def test_normal_form(written, normal):
     assert normal_key(written) == normal_key(normal) == normal
 
 
-@pytest.mark.parametrize("glob", ["", "/etc", "../x", "a/../../x", "**/../x", "*.{js,ts}", "*a" * 17])
+@pytest.mark.parametrize("glob", ["", "/etc", "../x", "a/../../x", "**/../x", "*.{js,ts}", "*a" * 17, "*a" * 16 + "/"])
 def test_what_cannot_be_a_path_claim_is_refused(glob):
     with refused("validation_failed"):
         normal_key(f"path:{glob}")

@@ -47,6 +47,12 @@ def test_subagents_and_other_sessions_do_not_count():
         assert len(set(owners)) == len(owners) > 1
 
 
+def test_a_muse_command_that_printed_nothing_gives_nothing():
+    event = {"kind": "tool_result_batch_committed", "results": [{"text": '{"command": "true", "output": ""}'}]}
+    record = {"stream": {"id": "s"}, "payload_type": "runtime.session", "payload": {"kind": "run", "event": event}}
+    assert list(READERS["muse"].texts(record, "s")) == [""]
+
+
 WORDS = st.sampled_from(
     [
         "type",

@@ -7,6 +7,8 @@ use serde::Deserialize;
 
 use crate::{Coordinator, Error, Result};
 
+const USUAL_PATH: &str = "~/.config/roger-wilco/host.json";
+
 /// Where this host's daemon and coordinator are. It has no `Debug`, since it holds a secret.
 #[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,22 +21,30 @@ pub struct Config {
 }
 
 impl Config {
-    /// The file at `ROGER_WILCO_CONFIG` or the usual one, with `ROGER_WILCO_STATE_DIR` over it.
+    /// The file at `ROGER_WILCO_CONFIG` or the usual one, with the `ROGER_WILCO_*` variables over it.
     pub fn find() -> Result<Self> {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let path = variable("ROGER_WILCO_CONFIG").unwrap_or_else(|| "~/.config/roger-wilco/host.json".into());
-        let path = resolve(&path, Path::new(""));
-        let state_dir = variable("ROGER_WILCO_STATE_DIR").map(|folder| resolve(&folder, Path::new("")));
-        let config = if state_dir.is_some() && !path.exists() { Self::default() } else { Self::read(path)? };
-        Ok(Self { state_dir: state_dir.or(config.state_dir), ..config })
+        let text = |name| env::var(format!("ROGER_WILCO_{name}")).ok().filter(|value| !value.is_empty());
+        let place = |name| text(name).map(|value| resolve(value.as_ref(), "".as_ref()));
+        let path = place("CONFIG").unwrap_or_else(|| resolve(USUAL_PATH.as_ref(), "".as_ref()));
+        let (state_dir, coordinator_url) = (place("STATE_DIR"), text("COORDINATOR_URL"));
+        let needs_file = state_dir.is_none() && coordinator_url.is_none();
+        let file = if needs_file || path.exists() { Self::read(path)? } else { Self::default() };
+        Ok(Self {
+            coordinator_url: coordinator_url.or(file.coordinator_url),
+            host_id: text("HOST_ID").or(file.host_id),
+            credential: text("CREDENTIAL").or(file.credential),
+            state_dir: state_dir.or(file.state_dir),
+            ca_file: place("CA_FILE").or(file.ca_file),
+        })
     }
 
     /// This file, and nothing from the environment but the home folder.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let config: Self = serde_json::from_slice(&read_file(path)?)
+        let path = fs::canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned());
+        let bytes = read_file(&path)?;
+        let config: Self = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
             .map_err(|cause| Error::Config(format!("{} is no host's config: {cause}", path.display())))?;
-        let beside = |named: PathBuf| resolve(&named, path.parent().unwrap_or(path));
+        let beside = |named: PathBuf| resolve(&named, path.parent().unwrap_or(&path));
         Ok(Self { state_dir: config.state_dir.map(beside), ca_file: config.ca_file.map(beside), ..config })
     }
 

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use crate::Error;
 
 const PATH: &str = "path:";
+const KEY_BYTES: usize = 1024;
 const WILDCARDS: usize = 16;
 
 /// A claim's key in its normal form: a glob if it starts with `path:`, and otherwise literal.
@@ -82,6 +83,9 @@ fn normalise(written: &str) -> Result<String, &'static str> {
     }
     if wildcards(&glob) > WILDCARDS {
         return Err("has too many wildcards");
+    }
+    if PATH.len() + glob.len() > KEY_BYTES {
+        return Err("is too long");
     }
     Ok(glob)
 }

@@ -51,7 +51,7 @@ fn parse(text: &str) -> Option<Recipient> {
         return name(room, 64).map(Recipient::Room);
     }
     if let Some((namespace, session)) = text.split_once(':') {
-        let namespace = fold(namespace);
+        let namespace = namespace.to_ascii_lowercase();
         let is_ascii = |c: char| c.is_ascii_alphanumeric();
         return (fits(&namespace, 40, is_ascii, "_-") && fits(session, 128, is_ascii, "._-"))
             .then(|| Recipient::Address { namespace, session: session.to_owned() });

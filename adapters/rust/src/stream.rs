@@ -15,6 +15,8 @@ pub struct Stream {
     pub namespace: String,
     /// Whose mail this is. Stop if it is not the host that you take yourself for.
     pub host: String,
+    /// It starts at the oldest unsettled delivery. If so, ask for a replay too until you have caught up.
+    pub replay: bool,
     body: Body,
 }
 
@@ -24,11 +26,13 @@ impl Stream {
         struct Greeting {
             namespace: String,
             host: String,
+            #[serde(default)]
+            replay: bool,
         }
 
         let mut body = BufReader::new(body);
-        let Greeting { namespace, host } = next(&mut body)?;
-        Ok(Self { namespace, host, body })
+        let Greeting { namespace, host, replay } = next(&mut body)?;
+        Ok(Self { namespace, host, replay, body })
     }
 
     /// Blocks until the next event. A stream that ends, or misses three pings, is [`Error::Unavailable`]: open another.

@@ -50,10 +50,10 @@ fn a_proxys_answer_is_unavailable_and_no_redirect_is_followed() {
 fn the_stream_passes_over_pings_and_never_gives_half_an_event() {
     let (host, server) = answering(
         200,
-        "data: {\"namespace\":\"fleet\",\"host\":\"a\"}\r\n\r\n: ping\n\ndata:{\"caughtUp\":true,\"newer\":1}\n\ndata: {}",
+        "data: {\"namespace\":\"fleet\",\"host\":\"a\",\"replay\":true}\r\n\r\n: ping\n\ndata:{\"caughtUp\":true,\"newer\":1}\n\ndata: {}",
     );
     let mut stream = host.stream(true).unwrap();
-    assert_eq!((stream.namespace.as_str(), stream.host.as_str()), ("fleet", "a"));
+    assert_eq!((stream.namespace.as_str(), stream.host.as_str(), stream.replay), ("fleet", "a", true));
     assert!(stream.event().unwrap().caught_up);
     assert!(matches!(stream.event(), Err(Error::Unavailable(_))));
     assert!(server.join().unwrap().starts_with("GET /under/v1/stream?replay=true "));

@@ -91,14 +91,17 @@ fn an_answer_that_breaks_the_contract_is_an_error() {
 }
 
 #[test]
-fn a_configs_paths_start_from_its_folder_and_a_missing_daemon_is_unavailable() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("host.json");
-    assert!(matches!(Config::read(&path), Err(Error::Config(_))));
-    std::fs::write(&path, r#"{"stateDir": "state", "caFile": "ca.pem", "editGuard": "warn"}"#).unwrap();
-    let config = Config::read(&path).unwrap();
-    assert_eq!(config.ca_file, Some(folder.path().join("ca.pem")));
-    assert_eq!(config.socket().unwrap(), folder.path().join("state/hostd.sock"));
+fn a_configs_paths_start_from_its_real_folder_and_a_missing_daemon_is_unavailable() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (link, folder) = (scratch.path().join("host.json"), scratch.path().canonicalize().unwrap().join("real"));
+    assert!(matches!(Config::read(&link), Err(Error::Config(_))));
+    let text = concat!("\u{feff}", r#"{"stateDir": "state", "caFile": "ca.pem", "editGuard": "warn"}"#);
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("host.json"), text).unwrap();
+    std::os::unix::fs::symlink("real/host.json", &link).unwrap();
+    let config = Config::read(&link).unwrap();
+    assert_eq!(config.ca_file, Some(folder.join("ca.pem")));
+    assert_eq!(config.socket().unwrap(), folder.join("state/hostd.sock"));
     let error = Daemon::connect(config.socket().unwrap(), Hello::default()).unwrap_err();
     assert!(error.is_transient() && error.to_string().contains("state/hostd.sock"), "{error}");
 }

@@ -13,16 +13,16 @@ def _texts(record: Record, session: str) -> Iterator[str]:
         return
     for result in items(at(event, "results")):
         if isinstance(text := at(result, "text"), str):
-            yield _shell_output(text) or text
+            yield _received(text)
 
 
-def _shell_output(text: str) -> str | None:
+def _received(text: str) -> str:
     """The shell tool's text is itself JSON. Its `command` is the model's own writing, and is no evidence."""
     try:
         output = at(json.loads(text), "output")
     except (ValueError, RecursionError):
-        return None
-    return output if isinstance(output, str) else None
+        return text
+    return output if isinstance(output, str) else text
 
 
 READER = Reader(_texts, layout="*/*/*/{session}/session.jsonl")

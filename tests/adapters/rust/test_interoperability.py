@@ -108,6 +108,15 @@ def test_over_https_and_the_stream_with_no_daemon(start, bare_config, alice):
     assert alice.claim("deploy").claims[0].owner == alice.at
 
 
+def test_variables_take_the_place_of_a_config(start, bare_config, alice, monkeypatch):
+    values = json.loads(bare_config.read_text())
+    monkeypatch.setenv("ROGER_WILCO_COORDINATOR_URL", values["coordinatorUrl"])
+    monkeypatch.setenv("ROGER_WILCO_CREDENTIAL", values["credential"])
+    monkeypatch.setenv("ROGER_WILCO_CA_FILE", str(bare_config.parent / values["caFile"]))
+    start("ask", bare_config.with_name("missing.json"), "app", "deploy", "alice", "May I?")
+    assert [message["body"] for message in alice.take()] == ["May I?"]
+
+
 def test_a_coordinator_under_an_unknown_ca_is_told_nothing(start, bare_config, alice):
     values = json.loads(bare_config.read_text())
     del values["caFile"]
