@@ -40,6 +40,12 @@ async def advance(tx: Tx, after: Position) -> Position:
     return Position(fleet, number)
 
 
+async def may_be_owed(tx: Tx) -> bool:
+    """Whether Postgres was started or restored so lately that hosts may still be sending what it forgot."""
+    query = "SELECT run NOT IN ('', run()) OR uptime() < run_up + $1 FROM coordinator"
+    return bool(await tx.db.fetchval(query, float(tx.policy.live_seconds)))
+
+
 class Stub(NamedTuple):
     """What acceptance fixed, and a request alone would not bring about again."""
 

@@ -30,6 +30,7 @@ _REFRESH = """
         standing = CASE WHEN standing IN ('ended', 'awaited') THEN 'active' ELSE standing END, successor = NULL
     WHERE id = $1
 """
+_VOUCHED_FOR = "SELECT live_until_up > uptime() FROM presence WHERE session = $1"
 _MOVE = """
     WITH session AS (
         UPDATE sessions SET host = $2, former_hosts = array_remove(array_remove(former_hosts, $2), host) || host
@@ -106,7 +107,9 @@ async def _create(tx: Tx, new: Registration) -> None:
 
 async def _move_here(bag: Mailbag, known: Row) -> None:
     tx, session = bag.tx, known["id"]
-    if known["live"] and known["kind"] != "person":  # a person is wherever they last ran a command
+    # Uptime is asked too, or a word given while the clock was days ahead would stand for days.
+    is_vouched_for = known["live"] and await tx.db.fetchval(_VOUCHED_FOR, session)
+    if is_vouched_for and known["kind"] != "person":  # a person is wherever they last ran a command
         raise RogerError(
             "session_busy",
             f"{tx.address(session)} is live on the host {known['host']}. Close it there; "

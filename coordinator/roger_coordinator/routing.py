@@ -8,7 +8,7 @@ from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
 from roger_contract.models.link import Outgoing
 from roger_contract.wire import invalid
-from roger_coordinator import callers, claim_table, ledger, messages, registration
+from roger_coordinator import callers, claim_table, journals, ledger, messages, registration
 from roger_coordinator.callers import Caller
 from roger_coordinator.claim_table import Slot
 from roger_coordinator.database import Row, Tx
@@ -73,7 +73,7 @@ async def route(tx: Tx, items: list[Outgoing]) -> list[Route]:
 
 def _sender(tx: Tx, item: Outgoing, row: Row | None) -> Caller:
     """If a restore has forgotten that a session moved to the asking host, that host registers it again."""
-    forgotten = item.stub and row and tx.origin.host not in (row["host"], *row["former_hosts"])
+    forgotten = item.queued_for is not None and row and tx.origin.host not in (row["host"], *row["former_hosts"])
     return callers.admit(tx, item.session, None if forgotten else row, item.workspace, earlier=True)
 
 
@@ -91,14 +91,23 @@ async def _aim(tx: Tx, route: Route, sender: Caller) -> None:
         route.original, route.target = await tx.db.fetchrow(_ORIGINAL, stub.re), Room(stub.room) if stub.room else None
         # The task is in another host's journal. If that is long in coming, the move goes as a plain message.
         if stub.move and not route.original and (route.item.queued_for or 0) < tx.policy.live_seconds:
-            raise RogerError("rate_limited", "It answers a message that is yet to be sent again.", {"retryAfter": 1})
+            raise _too_early()
     elif reply := route.item.reply:
-        original = route.original = await tx.db.fetchrow(_ORIGINAL, await messages.identify(tx, reply.re))
+        try:
+            original = route.original = await tx.db.fetchrow(_ORIGINAL, await messages.identify(tx, reply.re))
+        except RogerError as error:
+            if error.code == "not_found" and route.item.queued_for is not None and await journals.may_be_owed(tx):
+                raise _too_early() from None
+            raise
         if original is None:
             raise messages.no_longer_kept(reply.re)
         # A task's moves are between its two sides, also if it was opened in a room.
         in_room = original["room"] and not answers_a_task(route)
         route.target = Room(original["room"]) if in_room else Address(tx.namespace, _other_side(original, sender))
+
+
+def _too_early() -> RogerError:
+    return RogerError("rate_limited", "It answers a message that is yet to be sent again.", {"retryAfter": 1})
 
 
 def _other_side(original: Row, sender: Caller) -> str:

@@ -31,6 +31,10 @@ _ROUTINE: list[Step] = [
     retention.drop_mentions,
     oversight.forget,
 ]
+_TICK = """
+    UPDATE coordinator SET uptime = uptime(), ticked_at = clock(), run = run(),
+                           run_up = CASE WHEN run IN ('', run()) THEN run_up ELSE uptime() END
+"""
 _NEXT_DUE = """
     SELECT least($1, extract(epoch FROM least(
         (SELECT min(expires_at) FROM deliveries WHERE settled_at IS NULL AND expires_at IS NOT NULL),
@@ -71,7 +75,7 @@ async def _next_due(tx: Tx) -> float:
 
 
 async def _tick(tx: Tx) -> int:
-    await tx.db.execute("UPDATE coordinator SET uptime = uptime(), ticked_at = clock()")
+    await tx.db.execute(_TICK)
     return 0
 
 

@@ -11,6 +11,9 @@ from roger_hostd.series import Series
 
 Load = list[tuple[Outgoing, bytes]]  # each send, and the same encoded
 
+# A session that has just come here may be vouched for elsewhere a while longer, or have yet to say hello.
+_ARRIVAL_SECONDS = 5 * limits.MINUTE
+
 
 def first_batch(items: Iterable[Outgoing]) -> Load:
     load, size = [], 0
@@ -22,8 +25,10 @@ def first_batch(items: Iterable[Outgoing]) -> Load:
     return load
 
 
-def is_put_off(verdict: RogerError) -> bool:
+def is_put_off(item: Outgoing, verdict: RogerError) -> bool:
     """Whether a queued send with this verdict keeps its place, to be tried again."""
+    if verdict.code in ("session_busy", "unknown_session"):
+        return (item.queued_for or 0) < _ARRIVAL_SECONDS
     return verdict.code == "rate_limited" or bool(verdict.upgrade)
 
 
@@ -46,7 +51,7 @@ class Courier:
         waiting: dict[str, RogerError] = {}  # a queued send stays in line, and its sender's next must not overtake it
         for item, encoded in load:
             verdict = waiting.get(item.session) or await self._alone([(item, encoded)], era)
-            if item.queued_for is not None and isinstance(verdict, RogerError) and is_put_off(verdict):
+            if item.queued_for is not None and isinstance(verdict, RogerError) and is_put_off(item, verdict):
                 waiting[item.session] = verdict
             verdicts.append(verdict)
         return verdicts

@@ -53,7 +53,7 @@ async def running(
         host = Host(
             settings,
             await stack.enter_async_context(
-                store.opened(settings.state_dir, partial(recovery.refill, journal=journal))
+                store.opened(settings.state_dir, partial(recovery.furnish, journal=journal))
             ),
             journal,
             await stack.enter_async_context(link.opened(settings, reread)),

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 FOLDER = "journal"
 _FILE_BYTES = 4 * limits.MIB
+_UNWRITTEN_BYTES = 16 * limits.MIB
 _SYNC_SECONDS = 1
 
 
@@ -43,9 +44,11 @@ class Entry:
     """A batch with its answer, or sends that were queued, or a change."""
 
     at: float
+    tally: int = 0
     batch: Batch | None = None
     answer: Verdicts | None = None
     queued: list[Outgoing] | None = None
+    resent: list[Outgoing] | None = None  # queued ahead of all others, after a restore
     change: Change | None = None
 
 
@@ -56,17 +59,28 @@ class Journal:
         self._path, self._size = "", 0
         self._unsynced: set[str] = set()
         self._prompt = Prompt()
+        self._unwritten = bytearray()  # what the disk has not taken yet
         self._failing = False
+        # How many changes of the outbox SQLite must have, by the time of the last line.
+        self.tally = next((entry.tally for entry in self._latest()), 0)
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._unwritten)
 
     def add_batch(self, batch: bytes, answer: bytes) -> None:
         """Both as they crossed the wire, which spares encoding them again."""
-        self._append(b'{"at":%f,"batch":%b,"answer":%b}' % (self._clock(), batch, answer.replace(b"\n", b" ")))
+        facts = (self._clock(), self.tally, batch, answer.replace(b"\n", b" "))
+        self._append(b'{"at":%f,"tally":%d,"batch":%b,"answer":%b}' % facts)
 
     def add_queued(self, items: list[Outgoing]) -> None:
-        self._append(wire.encode(Entry(at=self._clock(), queued=items)))
+        self._append(wire.encode(Entry(at=self._clock(), tally=self.tally, queued=items)))
+
+    def add_resent(self, items: list[Outgoing]) -> None:
+        self._append(wire.encode(Entry(at=self._clock(), tally=self.tally, resent=items)))
 
     def add_change(self, change: Change) -> None:
-        self._append(wire.encode(Entry(at=self._clock(), change=change)))
+        self._append(wire.encode(Entry(at=self._clock(), tally=self.tally, change=change)))
 
     def entries(self) -> Iterator[Entry]:
         """Oldest first. It reads the disk, so it belongs on a thread."""
@@ -75,11 +89,11 @@ class Journal:
 
     def position(self) -> Position | None:
         """That of the last batch."""
+        return next((entry.answer.position for entry in self._latest() if entry.answer), None)
+
+    def _latest(self) -> Iterator[Entry]:
         for path in reversed(self._files()):
-            for entry in _entries_of(path, backwards=True):
-                if entry.answer and entry.answer.position:
-                    return entry.answer.position
-        return None
+            yield from _entries_of(path, backwards=True)
 
     async def run(self) -> None:
         try:
@@ -88,10 +102,12 @@ class Journal:
                 await asyncio.sleep(_SYNC_SECONDS)
                 await self.tidy()
         finally:
+            self.catch_up()
             self._close()
             self._sync(self._unsynced)
 
     async def tidy(self) -> None:
+        self.catch_up()
         unsynced, self._unsynced = self._unsynced, set()
         if not unsynced:  # so that the last file can grow old too
             self._close()
@@ -99,19 +115,29 @@ class Journal:
         await asyncio.to_thread(self._drop_old)
 
     def _append(self, entry: bytes) -> None:
-        line = b"\n%08x %b" % (zlib.crc32(entry), entry)  # the newline leads, to part it from a torn line
+        if len(self._unwritten) < _UNWRITTEN_BYTES:
+            self._unwritten += b"\n%08x %b" % (zlib.crc32(entry), entry)  # the newline leads, to end a torn line
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """What a full disk turned away is written once there is room. A line that it tore is written again."""
+        if not self._unwritten:
+            return
+        self._prompt()
+        written = 0
         try:
             if self._descriptor is None or self._size >= _FILE_BYTES:
                 self._descriptor = self._begin_file()
-            self._size += len(line)
-            while line:
-                line = line[os.write(self._descriptor, line) :]
+            self._unsynced.add(self._path)
+            while written < len(self._unwritten):
+                written += os.write(self._descriptor, self._unwritten[written:])
         except OSError as error:
             self._complain(error)
+            del self._unwritten[: self._unwritten.rfind(b"\n", 0, written + 1)]
         else:
             self._failing = False
-            self._unsynced.add(self._path)
-            self._prompt()
+            self._unwritten.clear()
+        self._size += written
 
     def _begin_file(self) -> int:
         self._close()

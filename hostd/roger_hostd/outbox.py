@@ -5,8 +5,10 @@ import json
 import logging
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from roger_contract import ids, limits, wire
 from roger_contract.errors import RogerError
@@ -27,6 +29,8 @@ from roger_hostd.sessions import Clock
 from roger_hostd.store import Db, Store
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 # The coordinator records any other refusal of a queued send, and sends the notice itself.
 _UNRECORDED = {"forbidden", "unknown_session", "session_busy"}
@@ -54,10 +58,11 @@ class Outbox:
         return self._waiting[session] > 0
 
     async def add(self, items: list[Outgoing], cause: RogerError | None = None) -> list[Sent | RogerError]:
-        verdicts = await self._store.write(_add, items, self._clock())
-        if new := [item for item, verdict in zip(items, verdicts, strict=True) if _is_new(verdict)]:
-            self._journal.add_queued(new)
-        self._waiting.update(item.session for item in new)
+        verdicts = await self._change(partial(_add, items=items, now=self._clock()))
+        waiting = [(i, v) for i, v in zip(items, verdicts, strict=True) if isinstance(v, Sent) and v.state == "queued"]
+        # Repeats too: the last daemon may have died between its commit and its journal.
+        self._journal.add_queued([item for item, sent in waiting if sent.id == item.content.id])
+        self._waiting.update(item.session for item, sent in waiting if not sent.repeat)
         self.prompt()
         for item, verdict in zip(items, verdicts, strict=True):
             # An outage passes by itself. This does not, so somebody has to hear of it.
@@ -65,15 +70,19 @@ class Outbox:
                 verdict.cautions = [Caution(code="version_mismatch", message=why.message)]
         return verdicts
 
+    async def _change(self, change: Callable[[Db], T]) -> T:
+        result, self._journal.tally = await self._store.write(recovery.tallied, change)
+        return result
+
     def reconnected(self) -> None:
         self._confirmed = False
         self.prompt()
 
     async def _recover(self, known: Position, latest: Position) -> None:
         arrears = await asyncio.to_thread(recovery.forgotten, self._journal.entries(), known, latest, self._clock())
-        self._waiting = await self._store.write(_enter, arrears, list(self._roster.sessions))
+        self._waiting = await self._change(partial(_enter, arrears=arrears, sessions=list(self._roster.sessions)))
         resent = [parcel.item for parcel in arrears.parcels.values() if parcel.item]
-        self._journal.add_queued(resent)
+        self._journal.add_resent(resent)
         log.warning("the coordinator's database went back to an older state: sending %d messages again", len(resent))
         if arrears.has_gap:
             log.error("the journal does not reach back to that state, so some mail from this host may be lost")
@@ -102,7 +111,7 @@ class Outbox:
 
     async def withdraw(self, session: str, request: Cancel) -> Status | None:
         """The coordinator is told too, once it can be: an attempt whose answer was lost may have been committed."""
-        if not (message_id := await self._store.write(_withdraw, session, request)):
+        if not (message_id := await self._change(partial(_withdraw, session=session, request=request))):
             return None
         self._journal.add_change(
             Change(session=session, operation="cancel", cancelled=message_id, reason=request.reason)
@@ -164,7 +173,7 @@ class Outbox:
         for item, verdict in zip(items, verdicts, strict=True):
             if isinstance(verdict, Sent):
                 decided.append((item.content.id or "", None))
-            elif is_put_off(verdict):
+            elif is_put_off(item, verdict):
                 self._defer(item.session, verdict)
             else:
                 log.warning("queued message %s was refused: %s", item.content.id, verdict.code)
@@ -188,12 +197,9 @@ class Outbox:
             await self._remove(unreadable)
 
     async def _remove(self, decided: list[tuple[str, RogerError | None]]) -> None:
+        self._journal.catch_up()
         removed = await self._store.write(_remove, decided)
         self._waiting -= removed
-
-
-def _is_new(verdict: Sent | RogerError) -> bool:
-    return isinstance(verdict, Sent) and not verdict.repeat
 
 
 def _state(row: sqlite3.Row) -> State:

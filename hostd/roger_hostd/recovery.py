@@ -1,9 +1,9 @@
 """From the journal back into the outbox: after Postgres has lost commits, or this host its SQLite file."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from roger_contract import wire
 from roger_contract.fingerprints import fingerprint
@@ -11,7 +11,9 @@ from roger_contract.models.fields import Problem
 from roger_contract.models.link import Outgoing, Position, Verdict
 from roger_hostd import inbox
 from roger_hostd.journal import Change, Entry, Journal
-from roger_hostd.store import Db
+from roger_hostd.store import Damaged, Db
+
+T = TypeVar("T")
 
 _PUT = """
     REPLACE INTO outbox (number, id, session, queued_at, state, reason, key, fingerprint, item)
@@ -82,8 +84,10 @@ def unsent(entries: Iterable[Entry]) -> Arrears:
     """What the outbox held."""
     arrears = Arrears()
     for entry in entries:
+        resent = {item.content.id or "": Parcel(item.session, entry.at, item) for item in entry.resent or []}
+        arrears.parcels = resent | arrears.parcels | resent if resent else arrears.parcels
         for item in entry.queued or []:
-            arrears.parcels.setdefault(item.content.id or "", Parcel(item.session, entry.at)).item = item
+            arrears.parcels.setdefault(item.content.id or "", Parcel(item.session, entry.at, item))
         for item, verdict in _decisions(entry):
             if (parcel := arrears.parcels.pop(item.content.id or "", None)) and verdict.error:
                 arrears.refuse(item, verdict.error, parcel.at)
@@ -119,9 +123,21 @@ def _decisions(entry: Entry) -> Iterator[tuple[Outgoing, Verdict]]:
                 yield item, verdict
 
 
-def refill(db: Db, journal: Journal) -> None:
-    """For a new SQLite file."""
-    enter(db, unsent(journal.entries()), [])
+def furnish(db: Db, journal: Journal) -> None:
+    """Fills a new SQLite file. An old one may have gone back in time: SQLite drops a damaged log without a word."""
+    [tally] = db.execute("SELECT max(0 + value) FROM facts WHERE name = 'tally'").fetchone()
+    if tally is None:
+        enter(db, unsent(journal.entries()), [])
+        db.execute("INSERT INTO facts VALUES ('tally', ?)", [journal.tally])
+    elif tally < journal.tally:
+        raise Damaged("its latest commits are missing")
+
+
+def tallied(db: Db, change: Callable[[Db], T]) -> tuple[T, int]:
+    """For a change to the outbox that the journal is about to repeat."""
+    result = change(db)
+    db.execute("UPDATE facts SET value = value + 1 WHERE name = 'tally'")
+    return result, db.execute("SELECT 0 + value FROM facts WHERE name = 'tally'").fetchone()[0]
 
 
 def enter(db: Db, arrears: Arrears, sessions: list[str]) -> None:

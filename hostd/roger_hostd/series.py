@@ -11,12 +11,16 @@ from contextlib import suppress
 from roger_contract import wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Position
-from roger_contract.models.messages import Sent
+from roger_contract.models.messages import Caution, Sent
 from roger_contract.operations import SENDS
 from roger_hostd.journal import Change, Journal
 from roger_hostd.link import Link
 
 _NOWHERE = Position("", 0)
+_UNJOURNALLED = Caution(
+    code="unjournalled",
+    message="This host cannot write its journal, so a restore of the coordinator's database could lose this message.",
+)
 
 
 class Series:
@@ -46,6 +50,9 @@ class Series:
                 raise RogerError("unavailable", "Something other than the coordinator answered in its place.")
             self._journal.add_batch(batch, raw)
             self._position = answer.position
+        for verdict in answer.verdicts if self._journal.is_behind else []:
+            if verdict.sent:
+                verdict.sent.cautions = [*(verdict.sent.cautions or []), _UNJOURNALLED]
         return [verdict.sent or RogerError.from_wire(wire.dump(verdict)) for verdict in answer.verdicts]
 
     async def confirm(self) -> None:

@@ -158,11 +158,9 @@ def _connect(path: str, furnish: Callable[[Db], None]) -> Db:
                 db.execute(f"PRAGMA {pragma}")
             db.execute("PRAGMA temp_store = MEMORY")
             _migrate(db, path)
-            if not db.execute("SELECT 1 FROM facts WHERE name = 'furnished'").fetchall():
-                db.execute("BEGIN")
-                furnish(db)
-                db.execute("INSERT INTO facts VALUES ('furnished', 'yes')")
-                db.execute("COMMIT")
+            db.execute("BEGIN")
+            furnish(db)
+            db.execute("COMMIT")
     except BaseException:
         db.close()
         raise
@@ -189,7 +187,7 @@ def _set_aside(path: str, damage: Damaged) -> None:
 
 @asynccontextmanager
 async def opened(state_dir: str, furnish: Callable[[Db], None]) -> AsyncIterator[Store]:
-    """`furnish` fills a new file. One that turns out damaged is set aside, so that the next is new."""
+    """`furnish` fills a new file, and vets an old one. One that is damaged is set aside, so that the next is new."""
     path = os.path.join(state_dir, FILE_NAME)
     try:
         db = _connect(path, furnish)

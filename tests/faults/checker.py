@@ -1,9 +1,10 @@
 """The properties that every run must have. Each yields its violations, from what is on disk and nothing else.
 
-A restore excuses only what the harness measured it to have forgotten, item by item. It never excuses lost mail.
+A restore excuses only what the harness measured it to have forgotten, item by item.
 """
 
 import json
+import re
 from collections import Counter, defaultdict
 
 _ENDINGS = {"result": "done", "nack": "declined", "cancel": "cancelled"}
@@ -13,8 +14,11 @@ _COORDINATOR = "fleet:roger"
 def nothing_is_lost(run):
     """Stricter than the promise: any end but `delivered` needs a cause in what the agents themselves did."""
     cancelled = {event["id"] for event in run.events["cancelling"]}
+    forgotten = set(run.forgotten("messages"))
     for send in run.promised:
         rows, status = run.deliveries.get(send.id, {}), run.statuses.get(send.id)
+        if not rows and send.id in forgotten and _was_warned(send):
+            continue
         states = {row["state"] for row in rows.values()} or {status["state"]}
         allowed = {"delivered", "cancelled"} if send.id in cancelled else {"delivered"}
         if send.params.get("re") in cancelled and not rows:
@@ -29,6 +33,10 @@ def nothing_is_lost(run):
             yield f"{send.id} was for {_recipients(run, send)}, and went to {set(rows)}"
 
 
+def _was_warned(send):
+    return any(caution["code"] == "unjournalled" for caution in send.verdict.get("cautions", []))
+
+
 def _repeats_a_move(run, send, status):
     """An adapter that was shown a task twice, and has forgotten, may go on with one that it has ended."""
     task = run.deliveries.get(send.params.get("re"), {}).get(send.session, {}).get("task")
@@ -41,11 +49,23 @@ def _recipients(run, send):
     return run.sessions - {send.session} if send.params["to"] == "*" else {send.params["to"].removeprefix("fleet:")}
 
 
+def _exact_form(run):
+    """If a restore forgot a message whose host never heard that it was accepted, it is accepted anew, at a new time."""
+    forgotten = set(run.forgotten("messages"))
+    anew = {send.id for send in run.sends.values() if send.id in forgotten and not _was_accepted_at_once(send)}
+    return lambda name, line: re.sub('"sentAt":"[^"]*"', "", line, count=1) if name in anew else line
+
+
+def _was_accepted_at_once(send):
+    return send.verdict and send.verdict.get("state") == "accepted" and send.first_try == send.last_try
+
+
 def delivered_is_in_the_transcript(run):
-    lines = {session: {showing.line for showing in shown} for session, shown in run.shown.items()}
+    exact = _exact_form(run)
+    lines = {session: {exact(showing.id, showing.line) for showing in shown} for session, shown in run.shown.items()}
     for rows in run.deliveries.values():
         for session, row in rows.items():
-            is_there = row["evidence"] == "transcript" and row["envelope"] in lines.get(session, ())
+            is_there = row["evidence"] == "transcript" and exact(row["id"], row["envelope"]) in lines.get(session, ())
             if row["state"] == "delivered" and not is_there:
                 yield f"{row['id']} is delivered, and is not in the transcript of {session}"
 
@@ -53,11 +73,12 @@ def delivered_is_in_the_transcript(run):
 def nothing_arrives_unsent(run):
     """So a repeat has the ID that its sender gave it. It must also have the same bytes."""
     cancels = {(event["id"], f"fleet:{event['session']}") for event in run.events["cancelling"]}
+    exact = _exact_form(run)
     for session, shown in run.shown.items():
         first = {}
         for showing in shown:
             letter, send = json.loads(showing.line), run.sends.get(showing.id)
-            if first.setdefault(showing.id, showing.line) != showing.line:
+            if first.setdefault(showing.id, line := exact(showing.id, showing.line)) != line:
                 yield f"{showing.id} was shown to {session} in two forms: {first[showing.id]} and {showing.line}"
             if send is None:
                 is_cancel = letter.get("move") == "cancel" and (letter["re"], letter["from"]) in cancels
@@ -206,6 +227,7 @@ def figures(run):
         "delivered": states["delivered"],
         "cancelled by their senders": states["cancelled"],
         "moves refused": sum(status["state"] == "refused" for status in run.statuses.values()),
+        "lost, as their senders were warned": sum(_was_warned(s) and s.id not in run.deliveries for s in run.promised),
         "repeats": sum(len(shown) - len(_first_showings(run, session)) for session, shown in run.shown.items()),
         "forgotten by a restore": len(set(run.forgotten("messages"))),
         "tasks ended": sum(tasks[ending] for ending in _ENDINGS.values()),

@@ -28,6 +28,7 @@ async def eventually(condition, seconds=AMBUSH_SECONDS):
 class Program:
     def __init__(self, stage, name, command, account=None):
         self.name, self.command, self._stage, self._account = name, command, stage, account
+        self.log = stage.folder / f"logs/{name}.log"
         self.orders = Orders.shared(orders := stage.commons / f"{name}.orders")
         self._environment = stage.environment | {"LD_PRELOAD": str(stage.shim), "FAULT_ORDERS": str(orders)}
         if account:
@@ -46,7 +47,7 @@ class Program:
         user = {}
         if self._account and self._account.borrowed:
             user = {"user": self._account.uid, "group": self._account.gid, "extra_groups": []}
-        with (self._stage.folder / f"logs/{self.name}.log").open("ab") as log:
+        with self.log.open("ab") as log:
             self._process = subprocess.Popen(
                 [*self._stage.tracer(self.name), *map(str, self.command)],
                 env=self._environment,

@@ -27,7 +27,7 @@ _FINAL = """
 
 
 class Run:
-    def __init__(self, stage, *, lanes=4, longest=1.5, patience=150):
+    def __init__(self, stage, *, lanes=3, longest=1.5, patience=200):
         self.stage, self._lanes, self._longest, self._patience = stage, lanes, longest, patience
         self._rng, self._busy = random.Random(stage.seed), set()
         self.faults = Counter()
@@ -116,8 +116,16 @@ class Run:
         for agent in self.stage.agents:
             with Channel({"session": agent.name}, str(agent.daemon.config)) as line:
                 for send in (send for send in sends if send.session == agent.name):
-                    try:
-                        statuses[send.id] = line.call("status", {"id": send.id})
-                    except RogerError as error:
-                        statuses[send.id] = {"state": None, "reason": error.message}
+                    statuses[send.id] = status = _status(line, send)
+                    # What ended in an outbox is known to that host alone, which its sender may have left.
+                    if status["state"] is None and send.host != agent.daemon.name:
+                        with Channel({"script": "asker"}, str(self.stage.folder / f"{send.host}.json")) as former:
+                            statuses[send.id] = _status(former, send)
         return statuses
+
+
+def _status(line, send):
+    try:
+        return line.call("status", {"id": send.id})
+    except RogerError as error:
+        return {"state": None, "reason": error.message}

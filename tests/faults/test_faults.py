@@ -41,7 +41,7 @@ def recorded(tmp_path_factory):
 def test_every_property_holds_through_every_fault(recorded):
     assert_sound(run := Ledger(recorded))
     figures = checker.figures(run)
-    assert all(figures[name] for name in ("of them queued", "tasks ended", "claims granted"))
+    assert all(figures[name] for name in ("of them queued", "tasks ended", "claims granted", "forgotten by a restore"))
 
 
 @pytest.mark.extended

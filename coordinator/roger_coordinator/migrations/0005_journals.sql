@@ -13,3 +13,6 @@ ALTER TABLE daemons ADD run text NOT NULL DEFAULT '';
 CREATE FUNCTION run() RETURNS text LANGUAGE sql STABLE AS $$
     SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath('daemons'))
 $$;
+
+-- The run of the last tick, and since when, unless it is the first.
+ALTER TABLE coordinator ADD run text NOT NULL DEFAULT '', ADD run_up float8;

@@ -1,6 +1,8 @@
 """Postgres fails over, or is restored. What that makes it forget is measured exactly, and recorded for the checker."""
 
 import asyncio
+import json
+from contextlib import ExitStack, asynccontextmanager
 
 from tests.faults.deck import fault
 from tests.faults.postgres import Postgres
@@ -41,3 +43,75 @@ async def _standby(stage):
 
 async def _promote(standby):
     assert await standby.value("SELECT pg_promote()")
+
+
+@fault("fail over to a standby that lags", "postgres")
+async def fail_over_with_loss(turn):
+    stage, primary = turn.stage, turn.target
+    standby = await _standby(stage)
+    await standby.execute("ALTER SYSTEM SET primary_conninfo = ''")
+    await standby.execute("SELECT pg_reload_conf()")
+    await _let_mail_gather(turn)
+    async with _rewinding(stage) as forgotten:
+        primary.discard()
+        await _promote(standby)
+        stage.primary = standby
+    return bool(forgotten["messages"])
+
+
+@fault("restore an older backup", "postgres")
+async def restore(turn):
+    """As the manual says: `roger backup`, and later `roger restore` into a new database, with the replicas stopped."""
+    stage, primary, config = turn.stage, turn.target, turn.stage.replicas[0].config
+    assert await eventually(primary.answers, 60)
+    backup, direct = stage.folder / "backup.zip", stage.folder / "direct.json"
+    direct.write_text(json.dumps(json.loads(config.read_text()) | {"databaseUrl": primary.url()}))
+    await stage.command("backup", backup, "--config", direct)
+    await primary.execute("CREATE DATABASE restored")
+    await stage.command("restore", backup, "--config", direct, "--database-url", primary.url("restored"))
+    backup.unlink()
+    await _let_mail_gather(turn)
+    with ExitStack() as stack:
+        for replica in stage.replicas:
+            stack.enter_context(replica.down())
+        async with _rewinding(stage) as forgotten:
+            await primary.execute("DROP DATABASE roger WITH (FORCE)", "postgres")
+            await primary.execute("ALTER DATABASE restored RENAME TO roger", "postgres")
+    return bool(forgotten["messages"])
+
+
+async def _let_mail_gather(turn):
+    latest = "SELECT max(position) FROM messages"
+    before = await turn.target.value(latest)
+
+    async def has_grown():
+        return await turn.target.value(latest) != before
+
+    await eventually(has_grown)
+    await asyncio.sleep(turn.seconds())
+
+
+@asynccontextmanager
+async def _rewinding(stage):
+    """Keeps the replicas out, and compares the database from before the block with the one after it."""
+    forgotten = {}
+    with ExitStack() as stack:
+        for replica in stage.replicas:
+            stack.enter_context(replica.relay.partitioned())
+        await stage.primary.execute(_DISCONNECT, "postgres")
+        before = await _contents(stage.primary)
+        yield forgotten
+        after = await _contents(stage.primary)
+        forgotten |= {what: sorted(before[what] - after[what]) for what in ("messages", "endings", "fences")}
+        stage.history.record("rewind", **forgotten, releases=sorted(after["fences"] - before["fences"]))
+        for replica in stage.replicas:
+            replica.relay.cut()
+
+
+async def _contents(postgres):
+    async with postgres.connected() as db:
+        return {
+            "messages": set(await db.fetchval("SELECT ARRAY(SELECT id::text FROM messages)")),
+            "endings": set(map(tuple, await db.fetch(_ENDINGS))),
+            "fences": set(await db.fetchval("SELECT ARRAY(SELECT fence FROM claims)")),
+        }

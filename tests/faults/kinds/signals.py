@@ -17,6 +17,7 @@ _CALLS = [
     ("postgres", "syncs its WAL", SYNC, "/pg_wal/0"),
     ("daemons", "syncs SQLite", SYNC, "host.sqlite-wal"),
     ("daemons", "syncs a transcript", SYNC, "/agent-"),
+    ("daemons", "writes its journal", WRITE, "/journal/"),
     ("agents", "writes its transcript", WRITE, "/transcripts/"),
 ]
 _MESSAGES = [
@@ -79,3 +80,4 @@ for verb, number in {"kill": SIGKILL, "stop": SIGSTOP}.items():
         for when, moment in {"before": BEFORE, "after": AFTER}.items():
             fault(f"{verb} {_VICTIMS[on]} {when} it {deed}", on, number, call, path, moment)(at_call)
 fault("kill an adapter in the middle of a record", "agents", SIGKILL, WRITE, "/transcripts/", MIDWAY)(at_call)
+fault("kill a daemon in the middle of a journal entry", "daemons", SIGKILL, WRITE, "/journal/", MIDWAY)(at_call)
