@@ -166,7 +166,7 @@ class Caution:
     """It was accepted, but its sender should know this."""
 
     code: str
-    """held, mention_gated, mention_unknown, became_reaction, unjournalled, or version_mismatch for one that is queued."""
+    """held, mention_gated, mention_unknown, became_reaction, unjournalled, or version_mismatch if it is queued."""
     message: str
     to: str | None = None
 
