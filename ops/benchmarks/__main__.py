@@ -3,11 +3,19 @@ import time
 
 import uvloop
 
-from benchmarks import heuristics, latency, report, throughput
+from benchmarks import backlog, commands, fleet, heuristics, latency, report, rest, throughput, transcript
 from benchmarks.figures import Figures
 from benchmarks.sizes import SIZES
 
-PARTS = {"latency": latency.measure, "throughput": throughput.measure}
+PARTS = {
+    "latency": latency.measure,
+    "throughput": throughput.measure,
+    "fleet": fleet.measure,
+    "backlog": backlog.measure,
+    "transcript": transcript.measure,
+    "rest": rest.measure,
+    "commands": commands.measure,
+}
 
 
 def main() -> None:

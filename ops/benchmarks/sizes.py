@@ -6,6 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Size:
     rounds: int
+    slow_rounds: int  # where one takes half a minute
     calls: int  # timed in each round, after a fifth as many to warm up
     flood_seconds: float
     hosts: int
@@ -19,7 +20,7 @@ class Size:
 
 SIZES = {
     # At rest, a whole number of the daemon's 30 s rounds, so that none is left out.
-    "full": Size(5, 300, 3, 200, 50, 1_000_000, 2000, 200, 30, 8),
-    "quick": Size(2, 150, 1.5, 40, 50, 50_000, 500, 50, 10, 4),
-    "tiny": Size(1, 5, 0.01, 3, 4, 100, 5, 1, 0.2, 1),
+    "full": Size(5, 3, 300, 3, 200, 50, 1_000_000, 2000, 200, 30, 8),
+    "quick": Size(2, 1, 150, 1.5, 40, 50, 50_000, 1000, 50, 30, 4),
+    "tiny": Size(1, 1, 5, 0.01, 3, 4, 100, 5, 1, 0.2, 1),
 }

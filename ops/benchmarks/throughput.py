@@ -11,13 +11,12 @@ from benchmarks.messengers import jetstream, redis_streams
 from benchmarks.messengers.messenger import Messenger, Pair
 from benchmarks.messengers.roger import Roger, ToDelivered
 from benchmarks.sizes import Size
-from benchmarks.stage import staged
+from benchmarks.stage import PATIENCE, staged
 from benchmarks.usage import Meter
 
 TABLE, RATE = "Sustained", "Messages a second"
 _CPU = "CPU for a message in a flood, µs"
 _PAIRS, _IN_FLIGHT = 4, 250
-_STRAGGLER_SECONDS = 120
 
 
 async def measure(size: Size, figures: Figures) -> None:
@@ -59,7 +58,7 @@ async def _flood(pair: Pair, until: float) -> int:
     async with asyncio.TaskGroup() as group:
         hearing = group.create_task(hear())
         sent = await pair.flood(supply, _IN_FLIGHT)
-        async with asyncio.timeout(_STRAGGLER_SECONDS):
+        async with asyncio.timeout(PATIENCE):
             while len(heard) < len(sent):
                 await news.wait()
                 news.clear()

@@ -2,6 +2,8 @@
 
 import time
 from contextlib import suppress
+from pathlib import Path
+from typing import Literal
 
 import psutil
 
@@ -19,6 +21,20 @@ def cpu_seconds(pid: int) -> float:
 
 def _own_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid(3), which is exact where /proc counts in ticks
+
+
+def megabytes(pid: int, field: Literal["VmRSS", "VmHWM"] = "VmRSS") -> float:
+    """Resident now, or at its peak."""
+    return _count(pid, "status", field) * 1024 / 1e6
+
+
+def bytes_read(pid: int) -> int:
+    """From any file, whether or not the kernel had it cached."""
+    return _count(pid, "io", "rchar")
+
+
+def _count(pid: int, file: str, field: str) -> int:
+    return int(Path(f"/proc/{pid}/{file}").read_text().partition(f"{field}:")[2].split()[0])
 
 
 class Meter:

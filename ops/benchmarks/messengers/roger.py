@@ -8,10 +8,9 @@ from uuid import uuid4
 
 from benchmarks.figures import require
 from benchmarks.messengers.messenger import Pair
-from benchmarks.stage import Stage, drained
+from benchmarks.stage import PATIENCE, Stage, drained
 from roger_wilco import AsyncClient
-
-_AGAIN_AFTER = 600
+from roger_wilco.hooks.visit import AGAIN_AFTER
 
 
 @dataclass
@@ -45,7 +44,7 @@ class ToDelivered(ToReceived):
     shown = 0
 
     async def hear(self) -> list[str]:
-        mail = await self.recipient.receive(again_after=_AGAIN_AFTER, wait=_AGAIN_AFTER)
+        mail = await self.recipient.receive(again_after=AGAIN_AFTER, wait=PATIENCE)
         self.stage.show(self.name, mail.text)
         self.shown += len(mail.offers)
         return [offer.id for offer in mail.offers]
