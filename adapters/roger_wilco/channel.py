@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _socket  # `socket` builds enums as it is imported, which is a tenth of a hook's time
 import json
 import os
-import socket
 import time
 
 from roger_contract import config, ids, patience, versions
@@ -12,6 +12,7 @@ from roger_contract.errors import RogerError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import socket
     from typing import Any
 
     Json = dict[str, Any]
@@ -40,7 +41,15 @@ def socket_path(config_path: str | None = None) -> str:
 
 
 def connect(path: str, seconds: float = ANSWER_SECONDS) -> socket.socket:
-    connection = socket.socket(socket.AF_UNIX)
+    import socket
+
+    connection = socket.socket(fileno=_dial(path, seconds).detach())
+    connection.settimeout(seconds)
+    return connection
+
+
+def _dial(path: str, seconds: float) -> _socket.socket:
+    connection = _socket.socket(_socket.AF_UNIX)
     try:
         real = os.path.realpath(path)  # in a deep folder, it is a link to a shorter path
         # That path is in /tmp, where anybody could make it anew after a crash.
@@ -94,7 +103,7 @@ class Channel:
 
     def __init__(self, hello: Json, config_path: str | None = None, seconds: float = ANSWER_SECONDS) -> None:
         self.hello, self._config_path, self._seconds = hello, config_path, seconds
-        self._socket: socket.socket | None = None
+        self._socket: _socket.socket | None = None
         self._buffer = bytearray()
         self._number = 0
         self._events: list[Json] = []
@@ -120,7 +129,7 @@ class Channel:
         deadline = time.monotonic() + self._seconds + patience.of_params(params)
         try:
             if not self._is_open():
-                self._socket = connect(socket_path(self._config_path), self._seconds)
+                self._socket = _dial(socket_path(self._config_path), self._seconds)
                 request = frame(0, "hello", self.hello) + request  # both in one round trip
             assert self._socket is not None
             self._socket.settimeout(self._seconds)

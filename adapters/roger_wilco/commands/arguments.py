@@ -87,6 +87,8 @@ def parse(parser: Parser, argv: list[str]) -> argparse.Namespace:
             options[index] = f"--wait={DEFAULT_WAIT}"
     # argparse loses track of -- between intermixed arguments, so these travel as placeholders.
     literal = {f"\0{index}": word for index, word in enumerate(argv[cut + 1 :])}
+    if not any(word == "--help" or word.startswith("-h") for word in options):
+        parser.usage = parser.prog  # or argparse lays out a usage that nobody will see
     parsed = parser.parse_intermixed_args([*options, *literal])
     if getattr(parsed, "body", None) == "-":
         parsed.body = _standard_input()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import time
-from datetime import datetime
 
 from roger_contract import durations, ids, signals
 from roger_wilco.commands.terminal import quoted, safe, table
@@ -27,6 +26,8 @@ _PRESENCE = {"waiting": "waiting for a person", "unreachable": "host unreachable
 
 
 def _since(moment: str) -> float:
+    from datetime import datetime  # `send` shows no time, and should not pay for this
+
     return time.time() - datetime.fromisoformat(moment).timestamp()
 
 
