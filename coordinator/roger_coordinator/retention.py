@@ -11,8 +11,10 @@ _SESSIONS_BATCH = 20  # each may have a full inbox
 
 # A person has no process to vouch for, and their mail must outlast a holiday.
 _SILENT = """
-    SELECT session FROM presence JOIN sessions ON id = session
-    WHERE seen_up + $1 <= (SELECT uptime()) AND kind <> 'person' LIMIT $2
+    SELECT session FROM presence
+    WHERE seen_hour <= (SELECT (uptime() - $1) / 3600) AND seen_up + $1 <= (SELECT uptime())
+      AND (SELECT kind FROM sessions WHERE id = session) <> 'person'
+    LIMIT $2
 """
 # A task is kept as long after its last move, so that its sender can read how it ended.
 _DUE = """

@@ -22,8 +22,10 @@ _UNSAVED_BYTES = limits.MIB  # reading this much again after a restart is cheape
 
 _SIGHTED = """
     SELECT json_group_array(json_array(i.id, i.envelope, s.start, s.length, s.digest))
-    FROM inbox i INDEXED BY inbox_undelivered CROSS JOIN sightings s USING (session, id)
-    WHERE i.session = ? AND i.state <> 'delivered'
+    FROM (SELECT value AS id FROM json_each(:ids) UNION SELECT id FROM replays WHERE session = :session) AS suspect
+    CROSS JOIN inbox i ON (i.session, i.id) = (:session, suspect.id)
+    CROSS JOIN sightings s ON (s.session, s.id) = (i.session, i.id)
+    WHERE +i.state <> 'delivered'
 """
 _RECORD = """
     INSERT OR IGNORE INTO sightings
@@ -67,12 +69,15 @@ class Evidence:
             if not undelivered or not (scan := await self._scan(session, transcript, saved)):
                 return set()
             try:
-                if await self._record(session, scan, saved):
-                    self._reporter.settled()
+                proven = await self._record(session, scan, saved)
             except RogerError as error:
                 self._log_once(session, error.message)
                 return await self._store.read(_proven_by, session.id, scan.sightings)
             self._bookmarks[session.id] = scan.bookmark
+            for message_id in proven:
+                session.offered.pop(message_id, None)
+            if proven:
+                self._reporter.settled()
             return set()
 
     def forget(self, session: Session) -> None:
@@ -95,16 +100,12 @@ class Evidence:
             self._log_once(session, str(error))
             return None
 
-    async def _record(self, session: Session, scan: Scan, saved: Bookmark | None) -> bool:
+    async def _record(self, session: Session, scan: Scan, saved: Bookmark | None) -> list[str]:
         unsaved = scan.bookmark.reached - (saved.reached if saved else 0)
         replaced = scan.from_start and saved and saved.reached > 0
-        if scan.sightings or replaced or unsaved > _UNSAVED_BYTES:
+        if scan.sightings or replaced or unsaved > _UNSAVED_BYTES or await self._store.read(_has_replays, session.id):
             return await self._store.write(_save, session.id, scan, self._clock())
-        # A delivery can arrive after its evidence: it is a replay.
-        replayed = await self._store.read(_proven, session.id)
-        if replayed:
-            await self._store.write(inbox.deliver, session.id, replayed, "transcript", self._clock())
-        return bool(replayed)
+        return []
 
     def _log_once(self, session: Session, trouble: str) -> None:
         if self._troubles.get(session.id) != trouble:
@@ -132,19 +133,26 @@ def _position(db: Db, session: str) -> tuple[bool, Bookmark | None, bool]:
     return bool(undelivered.fetchall()), Bookmark(*row[:4]) if row else None, bool(row and row[4])
 
 
-def _save(db: Db, session: str, scan: Scan, now: float) -> bool:
+def _has_replays(db: Db, session: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM replays WHERE session = ? LIMIT 1", [session]).fetchall())
+
+
+def _save(db: Db, session: str, scan: Scan, now: float) -> list[str]:
     if scan.from_start:
         db.execute("DELETE FROM sightings WHERE session = ?", [session])
     db.execute(_RECORD, [session, now, json.dumps(scan.sightings)])
     db.execute(_MARK, {"session": session, "from_start": scan.from_start, **scan.bookmark._asdict()})
-    proven = _proven(db, session)
+    proven = _proven(db, session, [sighting.id for sighting in scan.sightings])
     inbox.deliver(db, session, proven, "transcript", now)
-    return bool(proven)
+    db.execute("DELETE FROM replays WHERE session = ?", [session])
+    return proven
 
 
-def _proven(db: Db, session: str) -> list[str]:
+def _proven(db: Db, session: str, sighted: list[str]) -> list[str]:
+    """Of these and the replays, those that the transcript holds whole."""
     seen: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
-    for message_id, line, *where in json.loads(db.execute(_SIGHTED, [session]).fetchone()[0]):
+    [rows] = db.execute(_SIGHTED, {"session": session, "ids": json.dumps(sighted)}).fetchone()
+    for message_id, line, *where in json.loads(rows):
         seen[message_id, line].append(Sighting(message_id, *where))
     return [message_id for (message_id, line), sightings in seen.items() if _is_whole(line, sightings)]
 

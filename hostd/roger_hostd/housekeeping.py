@@ -1,6 +1,7 @@
 """The daemon's periodic round: late evidence, lapsed leases and old rows. It reads indexes only."""
 
 import asyncio
+import json
 from dataclasses import dataclass
 
 from roger_contract import limits
@@ -14,6 +15,10 @@ from roger_hostd.sessions import Clock, Session
 from roger_hostd.store import Db, Store
 
 _BATCH = 500
+_WITH_MAIL = """
+    SELECT value FROM json_each(?) WHERE EXISTS (
+        SELECT 1 FROM inbox INDEXED BY inbox_undelivered WHERE session = value AND state <> 'delivered')
+"""
 
 
 @dataclass
@@ -39,7 +44,7 @@ class Housekeeping:
     async def round(self) -> None:
         self.store.check_file()
         await self.leasing.give_up()
-        with_mail = await self.store.read(_with_mail)
+        with_mail = await self.store.read(_with_mail, list(self.roster.sessions))
         for session in list(self.roster.sessions.values()):
             if session.id in with_mail:
                 await self.evidence.check(session)
@@ -67,8 +72,8 @@ class Housekeeping:
         return is_old and not in_use and not self.outbox.holds(session.id)
 
 
-def _with_mail(db: Db) -> set[str]:
-    return {row[0] for row in db.execute("SELECT DISTINCT session FROM inbox WHERE state <> 'delivered'")}
+def _with_mail(db: Db, sessions: list[str]) -> set[str]:
+    return {row[0] for row in db.execute(_WITH_MAIL, [json.dumps(sessions)])}
 
 
 def _with_transcripts(db: Db) -> list[str]:

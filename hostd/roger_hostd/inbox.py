@@ -35,21 +35,36 @@ _RENUMBER = (
     "UPDATE inbox SET epoch = ?, seq = ?, unreported = state IN ('delivered', 'dead') WHERE session = ? AND id = ?"
 )
 
-_PENDING = """
+_URGENT = """
+    SELECT * FROM inbox INDEXED BY inbox_urgent
+    WHERE session = :session AND state = 'pending' AND priority = 'now' AND coalesce(expires_at > :now, true)
+    ORDER BY place
+"""
+_ORDINARY = """
     SELECT * FROM inbox INDEXED BY inbox_undelivered
     WHERE session = :session AND state <> 'delivered' AND state = 'pending'
-      AND (priority = 'now') = :urgent AND coalesce(expires_at > :now, true)
+      AND priority <> 'now' AND coalesce(expires_at > :now, true)
     ORDER BY place
+"""
+_COUNT = """
+    SELECT count(*), count(nullif(priority, 'quiet')) FROM inbox INDEXED BY inbox_undelivered
+    WHERE session = ? AND state <> 'delivered' AND state = 'pending' AND coalesce(expires_at > ?, true)
 """
 
 
 def pending(db: Db, session: str, now: float) -> Iterator[sqlite3.Row]:
     """In the order in which they are offered: `now` first, and then as they arrived."""
-    for urgent in (True, False):
-        for row in db.execute(_PENDING, {"session": session, "urgent": urgent, "now": now}):
+    for query in (_URGENT, _ORDINARY):
+        for row in db.execute(query, {"session": session, "now": now}):
             if not isinstance(row["envelope"], str) or checksum(row["envelope"]) != row["checksum"]:
                 raise Damaged("an envelope has changed")
             yield row
+
+
+def count(db: Db, session: str, now: float) -> tuple[int, int]:
+    """How many are pending, and how many of those are not quiet."""
+    [(total, waking)] = db.execute(_COUNT, [session, now])
+    return total, waking
 
 
 def checksum(envelope: str) -> int:

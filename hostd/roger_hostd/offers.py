@@ -161,6 +161,5 @@ def _render(choice: _Choice) -> str:
 
 
 def _count(db: Db, session: str, now: float) -> Pending:
-    priorities = [row["priority"] for row in inbox.pending(db, session, now)]
-    waking_notes = sum(note["wakes"] for note in inbox.notes(db, session))
-    return Pending(count=len(priorities), waking=len(priorities) - priorities.count("quiet") + waking_notes)
+    count, waking = inbox.count(db, session, now)
+    return Pending(count=count, waking=waking + sum(note["wakes"] for note in inbox.notes(db, session)))

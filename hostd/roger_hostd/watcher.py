@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from contextlib import suppress
 
 from watchfiles import awatch
@@ -23,12 +24,14 @@ class Watcher:
         self._until: dict[Session, float] = {}
         self._changed = asyncio.Event()
         self._checking: dict[Session, bool] = {}  # and whether its file has changed again meanwhile
+        self._expected_at = self._looked_at = 0.0
 
     def expect(self, session: Session) -> None:
         if session.profile.transcript:
             if session not in self._until:
                 self._changed.set()
             self._until[session] = self._clock() + _LINGER_SECONDS
+            self._expected_at = time.monotonic()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as self._checks:
@@ -50,6 +53,7 @@ class Watcher:
         files, folders = await asyncio.to_thread(_locate, self._expected())
         if not folders:
             return
+        unborn = {s: path for s, path in files.items() if not (path and os.path.dirname(path) in folders)}
         started = False
         # A timeout comes once a second. It is the first proof that the watch is in place, and the
         # moment to look for files that did not exist.
@@ -69,9 +73,7 @@ class Watcher:
                 if path in touched or not started:
                     self._prompt(session)
             started = True
-            unborn = {s: path for s, path in files.items() if not (path and os.path.dirname(path) in folders)}
-            now_files, now_folders = await asyncio.to_thread(_locate, list(unborn)) if unborn else ({}, set())
-            if now_files != unborn or now_folders - folders or self._expected() != list(files):
+            if self._expected() != list(files) or await self._is_born(unborn, folders):
                 self._changed.set()
 
     def _prompt(self, session: Session) -> None:
@@ -86,6 +88,15 @@ class Watcher:
             with suppress(RogerError):  # the periodic round meets it too, and logs it
                 await self._evidence.check(session)
         del self._checking[session]
+
+    async def _is_born(self, unborn: dict[Session, str | None], folders: set[str]) -> bool:
+        """Looking can mean searching a harness's whole folder, so the longer ago the mail, the more rarely."""
+        now = time.monotonic()
+        if not unborn or now - self._looked_at < (now - self._expected_at) / 4:
+            return False
+        self._looked_at = now
+        now_files, now_folders = await asyncio.to_thread(_locate, list(unborn))
+        return now_files != unborn or bool(now_folders - folders)
 
     def _expected(self) -> list[Session]:
         self._until = {session: until for session, until in self._until.items() if until > self._clock()}

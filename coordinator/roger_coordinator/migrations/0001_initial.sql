@@ -69,8 +69,11 @@ CREATE TABLE presence (
     live_until_up float8 NOT NULL,
     exited        boolean NOT NULL DEFAULT false,
     activity      text,
-    activity_up   float8 NOT NULL
+    activity_up   float8 NOT NULL,
+    -- An index on seen_up itself would be written at every heartbeat.
+    seen_hour     float8 GENERATED ALWAYS AS (floor(seen_up / 3600)) STORED
 ) WITH (fillfactor = 50);
+CREATE INDEX ON presence (seen_hour);
 
 -- Present and former aliases alike. The present one is that which its session's row names.
 CREATE TABLE aliases (

@@ -31,6 +31,7 @@ CREATE TABLE inbox (
     UNIQUE (session, id)
 );
 CREATE INDEX inbox_undelivered ON inbox (session) WHERE state <> 'delivered';
+CREATE INDEX inbox_urgent ON inbox (session) WHERE state = 'pending' AND priority = 'now';
 CREATE INDEX inbox_unreported ON inbox (settled_at) WHERE unreported;
 CREATE INDEX inbox_settled ON inbox (settled_at) WHERE settled_at IS NOT NULL;
 CREATE INDEX inbox_leased ON inbox (first_leased_at) WHERE state = 'pending' AND first_leased_at IS NOT NULL;
@@ -65,6 +66,7 @@ CREATE TABLE outbox (
     item      TEXT NOT NULL  -- JSON
 );
 CREATE INDEX outbox_withdrawn ON outbox (number) WHERE state = 'withdrawn';
+CREATE INDEX outbox_ended ON outbox (queued_at) WHERE state IN ('refused', 'cancelled');
 CREATE INDEX outbox_key ON outbox (session, key) WHERE key IS NOT NULL;
 
 -- What each transcript has been found to hold, after an fsync. A replay is recognised by it,
@@ -78,6 +80,21 @@ CREATE TABLE sightings (
     seen_at REAL NOT NULL,
     PRIMARY KEY (session, id, start, length, digest)
 ) WITHOUT ROWID;
+
+-- Deliveries that came after their transcript had shown something of them, until the next check. That
+-- looks only at these and at what it has just sighted, so a backlog makes it no slower.
+CREATE TABLE replays (
+    session TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    PRIMARY KEY (session, id),
+    FOREIGN KEY (session, id) REFERENCES inbox (session, id) ON DELETE CASCADE
+) WITHOUT ROWID;
+CREATE TRIGGER replayed AFTER INSERT ON inbox BEGIN
+    INSERT OR IGNORE INTO replays SELECT session, id FROM sightings WHERE session = new.session AND id = new.id;
+END;
+CREATE TRIGGER revived AFTER UPDATE OF state ON inbox WHEN new.state = 'pending' BEGIN
+    INSERT OR IGNORE INTO replays SELECT session, id FROM sightings WHERE session = new.session AND id = new.id;
+END;
 
 CREATE TABLE bookmarks (
     session TEXT PRIMARY KEY,
