@@ -21,6 +21,7 @@ LINE_BYTES = MIB  # a socket request: the largest body and data, with every byte
 REQUEST_BYTES = 4 * MIB  # an HTTP request: a full batch, which may end with the largest send
 BATCH_ITEMS = 500
 BATCH_BYTES = MIB
+MAIL_BYTES = 16 * MIB  # the largest budget of a `receive`, and its default: a backlog must not fill the memory
 PAGE_ITEMS = 200
 
 HEAD_BYTES = 32 * KIB  # an HTTP request's path and headers

@@ -16,6 +16,9 @@ _AS_STORED = (
     *("alias", "workspace", "display_name", "kind", "harness", "evidence", "host", "folder", "branch"),
     *("rank", "visibility", "standing", "live", "presence", "undelivered", "wake_cap"),
 )
+# Two queries, because one plan for both would go through every session.
+_PEERS = "SELECT * FROM session_states WHERE standing = 'active' ORDER BY workspace, live DESC, alias"
+_PEERS_HERE = "SELECT * FROM session_states WHERE standing = 'active' AND workspace = $1 ORDER BY live DESC, alias"
 
 
 def _fields(tx: Tx, row: Row) -> dict[str, Any]:
@@ -84,14 +87,10 @@ async def watch(tx: Tx, query: BoardQuery) -> Board | Later[Board]:
 
 
 async def peers(tx: Tx, query: PeerQuery) -> Peers:
-    workspace = None if query.all else query.workspace or (await callers.current(tx)).workspace
-    rows = await tx.db.fetch(
-        """
-        SELECT * FROM session_states WHERE standing = 'active' AND workspace = coalesce($1, workspace)
-        ORDER BY workspace, live DESC, alias
-        """,
-        workspace,
-    )
+    if query.all:
+        rows = await tx.db.fetch(_PEERS)
+    else:
+        rows = await tx.db.fetch(_PEERS_HERE, query.workspace or (await callers.current(tx)).workspace)
     return Peers(sessions=[Session(**_fields(tx, row)) for row in rows])
 
 

@@ -24,6 +24,14 @@ _HEIRS = """
     SELECT s.id AS asked, h.id, h.standing
     FROM sessions s JOIN sessions h ON h.id = coalesce(s.successor, s.id) WHERE s.id = ANY($1)
 """
+_EVERYONE = "SELECT id FROM sessions WHERE standing = 'active'"
+_HERE = f"{_EVERYONE} AND workspace = $1"
+# Its workspace, and its neighbours in the alphabet. Comparing with all of a large fleet would hold up its mail.
+_CANDIDATES = """
+    (SELECT alias, workspace FROM sessions WHERE workspace = $2 LIMIT 500)
+    UNION (SELECT alias, workspace FROM sessions WHERE alias >= $1 ORDER BY alias LIMIT 100)
+    UNION (SELECT alias, workspace FROM sessions WHERE alias < $1 ORDER BY alias DESC LIMIT 100)
+"""
 
 
 def target_of(tx: Tx, text: str, caller: Caller | None) -> Target:
@@ -47,7 +55,7 @@ class Directory:
         self._heirs: dict[str, Row] = {}
         self._members: dict[Broadcast, list[str]] = {}
         self._venues: dict[Room, Venue] = {}
-        self._names: list[Row] | None = None
+        self._suggestions: dict[Alias, list[str]] = {}
 
     async def load(self, targets: Iterable[Target]) -> None:
         db, wanted = self._tx.db, {target for target in targets if not isinstance(target, Room)}
@@ -58,11 +66,8 @@ class Directory:
             self._heirs |= {row["asked"]: row for row in await db.fetch(_HEIRS, sessions)}
         for target in wanted:
             if isinstance(target, Broadcast):
-                rows = await db.fetch(
-                    "SELECT id FROM sessions WHERE standing = 'active' AND $1 IN (workspace, '*') ORDER BY id",
-                    target.workspace,
-                )
-                self._members[target] = [row["id"] for row in rows]
+                rows = await (db.fetch(_EVERYONE) if target.workspace == EVERY else db.fetch(_HERE, target.workspace))
+                self._members[target] = sorted(row["id"] for row in rows)
 
     def knows(self, target: Address) -> bool:
         return target.session in self._heirs
@@ -100,18 +105,19 @@ class Directory:
     async def _unknown(self, target: Address | Alias, shown: str) -> RogerError:
         if isinstance(target, Address) and target.namespace != self._tx.namespace:
             return RogerError("unknown_recipient", f"{shown} is not in this namespace, {self._tx.namespace}.")
-        near = await self._near(target) if isinstance(target, Alias) else []
+        near = []
+        if isinstance(target, Alias):
+            if target not in self._suggestions:
+                self._suggestions[target] = await self._near(target)
+            near = self._suggestions[target]
         advice = f"Did you mean {' or '.join(near)}?" if near else "`roger list --all` shows everyone."
         return RogerError("unknown_recipient", f"Nobody is called {shown}. {advice}", {"suggestions": near})
 
     async def _near(self, target: Alias) -> list[str]:
-        if self._names is None:
-            self._names = await self._tx.db.fetch("SELECT alias, workspace FROM sessions WHERE alias IS NOT NULL")
-        close = difflib.get_close_matches(target.name, {alias for alias, _ in self._names}, n=3, cutoff=0.7)
+        names = [row for row in await self._tx.db.fetch(_CANDIDATES, target.name, target.workspace) if row["alias"]]
+        close = difflib.get_close_matches(target.name, {alias for alias, _ in names}, n=3, cutoff=0.7)
         found = sorted(
-            (close.index(alias), place != target.workspace, alias, place)
-            for alias, place in self._names
-            if alias in close
+            (close.index(alias), place != target.workspace, alias, place) for alias, place in names if alias in close
         )
         return [f"{alias}@{place}" if elsewhere else alias for _, elsewhere, alias, place in found[:3]]
 

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
+from roger_contract.models.claims import Claim
 from roger_contract.models.link import Directive, Event, Incoming
 from roger_coordinator import claims, daemons, hosts, topics
 from roger_coordinator.database import Database, Tx
@@ -79,7 +80,7 @@ class Stream:
                     if directives in fired:
                         event.directives = await self._directives()
                     if topics.PATH_CLAIMS in fired:
-                        event.claims = await self._database.transact(lambda tx: claims.active(tx, paths_only=True))
+                        event.claims = await self._wakeups.read_together(topics.PATH_CLAIMS, self._path_claims)
                 except RogerError:
                     return
                 if more:
@@ -92,6 +93,9 @@ class Stream:
 
     async def _is_unchallenged(self, tx: Tx) -> bool:
         return self._daemon is None or await daemons.is_unchallenged(tx, self._host, self._daemon)
+
+    async def _path_claims(self) -> list[Claim]:
+        return await self._database.transact(lambda tx: claims.active(tx, paths_only=True))
 
     async def _page(self) -> tuple[list[Incoming] | None, bool]:
         async with self._database.connection() as db:

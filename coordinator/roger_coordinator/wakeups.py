@@ -5,7 +5,7 @@ import logging
 import secrets
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import asyncpg
 
@@ -14,6 +14,8 @@ from roger_contract.errors import RogerError
 from roger_coordinator import database, topics
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _PROOF_SECONDS = 5
 _RETRY_SECONDS = 0.5
@@ -46,6 +48,7 @@ class Wakeups:
     def __init__(self, url: str, on_loss: Callable[[], Awaitable[None]]) -> None:
         self._url, self._on_loss = url, on_loss
         self._watches: dict[str, set[Watch]] = {}
+        self._readings: dict[str, asyncio.Future[Any]] = {}
         self.listening = asyncio.Event()
 
     @contextmanager
@@ -63,11 +66,19 @@ class Wakeups:
                 if not self._watches[topic]:
                     del self._watches[topic]
 
+    async def read_together(self, topic: str, read: Callable[[], Awaitable[T]]) -> T:
+        """For a topic that wakes every stream. They share a reading, unless it began before the latest announcement."""
+        if (reading := self._readings.get(topic)) is None or reading.done():
+            reading = self._readings[topic] = asyncio.ensure_future(read())
+        result: T = await asyncio.shield(reading)
+        return result
+
     def watches(self, topic: str) -> int:
         return len(self._watches.get(topic, ()))
 
     def break_off(self) -> None:
         self.listening.clear()
+        self._readings.clear()
         for watch in set().union(*self._watches.values()):
             watch.broken = True
             watch.fire(watch.wanted)
@@ -121,6 +132,8 @@ class Wakeups:
                 await db.execute("SELECT 1", timeout=_PROOF_SECONDS)
 
     def _announce(self, _db: object, _pid: int, _channel: str, payload: object) -> None:
-        for topic in list(self._watches) if payload == topics.EVERYTHING else [topics.ANY, *str(payload).split()]:
+        is_everything = payload == topics.EVERYTHING
+        for topic in [*self._watches, *self._readings] if is_everything else [topics.ANY, *str(payload).split()]:
+            self._readings.pop(topic, None)
             for watch in self._watches.get(topic, ()):
                 watch.fire((topic,))

@@ -29,6 +29,8 @@ class Pulse:
         self.prompt = Prompt()
         self.exits = Exits(self.prompt)
         self._beating = asyncio.Lock()
+        self._stirred: set[Session] = set()
+        self._stir = Prompt()
 
     async def run(self) -> None:
         backoff = Backoff("heartbeat")
@@ -44,11 +46,25 @@ class Pulse:
         finally:
             self.exits.close()
 
+    async def relay_activity(self) -> None:
+        """For the sessions that changed, and no others: every turn of every agent comes through here, twice."""
+        while True:
+            await self._stir.wait()
+            async with self._beating:
+                live, self._stirred = list(filter(self._is_live, self._stirred)), set()
+                try:
+                    for session in live:
+                        await self._refresh(session)
+                    await self._send(live, {})
+                except RogerError:
+                    self.prompt()  # a whole heartbeat says it too, and is retried
+
     async def set_activity(self, session: Session, activity: Activity) -> None:
         if activity != session.profile.activity:
             session.profile.activity = activity
             session.announce()
-            self.prompt()
+            self._stirred.add(session)
+            self._stir()
             await self._roster.save_if_possible(session)
 
     async def leave(self, session: Session) -> None:

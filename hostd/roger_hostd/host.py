@@ -74,6 +74,7 @@ class Host:
             "alerts": self.alerts.run,
             "ringer": self.ringer.run,
             "heartbeat": self.pulse.run,
+            "activity": self.pulse.relay_activity,
             "housekeeping": self.housekeeping.run,
         }
 

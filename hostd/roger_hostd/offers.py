@@ -95,7 +95,7 @@ def _select(
     # A compaction can come in the middle of a long turn, so its reminder does not wait for the end.
     notes = [note for note in inbox.notes(db, session) if not (request.moment == "busy" and note["wakes"])]
     wakes = request.moment != "idle" or any(note["wakes"] for note in notes)
-    whole_room = room = (request.budget or 2**62) - _FRAME_BYTES
+    whole_room = room = min(request.budget or limits.MAIL_BYTES, limits.MAIL_BYTES) - _FRAME_BYTES
     for note in notes:
         if (size := len(note["text"].encode()) + 1) <= room:
             choice.notes.append(note["text"])

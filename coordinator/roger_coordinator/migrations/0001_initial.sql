@@ -59,6 +59,7 @@ CREATE TABLE sessions (
     successor    text REFERENCES sessions ON DELETE SET NULL
 );
 CREATE INDEX ON sessions (workspace);
+CREATE INDEX ON sessions (alias);
 CREATE INDEX ON sessions (successor) WHERE successor IS NOT NULL;
 
 CREATE TABLE presence (

@@ -55,10 +55,13 @@ class Replay:
         if self.name == "codex" and not self.transcript.exists():
             self._append({"type": "session_meta", "payload": {"id": self.session}})
 
+    def event(self, name):
+        place = {"session_id": self.session, "transcript_path": str(self.transcript), "cwd": str(self.folder)}
+        return self._events.get(name, {"hook_event_name": name}) | place
+
     def fire(self, name, **changes):
         """Run an event's hooks, and return the answer. Those that run in the background are added to `waiters`."""
-        place = {"session_id": self.session, "transcript_path": str(self.transcript), "cwd": str(self.folder)}
-        event = self._events.get(name, {"hook_event_name": name}) | place | changes
+        event = self.event(name) | changes
         subject, answer = event.get("tool_name") or event.get("notification_type") or "", {}
         groups = [group for group in self.settings[name] if re.search(group.get("matcher", ""), subject)]
         runs = [(hook, self.run(hook["command"], json.dumps(event))) for group in groups for hook in group["hooks"]]

@@ -17,7 +17,7 @@ from tests.support.fleet import ROGER
 both = pytest.mark.parametrize("name", ["claude", "codex"])
 
 OURS = ("roger_contract", "roger_wilco", "roger_ops")
-LIGHT = "import __future__, fcntl, json, os, socket, sys, time"
+LIGHT = "import __future__, _socket, fcntl, json, os, sys, time"
 
 
 @pytest.fixture
@@ -88,12 +88,15 @@ def modules(profile):
 def test_hooks_import_only_light_modules(name, replay, peer):
     harness = replay(name)
     harness.begin()
-    peer.tell(harness, "pressing", priority="now")
-    boundary = "PostToolBatch" if name == "claude" else "PostToolUse"
-    event = {"session_id": harness.session, "hook_event_name": boundary, "transcript_path": str(harness.transcript)}
-    command = harness.settings[boundary][0]["hooks"][0]["command"]
-    result = harness.run(f"export PYTHONPROFILEIMPORTTIME=1; {command}", json.dumps(event)).result()
-    assert "pressing" in result["output"]
-    baseline = harness.run(shlex.join([sys.executable, "-X", "importtime", "-c", LIGHT]), "").result()
-    beyond = modules(result["errors"]) - modules(baseline["errors"])
-    assert {module for module in beyond if not module.startswith(OURS)} == set()
+    light = modules(harness.run(shlex.join([sys.executable, "-X", "importtime", "-c", LIGHT]), "").result()["errors"])
+    said = ""
+    for event, groups in harness.settings.items():
+        if event.startswith("PostTool"):
+            peer.tell(harness, "pressing", priority="now")
+        command = f"export PYTHONPROFILEIMPORTTIME=1; {groups[0]['hooks'][0]['command']}"
+        result = harness.run(command, json.dumps(harness.event(event))).result()
+        said += result["output"]
+        beyond = modules(result["errors"]) - light
+        assert "roger_ops.hook" in beyond
+        assert {module for module in beyond if not module.startswith(OURS)} == set(), event
+    assert "pressing" in said

@@ -1,0 +1,103 @@
+"""The coordinator's work for a session must not grow with the rest of the fleet. These count rows, and not time."""
+
+import asyncio
+
+import asyncpg
+import pytest
+
+from roger_contract.limits import MINUTE
+from roger_coordinator import claims, topics
+from roger_coordinator.wakeups import Wakeups
+from tests.rig.waiting import until
+from tests.support.failures import refused
+
+CROWD = 3000
+_CROWD = """
+    WITH named AS (SELECT 's' || n AS name, md5(n::text)::uuid AS id FROM generate_series(1, $1) AS n),
+    host AS (INSERT INTO hosts (name) SELECT name FROM named),
+    session AS (INSERT INTO sessions (id, host, kind, evidence, user_name, workspace, alias)
+                SELECT name, name, 'agent', 'token', 'me', name, name FROM named),
+    present AS (INSERT INTO presence SELECT name, clock(), 0, clock(), 0, false, NULL, 0 FROM named),
+    inbox AS (INSERT INTO inboxes (session, host) SELECT name, name FROM named),
+    alias AS (INSERT INTO aliases SELECT name, name, name FROM named),
+    message AS (INSERT INTO messages (id, sender, subject, priority, sent_at, review_at, tail)
+                SELECT id, name, '', 'normal', clock(), 'infinity', '' FROM named),
+    send AS (INSERT INTO sends (id, sender, fingerprint, message_id) SELECT id, name, '', id FROM named)
+    INSERT INTO deliveries (message_id, recipient, seq, state, priority, alert, head)
+    SELECT id, name, 1, 'accepted', 'normal', false, '' FROM named
+"""
+_OTHERS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+_READ = """
+    SELECT relname, seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes i WHERE i.relid = t.relid)
+    FROM pg_stat_user_tables t
+"""
+
+
+def rows_read(fleet):
+    """Of each table, so far. A connection reports its counts for certain only when it ends."""
+
+    async def ask(query):
+        db = await asyncpg.connect(fleet.database_url)
+        try:
+            return await db.fetch(query)
+        finally:
+            await db.close()
+
+    fleet.stop_coordinator()
+    until(lambda: fleet.run(ask(_OTHERS))[0][0] == 0, "the coordinator's connections to end")
+    counts = {table: rows or 0 for table, rows in fleet.run(ask(_READ))}
+    fleet.start_coordinator()
+    return counts
+
+
+@pytest.mark.parametrize("statistics", ["SELECT 1", "ANALYZE"], ids=["stale", "fresh"])
+def test_a_session_s_day_reads_nothing_of_the_rest_of_the_fleet(fleet, alice, bob, statistics):
+    fleet.sql(_CROWD, CROWD)
+    fleet.sql(statistics)
+    before = rows_read(fleet)
+    carol = fleet.agent("carol")
+    task = alice.send("bob", "Review the [[Parser]]", task=True)
+    alice.send("*", "main is green again")
+    with refused("unknown_recipient", "Did you mean carol?"):
+        alice.send("carrol", "hello")
+    bob.take(2)
+    bob.activity("working")
+    bob.claim("path:src/**")
+    bob.reply(task.id, "done", move="result")
+    assert len(carol.peers().sessions) == 3
+    alice.check()
+    alice.status(task.id[-8:])
+    fleet.advance(MINUTE)
+    read = {table: rows - before[table] for table, rows in rows_read(fleet).items()}
+    assert read["sessions"] > 0
+    assert {table: rows for table, rows in read.items() if rows >= CROWD} == {}
+
+
+def test_one_reading_of_the_path_claims_serves_every_host(fleet, alice, monkeypatch):
+    hosts, readings, active = [fleet.host(name) for name in "abcd"], [], claims.active
+
+    async def count(tx, **options):
+        readings.append(options)
+        return await active(tx, **options)
+
+    monkeypatch.setattr(claims, "active", count)
+    alice.claim("path:src/**")
+    until(lambda: all(host.parts.intake.claims for host in hosts), "every host to know of it")
+    assert 0 < readings.count({"paths_only": True}) < len(hosts)
+
+
+async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
+    wakeups, numbers, may_end = Wakeups("", None), iter(range(3)), asyncio.Event()
+
+    async def read():
+        number = next(numbers)
+        await may_end.wait()
+        return number
+
+    early = [asyncio.create_task(wakeups.read_together(topics.PATH_CLAIMS, read)) for _ in range(2)]
+    await asyncio.sleep(0)
+    wakeups._announce(None, 0, topics.CHANNEL, topics.PATH_CLAIMS)
+    late = asyncio.create_task(wakeups.read_together(topics.PATH_CLAIMS, read))
+    await asyncio.sleep(0)
+    may_end.set()
+    assert await asyncio.gather(*early, late) == [0, 0, 1]

@@ -1,0 +1,82 @@
+"""A daemon's work must not grow with its history or its backlog. These count SQLite's steps, and not time."""
+
+import pytest
+
+from roger_contract import limits
+from roger_contract.models.link import Heartbeat
+from tests.rig.waiting import until
+
+ROWS = 3000
+_CROWD = """
+    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :rows)
+    INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, state, settled_at, envelope)
+    SELECT :session, :state || n, 0, 1000000 + n, 'normal', 0, :state, iif(:state = 'pending', NULL, :now), '{}'
+    FROM numbers
+"""
+_QUEUED = """
+    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :rows)
+    INSERT INTO outbox (id, session, fingerprint, queued_at, state, item) SELECT n, :session, '', :now, 'refused', '{}'
+    FROM numbers
+"""
+
+
+@pytest.fixture
+def steps(fleet, alice, bob):
+    """Bob has one real message, ahead of thousands in every state. The list grows by one for each step from now."""
+    alice.send("bob", "the first")
+    bob.expect()
+    taken = []
+
+    def crowd(db):
+        values = {"rows": ROWS, "session": bob.id, "now": fleet.clock()}
+        for state in ("pending", "delivered", "withdrawn"):
+            db.execute(_CROWD, values | {"state": state})
+        db.execute(_QUEUED, values)
+        db.set_progress_handler(lambda: taken.append(1), 1)
+
+    bob.save("Hello.")
+    fleet.run(bob.host.parts.store.write(crowd))
+    return taken
+
+
+def test_a_daemon_at_rest_scans_nothing(fleet, bob, steps):
+    bob.host.beat()
+    fleet.run(bob.host.parts.housekeeping.round())
+    assert 0 < len(steps) < ROWS
+
+
+def test_a_backlog_adds_nothing_to_the_work_for_one_message(alice, bob, steps):
+    mail = bob.receive(limit=1, again_after=60)
+    bob.save(mail.text)
+    assert bob.receive(limit=1, again_after=60).offers[0].id == "pending1"
+    alice.sees(mail.offers[0].id, "delivered")
+    assert 0 < len(steps) < ROWS
+    assert list(bob.host.parts.roster.sessions[bob.id].offered) == ["pending1"]
+
+
+def test_one_answer_holds_only_so_much_of_a_backlog(alice, bob, monkeypatch):
+    monkeypatch.setattr(limits, "MAIL_BYTES", 10_000)
+    sent = [alice.send("bob", f"{number} " + "x" * 6000).id for number in range(2)]
+    until(lambda: bob.verify().count == 2, "both to arrive")
+    for message_id, more, budget in zip(sent, (True, False), (None, 10**9), strict=True):
+        assert bob.receive(budget=10**9).more == more
+        mail = bob.receive(budget=budget)
+        assert ([offer.id for offer in mail.offers], mail.more) == ([message_id], more)
+        bob.save(mail.text)
+
+
+def test_a_change_of_activity_is_told_for_that_session_alone(fleet, alice, monkeypatch):
+    fleet.agent("neighbour")
+    alice.host.beat()
+    link, told = alice.host.parts.link, []
+    call = link.call
+
+    async def note(operation, request, *more):
+        if isinstance(request, Heartbeat):
+            told.append([(beat.session, beat.activity) for beat in request.live])
+        return await call(operation, request, *more)
+
+    monkeypatch.setattr(link, "call", note)
+    alice.activity("working")
+    until(lambda: alice.whoami().presence == "working", "the board to show it")
+    assert [(alice.id, "working")] in told
