@@ -4,13 +4,14 @@ import pytest
 
 from roger_contract import limits
 from roger_contract.models.link import Heartbeat
+from roger_hostd import inbox
 from tests.rig.waiting import until
 
 ROWS = 3000
 _CROWD = """
     WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :rows)
-    INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, state, settled_at, envelope)
-    SELECT :session, :state || n, 0, 1000000 + n, 'normal', 0, :state, iif(:state = 'pending', NULL, :now), '{}'
+    INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, state, settled_at, checksum, envelope)
+    SELECT :session, :state || n, 0, 1000000 + n, 'normal', 0, :state, :settled, :checksum, '{}'
     FROM numbers
 """
 _QUEUED = """
@@ -28,9 +29,9 @@ def steps(fleet, alice, bob):
     taken = []
 
     def crowd(db):
-        values = {"rows": ROWS, "session": bob.id, "now": fleet.clock()}
+        values = {"rows": ROWS, "session": bob.id, "now": fleet.clock(), "checksum": inbox.checksum("{}")}
         for state in ("pending", "delivered", "withdrawn"):
-            db.execute(_CROWD, values | {"state": state})
+            db.execute(_CROWD, values | {"state": state, "settled": None if state == "pending" else fleet.clock()})
         db.execute(_QUEUED, values)
         db.set_progress_handler(lambda: taken.append(1), 1)
 
