@@ -34,15 +34,10 @@ _RECORD = """
     FROM json_each(?)
 """
 _MARK = """
-    REPLACE INTO bookmarks VALUES (:session, :path, :inode, :reached, :mark,
-        coalesce((SELECT thinned_until FROM bookmarks WHERE session = :session AND NOT :from_start), 0))
+    INSERT INTO bookmarks (session, path, inode, reached, mark) VALUES (:session, :path, :inode, :reached, :mark)
+    ON CONFLICT (session) DO UPDATE SET (path, inode, reached, mark) = (:path, :inode, :reached, :mark)
 """
-_BOOKMARK = """
-    SELECT path, inode, reached, mark, thinned_until > 0 AND EXISTS (
-        SELECT 1 FROM inbox INDEXED BY inbox_undelivered
-        WHERE session = b.session AND state <> 'delivered' AND state = 'pending' AND sent_at < b.thinned_until)
-    FROM bookmarks b WHERE session = ?
-"""
+_BOOKMARK = "SELECT path, inode, reached, mark, has_old_mail FROM bookmarks WHERE session = ?"
 _THIN = """
     DELETE FROM sightings WHERE session = ? AND seen_at < ?
        AND NOT EXISTS (SELECT 1 FROM inbox i WHERE (i.session, i.id) = (sightings.session, sightings.id))
@@ -140,8 +135,9 @@ def _has_replays(db: Db, session: str) -> bool:
 def _save(db: Db, session: str, scan: Scan, now: float) -> list[str]:
     if scan.from_start:
         db.execute("DELETE FROM sightings WHERE session = ?", [session])
+        db.execute("DELETE FROM bookmarks WHERE session = ?", [session])
     db.execute(_RECORD, [session, now, json.dumps(scan.sightings)])
-    db.execute(_MARK, {"session": session, "from_start": scan.from_start, **scan.bookmark._asdict()})
+    db.execute(_MARK, {"session": session, **scan.bookmark._asdict()})
     proven = _proven(db, session, [sighting.id for sighting in scan.sightings])
     inbox.deliver(db, session, proven, "transcript", now)
     db.execute("DELETE FROM replays WHERE session = ?", [session])

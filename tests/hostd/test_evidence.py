@@ -73,7 +73,7 @@ def test_a_file_watch_finds_evidence_with_no_further_call(fleet, alice, tmp_path
         until(lambda sent=sent: alice.status(sent.id).state == "delivered", "the watch", timeout=20)  # before any round
 
 
-@pytest.mark.parametrize("failing", ["sync", "sync_folder"])
+@pytest.mark.parametrize("failing", ["sync", "sync_path"])
 def test_nothing_counts_until_an_fsync_succeeds(alice, bob, sent, monkeypatch, failing):
     def fail(_):
         raise OSError(errno.EIO, "Input/output error")

@@ -81,6 +81,16 @@ CREATE TABLE sightings (
     PRIMARY KEY (session, id, start, length, digest)
 ) WITHOUT ROWID;
 
+CREATE TABLE bookmarks (
+    session TEXT PRIMARY KEY,
+    path    TEXT NOT NULL,
+    inode   TEXT NOT NULL,
+    reached INTEGER NOT NULL,
+    mark    TEXT NOT NULL,
+    thinned_until REAL NOT NULL DEFAULT 0,  -- sightings of mail that was sent before this may have been dropped
+    has_old_mail  INTEGER NOT NULL DEFAULT 0  -- some has come since, so the transcript must be read from its start
+);
+
 -- Deliveries that came after their transcript had shown something of them, until the next check. That
 -- looks only at these and at what it has just sighted, so a backlog makes it no slower.
 CREATE TABLE replays (
@@ -91,16 +101,9 @@ CREATE TABLE replays (
 ) WITHOUT ROWID;
 CREATE TRIGGER replayed AFTER INSERT ON inbox BEGIN
     INSERT OR IGNORE INTO replays SELECT session, id FROM sightings WHERE session = new.session AND id = new.id;
+    UPDATE bookmarks SET has_old_mail = 1 WHERE session = new.session AND new.sent_at < thinned_until;
 END;
 CREATE TRIGGER revived AFTER UPDATE OF state ON inbox WHEN new.state = 'pending' BEGIN
     INSERT OR IGNORE INTO replays SELECT session, id FROM sightings WHERE session = new.session AND id = new.id;
+    UPDATE bookmarks SET has_old_mail = 1 WHERE session = new.session AND new.sent_at < thinned_until;
 END;
-
-CREATE TABLE bookmarks (
-    session TEXT PRIMARY KEY,
-    path    TEXT NOT NULL,
-    inode   TEXT NOT NULL,
-    reached INTEGER NOT NULL,
-    mark    TEXT NOT NULL,
-    thinned_until REAL NOT NULL  -- sightings of mail that was sent before this may have been dropped
-);
