@@ -6,7 +6,7 @@ PROGRAM := $(BIN)/python -m tests.rig.programs
 CARGO := $(BIN)/python -m tests.rig.rust
 WITH_NODE := PATH="$$(dirname "$$($(PROGRAM) node)"):$$PATH"
 
-.PHONY: demo test test-all lint bench soak generate setup clean
+.PHONY: demo test test-all lint bench soak fuzz generate setup clean
 
 demo: $(READY)  ## Run the main job: two hosts, one crash, nothing lost
 	$(BIN)/roger demo
@@ -39,6 +39,10 @@ bench: $(READY)  ## Speed and scale beside the peers. PARTS="latency rest" picks
 soak: $(READY)  ## 100,000 messages through at least 500 faults; SEED= deals the same faults again
 	$(BIN)/python -m tests.faults.soak $(if $(SEED),--seed $(SEED))
 
+fuzz: $(READY)  ## The parsers under a coverage-guided fuzzer, on Linux. EACH is the seconds for each of them
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[fuzz]'
+	$(BIN)/python -m tests.hostile.fuzz $(EACH)
+
 generate: $(READY)  ## Rewrite the files that follow from the contract
 	$(BIN)/python -m roger_ops.generate
 
@@ -52,5 +56,5 @@ $(READY): pyproject.toml constraints.txt
 	@touch $@
 
 clean:
-	rm -rf .venv .tools .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache
+	rm -rf .venv .tools .mypy_cache .ruff_cache .pytest_cache .fuzz .hypothesis .import_linter_cache
 	rm -rf $(addprefix adapters/rust/,target .cargo Cargo.lock)

@@ -102,7 +102,7 @@ class Stream:
             if len(self._sent) > self._thin_at:  # a stream outlives its sessions. Settled mail is not sent again anyway
                 waiting = await db.fetch(_WAITING, self._host, list(self._sent))
                 self._sent = {session: self._sent[session] for (session,) in waiting}
-                self._thin_at = 2 * len(self._sent) + _FEW_SESSIONS
+                self._thin_at = len(self._sent) + _FEW_SESSIONS
             rows = await db.fetch(_PAGE, self._host, self._sent, self._replay, limits.BATCH_ITEMS, limits.BATCH_BYTES)
         page = []
         for row in rows:

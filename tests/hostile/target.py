@@ -13,6 +13,7 @@ import httpx
 import psutil
 
 from roger_contract import limits
+from roger_contract.models.local import Hello, Transcript
 from roger_ops.local_fleet import LocalFleet
 from roger_wilco import Client, channel
 from tests.rig.waiting import TIMEOUT, until
@@ -53,7 +54,8 @@ def running(folder, postgres, hosts=("a", "b"), shortened=IMPATIENT, policy=None
 class Target(LocalFleet):
     def agent(self, name, host):
         path = self.folder / f"{name}.jsonl"
-        agent = self.closers.enter_context(Client(name, transcript=str(path), config=self.config(host)))
+        hello = Hello(session=name, pid=os.getpid(), transcript=Transcript("plain", str(path)))
+        agent = self.closers.enter_context(Client(hello, config=self.config(host)))
         agent.identity(alias=name, workspace="app")
         agent.id, agent.transcript = name, path
         return agent
@@ -63,7 +65,11 @@ class Target(LocalFleet):
         for sender, recipient in ((self.alice, self.bob), (self.bob, self.alice)):
             sent = sender.send(recipient.id, secrets.token_hex(8), priority="quiet")
             assert sent.state == "accepted"
-            save(recipient, recipient.receive(wait=TIMEOUT).text)
+            text = ""
+            while sent.id not in text:  # other mail may come first
+                text = recipient.receive(wait=TIMEOUT).text
+                assert text
+                save(recipient, text)
             assert sender.wait([sent.id], timeout=TIMEOUT).messages[0].state == "delivered"
 
     @contextmanager

@@ -1,0 +1,147 @@
+"""Every route against every wrong secret, and every operation against another host's session."""
+
+import asyncio
+import json
+import re
+
+import asyncpg
+import pytest
+
+from roger_contract import operations as op
+from roger_contract import trust
+from roger_coordinator import app
+from roger_coordinator.handlers import HANDLERS
+from roger_coordinator.web.actions import ACTIONS
+from roger_coordinator.web.routes import KEY_HEADER
+from tests.hostile.target import ask, save
+from tests.rig.waiting import TIMEOUT, until
+
+# They hold nothing secret, and change nothing for a stranger. Any route that is not named here must refuse one.
+PUBLIC = {"/health", trust.CA_PATH, "/", "/board", "/board/", "/board/{name}", "/board/api/sign-out"}
+
+
+def routes():
+    app.add_trust(built := app.create(None, None), None, None, None)
+    assert {route.path for route in built.routes} >= PUBLIC | {operation.path for operation in HANDLERS}
+    for route in built.routes:
+        if route.path not in PUBLIC:
+            paths = [route.path.format(name=name) for name in ACTIONS] if "{" in route.path else [route.path]
+            yield from ((method, path) for method in route.methods - {"HEAD"} for path in paths)
+
+
+def rows(target, postgres):
+    """All that Postgres holds, but for what time alone changes."""
+    moving = {"coordinator", "daemons"}
+
+    async def read():
+        db = await asyncpg.connect(postgres.url(target.database))
+        tables = {row[0] for row in await db.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")}
+        row = "(to_jsonb(t) - '{seen_at,seen_up,live_until,live_until_up}'::text[])::text"
+        found = {(name, r[0]) for name in tables - moving for r in await db.fetch(f"SELECT {row} FROM {name} t")}
+        await db.close()
+        return found
+
+    return asyncio.run(read())
+
+
+@pytest.fixture(scope="module")
+def secrets(shared_target):
+    def administer(*arguments):
+        return shared_target.roger(*arguments, "--json", "--config", shared_target.config("coordinator"))
+
+    shared_target.add_host("revoked")
+    administer("host", "revoke", "revoked")
+    return {
+        "token": json.loads(administer("token", "add", "ci"))["token"],
+        "invitation": re.search(r"rwi_[^\s\"]+", administer("host", "invite", "guest"))[0],
+        "host": shared_target.credential("a"),
+        "revoked": shared_target.credential("revoked"),
+        "one letter short": shared_target.credential("a")[:-1],
+        "long": "x" * 20_000,
+        "none": None,
+    }
+
+
+def test_each_route_takes_its_own_kind_of_secret_and_no_other(secrets, target, postgres):
+    def wanted(path):
+        apart = {trust.JOIN.path: "invitation", trust.TOKEN_SEND.path: "token"}
+        return "sign-in" if path.startswith("/board/") else apart.get(path, "host")
+
+    before, admitted = rows(target, postgres), []
+    for kind, secret in secrets.items():
+        http = target.http(secret, "alice")
+        for method, path in routes():
+            if kind != wanted(path):
+                body = {"code": (secret or "")[:200]} if path.endswith("sign-in") else {"to": "bob", "body": "x"}
+                with http.stream(method, path, json=body, headers={KEY_HEADER: (secret or "")[:200]}) as answer:
+                    if answer.status_code not in (401, 403) or not json.loads(answer.read())["error"]["message"]:
+                        admitted.append((kind, path, answer.status_code))
+    assert admitted == []
+    assert rows(target, postgres) == before
+
+
+def test_no_host_acts_for_the_session_of_another(target, postgres):
+    alice, bob = target.alice, target.bob
+    bob.claim("bobs-work")
+    bob.room_join("club")
+    post, own = bob.send("#club", "A post").id, bob.send("alice", "From bob").id
+    task = alice.send("bob", "For bob", task=True).id
+    until(lambda: {alice.status(task).state, bob.status(own).state} == {"received"}, "the receipts")
+    before = rows(target, postgres)
+    [inbox] = [row for table, text in before if table == "inboxes" and (row := json.loads(text))["session"] == "bob"]
+    delivery = {"session": "bob", "id": task, "seq": inbox["last_seq"]}
+
+    club, about = {"room": "club"}, {"id": task}
+    requests = {
+        **dict.fromkeys(("status", "nudge", "read", "file", "thread", "retry"), about),
+        **dict.fromkeys(("room_join", "room_leave", "room_members", "room_history"), club),
+        "identity": {"alias": "mallory"},
+        "rank": {"rank": 5},
+        "find": {"who": "alice"},
+        "send": {"to": "alice", "body": "forged"},
+        "reply": {"re": task, "body": "forged", "move": "result"},
+        "cancel": {"id": own},
+        "wait": {"ids": [own], "timeout": 0},
+        "ping": {"to": "alice"},
+        "claim": {"keys": ["more"]},
+        "release": {"keys": ["bobs-work"]},
+        "conflicts": {"paths": ["a"]},
+        "entity": {"label": "x"},
+        "room_create": {"room": "new"},
+        "room_set": club | {"topic": "forged"},
+        "react": {"id": post},
+        "guard_release": {"who": "bob"},
+        "guard_cap": {"who": "bob", "perHour": 0},
+        "register": {"session": "bob", "workspace": "app"},
+        "heartbeat": {"live": [{"session": "bob", "activity": "working"}], "gone": ["bob"], "ended": ["bob"]},
+        "sends": {"items": [{"session": "bob", "send": {"to": "alice", "body": "forged"}}]},
+        "report": {
+            "receipts": [delivery | {"epoch": inbox["epoch"]}],
+            "outcomes": [delivery | {"state": "delivered", "evidence": "transcript"}, delivery | {"state": "dead"}],
+            "rings": [{"session": "bob", "id": task, "outcome": "submitted"}],
+        },
+    }
+    # These need no session, so any host may ask. The link's operations answer for each item.
+    anybodys = {op.ABOUT, op.BOARD, op.STATUS, op.READ, op.THREAD, op.LOG, op.ENTITY, op.RETRY}
+    anybodys |= {op.ROOMS, op.ROOM_MEMBERS, op.ROOM_HISTORY}
+    as_bob, answers = target.http(target.credential("a"), "bob"), {}
+    for operation in HANDLERS:
+        answers[operation] = answer = as_bob.post(operation.path, json=requests.get(operation.name, {}))
+        assert answer.status_code != 422, f"Give {operation.name} a request above: {answer.text}"
+    codes = {operation.name: a.json().get("error", {}).get("code") for operation, a in answers.items()}
+    others = {name: code for name, code in codes.items() if code != "forbidden" and op.OPERATIONS[name] not in anybodys}
+    assert others == {"register": "session_busy", "heartbeat": None, "sends": None, "report": None}
+    assert answers[op.SENDS].json()["verdicts"][0]["error"]["code"] == "forbidden"
+    assert answers[op.HEARTBEAT].json()["unknown"] == ["bob"]
+    assert rows(target, postgres) == before
+
+    # Nor does the socket of a lead there, with a hello that was refused or with one of the link's operations.
+    peer = target.plug()
+    for name, operation in op.OPERATIONS.items():
+        assert ask(peer, "hello", {"session": "bob"})["error"]["code"] == "session_busy"
+        if operation not in (op.HELLO, op.HEALTH):
+            expected = ("unknown_operation",) if operation.scope == "link" else ("session_busy", "validation_failed")
+            assert ask(peer, name, requests.get(name, {}))["error"]["code"] in expected
+    assert rows(target, postgres) == before
+    for agent in (alice, bob):
+        save(agent, agent.receive(wait=TIMEOUT).text)
