@@ -65,7 +65,8 @@ def _unpack(packages, folder, release, prefix):
         if prefix:
             as_if_bare = ["-o", f"Dir::State::status={os.devnull}", "--simulate", "--no-install-recommends"]
             plan = _run([*apt, *as_if_bare, "install", *packages], scratch)
-            packages = {*packages, *re.findall(rf"(?m)^Inst ({prefix}\S+)", plan)}
+            # From the plan, since a name that was asked for may be one that another package provides.
+            packages = [p for p in re.findall(r"(?m)^Inst (\S+)", plan) if p in packages or p.startswith(prefix)]
         _run([*apt, "download", *packages], scratch)
         for package in Path(scratch).glob("*.deb"):
             _run(["dpkg-deb", "--extract", str(package), "root"], scratch)

@@ -1,4 +1,4 @@
-"""Cargo for `adapters/rust`: the machine's own or else conda-forge's, with Debian's crates where there is apt.
+"""Cargo for `adapters/rust`: the machine's own or else conda-forge's, and on Debian that system's crates.
 
 `python -m tests.rig.rust ARGUMENT...` prepares the crate's folder, and runs cargo there.
 """
@@ -6,6 +6,8 @@
 import hashlib
 import json
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -51,11 +53,10 @@ def toolchain():
 
 @cache
 def _prepare():
-    if not shutil.which("apt-get"):
+    if not (sys.platform == "linux" and platform.freedesktop_os_release()["ID"] == "debian"):
         return  # cargo fetches the crates in its ordinary way
     manifest = tomllib.loads((CRATE / "Cargo.toml").read_text())
-    names = sorted({*manifest["dependencies"], "serde_derive"})
-    packages = [*(f"librust-{name.replace('_', '-')}-dev" for name in names), "libssl-dev"]
+    packages = [*(_package(*dependency) for dependency in manifest["dependencies"].items()), "libssl-dev"]
     root = debian.unpacked(f"crates-{hashlib.sha256(str(packages).encode()).hexdigest()[:8]}", packages, "librust-")
     # Debian keeps OpenSSL's headers in two folders, and its crate takes one.
     for header in root.glob("usr/include/*-linux-*/openssl/*.h"):
@@ -72,6 +73,14 @@ def _prepare():
         config.parent.mkdir(exist_ok=True)
         config.write_text(text)
         (CRATE / "Cargo.lock").unlink(missing_ok=True)  # it names the versions of another source
+
+
+def _package(crate, requirement):
+    """Debian's name for whichever package has a compatible version, such as librust-serde-1+derive-dev."""
+    requirement = {"version": requirement} if isinstance(requirement, str) else requirement
+    series = re.match(r"0\.\d+|\d+", requirement["version"])[0]
+    (feature,) = requirement.get("features", ["default"])
+    return f"librust-{crate}-{series}+{feature}-dev".replace("_", "-")
 
 
 if __name__ == "__main__":

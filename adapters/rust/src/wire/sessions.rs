@@ -39,6 +39,8 @@ words! {
         Active = "active",
         Archived = "archived",
         Ended = "ended",
+        /// The coordinator has lost it, and keeps its mail until it registers again.
+        Awaited = "awaited",
     }
 }
 
