@@ -25,3 +25,12 @@ def test_every_link_leads_somewhere():
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []
+
+
+def test_every_function_that_a_link_names_is_in_that_file():
+    missing = []
+    for page in PAGES:
+        for name, path in re.findall(r"\[`(\w+)`\]\((\.\./tests/[^)]+\.py)\)", page.read_text()):
+            if f"def {name}(" not in (page.parent / path).read_text():
+                missing.append(f"{page.name}: {name}")
+    assert missing == []

@@ -106,7 +106,7 @@ class Outbox:
         if obstacle := self._obstacle(session):
             return obstacle.message
         if session in self._deferred and not self._one_by_one:
-            return "a rate limit defers it, or an earlier send that it must not overtake"
+            return "it waits for a rate limit, its session's arrival, a message that it answers, or an earlier send"
         return "the coordinator has not taken it yet. If that lasts, the daemon's log says why"
 
     async def withdraw(self, session: str, request: Cancel) -> Status | None:

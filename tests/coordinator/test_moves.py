@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -15,6 +17,29 @@ def test_a_stopped_recipient_gets_all_three_in_order_when_it_resumes(fleet, alic
 def test_a_live_session_cannot_be_resumed_elsewhere(fleet, bob):
     with refused("session_busy", "host b"):
         fleet.agent(host="a", session=bob.id)
+
+
+@pytest.mark.parametrize("leaves", [True, False])
+def test_what_it_queued_on_arriving_waits_a_while_for_the_old_host_to_let_go(fleet, alice, bob, leaves):
+    fleet.stop_coordinator()
+    sent = fleet.agent(host="a", session=bob.id).send("alice", "from here")
+    fleet.start_coordinator()
+    until(lambda: "rate limit" in (alice.status(sent.id).why or ""), "it to wait")
+    if leaves:
+        bob.leave()
+        bob.host.beat()
+        assert [mail["id"] for mail in alice.take()] == [sent.id]
+    else:
+        fleet.advance(6 * 60)
+        assert "session_busy" in alice.sees(sent.id, "refused").reason
+
+
+def test_a_word_given_while_the_clock_was_ahead_does_not_keep_it_live_for_days(fleet, alice, bob):
+    fleet.advance(2 * 86400, coordinator_was_up=False)
+    bob.host.stop()
+    fleet.advance(-2 * 86400, coordinator_was_up=False)
+    fleet.advance(120)
+    assert fleet.agent(host="a", session=bob.id).at == bob.at
 
 
 def test_undelivered_mail_follows_and_the_old_host_stops_offering(fleet, alice, bob):

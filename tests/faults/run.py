@@ -75,9 +75,9 @@ class Run:
 
     async def _drain(self):
         began = troubled = time.monotonic()
-        while (now := time.monotonic()) - troubled < _STEADY_SECONDS:
+        while time.monotonic() - troubled < _STEADY_SECONDS:
             if backlog := await self._backlog():
-                troubled = now
+                troubled = time.monotonic()
             if troubled - began > self._patience:
                 break
             await asyncio.sleep(0.2)

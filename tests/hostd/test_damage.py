@@ -1,6 +1,7 @@
 """A host's SQLite file is deleted or damaged."""
 
 import os
+import shutil
 import sqlite3
 
 import pytest
@@ -41,6 +42,33 @@ def test_queued_sends_and_unread_mail_outlast_the_file(fleet, alice, bob, harm):
     assert [mail["id"] for mail in alice.take()] == [unread.id]
     assert alice.status(gone_out.id).state == "delivered"
     assert (alice.host.state_dir / "damaged.sqlite").exists() == (harm is overwrite)
+
+
+def test_a_file_that_has_silently_lost_its_latest_commits_is_noticed(fleet, alice, bob):
+    fleet.stop_coordinator()
+    sent = [alice.send("bob", "1")]
+    alice.host.stop()
+    earlier = (file := alice.host.state_dir / "host.sqlite").read_bytes()
+    alice.host.start()
+    sent.append(alice.send("bob", "2"))
+    alice.host.stop()
+    file.write_bytes(earlier)
+    alice.host.start()
+    fleet.start_coordinator()
+    assert [mail["id"] for mail in bob.take(2)] == [one.id for one in sent]
+
+
+def test_a_send_that_a_crash_kept_out_of_the_journal_gets_there_when_it_is_repeated(fleet, alice, bob):
+    fleet.stop_coordinator()
+    sent = alice.send("bob", "1")
+    alice.host.stop()
+    shutil.rmtree(alice.host.state_dir / "journal")
+    alice.host.start()
+    assert alice.send("bob", "1", id=sent.id).repeat
+    alice.host.stop()
+    delete(alice.host.state_dir / "host.sqlite")
+    alice.host.start()
+    assert alice.status(sent.id).state == "queued"
 
 
 def test_a_file_that_is_deleted_under_a_running_daemon_is_noticed(fleet, alice):

@@ -5,9 +5,11 @@ import os
 
 import pytest
 
-from roger_contract import limits
+from roger_contract import ids, limits
+from roger_contract.models.link import Outgoing
+from roger_contract.models.messages import Send
 from roger_coordinator import hosts
-from roger_hostd import journal
+from roger_hostd import journal, recovery
 from roger_ops import configs
 from tests.rig.waiting import until
 
@@ -130,6 +132,35 @@ def test_a_result_waits_for_its_task_but_not_for_ever(fleet, backup, alice, bob,
     assert alice.sees(task.id, "delivered").task.state == ("open" if late else "done")
 
 
+def test_a_queued_reply_waits_for_the_forgotten_message_that_it_answers(fleet, backup, alice, bob):
+    restore = backup()
+    task, replies = alice.send("bob", "build it", task=True), []
+    bob.take()
+    alice.host.stop()
+    restore(meanwhile=lambda: replies.append(bob.reply(task.id, "built", move="result")))
+    until(lambda: "rate limit" in (bob.status(replies[0].id).why or ""), "it to wait")
+    alice.host.start()
+    assert [mail["id"] for mail in alice.take()] == [replies[0].id]
+    assert alice.status(task.id).task.state == "done"
+
+
+def test_queued_mail_goes_though_its_senders_move_is_forgotten(fleet, backup, alice, bob):
+    restore = backup()
+    bob.leave()
+    bob.host.beat()
+    moved, sent = fleet.agent(host="a", session=bob.id), []
+    restore(meanwhile=lambda: sent.append(moved.send("alice", "from here")))
+    until(lambda: "rate limit" in (alice.status(sent[0].id).why or ""), "it to wait")
+    fleet.advance(2 * limits.MINUTE)
+    assert [mail["id"] for mail in alice.take()] == [sent[0].id]
+
+
+def test_what_is_sent_again_stays_ahead_when_the_outbox_is_rebuilt():
+    newer, older = (Outgoing(session="s", send=Send("bob", "hi", id=ids.mint())) for _ in range(2))
+    arrears = recovery.unsent([journal.Entry(at=1, queued=[newer]), journal.Entry(at=2, resent=[older])])
+    assert [parcel.item for parcel in arrears.parcels.values()] == [older, newer]
+
+
 def test_what_was_cancelled_or_refused_stays_so(fleet, backup, alice, bob):
     bob.host.stop()
     older = alice.send("bob", "older than the backup")
@@ -206,13 +237,20 @@ def test_a_journal_is_never_sent_to_another_fleet(fleet, alice, bob):
     assert (alice.send("bob", "next").state, alice.host.parts.series.era) == ("accepted", 0)
 
 
-def test_a_journal_that_cannot_be_written_stops_no_send(alice, bob, caplog):
+def test_a_journal_that_cannot_be_written_stops_no_send_and_catches_up(fleet, backup, alice, bob, caplog):
+    restore = backup()
     alice.host.stop()
     (folder := alice.host.state_dir / journal.FOLDER).rename(folder.with_name("aside"))
     folder.touch()
     alice.host.start()
-    assert [alice.send("bob", body).state for body in "12"] == ["accepted"] * 2
+    sent = [alice.send("bob", body) for body in "12"]
+    assert [(one.state, one.cautions[0].code) for one in sent] == [("accepted", "unjournalled")] * 2
     assert caplog.text.count("cannot write the journal") == 1
+    folder.unlink()
+    until(lambda: not alice.host.parts.journal.is_behind, "the journal to catch up")
+    restore()
+    settled(alice)
+    assert [mail.id for mail in bob.mailbox()] == [one.id for one in sent]
 
 
 def test_the_journal_keeps_to_its_size_and_its_age(fleet, alice, bob, monkeypatch):
