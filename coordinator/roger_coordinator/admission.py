@@ -49,6 +49,10 @@ class Admission:
             if earlier := self._ledger.earlier(route.entry):
                 route.entry.refused = earlier.refused
                 return RogerError.from_wire(earlier.error) if earlier.error else self._repeat(route, earlier.message_id)
+            if route.item.cancelled and not route.stub:  # so that an attempt which is still on its way is a repeat
+                route.entry.cancelled = route.item.cancelled
+                self._ledger.record(route.entry)
+                return Verdict(sent=Sent(id=route.entry.id, state="cancelled"))
             if error := self._deferred.get(route.item.session) or route.error:
                 raise error
             verdict = await (self._admit_again if route.stub else self._admit)(route, route.sender)

@@ -19,10 +19,10 @@ _LOAD = """
     FROM unnest($2::text[], $3::text[]) AS k(sender, key) JOIN sends USING (sender, key)
 """
 _WRITE = """
-    INSERT INTO sends (id, sender, key, fingerprint, message_id, refused, error)
-    SELECT id, sender, key, fingerprint, message_id, refused::jsonb, error::jsonb
-    FROM unnest($1::uuid[], $2::text[], $3::text[], $4::bytea[], $5::uuid[], $6::text[], $7::text[])
-        AS s(id, sender, key, fingerprint, message_id, refused, error)
+    INSERT INTO sends (id, sender, key, fingerprint, message_id, refused, error, cancelled)
+    SELECT id, sender, key, fingerprint, message_id, refused::jsonb, error::jsonb, cancelled
+    FROM unnest($1::uuid[], $2::text[], $3::text[], $4::bytea[], $5::uuid[], $6::text[], $7::text[], $8::text[])
+        AS s(id, sender, key, fingerprint, message_id, refused, error, cancelled)
 """
 
 
@@ -35,6 +35,7 @@ class Entry:
     message_id: str
     refused: list[dict[str, Any]] | None = None
     error: dict[str, Any] | None = None
+    cancelled: str | None = None
 
 
 class Ledger:
@@ -65,7 +66,7 @@ class Ledger:
     def record(self, entry: Entry) -> None:
         if entry.id in self._by_id:
             return
-        if entry.error or (entry.sender, entry.key) in self._by_key:
+        if entry.error or entry.cancelled or (entry.sender, entry.key) in self._by_key:
             entry.key = None  # a refusal leaves its key free, and a repeat does not take it over
         self._by_id[entry.id] = entry
         if entry.key:
@@ -74,10 +75,11 @@ class Ledger:
 
     async def flush(self) -> None:
         rows = [
-            (e.id, e.sender, e.key, e.fingerprint, e.message_id, _json(e.refused), _json(e.error)) for e in self._new
+            (e.id, e.sender, e.key, e.fingerprint, e.message_id, _json(e.refused), _json(e.error), e.cancelled)
+            for e in self._new
         ]
         if rows:
-            await self._tx.db.execute(_WRITE, *columns(rows, 7))
+            await self._tx.db.execute(_WRITE, *columns(rows, 8))
 
 
 def _json(value: object) -> str | None:

@@ -27,7 +27,7 @@ _CANDIDATES = """
     UNION (SELECT id::text FROM messages WHERE id BETWEEN $2 AND $3 LIMIT 4)
     UNION (SELECT message_id::text FROM sends WHERE id BETWEEN $2 AND $3 LIMIT 4)
     UNION (SELECT message_id::text FROM sends WHERE right(id::text, 8) = $1
-           AND (id <> message_id OR error IS NOT NULL OR final_state IS NOT NULL) LIMIT 4)
+           AND (id <> message_id OR error IS NOT NULL OR cancelled IS NOT NULL OR final_state IS NOT NULL) LIMIT 4)
 """
 # Of several deliveries, the reader sees its own. A post that did not reach it is shown as sent to the room.
 _LOAD = """
@@ -120,10 +120,12 @@ async def status_of(tx: Tx, message_id: str) -> Status:
 async def _without_deliveries(tx: Tx, message_id: str) -> Status:
     if await tx.db.fetchval("SELECT true FROM messages WHERE id = $1", message_id):
         return Status(id=message_id, state="accepted", reason="it is kept, and was for no inbox", deliveries=[])
-    row = await tx.db.fetchrow("SELECT final_state, error FROM sends WHERE id = $1", message_id)
+    row = await tx.db.fetchrow("SELECT final_state, error, cancelled FROM sends WHERE id = $1", message_id)
     if row and row["error"]:
         error = RogerError.from_wire(row["error"])
         return Status(id=message_id, state="refused", reason=f"{error.code}: {error.message}", deliveries=[])
+    if row and row["cancelled"]:
+        return Status(id=message_id, state="cancelled", reason=row["cancelled"], deliveries=[])
     if row and row["final_state"]:
         return Status(id=message_id, state=row["final_state"], reason="it is no longer kept", deliveries=[])
     raise RogerError("not_found", f"The message {message_id} is no longer remembered.")

@@ -90,7 +90,8 @@ async def _aim(tx: Tx, route: Route, sender: Caller) -> None:
     elif stub := route.stub:
         route.original, route.target = await tx.db.fetchrow(_ORIGINAL, stub.re), Room(stub.room) if stub.room else None
         # The task is in another host's journal. If that is long in coming, the move goes as a plain message.
-        if stub.move and not route.original and (route.item.queued_for or 0) < tx.policy.live_seconds:
+        may_wait = stub.move and not route.original and (route.item.queued_for or 0) < tx.policy.live_seconds
+        if may_wait and not await tx.db.fetchval("SELECT true FROM sends WHERE id = $1", stub.re):
             raise _too_early()
     elif reply := route.item.reply:
         try:

@@ -25,7 +25,7 @@ async def sends(tx: Tx, batch: Batch) -> Verdicts:
     while items := _independent(batch.items[len(verdicts) :]):
         verdicts += await _accept(tx, items, deferred)
     for item, verdict in zip(batch.items, verdicts, strict=True):
-        if item.stub and item.cancelled and isinstance(verdict, Verdict) and verdict.sent:
+        if item.cancelled and isinstance(verdict, Verdict) and verdict.sent:
             await _cancel_again(tx, item.session, Cancel(verdict.sent.id, item.cancelled))
     return Verdicts(
         verdicts=[v if isinstance(v, Verdict) else Verdict(error=Problem(**v.to_wire()["error"])) for v in verdicts],

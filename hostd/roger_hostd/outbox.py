@@ -145,10 +145,15 @@ class Outbox:
                 raise
 
     async def _tell_of_withdrawals(self) -> None:
-        for message_id, session, reason in await self._store.read(_withdrawn):
+        """The send goes too if it is at hand, so that its end is known beyond this host."""
+        for message_id, session, reason, stored in await self._store.read(_withdrawn):
             try:
-                await self._link.call(CANCEL, Cancel(message_id, reason), session)
-            except RogerError as error:  # not_found is the usual answer
+                if stored:
+                    item = replace(wire.parse(Outgoing, wire.decode(stored.encode())), cancelled=reason, queued_for=0)
+                    await self._courier.carry(first_batch([item]), self._series.era)
+                else:
+                    await self._link.call(CANCEL, Cancel(message_id, reason), session)
+            except RogerError as error:
                 if error.transient or error.code == "unauthorized":
                     raise
             await self._store.write(_end, message_id, "cancelled", reason)
@@ -295,4 +300,4 @@ def _withdraw(db: Db, session: str, request: Cancel) -> str | None:
 
 
 def _withdrawn(db: Db) -> list[sqlite3.Row]:
-    return db.execute("SELECT id, session, reason FROM outbox WHERE state = 'withdrawn'").fetchall()
+    return db.execute("SELECT id, session, reason, item FROM outbox WHERE state = 'withdrawn'").fetchall()

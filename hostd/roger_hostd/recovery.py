@@ -19,6 +19,7 @@ _PUT = """
     REPLACE INTO outbox (number, id, session, queued_at, state, reason, key, fingerprint, item)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 """
+_WITHDRAW = "UPDATE outbox SET state = 'withdrawn', reason = ?, key = NULL WHERE id = ?"
 _UNDECIDED = ("rate_limited", "unknown_session")  # such a send is tried again
 _RESTORED = "The coordinator's database went back to an older state."
 _UNDONE = f"{_RESTORED} It may have forgotten your latest {{}}. Check what you hold, and do it again if need be."
@@ -57,7 +58,8 @@ class Arrears:
         for name in names:
             content: Any = {"send" if item.send else "reply": replace(item.content, id=name)}
             again = replace(item, stub=verdict.stub, queued_for=None, **content)
-            self.parcels.setdefault(name, Parcel(item.session, at, again))
+            parcel = self.parcels.setdefault(name, Parcel(item.session, at))
+            parcel.item = parcel.item or again
 
     def refuse(self, item: Outgoing, error: Problem, at: float) -> None:
         self.parcels[item.content.id or ""] = Parcel(
@@ -73,11 +75,12 @@ class Arrears:
 
     def cancel(self, change: Change, at: float) -> None:
         assert change.cancelled is not None
-        parcel = self.parcels.get(change.cancelled)
-        if parcel and parcel.item and parcel.item.stub:
-            parcel.item.cancelled = change.reason or "its sender cancelled it"
+        parcel = self.parcels.setdefault(change.cancelled, Parcel(change.session, at))
+        reason = change.reason or "its sender cancelled it"
+        if parcel.item and parcel.item.stub:
+            parcel.item.cancelled = reason
         else:
-            self.parcels[change.cancelled] = Parcel(change.session, at, None, "withdrawn", change.reason)
+            parcel.state, parcel.reason = "withdrawn", reason
 
 
 def unsent(entries: Iterable[Entry]) -> Arrears:
@@ -145,7 +148,10 @@ def enter(db: Db, arrears: Arrears, sessions: list[str]) -> None:
     [first] = db.execute("SELECT min(0, coalesce(min(number), 0)) FROM outbox").fetchone()
     for number, (message_id, parcel) in enumerate(arrears.parcels.items(), first - len(arrears.parcels)):
         item = parcel.item
-        content = (item.content.key, fingerprint(item.content), wire.encode(item).decode()) if item else (None, b"", "")
+        if parcel.state == "withdrawn" and db.execute(_WITHDRAW, [parcel.reason, message_id]).rowcount:
+            continue
+        key = item.content.key if item and parcel.state == "queued" else None
+        content = (key, fingerprint(item.content), wire.encode(item).decode()) if item else (None, b"", "")
         db.execute(_PUT, [number, message_id, parcel.session, parcel.at, parcel.state, parcel.reason, *content])
     for session, operations in arrears.undone.items():
         inbox.add_note(db, session, _UNDONE.format(", ".join(sorted(operations)).replace("_", " ")), wakes=True)

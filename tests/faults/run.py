@@ -117,7 +117,7 @@ class Run:
             with Channel({"session": agent.name}, str(agent.daemon.config)) as line:
                 for send in (send for send in sends if send.session == agent.name):
                     statuses[send.id] = status = _status(line, send)
-                    # What ended in an outbox is known to that host alone, which its sender may have left.
+                    # A refusal that a restore forgot is known to that host alone, which its sender may have left.
                     if status["state"] is None and send.host != agent.daemon.name:
                         with Channel({"script": "asker"}, str(self.stage.folder / f"{send.host}.json")) as former:
                             statuses[send.id] = _status(former, send)

@@ -159,6 +159,17 @@ def test_a_queued_message_can_be_cancelled(fleet, alice, bob):
     assert (alice.status(regretted.id).state, alice.status(regretted.id).reason) == ("cancelled", "no!")
 
 
+def test_a_send_that_was_cancelled_while_queued_is_known_as_such_on_every_host(fleet, alice, bob):
+    fleet.stop_coordinator()
+    sent = alice.send("bob", "never mind")
+    alice.cancel(sent.id, "a mistake")
+    fleet.start_coordinator()
+    until(lambda: fleet.sql("SELECT FROM sends WHERE id = $1", sent.id), "the coordinator to hear of it")
+    assert (bob.status(sent.id[-8:]).state, bob.status(sent.id).reason) == ("cancelled", "a mistake")
+    assert alice.send("bob", "never mind", id=sent.id).state == "cancelled"  # as an attempt that came late would be
+    assert bob.mailbox() == []
+
+
 def test_a_cancel_reaches_a_queued_message_that_had_been_committed_after_all(fleet, alice, bob):
     committed = alice.send("bob", "x")
     fleet.stop_coordinator()

@@ -95,7 +95,7 @@ class Outgoing:
     stub: Annotated[str, Field(max_length=limits.BATCH_BYTES)] | None = None
     """From the verdict that once accepted it. It gets the same recipients and envelope again, past every limit."""
     cancelled: Note | None = None
-    """With a stub: it was cancelled afterwards, for this reason."""
+    """It was cancelled, for this reason. If it was never accepted, only that is recorded."""
     send: Send | None = None
     reply: Reply | None = None
 

@@ -155,12 +155,14 @@ CREATE TABLE sends (
     message_id  uuid NOT NULL,  -- differs from id when this was a repeat of an earlier send
     refused     jsonb,  -- the recipients that a broadcast did not reach
     error       jsonb,  -- why a queued send was refused
+    cancelled   text,  -- why it was cancelled while it was queued
     final_state text,  -- set when the message is dropped
     decided_at  timestamptz NOT NULL DEFAULT clock()
 );
 CREATE UNIQUE INDEX ON sends (sender, key) WHERE key IS NOT NULL;
 CREATE INDEX ON sends (decided_at);
-CREATE INDEX ON sends (right(id::text, 8)) WHERE id <> message_id OR error IS NOT NULL OR final_state IS NOT NULL;
+CREATE INDEX ON sends (right(id::text, 8))
+    WHERE id <> message_id OR error IS NOT NULL OR cancelled IS NOT NULL OR final_state IS NOT NULL;
 
 -- What a host must do about deliveries that it may already hold. It acknowledges each by number.
 CREATE TABLE directives (
