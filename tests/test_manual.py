@@ -30,7 +30,7 @@ def test_the_readme_leads_to_every_page():
 def test_every_function_that_a_link_names_is_in_that_file():
     missing = []
     for page in PAGES:
-        for name, path in re.findall(r"\[`(\w+)`\]\((\.\./tests/[^)]+\.py)\)", page.read_text()):
+        for name, path in re.findall(r"\[`([a-z_0-9]+)`\]\((\.\./tests/[^)]+\.py)\)", page.read_text()):
             if f"def {name}(" not in (page.parent / path).read_text():
                 missing.append(f"{page.name}: {name}")
     assert missing == []

@@ -132,6 +132,12 @@ async def connect(url: str) -> "asyncpg.Connection[Any]":
             raise _bad_url() from None
 
 
+class _Pooled(asyncpg.Connection):  # type: ignore[type-arg]
+    async def close(self, *, timeout: float | None = None) -> None:
+        """The pool closes in a task that nobody awaits, and a polite farewell to a dead server would fail there."""
+        self.terminate()
+
+
 @asynccontextmanager
 async def opened(url: str, namespace: str, policy: Policy) -> AsyncIterator[Database]:
     pool = await asyncpg.create_pool(
@@ -140,6 +146,7 @@ async def opened(url: str, namespace: str, policy: Policy) -> AsyncIterator[Data
         max_size=_CONNECTIONS,
         timeout=TIMEOUT_SECONDS,
         command_timeout=TIMEOUT_SECONDS,
+        connection_class=_Pooled,
         init=_prepare,
         reset=_keep,
     )

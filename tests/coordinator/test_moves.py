@@ -30,7 +30,8 @@ def test_what_it_queued_on_arriving_waits_a_while_for_the_old_host_to_let_go(fle
         bob.host.beat()
         assert [mail["id"] for mail in alice.take()] == [sent.id]
     else:
-        fleet.advance(6 * 60)
+        for _ in range(6):  # in steps, so that b goes on vouching for it
+            fleet.advance(60)
         assert "session_busy" in alice.sees(sent.id, "refused").reason
 
 
