@@ -132,7 +132,7 @@ async def connect(url: str) -> "asyncpg.Connection[Any]":
             raise _bad_url() from None
 
 
-class _Pooled(asyncpg.Connection):  # type: ignore[type-arg]
+class _Pooled(asyncpg.Connection):
     async def close(self, *, timeout: float | None = None) -> None:
         """The pool closes in a task that nobody awaits, and a polite farewell to a dead server would fail there."""
         self.terminate()
