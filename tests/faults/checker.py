@@ -93,7 +93,9 @@ def nothing_arrives_unsent(run):
 
 
 def _first_showings(run, session):
-    return {showing.id: showing for showing in run.shown[session]}.values()
+    """Without those whose cancellation a restore undid, which come back after later mail has gone ahead."""
+    revived = {name for name, recipient in run.forgotten("cancellations") if recipient == session}
+    return {showing.id: showing for showing in run.shown[session] if showing.id not in revived}.values()
 
 
 def each_inbox_keeps_its_order(run):
@@ -228,7 +230,7 @@ def figures(run):
         "cancelled by their senders": states["cancelled"],
         "moves refused": sum(status["state"] == "refused" for status in run.statuses.values()),
         "lost, as their senders were warned": sum(_was_warned(s) and s.id not in run.deliveries for s in run.promised),
-        "repeats": sum(len(shown) - len(_first_showings(run, session)) for session, shown in run.shown.items()),
+        "repeats": sum(len(shown) - len({showing.id for showing in shown}) for shown in run.shown.values()),
         "forgotten by a restore": len(set(run.forgotten("messages"))),
         "tasks ended": sum(tasks[ending] for ending in _ENDINGS.values()),
         "claims granted": len(run.events["granted"]),

@@ -8,6 +8,7 @@ from tests.faults.deck import fault
 from tests.faults.postgres import Postgres
 from tests.faults.programs import eventually
 
+_CANCELLATIONS = "SELECT message_id::text, recipient FROM deliveries WHERE state = 'cancelled'"
 _ENDINGS = "SELECT id::text, state FROM tasks WHERE state NOT IN ('open', 'accepted')"
 _DISCONNECT = """
     SELECT count(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity
@@ -102,7 +103,7 @@ async def _rewinding(stage):
         before = await _contents(stage.primary)
         yield forgotten
         after = await _contents(stage.primary)
-        forgotten |= {what: sorted(before[what] - after[what]) for what in ("messages", "endings", "fences")}
+        forgotten |= {what: sorted(before[what] - after[what]) for what in before}
         stage.history.record("rewind", **forgotten, releases=sorted(after["fences"] - before["fences"]))
         for replica in stage.replicas:
             replica.relay.cut()
@@ -112,6 +113,7 @@ async def _contents(postgres):
     async with postgres.connected() as db:
         return {
             "messages": set(await db.fetchval("SELECT ARRAY(SELECT id::text FROM messages)")),
+            "cancellations": set(map(tuple, await db.fetch(_CANCELLATIONS))),
             "endings": set(map(tuple, await db.fetch(_ENDINGS))),
             "fences": set(await db.fetchval("SELECT ARRAY(SELECT fence FROM claims)")),
         }
