@@ -1,6 +1,5 @@
 """The clients' methods. Each takes its arguments, and its result's type, from the contract."""
 
-import dataclasses
 import os
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
@@ -25,7 +24,7 @@ def params_of(request: Any) -> dict[str, Any]:
     Defaults are left out, so that an older daemon meets a new field only when it is used.
     """
     return {
-        wire.key_of(name): params_of(value) if dataclasses.is_dataclass(value) else value
+        wire.key_of(name): params_of(value) if hasattr(value, "__dataclass_fields__") else value
         for name, value in vars(request).items()
         if value is not None and value is not getattr(type(request), name, None)
     }

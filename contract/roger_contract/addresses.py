@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from roger_contract.errors import RogerError
@@ -44,6 +45,7 @@ class Room(NamedTuple):
     name: str
 
 
+@lru_cache(maxsize=1024)
 def parse(text: str) -> Address | Alias | Broadcast | Room:
     if text.startswith("#") and re.fullmatch(ROOM, name := fold(text[1:])):
         return Room(name)

@@ -8,14 +8,16 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
+
+from pydantic_core import to_json
 
 from roger_contract import limits
 
 # Harnesses rewrite `<` and line separators. Terminals act on C1 controls and on marks that reverse text.
 _FRAGILE = re.compile("[<\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
 _START = re.compile(r'\{"id":"([0-9a-f-]{36})","(to|offset)":')
-_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
 
 class Sighting(NamedTuple):
@@ -31,18 +33,26 @@ Span = tuple[int, int]
 
 
 def line(fields: dict[str, Any]) -> str:
-    text = _compact({key: value for key, value in fields.items() if value is not None})
+    text = to_json({key: value for key, value in fields.items() if value is not None}).decode()
+    if text.isascii():  # then only two can occur, and this is far quicker
+        return text.replace("<", "\\u003c").replace("\x7f", "\\u007f")
     return _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def head(message_id: str, to: str, **fields: Any) -> str:
-    return line({"id": message_id, "to": to, **fields})[:-1] + ","
+def head(message_id: str, to: str, priority: str | None = None, signal: str | None = None) -> str:
+    return f'{{"id":"{message_id}",{_addressing(to, priority, signal)},'
+
+
+@lru_cache(maxsize=1024)
+def _addressing(to: str, priority: str | None, signal: str | None) -> str:
+    return line({"to": to, "priority": priority, "signal": signal})[1:-1]
 
 
 def tail(fields: dict[str, Any]) -> str:
     return line(fields)[1:]
 
 
+@lru_cache(maxsize=16)  # all of a batch is sent at one moment
 def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 

@@ -46,7 +46,7 @@ def _declare(
 
 def patience(request: object) -> float:
     """How long a request asks to be kept waiting, which every timeout on its way must allow for."""
-    return sum(getattr(request, name, 0) for name in ("wait", "timeout", "await_recipient"))
+    return getattr(request, "wait", 0) + getattr(request, "timeout", 0) + getattr(request, "await_recipient", 0)
 
 
 # fmt: off

@@ -15,10 +15,11 @@ def of_params(params: dict[str, Any]) -> float:
     """For a request that is still JSON, and has not been checked."""
     if isinstance(arguments := params.get("arguments"), dict):
         return of_tool(params.get("name"), arguments)
-    asked = (params.get(name) for name in ("wait", "timeout", "awaitRecipient"))
-    return sum(
-        min(seconds, limits.LONGEST_WAIT) for seconds in asked if isinstance(seconds, int | float) and seconds > 0
-    )
+    total: float = 0
+    for name in ("wait", "timeout", "awaitRecipient"):
+        if (seconds := params.get(name)) and isinstance(seconds, int | float) and seconds > 0:
+            total += min(seconds, limits.LONGEST_WAIT)
+    return total
 
 
 def of_tool(name: object, arguments: dict[str, Any]) -> float:

@@ -5,12 +5,13 @@ import difflib
 import json
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, dataclass_transform
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
-from pydantic_core import ErrorDetails, SchemaValidator
+from pydantic_core import ErrorDetails, SchemaValidator, from_json
 
 from roger_contract import limits
 from roger_contract.errors import RogerError, Unfamiliar
@@ -23,6 +24,7 @@ _UNFAMILIAR = {"unexpected_keyword_argument", "literal_error"}
 _REQUESTS: set[type] = set()
 
 
+@cache
 def key_of(field: str) -> str:
     return "from" if field == "sender" else to_camel(field)
 
@@ -55,20 +57,22 @@ def dump(value: object) -> Any:
 def encode(value: object) -> bytes:
     """A request leaves out its defaults, so that an older peer meets a new field only when it is used."""
     model = type(value)
-    return adapter(model).dump_json(value, by_alias=True, exclude_none=True, exclude_defaults=model in _REQUESTS)
+    return adapter(model).serializer.to_json(
+        value, by_alias=True, exclude_none=True, exclude_defaults=model in _REQUESTS
+    )
 
 
 def load(model: type[T], answer: Any) -> T:
     """Read what one of our own parts wrote: JSON as bytes or text, or already decoded."""
     try:
-        loaded: T = _read(adapter(model), answer)
+        loaded: T = _read(adapter(model).validator, answer)
     except ValidationError:  # a newer peer may have a state or a kind that this release lacks
         loaded = _read(_tolerant(model), answer)  # type: ignore[arg-type]
     return loaded
 
 
-def _read(reader: TypeAdapter[Any] | SchemaValidator, answer: Any) -> Any:
-    return reader.validate_json(answer) if isinstance(answer, bytes | str) else reader.validate_python(answer)
+def _read(reader: Any, answer: Any) -> Any:
+    return reader.validate_json(answer) if isinstance(answer, (bytes, str)) else reader.validate_python(answer)
 
 
 @cache
@@ -86,6 +90,8 @@ def _tolerant(model: type) -> SchemaValidator:
 
 
 def decode(raw: bytes) -> Any:
+    with suppress(ValueError):  # the standard parser is slower, but takes more, so that the error can name a field
+        return from_json(raw, allow_inf_nan=False, cache_strings="keys")
     try:
         return json.loads(raw.decode())
     except UnicodeDecodeError as error:
@@ -101,7 +107,7 @@ def parse(model: type[T], value: Any) -> T:
     if not isinstance(value, dict):
         raise invalid("Expected a JSON object.")
     try:
-        parsed: T = adapter(model).validate_python(_clean(value, "", 0, verbatim=False))
+        parsed: T = adapter(model).validator.validate_python(_clean(value, "", 0, verbatim=False))
     except ValidationError as error:
         problems = error.errors(include_url=False, include_input=False)
         # A misspelt key also shows as a missing one, and the misspelling is the cause.
@@ -124,7 +130,7 @@ def _clean(value: Any, field: str, depth: int, *, verbatim: bool) -> Any:
         return _storable(value, field)
     if isinstance(value, float) and not math.isfinite(value):
         raise invalid(f"{field}: JSON has no NaN or infinite numbers.", field)
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         return value
     if depth >= limits.DATA_NESTING:
         raise invalid(f"{field}: nested too deeply: the limit is {limits.DATA_NESTING} levels.", field)
@@ -134,11 +140,15 @@ def _clean(value: Any, field: str, depth: int, *, verbatim: bool) -> Any:
         return {_storable(k, field): _clean(v, field, depth + 1, verbatim=True) for k, v in value.items()}
     if len(value) > _KEYS:
         raise invalid(f"{field or 'The request'} has {len(value)} keys, and nothing here takes over {_KEYS}.", field)
-    return {
-        _storable(key, "a key"): _clean(item, key, 0 if key == "data" else depth + 1, verbatim=key == "data")
-        for key, item in value.items()
-        if item is not None
-    }
+    if "\0" in (keys := "".join(value)) or not keys.isascii():
+        _storable(keys, "a key")
+    cleaned = {}
+    for key, item in value.items():
+        if type(item) is str and item.isascii() and "\0" not in item:  # most are, and need no call
+            cleaned[key] = item
+        elif item is not None:
+            cleaned[key] = _clean(item, key, 0 if key == "data" else depth + 1, verbatim=key == "data")
+    return cleaned
 
 
 def _storable(text: str, field: str) -> str:

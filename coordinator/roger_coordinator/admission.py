@@ -36,7 +36,7 @@ class Admission:
 
     async def flush(self) -> None:
         await self._mentions.apply()
-        await self._ledger.flush()
+        self._bag.decided = self._ledger.new_rows()
         await self._holds.memory.flush()
         await self._desk.flush()
 
@@ -118,10 +118,11 @@ class Admission:
         if answered and state:
             self._move_on(answered, state, route, letter)
         task = self._open_task(route, letter, sender, owner) if owner else answered
-        await self._follow_up(route, letter, sender, owner)
+        if owner or audience:
+            await self._follow_up(route, letter, sender, owner)
         inboxes = self._bag.inboxes
         housed = [(copy, inboxes[copy.recipient].host) for copy in copies if copy.recipient in inboxes]
-        stub = Stub(letter.sent_at, letter.re, letter.thread, letter.move, letter.room, owner, housed)
+        stub = Stub(letter.sent_at, letter.re, letter.thread, letter.move, letter.room, owner, tuple(housed))
         return Verdict(sent=self._verdict(route, copies, refused, task), stub=stub.text())
 
     async def _admit_again(self, route: Route, sender: Caller) -> Verdict:
@@ -204,8 +205,9 @@ class Admission:
     def _accept(self, route: Route, letter: Letter, copies: list[Copy], refused: list[Refusal]) -> None:
         content = route.item.content
         self._bag.add(letter, copies)
-        said = [content.subject, content.body, content.data, content.claims]
-        self._mentions.add("message", letter.sender, letter.subject, said, letter.id)
+        if "[[" in content.body or content.subject or content.data or content.claims:
+            said = [content.subject, content.body, content.data, content.claims]
+            self._mentions.add("message", letter.sender, letter.subject, said, letter.id)
         route.entry.refused = list(map(wire.dump, refused)) if route.is_to_many else None
         self._ledger.record(route.entry)
 

@@ -8,6 +8,7 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -17,6 +18,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from sse_starlette import EventSourceResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from roger_contract import addresses, limits, trust, wire
 from roger_contract.errors import RogerError, Unfamiliar
@@ -24,7 +26,7 @@ from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PAT
 from roger_contract.operations import Operation, patience
 from roger_contract.settings import CoordinatorSettings
 from roger_coordinator import calls, hosts, invitations, openapi, tls, tokens, topics, versions, vitals
-from roger_coordinator.database import Database, Origin
+from roger_coordinator.database import Database, Lapsed, Origin
 from roger_coordinator.handlers import HANDLERS
 from roger_coordinator.stream import Stream
 from roger_coordinator.wakeups import Wakeups
@@ -32,35 +34,65 @@ from roger_coordinator.web import routes as web
 
 log = logging.getLogger(__name__)
 
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+_BEFORE_THE_CHECK = ("validation_failed", "oversized_content")
+
+
+class _Direct:
+    """Takes an operation straight to its endpoint. The framework's layers would add a twentieth to a send's time."""
+
+    def __init__(self, app: ASGIApp, endpoints: dict[str, Endpoint]) -> None:
+        self._app, self._endpoints = app, endpoints
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._app
+        if scope.get("method") == "POST" and (endpoint := self._endpoints.get(scope["path"])):
+            try:
+                answer = await endpoint(http := Request(scope, receive))
+            except (RogerError, ClientDisconnect) as failure:
+                answer = await _refuse(http, failure)
+        await answer(scope, receive, send)
+
 
 def create(database: Database, wakeups: Wakeups) -> FastAPI:
     # FastAPI's telemetry would follow stray OTEL_* variables, and costs time on every request.
     quiet: Any = dict.fromkeys(("tracing", "metrics", "logs", "operation_spans", "auto_configure"), False)
     app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=quiet)
-    app.add_middleware(versions.Gate)
     for failure in (RogerError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _refuse)
 
-    def endpoint(operation: Operation[..., Any]) -> Callable[[Request], Awaitable[Response]]:
-        async def answer(http: Request) -> Response:
-            origin = _origin(http, await hosts.authenticate(database, _credential(http)))
-            request = await _request(http, operation)
+    known: dict[bytes, str] = {}  # the host of each credential that has been found valid
+
+    async def perform(operation: Operation[..., Any], http: Request) -> Response:
+        """A known credential is checked again as its transaction begins, which spares a round trip."""
+        digest = hosts.digest(credential := _credential(http))
+        if digest not in known:
+            known[digest] = await hosts.authenticate(database, credential)
+        try:
+            origin, request = _origin(http, known[digest], digest), await _request(http, operation)
             work = calls.perform(database, wakeups, HANDLERS[operation], origin, request)
             if patience(request):
                 result = await _while_connected(http, work, hosts.revocation(database, wakeups, origin.host))
             else:
                 with database.metrics.requests.labels(operation.name).time():
                     result = await work
-            return Response(wire.encode(result), media_type="application/json")
-
-        return answer
+        except RogerError as error:
+            if isinstance(error, Lapsed) or error.code in _BEFORE_THE_CHECK:
+                known.pop(digest, None)
+                known[digest] = await hosts.authenticate(database, credential)  # which says what is wrong with it
+            raise
+        return Response(wire.encode(result), media_type="application/json")
 
     def require_listener() -> None:
         if not wakeups.listening.is_set():
             raise RogerError("unavailable", "The coordinator has no connection to Postgres, and is retrying.")
 
-    for operation in HANDLERS:
-        app.router.add_route(operation.path, endpoint(operation), methods=["POST"])
+    endpoints: dict[str, Endpoint] = {operation.path: partial(perform, operation) for operation in HANDLERS}
+    for path, endpoint in endpoints.items():
+        app.router.add_route(path, endpoint, methods=["POST"])
+    app.add_middleware(_Direct, endpoints)
+    app.add_middleware(versions.Gate)
 
     @app.get(STREAM_PATH)
     async def stream(http: Request) -> Response:
@@ -136,7 +168,7 @@ def _credential(http: Request) -> str:
     return credential.strip() if scheme.lower() == "bearer" else ""
 
 
-def _origin(http: Request, host: str) -> Origin:
+def _origin(http: Request, host: str, unchecked: bytes | None = None) -> Origin:
     session = http.headers.get(SESSION_HEADER)
     workspace = addresses.fold(unquote(http.headers.get(WORKSPACE_HEADER, ""))) or None
     for header, value, pattern in (
@@ -145,7 +177,7 @@ def _origin(http: Request, host: str) -> Origin:
     ):
         if value is not None and not re.fullmatch(pattern, value):
             raise wire.invalid(f"The {header} header should hold only letters, digits, dots, - and _.", header)
-    return Origin(host, session, workspace, daemon=http.headers.get(DAEMON_HEADER))
+    return Origin(host, session, workspace, daemon=http.headers.get(DAEMON_HEADER), unchecked=unchecked)
 
 
 async def _request(http: Request, operation: Operation[..., Any]) -> Any:

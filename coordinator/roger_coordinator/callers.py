@@ -1,16 +1,15 @@
 """The session that a request acts for. A host acts only for its own."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Kind
 from roger_contract.models.link import SESSION_HEADER
 from roger_contract.wire import invalid
-from roger_coordinator.database import Row, Tx
+from roger_coordinator.database import Fields, Tx
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(NamedTuple):
     id: str
     heir: str  # who holds its tasks and claims now: itself, unless it has been cleared
     kind: Kind
@@ -21,20 +20,12 @@ class Caller:
     heir_ended: bool
 
 
-async def rows(tx: Tx, sessions: set[str]) -> dict[str, Row]:
-    found = await tx.db.fetch(
-        """
-        SELECT s.id, s.host, s.former_hosts, s.kind, s.user_name, s.workspace, s.standing, s.successor,
-               h.alias || '@' || h.workspace AS name, h.standing = 'ended' AS heir_ended
-        FROM sessions s JOIN sessions h ON h.id = coalesce(s.successor, s.id)
-        WHERE s.id = ANY($1)
-        """,
-        sessions,
-    )
+async def rows(tx: Tx, sessions: set[str]) -> dict[str, Fields]:
+    found = await tx.db.fetch("SELECT * FROM callers WHERE id = ANY($1)", sessions) if sessions else []
     return {row["id"]: row for row in found}
 
 
-def admit(tx: Tx, session: str, row: Row | None, workspace: str | None, *, earlier: bool = False) -> Caller:
+def admit(tx: Tx, session: str, row: Fields | None, workspace: str | None, *, earlier: bool = False) -> Caller:
     """With `earlier`, the request may date from when the session was on the asking host."""
     row = None if row and row["standing"] == "awaited" else row
     moved_away = row is not None and row["host"] != tx.origin.host

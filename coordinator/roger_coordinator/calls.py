@@ -38,6 +38,8 @@ async def perform(database: Database, wakeups: Wakeups, handler: Handler[R], ori
         return await database.transact(lambda tx: handler(tx, request), origin)
 
     answer = await attempt()
+    if origin.call:
+        origin = replace(origin, unchecked=None)  # a request that blocks outlasts a rotation
     if isinstance(first := answer, Later) and first.topics and origin.call:
         try:
             with wakeups.watch(*first.topics) as watch:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import asyncpg
 from roger_contract.errors import RogerError
 from roger_contract.settings import Policy
 from roger_coordinator import topics
+from roger_coordinator.handover import Bundle, Handover
 from roger_coordinator.metrics import Metrics
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Row: TypeAlias = asyncpg.Record
+Fields: TypeAlias = Row | dict[str, Any]  # a row, which may have come as JSON
 
 TIMEOUT_SECONDS = 20  # asyncpg has none of its own, and would hang on a dead server
 _CONNECTIONS = 10
@@ -34,12 +37,17 @@ _SESSION_SETTINGS = """
     SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
     SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '10s';
+    PREPARE admit(text) AS SELECT FROM credentials WHERE digest = decode($1, 'hex') AND expires_at > clock();
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 
 
 class Stale(Exception):
     """What was read before taking a lock has changed since. The transaction is run again."""
+
+
+class Lapsed(RogerError):
+    """The origin's unchecked credential is no longer valid. Nothing was done."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,7 @@ class Origin:
     workspace: str | None = None
     call: str | None = None  # names a request that blocks, across its transactions
     daemon: str | None = None  # its ticket
+    unchecked: bytes | None = None  # the digest of a credential that was valid before, and may have lapsed since
 
 
 @dataclass
@@ -59,11 +68,25 @@ class Tx:
     namespace: str
     policy: Policy
     origin: Origin
+    signature: str
     changed: set[str] = field(default_factory=set)  # topics, announced with the commit
     settled: list[tuple[str, float]] = field(default_factory=list)  # states and ages, counted after it
+    announced: set[str] = field(default_factory=set)
+    handover: Handover = field(default_factory=Handover)
+
+    def announcement(self) -> str:
+        """A NOTIFY's payload, with what has changed since the last."""
+        payload = topics.payload(self.signature, self.changed)
+        self.announced |= self.changed
+        self.changed.clear()
+        return payload
 
     def address(self, session: str) -> str:
         return f"{self.namespace}:{session}"
+
+
+def _new_signature() -> str:
+    return secrets.token_hex(6)
 
 
 @dataclass
@@ -72,6 +95,9 @@ class Database:
     namespace: str
     policy: Policy
     metrics: Metrics = field(default_factory=Metrics)
+    # This process hears of its own commits at once, and knows their NOTIFY by its first word.
+    on_commit: Callable[[set[str], dict[str, Bundle]], None] = lambda *_: None
+    signature: str = field(default_factory=_new_signature)
 
     @asynccontextmanager
     async def connection(self) -> "AsyncIterator[Connection]":
@@ -83,17 +109,37 @@ class Database:
         """Return only after the commit. `work` may run more than once, and must not catch SQL errors."""
         async with self.connection() as db:
             for _ in range(_ATTEMPTS):
-                tx = Tx(db, self.namespace, self.policy, origin or Origin())
+                tx = Tx(db, self.namespace, self.policy, origin or Origin(), self.signature)
                 try:
-                    async with db.transaction():
-                        result = await work(tx)
-                        if tx.changed:
-                            await db.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, topics.payload(tx.changed))
-                    self.metrics.observe(tx.settled)
-                    return result
+                    return await self._attempt(tx, work)
                 except (Stale, asyncpg.TransactionRollbackError, asyncpg.UniqueViolationError) as race:
                     log.debug("running a transaction again after %s", type(race).__name__)
         raise RogerError("unavailable", "The request kept colliding with others. Try again.")
+
+    async def _attempt(self, tx: Tx, work: Callable[[Tx], Awaitable[T]]) -> T:
+        db, digest = tx.db, tx.origin.unchecked
+        try:
+            if await db.execute(f"BEGIN; EXECUTE admit('{digest.hex()}')" if digest else "BEGIN") == "SELECT 0":
+                raise Lapsed("unauthorized", "The credential is no longer valid.")
+            result = await work(tx)
+            if tx.changed:
+                await db.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, tx.announcement())
+        except BaseException:
+            if not db.is_closed():
+                await db.execute("ROLLBACK")
+            raise
+        try:
+            if await db.execute("COMMIT") != "COMMIT":
+                raise AssertionError("an SQL error was caught, and the transaction is rolled back")
+        except BaseException:
+            # It may have been committed, or may be yet. Under a new signature, its own NOTIFY will be heeded.
+            self.signature = _new_signature()
+            self.on_commit(tx.announced, {})
+            raise
+        if tx.announced:
+            self.on_commit(tx.announced, tx.handover.whole())
+        self.metrics.observe(tx.settled)
+        return result
 
 
 @contextmanager
@@ -158,7 +204,8 @@ async def opened(url: str, namespace: str, policy: Policy) -> AsyncIterator[Data
 
 async def _prepare(db: "asyncpg.Connection[Any]") -> None:
     await db.execute(_SESSION_SETTINGS)
-    await db.set_type_codec("jsonb", encoder=json.dumps, decoder=json.loads, schema="pg_catalog")
+    for kind in ("json", "jsonb"):
+        await db.set_type_codec(kind, encoder=json.dumps, decoder=json.loads, schema="pg_catalog")
 
 
 async def _keep(db: "asyncpg.Connection[Any]") -> None:

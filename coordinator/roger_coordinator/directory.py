@@ -2,28 +2,19 @@
 
 import difflib
 from collections.abc import Iterable
-from datetime import datetime
 
 from roger_contract import addresses
 from roger_contract.addresses import EVERY, ME, Address, Alias, Broadcast, Room
 from roger_contract.errors import RogerError
 from roger_contract.wire import invalid
 from roger_coordinator.callers import Caller
-from roger_coordinator.database import Row, Tx, columns
+from roger_coordinator.database import Fields, Row, Tx, columns
 from roger_coordinator.rooms.audience import Venue
 
 Target = Address | Alias | Broadcast | Room
 
-_HOLDERS = """
-    SELECT w.workspace AS place, w.name, a.changed_hands_at, clock() AS now,
-           s.id, s.alias, s.workspace, s.standing
-    FROM unnest($1::text[], $2::text[]) AS w(workspace, name)
-    JOIN aliases a USING (workspace, name) JOIN sessions s ON s.id = a.session
-"""
-_HEIRS = """
-    SELECT s.id AS asked, h.id, h.standing
-    FROM sessions s JOIN sessions h ON h.id = coalesce(s.successor, s.id) WHERE s.id = ANY($1)
-"""
+_HOLDERS = "SELECT h.* FROM unnest($1::text[], $2::text[]) AS w(place, name) JOIN alias_holders h USING (place, name)"
+_HEIRS = "SELECT * FROM heirs WHERE asked = ANY($1)"
 _EVERYONE = "SELECT id FROM sessions WHERE standing = 'active'"
 _HERE = f"{_EVERYONE} AND workspace = $1"
 # Its workspace, and its neighbours in the alphabet. Comparing with all of a large fleet would hold up its mail.
@@ -37,13 +28,13 @@ _CANDIDATES = """
 def target_of(tx: Tx, text: str, caller: Caller | None) -> Target:
     """The same target in full, as it is meant by this caller."""
     target = addresses.parse(text)
-    if isinstance(target, Address | Room) or target.workspace:
+    if isinstance(target, (Address, Room)) or target.workspace:
         return target
     if target == Alias(ME, None):
         return Address(tx.namespace, addresses.person_session(caller.user if caller else ME))
     if not (workspace := caller.workspace if caller else tx.origin.workspace):
         raise invalid(f"With no session to go by, name the workspace too: {text}@WORKSPACE.")
-    return target._replace(workspace=workspace)
+    return Alias(target.name, workspace) if isinstance(target, Alias) else Broadcast(workspace)
 
 
 class Directory:
@@ -51,23 +42,26 @@ class Directory:
 
     def __init__(self, tx: Tx) -> None:
         self._tx = tx
-        self._holders: dict[Alias, Row] = {}
-        self._heirs: dict[str, Row] = {}
+        self._holders: dict[Alias, Fields] = {}
+        self._heirs: dict[str, Fields] = {}
         self._members: dict[Broadcast, list[str]] = {}
         self._venues: dict[Room, Venue] = {}
         self._suggestions: dict[Alias, list[str]] = {}
 
     async def load(self, targets: Iterable[Target]) -> None:
         db, wanted = self._tx.db, {target for target in targets if not isinstance(target, Room)}
-        if aliases := [(t.workspace, t.name) for t in wanted if isinstance(t, Alias)]:
-            for row in await db.fetch(_HOLDERS, *columns(aliases, 2)):
-                self._holders[Alias(row["name"], row["place"])] = row
-        if sessions := [t.session for t in wanted if isinstance(t, Address)]:
-            self._heirs |= {row["asked"]: row for row in await db.fetch(_HEIRS, sessions)}
+        if aliases := [(t.workspace, t.name) for t in wanted if isinstance(t, Alias) and t not in self._holders]:
+            self.learn(await db.fetch(_HOLDERS, *columns(aliases, 2)), [])
+        if sessions := [t.session for t in wanted if isinstance(t, Address) and not self.knows(t)]:
+            self.learn([], await db.fetch(_HEIRS, sessions))
         for target in wanted:
             if isinstance(target, Broadcast):
                 rows = await (db.fetch(_EVERYONE) if target.workspace == EVERY else db.fetch(_HERE, target.workspace))
                 self._members[target] = sorted(row["id"] for row in rows)
+
+    def learn(self, holders: Iterable[Fields], heirs: Iterable[Fields]) -> None:
+        self._holders |= {Alias(row["name"], row["place"]): row for row in holders}
+        self._heirs |= {row["asked"]: row for row in heirs}
 
     def knows(self, target: Address) -> bool:
         return target.session in self._heirs
@@ -85,7 +79,7 @@ class Directory:
 
     async def one(self, target: Target, *, queued_for: float | None = None, ended: bool = False) -> str:
         """The session, or its successor if it was cleared. With `ended`, one that has ended will do."""
-        if isinstance(target, Broadcast | Room):
+        if isinstance(target, (Broadcast, Room)):
             raise invalid("Name one session here: a broadcast or a room will not do.", "to")
         if isinstance(target, Address):
             shown = f"{target.namespace}:{target.session}"
@@ -122,12 +116,11 @@ class Directory:
         return [f"{alias}@{place}" if elsewhere else alias for _, elsewhere, alias, place in found[:3]]
 
 
-def _check_alias(holder: Row, target: Alias, shown: str, queued_for: float | None) -> None:
+def _check_alias(holder: Fields, target: Alias, shown: str, queued_for: float | None) -> None:
     if Alias(holder["alias"], holder["workspace"]) != target:
         current = f"{holder['alias']}@{holder['workspace']}"
         raise RogerError("recipient_alias_changed", f"{shown} is now {current}. Send to that.", {"alias": current})
-    changed: datetime | None = holder["changed_hands_at"]
-    if changed and queued_for and (holder["now"] - changed).total_seconds() < queued_for:
+    if queued_for and holder["taken_over_for"] is not None and holder["taken_over_for"] < queued_for:
         raise RogerError(
             "recipient_alias_changed",
             f"{shown} passed to another session while this message was queued. Send it again if it still fits.",

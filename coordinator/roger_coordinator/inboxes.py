@@ -4,26 +4,29 @@ A delivery takes its number from its recipient's row, which stays locked until t
 therefore commit in order and without gaps, which a Postgres sequence would not promise.
 """
 
+import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from roger_contract import addresses, envelope, ids
 from roger_contract.errors import RogerError
 from roger_contract.guards import wakes
 from roger_contract.limits import MINUTE
+from roger_contract.models.link import Incoming
 from roger_contract.settings import Policy
 from roger_contract.states import Move, Priority, Signal, State
 from roger_coordinator import topics
-from roger_coordinator.database import Tx, columns
+from roger_coordinator.database import Tx
 
 LOG_LOCK = 0x526F6765_00000002  # shared by writers of messages: see `log`
 
 _LOCK = """
-    SELECT clock() AS now, locked.* FROM (SELECT) AS always LEFT JOIN (
-        SELECT session, host, open, epoch, last_seq, pending, pending_quiet, held, windows, wakes, wake_cap
+    SELECT date_part('epoch', clock()), locked.* FROM (SELECT) AS always LEFT JOIN (
+        SELECT session, host, open, epoch, last_seq, cursor, pending, pending_quiet, held, windows, wakes, wake_cap
         FROM inboxes WHERE session = ANY($1) ORDER BY session FOR NO KEY UPDATE
     ) AS locked ON true
 """
@@ -31,21 +34,19 @@ _WRITE = """
     WITH new_messages AS (
         INSERT INTO messages (id, sender, subject, type, priority, re, thread, move, room, is_reaction, sent_at, tail,
                               review_at)
-        SELECT m.*, $2 FROM pg_advisory_xact_lock_shared($1), unnest(
-            $5::uuid[], $6::text[], $7::text[], $8::text[], $9::text[], $10::uuid[],
-            $11::uuid[], $12::text[], $13::text[], $14::boolean[], $15::timestamptz[], $16::text[]) AS m
+        SELECT m.*, $2 FROM pg_advisory_xact_lock_shared($1), unnest($5::new_message[]) AS m
     ), new_deliveries AS (
         INSERT INTO deliveries (message_id, recipient, priority, signal, from_person, alert, expires_at, head,
                                 seq, state, settled_at, reason)
-        SELECT * FROM unnest(
-            $17::uuid[], $18::text[], $19::text[], $20::text[], $21::boolean[], $22::boolean[], $23::timestamptz[],
-            $24::text[], $25::bigint[], $26::text[], $27::timestamptz[], $28::text[])
+        SELECT * FROM unnest($6::new_delivery[])
     ), counted AS (
         UPDATE inboxes SET (last_seq, pending, pending_quiet, held, windows, wakes) =
-                           (u.last_seq, u.pending, u.quiet, u.held, u.windows, u.wakes)
-        FROM unnest($29::text[], $30::bigint[], $31::integer[], $32::integer[], $33::integer[], $34::jsonb[],
-                    $35::jsonb[]) AS u(session, last_seq, pending, quiet, held, windows, wakes)
-        WHERE inboxes.session = u.session
+                           (n.last_seq, n.pending, n.pending_quiet, n.held, n.windows::jsonb, n.wakes::jsonb)
+        FROM unnest($7::new_counts[]) AS n WHERE inboxes.session = n.session
+    ), decided AS (
+        INSERT INTO sends (id, sender, key, fingerprint, message_id, refused, error, cancelled)
+        SELECT id, sender, key, fingerprint, message_id, refused::jsonb, error::jsonb, cancelled
+        FROM unnest($8::new_send[])
     )
     SELECT pg_notify($3, $4)
 """
@@ -58,6 +59,7 @@ class Inbox:
     open: bool
     epoch: int
     last_seq: int
+    cursor: int
     pending: int
     pending_quiet: int
     held: int
@@ -78,7 +80,7 @@ class Copy(NamedTuple):
     held: str | None = None  # why, in the words that its sender is given
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Letter:
     """A message that has been decided on, and not yet written."""
 
@@ -114,14 +116,18 @@ class Letter:
 
 
 class Mailbag:
-    now: datetime
-
     def __init__(self, tx: Tx) -> None:
         self.tx = tx
         self.inboxes: dict[str, Inbox] = {}
+        self.decided: list[tuple[Any, ...]] = []  # the ledger's new rows
+        self.seconds = 0.0  # `now`, since 1970
         self._touched: dict[str, Inbox] = {}
         self._messages: list[tuple[Any, ...]] = []
         self._deliveries: list[tuple[Any, ...]] = []
+
+    @property
+    def now(self) -> datetime:
+        return _moment(self.seconds)
 
     @classmethod
     async def locking(cls, tx: Tx, sessions: Iterable[str]) -> "Mailbag":
@@ -131,8 +137,10 @@ class Mailbag:
 
     async def lock(self, sessions: Iterable[str]) -> None:
         """A second call leaves the lock order, and risks a deadlock and a rerun: it is for rare paths."""
-        for now, *row in await self.tx.db.fetch(_LOCK, set(sessions) - self.inboxes.keys()):
-            self.now = now
+        if not (wanted := set(sessions) - self.inboxes.keys()) and self.seconds:
+            return
+        for now, *row in await self.tx.db.fetch(_LOCK, wanted):
+            self.seconds = now
             if row[0] is not None:
                 self.inboxes[row[0]] = Inbox(*row)
 
@@ -154,7 +162,7 @@ class Mailbag:
             )
         start, count = self._window(inbox, sender)
         if count >= policy.sends_per_minute:
-            seconds = max(1, math.ceil(start + MINUTE - self.now.timestamp()))
+            seconds = max(1, math.ceil(start + MINUTE - self.seconds))
             return RogerError(
                 "rate_limited",
                 f"You have sent {self.tx.address(recipient)} {count:.0f} messages within a minute. "
@@ -169,7 +177,7 @@ class Mailbag:
             inbox.windows[sender] = [start, count + 1]
 
     def _window(self, inbox: Inbox, sender: str) -> list[float]:
-        now, window = self.now.timestamp(), inbox.windows.get(sender)
+        now, window = self.seconds, inbox.windows.get(sender)
         return window if window and 0 <= now - window[0] < MINUTE else [now, 0]
 
     def touch(self, session: str) -> Inbox:
@@ -185,9 +193,11 @@ class Mailbag:
             inbox.pending_quiet += 1
         else:
             if not inbox.pending:  # what waits together costs one wake
-                inbox.wakes = wakes.after_wake(inbox.wakes, self.now.timestamp())
+                inbox.wakes = wakes.after_wake(inbox.wakes, self.seconds)
             inbox.pending += 1
-        self.tx.changed.update((topics.mail(inbox.host), topics.session(recipient)))
+        self.tx.changed.add(topics.mail(inbox.host))
+        self.tx.changed.add(topics.session(recipient))
+        self.tx.handover.count(inbox.host)
         return inbox.last_seq
 
     def discount(self, recipient: str, priority: Priority, state: State) -> None:
@@ -201,10 +211,11 @@ class Mailbag:
             inbox.pending -= 1
 
     def add(self, letter: Letter, copies: list[Copy]) -> None:
+        tail = letter.tail(self.tx)
         self._messages.append(
             (
                 *(letter.id, letter.sender, letter.subject, letter.type, letter.priority, letter.re, letter.thread),
-                *(letter.move, letter.room, letter.is_reaction, letter.sent_at, letter.tail(self.tx)),
+                *(letter.move, letter.room, letter.is_reaction, letter.sent_at, tail),
             )
         )
         from_person = addresses.is_person(letter.sender) and not letter.is_reaction
@@ -213,9 +224,26 @@ class Mailbag:
             shown = None if priority == "normal" else priority
             head = envelope.head(letter.id, self.tx.address(recipient), priority=shown, signal=signal)
             alert = letter.alert or (addresses.is_person(recipient) and (not letter.room or signal == "user_request"))
+            fate = self._fate(copy)
             self._deliveries.append(
-                (letter.id, recipient, priority, signal, from_person, alert, letter.expires_at, head, *self._fate(copy))
+                (letter.id, recipient, priority, signal, from_person, alert, letter.expires_at, head, *fate)
             )
+            if seq := fate[0]:
+                inbox = self.inboxes[recipient]
+                delivery = Incoming(
+                    session=recipient,
+                    epoch=inbox.epoch,
+                    seq=seq,
+                    id=letter.id,
+                    priority=priority,
+                    sent_at=letter.sent_at.timestamp(),
+                    expires_at=letter.expires_at.timestamp() if letter.expires_at else None,
+                    alert=alert,
+                    signal=signal,
+                    from_person=from_person,
+                    envelope=head + tail,
+                )
+                self.tx.handover.add(inbox.host, delivery, is_alone=inbox.pending + inbox.pending_quiet == 1)
         self.tx.changed.add(topics.LOG)
         if letter.room:
             self.tx.changed.add(topics.room(letter.room))
@@ -256,21 +284,28 @@ class Mailbag:
         return letter.id
 
     async def flush(self) -> None:
-        if not (self._messages or self._touched):
+        if not (self._messages or self._touched or self.decided):
             return
-        recent, inboxes = self.now.timestamp() - MINUTE, []
+        recent, inboxes = self.seconds - MINUTE, []
         for i in self._touched.values():
             windows = {sender: window for sender, window in i.windows.items() if window[0] > recent}
-            inboxes.append((i.session, i.last_seq, i.pending, i.pending_quiet, i.held, windows, i.wakes))
+            inboxes.append(
+                (i.session, i.last_seq, i.pending, i.pending_quiet, i.held, json.dumps(windows), json.dumps(i.wakes))
+            )
         await self.tx.db.execute(
             _WRITE,
             LOG_LOCK,
             self.now + timedelta(seconds=self.tx.policy.retention_seconds),
             topics.CHANNEL,
-            topics.payload(self.tx.changed),  # here, to spare every send a round trip
-            *columns(self._messages, 12),
-            *columns(self._deliveries, 12),
-            *columns(inboxes, 7),
+            self.tx.announcement(),  # here, to spare every send a round trip
+            self._messages,
+            self._deliveries,
+            inboxes,
+            self.decided,
         )
-        self.tx.changed.clear()
-        self._messages, self._deliveries, self._touched = [], [], {}
+        self._messages, self._deliveries, self._touched, self.decided = [], [], {}, []
+
+
+@lru_cache(maxsize=16)
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple, get_args
 
 from roger_contract import addresses, limits
@@ -12,11 +13,6 @@ from roger_contract.wire import invalid
 from roger_coordinator.database import Tx
 from roger_coordinator.inboxes import Copy
 
-_ADVANCE = """
-    INSERT INTO journals AS j (host, position) VALUES ($1, next_after(0))
-    ON CONFLICT (host) DO UPDATE SET position = next_after(j.position), previous = j.position
-    RETURNING (SELECT fleet FROM coordinator), previous, position
-"""
 _ACCEPTED = """
     SELECT m.sent_at, m.re::text, m.thread::text, m.move, m.room, t.owner, d.recipient, i.host, d.priority, d.signal
     FROM messages m LEFT JOIN tasks t USING (id)
@@ -31,9 +27,9 @@ _HEAD = re.compile(
 _COPY = re.compile(rf"({addresses.SESSION}),({addresses.HOST}),({_PRIORITY}),({_SIGNAL})?")
 
 
-async def advance(tx: Tx, after: Position) -> Position:
-    """The row stays locked, so a batch that its host gave up on cannot commit behind a later one."""
-    [(fleet, previous, number)] = await tx.db.fetch(_ADVANCE, tx.origin.host)
+def checked(advanced: tuple[str, int, int], after: Position) -> Position:
+    """A batch's position, from what `advance` answered in SQL."""
+    fleet, previous, number = advanced
     if after.fleet == fleet and previous < after.number:
         message = "The database has gone back to an older state. Send again what came after this position."
         raise RogerError("history_lost", message, {"position": {"fleet": fleet, "number": previous}})
@@ -55,8 +51,9 @@ class Stub(NamedTuple):
     move: Move | None
     room: str | None
     owner: str | None
-    copies: list[tuple[Copy, str]]  # each with its recipient's host
+    copies: tuple[tuple[Copy, str], ...]  # each with its recipient's host
 
+    @lru_cache(maxsize=16)  # noqa: B019 (a batch to one recipient has one stub, and a tuple is light to keep)
     def text(self) -> str | None:
         names = [name or "" for name in (self.re, self.thread, self.move, self.room, self.owner)]
         words = [f"{copy.recipient},{host},{copy.priority},{copy.signal or ''}" for copy, host in self.copies]
@@ -71,7 +68,7 @@ class Stub(NamedTuple):
             raise invalid("stub: pass it on exactly as the verdict gave it.", "stub")
         names: Any = head.groups()[1:]
         copies = [(Copy(name, copy[3], copy[4]), copy[2]) for name, copy in found.items()]
-        return cls._make([datetime.fromtimestamp(float(head[1]), UTC), *names, copies])
+        return cls._make([datetime.fromtimestamp(float(head[1]), UTC), *names, tuple(copies)])
 
 
 async def stub_of(tx: Tx, message_id: str) -> str | None:
@@ -79,4 +76,4 @@ async def stub_of(tx: Tx, message_id: str) -> str | None:
     if not (rows := await tx.db.fetch(_ACCEPTED, message_id)):
         return None
     copies = [(Copy(row["recipient"], row["priority"], row["signal"]), row["host"]) for row in rows if row["host"]]
-    return Stub._make([*rows[0][:6], copies]).text()
+    return Stub._make([*rows[0][:6], tuple(copies)]).text()

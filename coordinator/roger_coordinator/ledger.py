@@ -7,24 +7,6 @@ from typing import Any
 from roger_contract.errors import RogerError
 from roger_coordinator.database import Tx, columns
 
-# A notice has no entry, but its ID is taken all the same.
-_LOAD = """
-    SELECT id::text, sender, NULL AS key, ''::bytea, id::text, NULL::jsonb, NULL::jsonb
-    FROM messages WHERE id = ANY($1::uuid[])
-    UNION ALL
-    SELECT id::text, sender, key, fingerprint, message_id::text, refused, error
-    FROM sends WHERE id = ANY($1::uuid[])
-    UNION ALL
-    SELECT id::text, sender, key, fingerprint, message_id::text, refused, error
-    FROM unnest($2::text[], $3::text[]) AS k(sender, key) JOIN sends USING (sender, key)
-"""
-_WRITE = """
-    INSERT INTO sends (id, sender, key, fingerprint, message_id, refused, error, cancelled)
-    SELECT id, sender, key, fingerprint, message_id, refused::jsonb, error::jsonb, cancelled
-    FROM unnest($1::uuid[], $2::text[], $3::text[], $4::bytea[], $5::uuid[], $6::text[], $7::text[], $8::text[])
-        AS s(id, sender, key, fingerprint, message_id, refused, error, cancelled)
-"""
-
 
 @dataclass
 class Entry:
@@ -39,8 +21,7 @@ class Entry:
 
 
 class Ledger:
-    def __init__(self, tx: Tx, entries: list[Entry]) -> None:
-        self._tx = tx
+    def __init__(self, entries: list[Entry]) -> None:
         self._by_id = {entry.id: entry for entry in entries}
         self._by_key = {(entry.sender, entry.key): entry for entry in entries if entry.key}
         self._new: list[Entry] = []
@@ -49,8 +30,8 @@ class Ledger:
     async def load(cls, tx: Tx, wanted: list[Entry]) -> "Ledger":
         """Call this after locking inboxes. A twin that slips past anyway breaks a key, and is run again."""
         keys = [(entry.sender, entry.key) for entry in wanted if entry.key]
-        rows = await tx.db.fetch(_LOAD, [entry.id for entry in wanted], *columns(keys, 2))
-        return cls(tx, [Entry(*row) for row in rows])
+        rows = await tx.db.fetch("SELECT * FROM decided($1, $2, $3)", [entry.id for entry in wanted], *columns(keys, 2))
+        return cls([Entry(*row) for row in rows])
 
     def earlier(self, entry: Entry) -> Entry | None:
         """The decision that this send repeats."""
@@ -73,13 +54,11 @@ class Ledger:
             self._by_key[entry.sender, entry.key] = entry
         self._new.append(entry)
 
-    async def flush(self) -> None:
-        rows = [
-            (e.id, e.sender, e.key, e.fingerprint, e.message_id, _json(e.refused), _json(e.error), e.cancelled)
-            for e in self._new
+    def new_rows(self) -> list[tuple[Any, ...]]:
+        """They are written with the mail, in one statement."""
+        return [
+            (e.id, e.sender, e.key, e.fingerprint, e.message_id, _json(e.refused), _json(e.error), e.cancelled) for e in self._new
         ]
-        if rows:
-            await self._tx.db.execute(_WRITE, *columns(rows, 8))
 
 
 def _json(value: object) -> str | None:

@@ -48,14 +48,8 @@ def compose(tx: Tx, route: Route, sender: Caller, now: datetime, move: Move | No
     content, original, stub = route.item.content, route.original, route.stub
     if not (content.body.strip() or content.data is not None or move or content.type == PING):
         raise invalid("The message is empty. To wake a session with no body, use `roger ping`.", "body")
-    sent_at = stub.sent_at if stub else now - timedelta(seconds=route.item.queued_for or 0)
-    terms = {
-        "owner": route.room and owner and tx.address(owner),
-        "branch": content.branch,
-        "commit": content.commit,
-        "deadline": content.deadline and envelope.timestamp(sent_at + timedelta(seconds=content.deadline)),
-        "claims": [key for _, key in route.slots],
-    }
+    waited = route.item.queued_for
+    sent_at = stub.sent_at if stub else now - timedelta(seconds=waited) if waited else now
     is_own_move = move and route.recipients == [sender.heir] and not route.room
     return Letter(
         id=route.entry.id,
@@ -74,12 +68,24 @@ def compose(tx: Tx, route: Route, sender: Caller, now: datetime, move: Move | No
             "fromKind": sender.kind,
             "outranksAgents": sender.kind == "person" or None,
             "broadcastAddress": f"*@{route.target.workspace}" if isinstance(route.target, Broadcast) else None,
-            "task": {name: value for name, value in terms.items() if value} if owner else None,
+            "task": _terms(tx, route, owner, sent_at) if owner else None,
             "subject": content.subject,
             "body": content.body,
             "data": content.data,
         },
     )
+
+
+def _terms(tx: Tx, route: Route, owner: str, sent_at: datetime) -> dict[str, object]:
+    content = route.item.content
+    terms = {
+        "owner": route.room and tx.address(owner),
+        "branch": content.branch,
+        "commit": content.commit,
+        "deadline": content.deadline and envelope.timestamp(sent_at + timedelta(seconds=content.deadline)),
+        "claims": [key for _, key in route.slots],
+    }
+    return {name: value for name, value in terms.items() if value}
 
 
 def copies(route: Route, letter: Letter, owner: str | None) -> list[Copy]:

@@ -49,9 +49,8 @@ async def horizon(tx: Tx) -> int:
     Positions commit out of order, so a follower that went by the highest one that it saw would skip
     some for good. Writers share a lock from taking a position to their commit; this waits them out.
     """
-    savepoint = tx.db.transaction()
-    await savepoint.start()
+    await tx.db.execute("SAVEPOINT horizon")
     await tx.db.execute("SELECT pg_advisory_xact_lock($1)", LOG_LOCK)
     position: int = await tx.db.fetchval("SELECT coalesce(max(position), 0) FROM messages")
-    await savepoint.rollback()  # which lets go of the lock
+    await tx.db.execute("ROLLBACK TO horizon")  # which lets go of the lock
     return position

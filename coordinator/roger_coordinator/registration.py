@@ -120,6 +120,7 @@ async def _move_here(bag: Mailbag, known: Row) -> None:
     await directives.issue(tx, [directives.moved(bag.inboxes[session])])
     await tx.db.execute(_MOVE, session, tx.origin.host)
     tx.changed.add(topics.mail(tx.origin.host))
+    tx.handover.count(tx.origin.host)
 
 
 async def _name(bag: Mailbag, request: Registration) -> None:

@@ -11,10 +11,11 @@ from roger_contract.wire import invalid
 from roger_coordinator import callers, claim_table, journals, ledger, messages, registration
 from roger_coordinator.callers import Caller
 from roger_coordinator.claim_table import Slot
-from roger_coordinator.database import Row, Tx
+from roger_coordinator.database import Fields, Row, Tx
 from roger_coordinator.directory import Directory, Target, target_of
 from roger_coordinator.journals import Stub
 from roger_coordinator.rooms.audience import Audience
+from roger_coordinator.survey import Survey
 
 _ORIGINAL = """
     SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move, m.room, t.owner,
@@ -45,16 +46,19 @@ class Route:
 
     @property
     def is_to_many(self) -> bool:
-        return isinstance(self.target, Broadcast | Room)
+        return isinstance(self.target, (Broadcast, Room))
 
 
-async def route(tx: Tx, items: list[Outgoing]) -> list[Route]:
-    senders = await callers.rows(tx, {item.session for item in items})
-    routes, directory = [Route(item, _entry(item)) for item in items], Directory(tx)
+async def route(tx: Tx, items: list[Outgoing], survey: Survey) -> list[Route]:
+    senders = survey.senders | await callers.rows(tx, {item.session for item in items} - survey.senders.keys())
+    routes, directory = [Route(item, _entry(item)) for item in items], survey.directory
+    admitted: dict[tuple[str, str | None], Caller] = {}
     for route in routes:
         item = route.item
         try:
-            route.sender = _sender(tx, item, senders.get(item.session))
+            if (who := (item.session, item.workspace)) not in admitted:
+                admitted[who] = _sender(tx, item, senders.get(item.session))
+            route.sender = admitted[who]
             route.stub = Stub.read(item.stub) if item.stub else None
             await _aim(tx, route, route.sender)
         except RogerError as error:
@@ -71,15 +75,15 @@ async def route(tx: Tx, items: list[Outgoing]) -> list[Route]:
     return routes
 
 
-def _sender(tx: Tx, item: Outgoing, row: Row | None) -> Caller:
+def _sender(tx: Tx, item: Outgoing, row: Fields | None) -> Caller:
     """If a restore has forgotten that a session moved to the asking host, that host registers it again."""
     forgotten = item.queued_for is not None and row and tx.origin.host not in (row["host"], *row["former_hosts"])
     return callers.admit(tx, item.session, None if forgotten else row, item.workspace, earlier=True)
 
 
 def _entry(item: Outgoing) -> ledger.Entry:
-    message_id = item.content.id or ids.mint()
-    return ledger.Entry(message_id, item.session, item.content.key, fingerprint(item.content), message_id)
+    message_id = (content := item.content).id or ids.mint()
+    return ledger.Entry(message_id, item.session, content.key, fingerprint(content), message_id)
 
 
 async def _aim(tx: Tx, route: Route, sender: Caller) -> None:

@@ -8,28 +8,28 @@ from roger_contract.errors import RogerError
 from roger_contract.models.fields import Problem
 from roger_contract.models.link import Batch, Outgoing, Verdict, Verdicts
 from roger_contract.models.messages import Cancel, Ping, Reply, Send, Sent
-from roger_coordinator import board, callers, follow_ups, journals, letters, messages, routing
+from roger_coordinator import board, callers, follow_ups, journals, letters, messages, routing, survey
 from roger_coordinator.admission import Admission
 from roger_coordinator.calls import Later
 from roger_coordinator.database import Stale, Tx
-from roger_coordinator.guards.holds import Holds
 from roger_coordinator.ledger import Entry, Ledger
 from roger_coordinator.routing import Route
+from roger_coordinator.survey import Survey
 from roger_coordinator.tasks import Desk
 
 
 async def sends(tx: Tx, batch: Batch) -> Verdicts:
-    position = await journals.advance(tx, batch.after) if batch.after else None
+    first = await survey.take(tx, batch.items, batch.after)
     verdicts: list[Verdict | RogerError] = []
     deferred: dict[str, RogerError] = {}
     while items := _independent(batch.items[len(verdicts) :]):
-        verdicts += await _accept(tx, items, deferred)
+        verdicts += await _accept(tx, items, await survey.take(tx, items) if verdicts else first, deferred)
     for item, verdict in zip(batch.items, verdicts, strict=True):
         if item.cancelled and isinstance(verdict, Verdict) and verdict.sent:
             await _cancel_again(tx, item.session, Cancel(verdict.sent.id, item.cancelled))
     return Verdicts(
         verdicts=[v if isinstance(v, Verdict) else Verdict(error=Problem(**v.to_wire()["error"])) for v in verdicts],
-        position=position,
+        position=first.position,
     )
 
 
@@ -58,7 +58,7 @@ async def _accept_one(tx: Tx, content: Send | Reply) -> Sent | Later[Sent]:
         send=content if isinstance(content, Send) else None,
         reply=content if isinstance(content, Reply) else None,
     )
-    [verdict] = await _accept(tx, [item], {})
+    [verdict] = await _accept(tx, [item], await survey.take(tx, [item]), {})
     if isinstance(verdict, RogerError):
         return board.until_it_starts(verdict)
     assert verdict.sent is not None
@@ -73,21 +73,26 @@ def _independent(items: list[Outgoing]) -> list[Outgoing]:
     return items
 
 
-async def _accept(tx: Tx, items: list[Outgoing], deferred: dict[str, RogerError]) -> list[Verdict | RogerError]:
-    routes = await routing.route(tx, items)
+async def _accept(
+    tx: Tx, items: list[Outgoing], ahead: Survey, deferred: dict[str, RogerError]
+) -> list[Verdict | RogerError]:
+    routes = await routing.route(tx, items, ahead)
+    # One of each way will do for the locks and the guards' state.
+    ways = {(route.sender, id(route.audience), *route.recipients): route for route in routes}.values()
     desk = await Desk.locking(
         tx,
-        sessions=[session for route in routes for session in _involved(route)],
+        sessions=[session for route in ways for session in _involved(route)],
         task_ids=[route.original["id"] for route in routes if route.original and route.original["is_task"]],
         slots=[slot for route in routes for slot in route.slots],
+        bag=ahead.holds.bag,
     )
-    for sender in (route.sender for route in routes if route.sender):
+    for sender in (route.sender for route in ways if route.sender):
         # Cleared or ended while it was being routed, so even a refusal may be wrong.
         if desk.bag.is_open(sender.heir) == sender.heir_ended:
             raise Stale
-    holds = Holds(desk.bag)
-    await holds.memory.load(pair for route in routes for pair in _pairs(route))
-    admission = Admission(desk, await Ledger.load(tx, [route.entry for route in routes]), holds, deferred)
+    await ahead.holds.memory.load(pair for route in ways for pair in _pairs(route))
+    ledger = Ledger([]) if ahead.is_all_new else await Ledger.load(tx, [route.entry for route in routes])
+    admission = Admission(desk, ledger, ahead.holds, deferred)
     verdicts = [await admission.decide(route) for route in routes]
     await admission.flush()
     return [await _as_it_stands(tx, v) if isinstance(v, Entry) else v for v in verdicts]
@@ -104,4 +109,5 @@ def _involved(route: Route) -> list[str]:
 
 def _pairs(route: Route) -> list[tuple[str, str]]:
     reached = [r for r in route.recipients if not (route.audience and route.audience.is_gated(r))]
-    return [(route.item.session, recipient) for recipient in (route.sender.heir if route.sender else "", *reached)]
+    heirs = [route.sender.heir] if route.sender and route.sender.heir != route.sender.id else [""]
+    return [(route.item.session, recipient) for recipient in (*heirs, *reached)]

@@ -55,7 +55,7 @@ def bind(listen: str) -> socket.socket:
 async def running(settings: CoordinatorSettings, url: str, listener: socket.socket) -> AsyncIterator[Coordinator]:
     await schema.migrate(url, settings.namespace)
     async with database.opened(url, settings.namespace, settings.policy) as db, asyncio.TaskGroup() as group:
-        wakeups = Wakeups(url, on_loss=db.pool.expire_connections)  # or each dead one costs a request its timeout
+        wakeups = Wakeups(url, db)
         certificate = await tls.certificate(db, settings)
         loops = [group.create_task(wakeups.run(), name="wakeups")]
         await wakeups.listening.wait()

@@ -4,6 +4,7 @@ It reads a page only when the last one has been written to the socket, and holds
 between. A slow host therefore costs one page of memory, and delays nobody else.
 """
 
+import time
 from collections.abc import AsyncIterator
 
 from roger_contract import limits
@@ -12,6 +13,7 @@ from roger_contract.models.claims import Claim
 from roger_contract.models.link import Directive, Event, Incoming
 from roger_coordinator import claims, daemons, hosts, topics
 from roger_coordinator.database import Database, Tx
+from roger_coordinator.handover import Bundle
 from roger_coordinator.wakeups import Wakeups
 
 # Inboxes take turns, so that one backlog does not hold up the host's other sessions.
@@ -51,6 +53,7 @@ class Stream:
         self._sent: dict[str, dict[str, int]] = {}  # for each session and epoch, the last number
         self._thin_at = _FEW_SESSIONS
         self._directed: set[int] = set()
+        self._directed_at = time.monotonic()  # an earlier stream may have carried some
         self._daemon: daemons.Attachment | None = None  # absent for a probe, which commits nothing
 
     async def attach(self, ticket: str, peer: str) -> None:
@@ -75,7 +78,11 @@ class Stream:
                         await hosts.authenticate(self._database, self._credential)
                     if arrivals in fired and not await self._database.transact(self._is_unchallenged):
                         return
+                    if watch.bundles and mail not in fired:
+                        event.deliveries = self._if_next(watch.bundles.popleft())
+                        fired |= set() if event.deliveries else {mail}
                     if mail in fired:
+                        watch.bundles.clear()
                         event.deliveries, more = await self._page()
                     if directives in fired:
                         event.directives = await self._directives()
@@ -85,9 +92,11 @@ class Stream:
                     return
                 if more:
                     watch.fire([mail])
-                elif not caught_up:
+                elif watch.bundles:
+                    watch.fire(())
+                if not (more or caught_up):
                     event.caught_up = caught_up = True
-                if event != Event():
+                if event.deliveries or event != Event():
                     yield event
                 fired = await watch.next()
 
@@ -96,6 +105,22 @@ class Stream:
 
     async def _path_claims(self) -> list[Claim]:
         return await self._database.transact(lambda tx: claims.active(tx, paths_only=True))
+
+    def _if_next(self, bundle: Bundle) -> list[Incoming] | None:
+        """Its deliveries, unless one would leave a gap, or may have been recalled already."""
+        if bundle.began <= self._directed_at or len(self._sent) > self._thin_at:
+            return None
+        reached: dict[str, Incoming] = {}
+        for delivery in bundle.deliveries:
+            if (session := delivery.session) not in reached:
+                sent = self._sent.get(session, {}).get(str(delivery.epoch), 0)
+                if not (
+                    delivery.seq == sent + 1 or (delivery.seq > sent and (session, delivery.seq) in bundle.leading)
+                ):
+                    return None
+            reached[session] = delivery
+        self._sent |= {session: {str(last.epoch): last.seq} for session, last in reached.items()}
+        return bundle.deliveries
 
     async def _page(self) -> tuple[list[Incoming] | None, bool]:
         async with self._database.connection() as db:
@@ -118,4 +143,6 @@ class Stream:
             rows = await db.fetch(_DIRECTIVES, self._host, limits.BATCH_ITEMS)
         fresh = [Directive(**row) for row in rows if row["number"] not in self._directed]
         self._directed = {row["number"] for row in rows}
+        if fresh:
+            self._directed_at = time.monotonic()
         return fresh or None

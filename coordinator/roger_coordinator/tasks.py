@@ -69,7 +69,12 @@ class Desk:
 
     @classmethod
     async def locking(
-        cls, tx: Tx, sessions: Iterable[str], task_ids: Collection[str] = (), slots: Iterable[Slot] = ()
+        cls,
+        tx: Tx,
+        sessions: Iterable[str],
+        task_ids: Collection[str] = (),
+        slots: Iterable[Slot] = (),
+        bag: Mailbag | None = None,
     ) -> "Desk":
         handed = (
             await tx.db.fetch("SELECT scope, key FROM claims WHERE task = ANY($1::uuid[])", task_ids)
@@ -77,7 +82,8 @@ class Desk:
             else []
         )
         claims = await ClaimTable.locking(tx, [*slots, *((scope, key) for scope, key in handed)])
-        desk = cls(claims, await Mailbag.locking(tx, sessions))
+        desk = cls(claims, bag or Mailbag(tx))
+        await desk.bag.lock(sessions)
         await desk.lock(task_ids)
         return desk
 

@@ -37,6 +37,6 @@ def session(session_id: str) -> str:
     return f"session:{session_id}"
 
 
-def payload(changed: set[str]) -> str:
+def payload(signature: str, changed: set[str]) -> str:
     joined = " ".join(changed)
-    return joined if len(joined.encode()) <= _PAYLOAD_BYTES else EVERYTHING
+    return f"{signature} {joined if len(joined.encode()) <= _PAYLOAD_BYTES else EVERYTHING}"

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ import asyncpg
 from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_coordinator import database, topics
+from roger_coordinator.handover import Bundle
 
 log = logging.getLogger(__name__)
 
@@ -19,14 +21,16 @@ T = TypeVar("T")
 
 _PROOF_SECONDS = 5
 _RETRY_SECONDS = 0.5
+_BUNDLES = 2
 
 
 class Watch:
-    """Collects topics between two reads, so that a slow reader costs one small set and no more."""
+    """Collects topics between two reads, so that a slow reader costs a small set and two pages."""
 
     def __init__(self, wanted: set[str]) -> None:
         self.wanted = wanted
         self.broken = False  # announcements may have been missed, or the process is stopping
+        self.bundles: deque[Bundle] = deque()  # mail that stands in place of its topic
         self._fired: set[str] = set()
         self._event = asyncio.Event()
 
@@ -36,17 +40,21 @@ class Watch:
 
     async def next(self, seconds: float | None = None) -> set[str]:
         """The topics announced since the last call: none, if the time ran out."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._event.wait()
+        if seconds is None:
+            await self._event.wait()
+        else:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._event.wait()
         self._event.clear()
         fired, self._fired = self._fired, set()
         return fired
 
 
 class Wakeups:
-    def __init__(self, url: str, on_loss: Callable[[], Awaitable[None]]) -> None:
-        self._url, self._on_loss = url, on_loss
+    def __init__(self, url: str, pooled: database.Database) -> None:
+        self._url, self._pooled = url, pooled
+        pooled.on_commit = self._announce
         self._watches: dict[str, set[Watch]] = {}
         self._readings: dict[str, asyncio.Future[Any]] = {}
         self.listening = asyncio.Event()
@@ -97,14 +105,14 @@ class Wakeups:
         db.add_termination_listener(lambda _: closed.set())
         try:
             with database.translated_errors():
-                await db.add_listener(topics.CHANNEL, self._announce)
+                await db.add_listener(topics.CHANNEL, self._hear)
                 await self._prove()
             self.listening.set()
             log.info("listening to Postgres")
             with suppress(RogerError), database.translated_errors():
                 await self._hold(db, closed)
             log.warning("lost the connection to Postgres; reconnecting")
-            await self._on_loss()
+            await self._pooled.pool.expire_connections()  # or each dead one costs a request its timeout
         finally:
             self.break_off()
             db.terminate()
@@ -114,7 +122,7 @@ class Wakeups:
         topic, other = f"proof:{secrets.token_hex(8)}", await database.connect(self._url)
         try:
             with self.watch(topic) as watch:
-                await other.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, topic)
+                await other.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, topics.payload("proof", {topic}))
                 if not await watch.next(_PROOF_SECONDS):
                     raise RogerError(
                         "bad_config",
@@ -131,9 +139,18 @@ class Wakeups:
             except TimeoutError:  # a half-open connection is as silent as an idle fleet
                 await db.execute("SELECT 1", timeout=_PROOF_SECONDS)
 
-    def _announce(self, _db: object, _pid: int, _channel: str, payload: object) -> None:
-        is_everything = payload == topics.EVERYTHING
-        for topic in [*self._watches, *self._readings] if is_everything else [topics.ANY, *str(payload).split()]:
+    def _hear(self, _db: object, _pid: int, _channel: str, payload: object) -> None:
+        signature, *changed = str(payload).split(" ")
+        if signature != self._pooled.signature:
+            self._announce({*self._watches, *self._readings} if topics.EVERYTHING in changed else set(changed), {})
+
+    def _announce(self, changed: set[str], bundles: dict[str, Bundle]) -> None:
+        handed = {topics.mail(host): bundle for host, bundle in bundles.items()}
+        for topic in (*changed, topics.ANY):
             self._readings.pop(topic, None)
             for watch in self._watches.get(topic, ()):
-                watch.fire((topic,))
+                if topic in handed and len(watch.bundles) < _BUNDLES:
+                    watch.bundles.append(handed[topic])
+                    watch.fire(())
+                else:
+                    watch.fire((topic,))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from roger_contract import limits, wire
+from roger_contract.bursts import Burst
 from roger_contract.crowds import Crowd
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Notification
@@ -46,6 +47,7 @@ class Connection:
         self._queries: set[asyncio.Task[None]] = set()
         self._blocked: set[asyncio.Task[None]] = set()
         self._is_greeting = False
+        self._burst = Burst(self._transmit, asyncio.get_running_loop().call_soon)
         self._written = 0
         self._review: asyncio.TimerHandle | None = None
 
@@ -63,7 +65,7 @@ class Connection:
 
     def turn_away(self, error: RogerError) -> None:
         self._fail(None, error)
-        self._writer.close()
+        self._close()
         asyncio.get_running_loop().call_soon(self.hang_up)
 
     async def serve(self) -> None:
@@ -81,8 +83,12 @@ class Connection:
             self._step_down()
             for request in self._requests:
                 request.cancel()
-            self._writer.close()
+            self._close()
             self._expect_reading(beyond=0)
+
+    def _close(self) -> None:
+        self._burst.flush()
+        self._writer.close()
 
     async def _read(self) -> None:
         lines, clock, deadline, taken = frames.Lines(), asyncio.get_running_loop().time, None, 0
@@ -92,7 +98,8 @@ class Connection:
                 if self._writer.is_closing():
                     return
                 await self._take(line) if isinstance(line, bytes) else self._fail(None, line)
-                await self._make_room()
+                if len(self._requests) >= _IN_PROGRESS or self._queries or self._review:
+                    await self._make_room()
                 if (taken := taken + 1) % limits.BATCH_ITEMS == 0:  # nothing above need wait, so others get a turn
                     await asyncio.sleep(0)
             if not lines.is_amid_line:
@@ -173,7 +180,8 @@ class Connection:
             log.exception("%s failed", operation.name)
             self._fail(request_id, RogerError("internal", "The daemon failed. Its log has the cause."))
         else:
-            self._write(b'{"id":%b,"result":%b}' % (json.dumps(request_id).encode(), wire.encode(result)))
+            echo = b"%d" % request_id if type(request_id) is int else json.dumps(request_id).encode()
+            self._write(b'{"id":%b,"result":%b}' % (echo, wire.encode(result)))
 
     async def _hello(self, request: Any) -> object:
         self._step_down()
@@ -203,13 +211,18 @@ class Connection:
         self._write(json.dumps(answer, separators=(",", ":")).encode())
 
     def _write(self, line: bytes) -> None:
+        self._burst.write(line + b"\n")
+        if self._burst.size > _CHUNK_BYTES:  # from here on it counts as unread
+            self._burst.flush()
+
+    def _transmit(self, lines: bytes) -> None:
         if self._writer.is_closing():
             return
         if self._unread() > limits.UNREAD_BYTES:
             self.hang_up()
             return
-        self._writer.write(line + b"\n")
-        self._written += len(line) + 1
+        self._writer.write(lines)
+        self._written += len(lines)
         self._expect_reading(beyond=_CHUNK_BYTES)
 
     def _unread(self) -> int:

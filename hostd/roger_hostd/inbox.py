@@ -1,26 +1,21 @@
 """The inbox's rows. These functions run on the store's thread.
 
-Batches pass as one JSON value: each call into SQLite gives up the interpreter's lock, and waits to get it back.
+A batch passes in one statement: each call into SQLite gives up the interpreter's lock, and waits to get it back.
 """
 
 import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
+from itertools import groupby
 
 from roger_contract import signals
 from roger_contract.models.link import Directive, Incoming, Outcome
 from roger_contract.states import Evidence
 from roger_hostd.store import Damaged, Db
 
-_ADD = """
-    INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, expires_at, envelope, guidance, checksum)
-    SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
-           json_extract(value, '$[3]'), json_extract(value, '$[4]'), json_extract(value, '$[5]'),
-           json_extract(value, '$[6]'), json_extract(value, '$[7]'), json_extract(value, '$[8]'),
-           json_extract(value, '$[9]')
-    FROM json_each(?)
-"""
+_ADD = "INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, expires_at, envelope, guidance, checksum) VALUES"
+_ONE_ROW = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _KNOWN = """
     SELECT i.session, i.id, i.epoch, i.seq, i.state, i.evidence FROM json_each(?) AS j
     CROSS JOIN inbox i ON (i.session, i.id) = (json_extract(j.value, '$[0]'), json_extract(j.value, '$[1]'))
@@ -80,33 +75,28 @@ def add(db: Db, deliveries: list[Incoming]) -> tuple[list[Incoming], bool]:
     keys = json.dumps([(d.session, d.id) for d in deliveries])
     known = {(row["session"], row["id"]): row for row in db.execute(_KNOWN, [keys])}
     fresh, missed = [], False
-    for d in deliveries:
-        if (row := known.get((d.session, d.id))) is None:
-            fresh.append(d)
-        elif row["state"] == "withdrawn" or (_is_disputed(row) and row["seq"] not in (0, d.seq)):
-            db.execute(_REVIVE, [d.epoch, d.seq, d.session, d.id])
-            fresh.append(d)
-        else:
-            db.execute(_RENUMBER, [d.epoch, d.seq, d.session, d.id])
-            missed |= row["state"] != "pending"
-    rows = [
-        (
-            d.session,
-            d.id,
-            d.epoch,
-            d.seq,
-            d.priority,
-            d.sent_at,
-            d.expires_at,
-            d.envelope,
-            signals.guidance(d.signal, from_person=d.from_person),
-            checksum(d.envelope),
-        )
-        for d in fresh
-        if (d.session, d.id) not in known
-    ]
-    db.execute(_ADD, [json.dumps(rows, ensure_ascii=False)])
+    for is_known, run in groupby(deliveries, lambda d: (d.session, d.id) in known):
+        if not is_known:
+            _insert(db, new := list(run))
+            fresh += new
+            continue
+        for d in run:
+            row = known[d.session, d.id]
+            if row["state"] == "withdrawn" or (_is_disputed(row) and row["seq"] not in (0, d.seq)):
+                db.execute(_REVIVE, [d.epoch, d.seq, d.session, d.id])
+                fresh.append(d)
+            else:
+                db.execute(_RENUMBER, [d.epoch, d.seq, d.session, d.id])
+                missed |= row["state"] != "pending"
     return fresh, missed
+
+
+def _insert(db: Db, deliveries: list[Incoming]) -> None:
+    values: list[object] = []
+    for d in deliveries:
+        values += (d.session, d.id, d.epoch, d.seq, d.priority, d.sent_at, d.expires_at, d.envelope)
+        values += (signals.guidance(d.signal, from_person=d.from_person), checksum(d.envelope))
+    db.execute(_ADD + ",".join([_ONE_ROW] * len(deliveries)), values)
 
 
 def _is_disputed(row: sqlite3.Row) -> bool:

@@ -22,6 +22,7 @@ Db: TypeAlias = sqlite3.Connection
 log = logging.getLogger(__name__)
 
 FILE_NAME = "host.sqlite"
+_STATEMENTS = 48  # one that inserts a full batch takes half a megabyte
 _DAMAGED_NAME = "damaged.sqlite"
 _GARBLED = ("Could not decode to UTF-8", "unsupported file format")  # damage that has no code of its own
 
@@ -115,9 +116,10 @@ class Store:
             with _translated_errors(self._path):
                 self._db.execute("BEGIN IMMEDIATE")
                 for job in jobs:
-                    self._db.execute("SAVEPOINT job")
+                    if len(jobs) > 1:
+                        self._db.execute("SAVEPOINT job")
                     self._attempt(job)
-                    if job.error and not self._db.in_transaction:  # SQLite gave up on all of it
+                    if job.error and (len(jobs) == 1 or not self._db.in_transaction):  # or SQLite gave up on all of it
                         raise job.error
                     if job.error:
                         self._db.execute("ROLLBACK TO job")
@@ -150,7 +152,7 @@ def _connect(path: str, furnish: Callable[[Db], None]) -> Db:
     with disk.translated_errors(path):
         os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite would make it readable by all
         disk.sync_path(os.path.dirname(path))
-    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, cached_statements=_STATEMENTS)
     try:
         with _translated_errors(path):
             db.row_factory = sqlite3.Row

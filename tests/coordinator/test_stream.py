@@ -64,14 +64,14 @@ def test_an_idle_stream_is_pinged(remote, monkeypatch):
 
 @pytest.mark.policy(sends_per_minute=1000)
 def test_a_host_that_does_not_read_costs_bounded_memory_and_delays_nobody(fleet, remote, alice, bob, monkeypatch):
-    read, page = [], Stream._page
+    read, events = [], Stream.events
 
     async def counting(stream):
-        deliveries, more = await page(stream)
-        read.extend(d.id for d in deliveries or [] if d.session == "far")
-        return deliveries, more
+        async for event in events(stream):
+            read.extend(d.id for d in event.deliveries or [] if d.session == "far")
+            yield event
 
-    monkeypatch.setattr(Stream, "_page", counting)
+    monkeypatch.setattr(Stream, "events", counting)
     with socket.socket() as stuck:
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         stuck.connect(("127.0.0.1", fleet.coordinator.port))
@@ -82,6 +82,7 @@ def test_a_host_that_does_not_read_costs_bounded_memory_and_delays_nobody(fleet,
         sent = [alice.send("far", "x" * 60_000, data="y" * 60_000).id for _ in range(200)]
         alice.sees(alice.send("bob", "not held up").id, "received")
         assert 0 < len(read) < 100  # what the kernel's buffers hold, and one page
+        assert [len(watch.bundles) for watch in fleet.coordinator.wakeups._watches["mail:remote"]] == [2]
     assert [d["id"] for d in backlog(remote)] == sent
 
 

@@ -10,7 +10,7 @@ import psutil
 from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_wilco import channel, environment, subagents
-from roger_wilco.async_client import Json
+from roger_wilco.async_channel import Json
 from roger_wilco.hooks.slate import Slate
 
 _VARIABLE = "ROGER_WILCO_SESSION"

@@ -8,7 +8,8 @@ from typing import Any
 from roger_contract import limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Hello, ToolResult
-from roger_wilco.async_client import AsyncClient, Json
+from roger_wilco.async_channel import Json
+from roger_wilco.async_client import AsyncClient
 from roger_wilco.mcp.callers import Caller
 
 

@@ -47,13 +47,24 @@ class Holds:
     def __init__(self, bag: Mailbag) -> None:
         self.bag, self._policy = bag, bag.tx.policy
         self.memory = Memory(bag.tx)
+        self._screened: dict[object, Copy] = {}
 
     @property
     def _now(self) -> float:
-        return self.bag.now.timestamp()
+        return self.bag.seconds
 
     async def screen(self, letter: Letter, copy: Copy, *, is_task: bool) -> Copy:
-        """Count an agent's message, and mark it as held if a guard says so."""
+        """Count an agent's message, and mark it as held if a guard says so.
+
+        Time stands still in a transaction, so once a message has changed nothing, the next of its kind fares the same.
+        """
+        is_first = not self.bag.inboxes[copy.recipient].pending  # and so will count as a wake
+        case = (letter.sender, letter.room, copy, is_task, letter.fields["task"] is None, is_first, self.memory.changes)
+        if case not in self._screened:
+            self._screened[case] = await self._screen(letter, copy, is_task=is_task)
+        return self._screened[case]
+
+    async def _screen(self, letter: Letter, copy: Copy, *, is_task: bool) -> Copy:
         way = Way(letter.sender, copy.recipient, letter.room)
         if addresses.is_person(way.recipient):
             return copy

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
 
 from roger_contract.guards.loops import Loop, Voice
@@ -54,6 +55,7 @@ class Key(NamedTuple):
     room: str
 
 
+@lru_cache(maxsize=4096)
 def key(guard: str, one: str, other: str = "", room: str | None = None) -> Key:
     return Key(*_subject(one, other), guard, room or "")
 
@@ -67,14 +69,18 @@ class Memory:
         self._tx = tx
         self._states: dict[tuple[str, str], dict[Key, object]] = {}
         self._changed: dict[Key, object] = {}
+        self.changes = 0
 
     async def load(self, pairs: Iterable[tuple[str, str]]) -> None:
         """All that is known of these pairs, and of each of their sessions."""
         wanted = {subject for one, other in pairs for subject in (_subject(one, other), (one, ""), (other, ""))}
         if wanted := wanted - self._states.keys() - {("", "")}:
-            self._states |= {subject: {} for subject in wanted}
-            for a, b, guard, room, state in await self._tx.db.fetch(_LOAD, *columns(list(wanted), 2)):
-                self._states[a, b][Key(a, b, guard, room)] = KINDS[guard](**state)
+            self.learn(wanted, await self._tx.db.fetch(_LOAD, *columns(list(wanted), 2)))
+
+    def learn(self, subjects: Iterable[tuple[str, str]], rows: Iterable[Iterable[Any]]) -> None:
+        self._states |= {subject: {} for subject in subjects}
+        for a, b, guard, room, state in rows:
+            self._states[a, b][Key(a, b, guard, room)] = KINDS[guard](**state)
 
     def get(self, kind: type[S], at: Key) -> S:
         return cast(S, self._states[at.a, at.b].get(at) or kind())
@@ -82,6 +88,7 @@ class Memory:
     def put(self, at: Key, state: object) -> None:
         if state != self.get(type(state), at):
             self._states[at.a, at.b][at] = self._changed[at] = state
+            self.changes += 1
 
     def keys(self, guard: str, one: str, other: str = "") -> list[Key]:
         return [at for at in self._states[_subject(one, other)] if at.guard == guard]

@@ -16,3 +16,12 @@ $$;
 
 -- The run of the last tick, and since when, unless it is the first.
 ALTER TABLE coordinator ADD run text NOT NULL DEFAULT '', ADD run_up float8;
+
+-- The row stays locked, so a batch that its host gave up on cannot commit behind a later one.
+CREATE FUNCTION advance(journal text, OUT advanced json) LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO journals AS j (host, position) VALUES (journal, next_after(0))
+    ON CONFLICT (host) DO UPDATE SET position = next_after(j.position), previous = j.position
+    RETURNING json_build_array((SELECT fleet FROM coordinator WHERE singleton), previous, position) INTO advanced;
+END
+$$;
