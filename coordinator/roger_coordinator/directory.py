@@ -8,7 +8,7 @@ from roger_contract.addresses import EVERY, ME, Address, Alias, Broadcast, Room
 from roger_contract.errors import RogerError
 from roger_contract.wire import invalid
 from roger_coordinator.callers import Caller
-from roger_coordinator.database import Fields, Row, Tx, columns
+from roger_coordinator.database import Fields, Tx, columns
 from roger_coordinator.rooms.audience import Venue
 
 Target = Address | Alias | Broadcast | Room

@@ -57,7 +57,8 @@ class Ledger:
     def new_rows(self) -> list[tuple[Any, ...]]:
         """They are written with the mail, in one statement."""
         return [
-            (e.id, e.sender, e.key, e.fingerprint, e.message_id, _json(e.refused), _json(e.error), e.cancelled) for e in self._new
+            (e.id, e.sender, e.key, e.fingerprint, e.message_id, _json(e.refused), _json(e.error), e.cancelled)
+            for e in self._new
         ]
 
 
