@@ -4,7 +4,7 @@ from itertools import groupby
 
 from roger_contract import ids, states
 from roger_contract.models.fields import Done
-from roger_contract.models.link import Outcome, Report
+from roger_contract.models.link import Outcome, Receipt, Report
 from roger_coordinator import directives, settling
 from roger_coordinator.database import Row, Tx, columns
 from roger_coordinator.tasks import Desk
@@ -27,11 +27,13 @@ _RENUMBER = "UPDATE deliveries SET seq = $3 WHERE message_id = $1 AND recipient 
 
 async def report(tx: Tx, report: Report) -> Done:
     """What concerns another host's session is passed over: it must not hold up the rest of a batch."""
+    if len(report.receipts) == 1 and report == Report(receipts=report.receipts):  # one row needs no order of locks
+        await _move_cursors(tx, report.receipts)
+        return Done()
     mentioned = [*(r.session for r in report.receipts), *(o.session for o in report.outcomes)]
     desk = await Desk.locking(tx, [*mentioned, *(ring.session for ring in report.rings)])
     here = {inbox.session for inbox in desk.bag.inboxes.values() if inbox.host == tx.origin.host}
-    if receipts := [(r.session, r.epoch, r.seq, r.id) for r in report.receipts]:
-        await tx.db.execute(_RECEIPTS, tx.origin.host, *columns(receipts, 4))
+    await _move_cursors(tx, report.receipts)
     if rings := [(ring.id, ring.session, ring.outcome) for ring in report.rings if ring.session in here]:
         await tx.db.execute(_RINGS, *columns(rings, 3))
     delivered = [outcome for outcome in report.outcomes if outcome.state == "delivered"]
@@ -41,6 +43,13 @@ async def report(tx: Tx, report: Report) -> Done:
     await directives.acknowledge(tx, report.directives)
     await desk.flush()
     return Done()
+
+
+async def _move_cursors(tx: Tx, receipts: list[Receipt]) -> None:
+    if receipts:
+        await tx.db.execute(
+            _RECEIPTS, tx.origin.host, *columns([(r.session, r.epoch, r.seq, r.id) for r in receipts], 4)
+        )
 
 
 async def _from_before_a_move(tx: Tx, outcomes: list[Outcome], here: set[str]) -> list[Outcome]:
