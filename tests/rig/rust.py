@@ -1,4 +1,4 @@
-"""Cargo for `adapters/rust`: the machine's own or else conda-forge's, and on Debian that system's crates.
+"""Cargo for `adapters/rust`: the machine's own or else conda-forge's, and on Debian 12 that system's crates.
 
 `python -m tests.rig.rust ARGUMENT...` prepares the crate's folder, and runs cargo there.
 """
@@ -53,8 +53,9 @@ def toolchain():
 
 @cache
 def _prepare():
-    if not (sys.platform == "linux" and platform.freedesktop_os_release()["ID"] == "debian"):
-        return  # cargo fetches the crates in its ordinary way
+    system = platform.freedesktop_os_release() if shutil.which("apt-get") else {}
+    if (system.get("ID"), system.get("VERSION_ID")) != ("debian", "12"):
+        return  # Other releases have other versions of the crates, so cargo fetches them in its ordinary way.
     manifest = tomllib.loads((CRATE / "Cargo.toml").read_text())
     packages = [*(_package(*dependency) for dependency in manifest["dependencies"].items()), "libssl-dev"]
     root = debian.unpacked(f"crates-{hashlib.sha256(str(packages).encode()).hexdigest()[:8]}", packages, "librust-")

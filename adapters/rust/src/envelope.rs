@@ -1,5 +1,6 @@
 //! The one line of JSON that a delivery is shown as, and the parts that a long one comes in.
 
+use std::fmt::Write;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -109,7 +110,7 @@ fn canonical(fields: &impl Serialize) -> String {
     for c in compact.chars() {
         match c {
             '<' | '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => {
-                line.push_str(&format!("\\u{:04x}", u32::from(c)));
+                write!(line, "\\u{:04x}", u32::from(c)).expect("a string takes anything");
             }
             _ => line.push(c),
         }

@@ -66,7 +66,9 @@ fn normalise(written: &str) -> Result<String, &'static str> {
         match segment {
             "" | "." => {}
             ".." if segments.iter().any(|before| before.ends_with("**")) => return Err("has .. after **"),
-            ".." => drop(segments.pop().ok_or("leaves the repository")?),
+            ".." => {
+                segments.pop().ok_or("leaves the repository")?;
+            }
             _ => segments.push(segment),
         }
     }
