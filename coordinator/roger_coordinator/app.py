@@ -23,10 +23,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from roger_contract import addresses, limits, trust, wire
 from roger_contract.errors import RogerError, Unfamiliar
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER
-from roger_contract.operations import Operation, patience
+from roger_contract.operations import RELEASE, Operation, patience
 from roger_contract.settings import CoordinatorSettings
 from roger_coordinator import calls, hosts, invitations, openapi, tls, tokens, topics, versions, vitals
-from roger_coordinator.database import Database, Lapsed, Origin
+from roger_coordinator.database import Database, Lapsed, Origin, Tx
 from roger_coordinator.handlers import HANDLERS
 from roger_coordinator.stream import Stream
 from roger_coordinator.wakeups import Wakeups
@@ -71,7 +71,8 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
             known[digest] = await hosts.authenticate(database, credential)
         try:
             origin, request = _origin(http, known[digest], digest), await _request(http, operation)
-            work = calls.perform(database, wakeups, HANDLERS[operation], origin, request)
+            handler = partial(_if_still_wanted, http) if operation is RELEASE else HANDLERS[operation]
+            work = calls.perform(database, wakeups, handler, origin, request)
             if patience(request):
                 result = await _while_connected(http, work, hosts.revocation(database, wakeups, origin.host))
             else:
@@ -205,6 +206,14 @@ async def _while_connected(http: Request, work: Coroutine[Any, Any, Any], revoca
     finally:
         for pending in (task, revoked, hung_up):
             pending.cancel()
+
+
+async def _if_still_wanted(http: Request, tx: Tx, request: Any) -> Any:
+    """A release that was held up until its caller gave up must not end a claim that the caller has made since."""
+    released = await HANDLERS[RELEASE](tx, request)
+    if await http.is_disconnected():  # asked under the lock, which any later claim waits for
+        raise ClientDisconnect
+    return released
 
 
 async def _refuse(http: Request, failure: Exception) -> Response:

@@ -19,6 +19,7 @@ _ACCEPTED = """
     LEFT JOIN deliveries d ON d.message_id = m.id LEFT JOIN inboxes i ON i.session = d.recipient
     WHERE m.id = $1 AND NOT m.is_reaction
 """
+_LISTED = 16  # positions, in `advance`
 _ID = "[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"
 _MOVE, _PRIORITY, _SIGNAL = ("|".join(get_args(words)) for words in (Move, Priority, Signal))
 _HEAD = re.compile(
@@ -27,12 +28,17 @@ _HEAD = re.compile(
 _COPY = re.compile(rf"({addresses.SESSION}),({addresses.HOST}),({_PRIORITY}),({_SIGNAL})?")
 
 
-def checked(advanced: tuple[str, int, int], after: Position) -> Position:
-    """A batch's position, from what `advance` answered in SQL."""
-    fleet, previous, number = advanced
-    if after.fleet == fleet and previous < after.number:
+def checked(advanced: tuple[str, list[int], int], after: Position) -> Position:
+    """A batch's position, from what `advance` answered in SQL.
+
+    A later position does not vouch for `after`: a batch that its host gave up on may have come in since a restore.
+    """
+    fleet, earlier, number = advanced
+    unlisted = after.number if len(earlier) == _LISTED else 0  # it is older than all that are listed
+    known = next((position for position in earlier if position <= after.number), unlisted)
+    if after.fleet == fleet and known < after.number:
         message = "The database has gone back to an older state. Send again what came after this position."
-        raise RogerError("history_lost", message, {"position": {"fleet": fleet, "number": previous}})
+        raise RogerError("history_lost", message, {"position": {"fleet": fleet, "number": known}})
     return Position(fleet, number)
 
 

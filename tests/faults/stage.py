@@ -31,7 +31,7 @@ _OUT_OF_THE_WAY = [
     "directLoopWarn",
     "directLoopStop",
 ]
-POLICY = dict.fromkeys(_OUT_OF_THE_WAY, 10**9) | {"stallSeconds": 10**6, "claimGraceSeconds": 10**6}
+POLICY = dict.fromkeys(_OUT_OF_THE_WAY, 10**9) | {"liveSeconds": 60, "stallSeconds": 10**6, "claimGraceSeconds": 10**6}
 
 
 @dataclass

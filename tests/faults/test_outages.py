@@ -2,6 +2,9 @@
 
 import asyncio
 
+import httpx
+import pytest
+
 from roger_contract.limits import DAY
 from tests.rig.waiting import until
 from tests.support.failures import refused
@@ -29,6 +32,23 @@ def test_a_replica_that_freezes_in_a_transaction_does_not_hold_up_mail_for_long(
     assert [letter["body"] for letter in bob.expect()] == ["through"]
     with refused("unavailable"):
         fleet.run(thaw())
+
+
+def test_a_release_whose_caller_has_given_up_ends_no_claim(fleet, alice):
+    alice.claim(["deploy"])
+    waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+
+    def give_up():
+        with pytest.raises(httpx.ReadTimeout):
+            alice.host.http(alice.id).post("release", json={"keys": ["deploy"]}, timeout=0.5)
+        until(lambda: fleet.sql(waiting), "the release to be held up")
+
+    async def hold_up(tx):
+        await tx.db.execute("SELECT FROM claim_scopes FOR UPDATE")
+        await asyncio.to_thread(give_up)
+
+    fleet.transact(hold_up)
+    assert alice.claim(["deploy"]).renewed == ["deploy"]
 
 
 def test_once_the_listener_is_lost_no_connection_of_its_time_is_used_again(fleet):

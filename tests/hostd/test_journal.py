@@ -155,6 +155,18 @@ def test_queued_mail_goes_though_its_senders_move_is_forgotten(fleet, backup, al
     assert [mail["id"] for mail in alice.take()] == [sent[0].id]
 
 
+def test_a_batch_that_comes_late_does_not_hide_the_restore(fleet, backup, alice, bob):
+    alice.send("bob", "remembered")
+    restore = backup()
+    sent = alice.send("bob", "forgotten")
+    alice.host.stop()
+    restore()
+    alice.host.http().post("sends", json={"items": [], "after": {"fleet": "", "number": 0}}).raise_for_status()
+    alice.host.start()
+    settled(alice)
+    assert bob.mailbox()[-1].id == sent.id
+
+
 def test_what_is_sent_again_stays_ahead_when_the_outbox_is_rebuilt():
     newer, older = (Outgoing(session="s", send=Send("bob", "hi", id=ids.mint())) for _ in range(2))
     arrears = recovery.unsent([journal.Entry(at=1, queued=[newer]), journal.Entry(at=2, resent=[older])])

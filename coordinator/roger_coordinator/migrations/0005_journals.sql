@@ -5,7 +5,7 @@ ALTER TABLE coordinator ADD fleet text NOT NULL DEFAULT gen_random_uuid();
 CREATE TABLE journals (
     host     text PRIMARY KEY,
     position bigint NOT NULL,
-    previous bigint NOT NULL DEFAULT 0
+    earlier  bigint[] NOT NULL DEFAULT '{}'  -- the last few, latest first
 ) WITH (fillfactor = 10);
 
 -- The run of Postgres that gave out the ticket. Any other may have been restored, and lost reports.
@@ -21,7 +21,7 @@ ALTER TABLE coordinator ADD run text NOT NULL DEFAULT '', ADD run_up float8;
 CREATE FUNCTION advance(journal text, OUT advanced json) LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO journals AS j (host, position) VALUES (journal, next_after(0))
-    ON CONFLICT (host) DO UPDATE SET position = next_after(j.position), previous = j.position
-    RETURNING json_build_array((SELECT fleet FROM coordinator WHERE singleton), previous, position) INTO advanced;
+    ON CONFLICT (host) DO UPDATE SET position = next_after(j.position), earlier = j.position || j.earlier[:15]
+    RETURNING json_build_array((SELECT fleet FROM coordinator WHERE singleton), earlier, position) INTO advanced;
 END
 $$;

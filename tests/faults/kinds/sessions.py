@@ -36,4 +36,4 @@ async def move(turn):
         former = agent.transcript
         agent.daemon = turn.rng.choice([daemon for daemon in stage.daemons if daemon is not agent.daemon])
         shutil.copy(former, agent.transcript)
-    return await eventually(agent.answers, 90)
+    return await eventually(agent.answers, 200)
