@@ -146,11 +146,14 @@ class Outbox:
 
     async def _tell_of_withdrawals(self) -> None:
         """The send goes too if it is at hand, so that its end is known beyond this host."""
-        for message_id, session, reason, stored in await self._store.read(_withdrawn):
+        for message_id, session, reason, stored, queued_at in await self._store.read(_withdrawn):
             try:
                 if stored:
-                    item = replace(wire.parse(Outgoing, wire.decode(stored.encode())), cancelled=reason, queued_for=0)
-                    await self._courier.carry(first_batch([item]), self._series.era)
+                    item = replace(_restored(stored, self._clock() - queued_at), cancelled=reason)
+                    [verdict] = await self._courier.carry(first_batch([item]), self._series.era)
+                    if isinstance(verdict, RogerError) and is_put_off(item, verdict) and not verdict.upgrade:
+                        self._defer(session, verdict)
+                        continue
                 else:
                     await self._link.call(CANCEL, Cancel(message_id, reason), session)
             except RogerError as error:
@@ -244,6 +247,10 @@ def _add(db: Db, items: list[Outgoing], now: float) -> list[Sent | RogerError]:
     return verdicts
 
 
+def _restored(item: str, age: float) -> Outgoing:
+    return replace(wire.parse(Outgoing, wire.decode(item.encode())), queued_for=max(age, 0))
+
+
 def _oldest(db: Db, resting: list[str], now: float) -> tuple[Load, list[tuple[str, RogerError | None]]]:
     """Also returns the rows that no longer pass as requests, which must not stop those behind them."""
     unreadable: list[tuple[str, RogerError | None]] = []
@@ -258,7 +265,7 @@ def _oldest(db: Db, resting: list[str], now: float) -> tuple[Load, list[tuple[st
     def readable() -> Iterator[Outgoing]:
         for message_id, item, queued_at in rows:
             try:
-                yield replace(wire.parse(Outgoing, wire.decode(item.encode())), queued_for=max(now - queued_at, 0))
+                yield _restored(item, now - queued_at)
             except RogerError as error:
                 unreadable.append((message_id, error))
 
@@ -300,4 +307,4 @@ def _withdraw(db: Db, session: str, request: Cancel) -> str | None:
 
 
 def _withdrawn(db: Db) -> list[sqlite3.Row]:
-    return db.execute("SELECT id, session, reason, item FROM outbox WHERE state = 'withdrawn'").fetchall()
+    return db.execute("SELECT id, session, reason, item, queued_at FROM outbox WHERE state = 'withdrawn'").fetchall()
