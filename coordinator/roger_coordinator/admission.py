@@ -123,7 +123,8 @@ class Admission:
         inboxes = self._bag.inboxes
         housed = [(copy, inboxes[copy.recipient].host) for copy in copies if copy.recipient in inboxes]
         stub = Stub(letter.sent_at, letter.re, letter.thread, letter.move, letter.room, owner, tuple(housed))
-        return Verdict(sent=self._verdict(route, copies, refused, task), stub=stub.text())
+        sent = self._verdict(route, copies, refused, task)
+        return Verdict(sent=sent, stub=None if sent.state == "refused" else stub.text())
 
     async def _admit_again(self, route: Route, sender: Caller) -> Verdict:
         """It has passed the limits and guards once. Claims stay as the restore left them."""

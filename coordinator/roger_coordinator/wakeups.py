@@ -145,7 +145,8 @@ class Wakeups:
             self._announce({*self._watches, *self._readings} if topics.EVERYTHING in changed else set(changed), {})
 
     def _announce(self, changed: set[str], bundles: dict[str, Bundle]) -> None:
-        handed = {topics.mail(host): bundle for host, bundle in bundles.items()}
+        # A transaction that gave the host a directive may have recalled its own mail.
+        handed = {topics.mail(host): mail for host, mail in bundles.items() if topics.directives(host) not in changed}
         for topic in (*changed, topics.ANY):
             self._readings.pop(topic, None)
             for watch in self._watches.get(topic, ()):

@@ -47,19 +47,23 @@ class Arrears:
     has_gap: bool = False
 
     def owe(self, item: Outgoing, verdict: Verdict, at: float) -> None:
+        name, sent = item.content.id or "", verdict.sent
         if verdict.error:
-            if item.queued_for is not None:  # or else its sender was told there and then
+            # The sender of a direct send was told there and then, and an ID that is owed stays so.
+            if item.queued_for is not None and name not in self.parcels:
                 self.refuse(item, verdict.error, at)
-            return
-        assert verdict.sent is not None
-        names = [item.content.id or ""]
-        if item.content.key and verdict.sent.id not in names:  # a second ID for one key: its sender knows both
-            names.insert(0, verdict.sent.id)
-        for name in names:
-            content: Any = {"send" if item.send else "reply": replace(item.content, id=name)}
-            again = replace(item, stub=verdict.stub, queued_for=None, **content)
-            parcel = self.parcels.setdefault(name, Parcel(item.session, at))
-            parcel.item = parcel.item or again
+        elif sent and (verdict.stub or sent.state != "refused"):  # a broadcast that reached nobody left no trace
+            if sent.id == name or item.content.key:
+                self._again(item, sent.id, verdict.stub, at)
+            if sent.id != name:  # it stood for an earlier message. With that one's stub, it would become another
+                self._again(item, name, None, at)
+
+    def _again(self, item: Outgoing, name: str, stub: str | None, at: float) -> None:
+        if name not in self.parcels or self.parcels[name].state == "refused":
+            self.parcels[name] = Parcel(item.session, at)
+        content: Any = {"send" if item.send else "reply": replace(item.content, id=name)}
+        parcel = self.parcels[name]
+        parcel.item = parcel.item or replace(item, stub=stub, queued_for=None, **content)
 
     def refuse(self, item: Outgoing, error: Problem, at: float) -> None:
         self.parcels[item.content.id or ""] = Parcel(

@@ -192,6 +192,57 @@ def test_what_was_cancelled_or_refused_stays_so(fleet, backup, alice, bob):
     assert bob.receive().offers == []
 
 
+def test_a_repeated_move_does_not_become_a_message(backup, alice, bob):
+    task = alice.send("bob", "build it", task=True)
+    restore = backup()
+    result = bob.reply(task.id, "built", move="result")
+    assert bob.reply(task.id, "built", move="result").id == result.id
+    restore()
+    settled(bob)
+    assert [message.id for message in alice.mailbox() if message.id != task.id] == [result.id]
+
+
+@pytest.mark.policy(sends_per_minute=1)
+def test_a_broadcast_that_reached_nobody_does_not_swallow_its_second_try(fleet, backup, alice, bob):
+    restore = backup()
+    bob.host.stop()
+    first = alice.send("bob", "uses up the minute")
+    assert alice.send("*", "news", key="k").state == "refused"
+    fleet.advance(limits.MINUTE)
+    second = alice.send("*", "news", key="k")
+    restore()
+    settled(alice)
+    assert [[d.to for d in alice.status(one.id).deliveries] for one in (first, second)] == [[bob.at]] * 2
+
+
+def test_a_refusal_does_not_swallow_the_message_whose_id_it_had(fleet, backup, alice, bob):
+    restore = backup()
+    sent = alice.send("bob", "x")
+    fleet.stop_coordinator()
+    alice.send("bob", "other words", id=sent.id)
+    fleet.start_coordinator()
+    assert "was refused" in alice.take()[0]["body"]
+    restore()
+    settled(alice)
+    assert [message.id for message in bob.mailbox()] == [sent.id]
+
+
+def test_what_is_sent_again_as_cancelled_wakes_nobody(backup, alice, bob):
+    restore, arrived = backup(), []
+    alice.cancel(alice.send("bob", "never mind").id)
+    alice.host.stop()
+    restore()
+    until(lambda: bob.host.parts.link.online, "the stream")
+    last = bob.send("bob", "opens the way")
+    bob.sees(last.id, "received")
+    bob.host.parts.intake.on_mail.append(arrived.extend)
+    alice.host.start()
+    settled(alice)
+    last = alice.send("bob", "later")
+    alice.sees(last.id, "received")
+    assert [delivery.id for delivery in arrived] == [last.id]
+
+
 def test_evidence_that_was_reported_after_the_backup_is_reported_again(backup, alice, bob):
     sent = alice.send("bob", "x")
     alice.sees(sent.id, "received")
