@@ -57,6 +57,7 @@ async def measure(size: Size, figures: Figures) -> None:
     lives = 1 + size.rounds * size.starts
     with staged() as stage:
         shell = Shell(stage)
+        figures.versions.append(shell.run(hcom, "--version").strip())
         for name in ("luna", "nova"):
             shell.run(hcom, "start", "--as", name)
         async with await stage.session("b", "luna") as recipient:

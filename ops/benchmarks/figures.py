@@ -34,6 +34,9 @@ class Target:
 
 @dataclass
 class Figures:
+    size: str
+    machine: str
+    versions: list[str] = field(default_factory=list)  # of the other programs that took part
     tables: dict[str, Table] = field(default_factory=dict)
     targets: list[Target] = field(default_factory=list)
 

@@ -14,6 +14,7 @@ from benchmarks.stage import Stage, staged
 from roger_contract import limits
 
 _LATENCY, _READS, _COSTS = "Send to notification, by fleet", "A read's median, ms", "What the large fleet costs"
+_CLAIMS = 100
 
 
 async def measure(size: Size, figures: Figures) -> None:
@@ -76,7 +77,23 @@ async def _costs(stage: Stage, size: Size, figures: Figures) -> None:
             "A heartbeat, ms": 1000 * used[name] / beats,
         }
         figures.add(_COSTS, name, costs)
+    claiming = await _claiming(stage, pause := size.rest_seconds / 60)
+    for name in ("Coordinator", "Postgres"):
+        extra = claiming[name] - pause * used[name] / size.rest_seconds
+        figures.add(_COSTS, name, {f"A path claim beside {_CLAIMS} others, ms": 1000 * extra})
     figures.add(_COSTS, "Coordinator", {"Memory, MB": usage.megabytes(stage.pids["Coordinator"])})
     async with stage.database() as db:
         stored = await db.fetchval("SELECT pg_database_size(current_database())")
     figures.add(_COSTS, "Postgres", {"Disk, MB": stored / 1e6})
+
+
+async def _claiming(stage: Stage, pause: float) -> dict[str, float]:
+    """Each process's CPU for one more path claim, with a pause after it in which every host is told."""
+    async with await stage.session("a", "claimant") as claimant:
+        await claimant.claim([f"path:held/{n}/**" for n in range(_CLAIMS)])
+        await asyncio.sleep(pause)
+        meter = usage.Meter(stage.pids)
+        for n in range(count := 10):
+            await claimant.claim([f"path:new/{n}/**"])
+            await asyncio.sleep(pause)
+        return {name: seconds / count for name, seconds in meter.seconds().items()}

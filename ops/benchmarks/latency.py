@@ -24,6 +24,9 @@ async def measure(size: Size, figures: Figures) -> None:
         async with redis_streams.running() as redis, jetstream.running() as nats:
             roger = Roger(stage)
             messengers: list[Messenger] = [roger, redis, nats]
+            figures.versions += [f"{peer.name} {peer.version}" for peer in (redis, nats)]
+            async with stage.database() as db:
+                figures.versions.append(f"Postgres {db.get_server_version().major}")
             for pacing, pause in PAUSES.items():
                 for messenger in in_turn(size.rounds, messengers):
                     times, cpu = await one_round(messenger, size.calls, pause)

@@ -70,7 +70,7 @@ async def _round(stage: Stage, seconds: float, figures: Figures) -> None:
         retained = await db.fetchval("SELECT sum(last_seq) FROM inboxes")  # counting them would be a scan
     figures.add(_POSTGRES, "Rows of mail", {"Retained": float(retained), "Read in a round": float(rows)})
     for host, pid in pids.items():
-        stored = (stage.state_folder(host) / store.FILE_NAME).stat().st_size
+        stored = sum(file.stat().st_size for file in stage.state_folder(host).glob(f"{store.FILE_NAME}*"))
         share = (usage.bytes_read(pid) - read[host]) / stored
         values = {_CPU: 100 * used[host] / seconds, _MEMORY: usage.megabytes(pid), _READ: 100 * share}
         figures.add(_TABLE, _CONDITIONS[host], values | {"SQLite file, MB": stored / 1e6})

@@ -41,7 +41,6 @@ class Pair(Protocol):
 
 class Messenger(Protocol):
     name: str
-    version: str
     pids: dict[str, int]
 
     def pair(self) -> AbstractAsyncContextManager[Pair]: ...

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from uuid import uuid4
 
 from benchmarks.figures import require
@@ -60,7 +59,7 @@ class ToDelivered(ToReceived):
 class Roger:
     def __init__(self, stage: Stage, name: str = "Roger-Wilco", kind: type[ToReceived] = ToReceived) -> None:
         self._stage, self._kind = stage, kind
-        self.name, self.version, self.pids = name, version("roger-wilco"), stage.pids
+        self.name, self.pids = name, stage.pids
 
     @asynccontextmanager
     async def pair(self) -> AsyncIterator[ToReceived]:
