@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from itertools import islice
+from itertools import islice, product
 
 from benchmarks import bodies
 from benchmarks.figures import Figures, in_turn, percentiles, require
@@ -23,8 +23,8 @@ async def measure(size: Size, figures: Figures) -> None:
     with staged() as stage:
         async with redis_streams.running() as redis, jetstream.running() as nats:
             roger = Roger(stage)
-            messengers: list[Messenger] = [roger, redis, nats]
-            figures.versions += [f"{peer.name} {peer.version}" for peer in (redis, nats)]
+            messengers: list[Messenger] = [roger, *redis, nats]
+            figures.versions += [f"{peer.name} {peer.version}" for peer in (redis[0], nats)]
             async with stage.database() as db:
                 figures.versions.append(f"Postgres {db.get_server_version().major}")
             for pacing, pause in PAUSES.items():
@@ -33,11 +33,11 @@ async def measure(size: Size, figures: Figures) -> None:
                     figures.add(TABLE, f"{messenger.name}, {pacing}", times)
                     if not pause:
                         figures.add(_CPU, messenger.name, cpu)
-    for pacing in PAUSES:
-        theirs = figures.median(TABLE, f"{redis.name}, {pacing}", "Median, ms")
+    for peer, pacing in product(redis, PAUSES):
+        theirs = figures.median(TABLE, f"{peer.name}, {pacing}", "Median, ms")
         median, p99 = (figures.median(TABLE, f"{roger.name}, {pacing}", c) for c in ("Median, ms", "p99, ms"))
-        figures.at_most(5, f"Median latency over Redis's, {pacing}", median / theirs)
-        figures.at_most(15, f"p99 latency over Redis's median, {pacing}", p99 / theirs)
+        figures.at_most(5, f"Median latency over that of {peer.name}, {pacing}", median / theirs)
+        figures.at_most(15, f"p99 latency over the median of {peer.name}, {pacing}", p99 / theirs)
 
 
 async def one_round(messenger: Messenger, count: int, pause: float) -> tuple[dict[str, float], dict[str, float]]:

@@ -24,7 +24,7 @@ async def measure(size: Size, figures: Figures) -> None:
         async with redis_streams.running() as redis, jetstream.running() as nats:
             received = Roger(stage, "Roger-Wilco, to `received`")
             delivered = Roger(stage, "Roger-Wilco, to `delivered`", ToDelivered)
-            messengers: list[Messenger] = [received, delivered, redis, nats]
+            messengers: list[Messenger] = [received, delivered, *redis, nats]
             for messenger in messengers:
                 await _round(messenger, size.flood_seconds / 5)
             for messenger in in_turn(size.rounds, messengers):
@@ -32,7 +32,9 @@ async def measure(size: Size, figures: Figures) -> None:
                 figures.add(TABLE, messenger.name, {RATE: rate})
                 figures.add(_CPU, messenger.name, cpu)
     rates = {messenger.name: figures.median(TABLE, messenger.name, RATE) for messenger in messengers}
-    figures.at_least(0.25, "Throughput to `received` over pipelined Redis's", rates[received.name] / rates[redis.name])
+    for peer in redis:
+        ratio = rates[received.name] / rates[peer.name]
+        figures.at_least(0.25, f"Throughput to `received` over that of {peer.name}", ratio)
     figures.at_least(0.5, "Throughput to `delivered` over `received`", rates[delivered.name] / rates[received.name])
 
 

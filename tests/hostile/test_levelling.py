@@ -184,7 +184,8 @@ def sizes(target, postgres):
     found = {"postgres": asyncio.run(vacuumed())}
     for name in target.processes:
         process = target.process(name)
-        found |= {f"{name}.memory": process.memory_info().rss, f"{name}.descriptors": process.num_fds()}
+        memory = process.memory_info()  # without mapped files, which the kernel takes back as it pleases
+        found |= {f"{name}.memory": memory.rss - getattr(memory, "shared", 0), f"{name}.descriptors": process.num_fds()}
     for name in "ab":
         with closing(sqlite3.connect(f"file:{target.folder}/{name}.state/host.sqlite?mode=ro", uri=True)) as db:
             [found[f"{name}.sqlite"]] = db.execute(
