@@ -37,6 +37,7 @@ class Change:
     operation: str
     cancelled: str | None = None  # a message's ID
     reason: str | None = None
+    succeeds: str | None = None  # the session that was cleared
 
 
 @response

@@ -43,7 +43,7 @@ class Outbox:
         self._store, self._link, self._courier, self._clock = store, link, courier, clock
         self._journal, self._roster = journal, roster
         self._series = courier.series
-        self._series.recover = self._recover
+        self._series.recover, roster.on_succession = self._recover, self._witness_succession
         self._confirmed = False  # that the coordinator still knows the last batch
         self.prompt = Prompt()
         self._waiting: Counter[str] = Counter()
@@ -78,8 +78,16 @@ class Outbox:
         self._confirmed = False
         self.prompt()
 
+    def _witness_succession(self, heir: str, former: str) -> None:
+        """The batch that stands for it goes in the background, because a harness is waiting for its hello."""
+        self._journal.add_change(Change(session=heir, operation="register", succeeds=former))
+        self._confirmed = False
+        self.prompt()
+
     async def _recover(self, known: Position, latest: Position) -> None:
         arrears = await asyncio.to_thread(recovery.forgotten, self._journal.entries(), known, latest, self._clock())
+        for heir, former in arrears.successions.items():
+            await self._roster.succeed_again(heir, former)
         self._waiting = await self._change(partial(_enter, arrears=arrears, sessions=list(self._roster.sessions)))
         resent = [parcel.item for parcel in arrears.parcels.values() if parcel.item]
         self._journal.add_resent(resent)

@@ -23,6 +23,7 @@ _WITHDRAW = "UPDATE outbox SET state = 'withdrawn', reason = ?, key = NULL WHERE
 _UNDECIDED = ("rate_limited", "unknown_session")  # such a send is tried again
 _RESTORED = "The coordinator's database went back to an older state."
 _UNDONE = f"{_RESTORED} It may have forgotten your latest {{}}. Check what you hold, and do it again if need be."
+_UNCLEARED = f"{_RESTORED} Your alias and tasks from before the conversation was cleared return in about a minute."
 _GAP = (
     f"{_RESTORED} This host's journal does not reach back that far, so mail that you sent may be lost. "
     "Send again whatever `roger status` does not find."
@@ -44,6 +45,7 @@ class Parcel:
 class Arrears:
     parcels: dict[str, Parcel] = field(default_factory=dict)  # by message ID, in the order of sending
     undone: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # each session's operations
+    successions: dict[str, str] = field(default_factory=dict)  # for each heir, the session that was cleared
     has_gap: bool = False
 
     def owe(self, item: Outgoing, verdict: Verdict, at: float) -> None:
@@ -74,6 +76,8 @@ class Arrears:
         for entry in changes:
             if (change := entry.change) and change.cancelled:
                 self.cancel(change, entry.at)
+            elif change and change.succeeds:
+                self.successions[change.session] = change.succeeds
             elif change:
                 self.undone[change.session].add(change.operation)
 
@@ -159,5 +163,7 @@ def enter(db: Db, arrears: Arrears, sessions: list[str]) -> None:
         db.execute(_PUT, [number, message_id, parcel.session, parcel.at, parcel.state, parcel.reason, *content])
     for session, operations in arrears.undone.items():
         inbox.add_note(db, session, _UNDONE.format(", ".join(sorted(operations)).replace("_", " ")), wakes=True)
+    for session in arrears.successions:
+        inbox.add_note(db, session, _UNCLEARED, wakes=False)
     for session in sessions if arrears.has_gap else []:
         inbox.add_note(db, session, _GAP, wakes=False)

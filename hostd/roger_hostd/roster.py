@@ -1,6 +1,7 @@
 """This host's sessions. Each is local first, and is registered with the coordinator before it needs to be."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 R = TypeVar("R")
 
 _STILL_LIVE_SECONDS = 2 * limits.HEARTBEAT_SECONDS
+_RESENDING_SECONDS = limits.MINUTE  # by then every host that runs has noticed a restore, and sent again
 
 
 class Roster:
@@ -26,6 +28,7 @@ class Roster:
         self._settings, self._store, self._link, self._clock = settings, store, link, clock
         self.sessions: dict[str, Session] = {}
         self.namespace = settings.namespace
+        self.on_succession: Callable[[str, str], None] = lambda *_: None  # with the heir, and whom it succeeded
         self._stored: dict[str, Profile] = {}
 
     async def load(self) -> None:
@@ -84,7 +87,7 @@ class Roster:
             branch=profile.branch,
             alias=profile.launch_alias,
             display_name=profile.display_name,
-            succeeds=profile.succeeds,
+            succeeds=profile.succeeds if profile.succeeds_at <= self._clock() else None,
         )
 
     def is_current(self, session: Session) -> bool:
@@ -105,9 +108,18 @@ class Roster:
             identity = await self._link.call(REGISTER, sent)
             if session.profile.succeeds == sent.succeeds:  # a hello may have named one meanwhile
                 session.profile.succeeds = None
+            if sent.succeeds:
+                self.on_succession(session.id, sent.succeeds)
             session.moved = False
             session.registered, session.vouched_at = replace(sent, succeeds=None), self._clock()
             await self.learn(session, identity)
+
+    async def succeed_again(self, heir: str, former: str) -> None:
+        """After a restore. Old mail settles with the former first, or its heir would be shown it again."""
+        session, cleared = self.sessions.get(heir), self.sessions.get(former)
+        if session and cleared and cleared.profile.successor == heir:
+            session.profile.succeeds, session.profile.succeeds_at = former, self._clock() + _RESENDING_SECONDS
+            await self.save(session)
 
     async def learn(self, session: Session, identity: Identity) -> None:
         profile = session.profile

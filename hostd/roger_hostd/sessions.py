@@ -39,6 +39,7 @@ class Profile:
     ephemeral: bool = False
     farewell: Literal["gone", "ended"] | None = None  # what the coordinator has yet to be told
     succeeds: str | None = None  # likewise
+    succeeds_at: float = 0  # not before then
     successor: str | None = None
     remind: bool = False
     activity: Activity | None = None

@@ -243,6 +243,25 @@ def test_what_is_sent_again_as_cancelled_wakes_nobody(backup, alice, bob):
     assert [delivery.id for delivery in arrived] == [last.id]
 
 
+@pytest.mark.parametrize("clears", [1, 2])
+def test_a_forgotten_clear_is_made_again_and_shows_nothing_twice(fleet, backup, alice, bob, clears):
+    restore, heir = backup(), bob
+    task = alice.send("bob", "read before the clear", task=True)
+    bob.take()
+    for _ in range(clears):
+        heir = fleet.agent(host="b", succeeds=heir.id)
+    until(lambda: list(bob.host.parts.journal.entries())[-1].batch, "a batch to stand for it")
+    restore()
+    settled(alice, heir)
+    alice.sees(task.id, "delivered")
+    meanwhile = alice.send("bob", "before the heir has its name back")
+    fleet.advance(2 * limits.MINUTE)
+    assert (heir.whoami().alias, alice.status(task.id).task.owner) == ("bob", heir.at)
+    later = alice.send("bob", "later")
+    alice.sees(later.id, "received")
+    assert [mail["id"] for mail in heir.take() if mail.get("type") != "notice"] == [meanwhile.id, later.id]
+
+
 def test_evidence_that_was_reported_after_the_backup_is_reported_again(backup, alice, bob):
     sent = alice.send("bob", "x")
     alice.sees(sent.id, "received")
