@@ -13,12 +13,15 @@ from roger_hostd.pacing import Backoff, Prompt
 from roger_hostd.store import Store
 
 _COURTESY_SECONDS = 0.5
+# A receipt locks the very inbox that the next message needs, and nobody waits for one. So after a report,
+# further receipts gather for this long, unless something else has to be told.
+_GATHER_SECONDS = 0.025
 
 
 class Reporter:
     def __init__(self, store: Store, link: Link) -> None:
         self._store, self._link = store, link
-        self.prompt = Prompt()
+        self.prompt, self._hurry = Prompt(), Prompt()
         self._receipts: dict[str, Receipt] = {}
         self._directives: list[int] = []
         self._rings: list[Ring] = []
@@ -27,7 +30,8 @@ class Reporter:
         self._idle = asyncio.Event()
 
     def received(self, deliveries: list[Incoming], directives: list[int]) -> None:
-        self._receipts |= {d.session: Receipt(d.session, d.epoch, d.seq, d.id) for d in deliveries}
+        for last in {delivery.session: delivery for delivery in deliveries}.values():
+            self._receipts[last.session] = Receipt(last.session, last.epoch, last.seq, last.id)
         self._directives += directives
         self.prompt()
 
@@ -38,6 +42,7 @@ class Reporter:
     def settled(self) -> None:
         self._outcomes_wait = True
         self._idle.clear()
+        self._hurry()
         self.prompt()
 
     def start_over(self) -> None:
@@ -58,18 +63,20 @@ class Reporter:
                 await self.flush()
                 backoff.succeeded()
                 pause = None
+                await self._hurry.wait(_GATHER_SECONDS)
             except RogerError as error:
                 pause = backoff.failed(error)
             await self.prompt.wait(pause)
 
     async def flush(self) -> None:
         async with self._reporting:
-            while self._outcomes_wait or self._receipts or self._directives or self._rings:
-                try:
+            try:
+                await self._report()
+                while self._outcomes_wait:
                     await self._report()
-                except BaseException:
-                    self._outcomes_wait = True
-                    raise
+            except BaseException:
+                self._outcomes_wait = True
+                raise
             self._idle.set()
 
     async def _report(self) -> None:
