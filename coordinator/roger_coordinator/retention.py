@@ -44,9 +44,10 @@ _DROP = """
     DELETE FROM messages WHERE id = ANY($1)
 """
 # An ID is remembered from its decision; and for as long as its message is kept, which may be longer.
+# With EXISTS, Postgres would read every message into a hash table.
 _FORGET = """
     WITH due AS (
-        SELECT id, EXISTS (SELECT FROM messages WHERE id = message_id) AS kept FROM sends
+        SELECT id, (SELECT true FROM messages WHERE id = message_id) IS NOT NULL AS kept FROM sends
         WHERE decided_at <= clock() - $1 * interval '1 second' ORDER BY decided_at LIMIT $2 FOR UPDATE SKIP LOCKED
     ), renewed AS (UPDATE sends SET decided_at = clock() WHERE id IN (SELECT id FROM due WHERE kept)),
     forgotten AS (DELETE FROM sends WHERE id IN (SELECT id FROM due WHERE NOT kept))

@@ -1,6 +1,7 @@
 """The coordinator's work for a session must not grow with the rest of the fleet. These count rows, and not time."""
 
 import asyncio
+from types import SimpleNamespace
 
 import asyncpg
 import pytest
@@ -73,6 +74,17 @@ def test_a_session_s_day_reads_nothing_of_the_rest_of_the_fleet(fleet, alice, bo
     assert {table: rows for table, rows in read.items() if rows >= CROWD} == {}
 
 
+@pytest.mark.policy(sends_per_minute=1000)
+def test_a_new_database_does_not_go_through_an_inbox_for_each_of_its_messages(fleet, alice, bob):
+    fleet.sql("ALTER TABLE deliveries SET (autovacuum_enabled = false)")
+    alice.send("bob", "while the table is empty, plans are made")
+    bob.take()
+    items = [{"session": alice.id, "send": {"to": "bob", "body": str(n)}} for n in range(400)]
+    alice.host.http().post("sends", json={"items": items}).raise_for_status()
+    assert len(bob.take(400)) == 400
+    assert rows_read(fleet)["deliveries"] < 20 * 400
+
+
 def test_one_reading_of_the_path_claims_serves_every_host(fleet, alice, monkeypatch):
     hosts, readings, active = [fleet.host(name) for name in "abcd"], [], claims.active
 
@@ -87,7 +99,7 @@ def test_one_reading_of_the_path_claims_serves_every_host(fleet, alice, monkeypa
 
 
 async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
-    wakeups, numbers, may_end = Wakeups("", None), iter(range(3)), asyncio.Event()
+    wakeups, numbers, may_end = Wakeups("", SimpleNamespace()), iter(range(3)), asyncio.Event()
 
     async def read():
         number = next(numbers)
@@ -96,7 +108,7 @@ async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
 
     early = [asyncio.create_task(wakeups.read_together(topics.PATH_CLAIMS, read)) for _ in range(2)]
     await asyncio.sleep(0)
-    wakeups._announce(None, 0, topics.CHANNEL, topics.PATH_CLAIMS)
+    wakeups._announce({topics.PATH_CLAIMS}, {})
     late = asyncio.create_task(wakeups.read_together(topics.PATH_CLAIMS, read))
     await asyncio.sleep(0)
     may_end.set()

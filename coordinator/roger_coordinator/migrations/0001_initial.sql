@@ -135,7 +135,8 @@ CREATE TABLE deliveries (
     head       text NOT NULL,  -- of the envelope
     PRIMARY KEY (message_id, recipient)
 );
-CREATE INDEX ON deliveries (recipient, seq);
+-- Partial, or a plan made while the table is new would go through a whole inbox to find one message.
+CREATE INDEX ON deliveries (recipient, seq) WHERE seq IS NOT NULL;
 CREATE INDEX ON deliveries (recipient, seq) WHERE settled_at IS NULL;
 CREATE INDEX ON deliveries (expires_at) WHERE settled_at IS NULL AND expires_at IS NOT NULL;
 CREATE INDEX ON deliveries (message_id) WHERE state = 'dead';
