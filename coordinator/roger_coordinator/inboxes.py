@@ -26,7 +26,7 @@ LOG_LOCK = 0x526F6765_00000002  # shared by writers of messages: see `log`
 
 _LOCK = """
     SELECT date_part('epoch', clock()), locked.* FROM (SELECT) AS always LEFT JOIN (
-        SELECT session, host, open, epoch, last_seq, cursor, pending, pending_quiet, held, windows, wakes, wake_cap
+        SELECT session, host, open, epoch, last_seq, pending, pending_quiet, held, windows, wakes, wake_cap
         FROM inboxes WHERE session = ANY($1) ORDER BY session FOR NO KEY UPDATE
     ) AS locked ON true
 """
@@ -59,7 +59,6 @@ class Inbox:
     open: bool
     epoch: int
     last_seq: int
-    cursor: int
     pending: int
     pending_quiet: int
     held: int

@@ -89,7 +89,7 @@ class Outbox:
         for heir, former in arrears.successions.items():
             await self._roster.succeed_again(heir, former)
         self._waiting = await self._change(partial(_enter, arrears=arrears, sessions=list(self._roster.sessions)))
-        resent = [parcel.item for parcel in arrears.parcels.values() if parcel.item]
+        resent = [row.item for row in arrears.rows.values() if row.item]
         self._journal.add_resent(resent)
         log.warning("the coordinator's database went back to an older state: sending %d messages again", len(resent))
         if arrears.has_gap:

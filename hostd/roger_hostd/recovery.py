@@ -31,9 +31,7 @@ _GAP = (
 
 
 @dataclass
-class Parcel:
-    """A row of the outbox."""
-
+class OutboxRow:
     session: str
     at: float
     item: Outgoing | None = None
@@ -43,7 +41,7 @@ class Parcel:
 
 @dataclass
 class Arrears:
-    parcels: dict[str, Parcel] = field(default_factory=dict)  # by message ID, in the order of sending
+    rows: dict[str, OutboxRow] = field(default_factory=dict)  # by message ID, in the order of sending
     undone: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # each session's operations
     successions: dict[str, str] = field(default_factory=dict)  # for each heir, the session that was cleared
     has_gap: bool = False
@@ -52,7 +50,7 @@ class Arrears:
         name, sent = item.content.id or "", verdict.sent
         if verdict.error:
             # The sender of a direct send was told there and then, and an ID that is owed stays so.
-            if item.queued_for is not None and name not in self.parcels:
+            if item.queued_for is not None and name not in self.rows:
                 self.refuse(item, verdict.error, at)
         elif sent and (verdict.stub or sent.state != "refused"):  # a broadcast that reached nobody left no trace
             if sent.id == name or item.content.key:
@@ -61,14 +59,14 @@ class Arrears:
                 self._again(item, name, None, at)
 
     def _again(self, item: Outgoing, name: str, stub: str | None, at: float) -> None:
-        if name not in self.parcels or self.parcels[name].state == "refused":
-            self.parcels[name] = Parcel(item.session, at)
+        if name not in self.rows or self.rows[name].state == "refused":
+            self.rows[name] = OutboxRow(item.session, at)
         content: Any = {"send" if item.send else "reply": replace(item.content, id=name)}
-        parcel = self.parcels[name]
-        parcel.item = parcel.item or replace(item, stub=stub, queued_for=None, **content)
+        row = self.rows[name]
+        row.item = row.item or replace(item, stub=stub, queued_for=None, **content)
 
     def refuse(self, item: Outgoing, error: Problem, at: float) -> None:
-        self.parcels[item.content.id or ""] = Parcel(
+        self.rows[item.content.id or ""] = OutboxRow(
             item.session, at, None, "refused", f"{error.code}: {error.message}"
         )
 
@@ -83,26 +81,26 @@ class Arrears:
 
     def cancel(self, change: Change, at: float) -> None:
         assert change.cancelled is not None
-        parcel = self.parcels.setdefault(change.cancelled, Parcel(change.session, at))
+        row = self.rows.setdefault(change.cancelled, OutboxRow(change.session, at))
         reason = change.reason or "its sender cancelled it"
-        if parcel.item and parcel.item.stub:
-            parcel.item.cancelled = reason
+        if row.item and row.item.stub:
+            row.item.cancelled = reason
         else:
-            parcel.state, parcel.reason = "withdrawn", reason
+            row.state, row.reason = "withdrawn", reason
 
 
 def unsent(entries: Iterable[Entry]) -> Arrears:
     """What the outbox held."""
     arrears = Arrears()
     for entry in entries:
-        resent = {item.content.id or "": Parcel(item.session, entry.at, item) for item in entry.resent or []}
-        arrears.parcels = resent | arrears.parcels | resent if resent else arrears.parcels
+        resent = {item.content.id or "": OutboxRow(item.session, entry.at, item) for item in entry.resent or []}
+        arrears.rows = resent | arrears.rows | resent if resent else arrears.rows
         for item in entry.queued or []:
-            arrears.parcels.setdefault(item.content.id or "", Parcel(item.session, entry.at, item))
+            arrears.rows.setdefault(item.content.id or "", OutboxRow(item.session, entry.at, item))
         for item, verdict in _decisions(entry):
-            if (parcel := arrears.parcels.pop(item.content.id or "", None)) and verdict.error:
-                arrears.refuse(item, verdict.error, parcel.at)
-        if (change := entry.change) and change.cancelled in arrears.parcels:
+            if (row := arrears.rows.pop(item.content.id or "", None)) and verdict.error:
+                arrears.refuse(item, verdict.error, row.at)
+        if (change := entry.change) and change.cancelled in arrears.rows:
             arrears.cancel(change, entry.at)
     return arrears
 
@@ -154,13 +152,13 @@ def tallied(db: Db, change: Callable[[Db], T]) -> tuple[T, int]:
 def enter(db: Db, arrears: Arrears, sessions: list[str]) -> None:
     """Ahead of all that waits, which its senders sent later."""
     [first] = db.execute("SELECT min(0, coalesce(min(number), 0)) FROM outbox").fetchone()
-    for number, (message_id, parcel) in enumerate(arrears.parcels.items(), first - len(arrears.parcels)):
-        item = parcel.item
-        if parcel.state == "withdrawn" and db.execute(_WITHDRAW, [parcel.reason, message_id]).rowcount:
+    for number, (message_id, row) in enumerate(arrears.rows.items(), first - len(arrears.rows)):
+        item = row.item
+        if row.state == "withdrawn" and db.execute(_WITHDRAW, [row.reason, message_id]).rowcount:
             continue
-        key = item.content.key if item and parcel.state == "queued" else None
+        key = item.content.key if item and row.state == "queued" else None
         content = (key, fingerprint(item.content), wire.encode(item).decode()) if item else (None, b"", "")
-        db.execute(_PUT, [number, message_id, parcel.session, parcel.at, parcel.state, parcel.reason, *content])
+        db.execute(_PUT, [number, message_id, row.session, row.at, row.state, row.reason, *content])
     for session, operations in arrears.undone.items():
         inbox.add_note(db, session, _UNDONE.format(", ".join(sorted(operations)).replace("_", " ")), wakes=True)
     for session in arrears.successions:

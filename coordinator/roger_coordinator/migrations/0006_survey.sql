@@ -57,8 +57,10 @@ BEGIN
         highs := highs || ARRAY['', '', greatest(way.one, way.other COLLATE "C")];
     END LOOP;
 
-    SELECT json_agg(i) INTO locked
-    FROM (SELECT * FROM inboxes WHERE session = ANY(lows) ORDER BY session FOR NO KEY UPDATE) i;
+    SELECT json_agg(i) INTO locked FROM (
+        SELECT session, host, open, epoch, last_seq, pending, pending_quiet, held, windows, wakes, wake_cap
+        FROM inboxes WHERE session = ANY(lows) ORDER BY session FOR NO KEY UPDATE
+    ) i;
 
     RETURN json_build_array(
         advanced, date_part('epoch', clock()), ways, locked, lows, highs,
