@@ -1,29 +1,24 @@
 """Sends that could not reach the coordinator. They wait in SQLite, and leave in their senders' order."""
 
 import asyncio
-import json
 import logging
-import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from roger_contract import ids, limits, wire
+from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_contract.fingerprints import fingerprint
 from roger_contract.models.link import Outgoing, Position
 from roger_contract.models.local import Notification
 from roger_contract.models.messages import Cancel, Caution, Sent, Status
 from roger_contract.operations import CANCEL
-from roger_contract.states import State
-from roger_hostd import inbox, recovery
+from roger_hostd import outbox_rows, recovery
 from roger_hostd.courier import Courier, Load, first_batch, is_put_off
 from roger_hostd.journal import Change, Journal
 from roger_hostd.link import Link
 from roger_hostd.pacing import Backoff, Prompt
-from roger_hostd.recovery import Arrears
 from roger_hostd.roster import Roster
 from roger_hostd.sessions import Clock
 from roger_hostd.store import Db, Store
@@ -52,13 +47,13 @@ class Outbox:
         self._one_by_one = False  # a batch failed although the coordinator is there, so one sender may be the cause
 
     async def load(self) -> None:
-        self._waiting = await self._store.read(_count)
+        self._waiting = await self._store.read(outbox_rows.count)
 
     def holds(self, session: str) -> bool:
         return self._waiting[session] > 0
 
     async def add(self, items: list[Outgoing], cause: RogerError | None = None) -> list[Sent | RogerError]:
-        verdicts = await self._change(partial(_add, items=items, now=self._clock()))
+        verdicts = await self._change(partial(outbox_rows.add, items=items, now=self._clock()))
         waiting = [(i, v) for i, v in zip(items, verdicts, strict=True) if isinstance(v, Sent) and v.state == "queued"]
         # Repeats too: the last daemon may have died between its commit and its journal.
         self._journal.add_queued([item for item, sent in waiting if sent.id == item.content.id])
@@ -88,7 +83,9 @@ class Outbox:
         arrears = await asyncio.to_thread(recovery.forgotten, self._journal.entries(), known, latest, self._clock())
         for heir, former in arrears.successions.items():
             await self._roster.succeed_again(heir, former)
-        self._waiting = await self._change(partial(_enter, arrears=arrears, sessions=list(self._roster.sessions)))
+        self._waiting = await self._change(
+            partial(outbox_rows.enter, arrears=arrears, sessions=list(self._roster.sessions))
+        )
         resent = [row.item for row in arrears.rows.values() if row.item]
         self._journal.add_resent(resent)
         log.warning("the coordinator's database went back to an older state: sending %d messages again", len(resent))
@@ -101,11 +98,11 @@ class Outbox:
         self.prompt()
 
     async def status(self, reference: str) -> Status | None:
-        row = await self._store.read(_find, reference)
+        row = await self._store.read(outbox_rows.find, reference)
         if row is None:
             return None
         why = self._why(row["session"]) if row["state"] == "queued" else None
-        return Status(id=row["id"], state=_state(row), reason=row["reason"], why=why, deliveries=[])
+        return Status(id=row["id"], state=outbox_rows.state_of(row), reason=row["reason"], why=why, deliveries=[])
 
     def _obstacle(self, session: str) -> RogerError | None:
         return self._link.problem or (self._too_new.get(session) if session in self._deferred else None)
@@ -119,7 +116,7 @@ class Outbox:
 
     async def withdraw(self, session: str, request: Cancel) -> Status | None:
         """The coordinator is told too, once it can be: an attempt whose answer was lost may have been committed."""
-        if not (message_id := await self._change(partial(_withdraw, session=session, request=request))):
+        if not (message_id := await self._change(partial(outbox_rows.withdraw, session=session, request=request))):
             return None
         self._journal.add_change(
             Change(session=session, operation="cancel", cancelled=message_id, reason=request.reason)
@@ -154,10 +151,10 @@ class Outbox:
 
     async def _tell_of_withdrawals(self) -> None:
         """The send goes too if it is at hand, so that its end is known beyond this host."""
-        for message_id, session, reason, stored, queued_at in await self._store.read(_withdrawn):
+        for message_id, session, reason, stored, queued_at in await self._store.read(outbox_rows.withdrawn):
             try:
                 if stored:
-                    item = replace(_restored(stored, self._clock() - queued_at), cancelled=reason)
+                    item = replace(outbox_rows.item_of(stored, self._clock() - queued_at), cancelled=reason)
                     [verdict] = await self._courier.carry(first_batch([item]), self._series.era)
                     if isinstance(verdict, RogerError) and is_put_off(item, verdict) and not verdict.upgrade:
                         self._defer(session, verdict)
@@ -167,7 +164,7 @@ class Outbox:
             except RogerError as error:
                 if error.transient or error.code == "unauthorized":
                     raise
-            await self._store.write(_end, message_id, "cancelled", reason)
+            await self._store.write(outbox_rows.end, message_id, "cancelled", reason)
 
     async def _drain(self) -> bool:
         now, era = self._clock(), self._series.era
@@ -207,112 +204,12 @@ class Outbox:
 
     async def _next_batch(self, now: float) -> Load:
         while True:
-            load, unreadable = await self._store.read(_oldest, list(self._deferred), now)
+            load, unreadable = await self._store.read(outbox_rows.oldest, list(self._deferred), now)
             if not unreadable:
                 return [one for one in load if one[0].session == load[0][0].session or not self._one_by_one]
             await self._remove(unreadable)
 
     async def _remove(self, decided: list[tuple[str, RogerError | None]]) -> None:
         self._journal.catch_up()
-        removed = await self._store.write(_remove, decided)
+        removed = await self._store.write(outbox_rows.remove, decided)
         self._waiting -= removed
-
-
-def _state(row: sqlite3.Row) -> State:
-    state: State = "cancelled" if row["state"] == "withdrawn" else row["state"]
-    return state
-
-
-def _count(db: Db) -> Counter[str]:
-    return Counter(dict(db.execute("SELECT session, count(*) FROM outbox WHERE state = 'queued' GROUP BY 1")))
-
-
-def _enter(db: Db, arrears: Arrears, sessions: list[str]) -> Counter[str]:
-    recovery.enter(db, arrears, sessions)
-    return _count(db)
-
-
-def _add(db: Db, items: list[Outgoing], now: float) -> list[Sent | RogerError]:
-    verdicts: list[Sent | RogerError] = []
-    for item in items:
-        content, mark = item.content, fingerprint(item.content)
-        assert content.id is not None
-        earlier = db.execute(
-            "SELECT id, state, fingerprint FROM outbox WHERE id = ? OR session = ? AND key = ?",
-            [content.id, item.session, content.key],
-        ).fetchone()
-        if earlier is None:
-            db.execute(
-                "INSERT INTO outbox (id, session, key, fingerprint, queued_at, item) VALUES (?, ?, ?, ?, ?, ?)",
-                [content.id, item.session, content.key, mark, now, wire.encode(item).decode()],
-            )
-            verdicts.append(Sent(id=content.id, state="queued"))
-        elif earlier["fingerprint"] == mark:
-            verdicts.append(Sent(id=earlier["id"], state=_state(earlier), repeat=True))
-        else:
-            message = f"That ID or key was used for another message, {earlier['id']}. Use a new one for new content."
-            verdicts.append(RogerError("key_conflict", message))
-    return verdicts
-
-
-def _restored(item: str, age: float) -> Outgoing:
-    return replace(wire.parse(Outgoing, wire.decode(item.encode())), queued_for=max(age, 0))
-
-
-def _oldest(db: Db, resting: list[str], now: float) -> tuple[Load, list[tuple[str, RogerError | None]]]:
-    """Also returns the rows that no longer pass as requests, which must not stop those behind them."""
-    unreadable: list[tuple[str, RogerError | None]] = []
-    rows = db.execute(
-        """
-        SELECT id, item, queued_at FROM outbox
-        WHERE state = 'queued' AND session NOT IN (SELECT value FROM json_each(?)) ORDER BY number
-        """,
-        [json.dumps(resting)],
-    )
-
-    def readable() -> Iterator[Outgoing]:
-        for message_id, item, queued_at in rows:
-            try:
-                yield _restored(item, now - queued_at)
-            except RogerError as error:
-                unreadable.append((message_id, error))
-
-    return first_batch(readable()), unreadable
-
-
-def _remove(db: Db, decided: list[tuple[str, RogerError | None]]) -> Counter[str]:
-    """Returns how many each sender had. One that was withdrawn meanwhile stays, to be cancelled."""
-    removed: Counter[str] = Counter()
-    for message_id, error in decided:
-        row = db.execute("SELECT session FROM outbox WHERE id = ? AND state = 'queued'", [message_id]).fetchone()
-        if row is None:
-            continue
-        removed[row["session"]] += 1
-        if error is None:
-            db.execute("DELETE FROM outbox WHERE id = ?", [message_id])
-        else:
-            _end(db, message_id, "refused", f"{error.code}: {error}")
-            text = f"Your queued message {ids.short(message_id)} was refused ({error.code}). Its status says why."
-            inbox.add_note(db, row["session"], text, wakes=True)
-    return removed
-
-
-def _end(db: Db, message_id: str, state: str, reason: str | None) -> None:
-    db.execute("UPDATE outbox SET state = ?, reason = ?, key = NULL WHERE id = ?", [state, reason, message_id])
-
-
-def _find(db: Db, reference: str) -> sqlite3.Row | None:
-    query = "SELECT id, session, state, reason FROM outbox WHERE id LIKE ?1 || '%' OR substr(id, -8) = ?1 LIMIT 2"
-    rows: list[sqlite3.Row] = db.execute(query, [reference]).fetchall()
-    return rows[0] if len(rows) == 1 else None
-
-
-def _withdraw(db: Db, session: str, request: Cancel) -> str | None:
-    if not (row := _find(db, request.id)) or (row["session"], row["state"]) != (session, "queued"):
-        return None
-    _end(db, row["id"], "withdrawn", request.reason or "its sender cancelled it")
-    return str(row["id"])
-
-
-def _withdrawn(db: Db) -> list[sqlite3.Row]:
-    return db.execute("SELECT id, session, reason, item, queued_at FROM outbox WHERE state = 'withdrawn'").fetchall()

@@ -61,7 +61,8 @@ class Series:
 
     async def witness(self, change: Change) -> None:
         """So that a restore which undoes it is noticed."""
-        self._journal.add_change(change)
+        async with self._one_at_a_time:  # a batch that is under way may have been committed before it
+            self._journal.add_change(change)
         with suppress(RogerError):  # the change stands all the same
             await self.confirm()
 

@@ -1,3 +1,7 @@
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from roger_contract.limits import HOUR
@@ -218,3 +222,24 @@ def test_after_one_timeout_nothing_waits_for_a_hung_coordinator(proxy, carol, bo
     assert (proxy.paths.count("/v1/sends"), proxy.paths.count("/v1/inbox")) == (1, 0)
     proxy.hangs = False
     assert [m["body"] for m in bob.take(2)] == ["1", "2"]
+
+
+def test_a_change_is_journalled_behind_a_batch_that_was_committed_before_it(fleet, alice, bob, monkeypatch):
+    parts, committed, cancelled = alice.host.parts, threading.Event(), asyncio.Event()
+    older, post, witness = alice.send("bob", "older"), parts.link.post, parts.series.witness
+
+    async def slow_answer(operation, body, *rest):
+        answer = await post(operation, body, *rest)
+        if b"newer" in body:
+            committed.set()
+            await cancelled.wait()
+        return answer
+
+    monkeypatch.setattr(parts.link, "post", slow_answer)
+    monkeypatch.setattr(parts.series, "witness", lambda change: (cancelled.set(), witness(change))[1])
+    with ThreadPoolExecutor() as threads:
+        threads.submit(alice.host.client(alice.id).send, "bob", "newer")
+        assert committed.wait(60)
+        alice.cancel(older.id)
+    kinds = ["change" if entry.change else len(entry.batch.items) for entry in parts.journal.entries()]
+    assert kinds[-3:] == [1, "change", 0]
