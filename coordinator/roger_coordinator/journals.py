@@ -43,8 +43,11 @@ def checked(advanced: tuple[str, list[int], int], after: Position) -> Position:
 
 
 async def may_be_owed(tx: Tx) -> bool:
-    """Whether Postgres was started or restored so lately that hosts may still be sending what it forgot."""
-    query = "SELECT run NOT IN ('', run()) OR uptime() < run_up + $1 FROM coordinator"
+    """Whether Postgres was started or restored so lately that hosts may still be sending what it forgot.
+
+    The extra minute is the most by which a jump of the clock moves `uptime()`.
+    """
+    query = "SELECT run NOT IN ('', run()) OR uptime() < run_up + $1 + 60 FROM coordinator"
     return bool(await tx.db.fetchval(query, float(tx.policy.live_seconds)))
 
 
