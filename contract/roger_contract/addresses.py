@@ -45,7 +45,7 @@ class Room(NamedTuple):
     name: str
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=128)
 def parse(text: str) -> Address | Alias | Broadcast | Room:
     if text.startswith("#") and re.fullmatch(ROOM, name := fold(text[1:])):
         return Room(name)

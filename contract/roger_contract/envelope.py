@@ -43,7 +43,7 @@ def head(message_id: str, to: str, priority: str | None = None, signal: str | No
     return f'{{"id":"{message_id}",{_addressing(to, priority, signal)},'
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=128)
 def _addressing(to: str, priority: str | None, signal: str | None) -> str:
     return line({"to": to, "priority": priority, "signal": signal})[1:-1]
 

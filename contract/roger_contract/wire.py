@@ -43,7 +43,7 @@ def response(cls: type[T]) -> type[T]:
 
 
 def _model(cls: type[T], config: ConfigDict, *, kw_only: bool) -> type[T]:
-    cls.__pydantic_config__ = config | ConfigDict(alias_generator=key_of)  # type: ignore[attr-defined]
+    cls.__pydantic_config__ = config | ConfigDict(alias_generator=key_of, cache_strings="keys")  # type: ignore[attr-defined]
     return dataclasses.dataclass(kw_only=kw_only)(cls)
 
 

@@ -65,7 +65,10 @@ async def _serve(start: Start, notifier: Notifier) -> None:
             gc.set_threshold(20_000)
             ready.set()
             notifier.ready()
-            await stopped.wait()
+            while not stopped.is_set():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stopped.wait(), limits.HEARTBEAT_SECONDS)
+                gc.collect()  # a quiet process would take days to reach that threshold, with closed connections piling up
 
     def stop() -> None:
         if not stopped.is_set():

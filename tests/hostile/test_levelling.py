@@ -17,7 +17,7 @@ import asyncpg
 import pytest
 
 from roger_contract import ids
-from roger_contract.limits import DAY, KIB, MIB
+from roger_contract.limits import DAY, KIB
 from roger_contract.models.local import Hello, Transcript
 from roger_coordinator import stream
 from roger_hostd import housekeeping
@@ -168,7 +168,7 @@ def test_memory_descriptors_and_files_level_off_in_real_processes(tmp_path, post
                 time.sleep(max(began + visits / 2 - time.monotonic(), 0))
             samples.append(sizes(target, postgres))
     print(f"\n{visits} sessions", *(f"{name}: {[s[name] for s in samples]}" for name in samples[0]), sep="\n")
-    slack = {"memory": 2 * MIB, "descriptors": 8, "sqlite": 64 * KIB, "postgres": 512 * KIB}
+    slack = {"memory": 512 * KIB, "descriptors": 8, "sqlite": 64 * KIB, "postgres": 512 * KIB}
     assert growing(samples[3:], lambda name: slack[name.rpartition(".")[2]]) == {}
 
 

@@ -55,7 +55,7 @@ class Key(NamedTuple):
     room: str
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def key(guard: str, one: str, other: str = "", room: str | None = None) -> Key:
     return Key(*_subject(one, other), guard, room or "")
 
