@@ -68,7 +68,7 @@ async def _serve(start: Start, notifier: Notifier) -> None:
             while not stopped.is_set():
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stopped.wait(), limits.HEARTBEAT_SECONDS)
-                gc.collect()  # a quiet process would take days to reach that threshold, with closed connections piling up
+                gc.collect()  # or closed connections would pile up for days in a quiet process
 
     def stop() -> None:
         if not stopped.is_set():
