@@ -1,5 +1,6 @@
 """The coordinator's side of a host's journal: noticing that commits are lost, and taking mail back as it was."""
 
+import logging
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -12,6 +13,8 @@ from roger_contract.states import Move, Priority, Signal
 from roger_contract.wire import invalid
 from roger_coordinator.database import Tx
 from roger_coordinator.inboxes import Copy
+
+log = logging.getLogger(__name__)
 
 _ACCEPTED = """
     SELECT m.sent_at, m.re::text, m.thread::text, m.move, m.room, t.owner, d.recipient, i.host, d.priority, d.signal
@@ -37,6 +40,7 @@ def checked(advanced: tuple[str, list[int], int], after: Position) -> Position:
     unlisted = after.number if len(earlier) == _LISTED else 0  # it is older than all that are listed
     known = next((position for position in earlier if position <= after.number), unlisted)
     if after.fleet == fleet and known < after.number:
+        log.warning("the database has lost commits: daemons send theirs again, but not tokens, HTTP clients or the web")
         message = "The database has gone back to an older state. Send again what came after this position."
         raise RogerError("history_lost", message, {"position": {"fleet": fleet, "number": known}})
     return Position(fleet, number)

@@ -51,6 +51,7 @@ def main(argv: list[str]) -> int:
     if skipped:
         lines.append(f"These tables are not Roger-Wilco's, and were left out: {', '.join(skipped)}.")
     lines.append("Set databaseUrl, then start the coordinator." if args.database_url else "Start the coordinator.")
+    lines.append("Daemons send their later mail again. What came by token, straight over HTTP or from the web is lost.")
     lines.append("Credentials that were revoked since that time work again: see `roger host list`.")
     terminal.say(*map(terminal.safe, lines))
     return 0

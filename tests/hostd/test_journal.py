@@ -316,6 +316,17 @@ def test_a_journal_that_falls_short_says_so_and_later_mail_still_goes(fleet, bac
     assert [mail["id"] for mail in bob.take()] == [kept.id]
 
 
+def test_mail_that_no_daemon_sent_is_lost_aloud_and_holds_up_nothing(backup, alice, bob, caplog):
+    restore = backup()
+    bob.host.stop()
+    alice.host.http(alice.id).post("/send", json={"to": "bob", "body": "by curl"}).raise_for_status()
+    later = alice.send("bob", "by the daemon")
+    restore()
+    settled(alice)
+    assert [message.id for message in alice.log().messages] == [later.id]
+    assert "the database has lost commits" in caplog.text
+
+
 def test_a_journal_is_never_sent_to_another_fleet(fleet, alice, bob):
     alice.send("bob", "for this fleet")
     fleet.sql("UPDATE coordinator SET fleet = 'another'"), fleet.sql("DELETE FROM journals")
