@@ -43,7 +43,7 @@ def response(cls: type[T]) -> type[T]:
 
 
 def _model(cls: type[T], config: ConfigDict, *, kw_only: bool) -> type[T]:
-    cls.__pydantic_config__ = config | ConfigDict(alias_generator=key_of, cache_strings="keys")  # type: ignore[attr-defined]
+    cls.__pydantic_config__ = config | ConfigDict(alias_generator=key_of)  # type: ignore[attr-defined]
     return dataclasses.dataclass(kw_only=kw_only)(cls)
 
 
@@ -65,14 +65,20 @@ def encode(value: object) -> bytes:
 def load(model: type[T], answer: Any) -> T:
     """Read what one of our own parts wrote: JSON as bytes or text, or already decoded."""
     try:
-        loaded: T = _read(adapter(model).validator, answer)
+        loaded: T = _read(_reader(model), answer)  # type: ignore[arg-type]
     except ValidationError:  # a newer peer may have a state or a kind that this release lacks
         loaded = _read(_tolerant(model), answer)  # type: ignore[arg-type]
     return loaded
 
 
-def _read(reader: Any, answer: Any) -> Any:
+def _read(reader: SchemaValidator, answer: Any) -> Any:
     return reader.validate_json(answer) if isinstance(answer, (bytes, str)) else reader.validate_python(answer)
+
+
+@cache
+def _reader(model: type) -> SchemaValidator:
+    """The adapter's own would keep the last 16,000 IDs that it has read."""
+    return SchemaValidator(adapter(model).core_schema, {"cache_strings": "keys"})
 
 
 @cache
