@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from roger_contract.errors import RogerError
+from tests.rig.waiting import until
 from tests.support.failures import refused
 
 pytestmark = [pytest.mark.extended, pytest.mark.timeout(900)]
@@ -33,7 +34,10 @@ def start(built, fleet):
 def ferris(start, fleet, alice):
     """A Rust session on the daemon of another host than alice's."""
     start("worker", fleet.host("b").config, "ferris", fleet.folder / "ferris.jsonl")
-    return alice.find("ferris", wait=45)
+    until(
+        lambda: any(session.runtime for session in list(fleet.host("b").parts.roster.sessions.values())), "it to listen"
+    )
+    return alice.find("ferris")
 
 
 def answer_to(alice, task):
