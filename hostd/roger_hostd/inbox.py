@@ -92,11 +92,15 @@ def add(db: Db, deliveries: list[Incoming]) -> tuple[list[Incoming], bool]:
 
 
 def _insert(db: Db, deliveries: list[Incoming]) -> None:
-    values: list[object] = []
-    for d in deliveries:
-        values += (d.session, d.id, d.epoch, d.seq, d.priority, d.sent_at, d.expires_at, d.envelope)
-        values += (signals.guidance(d.signal, from_person=d.from_person), checksum(d.envelope))
-    db.execute(_ADD + ",".join([_ONE_ROW] * len(deliveries)), values)
+    while deliveries:
+        # In powers of two: SQLite keeps a statement for each size, with the last envelopes that were bound to it.
+        count = 1 << (len(deliveries).bit_length() - 1)
+        values: list[object] = []
+        for d in deliveries[:count]:
+            values += (d.session, d.id, d.epoch, d.seq, d.priority, d.sent_at, d.expires_at, d.envelope)
+            values += (signals.guidance(d.signal, from_person=d.from_person), checksum(d.envelope))
+        db.execute(_ADD + ",".join([_ONE_ROW] * count), values)
+        deliveries = deliveries[count:]
 
 
 def _is_disputed(row: sqlite3.Row) -> bool:

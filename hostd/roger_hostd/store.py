@@ -22,7 +22,6 @@ Db: TypeAlias = sqlite3.Connection
 log = logging.getLogger(__name__)
 
 FILE_NAME = "host.sqlite"
-_STATEMENTS = 48  # one that inserts a full batch takes half a megabyte
 _DAMAGED_NAME = "damaged.sqlite"
 _GARBLED = ("Could not decode to UTF-8", "unsupported file format")  # damage that has no code of its own
 
@@ -152,7 +151,7 @@ def _connect(path: str, furnish: Callable[[Db], None]) -> Db:
     with disk.translated_errors(path):
         os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite would make it readable by all
         disk.sync_path(os.path.dirname(path))
-    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, cached_statements=_STATEMENTS)
+    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
         with _translated_errors(path):
             db.row_factory = sqlite3.Row
