@@ -109,5 +109,6 @@ def _involved(route: Route) -> list[str]:
 
 def _pairs(route: Route) -> list[tuple[str, str]]:
     reached = [r for r in route.recipients if not (route.audience and route.audience.is_gated(r))]
-    heirs = [route.sender.heir] if route.sender and route.sender.heir != route.sender.id else [""]
-    return [(route.item.session, recipient) for recipient in (*heirs, *reached)]
+    # A post can open a task for its own sender, who is then a recipient too.
+    own = route.sender.heir if route.sender and (route.audience or route.sender.heir != route.sender.id) else ""
+    return [(route.item.session, recipient) for recipient in (own, *reached)]

@@ -138,7 +138,9 @@ def pour(peer, piece, pause=0):
     peer.setblocking(False)
     heard, rest, deadline = b"", b"", os.times().elapsed + TIMEOUT
     while os.times().elapsed < deadline:
-        select.select([] if heard else [peer], [] if pause else [peer], [], pause or 1)
+        watch = select.poll()  # `select` fails on descriptors over 1,023
+        watch.register(peer, (0 if heard else select.POLLIN) | (0 if pause else select.POLLOUT))
+        watch.poll(1000 * (pause or 1))
         heard += _available(peer)
         try:
             rest = (rest or piece)[peer.send(rest or piece) :]

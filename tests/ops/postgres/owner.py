@@ -5,6 +5,7 @@ It prints its URL and postmaster, and leaves when its input ends. On Ctrl-C it f
 
 import asyncio
 import json
+import signal
 import sys
 
 import asyncpg
@@ -20,6 +21,7 @@ async def last_words(url):
 
 
 def main(mode, state):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job inherits it ignored
     with getattr(cluster, mode)(state) as held:
         try:
             print(json.dumps({"url": held.url, "pid": held.pid}), flush=True)
