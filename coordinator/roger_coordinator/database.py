@@ -4,7 +4,7 @@ import json
 import logging
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -98,6 +98,7 @@ class Database:
     # This process hears of its own commits at once, and knows their NOTIFY by its first word.
     on_commit: Callable[[set[str], dict[str, Bundle]], None] = lambda *_: None
     signature: str = field(default_factory=_new_signature)
+    on_connect: Callable[[str], None] = lambda _: None  # with the run of Postgres that a new connection has reached
 
     @asynccontextmanager
     async def connection(self) -> "AsyncIterator[Connection]":
@@ -125,7 +126,7 @@ class Database:
             if tx.changed:
                 await db.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, tx.announcement())
         except BaseException:
-            if not db.is_closed():
+            with suppress(asyncpg.InterfaceError):  # the connection is gone, and the first error says why
                 await db.execute("ROLLBACK")
             raise
         try:
@@ -186,6 +187,10 @@ class _Pooled(asyncpg.Connection):
 
 @asynccontextmanager
 async def opened(url: str, namespace: str, policy: Policy) -> AsyncIterator[Database]:
+    async def prepare(db: "asyncpg.Connection[Any]") -> None:
+        await _prepare(db)
+        database.on_connect(await db.fetchval("SELECT run()"))
+
     pool = await asyncpg.create_pool(
         url,
         min_size=0,
@@ -193,11 +198,12 @@ async def opened(url: str, namespace: str, policy: Policy) -> AsyncIterator[Data
         timeout=TIMEOUT_SECONDS,
         command_timeout=TIMEOUT_SECONDS,
         connection_class=_Pooled,
-        init=_prepare,
+        init=prepare,
         reset=_keep,
     )
+    database = Database(pool, namespace, policy)
     try:
-        yield Database(pool, namespace, policy)
+        yield database
     finally:
         pool.terminate()
 

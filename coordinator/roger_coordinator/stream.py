@@ -90,6 +90,8 @@ class Stream:
                         event.claims = await self._wakeups.read_together(topics.PATH_CLAIMS, self._path_claims)
                 except RogerError:
                     return
+                if watch.broken:  # what was read may be from another run of Postgres
+                    return
                 if more:
                     watch.fire([mail])
                 elif watch.bundles:

@@ -54,7 +54,8 @@ class Watch:
 class Wakeups:
     def __init__(self, url: str, pooled: database.Database) -> None:
         self._url, self._pooled = url, pooled
-        pooled.on_commit = self._announce
+        pooled.on_commit, pooled.on_connect = self._announce, self._require_run
+        self._run, self._closed = "", asyncio.Event()  # of the listening connection
         self._watches: dict[str, set[Watch]] = {}
         self._readings: dict[str, asyncio.Future[Any]] = {}
         self.listening = asyncio.Event()
@@ -91,6 +92,12 @@ class Wakeups:
             watch.broken = True
             watch.fire(watch.wanted)
 
+    def _require_run(self, run: str) -> None:
+        """The pool may reach a promoted standby before the listener misses the old primary. Numbers may repeat."""
+        if run != self._run and self.listening.is_set():
+            self.break_off()
+            self._closed.set()
+
     async def run(self) -> None:
         """Fails if the first connection does, and afterwards reconnects for ever."""
         await self._listen()
@@ -101,10 +108,11 @@ class Wakeups:
 
     async def _listen(self) -> None:
         db = await database.connect(self._url)
-        closed = asyncio.Event()
+        closed = self._closed = asyncio.Event()
         db.add_termination_listener(lambda _: closed.set())
         try:
             with database.translated_errors():
+                self._run = await db.fetchval("SELECT run()", timeout=_PROOF_SECONDS)
                 await db.add_listener(topics.CHANNEL, self._hear)
                 await self._prove()
             self.listening.set()

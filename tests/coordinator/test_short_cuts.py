@@ -117,3 +117,13 @@ def test_a_send_that_waited_for_its_locks_sees_its_twin(fleet, alice, bob, monke
         fleet.run(let_go(holder))
     assert len({answer.result().json()["id"] for answer in answers}) == 1
     assert [one.is_all_new for one in taken] == [True, False]
+
+
+def test_streams_start_over_once_the_pool_reaches_another_postgres_than_the_listener(fleet, alice, bob):
+    alice.send("bob", "its number will be used again")
+    bob.take()
+    fleet.sql("DELETE FROM deliveries"), fleet.sql("UPDATE inboxes SET last_seq = 0, cursor = 0, pending = 0")
+    fleet.sql("CREATE OR REPLACE FUNCTION run() RETURNS text LANGUAGE sql STABLE AS $$SELECT 'a promoted standby'$$")
+    fleet.run(fleet.coordinator.database.pool.expire_connections())
+    sent = [alice.send("bob", body).id for body in "12"]
+    assert [mail["id"] for mail in bob.take(2)] == sent
