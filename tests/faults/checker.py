@@ -23,7 +23,7 @@ def nothing_is_lost(run):
         allowed = {"delivered", "cancelled"} if send.id in cancelled else {"delivered"}
         if send.params.get("re") in cancelled and not rows:
             allowed = {"refused"}  # a move that came too late
-        elif not rows and _repeats_a_move(run, send, status):
+        elif not rows and (_repeats_a_move(run, send, status) or _answers_what_nobody_owes(run, send, status)):
             continue
         if not states <= allowed or (not rows and "delivered" in states):
             yield f"{send.id} was {send.verdict['state']}, and ends {states}: {status}"
@@ -41,6 +41,13 @@ def _repeats_a_move(run, send, status):
     """An adapter that was shown a task twice, and has forgotten, may go on with one that it has ended."""
     task = run.deliveries.get(send.params.get("re"), {}).get(send.session, {}).get("task")
     return task in ("done", "declined") and status["state"] == "refused" and "illegal_move" in status["reason"]
+
+
+def _answers_what_nobody_owes(run, send, status):
+    """A restore forgot the task, whose sender died before any verdict. So it was not promised, and never comes back."""
+    task = run.sends.get(send.params.get("re"))
+    is_gone = task and not task.verdict and task.id not in run.deliveries and task.id in run.forgotten("messages")
+    return is_gone and status["state"] == "refused" and "not_found" in status["reason"]
 
 
 def _recipients(run, send):
