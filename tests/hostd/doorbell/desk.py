@@ -25,7 +25,11 @@ def await_outcome(sender, sent, expected, report=str):
 
 
 class Desk:
-    """The pane runs a shell, as a person's does, and the agent is started from that."""
+    """The pane runs a shell, as a person's does, and the agent is started from that.
+
+    The terminal echoes keys at once. Those that come before the agent's prompt leave that prompt where it
+    looks like a draft for good, so whatever is meant for the agent waits for its prompt.
+    """
 
     def __init__(self, host, tmux, folder, **variables):
         self.host, self.tmux, self.folder, self.log = host, tmux, folder, folder / "log"
@@ -41,9 +45,10 @@ class Desk:
         self.pane.wait_for(">")
 
     def start(self, prompt="> "):
+        self.prompt = prompt.replace("raw", ">").strip()
         command = shlex.join([sys.executable, str(AGENT), str(self.log), prompt])
-        self.enter(f"clear; {command}")
-        until(lambda: self.pane.screen() == prompt.replace("raw", ">").strip(), "the agent", report=self.pane.screen)
+        self._answer_to(self.enter, f"clear; {command}")  # the screen cannot tell: the shell has the same prompt
+        until(lambda: self.pane.screen() == self.prompt, "the agent's prompt", report=self.pane.screen)
         return self
 
     def register(self, *options):
@@ -56,16 +61,21 @@ class Desk:
     def enter(self, text):
         self.tmux.run("send-keys", "-l", "-t", self.pane.id, text + "\r")
 
+    def tell(self, text):
+        self._await_prompt()
+        self.enter(text)
+
     def type(self, text):
         self.tmux.run("send-keys", "-l", "-t", self.pane.id, text)
         self.pane.wait_for(text)
 
+    def draft(self, text):
+        self._await_prompt()
+        self.type(text)
+
     def roger(self, *arguments):
         """Have the agent run the command."""
-        count = len(self._logged(commands=True))
-        self.enter("!" + shlex.join(["roger", *arguments, "--json"]))
-        printed = until(lambda: self._logged(commands=True)[count:], "the command", report=self.pane.screen)
-        return json.loads(printed[0][1:])
+        return json.loads(self._answer_to(self.tell, "!" + shlex.join(["roger", *arguments, "--json"])))
 
     def in_shell(self, *arguments):
         """Run the command as a person would, at the pane's shell."""
@@ -87,6 +97,17 @@ class Desk:
         """Until the doorbell has nothing left to do, after which what has not rung never will."""
         parts = self.host.parts
         until(lambda: not parts.ringer.is_busy(parts.roster.sessions[self.session]), "the doorbell to rest")
+
+    def _await_prompt(self):
+        if self.prompt:
+            until(lambda: self.pane.screen().split("\n")[-1] == self.prompt, "the prompt", report=self.pane.screen)
+
+    def _answer_to(self, send, text):
+        count = len(self._logged(commands=True))
+        send(text)
+        return until(lambda: self._logged(commands=True)[count:], f"an answer to {text}", report=self.pane.screen)[0][
+            1:
+        ]
 
     def _obstacle(self):
         return self.host.parts.ringer.obstacle(self.host.parts.roster.sessions[self.session])

@@ -1,6 +1,6 @@
 """A terminal agent that logs each line that it is given, and runs those that start with `!`.
 
-With `raw` for a prompt, it echoes nothing.
+It logs a line only once it has prompted for the next. With `raw` for a prompt, it echoes nothing.
 """
 
 import os
@@ -13,9 +13,12 @@ if prompt == "raw":
     prompt, modes = "\r> ", termios.tcgetattr(0)
     modes[3] &= ~termios.ECHO
     termios.tcsetattr(0, termios.TCSANOW, modes)
+answer, line = "", "!started"
 while True:
-    print(prompt, end="", flush=True)
-    line = sys.stdin.readline().rstrip("\n")
+    os.write(1, (answer + prompt).encode())  # in one piece: a blank row between the two would pass for an empty input
+    with open(log, "a") as file:
+        file.write(line + "\n")
+    answer, line = "", sys.stdin.readline().rstrip("\n")
     if line == "quit":
         break
     if line == "become a shell":
@@ -27,6 +30,4 @@ while True:
         done = subprocess.run(f"{line[1:]}; true", shell=True, start_new_session=True, text=True, **streams)
         line = "!" + done.stdout.strip().replace("\n", " ")
     else:
-        print("ok")
-    with open(log, "a") as file:
-        file.write(line + "\n")
+        answer = "ok\n"

@@ -57,7 +57,7 @@ def test_a_surface_that_is_gone_or_whose_agent_is_gets_nothing(alice, desk, surf
     surface.screen.unlink()
     await_outcome(alice, alice.send(desk.address, "hello"), "no_live_surface")
     desk.await_obstacle("cmux cannot reach")
-    desk.enter("quit")
+    desk.tell("quit")
     desk.await_obstacle("has exited")
     surface.show("")
     desk.await_rest()

@@ -9,7 +9,7 @@ from tests.support.failures import refused
 
 
 def leave(desk):
-    desk.enter("quit")
+    desk.tell("quit")
     until(lambda: desk.pane.screen().endswith("quit\n>"), "the shell")
 
 

@@ -55,7 +55,7 @@ def test_a_daemon_restart_rings_for_what_was_never_rung_and_nothing_else(alice, 
     desk.host.stop()
     desk.host.start()
     desk.await_rest()
-    desk.type("a draft")
+    desk.draft("a draft")
     await_outcome(alice, second := alice.send(desk.address, "two"), "no_live_surface")
     desk.host.stop()
     desk.pane.press("C-u")

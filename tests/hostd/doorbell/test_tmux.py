@@ -30,6 +30,10 @@ def rings(alice, desk, sent, *earlier):
     assert desk.heard(len(earlier) + 1) == [*earlier, line_for(sent)]
 
 
+def await_child(desk, name):
+    until(lambda: name in [child.name() for child in psutil.Process(desk.pid).children(recursive=True)], name)
+
+
 def after_paste(monkeypatch, act):
     paste = Tmux.paste
 
@@ -42,7 +46,7 @@ def after_paste(monkeypatch, act):
 
 
 def test_a_draft_is_left_alone_and_the_ring_follows_it(alice, desk):
-    desk.type("half a thou")
+    desk.draft("half a thou")
     sent = blocked(alice, desk, "no empty input")
     assert (
         "but the pane shows no empty input" in desk.host.roger("doorbell", "--status", "--session", desk.session).stdout
@@ -88,7 +92,7 @@ def test_a_person_at_the_keyboard_is_waited_for(alice, desk):
     with subprocess.Popen(command, stdin=its, stdout=its, env={"TERM": "xterm"}) as client:
         try:
             until(lambda: desk.tmux.run("list-clients"), "a client")
-            desk.type("x")
+            desk.draft("x")
             sent = alice.send(desk.address, "hello")
             session = desk.host.parts.roster.sessions[desk.session]
             until(lambda: os.write(ours, b"x") and "typing" in str(desk.host.parts.ringer.obstacle(session)), "typing")
@@ -106,8 +110,8 @@ def test_the_shell_of_a_suspended_or_backgrounded_program_is_not_rung(alice, des
     desk.enter("clear; fg >/dev/null")  # or the screen would depend on the length of this checkout's path
     rings(alice, desk, sent)
 
-    desk.enter("!sleep 600")  # or it would stop again, at its first read
-    until(lambda: psutil.Process(desk.pid).children(), "its command")
+    desk.tell("!sleep 600")  # or it would stop again, at its first read
+    await_child(desk, "sleep")
     desk.pane.press("C-z")
     until(lambda: desk.pane.screen().count("Stopped") == 1, "the shell")
     desk.enter("bg; clear")
@@ -118,7 +122,7 @@ def test_the_shell_of_a_suspended_or_backgrounded_program_is_not_rung(alice, des
 
 @pytest.mark.parametrize(("command", "words"), [("quit", "has exited"), ("become a shell", "bare shell")])
 def test_the_shell_that_follows_a_program_is_not_rung(alice, desk, command, words):
-    desk.enter(command)
+    desk.tell(command)
     until(lambda: desk.pane.screen().endswith(f"{command}\n>"), "the shell")
     blocked(alice, desk, words)
     desk.await_rest()
@@ -126,8 +130,8 @@ def test_the_shell_that_follows_a_program_is_not_rung(alice, desk, command, word
 
 def test_an_editor_that_the_program_opened_is_not_rung(alice, desk):
     (desk.folder / "vi").symlink_to(shutil.which("cat"))
-    desk.enter("edit")
-    until(lambda: [child for child in psutil.Process(desk.pid).children() if child.name() == "vi"], "the editor")
+    desk.tell("edit")
+    await_child(desk, "vi")
     sent = blocked(alice, desk, "an editor")
     desk.pane.press("C-d")
     rings(alice, desk, sent, "edit")
@@ -161,7 +165,9 @@ def test_an_agent_with_no_prompt_is_rung_even_if_the_line_just_fills_a_row(alice
 def test_an_unusual_prompt_is_a_draft_until_it_is_declared(alice, shell):
     desk = shell.start("You: ").register()
     sent = blocked(alice, desk, "--prompt")
-    desk.register("--prompt", "You:")
+    # From outside: while the agent runs a command, the row below its unknown prompt passes for an empty input.
+    pane = {"TMUX": f"{desk.tmux.socket},0,0", "TMUX_PANE": desk.pane.id, "PATH": desk.env["PATH"]}
+    desk.host.json("doorbell", "--prompt", "You:", "--pid", str(desk.pid), **pane)
     rings(alice, desk, sent)
 
 
