@@ -20,7 +20,7 @@ from roger_coordinator.journals import Stub
 from roger_coordinator.ledger import Entry, Ledger
 from roger_coordinator.rooms import flows, reactions
 from roger_coordinator.routing import Route
-from roger_coordinator.tasks import Assignment, Desk
+from roger_coordinator.work.tasks import Assignment, Desk
 
 _THUMBS_UP = "👍"
 

@@ -25,10 +25,11 @@ from roger_contract.errors import RogerError, Unfamiliar
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER
 from roger_contract.operations import RELEASE, Operation, patience
 from roger_contract.settings import CoordinatorSettings
-from roger_coordinator import calls, hosts, invitations, openapi, tls, tokens, topics, versions, vitals
+from roger_coordinator import calls, openapi, topics, versions, vitals
 from roger_coordinator.database import Database, Lapsed, Origin, Tx
 from roger_coordinator.handlers import HANDLERS
 from roger_coordinator.stream import Stream
+from roger_coordinator.trust import hosts, invitations, tls, tokens
 from roger_coordinator.wakeups import Wakeups
 from roger_coordinator.web import routes as web
 

@@ -4,25 +4,14 @@ from typing import Any
 
 from roger_contract import operations as op
 from roger_contract.operations import Operation
-from roger_coordinator import (
-    agenda,
-    board,
-    claims,
-    entities,
-    follow_ups,
-    identity,
-    log,
-    messages,
-    registration,
-    reports,
-    sending,
-    vitals,
-    waits,
-)
+from roger_coordinator import entities, reports, sending, vitals
 from roger_coordinator.calls import Handler
 from roger_coordinator.guards import oversight
 from roger_coordinator.rooms import history, membership, reactions
+from roger_coordinator.sessions import board, identity, registration
+from roger_coordinator.tracking import agenda, follow_ups, log, messages, waits
 from roger_coordinator.web import sign_ins
+from roger_coordinator.work import claims
 
 HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.ABOUT: vitals.about,

@@ -7,7 +7,7 @@ from roger_contract.models.fields import Done
 from roger_contract.models.link import Outcome, Receipt, Report
 from roger_coordinator import directives, settling
 from roger_coordinator.database import Row, Tx, columns
-from roger_coordinator.tasks import Desk
+from roger_coordinator.work.tasks import Desk
 
 # The epoch and the ID keep a late receipt from counting after a move, or a restore that reused its number.
 _RECEIPTS = """

@@ -8,14 +8,17 @@ from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
 from roger_contract.models.link import Outgoing
 from roger_contract.wire import invalid
-from roger_coordinator import callers, claim_table, journals, ledger, messages, registration
+from roger_coordinator import callers, journals, ledger
 from roger_coordinator.callers import Caller
-from roger_coordinator.claim_table import Slot
 from roger_coordinator.database import Fields, Row, Tx
-from roger_coordinator.directory import Directory, Target, target_of
 from roger_coordinator.journals import Stub
 from roger_coordinator.rooms.audience import Audience
+from roger_coordinator.sessions import registration
+from roger_coordinator.sessions.directory import Directory, Target, target_of
 from roger_coordinator.survey import Survey
+from roger_coordinator.tracking import messages
+from roger_coordinator.work import claim_table
+from roger_coordinator.work.claim_table import Slot
 
 _ORIGINAL = """
     SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move, m.room, t.owner,

@@ -8,14 +8,16 @@ from roger_contract.errors import RogerError
 from roger_contract.models.fields import Problem
 from roger_contract.models.link import Batch, Outgoing, Verdict, Verdicts
 from roger_contract.models.messages import Cancel, Ping, Reply, Send, Sent
-from roger_coordinator import board, callers, follow_ups, journals, letters, messages, routing, survey
+from roger_coordinator import callers, journals, letters, routing, survey
 from roger_coordinator.admission import Admission
 from roger_coordinator.calls import Later
 from roger_coordinator.database import Stale, Tx
 from roger_coordinator.ledger import Entry, Ledger
 from roger_coordinator.routing import Route
+from roger_coordinator.sessions import board
 from roger_coordinator.survey import Survey
-from roger_coordinator.tasks import Desk
+from roger_coordinator.tracking import follow_ups, messages
+from roger_coordinator.work.tasks import Desk
 
 
 async def sends(tx: Tx, batch: Batch) -> Verdicts:

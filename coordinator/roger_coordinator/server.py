@@ -14,8 +14,10 @@ import uvicorn
 from roger_contract.crowds import Crowd, Guest
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, split_listen
-from roger_coordinator import app, connections, database, port, schema, sweeper, tls
+from roger_coordinator import app, connections, database, schema
 from roger_coordinator.database import Database
+from roger_coordinator.trust import port, tls
+from roger_coordinator.upkeep import sweeper
 from roger_coordinator.wakeups import Wakeups
 
 _KEEP_ALIVE_SECONDS = 75  # longer than a daemon's, so that the server never closes what a client is reusing

@@ -4,10 +4,11 @@ from collections import defaultdict
 
 from roger_contract import ids, states
 from roger_contract.states import Evidence, State
-from roger_coordinator import directives, directory, topics
+from roger_coordinator import directives, topics
 from roger_coordinator.database import Row, columns
 from roger_coordinator.inboxes import Mailbag
-from roger_coordinator.tasks import Desk
+from roger_coordinator.sessions import directory
+from roger_coordinator.work.tasks import Desk
 
 Key = tuple[str, str]  # a message's ID, and its recipient
 

@@ -11,10 +11,12 @@ from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim
 from roger_contract.models.link import Directive, Event, Incoming
-from roger_coordinator import claims, daemons, hosts, topics
+from roger_coordinator import topics
 from roger_coordinator.database import Database, Tx
 from roger_coordinator.handover import Bundle
+from roger_coordinator.trust import daemons, hosts
 from roger_coordinator.wakeups import Wakeups
+from roger_coordinator.work import claims
 
 # Inboxes take turns, so that one backlog does not hold up the host's other sessions.
 _PAGE = """

@@ -11,9 +11,9 @@ from roger_contract.addresses import ME, Address, Alias
 from roger_contract.models.link import Outgoing, Position
 from roger_coordinator import journals
 from roger_coordinator.database import Fields, Tx, columns
-from roger_coordinator.directory import Directory
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes import Inbox, Mailbag
+from roger_coordinator.sessions.directory import Directory
 
 _Way = tuple[str, str | None, str | None, str | None]  # a sender; and a workspace and an alias, or a session
 

@@ -14,10 +14,10 @@ from roger_contract.models.local import Notification
 from roger_contract.operations import HEALTH, HELLO, REPLY, SEND, Operation, patience
 from roger_contract.versions import Peer
 from roger_hostd import frames
-from roger_hostd.greeting import Caller, greet
-from roger_hostd.health import health
 from roger_hostd.host import Host
 from roger_hostd.methods import table
+from roger_hostd.sessions.greeting import Caller, greet
+from roger_hostd.upkeep.health import health
 
 log = logging.getLogger(__name__)
 

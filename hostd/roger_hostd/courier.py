@@ -6,8 +6,8 @@ from roger_contract import limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Sent
-from roger_hostd.roster import Roster
 from roger_hostd.series import Series
+from roger_hostd.sessions.roster import Roster
 
 Load = list[tuple[Outgoing, bytes]]  # each send, and the same encoded
 

@@ -8,11 +8,12 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from roger_contract.settings import HostSettings
-from roger_hostd import link, recovery, state_folder, store
+from roger_hostd import link, recovery, store
 from roger_hostd.connection import Clients, Connection
 from roger_hostd.host import Host
 from roger_hostd.journal import Journal
-from roger_hostd.sessions import Clock
+from roger_hostd.machine import state_folder
+from roger_hostd.sessions.session import Clock
 
 _CATCH_UP_SECONDS = 1
 _RESTART_SECONDS = 0.2
@@ -61,7 +62,7 @@ async def running(
         )
         await host.load()
         if settings.metrics_listen:
-            from roger_hostd import metrics  # most hosts do without, and the library is not small
+            from roger_hostd.upkeep import metrics  # most hosts do without, and the library is not small
 
             await stack.enter_async_context(metrics.served(host, settings.metrics_listen))
         group = await stack.enter_async_context(asyncio.TaskGroup())

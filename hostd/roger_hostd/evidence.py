@@ -11,7 +11,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.local import Transcript
 from roger_hostd import inbox
 from roger_hostd.reporter import Reporter
-from roger_hostd.sessions import Clock, Session
+from roger_hostd.sessions.session import Clock, Session
 from roger_hostd.store import Db, Store
 from roger_hostd.transcripts import formats, scanner
 from roger_hostd.transcripts.scanner import Bookmark, Scan

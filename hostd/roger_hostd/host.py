@@ -8,24 +8,24 @@ from roger_contract.settings import HostSettings
 from roger_hostd.alerts import Alerts
 from roger_hostd.courier import Courier
 from roger_hostd.doorbell.ringer import Ringer
-from roger_hostd.edits import EditGuard
 from roger_hostd.evidence import Evidence
-from roger_hostd.heartbeat import Pulse
-from roger_hostd.housekeeping import Housekeeping
 from roger_hostd.intake import Intake
 from roger_hostd.journal import Journal
 from roger_hostd.leases import Leasing
 from roger_hostd.link import Link
-from roger_hostd.notes import Notes
 from roger_hostd.offers import Offers
 from roger_hostd.outbox import Outbox
 from roger_hostd.reporter import Reporter
-from roger_hostd.roster import Roster
 from roger_hostd.sender import Sender
 from roger_hostd.series import Series
-from roger_hostd.sessions import Clock
+from roger_hostd.sessions.edits import EditGuard
+from roger_hostd.sessions.heartbeat import Pulse
+from roger_hostd.sessions.notes import Notes
+from roger_hostd.sessions.roster import Roster
+from roger_hostd.sessions.session import Clock
 from roger_hostd.store import Store
-from roger_hostd.watcher import Watcher
+from roger_hostd.transcripts.watcher import Watcher
+from roger_hostd.upkeep.housekeeping import Housekeeping
 
 
 class Host:

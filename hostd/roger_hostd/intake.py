@@ -17,8 +17,8 @@ from roger_hostd import inbox
 from roger_hostd.link import Link
 from roger_hostd.pacing import Backoff
 from roger_hostd.reporter import Reporter
-from roger_hostd.roster import Roster
-from roger_hostd.sessions import Clock
+from roger_hostd.sessions.roster import Roster
+from roger_hostd.sessions.session import Clock
 from roger_hostd.store import Db, Store
 
 log = logging.getLogger(__name__)

@@ -17,9 +17,9 @@ from pydantic import ValidationError
 from roger_contract import limits, wire
 from roger_contract.models.link import Batch, Outgoing, Position, Verdicts
 from roger_contract.wire import response
-from roger_hostd import disk
+from roger_hostd.machine import disk
 from roger_hostd.pacing import Prompt
-from roger_hostd.sessions import Clock
+from roger_hostd.sessions.session import Clock
 
 log = logging.getLogger(__name__)
 

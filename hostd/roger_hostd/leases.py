@@ -10,9 +10,9 @@ from roger_contract.errors import RogerError
 from roger_contract.models.local import Ack, Acked, Fetch, Lease, Leases, Rejected, Rejection
 from roger_contract.models.messages import Message
 from roger_hostd import inbox
-from roger_hostd.notes import Notes
 from roger_hostd.reporter import Reporter
-from roger_hostd.sessions import Clock, Session
+from roger_hostd.sessions.notes import Notes
+from roger_hostd.sessions.session import Clock, Session
 from roger_hostd.store import Db, Store
 
 _ADVICE: dict[Rejection, str] = {

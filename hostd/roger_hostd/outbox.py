@@ -19,8 +19,8 @@ from roger_hostd.courier import Courier, Load, first_batch, is_put_off
 from roger_hostd.journal import Change, Journal
 from roger_hostd.link import Link
 from roger_hostd.pacing import Backoff, Prompt
-from roger_hostd.roster import Roster
-from roger_hostd.sessions import Clock
+from roger_hostd.sessions.roster import Roster
+from roger_hostd.sessions.session import Clock
 from roger_hostd.store import Db, Store
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from importlib.resources import files
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from roger_contract.errors import RogerError
-from roger_hostd import disk
+from roger_hostd.machine import disk
 
 P = ParamSpec("P")
 T = TypeVar("T")

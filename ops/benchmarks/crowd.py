@@ -19,7 +19,8 @@ from roger_contract import limits, wire
 from roger_contract.models.link import NEW_DAEMON, Beat, Heartbeat, Registration
 from roger_contract.operations import HEARTBEAT, REGISTER
 from roger_contract.settings import HostSettings, Policy
-from roger_coordinator import database, hosts
+from roger_coordinator import database
+from roger_coordinator.trust import hosts
 from roger_hostd import link
 
 _AT_ONCE = 4

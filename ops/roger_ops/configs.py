@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from roger_contract import config, wire
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, HostSettings
-from roger_hostd import disk
+from roger_hostd.machine import disk
 
 S = TypeVar("S", CoordinatorSettings, HostSettings)
 

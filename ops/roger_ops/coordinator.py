@@ -4,7 +4,8 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from roger_coordinator import server, tls
+from roger_coordinator import server
+from roger_coordinator.trust import tls
 from roger_ops import configs, service
 from roger_wilco.commands.arguments import Parser
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from roger_contract.errors import RogerError
-from roger_hostd import disk
+from roger_hostd.machine import disk
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import TypeVar
 from roger_contract.errors import RogerError
 from roger_contract.settings import HostSettings
 from roger_contract.trust import Code
-from roger_coordinator import authority
+from roger_coordinator.trust import authority
 from roger_hostd import link
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from roger_contract.models.local import Hello
 from roger_contract.models.messages import Send, Sent
 from roger_contract.settings import coordinator_url
 from roger_contract.trust import Code
-from roger_hostd.places import Place
+from roger_hostd.machine.places import Place
 from roger_ops import remote
 from roger_wilco import environment
 from roger_wilco.commands import sending

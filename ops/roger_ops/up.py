@@ -13,8 +13,9 @@ from urllib.parse import urlsplit
 from roger_contract import config, wire
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, is_loopback, split_listen
-from roger_coordinator import hosts, server, tls
+from roger_coordinator import server
 from roger_coordinator.database import Tx
+from roger_coordinator.trust import hosts, tls
 from roger_hostd import daemon
 from roger_ops import administration, configs, enrolment, service
 from roger_ops.services import command as services

@@ -7,8 +7,9 @@ import asyncpg
 import pytest
 
 from roger_contract.limits import MINUTE
-from roger_coordinator import claims, topics
+from roger_coordinator import topics
 from roger_coordinator.wakeups import Wakeups
+from roger_coordinator.work import claims
 from tests.rig.waiting import until
 from tests.support.failures import refused
 

@@ -5,7 +5,7 @@ import pytest
 
 from roger_contract import limits
 from roger_contract.operations import OPERATIONS
-from roger_coordinator import hosts
+from roger_coordinator.trust import hosts
 from tests.rig.waiting import until
 from tests.support.failures import refused
 

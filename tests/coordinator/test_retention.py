@@ -1,7 +1,7 @@
 import pytest
 
 from roger_contract.limits import DAY, HOUR
-from roger_coordinator import retention
+from roger_coordinator.upkeep import retention
 from tests.support.failures import refused
 
 

@@ -9,9 +9,10 @@ import pytest
 
 from roger_contract import wire
 from roger_contract.models.link import Incoming
-from roger_coordinator import hosts, survey
+from roger_coordinator import survey
 from roger_coordinator.handover import Bundle
 from roger_coordinator.stream import Stream
+from roger_coordinator.trust import hosts
 from tests.rig.waiting import until
 
 

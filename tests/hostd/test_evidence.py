@@ -6,7 +6,7 @@ import pytest
 
 from roger_contract.limits import DAY
 from roger_contract.models.local import Transcript
-from roger_hostd import disk
+from roger_hostd.machine import disk
 from roger_hostd.transcripts import scanner
 from tests.rig.waiting import until
 from tests.support.failures import refused

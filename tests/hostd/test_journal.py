@@ -8,7 +8,8 @@ import pytest
 from roger_contract import ids, limits
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Send
-from roger_coordinator import hosts, journals
+from roger_coordinator import journals
+from roger_coordinator.trust import hosts
 from roger_hostd import journal, recovery
 from roger_ops import configs
 from tests.rig.waiting import until

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from roger_hostd.places import Place
+from roger_hostd.machine.places import Place
 from tests.rig import programs
 from tests.rig.waiting import until
 from tests.support.failures import refused

@@ -20,8 +20,8 @@ from roger_contract import ids
 from roger_contract.limits import DAY, KIB
 from roger_contract.models.local import Hello, Transcript
 from roger_coordinator import stream
-from roger_hostd import housekeeping
 from roger_hostd.evidence import Evidence
+from roger_hostd.upkeep import housekeeping
 from roger_wilco import Client
 from tests.hostile import target as targets
 from tests.hostile.target import save

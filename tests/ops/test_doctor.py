@@ -3,8 +3,9 @@ import json
 import pytest
 
 from roger_contract.limits import HOUR
-from roger_coordinator import hosts, vitals
-from roger_hostd import health
+from roger_coordinator import vitals
+from roger_coordinator.trust import hosts
+from roger_hostd.upkeep import health
 from roger_ops import configs
 from roger_ops.doctor import command
 

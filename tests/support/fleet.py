@@ -19,7 +19,8 @@ import uvloop
 from roger_contract import ids
 from roger_contract.models.local import Hello, Transcript
 from roger_contract.settings import CoordinatorSettings, Policy
-from roger_coordinator import server, sweeper
+from roger_coordinator import server
+from roger_coordinator.upkeep import sweeper
 from roger_hostd import daemon
 from roger_ops import configs, enrolment
 from roger_wilco import Client

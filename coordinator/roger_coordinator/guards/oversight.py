@@ -5,13 +5,14 @@ from roger_contract.errors import RogerError
 from roger_contract.limits import DAY
 from roger_contract.models.rooms import GuardRelease, Lifted, WakeCap
 from roger_contract.models.sessions import Session
-from roger_coordinator import board, callers, directory, topics
+from roger_coordinator import callers, topics
 from roger_coordinator.callers import Caller
 from roger_coordinator.database import Tx
 from roger_coordinator.guards import listing
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.guards.memory import Key, key
 from roger_coordinator.inboxes import Mailbag
+from roger_coordinator.sessions import board, directory
 
 _BATCH = 500
 

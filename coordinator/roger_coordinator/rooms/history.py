@@ -1,10 +1,11 @@
 """Every accepted post of a room, whoever it was delivered to."""
 
 from roger_contract.models.rooms import History, HistoryQuery
-from roger_coordinator import log, messages, topics
+from roger_coordinator import topics
 from roger_coordinator.calls import Later
 from roger_coordinator.database import Tx
 from roger_coordinator.rooms.audience import Venue
+from roger_coordinator.tracking import log, messages
 
 _FORWARDS = """
     SELECT id::text, position FROM messages WHERE room = $1 AND position > $2 AND position <= $3

@@ -3,10 +3,11 @@
 from roger_contract import wire
 from roger_contract.errors import RogerError
 from roger_contract.models.rooms import InRoom, Members, Room, RoomChange, Rooms, RoomSettings
-from roger_coordinator import board, callers, topics
+from roger_coordinator import callers, topics
 from roger_coordinator.database import Stale, Tx
 from roger_coordinator.inboxes import Mailbag
 from roger_coordinator.rooms.audience import Venue
+from roger_coordinator.sessions import board
 
 _ROOMS = """
     SELECT name, topic, settings, (SELECT count(*) FROM members WHERE room = name) AS member_count,

@@ -3,11 +3,13 @@
 from roger_contract import addresses, ids
 from roger_contract.models.rooms import React, Reactions
 from roger_contract.wire import invalid
-from roger_coordinator import callers, directory, messages
+from roger_coordinator import callers
 from roger_coordinator.callers import Caller
 from roger_coordinator.database import Row, Tx
 from roger_coordinator.inboxes import Copy, Letter, Mailbag
 from roger_coordinator.rooms.audience import Venue
+from roger_coordinator.sessions import directory
+from roger_coordinator.tracking import messages
 
 
 async def react(tx: Tx, request: React) -> Reactions:

@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from roger_contract import wire
-from roger_coordinator import claims, daemons
 from roger_coordinator.database import Row, Tx
 from roger_coordinator.guards import listing
 from roger_coordinator.rooms import membership
+from roger_coordinator.trust import daemons
 from roger_coordinator.web import traffic
+from roger_coordinator.work import claims
 
 LISTED = 500  # of tasks, dead letters and entities: more than anybody scrolls through
 _MENTIONS = 2000

@@ -12,9 +12,9 @@ from roger_contract import states, wire
 from roger_contract.models.fields import Count, SessionId
 from roger_contract.models.messages import About
 from roger_contract.models.rooms import InRoom
-from roger_coordinator import messages
 from roger_coordinator.database import Row, Tx
 from roger_coordinator.rooms.audience import Venue
+from roger_coordinator.tracking import messages
 
 PAGE = 50
 _END = 2**63 - 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from roger_contract.models.link import RingOutcome
 from roger_contract.models.local import Pane
-from roger_hostd.processes import Process
+from roger_hostd.machine.processes import Process
 
 
 @dataclass(frozen=True)

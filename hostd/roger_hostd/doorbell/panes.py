@@ -10,9 +10,9 @@ from roger_contract.models.local import Doorbell, Pane
 from roger_contract.wire import invalid
 from roger_hostd.doorbell import occupant, ringing
 from roger_hostd.doorbell.bell import Bell, Obstacle
-from roger_hostd.places import Place
-from roger_hostd.roster import Roster
-from roger_hostd.sessions import Session
+from roger_hostd.machine.places import Place
+from roger_hostd.sessions.roster import Roster
+from roger_hostd.sessions.session import Session
 
 _IDS = {"tmux": r"%[0-9]{1,9}", "cmux": r"[A-Za-z0-9][A-Za-z0-9:_-]{0,63}"}
 

@@ -16,8 +16,8 @@ from roger_hostd.doorbell.bell import Bell, Obstacle
 from roger_hostd.evidence import Evidence
 from roger_hostd.intake import Intake
 from roger_hostd.reporter import Reporter
-from roger_hostd.roster import Roster
-from roger_hostd.sessions import Clock, Session
+from roger_hostd.sessions.roster import Roster
+from roger_hostd.sessions.session import Clock, Session
 from roger_hostd.store import Db, Store
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from roger_contract import operations as op
 from roger_contract.models import claims, local
-from roger_hostd.greeting import Caller
+from roger_hostd.sessions.greeting import Caller
 
 
 async def edit(caller: Caller, request: local.Edit) -> local.EditVerdict:

@@ -3,7 +3,7 @@
 from roger_contract.models.local import Doorbell, DoorbellState
 from roger_contract.wire import invalid
 from roger_hostd.doorbell import panes
-from roger_hostd.greeting import Caller
+from roger_hostd.sessions.greeting import Caller
 
 
 async def doorbell(caller: Caller, request: Doorbell) -> DoorbellState:

@@ -3,7 +3,7 @@
 from roger_contract import operations as op
 from roger_contract.models import local, sessions
 from roger_contract.models.fields import Done
-from roger_hostd.greeting import Caller
+from roger_hostd.sessions.greeting import Caller
 
 
 async def address(caller: Caller, _: object) -> local.Address:

@@ -10,7 +10,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models import local, messages
 from roger_contract.models.link import Directive
 from roger_hostd import inbox
-from roger_hostd.greeting import Caller
+from roger_hostd.sessions.greeting import Caller
 from roger_hostd.store import Db
 
 

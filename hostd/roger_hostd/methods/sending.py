@@ -10,10 +10,10 @@ from roger_contract.errors import RogerError
 from roger_contract.models import messages, sessions
 from roger_contract.models.link import Outgoing
 from roger_hostd import inbox
-from roger_hostd.greeting import Caller
 from roger_hostd.journal import Change
 from roger_hostd.methods.reading import shown
 from roger_hostd.pacing import Backoff
+from roger_hostd.sessions.greeting import Caller
 
 
 async def send(caller: Caller, request: messages.Send) -> messages.Sent:

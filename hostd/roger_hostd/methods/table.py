@@ -5,10 +5,10 @@ from typing import Any
 
 from roger_contract import operations as op
 from roger_contract.operations import Operation
-from roger_hostd.greeting import Caller
 from roger_hostd.journal import Change
 from roger_hostd.methods import claiming, doorbell, identity, reading, sending
 from roger_hostd.methods.tools import ToolRun
+from roger_hostd.sessions.greeting import Caller
 
 Method = Callable[[Caller, Any], Awaitable[Any]]
 

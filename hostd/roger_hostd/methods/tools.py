@@ -11,8 +11,8 @@ from roger_contract.models.local import ToolCall, ToolResult
 from roger_contract.models.messages import Message, Waited
 from roger_contract.operations import Operation
 from roger_contract.tools import TOOLS, Tool
-from roger_hostd.greeting import Caller
 from roger_hostd.methods import digests
+from roger_hostd.sessions.greeting import Caller
 
 Json = dict[str, Any]
 Perform = Callable[[Caller, Operation[..., Any], Any], Awaitable[Any]]

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from roger_contract import envelope, limits
 from roger_contract.envelope import Sighting
-from roger_hostd import disk
+from roger_hostd.machine import disk
 from roger_hostd.transcripts.reader import Reader, Record
 
 _LONGEST_RECORD = 64 * limits.MIB  # pasted images are large, but nothing needs more

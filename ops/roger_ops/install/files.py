@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from difflib import unified_diff
 
 from roger_contract.errors import RogerError
-from roger_hostd import disk
+from roger_hostd.machine import disk
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 

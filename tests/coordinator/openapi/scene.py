@@ -5,7 +5,7 @@ import secrets
 import httpx
 
 from roger_contract import ids, trust
-from roger_coordinator import hosts, invitations
+from roger_coordinator.trust import hosts, invitations
 from tests.support import schemas
 
 _BLOCKING = ("wait", "timeout", "awaitRecipient")

@@ -7,7 +7,8 @@ import jsonschema_rs
 import schemathesis
 
 from roger_contract import trust
-from roger_coordinator import app, invitations
+from roger_coordinator import app
+from roger_coordinator.trust import invitations
 from tests.support import schemas
 
 

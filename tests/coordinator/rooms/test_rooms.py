@@ -6,8 +6,8 @@ import pytest
 from roger_contract.limits import DAY
 from roger_contract.models.link import Registration
 from roger_coordinator.database import Origin
-from roger_coordinator.registration import register
 from roger_coordinator.rooms.audience import Venue
+from roger_coordinator.sessions.registration import register
 from tests.rig.waiting import until
 from tests.support.failures import refused
 

@@ -1,8 +1,8 @@
 """Fleets to look at."""
 
 from roger_contract.models.link import Registration
-from roger_coordinator import registration
 from roger_coordinator.database import Origin
+from roger_coordinator.sessions import registration
 
 
 def dead_letter(sender, recipient, body):

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from roger_coordinator import hosts
+from roger_coordinator.trust import hosts
 from tests.coordinator.web import scenes
 from tests.rig.waiting import until
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import httpx
 
 from roger_contract import trust
-from roger_coordinator import authority
+from roger_coordinator.trust import authority
 from tests.ops.trust.admin import Configured
 
 

@@ -1,0 +1,1 @@
+"""Who is there: a session's arrival, names, presence and end."""

@@ -1,0 +1,101 @@
+"""A session's departure, and what becomes of its mail, tasks and claims."""
+
+from collections.abc import Collection
+
+from roger_contract import ids
+from roger_coordinator import directives, settling, topics
+from roger_coordinator.database import Tx, columns
+from roger_coordinator.guards.holds import Holds
+from roger_coordinator.inboxes import Mailbag
+from roger_coordinator.work import claim_table, tasks
+
+_CLOSE = """
+    WITH inbox AS (UPDATE inboxes SET open = false WHERE session = ANY($1)),
+         member AS (DELETE FROM members WHERE session = ANY($1)),
+         presence AS (UPDATE presence SET live_until = least(live_until, clock()), exited = true
+                      WHERE session = ANY($1))
+    UPDATE sessions SET standing = 'ended', alias = NULL WHERE id = ANY($1)
+"""
+_INHERIT = """
+    WITH former AS (SELECT * FROM sessions WHERE id = $1),
+         alias AS (UPDATE aliases SET session = $2 WHERE session = $1),
+         member AS (INSERT INTO members SELECT room, $2 FROM members WHERE session = $1 ON CONFLICT DO NOTHING),
+         task AS (UPDATE tasks SET owner = CASE owner WHEN $1 THEN $2 ELSE owner END,
+                                   sender = CASE sender WHEN $1 THEN $2 ELSE sender END
+                  WHERE id IN (SELECT id FROM open_tasks WHERE owner = $1
+                               UNION SELECT id FROM open_tasks WHERE sender = $1)),
+         line AS (UPDATE sessions SET successor = $2 WHERE id = $1 OR successor = $1)
+    UPDATE sessions SET (workspace, alias, launch_alias, display_name, rank, visibility) =
+        (SELECT workspace, alias, launch_alias, display_name, rank, visibility FROM former)
+    WHERE id = $2
+"""
+_RENUMBER = """
+    UPDATE deliveries SET recipient = $2, seq = n.seq
+    FROM unnest($3::uuid[], $4::bigint[]) AS n(id, seq) WHERE message_id = n.id AND recipient = $1
+"""
+
+
+async def end(tx: Tx, sessions: Collection[str], reason: str) -> None:
+    owned = await tx.db.fetch("SELECT id::text, sender FROM open_tasks WHERE owner = ANY($1)", sessions)
+    desk = await tasks.Desk.locking(tx, [*sessions, *(task["sender"] for task in owned)], [t["id"] for t in owned])
+    bag = desk.bag
+    await _close(bag, sessions)
+    await settling.fail(desk, await _pending(tx, sessions), "expired", reason)
+    # Read again, now that no task can be added.
+    for row in await tx.db.fetch("SELECT id::text FROM open_tasks WHERE owner = ANY($1)", sessions):
+        if task := await desk.abandon(row["id"]):
+            text = f"Task {ids.short(task.id)} is cancelled: its owner, {tx.address(task.owner)}, has ended."
+            bag.notice(task.sender, "task_abandoned", text, messages=[task.id], alert=True)
+    await desk.flush()
+    released = await tx.db.fetch("DELETE FROM claims WHERE owner = ANY($1) RETURNING scope", sessions)
+    claim_table.announce(tx, (row["scope"] for row in released))
+
+
+async def hand_down(bag: Mailbag, former: str, heir: str) -> None:
+    """The conversation was cleared. Its work goes on under a new address."""
+    tx = bag.tx
+    if not bag.is_open(former) or bag.inboxes[former].host != tx.origin.host:
+        return
+    holds = Holds(bag)
+    await holds.after_clear(former)
+    await bag.flush()
+    bag.touch(heir).wakes, bag.inboxes[heir].wake_cap = bag.inboxes[former].wakes, bag.inboxes[former].wake_cap
+    await tx.db.execute("UPDATE inboxes SET wake_cap = $2 WHERE session = $1", heir, bag.inboxes[heir].wake_cap)
+    await tx.db.execute(_INHERIT, former, heir)
+    await _close(bag, [former])
+    claims = await tx.db.fetch("UPDATE claims SET owner = $2 WHERE owner = $1 RETURNING scope", former, heir)
+    claim_table.announce(tx, (row["scope"] for row in claims))
+    waiting = await tx.db.fetch(
+        """
+        SELECT message_id, priority, state FROM deliveries d
+        WHERE recipient = $1 AND settled_at IS NULL
+          AND NOT EXISTS (SELECT FROM deliveries WHERE message_id = d.message_id AND recipient = $2)
+        ORDER BY seq, (SELECT position FROM messages WHERE id = message_id)
+        """,
+        *(former, heir),
+    )
+    numbers = []
+    for message_id, priority, state in waiting:
+        bag.discount(former, priority, state)
+        bag.inboxes[heir].held += state == "held"
+        numbers.append((message_id, None if state == "held" else bag.number(heir, priority)))
+    await tx.db.execute(_RENUMBER, former, heir, *columns(numbers, 2))
+    await settling.settle(bag, await _pending(tx, [former]), "cancelled", "its successor has its own copy")
+    await holds.review([heir])
+    await holds.memory.flush()
+    await directives.issue(tx, [directives.moved(bag.inboxes[former])])
+    tx.changed.add(topics.session(former))
+
+
+async def _close(bag: Mailbag, sessions: Collection[str]) -> None:
+    await bag.tx.db.execute(_CLOSE, sessions)
+    for session in bag.inboxes.keys() & set(sessions):
+        bag.inboxes[session].open = False
+
+
+async def _pending(tx: Tx, sessions: Collection[str]) -> list[settling.Key]:
+    rows = await tx.db.fetch(
+        "SELECT message_id::text, recipient FROM deliveries WHERE recipient = ANY($1) AND settled_at IS NULL",
+        sessions,
+    )
+    return [(message_id, recipient) for message_id, recipient in rows]

@@ -1,0 +1,144 @@
+"""A session's arrival: for the first time, on another host, or in the place of one that was cleared."""
+
+from roger_contract import addresses
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Beat, Heartbeat, HeartbeatAnswer, Registration
+from roger_contract.models.sessions import Identity
+from roger_contract.wire import invalid
+from roger_coordinator import directives, topics
+from roger_coordinator.callers import Caller
+from roger_coordinator.database import Row, Tx
+from roger_coordinator.entities import Mentions
+from roger_coordinator.inboxes import Mailbag
+from roger_coordinator.sessions import aliases, board, endings, presence
+from roger_coordinator.trust import daemons
+
+_CREATE = """
+    WITH session AS (
+        INSERT INTO sessions (id, host, kind, evidence, user_name, workspace) VALUES ($1, $2, $3, $4, $5, $6)
+    ), presence AS (
+        INSERT INTO presence VALUES ($1, clock(), uptime(), clock(), uptime(), false, NULL, uptime())
+    )
+    INSERT INTO inboxes (session, host, last_seq, cursor)  -- mail may be retained from an earlier registration
+    SELECT $1, $2, last, last FROM coalesce((SELECT max(seq) FROM deliveries WHERE recipient = $1), 0) AS last
+"""
+_REFRESH = """
+    WITH inbox AS (UPDATE inboxes SET open = true WHERE session = $1 AND NOT open)
+    UPDATE sessions SET
+        harness = coalesce($2, harness), folder = coalesce($3, folder),
+        branch = CASE WHEN $3 IS NULL THEN branch ELSE $4 END, user_name = $5,
+        evidence = CASE $6 WHEN 'transcript' THEN $6 ELSE evidence END,
+        workspace = CASE standing WHEN 'awaited' THEN $7 ELSE workspace END,
+        standing = CASE WHEN standing IN ('ended', 'awaited') THEN 'active' ELSE standing END, successor = NULL
+    WHERE id = $1
+"""
+_VOUCHED_FOR = "SELECT live_until_up > uptime() FROM presence WHERE session = $1"
+_MOVE = """
+    WITH session AS (
+        UPDATE sessions SET host = $2, former_hosts = array_remove(array_remove(former_hosts, $2), host) || host
+        WHERE id = $1
+    )
+    UPDATE inboxes SET host = $2, epoch = next_after(epoch), cursor = coalesce(
+        (SELECT min(seq) - 1 FROM deliveries WHERE recipient = $1 AND settled_at IS NULL), last_seq)
+    WHERE session = $1
+"""
+
+
+async def register(tx: Tx, request: Registration) -> Identity:
+    session = request.session
+    _check_name(request)
+    bag = await Mailbag.locking(tx, filter(None, (session, request.succeeds)))
+    known = await tx.db.fetchrow("SELECT * FROM session_states WHERE id = $1", session)
+    if known is None:
+        await _create(tx, request)
+    elif known["host"] != tx.origin.host:
+        await _move_here(bag, known)
+    profile = (request.harness, request.folder, request.branch, request.user, request.evidence, request.workspace)
+    await tx.db.execute(_REFRESH, session, *profile)
+    await bag.lock([session])
+    bag.inboxes[session].host, bag.inboxes[session].open = tx.origin.host, True
+    await presence.vouch(tx, [Beat(session)])
+    if request.succeeds and request.succeeds != session:
+        await endings.hand_down(bag, request.succeeds, session)
+    await _name(bag, request)
+    tx.changed.add(topics.BOARD)
+    await bag.flush()
+    return await board.identity(tx, session)
+
+
+async def register_person(tx: Tx, caller: Caller) -> None:
+    """Mail for `@me` must not bounce just because its user has never run a command."""
+    person = addresses.person_session(caller.user)
+    await _create(tx, Registration(session=person, workspace=caller.workspace, kind="person", user=caller.user))
+    if await aliases.try_assign(tx, person, caller.workspace, caller.user):
+        await aliases.assign_any(tx, person, caller.workspace)
+
+
+async def await_return(tx: Tx, session: str, host: str) -> None:
+    """Keep a place for the mail of a session that a restore has forgotten. A forgotten host returns as revoked."""
+    await tx.db.execute("INSERT INTO hosts (name) VALUES ($1) ON CONFLICT DO NOTHING", host)
+    kind = "person" if addresses.is_person(session) else "script" if session.startswith("script.") else "agent"
+    await tx.db.execute(_CREATE, session, host, kind, "token", addresses.ME, "unknown")
+    await tx.db.execute("UPDATE sessions SET standing = 'awaited' WHERE id = $1", session)
+
+
+async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
+    company = await daemons.vouch(tx)
+    known = await presence.vouch(tx, beat.live)
+    # A clone finds none of the processes that its copy of the state names. Ending them would expire their mail.
+    postponed = [] if company.alone else beat.ended
+    exited = await presence.exited(tx, beat.gone + ([] if company.clones else beat.ended))
+    if ended := exited.intersection(beat.ended).difference(postponed):
+        await endings.end(tx, ended, "its recipient ended")
+    tx.changed.add(topics.BOARD)
+    unknown = [b.session for b in beat.live if b.session not in known]
+    return HeartbeatAnswer(unknown=unknown, postponed=postponed, clones=company.clones)
+
+
+def _check_name(request: Registration) -> None:
+    if request.session == addresses.COORDINATOR:
+        raise invalid(f"The session ID {request.session} is reserved for notices. Choose another.", "session")
+    if addresses.is_person(request.session) != (request.kind == "person"):
+        raise invalid("A person's session ID starts with `user.`, and no other does.", "session")
+
+
+async def _create(tx: Tx, new: Registration) -> None:
+    await tx.db.execute(_CREATE, new.session, tx.origin.host, new.kind, new.evidence, new.user, new.workspace)
+    tx.changed.add(topics.NAMES)
+
+
+async def _move_here(bag: Mailbag, known: Row) -> None:
+    tx, session = bag.tx, known["id"]
+    # Uptime is asked too, or a word given while the clock was days ahead would stand for days.
+    is_vouched_for = known["live"] and await tx.db.fetchval(_VOUCHED_FOR, session)
+    if is_vouched_for and known["kind"] != "person":  # a person is wherever they last ran a command
+        raise RogerError(
+            "session_busy",
+            f"{tx.address(session)} is live on the host {known['host']}. Close it there; "
+            f"it can resume here at most {tx.policy.live_seconds} s after that host last vouched for it.",
+        )
+    if session not in bag.inboxes:  # it was registered a moment ago, after the lock was tried
+        await bag.lock([session])
+    await directives.issue(tx, [directives.moved(bag.inboxes[session])])
+    await tx.db.execute(_MOVE, session, tx.origin.host)
+    tx.changed.add(topics.mail(tx.origin.host))
+    tx.handover.count(tx.origin.host)
+
+
+async def _name(bag: Mailbag, request: Registration) -> None:
+    tx, session = bag.tx, request.session
+    row = await tx.db.fetchrow("SELECT * FROM sessions WHERE id = $1", session)
+    assert row is not None
+    alias, refusal = row["alias"], None
+    if request.alias and (request.alias != row["launch_alias"] or not alias):
+        await tx.db.execute("UPDATE sessions SET launch_alias = $2 WHERE id = $1", session, request.alias)
+        refusal = await aliases.try_assign(tx, session, row["workspace"], request.alias)
+        alias = alias if refusal else request.alias
+    alias = alias or await aliases.assign_any(tx, session, row["workspace"])
+    if refusal and request.kind == "agent":
+        bag.notice(session, "alias_conflict", f"Your alias is {alias}. {refusal.message}", quiet=True)
+    if request.display_name and row["display_name"] is None:  # a later registration is a replay
+        await tx.db.execute("UPDATE sessions SET display_name = $2 WHERE id = $1", session, request.display_name)
+        mentions = Mentions(tx)
+        mentions.add("name", session, request.display_name, request.display_name)
+        await mentions.apply()

@@ -1,0 +1,1 @@
+"""A message after it was sent: reading it, its status, waiting for it, and following it up."""

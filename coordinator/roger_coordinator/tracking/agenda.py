@@ -1,0 +1,59 @@
+"""`check`: what needs a session, and what it is waiting for."""
+
+from roger_contract import ids
+from roger_contract.addresses import COORDINATOR
+from roger_contract.models.messages import Agenda, Item
+from roger_coordinator import callers
+from roger_coordinator.database import Tx
+from roger_coordinator.work import claims
+
+_LONGEST_LIST = 100
+
+_ITEMS = """
+    WITH item AS (
+        (SELECT id, true AS mine FROM open_tasks WHERE owner = $1 AND NOT EXISTS (
+            SELECT FROM deliveries WHERE message_id = id AND recipient = $1 AND state = 'held')
+         ORDER BY opened_up LIMIT $2)
+        UNION
+        (SELECT message_id, true FROM deliveries WHERE recipient = $1 AND settled_at IS NULL AND seq > 0
+         ORDER BY seq LIMIT $2)
+        UNION
+        (SELECT id, false FROM open_tasks WHERE sender = $1 AND owner <> $1 ORDER BY opened_up LIMIT $2)
+    )
+    SELECT m.id::text, mine, m.subject, m.type, extract(epoch FROM clock() - m.sent_at)::float8 AS age,
+           t.state AS task_state, t.progress, t.deadline, other, s.alias || '@' || s.workspace AS alias,
+           s.live, s.presence,
+           coalesce((SELECT state FROM delivery_states WHERE message_id = m.id
+                     AND recipient = CASE WHEN mine THEN $1 ELSE t.owner END), 'delivered') AS state  -- before a clear
+    FROM item JOIN messages m USING (id) LEFT JOIN open_tasks t ON t.id = m.id AND $1 IN (t.owner, t.sender)
+    CROSS JOIN LATERAL (SELECT CASE WHEN mine THEN coalesce(t.sender, m.sender) ELSE t.owner END) AS o(other)
+    LEFT JOIN LATERAL (SELECT * FROM session_states WHERE id = other LIMIT 1) s ON true
+    ORDER BY t.id IS NULL, m.position
+"""
+
+
+async def check(tx: Tx, _: object) -> Agenda:
+    me = await callers.current(tx)
+    needs_me: list[Item] = []
+    waiting_for: list[Item] = []
+    for row in await tx.db.fetch(_ITEMS, me.id, _LONGEST_LIST + 1):
+        (needs_me if row["mine"] else waiting_for).append(
+            Item(
+                **{column: row[column] for column in ("id", "subject", "type", "state", "progress", "deadline")},
+                short_id=ids.short(row["id"]),
+                peer=row["alias"] or tx.address(row["other"]),
+                live=bool(row["live"]) or row["other"] == COORDINATOR,
+                presence=row["presence"] or ("live" if row["other"] == COORDINATOR else "gone"),
+                age=round(max(row["age"], 0), 1),
+                status="accepted" if row["task_state"] == "accepted" else "unacked" if row["task_state"] else "unread",
+            )
+        )
+    return Agenda(
+        needs_me=needs_me[:_LONGEST_LIST],
+        waiting_for=waiting_for[:_LONGEST_LIST],
+        claims=await claims.active(tx, owner=me.id),
+        rooms=[
+            f"#{row[0]}" for row in await tx.db.fetch("SELECT room FROM members WHERE session = $1 ORDER BY 1", me.id)
+        ],
+        more=max(len(needs_me), len(waiting_for)) > _LONGEST_LIST,
+    )

@@ -1,0 +1,139 @@
+"""What can be done about a message after it was sent: cancel, file, nudge and retry."""
+
+from roger_contract import ids, states
+from roger_contract.errors import RogerError
+from roger_contract.guards import wakes
+from roger_contract.models.messages import About, Cancel, Status
+from roger_coordinator import callers, directives, settling
+from roger_coordinator.callers import Caller
+from roger_coordinator.database import Row, Stale, Tx
+from roger_coordinator.inboxes import Copy, Letter
+from roger_coordinator.sessions import directory
+from roger_coordinator.tracking import messages
+from roger_coordinator.work.tasks import Assignment, Desk
+
+# Of a task that others see in a room, its owner's comes first.
+_DELIVERIES = """
+    SELECT d.recipient, d.state, d.priority, m.sender, t.owner
+    FROM deliveries d JOIN messages m ON m.id = d.message_id LEFT JOIN tasks t USING (id)
+    WHERE d.message_id = $1 ORDER BY d.recipient = t.owner DESC, d.recipient
+"""
+
+
+async def _take_up(tx: Tx, reference: str, *also: str) -> tuple[str, Desk, list[Row]]:
+    """A message's ID and its deliveries, with their inboxes and its task locked."""
+    message_id = await messages.identify(tx, reference)
+    if not (unlocked := await tx.db.fetch(_DELIVERIES, message_id)):
+        status = await messages.status_of(tx, message_id)
+        raise _illegal(message_id, f"is in nobody's inbox: {status.reason}")
+    desk = await Desk.locking(tx, [*_parties(unlocked), *also], [message_id])
+    deliveries = await tx.db.fetch(_DELIVERIES, message_id)
+    if _parties(deliveries) != _parties(unlocked):
+        raise Stale
+    return message_id, desk, deliveries
+
+
+def _parties(deliveries: list[Row]) -> set[str]:
+    return {row[column] for row in deliveries for column in ("recipient", "owner")} - {None}
+
+
+def _pending(deliveries: list[Row]) -> list[str]:
+    return [row["recipient"] for row in deliveries if row["state"] not in states.SETTLED]
+
+
+def _illegal(message_id: str, why: str) -> RogerError:
+    return RogerError("illegal_move", f"{ids.short(message_id)} {why}.")
+
+
+async def cancel(tx: Tx, request: Cancel) -> Status:
+    me = await callers.current(tx)
+    message_id, desk, deliveries = await _take_up(tx, request.id, me.heir)
+    sender, pending = deliveries[0]["sender"], _pending(deliveries)
+    if task := desk.tasks.get(message_id):
+        if task.after("cancel", me.heir):
+            desk.move(task, "cancelled", request.reason)
+            if deliveries[0]["state"] == "delivered" or task.last_move:
+                letter = _cancellation(desk, task, me, request, deliveries[0]["priority"])
+                desk.bag.add(letter, [Copy(task.owner, letter.priority)] if task.owner != me.heir else [])
+    elif (await directory.heirs(tx, [sender])).get(sender) != me.heir:
+        raise RogerError("forbidden", f"{ids.short(message_id)} can be withdrawn only by its sender.")
+    elif all(row["state"] == "delivered" for row in deliveries):
+        raise _illegal(message_id, "has been delivered, and cannot be withdrawn. Send a correction")
+    keys = [(message_id, recipient) for recipient in pending]
+    await settling.settle(desk.bag, keys, "cancelled", request.reason or "its sender cancelled it")
+    await desk.flush()
+    return await messages.status_of(tx, message_id)
+
+
+def _cancellation(desk: Desk, task: Assignment, me: Caller, request: Cancel, priority: states.Priority) -> Letter:
+    return Letter(
+        id=ids.mint(),
+        sender=me.id,
+        sent_at=desk.bag.now,
+        subject=f"Task {ids.short(task.id)} is cancelled",
+        priority="now" if priority == "now" or task.last_move else "normal",  # work under way should stop
+        re=task.id,
+        thread=task.thread,
+        move="cancel",
+        fields={"fromAddress": me.name, "fromKind": me.kind, "body": request.reason or "Cancelled."},
+    )
+
+
+async def file(tx: Tx, request: About) -> Status:
+    me = await callers.current(tx)
+    message_id, desk, deliveries = await _take_up(tx, request.id)
+    if me.id not in _parties(deliveries):
+        raise RogerError("forbidden", f"{ids.short(message_id)} is not in your inbox.")
+    if (task := desk.tasks.get(message_id)) and task.state in states.OPEN and task.owner == me.id:
+        raise _illegal(message_id, "is an open task. Close it: `roger reply ID --result` or `--nack`")
+    keys = [(message_id, me.id)] if me.id in _pending(deliveries) else []
+    if await tx.db.fetchval("SELECT evidence FROM sessions WHERE id = $1", me.id) == "token":
+        await settling.settle(desk.bag, keys, "delivered", evidence="token")
+    else:  # nothing but its transcript makes a message delivered for this session
+        await settling.fail(desk, keys, "refused", "its recipient filed it unread")
+    await desk.flush()
+    return await messages.status_of(tx, message_id)
+
+
+async def nudge(tx: Tx, request: About) -> Status:
+    message_id, desk, deliveries = await _take_up(tx, request.id)
+    task = desk.tasks.get(message_id)
+    if task and task.state not in states.OPEN:
+        raise _illegal(message_id, f"is {task.state}, so there is nothing to ring for")
+    if task and deliveries[0]["state"] == "dead":
+        raise _illegal(message_id, "is a dead letter. `roger retry` sends it again")
+    if deliveries[0]["state"] == "held":
+        raise _illegal(message_id, "is held by a guard, and ringing would defeat that")
+    if not (recipients := [task.owner] if task else _pending(deliveries)):
+        raise _illegal(message_id, "is settled, so there is nothing to ring for. `roger ping` wakes a session")
+    me, now = await callers.optional(tx), desk.bag.now.timestamp()
+    for inbox in map(desk.bag.touch, recipients):
+        if me and me.kind != "person" and wakes.rest(inbox.wakes, inbox.cap(tx.policy), now).until:
+            raise _illegal(message_id, "is with a session that has been woken as often as the operator allows")
+        inbox.wakes = wakes.after_wake(inbox.wakes, now)
+    await desk.flush()
+    await directives.issue(tx, [directives.nudge(desk.bag.inboxes[r], message_id) for r in recipients])
+    return await messages.status_of(tx, message_id)
+
+
+async def retry(tx: Tx, request: About) -> Status:
+    message_id, desk, deliveries = await _take_up(tx, request.id)
+    if not (dead := [row for row in deliveries if row["state"] == "dead"]):
+        raise _illegal(message_id, "is not a dead letter. `roger dead` lists those")
+    if (task := desk.tasks.get(message_id)) and task.state not in states.OPEN:
+        raise _illegal(message_id, f"is {task.state}, so it is not sent again")
+    heirs = await directory.heirs(tx, (row["recipient"] for row in dead))
+    await desk.bag.lock(heirs.values())
+    if not (reachable := [row for row in dead if desk.bag.is_open(heirs.get(row["recipient"], ""))]):
+        raise RogerError("recipient_ended", f"{tx.address(dead[0]['recipient'])} has ended. Send it to another.")
+    for row in reachable:
+        heir = heirs[row["recipient"]]
+        await tx.db.execute(
+            """
+            UPDATE deliveries SET recipient = $3, seq = $4, state = 'accepted', settled_at = NULL, reason = NULL
+            WHERE message_id = $1 AND recipient = $2
+            """,
+            *(message_id, row["recipient"], heir, desk.bag.number(heir, row["priority"])),
+        )
+    await desk.flush()
+    return await messages.status_of(tx, message_id)

@@ -1,0 +1,191 @@
+"""Reading messages and what has become of them. Anyone may: a credential does not wall agents off."""
+
+import json
+
+from roger_contract import envelope, ids, states, wire
+from roger_contract.errors import RogerError
+from roger_contract.models.messages import (
+    About,
+    Delivery,
+    InboxQuery,
+    Message,
+    Messages,
+    Refusal,
+    Sent,
+    Status,
+    Task,
+    ThreadQuery,
+)
+from roger_coordinator import callers
+from roger_coordinator.database import Tx
+from roger_coordinator.ledger import Entry
+from roger_coordinator.tracking import delays
+
+_LOWEST, _HIGHEST = "00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"
+
+_CANDIDATES = """
+    (SELECT id::text FROM messages WHERE right(id::text, 8) = $1 LIMIT 4)
+    UNION (SELECT id::text FROM messages WHERE id BETWEEN $2 AND $3 LIMIT 4)
+    UNION (SELECT message_id::text FROM sends WHERE id BETWEEN $2 AND $3 LIMIT 4)
+    UNION (SELECT message_id::text FROM sends WHERE right(id::text, 8) = $1
+           AND (id <> message_id OR error IS NOT NULL OR cancelled IS NOT NULL OR final_state IS NOT NULL) LIMIT 4)
+"""
+# Of several deliveries, the reader sees its own. A post that did not reach it is shown as sent to the room.
+_LOAD = """
+    SELECT m.id::text, m.room, m.tail, m.subject, d.head, t.state AS task_state,
+           CASE WHEN d.recipient = $2 THEN ARRAY[d.state]
+                ELSE ARRAY(SELECT DISTINCT state FROM delivery_states WHERE message_id = m.id) END AS states,
+           (SELECT jsonb_object_agg(emoji, names) FROM (
+                SELECT emoji, array_agg(name ORDER BY told_by) AS names FROM reactions
+                WHERE message_id = m.id AND m.room IS NOT NULL GROUP BY emoji) r) AS reactions
+    FROM unnest($1::uuid[]) WITH ORDINALITY AS w(id, n)
+    JOIN messages m USING (id) LEFT JOIN tasks t USING (id)
+    LEFT JOIN LATERAL (
+        (SELECT * FROM delivery_states WHERE message_id = m.id AND recipient = $2)
+        UNION ALL (SELECT * FROM delivery_states WHERE message_id = m.id AND m.room IS NULL)
+        LIMIT 1
+    ) d ON true
+    ORDER BY n
+"""
+
+
+async def identify(tx: Tx, reference: str) -> str:
+    """The ID that a short ID, the start of an ID, or a repeat's ID stands for."""
+    is_start = all((given == "-") == (shape == "-") for given, shape in zip(reference, _LOWEST, strict=False))
+    low, high = (reference + edge[len(reference) :] for edge in (_LOWEST, _HIGHEST))
+    found = [row[0] for row in await tx.db.fetch(_CANDIDATES, reference, low, high)] if is_start else []
+    if not found:
+        raise RogerError("not_found", f"There is no message {reference}. `roger check` lists yours.")
+    if len(found) > 1:
+        raise RogerError(
+            "ambiguous_id",
+            f"{reference} fits several messages, such as {' and '.join(sorted(found)[:2])}. "
+            f"Use the whole ID, or its last {ids.SHORT_LENGTH} characters.",
+        )
+    return str(found[0])
+
+
+def no_longer_kept(reference: str) -> RogerError:
+    return RogerError("not_found", f"The message {reference} is not kept. `roger status` says how it ended.")
+
+
+async def load(tx: Tx, message_ids: list[str], *, exact: bool = False) -> list[Message]:
+    found = []
+    for row in await tx.db.fetch(_LOAD, message_ids, tx.origin.session):
+        line = (row["head"] or envelope.head(row["id"], f"#{row['room']}" if row["room"] else "")) + row["tail"]
+        since = {
+            "subject": row["subject"],
+            "state": states.least_advanced(row["states"]),
+            "taskState": row["task_state"],
+            "reactions": row["reactions"],
+            "envelope": line if exact else None,
+        }
+        found.append(wire.load(Message, json.loads(line) | since))
+    return found
+
+
+async def status_of(tx: Tx, message_id: str) -> Status:
+    rows = await tx.db.fetch(
+        """
+        SELECT d.*, s.host, s.kind, s.presence, s.evidence AS standard,
+               h.live_until > clock() AS host_live, date_part('epoch', clock() - h.seen_at) AS silence
+        FROM delivery_states d
+        LEFT JOIN LATERAL (
+            SELECT * FROM session_states WHERE id = d.recipient AND d.settled_at IS NULL LIMIT 1
+        ) s ON true
+        LEFT JOIN hosts h ON h.name = s.host
+        WHERE message_id = $1 ORDER BY recipient
+        """,
+        message_id,
+    )
+    if not rows:
+        return await _without_deliveries(tx, message_id)
+    shown = ("state", "seq", "evidence", "reason", "settled_at", "doorbell")
+    deliveries = [
+        Delivery(to=tx.address(row["recipient"]), why=delays.explain(row), **{c: row[c] for c in shown}) for row in rows
+    ]
+    state = states.least_advanced([delivery.state for delivery in deliveries])
+    laggards = [delivery for delivery in deliveries if delivery.state == state]
+    task = await tx.db.fetchrow("SELECT state, owner, progress, deadline FROM tasks WHERE id = $1", message_id)
+    return Status(
+        id=message_id,
+        state=state,
+        evidence="token" if any(d.evidence == "token" for d in laggards) else laggards[0].evidence,
+        reason=laggards[0].reason,
+        why=laggards[0].why,
+        deliveries=deliveries,
+        task=Task(**{**task, "owner": tx.address(task["owner"])}) if task else None,
+    )
+
+
+async def _without_deliveries(tx: Tx, message_id: str) -> Status:
+    if await tx.db.fetchval("SELECT true FROM messages WHERE id = $1", message_id):
+        return Status(id=message_id, state="accepted", reason="it is kept, and was for no inbox", deliveries=[])
+    row = await tx.db.fetchrow("SELECT final_state, error, cancelled FROM sends WHERE id = $1", message_id)
+    if row and row["error"]:
+        error = RogerError.from_wire(row["error"])
+        return Status(id=message_id, state="refused", reason=f"{error.code}: {error.message}", deliveries=[])
+    if row and row["cancelled"]:
+        return Status(id=message_id, state="cancelled", reason=row["cancelled"], deliveries=[])
+    if row and row["final_state"]:
+        return Status(id=message_id, state=row["final_state"], reason="it is no longer kept", deliveries=[])
+    raise RogerError("not_found", f"The message {message_id} is no longer remembered.")
+
+
+async def as_sent(tx: Tx, earlier: Entry) -> Sent:
+    """The answer to a retry: the first send, as it stands now."""
+    status = await status_of(tx, earlier.message_id)
+    sent = Sent(id=status.id, state=status.state, task=status.task, repeat=True)
+    recipients = [delivery.to for delivery in status.deliveries]
+    if earlier.refused is None:
+        sent.to = next(iter(recipients), None)
+    else:
+        sent.sent, sent.refused = recipients, [Refusal(**refusal) for refusal in earlier.refused]
+    return sent
+
+
+async def status(tx: Tx, request: About) -> Status:
+    return await status_of(tx, await identify(tx, request.id))
+
+
+async def read(tx: Tx, request: About) -> Message:
+    for message in await load(tx, [await identify(tx, request.id)], exact=True):
+        return message
+    raise no_longer_kept(request.id)
+
+
+async def inbox(tx: Tx, query: InboxQuery) -> Messages:
+    me = await callers.current(tx)
+    rows = await tx.db.fetch(
+        """
+        (SELECT message_id::text, seq FROM deliveries
+         WHERE NOT $4 AND recipient = $1 AND seq > $2 ORDER BY seq LIMIT $3)
+        UNION ALL
+        (SELECT message_id::text, seq FROM deliveries
+         WHERE $4 AND recipient = $1 AND seq > $2 AND settled_at IS NULL ORDER BY seq LIMIT $3)
+        """,
+        *(me.id, query.after, query.limit + 1, query.pending),
+    )
+    return await _page(tx, [(row[0], row[1]) for row in rows], query.limit)
+
+
+async def thread(tx: Tx, query: ThreadQuery) -> Messages:
+    message_id = await identify(tx, query.id)
+    if not (root := await tx.db.fetchval("SELECT coalesce(thread, id) FROM messages WHERE id = $1", message_id)):
+        raise no_longer_kept(query.id)
+    rows = await tx.db.fetch(
+        """
+        SELECT id::text, position FROM messages WHERE id = $1 AND position > $2
+        UNION ALL
+        (SELECT id::text, position FROM messages WHERE thread = $1 AND position > $2 ORDER BY position LIMIT $3)
+        ORDER BY position
+        """,
+        *(root, query.after, query.limit + 1),
+    )
+    return await _page(tx, [(row[0], row[1]) for row in rows], query.limit)
+
+
+async def _page(tx: Tx, found: list[tuple[str, int]], limit: int) -> Messages:
+    """`found` holds one more than the limit if there is another page."""
+    messages = await load(tx, [message_id for message_id, _ in found[:limit]])
+    return Messages(messages=messages, next=found[limit - 1][1] if len(found) > limit else None)

@@ -1,0 +1,1 @@
+"""Who may connect: hosts, their daemons, invitations, tokens, and TLS."""

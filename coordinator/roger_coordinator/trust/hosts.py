@@ -1,0 +1,139 @@
+"""Hosts and their credentials. A token is a host that may only send."""
+
+import hashlib
+from contextlib import suppress
+from typing import NoReturn
+
+from roger_contract import trust
+from roger_contract.errors import RogerError
+from roger_contract.models.fields import Done
+from roger_coordinator import topics
+from roger_coordinator.database import Database, Row, Tx
+from roger_coordinator.trust import daemons
+from roger_coordinator.wakeups import Wakeups
+
+_HOLDER = """
+    SELECT name, send_only FROM credentials JOIN hosts ON name = host WHERE digest = $1 AND expires_at > clock()
+"""
+_ACTIVE = "SELECT true FROM credentials WHERE host = $1 AND expires_at > clock()"
+_RETIRE = """
+    DELETE FROM credentials old USING credentials new
+    WHERE new.digest = $1 AND old.host = new.host AND old.number < new.number RETURNING true
+"""
+_LISTED = """
+    SELECT name, extract(epoch FROM clock() - seen_at)::float8 AS silent, live_until > clock() AS live,
+           held = 0 AS revoked, held > 1 AS rotating,
+           (SELECT count(*) FROM inboxes WHERE host = name AND open) AS sessions
+    FROM hosts, LATERAL (SELECT count(*) FROM credentials WHERE host = name AND expires_at > clock()) AS c(held)
+    WHERE send_only = $1 ORDER BY name
+"""
+
+
+def digest(secret: str) -> bytes:
+    # A secret is 256 random bits, so a slow hash would add nothing but latency.
+    return hashlib.sha256(secret.encode()).digest()
+
+
+async def authenticate(database: Database, credential: str, *, token: bool = False) -> str:
+    """A token is refused wherever it is not asked for by name."""
+    async with database.connection() as db:
+        holder = await db.fetchrow(_HOLDER, digest(credential))
+    if holder is None:
+        maker = "`roger token add NAME`" if token else "`roger host invite NAME` or `roger host add NAME`"
+        raise RogerError(
+            "unauthorized",
+            f"The {'token' if token else 'credential'} is missing, wrong or revoked. "
+            f"{maker}, on the coordinator's machine, makes a new one.",
+        )
+    if holder["send_only"] and not token:
+        raise RogerError("forbidden", "A token can only send. For the rest, join this machine: `roger host invite`.")
+    if token and not holder["send_only"]:
+        raise RogerError("forbidden", "That is a host's credential, and no token. Send through its daemon.")
+    return str(holder["name"])
+
+
+async def revocation(database: Database, wakeups: Wakeups, name: str) -> NoReturn:
+    """Raises when it comes. A rotation is none, so a request that blocks outlasts one."""
+    with wakeups.watch(topics.CREDENTIALS) as watch:
+        while True:
+            await watch.next()
+            with suppress(RogerError):  # the request itself will find that Postgres is away
+                if not await database.transact(lambda tx: tx.db.fetchval(_ACTIVE, name)):
+                    break
+    raise RogerError("unauthorized", f"The credential of {name} was revoked while this request waited.")
+
+
+async def add(tx: Tx, name: str) -> str:
+    """A new credential, which is never stored. A revoked host gets its sessions and their mail back."""
+    await require_vacant(tx, name)
+    await grant(tx, name, credential := trust.new_credential())
+    return credential
+
+
+async def grant(tx: Tx, name: str, credential: str, *, token: bool = False) -> None:
+    """Whatever credentials it has stay valid."""
+    await tx.db.execute("INSERT INTO hosts (name, send_only) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, token)
+    await _is_active(tx, name, token)
+    insert = "INSERT INTO credentials (digest, host) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true"
+    if not await tx.db.fetchval(insert, digest(credential), name):
+        raise RogerError("key_conflict", "That credential is in use. Make a new one, from random bytes.")
+    tx.changed.add(topics.BOARD)
+
+
+async def require_vacant(tx: Tx, name: str, *, token: bool = False) -> None:
+    if await _is_active(tx, name, token):
+        noun = _noun(token)
+        raise RogerError(
+            "key_conflict",
+            f"The {noun} {name} exists. Choose another name, or run `roger {noun} rotate {name}` "
+            f"or `roger {noun} revoke {name}`.",
+        )
+
+
+async def require_active(tx: Tx, name: str, *, token: bool = False) -> None:
+    if not await _is_active(tx, name, token):
+        noun = _noun(token)
+        raise RogerError("not_found", f"There is no {noun} {name}, or it is revoked. See `roger {noun} list`.")
+
+
+async def confirm(tx: Tx, credential: str) -> Done:
+    """This credential has reached its host, which ends a rotation."""
+    if await tx.db.fetch(_RETIRE, digest(credential)):
+        tx.changed.add(topics.CREDENTIALS)
+    return Done()
+
+
+async def lapse(tx: Tx, name: str, seconds: float) -> None:
+    await tx.db.execute(
+        "UPDATE credentials SET expires_at = least(expires_at, clock() + $2 * interval '1 second') WHERE host = $1",
+        *(name, seconds),
+    )
+
+
+async def revoke(tx: Tx, name: str, *, token: bool = False) -> None:
+    """Its invitation goes too, or that would let it back in."""
+    invited = not token and await tx.db.fetchval("DELETE FROM invitations WHERE host = $1 RETURNING true", name)
+    await daemons.lock(tx, name)
+    known = await tx.db.fetchval("SELECT true FROM hosts WHERE name = $1 AND send_only = $2", name, token)
+    if not (known or invited):
+        noun = _noun(token)
+        raise RogerError("not_found", f"There is no {noun} {name}. `roger {noun} list` shows them all.")
+    if known:
+        await tx.db.execute("DELETE FROM credentials WHERE host = $1", name)
+    tx.changed.add(topics.CREDENTIALS)
+
+
+async def listed(tx: Tx, *, tokens: bool = False) -> list[Row]:
+    return await tx.db.fetch(_LISTED, tokens)
+
+
+async def _is_active(tx: Tx, name: str, token: bool) -> bool:
+    """Hosts and tokens share their names, and one never turns into the other: it would inherit its sessions."""
+    await daemons.lock(tx, name)
+    if await tx.db.fetchval("SELECT true FROM hosts WHERE name = $1 AND send_only <> $2", name, token):
+        raise RogerError("key_conflict", f"{name} is the name of a {_noun(not token)}. Choose another.")
+    return bool(await tx.db.fetchval(_ACTIVE, name))
+
+
+def _noun(token: bool) -> str:
+    return "token" if token else "host"

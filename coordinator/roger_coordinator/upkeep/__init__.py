@@ -1,0 +1,1 @@
+"""What happens because time has passed. Start reading at `sweeper`."""

@@ -1,0 +1,92 @@
+"""Everything that happens because time has passed. Any number of replicas may sweep at once."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+import asyncpg
+
+from roger_contract import limits
+from roger_contract.errors import RogerError
+from roger_coordinator import topics
+from roger_coordinator.database import Database, Tx
+from roger_coordinator.guards import oversight
+from roger_coordinator.upkeep import retention, stalls
+from roger_coordinator.wakeups import Wakeups
+from roger_coordinator.work import claims
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Step = Callable[[Tx], Awaitable[int]]
+
+_RETRY_SECONDS = 2
+
+# Somebody chose the moment for these.
+_PUNCTUAL: list[Step] = [retention.expire_messages, claims.lapse, stalls.tell_overdue, oversight.lift_due]
+_ROUTINE: list[Step] = [
+    stalls.tell_stalled,
+    retention.expire_sessions,
+    retention.drop_messages,
+    retention.forget_sends,
+    retention.drop_mentions,
+    oversight.forget,
+]
+_TICK = """
+    UPDATE coordinator SET uptime = uptime(), ticked_at = clock(), run = run(),
+                           run_up = CASE WHEN run IN ('', run()) THEN run_up ELSE uptime() END
+"""
+_NEXT_DUE = """
+    SELECT least($1, extract(epoch FROM least(
+        (SELECT min(expires_at) FROM deliveries WHERE settled_at IS NULL AND expires_at IS NOT NULL),
+        (SELECT min(expires_at) FROM claim_states),
+        (SELECT min(due_at) FROM guard_states),
+        (SELECT min(deadline) FROM open_tasks WHERE NOT deadline_told)
+    ) - clock())::float8)
+"""
+
+
+async def keep_time(database: Database, wakeups: Wakeups) -> None:
+    with wakeups.watch(topics.TIMERS) as watch:
+        while True:
+            due = await _attempt(database, _next_due)
+            if due is not None and due <= 0:
+                due = 0 if await sweep(database, _PUNCTUAL) else None
+            await watch.next(_RETRY_SECONDS if due is None else due)
+
+
+async def keep_house(database: Database) -> None:
+    while True:
+        await sweep(database, [_tick, *_ROUTINE])
+        await asyncio.sleep(limits.HEARTBEAT_SECONDS)
+
+
+async def sweep(database: Database, steps: Sequence[Step] = (*_PUNCTUAL, *_ROUTINE)) -> bool:
+    """Do all that is due. One step that fails does not keep the others from running. Returns whether all went well."""
+    went_well = True
+    for step in steps:
+        while found := await _attempt(database, step):
+            pass
+        went_well &= found is not None
+    return went_well
+
+
+async def _next_due(tx: Tx) -> float:
+    return float(await tx.db.fetchval(_NEXT_DUE, float(limits.HEARTBEAT_SECONDS)))
+
+
+async def _tick(tx: Tx) -> int:
+    await tx.db.execute(_TICK)
+    return 0
+
+
+async def _attempt(database: Database, step: Callable[[Tx], Awaitable[T]]) -> T | None:
+    """Mail must flow even if clean-up cannot."""
+    try:
+        return await database.transact(step)
+    except (RogerError, asyncpg.PostgresError) as error:
+        log.warning(
+            "%s is delayed: %s", step.__name__, error if isinstance(error, RogerError) else type(error).__name__
+        )
+        return None

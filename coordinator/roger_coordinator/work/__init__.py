@@ -1,0 +1,1 @@
+"""Who does what: claims and tasks."""

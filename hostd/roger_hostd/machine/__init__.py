@@ -1,0 +1,1 @@
+"""What the daemon needs of its machine: the disk, repositories, processes, and its own folder."""

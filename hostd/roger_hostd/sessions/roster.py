@@ -1,0 +1,170 @@
+"""This host's sessions. Each is local first, and is registered with the coordinator before it needs to be."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from roger_contract import limits, wire
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Registration
+from roger_contract.models.sessions import Identity
+from roger_contract.operations import REGISTER, Operation
+from roger_contract.settings import HostSettings
+from roger_hostd.link import Link
+from roger_hostd.sessions.session import Clock, Profile, Session
+from roger_hostd.store import Db, Store
+
+log = logging.getLogger(__name__)
+
+R = TypeVar("R")
+
+_STILL_LIVE_SECONDS = 2 * limits.HEARTBEAT_SECONDS
+_RESENDING_SECONDS = limits.MINUTE  # by then every host that runs has noticed a restore, and sent again
+
+
+class Roster:
+    def __init__(self, settings: HostSettings, store: Store, link: Link, clock: Clock) -> None:
+        self._settings, self._store, self._link, self._clock = settings, store, link, clock
+        self.sessions: dict[str, Session] = {}
+        self.namespace = settings.namespace
+        self.on_succession: Callable[[str, str], None] = lambda *_: None  # with the heir, and whom it succeeded
+        self._stored: dict[str, Profile] = {}
+
+    async def load(self) -> None:
+        stored, namespace = await self._store.read(_load)
+        self.namespace = namespace or self.namespace
+        self._stored = {profile.id: profile for profile in stored}
+        self.sessions = {profile.id: Session(replace(profile)) for profile in stored}
+
+    async def learn_namespace(self, namespace: str) -> None:
+        if namespace != self.namespace:
+            await self._store.write(lambda db: db.execute("REPLACE INTO facts VALUES ('namespace', ?)", [namespace]))
+            self.namespace = namespace
+
+    def address(self, session: Session) -> str | None:
+        return self.namespace and f"{self.namespace}:{session.id}"
+
+    def by_process(self, pid: int, *, besides: str | None = None) -> Session | None:
+        """The session that this process took up last."""
+        found = [
+            session
+            for session in self.sessions.values()
+            if (process := session.profile.process) and process.pid == pid and session.id != besides
+            if process.exists()
+        ]
+        return max(found, key=lambda session: session.profile.process_named_at, default=None)
+
+    async def save(self, session: Session) -> None:
+        if session.used_at > session.profile.used_at + limits.HOUR:
+            session.profile.used_at = session.used_at
+        if (profile := replace(session.profile)) != self._stored.get(session.id):
+            await self._store.write(_save, profile)
+            self._stored[session.id] = profile
+
+    async def save_if_possible(self, session: Session) -> None:
+        """For what can be learned again. A full disk must not keep a session from reading its mail."""
+        try:
+            await self.save(session)
+        except RogerError as error:
+            log.warning("session %s was not saved: %s", session.id, error.message)
+
+    async def forget(self, session: Session) -> None:
+        del self.sessions[session.id]
+        self._stored.pop(session.id, None)
+        await self._store.write(_forget, session.id)
+
+    def registration(self, session: Session) -> Registration:
+        profile = session.profile
+        return Registration(
+            session=profile.id,
+            workspace=profile.workspace,
+            kind=profile.kind,
+            harness=profile.harness,
+            evidence=session.evidence,
+            user=self._settings.user,
+            folder=profile.folder,
+            branch=profile.branch,
+            alias=profile.launch_alias,
+            display_name=profile.display_name,
+            succeeds=profile.succeeds if profile.succeeds_at <= self._clock() else None,
+        )
+
+    def is_current(self, session: Session) -> bool:
+        """Whether the coordinator knows the session as it is, and takes it for live."""
+        recently = 0 <= self._clock() - session.vouched_at < _STILL_LIVE_SECONDS
+        return recently and session.registered == self.registration(session)
+
+    async def register(self, session: Session, *heirs: Session) -> None:
+        async with session.registering:
+            if self.is_current(session):
+                return
+            former = self.sessions.get(session.profile.succeeds or "")
+            if former and former not in heirs and (former.profile.alias is None or former.profile.succeeds):
+                await self.register(
+                    former, session, *heirs
+                )  # it began offline, and has nothing to hand down until it is known
+            sent = self.registration(session)
+            identity = await self._link.call(REGISTER, sent)
+            if session.profile.succeeds == sent.succeeds:  # a hello may have named one meanwhile
+                session.profile.succeeds = None
+            if sent.succeeds:
+                self.on_succession(session.id, sent.succeeds)
+            session.moved = False
+            session.registered, session.vouched_at = replace(sent, succeeds=None), self._clock()
+            await self.learn(session, identity)
+
+    async def succeed_again(self, heir: str, former: str) -> None:
+        """After a restore. Old mail settles with the former first, or its heir would be shown it again."""
+        session, cleared = self.sessions.get(heir), self.sessions.get(former)
+        if session and cleared and cleared.profile.successor == heir:
+            session.profile.succeeds, session.profile.succeeds_at = former, self._clock() + _RESENDING_SECONDS
+            await self.save(session)
+
+    async def learn(self, session: Session, identity: Identity) -> None:
+        profile = session.profile
+        profile.alias, profile.workspace, profile.display_name = (
+            identity.alias,
+            identity.workspace,
+            identity.display_name,
+        )
+        profile.standard = identity.evidence
+        if session.registered:
+            session.registered = replace(
+                session.registered,
+                workspace=identity.workspace,
+                display_name=identity.display_name,
+                evidence=session.evidence,
+            )
+        self.namespace = self.namespace or identity.address.partition(":")[0]
+        await self.save_if_possible(session)
+
+    async def call(
+        self, session: Session, operation: Operation[..., R], request: object, workspace: str | None = None
+    ) -> R:
+        """Ask the coordinator on a session's behalf. One that it has forgotten is registered again."""
+        await self.register(session)
+        try:
+            return await self._link.call(operation, request, session.id, workspace)
+        except RogerError as error:
+            if error.code != "unknown_session":
+                raise
+        session.registered = None
+        await self.register(session)
+        return await self._link.call(operation, request, session.id, workspace)
+
+
+def _load(db: Db) -> tuple[list[Profile], str | None]:
+    profiles = [wire.load(Profile, row[0]) for row in db.execute("SELECT profile FROM sessions")]
+    return profiles, db.execute("SELECT max(value) FROM facts WHERE name = 'namespace'").fetchone()[0]
+
+
+def _save(db: Db, profile: Profile) -> None:
+    db.execute("REPLACE INTO sessions VALUES (?, ?)", [profile.id, wire.encode(profile).decode()])
+
+
+def _forget(db: Db, session: str) -> None:
+    db.execute("DELETE FROM sessions WHERE id = ?", [session])
+    db.execute("DELETE FROM notes WHERE session = ?", [session])
+    db.execute("DELETE FROM sightings WHERE session = ?", [session])
+    db.execute("DELETE FROM bookmarks WHERE session = ?", [session])

@@ -1,0 +1,96 @@
+"""What the daemon knows of one session: a stored profile, and what matters only while it runs."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from roger_contract.envelope import Span
+from roger_contract.models.fields import Activity, Kind
+from roger_contract.models.link import Registration
+from roger_contract.models.local import Notification, Transcript
+from roger_contract.states import Evidence
+from roger_contract.wire import response
+from roger_hostd.doorbell.bell import Bell
+from roger_hostd.machine.places import Place
+from roger_hostd.machine.processes import Process
+from roger_hostd.pacing import News
+
+Clock = Callable[[], float]
+
+
+@response
+class Profile:
+    id: str
+    kind: Kind
+    workspace: str
+    pinned: bool = False  # a script or a person chose the workspace, which no longer follows their folder
+    harness: str | None = None
+    transcript: Transcript | None = None
+    standard: Evidence = "token"  # as the coordinator last said: it may know of a transcript on another host
+    folder: str | None = None
+    branch: str | None = None
+    alias: str | None = None  # as the coordinator last said
+    launch_alias: str | None = None
+    display_name: str | None = None
+    process: Process | None = None
+    process_named_at: float = 0
+    exited: bool = False
+    ephemeral: bool = False
+    farewell: Literal["gone", "ended"] | None = None  # what the coordinator has yet to be told
+    succeeds: str | None = None  # likewise
+    succeeds_at: float = 0  # not before then
+    successor: str | None = None
+    remind: bool = False
+    activity: Activity | None = None
+    doorbell: Bell | None = None
+    used_at: float = 0  # stored now and then, for clean-up
+
+
+class Runtime(Protocol):
+    def notify(self, notification: Notification) -> None: ...
+
+    def hang_up(self) -> None: ...
+
+
+@dataclass(eq=False)
+class Session:
+    profile: Profile
+    registered: Registration | None = None  # what the coordinator was last told
+    vouched_at: float = 0
+    moved: bool = False  # to another host, since it was last registered from here
+    used_at: float = 0
+    requests: int = 0  # in progress
+    runtime: Runtime | None = None
+    offered: dict[str, list[tuple[Span, float]]] = field(default_factory=dict)
+    registering: asyncio.Lock = field(default_factory=asyncio.Lock)
+    offering: asyncio.Lock = field(default_factory=asyncio.Lock)
+    checking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _news: News = field(default_factory=News)
+
+    @property
+    def id(self) -> str:
+        return self.profile.id
+
+    @property
+    def evidence(self) -> Evidence:
+        return "transcript" if self.profile.transcript else self.profile.standard
+
+    @property
+    def place(self) -> Place | None:
+        return Place.of(self.profile.folder) if self.profile.folder else None
+
+    def announce(self, notification: Notification | None = None) -> None:
+        """Have blocked requests look again, and tell the runtime if there is something to tell."""
+        news, self._news = self._news, News()
+        news()
+        if notification and self.runtime:
+            self.runtime.notify(notification)
+
+    def note_offer(self, message_id: str, span: Span, now: float) -> None:
+        earlier = [offer for offer in self.offered.get(message_id, []) if offer[0] != span]
+        self.offered[message_id] = [*earlier, (span, now)]
+
+    def news(self) -> News:
+        """Take this before looking, and wait on it afterwards, so that nothing in between is missed."""
+        return self._news

@@ -1,0 +1,89 @@
+"""The daemon's periodic round: late evidence, lapsed leases and old rows. It reads indexes only."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+
+from roger_contract import limits
+from roger_contract.errors import RogerError
+from roger_hostd.evidence import Evidence, thin
+from roger_hostd.leases import Leasing
+from roger_hostd.outbox import Outbox
+from roger_hostd.pacing import Backoff
+from roger_hostd.sessions.roster import Roster
+from roger_hostd.sessions.session import Clock, Session
+from roger_hostd.store import Db, Store
+
+_BATCH = 500
+_WITH_MAIL = """
+    SELECT value FROM json_each(?) WHERE EXISTS (
+        SELECT 1 FROM inbox INDEXED BY inbox_undelivered WHERE session = value AND state <> 'delivered')
+"""
+
+
+@dataclass
+class Housekeeping:
+    store: Store
+    roster: Roster
+    outbox: Outbox
+    evidence: Evidence
+    leasing: Leasing
+    clock: Clock
+    _thinned_at: float = 0
+
+    async def run(self) -> None:
+        backoff = Backoff("housekeeping")
+        while True:
+            try:
+                await self.round()
+                backoff.succeeded()
+            except RogerError as error:
+                backoff.failed(error)
+            await asyncio.sleep(limits.HEARTBEAT_SECONDS)
+
+    async def round(self) -> None:
+        self.store.check_file()
+        await self.leasing.give_up()
+        with_mail = await self.store.read(_with_mail, list(self.roster.sessions))
+        for session in list(self.roster.sessions.values()):
+            if session.id in with_mail:
+                await self.evidence.check(session)
+                session.announce()  # a lease or an offer may have lapsed
+            elif self._is_abandoned(session):
+                self.evidence.forget(session)
+                await self.roster.forget(session)
+        while await self.store.write(_drop_old, self.clock() - limits.HOST_RETENTION_SECONDS):
+            pass
+        await self._thin_sightings()
+
+    async def _thin_sightings(self) -> None:
+        """Only once a day, because it reads them all: an index would cost every delivery."""
+        if abs((now := self.clock()) - self._thinned_at) >= limits.DAY:
+            for session in await self.store.read(_with_transcripts):
+                await self.store.write(thin, session, now - limits.HOST_RETENTION_SECONDS)
+            self._thinned_at = now
+
+    def _is_abandoned(self, session: Session) -> bool:
+        """Long after the coordinator has forgotten it. Whoever resumes it even so says all this again."""
+        profile = session.profile
+        in_use = (profile.process and not profile.exited) or session.runtime or session.requests
+        last_used = max(session.used_at, profile.used_at)
+        is_old = self.clock() - last_used > 4 * limits.HOST_RETENTION_SECONDS
+        return is_old and not in_use and not self.outbox.holds(session.id)
+
+
+def _with_mail(db: Db, sessions: list[str]) -> set[str]:
+    return {row[0] for row in db.execute(_WITH_MAIL, [json.dumps(sessions)])}
+
+
+def _with_transcripts(db: Db) -> list[str]:
+    return [row[0] for row in db.execute("SELECT session FROM bookmarks")]
+
+
+def _drop_old(db: Db, before: float) -> bool:
+    db.execute("DELETE FROM outbox WHERE state IN ('refused', 'cancelled') AND queued_at < ?", [before])
+    dropped = db.execute(
+        "DELETE FROM inbox WHERE rowid IN (SELECT rowid FROM inbox WHERE settled_at < ? AND NOT unreported LIMIT ?)",
+        [before, _BATCH],
+    )
+    return dropped.rowcount == _BATCH
