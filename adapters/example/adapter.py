@@ -7,10 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from roger_contract.models.local import Hello, Transcript
-from roger_wilco import AsyncClient, RogerError, catalogue
+from roger_wilco import AsyncClient, Hello, RogerError, Transcript, tools
 
-TOOLS = json.loads(Path(catalogue.TOOLS_PATH).read_bytes())  # each has a name, a description and an inputSchema
+TOOLS = tools()  # each has a name, a description and an inputSchema
 PATIENCE = 5  # seconds for which a hung daemon may hold up a turn
 
 

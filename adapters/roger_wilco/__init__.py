@@ -1,17 +1,22 @@
-"""The Python client of Roger-Wilco: `Client`, `AsyncClient` and `RogerError`."""
+"""The Python client of Roger-Wilco. The names in `__all__` are public, and the modules of this package are not."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_contract.errors import RogerError
+    from roger_contract.models.local import Hello, Transcript
     from roger_wilco.async_client import AsyncClient
+    from roger_wilco.catalogue import tools
     from roger_wilco.client import Client
 
-__all__ = ["AsyncClient", "Client", "RogerError"]
+__all__ = ["AsyncClient", "Client", "Hello", "RogerError", "Transcript", "tools"]
 
 _HOMES = {
     "AsyncClient": "roger_wilco.async_client",
     "Client": "roger_wilco.client",
+    "Hello": "roger_contract.models.local",
     "RogerError": "roger_contract.errors",
+    "Transcript": "roger_contract.models.local",
+    "tools": "roger_wilco.catalogue",
 }
 
 

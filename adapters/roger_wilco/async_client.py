@@ -8,7 +8,8 @@ from roger_contract.models.local import Notification
 from roger_contract.operations import Operation
 from roger_wilco import channel
 from roger_wilco.async_channel import AsyncChannel, Json
-from roger_wilco.methods import Methods, params_of
+from roger_wilco.base_client import params_of
+from roger_wilco.methods import Methods
 
 R = TypeVar("R")
 

@@ -17,3 +17,10 @@ def load() -> dict[str, Json]:
     with open(OPERATIONS_PATH, "rb") as file:
         operations: dict[str, Json] = json.load(file)
     return operations
+
+
+def tools() -> list[Json]:
+    """The agent tools, as MCP lists them: each has a name, a description and an inputSchema."""
+    with open(TOOLS_PATH, "rb") as file:
+        listed: list[Json] = json.load(file)
+    return listed

@@ -5,8 +5,9 @@ from typing import Any, Self, TypeVar
 from roger_contract import wire
 from roger_contract.models.local import Notification
 from roger_contract.operations import Operation
+from roger_wilco.base_client import params_of
 from roger_wilco.channel import Channel
-from roger_wilco.methods import Methods, params_of
+from roger_wilco.methods import Methods
 
 R = TypeVar("R")
 

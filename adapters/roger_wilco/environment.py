@@ -4,17 +4,12 @@ from __future__ import annotations
 
 import os
 
+from roger_wilco.harnesses import KNOWN
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
-# The variable that each harness gives its shell commands.
-_HARNESSES = {
-    "MUSE_SESSION_ID": "muse",
-    "PI_SESSION_ID": "pi",
-    "CLAUDE_CODE_SESSION_ID": "claude",
-    "CODEX_THREAD_ID": "codex",
-}
 # The variable that each terminal gives its panes. tmux is first, since it is the one that runs inside the other.
 PANES = {"tmux": "TMUX_PANE", "cmux": "CMUX_SURFACE_ID"}
 
@@ -39,17 +34,18 @@ def hello(
     if person or script:
         return greeting | {"person": person, "script": script, "session": session}
     session = session or os.environ.get("ROGER_WILCO_SESSION")
-    named = [name for name in _HARNESSES if os.environ.get(name) and session in (None, "", os.environ[name])]
+    present = {h.session_variable: name for name, h in KNOWN.items() if os.environ.get(h.session_variable)}
+    named = [variable for variable in present if session in (None, "", os.environ[variable])]
     if named:
         variable = _nearest(named) if len(named) > 1 else named[0]
-        session, harness = os.environ[variable], _HARNESSES[variable]
-        path = _transcripts(harness)
+        session, harness = os.environ[variable], present[variable]
+        path = KNOWN[harness].transcripts()
         greeting |= {"harness": harness, "transcript": {"format": harness, "path": path} if path else None}
     if not session:
         return greeting | {"person": any(map(os.isatty, range(3))), "pane": pane()}
     if transcript := transcript or (None if named else os.environ.get("ROGER_WILCO_TRANSCRIPT")):
         form, colon, path = transcript.partition(":")
-        if not (colon and form in ("plain", *_HARNESSES.values())):
+        if not (colon and form in ("plain", *KNOWN)):
             form, path = "plain", transcript
         greeting["transcript"] = {"format": form, "path": os.path.abspath(os.path.expanduser(path))}
     return greeting | {"session": session}
@@ -62,17 +58,6 @@ def pane() -> Json | None:
     if name := os.environ.get(PANES["cmux"]):
         return {"terminal": "cmux", "id": name, "server": os.environ.get("CMUX_SOCKET_PATH") or None}
     return None
-
-
-def _transcripts(harness: str) -> str | None:
-    if harness == "pi":
-        return os.environ.get("PI_SESSION_FILE")
-    variable, default, inside = {
-        "muse": ("XDG_DATA_HOME", "~/.local/share", "muse/sessions"),
-        "claude": ("CLAUDE_CONFIG_DIR", "~/.claude", "projects"),
-        "codex": ("CODEX_HOME", "~/.codex", "sessions"),
-    }[harness]
-    return os.path.abspath(os.path.join(os.path.expanduser(os.environ.get(variable) or default), inside))
 
 
 def _nearest(variables: list[str]) -> str:

@@ -1,123 +1,55 @@
-"""The clients' methods. Each takes its arguments, and its result's type, from the contract."""
-
-import os
-from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
+"""The clients' methods. `make generate` writes this file from the contract."""
 
 from roger_contract import operations as op
-from roger_contract import wire
-from roger_contract.models.local import Hello
-from roger_contract.operations import Operation
-from roger_wilco import environment
-
-if TYPE_CHECKING:
-    from roger_wilco.async_client import AsyncClient
-    from roger_wilco.client import Client
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from roger_wilco.base_client import BaseClient, Method
 
 
-def params_of(request: Any) -> dict[str, Any]:
-    """Unchecked: the daemon validates, so that every client gets the same errors.
-
-    Defaults are left out, so that an older daemon meets a new field only when it is used.
-    """
-    return {
-        wire.key_of(name): params_of(value) if hasattr(value, "__dataclass_fields__") else value
-        for name, value in vars(request).items()
-        if value is not None and value is not getattr(type(request), name, None)
-    }
-
-
-class _Method(Generic[P, R]):
-    def __init__(self, operation: Operation[P, R]) -> None:
-        self.operation, self.__doc__ = operation, operation.help
-
-    @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[P, R]: ...
-    @overload
-    def __get__(self, client: "AsyncClient", owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
-    @overload
-    def __get__(self, client: None, owner: type) -> "_Method[P, R]": ...
-    def __get__(self, client: Any, owner: type) -> Any:
-        if client is None:
-            return self
-        return lambda *args, **kwargs: client.call(self.operation, self.operation.build(*args, **kwargs))
-
-
-class Methods:
-    def __init__(
-        self,
-        session: str | Hello | None = None,
-        *,
-        person: bool = False,
-        script: str | None = None,
-        transcript: str | os.PathLike[str] | None = None,
-        alias: str | None = None,
-        workspace: str | None = None,
-        config: str | os.PathLike[str] | None = None,
-    ) -> None:
-        """Act for a session, the user or a named script. With none, it is whoever the `roger` command would be.
-
-        `transcript` is a file in the plain format, or FORMAT:PATH. A `Hello` in place of `session` says it all.
-        """
-        if isinstance(session, Hello):
-            hello = params_of(session)
-        else:
-            path = os.fspath(transcript) if transcript else None
-            hello = environment.hello(session, person=person, script=script, transcript=path)
-        chosen = {key: value for key, value in (("alias", alias), ("workspace", workspace)) if value}
-        self._prepare(hello | chosen, os.fspath(config) if config else None)
-
-    def _prepare(self, hello: dict[str, Any], config: str | None) -> None:
-        raise NotImplementedError
-
-    address = _Method(op.ADDRESS)
-    health = _Method(op.HEALTH)
-    whoami = _Method(op.WHOAMI)
-    identity = _Method(op.IDENTITY)
-    rank = _Method(op.RANK)
-    archive = _Method(op.ARCHIVE)
-    board = _Method(op.BOARD)
-    board_link = _Method(op.BOARD_LINK)
-    peers = _Method(op.PEERS)
-    find = _Method(op.FIND)
-    send = _Method(op.SEND)
-    reply = _Method(op.REPLY)
-    cancel = _Method(op.CANCEL)
-    status = _Method(op.STATUS)
-    wait = _Method(op.WAIT)
-    nudge = _Method(op.NUDGE)
-    ping = _Method(op.PING)
-    check = _Method(op.CHECK)
-    read = _Method(op.READ)
-    file = _Method(op.FILE)
-    inbox = _Method(op.INBOX)
-    thread = _Method(op.THREAD)
-    log = _Method(op.LOG)
-    retry = _Method(op.RETRY)
-    receive = _Method(op.RECEIVE)
-    verify = _Method(op.VERIFY)
-    listen = _Method(op.LISTEN)
-    fetch = _Method(op.FETCH)
-    ack = _Method(op.ACK)
-    activity = _Method(op.ACTIVITY)
-    leave = _Method(op.LEAVE)
-    tool = _Method(op.TOOL)
-    doorbell = _Method(op.DOORBELL)
-    claim = _Method(op.CLAIM)
-    release = _Method(op.RELEASE)
-    conflicts = _Method(op.CONFLICTS)
-    edit = _Method(op.EDIT)
-    rooms = _Method(op.ROOMS)
-    room_create = _Method(op.ROOM_CREATE)
-    room_join = _Method(op.ROOM_JOIN)
-    room_leave = _Method(op.ROOM_LEAVE)
-    room_set = _Method(op.ROOM_SET)
-    room_members = _Method(op.ROOM_MEMBERS)
-    room_history = _Method(op.ROOM_HISTORY)
-    react = _Method(op.REACT)
-    guard_release = _Method(op.GUARD_RELEASE)
-    guard_cap = _Method(op.GUARD_CAP)
-    entity = _Method(op.ENTITY)
+class Methods(BaseClient):
+    address = Method(op.ADDRESS)
+    health = Method(op.HEALTH)
+    whoami = Method(op.WHOAMI)
+    identity = Method(op.IDENTITY)
+    rank = Method(op.RANK)
+    archive = Method(op.ARCHIVE)
+    board = Method(op.BOARD)
+    board_link = Method(op.BOARD_LINK)
+    peers = Method(op.PEERS)
+    find = Method(op.FIND)
+    send = Method(op.SEND)
+    reply = Method(op.REPLY)
+    cancel = Method(op.CANCEL)
+    status = Method(op.STATUS)
+    wait = Method(op.WAIT)
+    nudge = Method(op.NUDGE)
+    ping = Method(op.PING)
+    check = Method(op.CHECK)
+    read = Method(op.READ)
+    file = Method(op.FILE)
+    inbox = Method(op.INBOX)
+    thread = Method(op.THREAD)
+    log = Method(op.LOG)
+    retry = Method(op.RETRY)
+    receive = Method(op.RECEIVE)
+    verify = Method(op.VERIFY)
+    listen = Method(op.LISTEN)
+    fetch = Method(op.FETCH)
+    ack = Method(op.ACK)
+    activity = Method(op.ACTIVITY)
+    leave = Method(op.LEAVE)
+    tool = Method(op.TOOL)
+    doorbell = Method(op.DOORBELL)
+    claim = Method(op.CLAIM)
+    release = Method(op.RELEASE)
+    conflicts = Method(op.CONFLICTS)
+    edit = Method(op.EDIT)
+    entity = Method(op.ENTITY)
+    rooms = Method(op.ROOMS)
+    room_create = Method(op.ROOM_CREATE)
+    room_join = Method(op.ROOM_JOIN)
+    room_leave = Method(op.ROOM_LEAVE)
+    room_set = Method(op.ROOM_SET)
+    room_members = Method(op.ROOM_MEMBERS)
+    room_history = Method(op.ROOM_HISTORY)
+    react = Method(op.REACT)
+    guard_release = Method(op.GUARD_RELEASE)
+    guard_cap = Method(op.GUARD_CAP)

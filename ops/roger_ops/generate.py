@@ -14,6 +14,17 @@ from roger_wilco import catalogue
 
 CONTRACT = Path(schemas.__file__).parents[1]
 
+# Spelt out, because a type checker cannot see methods that a loop makes.
+_METHODS = '''\
+"""The clients' methods. `make generate` writes this file from the contract."""
+
+from roger_contract import operations as op
+from roger_wilco.base_client import BaseClient, Method
+
+
+class Methods(BaseClient):
+'''
+
 
 def files() -> dict[Path, str]:
     operations = {
@@ -29,6 +40,8 @@ def files() -> dict[Path, str]:
         CONTRACT / "schemas/openapi.json": openapi.document(),
     }
     texts = {path: json.dumps(value, indent=1, ensure_ascii=False) + "\n" for path, value in generated.items()}
+    methods = (f"    {name} = Method(op.{name.upper()})\n" for name in operations if name != "hello")
+    texts[Path(catalogue.__file__).with_name("methods.py")] = _METHODS + "".join(methods)
     return texts | {path: vectors.completed(path) for path in CONTRACT.glob("vectors/*.json")}
 
 

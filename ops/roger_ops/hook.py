@@ -7,10 +7,15 @@ import os
 import sys
 
 from roger_contract.errors import RogerError
+from roger_wilco import harnesses
 from roger_wilco.hooks.visit import Visit
 
-_USAGE = """\
-usage: roger hook claude|codex [--config HOST_JSON] [--wait]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+_USAGE = f"""\
+usage: roger hook {"|".join(harnesses.WITH_HOOKS)} [--config HOST_JSON] [--wait]
 
 Answer one event of a harness, read as JSON from standard input. `roger install` has the harness call this.
 With --wait, which is for Claude Code, block until there is mail that should wake the session.
@@ -23,34 +28,24 @@ def main(argv: list[str]) -> int:
         return 0
     # Not argparse: it is slow to import, and its exit status of 2 would tell the harness to block the user's prompt.
     words = [word for word in argv if word != "--wait"]
-    waits = words != argv
-    match words:
-        case ["claude" | "codex" as harness] if harness == "claude" or not waits:
-            config = None
-        case ["claude" | "codex" as harness, "--config", config] if harness == "claude" or not waits:
-            pass
-        case _:
-            print(_USAGE, file=sys.stderr)
-            return 1
     try:
-        return _run(Visit(harness, json.load(sys.stdin.buffer), config), waits)
+        match words:
+            case [harness] | [harness, "--config", _] if harness in harnesses.WITH_HOOKS:
+                events, config = harnesses.part(harness, "events"), words[2] if words[1:] else None
+                if words == argv:
+                    return _answer(events, Visit(harness, json.load(sys.stdin.buffer), config))
+                if hasattr(events, "wait"):
+                    return int(events.wait(Visit(harness, json.load(sys.stdin.buffer), config)))
     except Exception as error:
         if os.environ.get("ROGER_WILCO_DEBUG"):
             print(f"roger hook: {error.message if isinstance(error, RogerError) else repr(error)}", file=sys.stderr)
         return 0
+    print(_USAGE, file=sys.stderr)
+    return 1
 
 
-def _run(visit: Visit, waits: bool) -> int:
-    if visit.harness == "claude":
-        from roger_wilco.claude import events as claude
-
-        if waits:
-            return claude.wait(visit)
-        answer = claude.answer(visit)
-    else:
-        from roger_wilco.codex import events as codex
-
-        answer = codex.answer(visit)
+def _answer(events: ModuleType, visit: Visit) -> int:
+    answer = events.answer(visit)
     if warning := visit.warning():
         answer = (answer or {}) | {"systemMessage": warning}
     if answer:

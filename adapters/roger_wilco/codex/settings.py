@@ -1,19 +1,17 @@
 """What Codex's settings need, for `roger install` to merge in."""
 
-import shlex
 from typing import Any
 
 from roger_contract import limits
+from roger_wilco.hooks.settings import BACKSTOP_SECONDS, hook_command, server_command
 
-_SECONDS = 10  # a backstop: a hook gives up on the daemon much sooner
 _BRIEF_SECONDS = 3  # the most that Codex allows when the user is leaving or interrupting
 
 
 def hooks(roger: list[str], config: str | None) -> dict[str, Any]:
     """The value of "hooks" in hooks.json."""
-    # With exec, no shell stands between the harness and the hook, which knows the harness as its parent.
-    command = "exec " + shlex.join([*roger, "hook", "codex", *_pinned(config)])
-    hook = {"type": "command", "command": command, "timeout": _SECONDS}
+    command = hook_command("codex", roger, config)
+    hook = {"type": "command", "command": command, "timeout": BACKSTOP_SECONDS}
     bringing = hook | {"additionalContextLimit": 0}  # no limit: the hook keeps to a budget of its own
     brief = hook | {"timeout": _BRIEF_SECONDS}
     return {
@@ -31,13 +29,8 @@ def hooks(roger: list[str], config: str | None) -> dict[str, Any]:
 def mcp_server(roger: list[str], config: str | None) -> dict[str, Any]:
     """The table `mcp_servers.roger` in config.toml."""
     return {
-        "command": roger[0],
-        "args": [*roger[1:], "mcp", "--harness", "codex", *_pinned(config)],
+        **server_command("codex", roger, config),
         # Hooks get Codex's whole environment and a server only these, yet both must find the same daemon.
         "env_vars": ["CODEX_HOME", "ROGER_WILCO_CONFIG", "ROGER_WILCO_STATE_DIR"],
         "tool_timeout_sec": limits.LONGEST_WAIT,  # by default, Codex would cut a wait short
     }
-
-
-def _pinned(config: str | None) -> list[str]:
-    return ["--config", config] if config else []

@@ -10,6 +10,7 @@ import time
 
 from roger_contract import captions, limits
 from roger_contract.errors import RogerError
+from roger_wilco import harnesses
 from roger_wilco.commands import terminal
 from roger_wilco.commands.command import Command
 
@@ -17,8 +18,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
-# Just under what each harness keeps of a shell command's output.
-_SHELL_BUDGETS = {"pi": 45_000, "claude": 28_000, "codex": 9_000}
 _ORPHAN_CHECK_SECONDS = 2
 
 
@@ -31,7 +30,8 @@ class Receive(Command):
 
     def default_budget(self) -> int | None:
         chosen = os.environ.get("ROGER_WILCO_BUDGET", "")
-        return int(chosen) if chosen.isdecimal() else _SHELL_BUDGETS.get(self.channel.hello.get("harness", ""))
+        harness = harnesses.KNOWN.get(self.channel.hello.get("harness", ""))
+        return int(chosen) if chosen.isdecimal() else harness.shell_budget if harness else None
 
     def print(self, mail: Json) -> None:
         terminal.aside(*mail["notes"])

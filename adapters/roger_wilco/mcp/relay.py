@@ -10,12 +10,12 @@ from roger_contract.errors import RogerError
 from roger_contract.models.local import Hello, ToolResult
 from roger_wilco.async_channel import Json
 from roger_wilco.async_client import AsyncClient
-from roger_wilco.mcp.callers import Caller
+from roger_wilco.callers import Caller
 
 
 class Relay:
-    def __init__(self, caller: Caller, config: str | None) -> None:
-        self._caller, self._config = caller, config
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
 
     async def call(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> ToolResult:
         """Each call has a connection of its own: when it is cancelled, hanging up stops it in the daemon."""
@@ -42,4 +42,4 @@ class Relay:
             pause = min(2 * pause, limits.BACKOFF_SECONDS)
 
     def _client(self, hello: Json) -> AsyncClient:
-        return AsyncClient(wire.parse(Hello, hello), config=self._config)
+        return AsyncClient(wire.parse(Hello, hello), config=self._caller.config)

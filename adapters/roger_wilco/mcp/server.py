@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import json
 import os
 from importlib.metadata import version
 from typing import Any
@@ -14,8 +13,8 @@ from mcp.server.stdio import stdio_server
 
 from roger_contract import wire
 from roger_contract.models.local import Hello
-from roger_wilco import catalogue
-from roger_wilco.mcp import callers
+from roger_wilco import catalogue, harnesses
+from roger_wilco.mcp.caller import Caller
 from roger_wilco.mcp.relay import Relay
 
 _ORPHAN_SECONDS = 1
@@ -25,15 +24,14 @@ def main(argv: list[str]) -> int:
     parent = os.getppid()
     parser = _parser()
     options = parser.parse_args(argv)
-    caller: callers.Caller
     if not options.harness:
-        caller = callers.AnyClient(options.session, options.alias, options.workspace)
+        caller = Caller(options.config, options.session, options.alias, options.workspace)
         wire.parse(Hello, caller.own)  # a bad name is reported at once
     elif options.session or options.alias or options.workspace:
         parser.error("with --harness, the harness names the session")
     else:
-        caller = callers.Claude() if options.harness == "claude" else callers.Codex(options.config)
-    asyncio.run(_serve(Relay(caller, options.config), parent))
+        caller = harnesses.part(options.harness, "caller").Caller(options.config)
+    asyncio.run(_serve(Relay(caller), parent))
     return 0
 
 
@@ -43,13 +41,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--alias", help="the name that others send to")
     parser.add_argument("--workspace", help="by default, that of the current folder")
     parser.add_argument("--config", metavar="HOST_JSON", help="the host's config")
-    parser.add_argument("--harness", choices=["claude", "codex"], help="act for the session that its hooks registered")
+    parser.add_argument("--harness", choices=harnesses.WITH_HOOKS, help="act for the session that its hooks registered")
     return parser
 
 
 async def _serve(relay: Relay, parent: int) -> None:
-    with open(catalogue.TOOLS_PATH, "rb") as file:
-        tools = [types.Tool.model_validate(tool) for tool in json.load(file)]
+    tools = [types.Tool.model_validate(tool) for tool in catalogue.tools()]
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tools)

@@ -40,7 +40,7 @@ Rejection = Literal["claim_expired", "already_acknowledged", "message_settled", 
 @request
 class Transcript:
     format: Word
-    """plain, muse, pi, claude or codex."""
+    """plain, or the name of a harness whose transcripts the daemon reads, such as claude."""
     path: Path
     """The file, which need not exist yet; or the harness's folder of transcripts, to look in."""
 

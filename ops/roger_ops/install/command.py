@@ -45,7 +45,7 @@ def _parser() -> Parser:
         "Connect Pi, Claude Code and Codex, by adding to their settings. `roger uninstall` undoes it.",
         ("install", "install claude codex --approve", "install pi --dry-run", "install mcp"),
     )
-    text = "pi, claude or codex. The default is all that are here. Any other name prints a snippet for MCP clients."
+    text = f"{', '.join(HARNESSES)}. The default is all that are here. Any other name prints a snippet for MCP clients."
     parser.add_argument("names", nargs="*", metavar="HARNESS", help=text)
     parser.add_argument("--dry-run", action="store_true", help="Show the changes, and make none.")
     text = "Let the roger_* tools run without asking, or take that back. With neither, a terminal is asked."

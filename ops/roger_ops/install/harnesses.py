@@ -10,6 +10,7 @@ from roger_ops.install import entries
 from roger_ops.install.entries import SERVER, Values, within, without
 from roger_wilco.claude import settings as claude
 from roger_wilco.codex import settings as codex
+from roger_wilco.harnesses import KNOWN
 
 _ADAPTERS = os.path.dirname(os.path.abspath(roger_wilco.__file__))
 SKILL = os.path.join(_ADAPTERS, "skills", "roger-wilco", "SKILL.md")
@@ -31,15 +32,13 @@ Edit = Callable[[Values, Setup | None], Values]
 class Harness:
     name: str
     title: str
-    variable: str
-    default_folder: str
     next_step: str
     takes_skill = True
     refuses_marks: tuple[str, ...] = ()  # the files that it cannot read with a byte-order mark
 
     @property
     def folder(self) -> str:
-        return os.path.abspath(os.path.expanduser(os.environ.get(self.variable) or self.default_folder))
+        return KNOWN[self.name].home()
 
     def path(self, *names: str) -> str:
         return os.path.join(self.folder, *names)
@@ -57,7 +56,6 @@ class Harness:
 
 class Pi(Harness):
     name, title = "pi", "Pi"
-    variable, default_folder = "PI_CODING_AGENT_DIR", "~/.pi/agent"
     next_step = "New sessions join by themselves. In one that is running, use /reload."
     takes_skill = False  # its package has it
 
@@ -74,12 +72,12 @@ class Pi(Harness):
 
 class Claude(Harness):
     name, title = "claude", "Claude Code"
-    variable, default_folder = "CLAUDE_CONFIG_DIR", "~/.claude"
     next_step = "New sessions join by themselves. Restart any that are running."
     _RULE = f"mcp__{SERVER}"
 
     def edits(self) -> dict[str, Edit]:
-        state = self.path(".claude.json") if os.environ.get(self.variable) else os.path.expanduser("~/.claude.json")
+        is_moved = os.environ.get(KNOWN[self.name].home_variable)
+        state = self.path(".claude.json") if is_moved else os.path.expanduser("~/.claude.json")
         return {self.path("settings.json"): self._settings, os.path.abspath(state): self._state}
 
     def _settings(self, values: Values, setup: Setup | None) -> Values:
@@ -105,7 +103,6 @@ class Claude(Harness):
 
 class Codex(Harness):
     name, title = "codex", "Codex"
-    variable, default_folder = "CODEX_HOME", "~/.codex"
     next_step = "Codex runs no hook until you trust it: start Codex, and review ours with /hooks."
     refuses_marks = ("hooks.json",)
     _APPROVAL = "default_tools_approval_mode"

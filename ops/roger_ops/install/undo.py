@@ -7,7 +7,7 @@ from roger_wilco.commands.arguments import Parser
 
 def main(argv: list[str]) -> int:
     parser = Parser("uninstall", "Take out of each harness's settings what `roger install` put in. Mail stays.")
-    parser.add_argument("names", nargs="*", metavar="HARNESS", help="pi, claude or codex. The default is all.")
+    parser.add_argument("names", nargs="*", metavar="HARNESS", help=f"{', '.join(HARNESSES)}. The default is all.")
     parser.add_argument("--dry-run", action="store_true", help="Show the changes, and make none.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
     args = parser.parse_intermixed_args(argv)
