@@ -28,8 +28,9 @@ def socket_path(config_path: str | None = None) -> str:
         with open(path, "rb") as file:
             values = config.decode(file.read(), path)
     except OSError as error:
-        advice = "`roger up` makes one, and ROGER_WILCO_CONFIG can name another."
+        advice = "`roger up` or `roger join CODE` makes one, and ROGER_WILCO_CONFIG can name another."
         raise RogerError("bad_config", f"Cannot read the host config {path}: {error.strerror}. {advice}") from None
+    config.check_owner(values, path, "a host")
     state_dir = values.get("stateDir")
     if not (isinstance(state_dir, str) and state_dir.strip() and "\0" not in state_dir):
         from difflib import get_close_matches
@@ -60,7 +61,8 @@ def _dial(path: str, seconds: float) -> _socket.socket:
     except OSError as error:
         connection.close()
         if isinstance(error, FileNotFoundError | ConnectionRefusedError):
-            message = f"No daemon is running on {os.path.dirname(path)}. Start `roger up` or `roger hostd`."
+            advice = "Start `roger up`, or `roger hostd` if this machine has joined a fleet."
+            message = f"No daemon is running on {os.path.dirname(path)}. {advice}"
         else:
             message = f"Cannot reach the daemon at {path}: {error.strerror or error}."
         raise RogerError("unavailable", message) from None

@@ -47,6 +47,16 @@ def decode(raw: bytes, path: str) -> dict[str, Any]:
     raise RogerError("bad_config", f"{path} {problem}.")
 
 
+def check_owner(values: dict[str, Any], path: str, wanted: str) -> None:
+    """Several commands take a config, and some want "a host" where others want "the coordinator"."""
+    if values.keys() & {"hostId", "credential", "coordinatorUrl"}:
+        owner = "a host"
+    else:
+        owner = "the coordinator" if values.keys() & {"listen", "databaseUrl", "publicUrl", "policy"} else wanted
+    if owner != wanted:
+        raise RogerError("bad_config", f"{path} is {owner}'s config, and this command needs {wanted}'s.")
+
+
 def resolve(value: str, config_path: str) -> str:
     """A path in a config is relative to the file, so that it means the same from every folder."""
     folder = os.path.dirname(os.path.realpath(config_path))

@@ -50,7 +50,8 @@ def bind(listen: str) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (")[0]
-        raise RogerError("bad_config", f"Cannot listen on {listen}: {cause}. Choose another port.") from None
+        advice = "Choose another port, with `roger up --port N` or `listen` in the coordinator's config."
+        raise RogerError("bad_config", f"Cannot listen on {listen}: {cause}. {advice}") from None
 
 
 @asynccontextmanager

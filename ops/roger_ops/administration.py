@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from roger_contract import limits, trust
-from roger_contract.errors import RogerError
+from roger_contract import durations, limits, trust
 from roger_contract.settings import CoordinatorSettings, is_loopback
 from roger_coordinator import database, schema
 from roger_coordinator.database import Database, Tx
 from roger_ops import configs, enrolment, service
 from roger_wilco.commands import terminal
-from roger_wilco.commands.arguments import Parser
+from roger_wilco.commands.arguments import Parser, unknown_action
 
 T = TypeVar("T")
 
@@ -42,7 +41,7 @@ def dispatch(noun: str, actions: dict[str, Action], argv: list[str]) -> int:
         return 0
     with trust.secrets_hidden():
         if verb not in actions:
-            raise RogerError("unknown_operation", f"There is no `roger {noun} {verb[:40]}`. Use {', '.join(actions)}.")
+            raise unknown_action(noun, verb, actions)
         action, parser = actions[verb], Parser(f"{noun} {verb}", actions[verb].help)
         if action.named:
             parser.add_argument("name", metavar="NAME", type=enrolment.checked_name, help=f"The {noun}'s name.")
@@ -71,9 +70,9 @@ def add_url(parser: Parser) -> None:
 
 
 def seconds(text: str) -> float:
-    if not (text.isdecimal() and int(text) <= 30 * limits.DAY):
-        raise ArgumentTypeError(f"give whole seconds, up to {30 * limits.DAY} (30 days)")
-    return float(text)
+    if (parsed := durations.parse(text)) is None or parsed > 30 * limits.DAY:
+        raise ArgumentTypeError("give seconds, or a time such as 10m or 2h, up to 30d")
+    return parsed
 
 
 def reach(url: str) -> list[str]:

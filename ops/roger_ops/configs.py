@@ -53,7 +53,7 @@ def read(path: str) -> dict[str, Any]:
         with open(os.path.expanduser(path), "rb") as file:
             return config.decode(file.read(), path)
     except OSError as error:
-        advice = "`roger up` makes both configs, and `roger host add NAME --write FILE` a host's."
+        advice = "`roger up` makes both configs, and `roger join CODE` that of a further host."
         raise RogerError("bad_config", f"Cannot read the config {path}: {error.strerror}. {advice}") from None
 
 
@@ -89,6 +89,7 @@ def _write(path: str, text: str) -> None:
 def _settings(
     model: type[S], defaults: dict[str, Any], stored: dict[str, Any], path: str, flags: dict[str, str | None]
 ) -> S:
+    config.check_owner(stored, path, "a host" if model is HostSettings else "the coordinator")
     values = defaults | {key: value for key, value in stored.items() if value is not None}
     sources = dict.fromkeys(values, path)
     for field in dataclasses.fields(model):

@@ -65,11 +65,12 @@ def dispatch(argv: list[str]) -> int:
 
         terminal.say(f"roger-wilco {version('roger-wilco')}")
     else:
-        from difflib import get_close_matches
+        from roger_wilco.commands.arguments import nearest
 
-        near = get_close_matches(name, [*PROGRAMS, *COMMANDS], n=1)
-        advice = "Options go after the command." if name.startswith("-") else "`roger --help` lists them."
-        advice = f"Did you mean {near[0]}?" if near else advice
+        is_option = name.startswith("-")
+        near = nearest(name, ["--help", "--version", *(() if is_option else (*PROGRAMS, *COMMANDS))])
+        advice = "Options go after the command." if is_option else "`roger --help` lists them."
+        advice = f"Did you mean {near}?" if near else advice
         raise RogerError("unknown_operation", f"There is no command {name[:40]!r}. {advice}")
     return 0
 
@@ -84,6 +85,7 @@ def _overview() -> list[str]:
         for title, group in GROUPS.items()
     }
     lines = ["usage: roger COMMAND [--json] ...", "", "Durable messaging and coordination for coding agents."]
+    lines += ["To begin: `roger up`, and in another terminal `roger install`. Or watch `roger demo`."]
     for title, group in groups.items():
         lines += ["", title, *(f"  {name:<13}{text}" for name, text in group.items())]
-    return [*lines, "", "`roger COMMAND --help` says more."]
+    return [*lines, "", "`roger COMMAND --help` says more. Wherever it says SECONDS, 10m, 2h or 7d will do too."]

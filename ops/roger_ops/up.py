@@ -31,6 +31,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--service", action="store_true", help="Run it under systemd or launchd from now on.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
     args = parser.parse_args(argv)
+    if not 0 <= (args.port or 0) <= 65535:
+        parser.error("--port: give a number from 0 to 65535")
     folder = os.path.abspath(os.path.expanduser(args.dir or configs.default_state_dir()))
     coordinator_path, host_path = (os.path.join(folder, name) for name in (configs.COORDINATOR_FILE, configs.HOST_FILE))
     if not os.path.exists(coordinator_path):
@@ -50,7 +52,7 @@ def main(argv: list[str]) -> int:
         if args.json:
             terminal.say_json({**result, "config": host_path})
         else:
-            terminal.say(*lines, f"Its data is in {folder}. Next:", *_next_steps(host_path))
+            terminal.say(*lines, f"Its data is in {folder}. Next:", *_next_steps(settings, host_path))
         return 0
 
     @asynccontextmanager
@@ -64,7 +66,8 @@ def main(argv: list[str]) -> int:
             if args.json:
                 terminal.say_json({"url": host.coordinator_url, "config": host_path})
             else:
-                terminal.say(*_welcome(settings.public_url or host.coordinator_url, folder, host_path))
+                where = f"on {settings.public_url or host.coordinator_url}, with its data in {folder}"
+                terminal.say(f"Roger-Wilco is up {where}. In another terminal:", *_next_steps(settings, host_path))
             yield
 
     with service.database_url(settings) as url, server.bind(settings.listen) as listener:
@@ -77,10 +80,10 @@ def main(argv: list[str]) -> int:
 
 def _grow(path: str, public_url: str, port: int | None) -> None:
     """With a private CA, unless the config says otherwise. Behind a proxy, only the URL changes."""
+    if not public_url.strip().lower().startswith("https://"):
+        raise wire.invalid("--public-url: write a URL that starts with https://, such as https://roger.example.com.")
     url, settings = urlsplit(enrolment.checked_url(public_url, "--public-url")), configs.coordinator(path)
     changes = {"publicUrl": url.geturl()}
-    if url.scheme != "https":
-        raise wire.invalid("--public-url: write a URL such as https://roger.example.com.")
     if settings.tls != "proxy":
         host, present = split_listen(settings.listen)
         if not (port := (url.port or present) if port is None else port) or url.path:
@@ -116,22 +119,22 @@ async def _ensure_host(tx: Tx, settings: CoordinatorSettings, path: str) -> None
     await enrolment.enrol(tx, name, url, path, ca)
 
 
-def _make_default(*paths: str) -> None:
-    """So that commands need no variable. A config that is already there stays."""
-    folder = os.path.dirname(config.host_config_path({}))
+def _make_default(coordinator_path: str, host_path: str) -> None:
+    """So that commands need no variable. A config that is already there stays, and gets no other fleet's beside it."""
+    default = config.host_config_path({})
+    if os.path.exists(default) and os.path.realpath(default) != os.path.realpath(host_path):
+        return
+    folder = os.path.dirname(default)
     with suppress(OSError):
         os.makedirs(folder, mode=0o700, exist_ok=True)
-        for path in paths:
+        for path in (coordinator_path, host_path):
             with suppress(FileExistsError):
                 os.symlink(path, os.path.join(folder, os.path.basename(path)))
 
 
-def _welcome(url: str, folder: str, host_path: str) -> list[str]:
-    return [f"Roger-Wilco is up on {url}, with its data in {folder}. In another terminal:", *_next_steps(host_path)]
-
-
-def _next_steps(host_path: str) -> list[str]:
+def _next_steps(settings: CoordinatorSettings, host_path: str) -> list[str]:
     lines = [""]
     if os.path.realpath(config.host_config_path(os.environ)) != os.path.realpath(host_path):
         lines.append(f"  export ROGER_WILCO_CONFIG={shlex.quote(host_path)}")
-    return [*lines, "  roger install     # put your agents on the board", "  roger board", ""]
+    lines += ["  roger install            # connect your agents", "  roger board              # see who is there"]
+    return [*lines, *(["  roger host invite NAME   # add another machine"] if settings.public_url else []), ""]

@@ -35,7 +35,7 @@ def test_the_room_commands(host, bob):
         ("guard cap bob", "bob@app"),
         ("guard release #dev", "0 held"),
         ("room leave dev", "without you"),
-        ("room jion dev", "takes one of"),
+        ("room jion dev", "Did you mean join?"),
     ]:
         done = host.roger(*arguments.split())
         assert expected in done.stdout + done.stderr, done

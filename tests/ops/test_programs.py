@@ -127,3 +127,10 @@ def test_up_leaves_other_daemons_and_other_fleets_alone(tmp_path):
     own.write_text(joined := json.dumps(values | {"coordinatorUrl": "https://elsewhere.invalid"}))
     assert "another --dir" in roger("up", "--dir", tmp_path).stderr
     assert own.read_text() == joined
+
+
+def test_up_on_a_machine_that_has_joined_a_fleet_leaves_its_default_configs_alone(own_home):
+    (folder := own_home / ".config/roger-wilco").mkdir(parents=True)
+    (folder / "host.json").write_text("{}")
+    with up("--port", 0):
+        assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("host.json", "{}")]

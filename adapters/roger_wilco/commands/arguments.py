@@ -6,12 +6,13 @@ import argparse
 import json
 import sys
 
-from roger_contract import limits
+from roger_contract import durations, limits
 from roger_contract.errors import RogerError
 from roger_contract.patience import DEFAULT_WAIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any, NoReturn
 
     from roger_wilco.channel import Json
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 
 _FLAGS = {"displayName": ["--name", "--display-name"], "claims": ["--claim"]}
 _METAVARS = {"re": "ID", "ids": "ID", "keys": "KEY", "claims": "KEY", "paths": "PATH", "claimTokens": "TOKEN"}
-_MOVES = {"ack": "accept the task", "progress": "report on it", "result": "finish it", "nack": "decline it"}
+_METAVARS |= {"wait": "[SECONDS]", "of": "WHO", "budget": "BYTES"}
+_MOVES = {"ack": "Accept the task.", "progress": "Report on it.", "result": "Finish it.", "nack": "Decline it."}
+_SHAPES = {"?": "[{}]", "+": "{}...", "*": "[{}...]"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -34,7 +37,48 @@ class Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
-        raise RogerError("validation_failed", f"{message[:300]}. See `{self.prog} --help`.")
+        advice = f"See `{self.prog} --help`."
+        if message.startswith("unrecognized arguments: "):
+            flags = [word.partition("=")[0] for word in message.split() if word.startswith("-")]
+            if flags and (near := nearest(flags[0], (f for action in self._actions for f in action.option_strings))):
+                advice = f"Did you mean {near}?"
+            elif not flags and self.name_of("body"):
+                advice = "Put the whole text in quotes."
+        raise RogerError("validation_failed", f"{message[:300]}. {advice}")
+
+    def name_of(self, field: str) -> str | None:
+        """What the command line calls a field of the request."""
+        return next((str((*a.option_strings, a.metavar or field)[0]) for a in self._actions if a.dest == field), None)
+
+    def synopsis(self) -> str:
+        """argparse's own lists every option, which buries the arguments."""
+        words = [
+            _SHAPES.get(str(action.nargs), "{}").format(action.metavar or "|".join(action.choices or ()))
+            for action in self._actions
+            if not action.option_strings
+        ]
+        return " ".join([self.prog, *words, "[OPTIONS]"])
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """What a slip of the finger was meant to be. Dashes are not compared, since all flags share them."""
+    from difflib import get_close_matches
+
+    bare = {name.lstrip("-"): name for name in known}
+    return next((bare[near] for near in get_close_matches(word.lstrip("-"), bare, n=1)), None)
+
+
+def unknown_action(command: str, word: str, actions: Iterable[str]) -> RogerError:
+    near = nearest(word, actions)
+    advice = f"Did you mean {near}?" if near else f"Use one of: {', '.join(actions)}."
+    return RogerError("unknown_operation", f"There is no `roger {command} {word[:40]}`. {advice}")
+
+
+def seconds(text: str) -> float:
+    try:
+        return float(text) if (parsed := durations.parse(text)) is None else parsed
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give seconds, or a time such as 10m, 2h or 7d, not {text[:40]!r}") from None
 
 
 def add_fields(parser: Parser, fields: list[Json]) -> None:
@@ -49,7 +93,7 @@ def add_fields(parser: Parser, fields: list[Json]) -> None:
         if name == "body":
             options["help"] += " With -, it is read from standard input."
         if kind != "boolean":
-            options["type"] = {"integer": int, "number": float, "json": _json}.get(kind, str)
+            options["type"] = {"integer": int, "number": seconds, "json": _json}.get(kind, str)
             options["choices"] = field.get("enum")
             options["metavar"] = None if "enum" in field else _metavar(name, kind)
         if field.get("positional"):
@@ -83,12 +127,11 @@ def parse(parser: Parser, argv: list[str]) -> argparse.Namespace:
     cut = argv.index("--") if "--" in argv else len(argv)
     options = list(argv[:cut])
     for index, word in enumerate(options):
-        if word == "--wait" and not "".join(options[index + 1 : index + 2]).replace(".", "", 1).isdigit():
+        if word == "--wait" and durations.parse("".join(options[index + 1 : index + 2])) is None:
             options[index] = f"--wait={DEFAULT_WAIT}"
     # argparse loses track of -- between intermixed arguments, so these travel as placeholders.
     literal = {f"\0{index}": word for index, word in enumerate(argv[cut + 1 :])}
-    if not any(word == "--help" or word.startswith("-h") for word in options):
-        parser.usage = parser.prog  # or argparse lays out a usage that nobody will see
+    parser.usage = parser.synopsis()
     parsed = parser.parse_intermixed_args([*options, *literal])
     if getattr(parsed, "body", None) == "-":
         parsed.body = _standard_input()

@@ -19,7 +19,8 @@ class Claim(Command):
     def extend(self, parser: arguments.Parser) -> None:
         text = "Claim nothing, and fail if somebody else has claimed one of these paths. It suits a pre-commit hook."
         parser.add_argument("--check", action="store_true", help=text)
-        parser.add_argument("--timeout", dest="wait", type=float, metavar="SECONDS", help="The same as --wait SECONDS.")
+        text = "The same as --wait SECONDS."
+        parser.add_argument("--timeout", dest="wait", type=arguments.seconds, metavar="SECONDS", help=text)
 
 
 class _Check(Command):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
+from roger_contract.errors import RogerError
 from roger_wilco import catalogue, environment
 from roger_wilco.channel import Channel
-from roger_wilco.commands import arguments, terminal
+from roger_wilco.commands import arguments, names, terminal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +40,13 @@ class Command:
         if args.ephemeral:
             hello |= {"ephemeral": True, "pid": os.getppid()}
         with Channel(hello, args.config) as self.channel:
-            return self.perform(arguments.params(args, fields))
+            try:
+                return self.perform(arguments.params(args, fields))
+            except RogerError as error:
+                field, _, problem = error.message.partition(": ")
+                if args.json or not (typed := parser.name_of(field)):
+                    raise
+                raise RogerError(error.code, f"{typed}: {problem}", error.details) from None
 
     def extend(self, parser: arguments.Parser) -> None:
         pass
@@ -55,7 +62,7 @@ class Command:
         else:
             from roger_wilco.commands.views import VIEWS
 
-            terminal.say(*VIEWS[operation](result))
+            terminal.say(*VIEWS[operation](names.in_place_of_addresses(self.channel, result)))
 
     def show_exactly(self, *messages: Json | None) -> None:
         """For an agent with a transcript: in this form, having read a message is evidence of it."""

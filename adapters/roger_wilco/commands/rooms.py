@@ -26,7 +26,7 @@ class Family(Command):
         if index is not None:
             return self.actions[argv[index]].run(f"{name} {argv[index]}", argv[:index] + argv[index + 1 :])
         if argv and argv[0] not in ("-h", "--help"):
-            raise RogerError("unknown_operation", f"`roger {name}` takes one of: {', '.join(self.actions)}.")
+            raise arguments.unknown_action(name, argv[0], self.actions)
         operations = catalogue.load()
         lines = [f"  {a:<9}{c.help or operations[c.operation]['help']}" for a, c in self.actions.items()]
         terminal.say(f"usage: roger {name} ACTION ...", "", str(self.help), "", *lines)

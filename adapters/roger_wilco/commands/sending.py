@@ -31,9 +31,9 @@ class Wait(Command):
 
 class Send(Wait):
     def extend(self, parser: arguments.Parser) -> None:
-        text = f"Block until a task is answered or a message is delivered: alone, for {DEFAULT_WAIT} s."
-        parser.add_argument("--wait", type=float, metavar="SECONDS", help=text)
-        parser.add_argument("--timeout", type=float, metavar="SECONDS", help="The same as --wait SECONDS.")
+        text = f"Block until a task is answered or a message is delivered. The default is {DEFAULT_WAIT} s."
+        parser.add_argument("--wait", type=arguments.seconds, metavar="[SECONDS]", help=text)
+        parser.add_argument("--timeout", type=arguments.seconds, metavar="SECONDS", help="The same as --wait SECONDS.")
         parser.add_argument("--until", choices=("delivered", "answered"), help="What --wait waits for.")
 
     def perform(self, params: Json) -> int:

@@ -6,6 +6,7 @@ import json
 import time
 
 from roger_contract import durations, ids, signals
+from roger_wilco.commands import names
 from roger_wilco.commands.terminal import quoted, safe, table
 
 TYPE_CHECKING = False
@@ -39,10 +40,6 @@ def _within(moment: str) -> str:
     return "in " + durations.rough(-_since(moment)) if _since(moment) < 0 else _ago(moment)
 
 
-def _name(session: Json) -> str:
-    return f"{session['alias']}@{session['workspace']}" if session.get("alias") else str(session.get("address"))
-
-
 def _presence(session: Json) -> str:
     return str(_PRESENCE.get(session["presence"], session["presence"]))
 
@@ -72,7 +69,7 @@ def identity(result: Json) -> list[str]:
     lines = _facts(
         {
             "address": result["address"],
-            "alias": _name(result),
+            "alias": names.of(result),
             "former aliases": ", ".join(result.get("formerAliases", [])),
             "display name": result.get("displayName"),
             "kind": f"{result['kind']}, which acknowledges by {result['evidence']}",
@@ -95,7 +92,7 @@ def _sessions(sessions: list[Json]) -> list[str]:
 
     rows = [
         [
-            *(_name(s), s.get("displayName"), _rank(s), s.get("harness", s["kind"]), status(s)),
+            *(names.of(s), s.get("displayName"), _rank(s), s.get("harness", s["kind"]), status(s)),
             *(s["undelivered"] or None, _wakes(s), s["host"], s.get("folder"), s.get("branch"), s["address"]),
         ]
         for s in sessions
@@ -103,6 +100,10 @@ def _sessions(sessions: list[Json]) -> list[str]:
     header = ["SESSION", "NAME", "RANK", "KIND", "STATUS", "MAIL", "WAKES/H", "HOST", "FOLDER", "BRANCH", "ADDRESS"]
     spare = ("ADDRESS", "KIND", "WAKES/H", "FOLDER", "RANK", "BRANCH", "NAME", "HOST")
     return table(header, rows, spare) if rows else ["No sessions."]
+
+
+def _if_no_agent(result: Json, advice: str) -> list[str]:
+    return [advice] if all(session["kind"] == "person" for session in result["sessions"]) else []
 
 
 def _claims(claims: list[Json]) -> list[str]:
@@ -162,7 +163,7 @@ def message(m: Json) -> list[str]:
     if m["subject"] and not m["body"].lstrip().startswith(m["subject"].removesuffix("…")):
         lines.append(f"  subject: {safe(m['subject'])}")
     lines += [f"  {key}: {safe(json.dumps(m[key], ensure_ascii=False))}" for key in ("task", "data") if m.get(key)]
-    lines += [safe(f"  {emoji} {', '.join(names)}") for emoji, names in m.get("reactions", {}).items()]
+    lines += [safe(f"  {emoji} {', '.join(who)}") for emoji, who in m.get("reactions", {}).items()]
     lines += (
         [f"  {advice}"] if (advice := signals.guidance(m.get("signal"), from_person=m["fromKind"] == "person")) else []
     )
@@ -212,7 +213,8 @@ def waited(result: Json) -> list[str]:
     if "question" in result:
         lines += ["Stopped waiting, because the other side is waiting for your answer to this:"]
         lines += message(result["question"])
-    return lines + (["Timed out. `roger wait ID` waits again."] if result["outcome"] == "timeout" else [])
+    again = " ".join(ids.short(m["id"]) for m in result["messages"])
+    return lines + ([f"Timed out. `roger wait {again}` waits again."] if result["outcome"] == "timeout" else [])
 
 
 def _guards(guards: list[Json]) -> list[str]:
@@ -287,11 +289,15 @@ VIEWS: dict[str, Callable[[Json], list[str]]] = {
     **dict.fromkeys(("whoami", "identity", "rank", "archive", "find", "guard_cap"), identity),
     "board": lambda result: [
         *_sessions(result["sessions"]),
+        *_if_no_agent(result, "No agent is here. After `roger install`, each one that you start joins by itself."),
         "",
         *_claims(result["claims"]),
         *_guards(result["guards"]),
     ],
-    "peers": lambda result: _sessions(result["sessions"]),
+    "peers": lambda result: [
+        *_sessions(result["sessions"]),
+        *_if_no_agent(result, "No agent is here. `roger board` shows every workspace."),
+    ],
     **dict.fromkeys(("send", "reply", "ping", "status", "cancel", "nudge", "file", "retry"), status),
     "wait": waited,
     "check": _agenda,
@@ -309,7 +315,7 @@ VIEWS: dict[str, Callable[[Json], list[str]]] = {
     **dict.fromkeys(("room_create", "room_join", "room_leave", "room_set"), _room),
     "room_members": lambda result: [*_room(result), "", *_sessions(result["members"])],
     "room_history": _history,
-    "react": lambda result: [safe(f"{emoji} {', '.join(names)}") for emoji, names in result["reactions"].items()],
+    "react": lambda result: [safe(f"{emoji} {', '.join(who)}") for emoji, who in result["reactions"].items()],
     "guard_release": lambda result: [f"{result['released']} held messages went on.", *_guards(result["lifted"])],
     "activity": lambda _: [],
     "leave": lambda _: [],

@@ -6,7 +6,7 @@ import time
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_wilco.commands import arguments, terminal
+from roger_wilco.commands import arguments, names, terminal
 from roger_wilco.commands.command import Command
 
 TYPE_CHECKING = False
@@ -31,7 +31,7 @@ class Log(Command):
                 for message in page["messages"]:
                     terminal.say_json(message)
             else:
-                terminal.say(*headings(page))
+                terminal.say(*headings(names.in_place_of_addresses(self.channel, page)))
             page = self._next(params | {"after": page["next"], "wait": limits.HOUR})
 
     def _next(self, params: Json) -> Json:

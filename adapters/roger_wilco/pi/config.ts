@@ -20,7 +20,8 @@ export function socketPath(): string {
 }
 
 export function noDaemon(folder = stateFolder()): RogerError {
-  return new RogerError("unavailable", `No daemon is running on ${folder}. Start \`roger up\` or \`roger hostd\`.`);
+  const advice = "Start `roger up`, or `roger hostd` if this machine has joined a fleet.";
+  return new RogerError("unavailable", `No daemon is running on ${folder}. ${advice}`);
 }
 
 function stateFolder(): string {

@@ -35,7 +35,7 @@ def _examine(named: str | None) -> Iterator[Finding]:
     try:
         settings = configs.host(named)
     except RogerError as error:
-        yield failed("config", error.message, "Mend it, or make one with `roger up` or `roger join CODE`.")
+        yield failed("config", error.message, "Mend that first. The other checks of this host need its config.")
     else:
         yield ok("config", f"{path}, for the host {settings.host_id}")
         yield machine.permissions(path, settings)

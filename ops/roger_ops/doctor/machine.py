@@ -42,9 +42,7 @@ def daemon(settings: HostSettings) -> tuple[Finding, Health | None]:
             line.sendall(channel.frame(1, "health", {}))
             health = wire.load(Health, channel.result_of(json.loads(line.makefile("rb").readline())))
     except RogerError as error:
-        return failed(
-            "daemon", error.message, "Run `roger hostd`, or `roger service install` to keep it running."
-        ), None
+        return failed("daemon", error.message, "Start it. `roger service install` keeps it running."), None
     except (OSError, ValueError):
         return failed("daemon", "It does not answer on its socket.", "Restart it. Its mail is safe on disk."), None
     return ok("daemon", f"It runs as PID {health.pid}, and knows {health.sessions} session(s)."), health

@@ -6,7 +6,7 @@ from roger_contract.errors import RogerError
 from roger_ops.services import installation, plan
 from roger_ops.services.installation import Init
 from roger_wilco.commands import terminal
-from roger_wilco.commands.arguments import Parser
+from roger_wilco.commands.arguments import Parser, unknown_action
 
 _ACTIONS = {
     "install": "Write the service, enable it and start it. Run again, it rewrites and restarts it.",
@@ -22,8 +22,7 @@ def main(argv: list[str]) -> int:
         terminal.say("usage: roger service install|uninstall|print [up|coordinator|hostd] ...", "", *listed)
         return 0
     if action not in _ACTIONS:
-        advice = "Use install, uninstall or print."
-        raise RogerError("unknown_operation", f"There is no `roger service {action[:40]}`. {advice}")
+        raise unknown_action("service", action, _ACTIONS)
     parser = Parser(f"service {action}", _ACTIONS[action])
     parser.add_argument("role", nargs="?", choices=plan.ROLES, help="The default is what the configs here are for.")
     parser.add_argument("--config", help="The role's config. For up, the coordinator.json in its folder.")
