@@ -1,6 +1,5 @@
 """`roger mcp`: the agent tools, over standard input and output."""
 
-import argparse
 import asyncio
 import os
 from importlib.metadata import version
@@ -14,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from roger_contract import wire
 from roger_contract.models.local import Hello
 from roger_wilco import catalogue, harnesses
+from roger_wilco.commands.arguments import Parser
 from roger_wilco.mcp.caller import Caller
 from roger_wilco.mcp.relay import Relay
 
@@ -35,13 +35,13 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("roger mcp", description="Serve the agent tools to an MCP client, over stdio.")
-    parser.add_argument("--session", metavar="ID", help="act as this session; by default, a new one that ends on exit")
-    parser.add_argument("--alias", help="the name that others send to")
-    parser.add_argument("--workspace", help="by default, that of the current folder")
-    parser.add_argument("--config", metavar="HOST_JSON", help="the host's config")
-    parser.add_argument("--harness", choices=harnesses.WITH_HOOKS, help="act for the session that its hooks registered")
+def _parser() -> Parser:
+    parser = Parser("mcp", "Serve the agent tools to an MCP client, over standard input and output.")
+    parser.add_argument("--session", metavar="ID", help="Act as this session, and not a new one that ends on exit.")
+    parser.add_argument("--alias", help="The name that others send to.")
+    parser.add_argument("--workspace", help="The default is that of the current folder.")
+    parser.add_argument("--config", metavar="HOST_JSON", help="The host's config, if not ROGER_WILCO_CONFIG.")
+    parser.add_argument("--harness", choices=harnesses.WITH_HOOKS, help="Act for the session that its hooks named.")
     return parser
 
 

@@ -43,7 +43,7 @@ function read(path: string): { stateDir?: unknown } | null {
     if (error instanceof SyntaxError || error instanceof RangeError) {
       throw new RogerError("bad_config", `${path} is not valid JSON. \`roger doctor\` says where.`);
     }
-    const advice = "`roger up` makes one, and ROGER_WILCO_CONFIG can name another.";
+    const advice = "`roger up` or `roger join CODE` makes one, and ROGER_WILCO_CONFIG can name another.";
     const { code } = error as NodeJS.ErrnoException;
     throw new RogerError("bad_config", `Cannot read the host config ${path}: ${code}. ${advice}`);
   }

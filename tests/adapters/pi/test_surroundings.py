@@ -48,7 +48,7 @@ def test_the_config_is_read_as_the_commands_read_it_and_again_once_it_is_mended(
         pi.harness.submit("/roger")
         return notice(pi, words, since)
 
-    assert str(config) in board("`roger up` makes one")
+    assert str(config) in board("`roger up` or `roger join CODE` makes one")
     assert "roger: off" in footer(pi)
     assert pi.json("roger_board")["error"]["code"] == "bad_config"
     for folder in (config.parent, real.parent):
