@@ -27,6 +27,7 @@ CODES = {
     "session_busy": 409,
     "claim_conflict": 409,
     "key_conflict": 409,  # an ID or idempotency key was used before, for other content
+    "already_exists": 409,  # a room, a host, a credential, a file, a database or a running daemon
     "history_lost": 409,  # Postgres went back to an older state; the daemon sends again what it has forgotten
     "illegal_move": 409,
     "echo_suppressed": 409,

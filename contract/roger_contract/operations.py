@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, cast
 
-from roger_contract.models import claims, entities, link, local, messages, rooms, sessions
+from roger_contract.models import claims, doorbell, entities, health, leases, link, local, messages, rooms, sessions
 from roger_contract.models.fields import Done, Nothing
 
 P = ParamSpec("P")
@@ -53,7 +53,7 @@ def patience(request: object) -> float:
 HELLO = _declare("hello", local.Hello, local.Address,
     "Say who this connection acts for. The session is registered on first use.", "local")
 ADDRESS = _declare("address", Nothing, local.Address, "Show your address, alias and workspace.", "local")
-HEALTH = _declare("health", Nothing, local.Health, "Show how the daemon is doing. It needs no hello.", "local")
+HEALTH = _declare("health", Nothing, health.Health, "Show how the daemon is doing. It needs no hello.", "local")
 WHOAMI = _declare("whoami", Nothing, sessions.Identity, "Show your address, alias and former aliases.")
 IDENTITY = _declare("identity", sessions.IdentityChange, sessions.Identity,
     "Choose your alias, display name, workspace or visibility.")
@@ -91,21 +91,21 @@ VERIFY = _declare("verify", Nothing, local.Pending,
     "Look for evidence in the transcript now, and count what still waits.", "local")
 LISTEN = _declare("listen", local.Listen, local.Pending,
     "Become the session's one runtime, which is notified of each commit.", "local")
-FETCH = _declare("fetch", local.Fetch, local.Leases,
+FETCH = _declare("fetch", leases.Fetch, leases.Leases,
     "Lease waiting mail, for a session that has no transcript.", "local")
-ACK = _declare("ack", local.Ack, local.Acked, "Acknowledge leased mail, before acting on it.", "local")
+ACK = _declare("ack", leases.Ack, leases.Acked, "Acknowledge leased mail, before acting on it.", "local")
 ACTIVITY = _declare("activity", local.ActivityChange, Done, "Tell the board what you are doing.", "local")
 LEAVE = _declare("leave", Nothing, Done,
     "Say that the session has closed. An ephemeral one ends, and any other may resume.", "local")
 TOOL = _declare("tool", local.ToolCall, local.ToolResult, "Carry out an agent's call of a roger_* tool.", "local")
-DOORBELL = _declare("doorbell", local.Doorbell, local.DoorbellState,
+DOORBELL = _declare("doorbell", doorbell.Doorbell, doorbell.DoorbellState,
     "Have mail ring in your terminal pane.", "local")
 
 CLAIM = _declare("claim", claims.ClaimRequest, claims.Claimed, "Claim work or files, or renew your claim.")
 RELEASE = _declare("release", claims.Release, claims.Released, "Give up claims.")
 CONFLICTS = _declare("conflicts", claims.PathCheck, claims.Conflicts,
     "Find which of these files are under somebody else's claim.")
-EDIT = _declare("edit", local.Edit, local.EditVerdict,
+EDIT = _declare("edit", claims.Edit, claims.EditVerdict,
     "Ask whether an edit may go ahead, by the host's own copy of the claims.", "local")
 ENTITY = _declare("entity", entities.EntityQuery, entities.EntityPage,
     "Show an entity's metadata, and where it is mentioned.")

@@ -7,7 +7,7 @@ from roger_coordinator.database import Tx, columns
 from roger_coordinator.inboxes import Inbox
 
 
-class Order(NamedTuple):
+class Directive(NamedTuple):
     host: str
     kind: str
     session: str
@@ -16,29 +16,29 @@ class Order(NamedTuple):
     epoch: int | None = None
 
 
-def recall(inbox: Inbox, message_id: str, seq: int) -> Order:
-    return Order(inbox.host, "recall", inbox.session, message_id, seq)
+def recall(inbox: Inbox, message_id: str, seq: int) -> Directive:
+    return Directive(inbox.host, "recall", inbox.session, message_id, seq)
 
 
-def nudge(inbox: Inbox, message_id: str) -> Order:
-    return Order(inbox.host, "nudge", inbox.session, message_id)
+def nudge(inbox: Inbox, message_id: str) -> Directive:
+    return Directive(inbox.host, "nudge", inbox.session, message_id)
 
 
-def moved(inbox: Inbox) -> Order:
+def moved(inbox: Inbox) -> Directive:
     """Covers the deliveries of this epoch and earlier ones, and so is harmless if the session has come back."""
-    return Order(inbox.host, "moved", inbox.session, epoch=inbox.epoch)
+    return Directive(inbox.host, "moved", inbox.session, epoch=inbox.epoch)
 
 
-async def issue(tx: Tx, orders: list[Order]) -> None:
-    if orders:
+async def issue(tx: Tx, directives: list[Directive]) -> None:
+    if directives:
         await tx.db.execute(
             """
             INSERT INTO directives (host, kind, session, message_id, seq, epoch)
             SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::uuid[], $5::bigint[], $6::bigint[])
             """,
-            *columns(list(orders), 6),
+            *columns(list(directives), 6),
         )
-        tx.changed.update(topics.directives(order.host) for order in orders)
+        tx.changed.update(topics.directives(directive.host) for directive in directives)
 
 
 async def acknowledge(tx: Tx, numbers: list[int]) -> None:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from roger_contract import addresses, limits
 from roger_contract.errors import RogerError
-from roger_contract.models.local import Ack, Acked, Fetch, Lease, Leases, Rejected, Rejection
+from roger_contract.models.leases import Ack, Acked, Fetch, Lease, Leases, Rejected, Rejection
 from roger_contract.models.messages import Message
 from roger_hostd import inbox
 from roger_hostd.reporter import Reporter

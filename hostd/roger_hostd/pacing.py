@@ -20,6 +20,10 @@ class News:
     def __call__(self) -> None:
         self._event.set()
 
+    @property
+    def has_come(self) -> bool:
+        return self._event.is_set()
+
     async def wait(self, seconds: float | None = None) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):

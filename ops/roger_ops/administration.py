@@ -11,7 +11,7 @@ from roger_contract import durations, limits, trust
 from roger_contract.settings import CoordinatorSettings, is_loopback
 from roger_coordinator import database, schema
 from roger_coordinator.database import Database, Tx
-from roger_ops import configs, enrolment, service
+from roger_ops import configs, enrolment, lifetime
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser, unknown_action
 
@@ -50,7 +50,7 @@ def dispatch(noun: str, actions: dict[str, Action], argv: list[str]) -> int:
         parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
         args = parser.parse_args(rest)
         settings = configs.coordinator(args.config)
-        with service.database_url(settings, briefly=True) as url:
+        with lifetime.database_url(settings, briefly=True) as url:
             output = asyncio.run(_with_database(settings, url, lambda db: action.perform(db, settings, args)))
     if args.json or not output.lines:
         terminal.say_json(output.json)

@@ -3,13 +3,12 @@
 import dataclasses
 import json
 import os
-import tempfile
 from typing import Any, TypeVar
 
 from roger_contract import config, wire
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, HostSettings
-from roger_hostd.machine import disk
+from roger_ops import drafts
 
 S = TypeVar("S", CoordinatorSettings, HostSettings)
 
@@ -70,20 +69,10 @@ def write_ca(config_path: str, pem: str) -> str:
 def _write(path: str, text: str) -> None:
     """All or nothing, and readable by its owner alone."""
     path = os.path.realpath(os.path.expanduser(path))
-    try:
-        os.makedirs(folder := os.path.dirname(path), mode=0o700, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=folder, prefix=".roger-", encoding="utf-8", delete=False) as file:
-            try:
-                file.write(text)
-                file.flush()
-                disk.sync(file.fileno())
-                os.replace(file.name, path)
-            except OSError:
-                os.unlink(file.name)
-                raise
-        disk.sync_path(folder)
-    except OSError as error:
-        raise RogerError("bad_config", f"Cannot write {path}: {error.strerror}.") from None
+    with drafts.explained(path):
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    with drafts.published(path, 0o600) as file:
+        file.write(text.encode())
 
 
 def _settings(

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from roger_coordinator import server
 from roger_coordinator.trust import tls
-from roger_ops import configs, service
+from roger_ops import configs, lifetime
 from roger_wilco.commands.arguments import Parser
 
 log = logging.getLogger(__name__)
@@ -30,5 +30,5 @@ def main(argv: list[str]) -> int:
             log.info("serving the namespace %s on port %d", settings.namespace, coordinator.port)
             yield
 
-    with server.bind(settings.listen) as listener, service.database_url(settings) as url:
-        return service.run(start)
+    with server.bind(settings.listen) as listener, lifetime.database_url(settings) as url:
+        return lifetime.run(start)

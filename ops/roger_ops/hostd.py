@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from roger_hostd import daemon
-from roger_ops import configs, service
+from roger_ops import configs, lifetime
 from roger_wilco.commands.arguments import Parser
 
 log = logging.getLogger(__name__)
@@ -29,4 +29,4 @@ def main(argv: list[str]) -> int:
             log.info("serving the host %s from %s", settings.host_id, settings.state_dir)
             yield
 
-    return service.run(start)
+    return lifetime.run(start)

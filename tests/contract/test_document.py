@@ -4,7 +4,7 @@ import re
 from typing import get_args
 
 from roger_contract import addresses, errors, limits, states
-from roger_contract.models.local import Rejection
+from roger_contract.models.leases import Rejection
 from roger_contract.schemas import EVERY_OPERATION
 from roger_hostd.transcripts.formats import READERS
 from tests.support.schemas import ENVELOPE, ENVELOPE_KEYS, MANUAL, OPENAPI, WIRE

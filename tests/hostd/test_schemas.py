@@ -49,7 +49,7 @@ def test_every_method_answers_within_its_schema(fleet, tmp_path):
 
 def names_and_claims(ada, bob):
     ada("identity", alias="ada", displayName="[[3:Meteor]] lead")
-    ada("rank", rank=1, of="bob")
+    ada("rank", rank=1, who="bob")
     ada("archive", undo=True)
     ada("find", who="bob")
     ada("board_link")

@@ -68,7 +68,7 @@ def test_hosts_are_added_listed_and_revoked(tmp_path):
     assert (values["coordinatorUrl"], Path(values["stateDir"]).parent) == (started["url"], written.parent)
 
     # From here on, no coordinator runs.
-    assert answer("host", "add", "second", *config)["error"]["code"] == "key_conflict"
+    assert answer("host", "add", "second", *config)["error"]["code"] == "already_exists"
     assert answer("host", "add", "third", *config, "--write", written)["error"]["code"] == "bad_config"
     assert answer("host", "add", "bad name", *config)["error"]["code"] == "validation_failed"
     assert answer("host", "revoke", "third", *config)["error"]["code"] == "not_found"

@@ -40,7 +40,7 @@ class Board(Command):
             return super().perform(params)
         self._board = self.channel.call("board", params)
         self._on_screen = sys.stdout.isatty() and not self.args.json
-        self._waiting = False
+        self._waiting = self._is_resized = False
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         signal.signal(signal.SIGWINCH, self._resized)
         try:
@@ -54,6 +54,7 @@ class Board(Command):
             terminal.write(_LEAVE if self._on_screen else "")
 
     def _resized(self, *_: object) -> None:
+        self._is_resized = self._on_screen
         if self._waiting:
             self._waiting = False
             raise _Resized
@@ -63,6 +64,8 @@ class Board(Command):
         try:
             try:
                 self._waiting = True
+                if self._is_resized:  # during the pause
+                    raise _Resized
                 # It also ends in time, because presence lapses and ages grow with no commit.
                 self._board = self.channel.call("board", params | {"since": before, "wait": limits.PING_SECONDS})
             finally:
@@ -78,13 +81,14 @@ class Board(Command):
         time.sleep(1 if trouble else _PAUSE_SECONDS)
 
     def _draw(self, trouble: str | None) -> None:
+        self._is_resized = False
         if not self._on_screen:
             self.show("board", self._board)
             return
-        from roger_wilco.commands.views import VIEWS
+        from roger_wilco.commands.views import sessions
 
         columns, rows = terminal.size()
-        lines = VIEWS["board"](self._board)
+        lines = sessions.board(self._board)
         if len(lines) > rows - 2:
             lines[rows - 3 :] = [f"… and {len(lines) - rows + 3} more lines"]
         status = terminal.clip(terminal.safe(trouble or "Live. Ctrl-C ends it."), columns)

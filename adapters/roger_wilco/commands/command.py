@@ -60,9 +60,9 @@ class Command:
         if self.args.json:
             terminal.say_json(result)
         else:
-            from roger_wilco.commands.views import VIEWS
+            from roger_wilco.commands.views import results
 
-            terminal.say(*VIEWS[operation](names.in_place_of_addresses(self.channel, result)))
+            terminal.say(*results.lines(operation, names.in_place_of_addresses(self.channel, result)))
 
     def show_exactly(self, *messages: Json | None) -> None:
         """For an agent with a transcript: in this form, having read a message is evidence of it."""

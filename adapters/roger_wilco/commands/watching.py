@@ -23,7 +23,7 @@ class Log(Command):
     def perform(self, params: Json) -> int:
         if not self.args.follow:
             return super().perform(params)
-        from roger_wilco.commands.views import headings
+        from roger_wilco.commands.views.messages import headings
 
         page = self.channel.call("log", params)
         while True:

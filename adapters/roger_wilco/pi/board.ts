@@ -68,7 +68,7 @@ async function pickRank(link: Link, ctx: ExtensionContext, all: boolean): Promis
   const name = safe(nameOf(peer));
   const choice = await ctx.ui.select(`Rank of ${name} (it orders the board, and grants no authority)`, RANKS);
   if (!choice) return;
-  await link.request("rank", { of: peer.address, rank: RANKS.indexOf(choice) + 1 });
+  await link.request("rank", { who: peer.address, rank: RANKS.indexOf(choice) + 1 });
   ctx.ui.notify(`${name} now has rank ${choice}.`, "info");
 }
 

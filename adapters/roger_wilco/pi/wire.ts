@@ -108,7 +108,7 @@ interface Methods {
   leave: [Nothing, unknown];
   edit: [{ paths: string[] }, { allowed: boolean; reason?: string }];
   board: [{ all: boolean }, Board];
-  rank: [{ rank: number; of: string }, Peer];
+  rank: [{ rank: number; who: string }, Peer];
   tool: [{ name: string; arguments: object; budget: number }, { text: string; failed: boolean }];
 }
 

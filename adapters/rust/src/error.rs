@@ -98,6 +98,7 @@ words! {
         SessionBusy = "session_busy",
         ClaimConflict = "claim_conflict",
         KeyConflict = "key_conflict",
+        AlreadyExists = "already_exists",
         IllegalMove = "illegal_move",
         EchoSuppressed = "echo_suppressed",
         ErrorNoise = "error_noise",

@@ -78,3 +78,17 @@ class Conflict:
 @response
 class Conflicts:
     conflicts: list[Conflict]
+
+
+@request
+class Edit:
+    paths: Annotated[list[Path], Field(max_length=1000), ONE_OR_MORE]
+    """The files that are about to change: absolute, or relative to the session's folder."""
+
+
+@response
+class EditVerdict:
+    allowed: bool
+    reason: str | None = None
+    """What to tell the agent."""
+    claim: Claim | None = None

@@ -94,6 +94,7 @@ Many = Annotated[list[T], Field(fail_fast=True)]  # or a million bad items would
 
 Flag = Annotated[bool, Field(strict=True)]
 Count = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
+ProcessId = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
 PageSize = Annotated[int, Field(strict=True, ge=1, le=limits.PAGE_ITEMS)]
 Span = Annotated[float, Field(strict=True, gt=0, le=limits.LONGEST_SPAN)]
 Patience = Annotated[float, Field(strict=True, ge=0, le=limits.LONGEST_WAIT)]

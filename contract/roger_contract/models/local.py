@@ -1,14 +1,12 @@
 """What a session and its host's daemon say to each other, and the coordinator never sees."""
 
 from dataclasses import KW_ONLY, field
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from roger_contract.models.claims import Claim
+from roger_contract.models.doorbell import Pane
 from roger_contract.models.fields import (
-    ONE_OR_MORE,
     Activity,
     Alias,
     Flag,
@@ -17,24 +15,20 @@ from roger_contract.models.fields import (
     Many,
     MessageId,
     Name,
-    PageSize,
     Path,
     Patience,
-    Problem,
+    ProcessId,
     SessionId,
     UserName,
     Word,
     Workspace,
 )
-from roger_contract.models.link import RingOutcome
 from roger_contract.patience import of_tool
 from roger_contract.states import Evidence, Priority
 from roger_contract.wire import request, response
 
-ProcessId = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
 Version = Annotated[int, Field(strict=True, gt=0, lt=10**9)]
 Budget = Annotated[int, Field(strict=True, ge=1000, le=2**31)]
-Rejection = Literal["claim_expired", "already_acknowledged", "message_settled", "foreign_token", "unknown_token"]
 
 
 @request
@@ -43,19 +37,6 @@ class Transcript:
     """plain, or the name of a harness whose transcripts the daemon reads, such as claude."""
     path: Path
     """The file, which need not exist yet; or the harness's folder of transcripts, to look in."""
-
-
-@request
-class Pane:
-    terminal: Literal["tmux", "cmux"]
-    id: Name
-    """A tmux pane's ID, or a cmux surface's."""
-    server: Path | None = None
-    """The terminal's socket."""
-    instance: Name | None = None
-    """What tells this run of the terminal from the next, which may use the same socket and IDs."""
-    program: Path | None = None
-    """The terminal's own command, which the daemon's PATH may lack."""
 
 
 @request
@@ -153,51 +134,6 @@ class Mail:
     more: bool
 
 
-@request
-class Fetch:
-    _: KW_ONLY
-    limit: PageSize = 10
-    """The most messages to lease."""
-    wait: Patience = 0
-    """Seconds to wait if there is no mail."""
-
-
-@response
-class Lease:
-    id: str
-    envelope: str
-    age: float
-    guidance: str | None = None
-    claim_token: str
-    claim_expires_at: datetime
-
-
-@response
-class Leases:
-    messages: list[Lease]
-    notes: list[str]
-    more: bool
-
-
-@request
-class Ack:
-    claim_tokens: Annotated[list[Key], Field(min_length=1, max_length=1000), ONE_OR_MORE]
-    """The tokens that `fetch` gave."""
-
-
-@response
-class Rejected:
-    claim_token: str
-    reason: Rejection
-    message: str
-
-
-@response
-class Acked:
-    acked: list[str]
-    rejected: list[Rejected]
-
-
 @response
 class Pending:
     """What still lacks evidence."""
@@ -223,49 +159,6 @@ class ActivityChange:
 
 
 @request
-class Edit:
-    paths: Annotated[list[Path], Field(max_length=1000), ONE_OR_MORE]
-    """The files that are about to change: absolute, or relative to the session's folder."""
-
-
-@response
-class EditVerdict:
-    allowed: bool
-    reason: str | None = None
-    """What to tell the agent."""
-    claim: Claim | None = None
-
-
-@request
-class Doorbell:
-    """With nothing in it, it asks how things stand."""
-
-    _: KW_ONLY
-    pane: Pane | None = None
-    pid: ProcessId | None = None
-    """The agent's process, which runs in the pane."""
-    prompt: Name | None = None
-    """What the agent's input line shows while it is empty, if that is more than a mark like >."""
-    off: Flag = False
-    """Remove the doorbell."""
-
-
-@response
-class DoorbellState:
-    address: str | None = None
-    alias: str | None = None
-    terminal: str | None = None
-    pane: str | None = None
-    """Absent if the session has no doorbell."""
-    program: str | None = None
-    """The name of the agent's process."""
-    pid: int | None = None
-    last_outcome: RingOutcome | None = None
-    obstacle: str | None = None
-    """What keeps it from ringing for mail that is waiting."""
-
-
-@request
 class ToolCall:
     name: Key
     arguments: dict[str, Any] = field(default_factory=dict)
@@ -284,34 +177,6 @@ class ToolResult:
     text: str
     """To be given to the model unchanged, because it may hold envelopes."""
     failed: bool
-
-
-@response
-class Backlog:
-    session: str
-    alias: str | None = None
-    pending: int
-    oldest: float | None = None
-    """The age of the oldest that is not quiet."""
-    should_wake: bool
-    """Its harness runs, and says that it is idle."""
-
-
-@response
-class Health:
-    version: str
-    protocol: int
-    oldest_protocol: int
-    pid: int
-    online: bool
-    problem: Problem | None = None
-    clone: str | None = None
-    """Set while another daemon uses this host's credential."""
-    sessions: int
-    runtimes: int
-    queued: int
-    oldest_queued: float | None = None
-    backlogs: list[Backlog]
 
 
 @response

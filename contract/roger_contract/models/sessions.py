@@ -33,7 +33,7 @@ class IdentityChange:
 class Rank:
     rank: Annotated[int, Field(strict=True, ge=1, le=5)]
     """From 1, which is shown as fleet, to 5. It grants no authority."""
-    of: Recipient | None = None
+    who: Recipient | None = None
     """Whose rank to set. The default is your own."""
 
 

@@ -39,7 +39,7 @@ async def listed(tx: Tx, _: object) -> Rooms:
 
 async def create(tx: Tx, request: RoomChange) -> Room:
     if await _rooms(tx, request.room):
-        raise RogerError("key_conflict", f"#{request.room} exists. Join it: `roger room join {request.room}`.")
+        raise RogerError("already_exists", f"#{request.room} exists. Join it: `roger room join {request.room}`.")
     await tx.db.execute("INSERT INTO rooms (name) VALUES ($1)", request.room)
     await join(tx, request)
     return await change(tx, request)

@@ -79,7 +79,7 @@ async def _subject(tx: Tx, name: str | None) -> str:
 
 
 async def rank(tx: Tx, request: Rank) -> Session:
-    session = await _subject(tx, request.of)
+    session = await _subject(tx, request.who)
     await tx.db.execute("UPDATE sessions SET rank = $2 WHERE id = $1", session, request.rank)
     tx.changed.add(topics.BOARD)
     return await board.session(tx, session)

@@ -21,29 +21,29 @@ _PEM = serialization.Encoding.PEM
 
 
 @dataclass(frozen=True)
-class Pair:
+class KeyPair:
     """Both in PEM."""
 
     certificate: str
     private_key: str = field(repr=False)
 
 
-async def load(tx: Tx) -> Pair:
+async def load(tx: Tx) -> KeyPair:
     """It is made on first use. Whoever loses a race to make it breaks its key, and is run again."""
     if row := await tx.db.fetchrow("SELECT certificate, private_key FROM authority"):
-        return Pair(*row)
+        return KeyPair(*row)
     made = create(tx.namespace, datetime.now(UTC))
     await tx.db.execute("INSERT INTO authority VALUES (true, $1, $2)", made.certificate, made.private_key)
     return made
 
 
-def create(namespace: str, now: datetime) -> Pair:
+def create(namespace: str, now: datetime) -> KeyPair:
     key, name = ec.generate_private_key(ec.SECP256R1()), _name(f"Roger-Wilco CA of {namespace}")
     draft = _draft(name, name, key, now, _CA_LIFE, is_ca=True)
     return _pair(draft.sign(key, hashes.SHA256()), key)
 
 
-def issue(ca: Pair, names: Iterable[str], now: datetime) -> Pair:
+def issue(ca: KeyPair, names: Iterable[str], now: datetime) -> KeyPair:
     signer = serialization.load_pem_private_key(ca.private_key.encode(), None)
     assert isinstance(signer, ec.EllipticCurvePrivateKey)
     issuer = x509.load_pem_x509_certificate(ca.certificate.encode()).subject
@@ -103,6 +103,6 @@ def _alternative(name: str) -> x509.GeneralName:
         return x509.DNSName(name.encode("idna").decode())
 
 
-def _pair(certificate: x509.Certificate, key: ec.EllipticCurvePrivateKey) -> Pair:
+def _pair(certificate: x509.Certificate, key: ec.EllipticCurvePrivateKey) -> KeyPair:
     secret = key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return Pair(certificate.public_bytes(_PEM).decode(), secret.decode())
+    return KeyPair(certificate.public_bytes(_PEM).decode(), secret.decode())

@@ -76,7 +76,7 @@ async def grant(tx: Tx, name: str, credential: str, *, token: bool = False) -> N
     await _is_active(tx, name, token)
     insert = "INSERT INTO credentials (digest, host) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true"
     if not await tx.db.fetchval(insert, digest(credential), name):
-        raise RogerError("key_conflict", "That credential is in use. Make a new one, from random bytes.")
+        raise RogerError("already_exists", "That credential is in use. Make a new one, from random bytes.")
     tx.changed.add(topics.BOARD)
 
 
@@ -84,7 +84,7 @@ async def require_vacant(tx: Tx, name: str, *, token: bool = False) -> None:
     if await _is_active(tx, name, token):
         noun = _noun(token)
         raise RogerError(
-            "key_conflict",
+            "already_exists",
             f"The {noun} {name} exists. Choose another name, or run `roger {noun} rotate {name}` "
             f"or `roger {noun} revoke {name}`.",
         )
@@ -131,7 +131,7 @@ async def _is_active(tx: Tx, name: str, token: bool) -> bool:
     """Hosts and tokens share their names, and one never turns into the other: it would inherit its sessions."""
     await daemons.lock(tx, name)
     if await tx.db.fetchval("SELECT true FROM hosts WHERE name = $1 AND send_only <> $2", name, token):
-        raise RogerError("key_conflict", f"{name} is the name of a {_noun(not token)}. Choose another.")
+        raise RogerError("already_exists", f"{name} is the name of a {_noun(not token)}. Choose another.")
     return bool(await tx.db.fetchval(_ACTIVE, name))
 
 

@@ -23,10 +23,6 @@ class Certificate(Protocol):
     def context(self) -> ssl.SSLContext: ...
 
 
-def is_served(settings: CoordinatorSettings) -> bool:
-    return settings.tls == "private" or bool(settings.cert_file)
-
-
 def check(settings: CoordinatorSettings) -> None:
     if bool(settings.cert_file) != bool(settings.key_file):
         raise RogerError("bad_config", "certFile and keyFile go together. Set both, even if they name one file.")
@@ -72,7 +68,7 @@ async def certificate(database: Database, settings: CoordinatorSettings) -> Cert
 class Private:
     """Renewed when a third of its life has passed, or if the clock has been set back."""
 
-    def __init__(self, signer: authority.Pair, valid_for: list[str]) -> None:
+    def __init__(self, signer: authority.KeyPair, valid_for: list[str]) -> None:
         self.clock: Callable[[], datetime] = lambda: datetime.now(UTC)
         self._signer, self._names = signer, valid_for
         self._renew()

@@ -66,7 +66,7 @@ def view(tx: Tx, row: Row) -> Claim:
 
 
 @dataclass(frozen=True)
-class Hold:
+class Grant:
     owner: str
     note: str | None
     fence: int
@@ -83,7 +83,7 @@ class ClaimTable:
 
     def __init__(self, tx: Tx) -> None:
         self._tx = tx
-        self.held: dict[Slot, Hold] = {}
+        self.held: dict[Slot, Grant] = {}
         self._fences: dict[str, int] = {}
         self._granted: set[Slot] = set()
         self._dropped: set[Slot] = set()
@@ -100,7 +100,7 @@ class ClaimTable:
             slot = row["scope"], row["key"]
             if row["active"]:
                 kept = {column: row[column] for column in ("owner", "note", "fence", "claimed_at", "ttl")}
-                table.held[slot] = Hold(**kept, task=row["task"] and str(row["task"]), stored=view(tx, row))
+                table.held[slot] = Grant(**kept, task=row["task"] and str(row["task"]), stored=view(tx, row))
             else:  # or it would come back to life with its holder's next heartbeat
                 table._dropped.add(slot)
         return table
@@ -108,23 +108,23 @@ class ClaimTable:
     def conflict(self, wanted: list[Slot], owner: str, *, giver: str | None = None) -> RogerError | None:
         """What keeps `owner` from these keys. A `giver` yields those that it holds under the very same key."""
         comparison, asked = globs.Comparison(), set(wanted)
-        for slot, hold in self.held.items():
-            if hold.owner == owner or (hold.owner == giver and slot in asked):
+        for slot, grant in self.held.items():
+            if grant.owner == owner or (grant.owner == giver and slot in asked):
                 continue
             for scope, key in wanted:
                 if scope == slot[0] and comparison.conflict(key, slot[1]):
-                    return _conflict(self._tx, key, slot[1], hold)
+                    return _conflict(self._tx, key, slot[1], grant)
         return None
 
     def grant(self, slot: Slot, owner: str, note: str | None, ttl: float | None, task: str | None = None) -> None:
         """A renewal keeps its fence. Whatever is not said anew, it keeps too."""
         before = self.held.get(slot)
         if before and before.owner == owner:
-            hold = replace(before, ttl=ttl or before.ttl, task=task or before.task)
+            grant = replace(before, ttl=ttl or before.ttl, task=task or before.task)
         else:
             self._fences[slot[0]] += 1
-            hold = Hold(owner, before.note if before else None, self._fences[slot[0]], self._now, ttl, task)
-        self.held[slot] = hold if note is None else replace(hold, note=note)
+            grant = Grant(owner, before.note if before else None, self._fences[slot[0]], self._now, ttl, task)
+        self.held[slot] = grant if note is None else replace(grant, note=note)
         self._granted.add(slot)
 
     def drop(self, slot: Slot) -> None:
@@ -136,23 +136,23 @@ class ClaimTable:
         tx = self._tx
         if self._dropped:
             await tx.db.execute(_DROP, *columns(list(self._dropped), 2))
-        if holds := [(slot, self.held[slot]) for slot in sorted(self._granted)]:
-            rows = [(*slot, h.owner, h.note, h.fence, h.claimed_at, h.ttl, h.task) for slot, h in holds]
+        if grants := [(slot, self.held[slot]) for slot in sorted(self._granted)]:
+            rows = [(*slot, g.owner, g.note, g.fence, g.claimed_at, g.ttl, g.task) for slot, g in grants]
             fences = columns(list(self._fences.items()), 2)
             await tx.db.execute(_GRANT, *fences, *columns(rows, 8), tx.policy.claim_grace_seconds)
             tx.changed.add(topics.TIMERS)
         announce(tx, (scope for scope, _ in self._granted | self._dropped))
 
 
-def _conflict(tx: Tx, key: str, held_key: str, hold: Hold) -> RogerError:
-    details = {"key": held_key, "holder": tx.address(hold.owner)}
+def _conflict(tx: Tx, key: str, held_key: str, grant: Grant) -> RogerError:
+    details = {"key": held_key, "holder": tx.address(grant.owner)}
     text = f"{key} is claimed" if key == held_key else f"{key} overlaps {held_key}, which is claimed"
-    if hold.stored and hold.stored.owner == details["holder"]:
-        details["expiresAt"] = envelope.timestamp(hold.stored.expires_at)
-        text += f" by {hold.stored.owner_alias} ({details['holder']}) until {details['expiresAt']}"
+    if grant.stored and grant.stored.owner == details["holder"]:
+        details["expiresAt"] = envelope.timestamp(grant.stored.expires_at)
+        text += f" by {grant.stored.owner_alias} ({details['holder']}) until {details['expiresAt']}"
     else:
         text += f" by {details['holder']}"
-    if hold.note:
-        details["note"] = hold.note
-        text += f", with the note {hold.note!r}"
+    if grant.note:
+        details["note"] = grant.note
+        text += f", with the note {grant.note!r}"
     return RogerError("claim_conflict", f"{text}. Ask its holder, or wait: `roger claim --wait`.", details)

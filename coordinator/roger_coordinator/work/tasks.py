@@ -115,7 +115,9 @@ class Desk:
         return task
 
     def _hand_back(self, task: Assignment) -> None:
-        handed = [slot for slot, hold in self.claims.held.items() if (hold.task, hold.owner) == (task.id, task.owner)]
+        handed = [
+            slot for slot, grant in self.claims.held.items() if (grant.task, grant.owner) == (task.id, task.owner)
+        ]
         # The owner may have claimed more since, which the sender's claim must not overlap.
         try:
             returns = self.bag.is_open(task.sender) and not self.claims.conflict(handed, task.sender, giver=task.owner)

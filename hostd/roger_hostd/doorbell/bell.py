@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from roger_contract.models.doorbell import Pane
 from roger_contract.models.link import RingOutcome
-from roger_contract.models.local import Pane
 from roger_hostd.machine.processes import Process
 
 

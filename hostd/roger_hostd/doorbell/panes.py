@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from roger_contract import ids
 from roger_contract.errors import RogerError
-from roger_contract.models.local import Doorbell, Pane
+from roger_contract.models.doorbell import Doorbell, Pane
 from roger_contract.wire import invalid
 from roger_hostd.doorbell import occupant, ringing
 from roger_hostd.doorbell.bell import Bell, Obstacle

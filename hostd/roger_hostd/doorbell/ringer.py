@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from roger_hostd.doorbell import line, ringing
 from roger_hostd.doorbell.bell import Bell, Obstacle
 from roger_hostd.evidence import Evidence
 from roger_hostd.intake import Intake
+from roger_hostd.pacing import News
 from roger_hostd.reporter import Reporter
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Clock, Session
@@ -41,7 +41,7 @@ class _Due:
 
 @dataclass
 class _Round:
-    again: asyncio.Event = field(default_factory=asyncio.Event)
+    again: News = field(default_factory=News)
     is_running: bool = False
     obstacle: str | None = None
     reported: set[str] = field(default_factory=set)  # IDs whose senders know of an obstacle
@@ -74,7 +74,7 @@ class Ringer:
         state = self._rounds.setdefault(session.id, _Round())
         if afresh:
             state.grace, state.obstacle = 0, None
-        state.again.set()
+        state.again()
         if not state.is_running:
             state.is_running = True
             self._starting.put_nowait((session, state))
@@ -99,7 +99,7 @@ class Ringer:
         timer = asyncio.get_running_loop().time
         began = timer()
         while True:
-            state.again.clear()
+            state.again = News()
             try:
                 must_retry = await self._try(session, state)
             except RogerError as error:
@@ -107,10 +107,8 @@ class Ringer:
                 must_retry = True
             if must_retry:
                 pause = min(max((timer() - began) / 10, _SOONEST_RETRY), limits.HEARTBEAT_SECONDS)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(pause):
-                        await state.again.wait()
-            elif not state.again.is_set():
+                await state.again.wait(pause)
+            elif not state.again.has_come:
                 state.is_running = False
                 return
 

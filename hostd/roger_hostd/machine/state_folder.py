@@ -30,7 +30,7 @@ def owned(state_dir: str) -> Iterator[None]:
         except BlockingIOError:
             first = os.read(lock, 20).decode(errors="replace").strip() or "unknown"
             raise RogerError(
-                "session_busy", f"A daemon (PID {first}) is already running on {state_dir}. Use it, or stop it."
+                "already_exists", f"A daemon (PID {first}) is already running on {state_dir}. Use it, or stop it."
             ) from None
         with disk.translated_errors(state_dir):
             os.pwrite(lock, f"{os.getpid():<20}".encode(), 0)

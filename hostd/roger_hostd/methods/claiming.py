@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from roger_contract import operations as op
-from roger_contract.models import claims, local
+from roger_contract.models import claims
 from roger_hostd.sessions.greeting import Caller
 
 
-async def edit(caller: Caller, request: local.Edit) -> local.EditVerdict:
+async def edit(caller: Caller, request: claims.Edit) -> claims.EditVerdict:
     place = caller.place or caller.session.place
     return caller.host.edit_guard.judge(caller.session, place.folder if place else "/", request)
 

@@ -1,6 +1,6 @@
 """Registering a session's doorbell, removing it, and asking after it."""
 
-from roger_contract.models.local import Doorbell, DoorbellState
+from roger_contract.models.doorbell import Doorbell, DoorbellState
 from roger_contract.wire import invalid
 from roger_hostd.doorbell import panes
 from roger_hostd.sessions.greeting import Caller

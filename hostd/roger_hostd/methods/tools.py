@@ -11,7 +11,7 @@ from roger_contract.models.local import ToolCall, ToolResult
 from roger_contract.models.messages import Message, Waited
 from roger_contract.operations import Operation
 from roger_contract.tools import TOOLS, Tool
-from roger_hostd.methods import digests
+from roger_hostd.methods import summaries
 from roger_hostd.sessions.greeting import Caller
 
 Json = dict[str, Any]
@@ -31,7 +31,7 @@ class ToolRun:
         try:
             return ToolResult(text=await self._text(), failed=False)
         except RogerError as error:
-            problem = {"code": error.code, "message": digests.in_tool_terms(self._caller.peer.explain(error).message)}
+            problem = {"code": error.code, "message": summaries.in_tool_terms(self._caller.peer.explain(error).message)}
             return ToolResult(text=envelope.line({"error": problem}), failed=True)
 
     async def _text(self) -> str:
@@ -59,7 +59,7 @@ class ToolRun:
                 operation = op.ROOM_SET
             case op.INBOX | op.THREAD | op.ENTITY | op.ROOM_HISTORY:
                 arguments.setdefault("limit", _PAGE)
-        return digests.digest(await self._do(operation, arguments), self._budget)
+        return summaries.summary(await self._do(operation, arguments), self._budget)
 
     async def _do(self, operation: Operation[..., Any], arguments: Json) -> Any:
         """Arguments that are meant for the tool's other actions are passed over: models fill those in too."""
@@ -74,8 +74,8 @@ class ToolRun:
             try:
                 return await self._wait({"ids": [sent.id], "timeout": seconds})
             except RogerError as error:
-                return f"{digests.digest(sent, self._budget)}\nIt was sent, but waiting failed: {error.message}"
-        return digests.digest(sent, self._budget)
+                return f"{summaries.summary(sent, self._budget)}\nIt was sent, but waiting failed: {error.message}"
+        return summaries.summary(sent, self._budget)
 
     async def _fetch(self, arguments: Json) -> str:
         if self._caller.session.evidence == "transcript":
@@ -83,7 +83,7 @@ class ToolRun:
             return mail.text or _EMPTY
         leases = await self._do(op.FETCH, arguments)
         advice = "Ack with roger_ack before you work." if leases.messages else _EMPTY
-        return digests.leases(leases, advice)
+        return summaries.leases(leases, advice)
 
     async def _read(self, arguments: Json) -> str:
         offset = arguments.get("offset", 0)
@@ -94,7 +94,7 @@ class ToolRun:
     async def _wait(self, arguments: Json) -> str:
         waited: Waited = await self._do(op.WAIT, arguments)
         shown = list(filter(None, [waited.question, *(status.answer for status in waited.messages)]))
-        lines = [digests.digest(waited, self._budget // 2)]
+        lines = [summaries.summary(waited, self._budget // 2)]
         if waited.question:
             lines.append("The other side is waiting for you. Answer this first:")
         for message in shown:

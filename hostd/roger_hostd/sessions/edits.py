@@ -4,8 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 from roger_contract import addresses, envelope, globs
-from roger_contract.models.claims import Claim
-from roger_contract.models.local import Edit, EditVerdict
+from roger_contract.models.claims import Claim, Edit, EditVerdict
 from roger_contract.settings import HostSettings
 from roger_hostd.intake import Intake
 from roger_hostd.machine.places import Place

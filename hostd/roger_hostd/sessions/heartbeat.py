@@ -119,7 +119,7 @@ class Pulse:
             log.warning("%s", message)
         elif self._link.clone and not peers:
             log.info("the other daemon with this host's credential has gone")
-        self._link.clone = RogerError("key_conflict", message) if peers else None
+        self._link.clone = RogerError("already_exists", message) if peers else None
 
     async def _notice_exit(self, session: Session) -> None:
         if (process := session.profile.process) and not session.profile.exited:

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from roger_contract import versions
 from roger_contract.models.fields import Problem
-from roger_contract.models.local import Backlog, Health
+from roger_contract.models.health import Backlog, Health
 from roger_hostd.host import Host
 from roger_hostd.store import Db
 

@@ -1,1 +1,1 @@
-"""Backups of the coordinator's database: `archive` is the file, and `saving` and `loading` move the rows."""
+"""`roger backup` and `roger restore`: `archive` is the file, and `saving` and `loading` move the rows."""

@@ -2,7 +2,7 @@
 
 from roger_contract.errors import RogerError
 from roger_coordinator import database, schema
-from roger_ops.backups import catalogue
+from roger_ops.backups import introspection
 from roger_ops.backups.archive import Archive
 
 # Without foreign keys and triggers, tables load in any order. Putting a key back checks every row.
@@ -16,11 +16,6 @@ _OBSTACLES = """
            format('ALTER TABLE %I ENABLE TRIGGER USER; ANALYZE %1$I', tablename)
     FROM pg_tables WHERE schemaname = current_schema()
 """
-# Hosts may have reported evidence since the backup. They do so again only if they are sent the delivery again.
-_WIND_BACK = """
-    UPDATE inboxes SET cursor = least(
-        cursor, (SELECT min(seq) - 1 FROM deliveries WHERE recipient = inboxes.session AND settled_at IS NULL))
-"""
 _SINGLE_USE = {"invitations", "sign_ins"}  # left empty: they may have been used since the backup
 _SEQUENCE = """
     SELECT setval(quote_ident(sequencename), $2) FROM pg_sequences
@@ -29,22 +24,22 @@ _SEQUENCE = """
 
 
 async def is_empty(url: str) -> bool:
-    async with catalogue.connected(url) as db:
-        return not await catalogue.tables(db)
+    async with introspection.connected(url) as db:
+        return not await introspection.tables(db)
 
 
 async def load(url: str, backup: Archive, *, replace: bool = False) -> list[str]:
     """The schema stays the backup's, until a coordinator starts. Returns the tables that were not ours."""
     manifest = backup.manifest
-    async with catalogue.connected(url) as db:
+    async with introspection.connected(url) as db:
         await db.execute("BEGIN")  # any failure closes the connection, which undoes it all
         await schema.lock(db)
         if replace:
             await db.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-        elif await catalogue.tables(db):
-            raise RogerError("key_conflict", "The database has tables, and was left alone. Restore into a new one.")
+        elif await introspection.tables(db):
+            raise RogerError("already_exists", "The database has tables, and was left alone. Restore into a new one.")
         await schema.apply(db, schema.migrations()[: manifest.migrations])
-        ours = await catalogue.tables(db)
+        ours = await introspection.tables(db)
         if missing := ours.keys() - manifest.tables.keys():
             advice = "Nothing was changed. Use another backup."
             raise RogerError("validation_failed", f"The backup lacks the table {min(missing)}. {advice}")
@@ -57,7 +52,6 @@ async def load(url: str, backup: Archive, *, replace: bool = False) -> list[str]
             await db.execute(obstacle["put"])
         for name, value in manifest.sequences.items():
             await db.execute(_SEQUENCE, name, value)
-        await db.execute(_WIND_BACK)
         await db.execute("COMMIT")
     return sorted(manifest.tables.keys() - ours.keys())
 

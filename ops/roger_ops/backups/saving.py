@@ -8,7 +8,7 @@ from typing import IO
 from roger_contract.errors import RogerError
 from roger_coordinator import database
 from roger_ops import drafts
-from roger_ops.backups import archive, catalogue
+from roger_ops.backups import archive, introspection
 from roger_ops.backups.archive import Manifest, Table
 
 _SEQUENCES = """
@@ -23,14 +23,14 @@ def stamp() -> str:
 
 async def save(url: str, path: str) -> Manifest:
     with drafts.published(path, 0o600) as file:
-        async with catalogue.connected(url) as db:
+        async with introspection.connected(url) as db:
             # It ends with the connection. After a COPY that was cut short, a rollback can hang.
             await db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             return await _write(db, file, path)
 
 
 async def _write(db: "database.Connection", file: IO[bytes], path: str) -> Manifest:
-    tables = await catalogue.tables(db)
+    tables = await introspection.tables(db)
     if not {"coordinator", "migrations"} <= tables.keys():
         raise RogerError("not_found", "No coordinator has used this database. Name the right one with --config.")
     manifest = Manifest(

@@ -6,8 +6,8 @@ from importlib.metadata import version
 from roger_contract import durations
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Nothing
+from roger_contract.models.health import Health
 from roger_contract.models.link import Introduction
-from roger_contract.models.local import Health
 from roger_contract.operations import ABOUT
 from roger_contract.settings import HostSettings
 from roger_contract.versions import PROTOCOL

@@ -8,7 +8,7 @@ import stat
 
 from roger_contract import config, durations, limits, wire
 from roger_contract.errors import RogerError
-from roger_contract.models.local import Health
+from roger_contract.models.health import Health
 from roger_contract.settings import HostSettings
 from roger_ops.doctor.finding import Finding, failed, ok, skipped
 from roger_wilco import channel

@@ -48,7 +48,7 @@ class Scene:
         messages += [fitting[self._path]] * 6 if self._path in fitting else []
         names = ["peer", "@Agent", f"fleet:{peer}", "witness@app"]
         return {
-            **dict.fromkeys(("who", "of", "from"), names),
+            **dict.fromkeys(("who", "from"), names),
             **dict.fromkeys(("id", "ids", "re"), messages),
             **dict.fromkeys(("session", "succeeds", "gone", "ended"), self._sessions),
             **dict.fromkeys(("keys", "claims"), keys),

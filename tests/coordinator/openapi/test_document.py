@@ -55,6 +55,6 @@ def test_joining_with_a_credential_that_is_in_use_spares_the_invitation(fleet):
     fleet.transact(lambda tx: invitations.issue(tx, "new", code, 600))
     with httpx.Client(base_url=fleet.url, headers={"Authorization": f"Bearer {code}"}) as http:
         taken = http.post("/v1/join", json={"credential": fleet.host("a").credential})
-        assert taken.json()["error"]["code"] == "key_conflict"
+        assert taken.json()["error"]["code"] == "already_exists"
         assert http.post("/v1/join", json={"credential": trust.new_credential()}).json()["hostId"] == "new"
     assert fleet.host("a").http().post("about").json()["host"] == "a"

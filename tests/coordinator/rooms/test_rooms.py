@@ -39,7 +39,7 @@ def test_joining_creates_a_room_and_delivers_nothing(fleet, alice, bob):
 
 def test_create_list_topic_settings_and_leaving(alice, bob):
     alice.room_create("dev", topic="the build", allow_bots="all")
-    with refused("key_conflict", "exists"):
+    with refused("already_exists", "exists"):
         bob.room_create("dev")
     [listed] = bob.rooms().rooms
     assert (listed.topic, listed.settings.allow_bots, listed.joined) == ("the build", "all", False)

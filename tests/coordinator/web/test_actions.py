@@ -12,7 +12,7 @@ def test_the_browser_acts_as_the_person_wherever_they_have_moved(fleet, visitor,
     sent = visitor.ask("send", to="alice", body="hello", key="once")
     assert visitor.ask("send", to="alice", body="hello", key="once")["id"] == sent["id"]
     visitor.ask("ping", to=alice.at)
-    visitor.ask("rank", rank=1, of=alice.at)
+    visitor.ask("rank", rank=1, who=alice.at)
     assert [(m["from"], m["fromKind"]) for m in alice.take(2)] == [("fleet:user.operator", "person")] * 2
     assert alice.whoami().rank == 1
     alice.sees(sent["id"], "delivered")

@@ -2,7 +2,8 @@
 
 import os
 
-from roger_contract.models.local import Hello, Pane
+from roger_contract.models.doorbell import Pane
+from roger_contract.models.local import Hello
 from tests.hostd.doorbell.desk import Desk, await_outcome, line_for, outcome
 from tests.rig.waiting import until
 from tests.support.failures import refused

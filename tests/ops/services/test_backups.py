@@ -12,7 +12,7 @@ import pytest
 
 from roger_coordinator import schema
 from roger_ops import configs
-from roger_ops.backups import catalogue
+from roger_ops.backups import introspection
 from roger_ops.postgres import cluster
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
@@ -44,7 +44,7 @@ def config_for(url, name="source.json"):
 def contents(url):
     async def read():
         db = await asyncpg.connect(url)
-        queries = [f"SELECT t::text FROM {name} t" for name in await catalogue.tables(db)] + [
+        queries = [f"SELECT t::text FROM {name} t" for name in await introspection.tables(db)] + [
             "SELECT (sequencename, last_value)::text FROM pg_sequences",
             "SELECT conname || pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'f'",
         ]
@@ -99,11 +99,11 @@ def test_bad_input_is_refused_and_changes_nothing(ask, fleet, alice, empty, tmp_
     source, target = config_for(fleet.database_url), config_for(empty, "target.json")
     ask("backup", "good.zip", *source)
     good = (tmp_path / "good.zip").read_bytes()
-    assert ask("backup", "good.zip", *source)["code"] == "key_conflict"
+    assert ask("backup", "good.zip", *source)["code"] == "already_exists"
     assert "Cannot write" in ask("backup", "good.zip/inside.zip", *source)["message"]
     assert ask("backup", "none.zip", *target)["code"] == "not_found"
     assert ask("restore", "none.zip", *target)["code"] == "not_found"
-    assert ask("restore", "good.zip", *source)["code"] == "key_conflict"
+    assert ask("restore", "good.zip", *source)["code"] == "already_exists"
     assert ask("restore", "good.zip", *source, "--replace")["code"] == "validation_failed"
     assert ask("restore", "good.zip", "--database-url", "")["code"] == "validation_failed"
 

@@ -15,7 +15,7 @@ _MISHAPS = """
 import asyncio, contextlib, logging, sys, threading, warnings
 import pydantic
 from roger_contract.errors import RogerError
-from roger_ops import service
+from roger_ops import lifetime
 
 body, log = sys.argv[1], logging.getLogger("roger_hostd.mishaps")
 
@@ -41,7 +41,7 @@ async def start():
         yield
 
 try:
-    service.run(start)
+    lifetime.run(start)
 except RogerError as error:
     print(error.message)
 """

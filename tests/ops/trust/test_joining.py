@@ -42,7 +42,7 @@ def test_a_code_expires_and_is_replaced_or_withdrawn(fleet, admin):
     for code in (replaced, revoked):
         assert "withdrawn or replaced" in admin.refusal("join", code)
     assert admin("join", current)["hostId"] == "y"
-    assert admin.refusal("host", "invite", "y").startswith("key_conflict")
+    assert admin.refusal("host", "invite", "y").startswith("already_exists")
 
 
 def test_of_many_who_race_for_a_code_one_wins_and_may_ask_again(fleet, admin):

@@ -61,7 +61,7 @@ def test_a_token_can_do_nothing_else(fleet, secure, token, bob):
 
 
 def test_a_token_is_rotated_with_an_overlap_and_revoked_at_once(fleet, secure, token, bob, monkeypatch):
-    assert secure.refusal("token", "add", "ci").startswith("key_conflict")
+    assert secure.refusal("token", "add", "ci").startswith("already_exists")
     rotated = secure("token", "rotate", "ci", "--grace", 600)["token"]
     secure("send", "bob", "with the old one")
     fleet.advance(601)

@@ -30,7 +30,7 @@ export function pingButton(id) {
 /** @param {Session} session */
 export function rankButtons({ id, rank: present }) {
   const buttons = [1, 2, 3, 4, 5].map((rank) => {
-    const set = () => attempt(`${nameOf(id)} has rank ${rankName(rank)}.`, "rank", { rank, of: addressOf(id) });
+    const set = () => attempt(`${nameOf(id)} has rank ${rankName(rank)}.`, "rank", { rank, who: addressOf(id) });
     return button(rankName(rank), set, { "aria-pressed": String(rank === present) });
   });
   return h("span", { class: "choice", role: "group", "aria-label": "Rank" }, buttons);

@@ -74,7 +74,7 @@ async def _save_aside(url: str, state_dir: str, *, replace: bool) -> str | None:
         return None
     if not replace:
         advice = "Add --replace, which first saves it aside."
-        raise RogerError("key_conflict", f"There is a database in {state_dir}, and it was left alone. {advice}")
+        raise RogerError("already_exists", f"There is a database in {state_dir}, and it was left alone. {advice}")
     path = os.path.join(state_dir, f"before-restore-{saving.stamp()}.zip")
     await saving.save(url, path)
     return path

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from roger_contract import durations, envelope, limits, wire
-from roger_contract.models.local import Leases
+from roger_contract.models.leases import Leases
 
 _BODY_CHARS = 400
 _LEFT_OUT = {
@@ -59,7 +59,7 @@ def in_tool_terms(message: str) -> str:
     return re.sub(r"`roger ([^`]+)`", lambda found: _COMMANDS.get(found[1], found[0]), message)
 
 
-def digest(result: object, budget: int) -> str:
+def summary(result: object, budget: int) -> str:
     """If it does not fit, its longest lists are cut, and it says so."""
     fields = _trimmed(wire.dump(result))
     while len((line := envelope.line(fields)).encode()) > budget:

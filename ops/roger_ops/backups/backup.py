@@ -6,7 +6,7 @@ import signal
 import sys
 
 from roger_contract.errors import RogerError
-from roger_ops import configs, service
+from roger_ops import configs, lifetime
 from roger_ops.backups import saving
 from roger_ops.postgres import cluster
 from roger_wilco.commands import terminal
@@ -25,13 +25,13 @@ def main(argv: list[str]) -> int:
         path = os.path.join(path, f"roger-{settings.namespace}-{saving.stamp()}.zip")
     path = os.path.abspath(path)
     if os.path.lexists(path):
-        raise RogerError("key_conflict", f"{path} exists, and was left alone. Choose another name, or give a folder.")
+        raise RogerError("already_exists", f"{path} exists, and was left alone. Choose another name, or give a folder.")
     if not (settings.database_url or cluster.exists(settings.state_dir)):
         advice = "Name the coordinator's config with --config, and run as its user."
         raise RogerError("not_found", f"Found no database in {settings.state_dir}. {advice}")
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that no draft is left behind
-    with service.database_url(settings, briefly=True) as url:
+    with lifetime.database_url(settings, briefly=True) as url:
         manifest = asyncio.run(saving.save(url, path))
     if args.json:
         terminal.say_json({"file": path, **manifest.summary()})

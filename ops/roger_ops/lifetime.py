@@ -65,10 +65,8 @@ async def _serve(start: Start, notifier: Notifier) -> None:
             gc.set_threshold(20_000)
             ready.set()
             notifier.ready()
-            while not stopped.is_set():
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(stopped.wait(), limits.HEARTBEAT_SECONDS)
-                gc.collect()  # or closed connections would pile up for days in a quiet process
+            loop.call_later(limits.HEARTBEAT_SECONDS, _collect_garbage)
+            await stopped.wait()
 
     def stop() -> None:
         if not stopped.is_set():
@@ -87,6 +85,12 @@ async def _serve(start: Start, notifier: Notifier) -> None:
     await asyncio.wait([holding])
     if not holding.cancelled():
         holding.result()
+
+
+def _collect_garbage() -> None:
+    """Or closed connections would pile up for days in a quiet process."""
+    gc.collect()
+    asyncio.get_running_loop().call_later(limits.HEARTBEAT_SECONDS, _collect_garbage)
 
 
 def _exit_soon() -> None:

@@ -1,0 +1,1 @@
+"""Results, for people. `results` says which view each operation has."""

@@ -1,0 +1,34 @@
+"""Claims."""
+
+from __future__ import annotations
+
+from roger_wilco.commands.terminal import safe, table
+from roger_wilco.commands.views.phrases import entities, within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.channel import Json
+
+
+def held(claims: list[Json]) -> list[str]:
+    rows = [
+        [c["key"], c.get("workspace"), c["ownerAlias"], within(c["expiresAt"]), c["fence"], c.get("note")]
+        for c in claims
+    ]
+    header = ["CLAIM", "WORKSPACE", "HOLDER", "EXPIRES", "FENCE", "NOTE"]
+    return table(header, rows, ("FENCE", "WORKSPACE", "NOTE")) if rows else ["No claims."]
+
+
+def claimed(result: Json) -> list[str]:
+    lines = held(result["claims"]) + [f"You held {safe(key)} already, so it is renewed." for key in result["renewed"]]
+    if result["renewed"] and ":script." in result["claims"][0]["owner"]:
+        lines.append("Runs of one script are one holder. To keep them apart, give each its own --session.")
+    return lines + entities(result)
+
+
+def conflicts(result: Json) -> list[str]:
+    return [
+        safe(f"{c['path']} is under {c['claim']['key']}, claimed by {c['claim']['ownerAlias']}")
+        + (f": {safe(c['claim']['note'])}" if c["claim"].get("note") else "")
+        for c in result["conflicts"]
+    ]

@@ -1,0 +1,117 @@
+"""Messages, and what has become of them."""
+
+from __future__ import annotations
+
+import json
+
+from roger_contract import durations, ids, signals
+from roger_wilco.commands.terminal import quoted, safe, table
+from roger_wilco.commands.views import claims
+from roger_wilco.commands.views.phrases import ago, presence, within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.channel import Json
+
+_MEANINGS = {
+    "queued": "the coordinator cannot take it yet, so it waits in this host's outbox",
+    "held": "a guard keeps it back",
+    "accepted": "the coordinator has it",
+    "received": "the recipient's host has it",
+    "transcript": "it is in the recipient's transcript",
+    "token": "the recipient acknowledged it",
+}
+
+
+def _task(task: Json) -> str:
+    progress = f"; progress: {safe(task['progress'])}" if task.get("progress") else ""
+    deadline = f"; due {within(task['deadline'])}" if task.get("deadline") else ""
+    return f"  task {task['state']}, with {task['owner']}{deadline}{progress}"
+
+
+def status(result: Json) -> list[str]:
+    state, deliveries = result["state"], result.get("deliveries", [])
+    meaning = (state != "held" and result.get("reason")) or _MEANINGS.get(result.get("evidence") or state)
+    lines = [f"{result['id']} {state}" + (f": {safe(meaning)}" if meaning else "")]
+    lines += [f"  Not delivered yet: {safe(result['why'])}"] if "why" in result else []
+    lines += ["  It was sent before, so nothing new went out."] if result.get("repeat") else []
+    lines += [f"  sent to {to}" for to in result.get("sent", [])]
+    lines += [f"  refused for {r['to']}: {r['code']}" for r in result.get("refused", [])]
+    lines += [
+        safe(f"  {c['to']}: {c['message']}" if "to" in c else f"  {c['message']}") for c in result.get("cautions", [])
+    ]
+    for d in deliveries:
+        details = "".join(f", {key} {safe(d[key])}" for key in ("evidence", "doorbell") if key in d)
+        lines.append(f"  {d['to']} {d['state']}{details}")
+    lines += [_task(result["task"])] if "task" in result else []
+    return lines + (message(result["answer"]) if "answer" in result else [])
+
+
+def _heading(m: Json) -> str:
+    marks = [m.get("type"), m.get("move"), m.get("taskState") and f"task {m['taskState']}", m["state"]]
+    marks += [m["priority"] != "normal" and m["priority"], m.get("re") and f"re {ids.short(m['re'])}"]
+    to, when = m.get("room") or m.get("broadcastAddress", m["to"]), ago(m["sentAt"])
+    return safe(f"{ids.short(m['id'])}  {m['fromAddress']} -> {to}  {when}  [{', '.join(filter(None, marks))}]")
+
+
+def message(m: Json) -> list[str]:
+    lines = [_heading(m)]
+    if m["subject"] and not m["body"].lstrip().startswith(m["subject"].removesuffix("…")):
+        lines.append(f"  subject: {safe(m['subject'])}")
+    lines += [f"  {key}: {safe(json.dumps(m[key], ensure_ascii=False))}" for key in ("task", "data") if m.get(key)]
+    lines += [safe(f"  {emoji} {', '.join(names)}") for emoji, names in m.get("reactions", {}).items()]
+    lines += (
+        [f"  {advice}"] if (advice := signals.guidance(m.get("signal"), from_person=m["fromKind"] == "person")) else []
+    )
+    return lines + (quoted(m["body"]) if m["body"] else [])
+
+
+def headings(result: Json) -> list[str]:
+    return [f"{_heading(m)}  {safe(m['subject'])}" for m in result["messages"]]
+
+
+def page(result: Json) -> list[str]:
+    lines = [line for m in result["messages"] for line in message(m)] or ["No messages."]
+    lines += [f"There is more: add --after {result['next']}"] if "next" in result else []
+    return lines + (["The coordinator is unreachable: this is the host's own copy."] if "offline" in result else [])
+
+
+def agenda(result: Json) -> list[str]:
+    lines = []
+    for title, other, items in (("NEEDS ME", "FROM", result["needsMe"]), ("WAITING FOR", "WITH", result["waitingFor"])):
+        rows = [
+            [
+                *(i["shortId"], i["peer"], presence(i), durations.rough(i["age"])),
+                i["status"] + ("" if other == "FROM" or i["state"] == "delivered" else f", only {i['state']}"),
+                *(i.get("deadline") and within(i["deadline"]), i["subject"], i.get("progress")),
+            ]
+            for i in items
+        ]
+        header = [title, other, "WHO IS", "AGE", "STATUS", "DUE", "SUBJECT", "PROGRESS"]
+        lines += [*table(header, rows, ("DUE", "PROGRESS", "WHO IS")), ""] if rows else []
+    lines += ["There is more than is shown."] if result["more"] else []
+    lines += [] if result["needsMe"] else ["Nothing needs you."]
+    return lines + (claims.held(result["claims"]) if result["claims"] else [])
+
+
+def waited(result: Json) -> list[str]:
+    lines = [line for m in result["messages"] for line in status(m)]
+    if "question" in result:
+        lines += ["Stopped waiting, because the other side is waiting for your answer to this:"]
+        lines += message(result["question"])
+    again = " ".join(ids.short(m["id"]) for m in result["messages"])
+    return lines + ([f"Timed out. `roger wait {again}` waits again."] if result["outcome"] == "timeout" else [])
+
+
+def leases(result: Json) -> list[str]:
+    lines = [
+        line
+        for m in result["messages"]
+        for line in (f"token {m['claimToken']}: {m.get('guidance', '')}", m["envelope"])
+    ]
+    return [*map(safe, result["notes"]), *lines] or ["No messages."]
+
+
+def acked(result: Json) -> list[str]:
+    rejected = [f"{safe(r['claimToken'])} {r['reason']}: {r['message']}" for r in result["rejected"]]
+    return [f"{token} acknowledged" for token in result["acked"]] + rejected

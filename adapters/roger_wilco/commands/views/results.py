@@ -1,0 +1,46 @@
+"""Which view each operation's result has."""
+
+from __future__ import annotations
+
+from roger_wilco.commands.terminal import safe
+from roger_wilco.commands.views import claims, messages, phrases, rooms, sessions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from roger_wilco.channel import Json
+
+_VIEWS: dict[str, Callable[[Json], list[str]]] = {
+    "address": sessions.address,
+    **dict.fromkeys(("whoami", "identity", "rank", "archive", "find", "guard_cap"), sessions.identity),
+    "board": sessions.board,
+    "peers": sessions.peers,
+    **dict.fromkeys(("send", "reply", "ping", "status", "cancel", "nudge", "file", "retry"), messages.status),
+    "wait": messages.waited,
+    "check": messages.agenda,
+    "read": messages.message,
+    "inbox": messages.page,
+    "thread": messages.page,
+    "log": lambda result: messages.headings(result) or ["No messages."],
+    "fetch": messages.leases,
+    "ack": messages.acked,
+    "claim": claims.claimed,
+    "release": lambda result: [f"released {safe(key)}" for key in result["released"]],
+    "conflicts": claims.conflicts,
+    "entity": phrases.entity,
+    "rooms": rooms.listed,
+    **dict.fromkeys(("room_create", "room_join", "room_leave", "room_set"), rooms.room),
+    "room_members": lambda result: [*rooms.room(result), "", *sessions.listed(result["members"])],
+    "room_history": rooms.history,
+    "react": lambda result: [safe(f"{emoji} {', '.join(names)}") for emoji, names in result["reactions"].items()],
+    "guard_release": lambda result: [
+        f"{result['released']} held messages went on.",
+        *sessions.guards(result["lifted"]),
+    ],
+}
+
+
+def lines(operation: str, result: Json) -> list[str]:
+    """An operation with no view of its own is shown as a field a line."""
+    return _VIEWS.get(operation, phrases.facts)(result)
