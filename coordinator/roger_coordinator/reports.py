@@ -34,7 +34,8 @@ async def report(tx: Tx, report: Report) -> Done:
     desk = await Desk.locking(tx, [*mentioned, *(ring.session for ring in report.rings)])
     here = {inbox.session for inbox in desk.bag.inboxes.values() if inbox.host == tx.origin.host}
     await _move_cursors(tx, report.receipts)
-    if rings := [(ring.id, ring.session, ring.outcome) for ring in report.rings if ring.session in here]:
+    latest = {(ring.id, ring.session): ring.outcome for ring in report.rings if ring.session in here}
+    if rings := [(*delivery, outcome) for delivery, outcome in latest.items()]:  # of two, UPDATE would take either
         await tx.db.execute(_RINGS, *columns(rings, 3))
     delivered = [outcome for outcome in report.outcomes if outcome.state == "delivered"]
     await _deliver(desk, [outcome for outcome in delivered if outcome.session in here], recall=False)

@@ -64,6 +64,18 @@ def test_a_daemon_restart_rings_for_what_was_never_rung_and_nothing_else(alice, 
     assert desk.heard(2) == [line_for(first), line_for(second)]
 
 
+def test_of_two_outcomes_that_are_reported_together_the_later_stands(fleet, alice, desk):
+    desk.client.activity("working")
+    alice.sees((sent := alice.send(desk.address, "hello")).id, "received")
+    fleet.stop_coordinator()
+    desk.client.activity("waiting")
+    desk.await_obstacle("waiting for a person")
+    desk.client.activity("idle")
+    desk.await_rest()
+    fleet.start_coordinator()
+    await_outcome(alice, sent, "submitted")
+
+
 def test_a_session_that_says_it_is_working_or_waiting_is_not_interrupted(alice, desk):
     desk.client.activity("waiting")
     urgent = alice.send(desk.address, "stop", priority="now")
