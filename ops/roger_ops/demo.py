@@ -38,7 +38,7 @@ class Agent:
         hello = Hello(session=self.session, alias=alias, workspace="demo", pid=os.getpid(), transcript=transcript)
         hello.cwd = str(fleet.folder)
         self.client = Client(hello, config=fleet.config(host))
-        self.client.address()
+        self.client.whoami()  # a hello alone does not wait long for the registration
 
     def save(self, text: str) -> None:
         with self._transcript.open("a") as file:

@@ -18,6 +18,13 @@ COORDINATOR = "coordinator"
 _START_SECONDS = 300  # the first start may fetch Postgres
 
 
+def free_port() -> int:
+    """It is left in TIME_WAIT, so for a minute the kernel gives it only to a server that asks for it by number."""
+    with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
+        return int(probe.getsockname()[1])
+
+
 class LocalFleet:
     def __init__(self, folder: Path, **coordinator_settings: Any) -> None:
         self.folder = folder
@@ -25,8 +32,7 @@ class LocalFleet:
         # The user's own settings must not aim any of this at their real fleet.
         keep = ("ROGER_WILCO_POSTGRES_BIN", "ROGER_WILCO_CACHE_DIR")
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("ROGER_WILCO_") or k in keep}
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         settings = {"listen": f"127.0.0.1:{self.port}", "stateDir": ".", **coordinator_settings}
         configs.write(str(self.config(COORDINATOR)), settings)
 

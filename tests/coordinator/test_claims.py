@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
-import httpx
 import pytest
 
 from roger_contract.errors import RogerError
@@ -116,8 +117,10 @@ def test_a_waiting_claim_is_woken_by_a_release_or_an_expiry(fleet, alice, bob):
 
 def test_a_caller_that_stopped_waiting_is_granted_nothing(fleet, alice, bob):
     alice.claim(["k"])
-    with pytest.raises(httpx.ReadTimeout):
-        fleet.host("b").http(bob.id).post("claim", json={"keys": ["k"], "wait": 600}, timeout=0.3)
+    with closing(HTTPConnection("127.0.0.1", fleet.coordinator.port)) as caller:
+        headers = {"Authorization": f"Bearer {bob.host.credential}", "Roger-Session": bob.id}
+        caller.request("POST", "/v1/claim", '{"keys": ["k"], "wait": 600}', headers)
+        fleet.await_blocked("claims")
     until(lambda: not fleet.coordinator.wakeups.watches("claims"), "the request to be dropped")
     alice.release(["k"])
     assert held(alice) == {}

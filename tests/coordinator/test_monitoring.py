@@ -4,6 +4,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from roger_ops.local_fleet import free_port
 from tests.support.failures import refused
 
 
@@ -39,10 +40,9 @@ def test_the_coordinators_metrics(fleet, alice, bob):
 
 
 def test_the_daemons_metrics(fleet, alice):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        listen = f"127.0.0.1:{probe.getsockname()[1]}"
-        with refused("bad_config", listen):
-            fleet.host("clash", metricsListen=listen)
+    listen = f"127.0.0.1:{(port := free_port())}"
+    with socket.create_server(("127.0.0.1", port)), refused("bad_config", listen):
+        fleet.host("clash", metricsListen=listen)
     with refused("bad_config", "loopback"):
         fleet.host("open", metricsListen="0.0.0.0:7074")
     watched = fleet.host("watched", metricsListen=listen).agent("watched")

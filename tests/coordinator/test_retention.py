@@ -100,7 +100,7 @@ def test_clean_up_goes_in_small_batches(fleet, alice, bob, monkeypatch):
 
 def test_numbers_go_on_after_a_registration_has_expired(fleet, alice):
     cron = fleet.host("a").client(script="cron", workspace="app")
-    cron.address()
+    cron.whoami()
     sent = [alice.send("cron", "old").id for _ in range(2)]
     fleet.advance(100), fleet.advance(8 * DAY)
     cron.check()

@@ -102,7 +102,7 @@ def test_damage_that_shows_only_in_use_is_never_offered_and_needs_no_manual_step
         Client("sender", config=processes.config("a"), workspace="app") as sender,
         Client("reader", config=processes.config("b"), workspace="app", alias="reader", transcript="t.jsonl") as reader,
     ):
-        reader.address()
+        reader.whoami()
         sent = sender.send("reader", "do not deploy")
         until(lambda: sender.status(sent.id).state == "received", "the receipt")
         processes.stop("b")

@@ -18,7 +18,9 @@ def proxy(fleet):
 
 @pytest.fixture
 def carol(fleet, proxy):
-    return fleet.host("behind", coordinatorUrl=proxy.url).agent("carol")
+    host = fleet.host("behind", coordinatorUrl=proxy.url)
+    until(host.parts.journal.position, "the daemon's first, empty batch")  # which must not meet a test's fault
+    return host.agent("carol")
 
 
 def drained(agent):
@@ -212,7 +214,6 @@ def test_one_senders_mail_that_breaks_its_batch_holds_up_no_other_sender(fleet, 
 
 
 def test_after_one_timeout_nothing_waits_for_a_hung_coordinator(proxy, carol, bob, monkeypatch):
-    until(lambda: carol.host.parts.journal.position(), "the daemon's first, empty batch")
     proxy.paths.clear()
     with monkeypatch.context() as patch:
         patch.setattr(link, "_ANSWER_SECONDS", 0.5)

@@ -37,7 +37,7 @@ def test_a_queued_send_survives_sigkill_of_its_daemon(processes):
         Client(hello(processes, "alice"), config=processes.config("a")) as alice,
         Client(hello(processes, "bob"), config=processes.config("b")) as bob,
     ):
-        bob.address()
+        bob.whoami()
         processes.stop("coordinator", signal.SIGKILL)
         sent = [alice.send("bob", str(n)) for n in range(3)]
         assert {s.state for s in sent} == {"queued"}
@@ -65,6 +65,7 @@ async def test_thirty_sessions_send_a_hundred_messages_each_to_one_another(proce
     clients = [
         AsyncClient(hello(processes, name), config=processes.config("ab"[n % 2])) for n, name in enumerate(names)
     ]
+    await asyncio.gather(*(client.whoami() for client in clients))  # a hello waits only briefly for the registration
     await asyncio.gather(*(client.listen() for client in clients))
     sends = (client.send(names[(n + 1 + k % 29) % 30], str(k)) for k in range(100) for n, client in enumerate(clients))
     sent = await asyncio.gather(*sends)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.rig.waiting import until
 from tests.support.fleet import ROGER
 
 ROOT = Path(__file__).parents[2]
@@ -62,7 +63,7 @@ def test_hosts_are_added_listed_and_revoked(tmp_path):
     config = ("--config", folder / "coordinator.json")
     with up("--dir", folder, "--port", 0) as (_, started):
         assert started["config"] == str(folder / "host.json")
-        assert answer("address", "--config", folder / "host.json")["online"]
+        until(lambda: answer("address", "--config", folder / "host.json")["online"], "its daemon to connect")
         assert roger("host", "add", "second", *config, "--write", written).returncode == 0
     values = json.loads(written.read_text())
     assert (values["coordinatorUrl"], Path(values["stateDir"]).parent) == (started["url"], written.parent)

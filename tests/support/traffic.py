@@ -64,7 +64,7 @@ def traffic(fleet):
             goal = len(sent) + 20
             until(lambda: len(seen) > goal or sending.done(), "mail to flow", timeout=100)
 
-        bob.address()
+        bob.whoami()
         sending, reading = pool.submit(keep_sending), pool.submit(lambda: until(read, "all the mail", timeout=170))
         try:
             flows()

@@ -19,6 +19,7 @@ def test_the_board_and_the_rank_picker_need_no_model(start, peer, fleet):
     peer.claim(["path:src/**"], note=f"rewriting {ESCAPES}")
     pi = start(PiTui, ROGER_WILCO_ALIAS="worker")
     peer.finds(pi, "gone", address=stale.at)
+    peer.finds(pi, "idle")
     tui = pi.harness
 
     tui.submit("/roger")

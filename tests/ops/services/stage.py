@@ -1,7 +1,6 @@
 """What these tests share: the real command, free ports and logs."""
 
 import json
-import socket
 import subprocess
 
 from roger_ops import configs
@@ -15,11 +14,6 @@ def roger(*arguments):
     done = subprocess.run([ROGER, *map(str, arguments)], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert "Traceback" not in done.stderr, done.stderr
     return done
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def amend(path, **values):

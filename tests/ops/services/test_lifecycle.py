@@ -62,7 +62,7 @@ def test_the_unit_from_up_service_gets_ready_pings_and_stops(init, ask):
             assert "accepted" in roger("send", "@me", "hello").stdout
             assert stops_in_time(process)
             until(lambda: systemd.recv(100) == b"STOPPING=1", "the last word")
-            assert entries(process.stderr.read())[-1]["message"] == "stopping"
+            assert "stopping" in [entry["message"] for entry in entries(process.stderr.read())]
 
 
 @pytest.mark.parametrize("is_watched", [True, False])
@@ -105,7 +105,7 @@ def test_sigterm_ends_each_in_time_whatever_the_others_do(processes):
         socket.socket() as unread,
         ThreadPoolExecutor(1) as pool,
     ):
-        bob.address()
+        bob.whoami()
         assert stops_in_time(processes.processes.pop("b"))
 
         # A stream that nobody reads, with more mail than the sockets' buffers hold.

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from roger_ops.local_fleet import free_port
 from roger_ops.postgres import account
-from tests.ops.services.stage import amend, entries, free_port, local_fleet
+from tests.ops.services.stage import amend, entries, local_fleet
 from tests.rig import debian
 from tests.rig.waiting import until
 from tests.support.traffic import traffic

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -10,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from roger_ops import configs
+from roger_ops.local_fleet import free_port
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
 
@@ -72,8 +72,7 @@ def first_machine(tmp_path, database_url, *entry):
 
 def test_up_grows_with_its_addresses_and_mail(tmp_path, database_url):
     first, second = first_machine(tmp_path, database_url), Machine(tmp_path / "second")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with first.running("up", "--port", str(port)):
         address = first.roger("address", "--as", "early")["address"]
         first.roger("send", "early", "from before")
