@@ -59,5 +59,10 @@ def check_owner(values: dict[str, Any], path: str, wanted: str) -> None:
 
 def resolve(value: str, config_path: str) -> str:
     """A path in a config is relative to the file, so that it means the same from every folder."""
+    try:
+        os.fsencode(value)
+    except UnicodeEncodeError:
+        problem = f"this locale cannot spell the path {value!a}. Use a UTF-8 locale, or another path"
+        raise RogerError("bad_config", f"{config_path}: {problem}.") from None
     folder = os.path.dirname(os.path.realpath(config_path))
     return os.path.normpath(os.path.join(folder, os.path.expanduser(value.strip())))

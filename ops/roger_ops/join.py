@@ -18,6 +18,8 @@ from roger_ops.services import command as services
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
+_LONGEST_CODE = 8192  # bytes: a URL, a name, a fingerprint and a secret
+
 
 def main(argv: list[str]) -> int:
     parser = Parser("join", "Make this machine a host of a fleet: write its config, and check the link.")
@@ -28,7 +30,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
     with trust.secrets_hidden():
         args = parser.parse_args(argv)
-        code = trust.read_code(trust.INVITATION, sys.stdin.readline() if args.code == "-" else args.code)
+        code = trust.read_code(trust.INVITATION, _piped() if args.code == "-" else args.code)
         path = os.path.abspath(os.path.expanduser(args.config or config.host_config_path(os.environ)))
         is_rotation = os.path.exists(path) and os.path.getsize(path) > 0
         values = _present(code, path) if is_rotation else _fresh(code, path)
@@ -45,6 +47,12 @@ def main(argv: list[str]) -> int:
     else:
         terminal.say(*news, *_welcome(joined, code.url, path, is_running=args.service))
     return 0
+
+
+def _piped() -> str:
+    """All of it, since a mail may have wrapped the code. At a terminal, Enter ends it."""
+    raw = sys.stdin.buffer.readline() if sys.stdin.isatty() else sys.stdin.buffer.read(_LONGEST_CODE)
+    return raw.decode("utf-8-sig", errors="replace")
 
 
 def _install_service(path: str) -> tuple[dict[str, str], list[str]]:

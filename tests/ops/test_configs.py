@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from roger_contract.errors import RogerError
 from roger_ops import configs
 from roger_wilco import channel
 from tests.support.failures import refused
@@ -36,6 +37,11 @@ def test_paths_mean_the_same_from_every_folder(path, own_home, monkeypatch):
         str(path.parent / "state"),
         str(path.parent.parent / "ca.pem"),
     )
+
+
+def test_a_path_that_the_locale_cannot_spell_is_named(path):
+    with pytest.raises(RogerError, match="this locale cannot spell the path"):
+        channel.socket_path(saved(path, stateDir="\ud800"))  # half a character, which no locale can
 
 
 def test_a_flag_overrides_a_variable_which_overrides_the_file(path, monkeypatch):

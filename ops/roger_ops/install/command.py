@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
     outcomes = [report.carry_out(harness, setup, dry_run=args.dry_run) for harness in harnesses]
     notes = [f"{_titles(asking)} will ask before using the roger_* tools. --approve allows them."] if asking else []
     if not os.path.exists(path := setup.config or config.host_config_path({})):
-        notes.append(f"There is no host config at {path} yet. `roger up` makes one.")
+        notes.append(f"There is no host config at {path} yet. `roger up` or `roger join CODE` makes one.")
     result: report.Json = {"dryRun": args.dry_run, "harnesses": outcomes, "notes": notes}
     if others or not harnesses:
         result |= {"snippet": _snippet(setup), "skill": SKILL}

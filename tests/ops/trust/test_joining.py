@@ -1,3 +1,4 @@
+import io
 import json
 import logging
 import stat
@@ -31,6 +32,13 @@ def test_a_machine_joins_over_tls_with_one_code(fleet, secure, alice, own_home, 
     assert [message["id"] for message in far.take()] == [sent.id]
     assert (secure.listed("laptop")["live"], secure("host", "list")["invitations"]) == (True, [])
     assert "has been used" in secure.refusal("join", code, "--config", "second.json")
+
+
+def test_a_code_is_read_from_a_file_that_a_mail_has_wrapped(admin, monkeypatch):
+    code = admin.invite("laptop")
+    saved = f"\r\n{code[:60]}\r\n{code[60:]}\r\n".encode("utf-8-sig")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(saved)))
+    assert admin("join", "-")["hostId"] == "laptop"
 
 
 def test_a_code_expires_and_is_replaced_or_withdrawn(fleet, admin):
