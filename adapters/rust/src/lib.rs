@@ -59,3 +59,8 @@ pub use stream::Stream;
 
 /// The protocol that this crate speaks. The other side decides whether it can, and says which side to upgrade.
 pub const PROTOCOL: u32 = 1;
+
+/// So that `cargo test` compiles the README's example.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

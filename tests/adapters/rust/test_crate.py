@@ -17,6 +17,7 @@ def own_tests():
 def test_its_own_tests_pass(own_tests):
     assert own_tests.returncode == 0, own_tests.stdout
     assert "test overlaps_of_keys ... ok" in own_tests.stdout
+    assert "- Readme (line" in own_tests.stdout
 
 
 def test_each_of_its_operations_works_against_a_fleet(built, fleet, bare_config):

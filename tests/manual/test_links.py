@@ -1,8 +1,6 @@
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+from tests.manual.pages import PAGES, ROOT
 
 
 def anchors(page):

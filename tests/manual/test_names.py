@@ -1,0 +1,76 @@
+"""What the manual, the help and the error messages tell people to type exists, whether or not a test can run it."""
+
+import re
+import shlex
+from contextlib import suppress
+
+import pytest
+
+from roger_ops import completion
+from roger_ops.main import dispatch
+from roger_wilco import tools
+from roger_wilco.commands.arguments import Parser
+from tests.manual.pages import BLOCKS, PAGES, ROOT
+
+SOURCES = [
+    path
+    for package in ROOT.glob("*/roger_*")
+    for path in package.rglob("*")
+    if path.suffix in (".py", ".ts", ".js", ".md")
+]
+
+
+class Parsed(Exception):
+    pass
+
+
+@pytest.fixture(scope="module")
+def words():
+    """What may follow each command, by its real parser."""
+    return completion._words() | {("hook",): ["--config", "--wait"]}
+
+
+def commands(script):
+    """The arguments of each `roger` in a shell script."""
+    for line in script.splitlines():
+        if found := re.search(r"(?:^|\s)roger ([a-z].*)", re.sub(r"(^|\s)#\s.*", "", line)):
+            yield shlex.split(re.sub(r"\$\(.*?\)", "OUTPUT", re.split(r" [<>|] ", found[1])[0]))
+
+
+def test_every_command_in_a_block_or_in_the_help_parses(words, monkeypatch):
+    def parse_only(parse):
+        def stop(self, *arguments):
+            parse(self, *arguments)
+            raise Parsed
+
+        return stop
+
+    helps = [completion._help(*command).partition("\nexamples:")[2] for command in words if command]
+    lines = [argv for script in (*(b.text for b in BLOCKS if b.language == "sh"), *helps) for argv in commands(script)]
+    for method in ("parse_args", "parse_intermixed_args"):
+        monkeypatch.setattr(Parser, method, parse_only(getattr(Parser, method)))
+    assert len(lines) > 80
+    for argv in lines:
+        with suppress(Parsed):
+            pytest.fail(f"roger {shlex.join(argv)} gave {dispatch(argv)} before any parser saw it")
+
+
+def test_every_command_and_option_in_the_prose_exists(words):
+    unknown = []
+    for path in (*PAGES, *SOURCES):
+        for quoted in re.findall(r"`roger ([a-z][^`\\\n]*)\\?`", path.read_text()):
+            name, action, *_ = [*quoted.split(), ""]
+            actions = [command for command in words if len(command) == 2 and command[0] == name]
+            command = (name, action) if actions and action.isalpha() and action.islower() else (name,)
+            flags = set(re.findall(r"--[a-z-]+", quoted)) - {"--help"}
+            if command not in words or not flags <= set(words[command]):
+                unknown.append(f"{path.name}: roger {quoted}")
+    assert unknown == []
+
+
+def test_every_tool_and_make_target_in_the_manual_exists():
+    manual = "\n".join(page.read_text() for page in PAGES)
+    targets = re.findall(r"(?m)^([a-z-]+):", (ROOT / "Makefile").read_text())
+    assert set(re.findall(r"(?m)(?:^|`)make ([a-z-]+)", manual)) <= set(targets)
+    listed = re.findall(r"(?m)^\| `(roger_\w+)` \|", (ROOT / "docs/mcp.md").read_text())
+    assert sorted(listed) == sorted(tool["name"] for tool in tools())
