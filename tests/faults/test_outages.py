@@ -1,9 +1,8 @@
 """Single situations that overlapping faults bring about only now and then."""
 
 import asyncio
-
-import httpx
-import pytest
+from contextlib import closing
+from http.client import HTTPConnection
 
 from roger_contract.limits import DAY
 from tests.rig.waiting import until
@@ -39,9 +38,10 @@ def test_a_release_whose_caller_has_given_up_ends_no_claim(fleet, alice):
     waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 
     def give_up():
-        with pytest.raises(httpx.ReadTimeout):
-            alice.host.http(alice.id).post("release", json={"keys": ["deploy"]}, timeout=0.5)
-        until(lambda: fleet.sql(waiting), "the release to be held up")
+        with closing(HTTPConnection("127.0.0.1", fleet.coordinator.port)) as caller:
+            headers = {"Authorization": f"Bearer {alice.host.credential}", "Roger-Session": alice.id}
+            caller.request("POST", "/v1/release", '{"keys": ["deploy"]}', headers)
+            until(lambda: fleet.sql(waiting), "the release to be held up")
 
     async def hold_up(tx):
         await tx.db.execute("SELECT FROM claim_scopes FOR UPDATE")
