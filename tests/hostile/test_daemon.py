@@ -116,7 +116,7 @@ def test_a_gigabyte_in_one_line_is_read_once(target, kind):
         with path.open("a") as file:
             file.write(text)
         assert ask(peer, "verify", {})["result"]["count"] == pending
-    assert (target.bob.status(sent.id).state == "delivered") == (kind == "plain")
+    until(lambda: (target.bob.status(sent.id).state == "delivered") == (kind == "plain"), "the host's report")
     path.unlink()
 
 
