@@ -3,9 +3,12 @@
 import re
 import shlex
 from contextlib import suppress
+from dataclasses import fields
 
 import pytest
 
+from roger_contract import wire
+from roger_contract.settings import CoordinatorSettings, HostSettings, Policy
 from roger_ops import completion
 from roger_ops.main import dispatch
 from roger_wilco import tools
@@ -74,3 +77,15 @@ def test_every_tool_and_make_target_in_the_manual_exists():
     assert set(re.findall(r"(?m)(?:^|`)make ([a-z-]+)", manual)) <= set(targets)
     listed = re.findall(r"(?m)^\| `(roger_\w+)` \|", (ROOT / "docs/mcp.md").read_text())
     assert sorted(listed) == sorted(tool["name"] for tool in tools())
+
+
+def test_the_manual_has_every_setting_and_no_variable_that_nothing_reads():
+    settings = [field.name for model in (CoordinatorSettings, Policy, HostSettings) for field in fields(model)]
+    page = (ROOT / "docs/configuration.md").read_text()
+    first_cells = " ".join(re.findall(r"(?m)^\| ([^|]+)", page))
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(map(wire.key_of, settings))
+
+    def variables(paths):
+        return {name for path in paths for name in re.findall(r"ROGER_WILCO_([A-Z_]+)", path.read_text())}
+
+    assert variables(PAGES) - variables(SOURCES) - {name.upper() for name in settings} == set()
