@@ -78,7 +78,7 @@ def seconds(text: str) -> float:
     try:
         return float(text) if (parsed := durations.parse(text)) is None else parsed
     except ValueError:
-        raise argparse.ArgumentTypeError(f"give seconds, or a time such as 10m, 2h or 7d, not {text[:40]!r}") from None
+        raise argparse.ArgumentTypeError(f"give seconds, or a time such as 10m, 2h or 7d, not {text!r}") from None
 
 
 def add_fields(parser: Parser, fields: list[Json]) -> None:
