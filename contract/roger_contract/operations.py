@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, cast
 
 from roger_contract.models import claims, doorbell, entities, health, leases, link, local, messages, rooms, sessions
@@ -24,11 +25,11 @@ class Operation(Generic[P, R]):
     help: str
     scope: Scope
 
-    @property
+    @cached_property
     def request(self) -> type[Any]:
         return cast("type[Any]", self.build)
 
-    @property
+    @cached_property
     def path(self) -> str:
         return f"/v1/{self.name}"
 

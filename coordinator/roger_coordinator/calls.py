@@ -34,7 +34,7 @@ async def perform(database: Database, wakeups: Wakeups, handler: Handler[R], ori
     if patience(request):
         origin = replace(origin, call=ids.mint())
 
-    async def attempt() -> R | Later[R]:
+    async def attempt() -> "R | Later[R]":
         return await database.transact(lambda tx: handler(tx, request), origin)
 
     answer = await attempt()

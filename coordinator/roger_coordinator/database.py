@@ -1,6 +1,6 @@
-"""Postgres: connections, transactions, and the driver's errors translated into ours."""
+"""Postgres: transactions, and the driver's errors translated into ours."""
 
-import json
+import asyncio
 import logging
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -13,11 +13,13 @@ import asyncpg
 from roger_contract.errors import RogerError
 from roger_contract.settings import Policy
 from roger_coordinator import topics
+from roger_coordinator.forecast import Forecast, Seen
 from roger_coordinator.handover import Bundle, Handover
 from roger_coordinator.metrics import Metrics
+from roger_coordinator.pool import TIMEOUT_SECONDS, Pool
 
 if TYPE_CHECKING:
-    Connection: TypeAlias = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
+    Connection: TypeAlias = asyncpg.Connection[Any]
 
 log = logging.getLogger(__name__)
 
@@ -25,21 +27,8 @@ T = TypeVar("T")
 Row: TypeAlias = asyncpg.Record
 Fields: TypeAlias = Row | dict[str, Any]  # a row, which may have come as JSON
 
-TIMEOUT_SECONDS = 20  # asyncpg has none of its own, and would hang on a dead server
-_CONNECTIONS = 10
 _ATTEMPTS = 8
-
-# Every query here walks an index. Queue-like tables swing between empty and huge faster than their
-# statistics do, and a plan that was cached for the one is ruinous for the other. With the choice made
-# here, planning anew for each call would only cost time. A replica that is frozen or cut off in the middle of
-# a transaction holds inboxes locked, and so all mail to them, until Postgres takes it for idle.
-_SESSION_SETTINGS = """
-    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-    SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
-    SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '10s';
-    PREPARE admit(text) AS SELECT FROM credentials WHERE digest = decode($1, 'hex') AND expires_at > clock();
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
-"""
+_RACES = (asyncpg.TransactionRollbackError, asyncpg.UniqueViolationError)
 
 
 class Stale(Exception):
@@ -73,6 +62,7 @@ class Tx:
     settled: list[tuple[str, float]] = field(default_factory=list)  # states and ages, counted after it
     announced: set[str] = field(default_factory=set)
     handover: Handover = field(default_factory=Handover)
+    seen: Seen = field(default_factory=Seen)
 
     def announcement(self) -> str:
         """A NOTIFY's payload, with what has changed since the last."""
@@ -91,20 +81,18 @@ def _new_signature() -> str:
 
 @dataclass
 class Database:
-    pool: "asyncpg.Pool[Any]"
+    pool: Pool
     namespace: str
     policy: Policy
     metrics: Metrics = field(default_factory=Metrics)
+    forecast: Forecast = field(default_factory=Forecast)
     # This process hears of its own commits at once, and knows their NOTIFY by its first word.
     on_commit: Callable[[set[str], dict[str, Bundle]], None] = lambda *_: None
     signature: str = field(default_factory=_new_signature)
-    on_connect: Callable[[str], None] = lambda _: None  # with the run of Postgres that a new connection has reached
+    name: str = field(default_factory=_new_signature)  # among the listeners
 
-    @asynccontextmanager
-    async def connection(self) -> "AsyncIterator[Connection]":
-        with translated_errors():
-            async with self.pool.acquire(timeout=TIMEOUT_SECONDS) as connection:
-                yield connection
+    def connection(self) -> "_Loan":
+        return _Loan(self.pool)
 
     async def transact(self, work: Callable[[Tx], Awaitable[T]], origin: Origin | None = None) -> T:
         """Return only after the commit. `work` may run more than once, and must not catch SQL errors."""
@@ -113,7 +101,7 @@ class Database:
                 tx = Tx(db, self.namespace, self.policy, origin or Origin(), self.signature)
                 try:
                     return await self._attempt(tx, work)
-                except (Stale, asyncpg.TransactionRollbackError, asyncpg.UniqueViolationError) as race:
+                except (Stale, *_RACES) as race:
                     log.debug("running a transaction again after %s", type(race).__name__)
         raise RogerError("unavailable", "The request kept colliding with others. Try again.")
 
@@ -133,14 +121,60 @@ class Database:
             if await db.execute("COMMIT") != "COMMIT":
                 raise AssertionError("an SQL error was caught, and the transaction is rolled back")
         except BaseException:
-            # It may have been committed, or may be yet. Under a new signature, its own NOTIFY will be heeded.
-            self.signature = _new_signature()
-            self.on_commit(tx.announced, {})
+            self._in_doubt(tx)
             raise
+        await self._committed(tx)
+        return result
+
+    async def try_once(self, work: Callable[[Tx], Awaitable[T]], origin: Origin) -> T:
+        """No transaction is begun: the work's only statement is its `commit_in_one`."""
+        async with self.connection() as db:
+            return await work(Tx(db, self.namespace, self.policy, origin, self.signature))
+
+    async def commit_in_one(self, tx: Tx, statement: str, arguments: tuple[object, ...]) -> Any:
+        """The statement's value, which is None if it wrote nothing."""
+        asyncio.get_running_loop().call_soon(tx.handover.prepare)
+        try:
+            value = await tx.db.fetchval(statement, *arguments)
+        except _RACES:
+            return None
+        except BaseException:
+            self._in_doubt(tx)
+            raise
+        if value is not None:
+            await self._committed(tx)
+        return value
+
+    async def _committed(self, tx: Tx) -> None:
         if tx.announced:
             self.on_commit(tx.announced, tx.handover.whole())
+            await asyncio.sleep(0)  # the streams go first
+        self.forecast.learn(tx.seen)
         self.metrics.observe(tx.settled)
-        return result
+
+    def _in_doubt(self, tx: Tx) -> None:
+        """It may have been committed, or may be yet. Under a new signature, its own NOTIFY will be heeded."""
+        self.signature = _new_signature()
+        self.on_commit(tx.announced, {})
+
+
+class _Loan:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    async def __aenter__(self) -> "Connection":
+        try:
+            self._db = await self._pool.take()
+        except Exception:
+            with translated_errors():
+                raise
+        return self._db
+
+    async def __aexit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self._pool.give_back(self._db, is_sound=error is None or isinstance(error, RogerError))
+        if error:
+            with translated_errors():
+                raise error
 
 
 @contextmanager
@@ -179,43 +213,13 @@ async def connect(url: str) -> "asyncpg.Connection[Any]":
             raise _bad_url() from None
 
 
-class _Pooled(asyncpg.Connection):
-    async def close(self, *, timeout: float | None = None) -> None:
-        """The pool closes in a task that nobody awaits, and a polite farewell to a dead server would fail there."""
-        self.terminate()
-
-
 @asynccontextmanager
 async def opened(url: str, namespace: str, policy: Policy) -> AsyncIterator[Database]:
-    async def prepare(db: "asyncpg.Connection[Any]") -> None:
-        await _prepare(db)
-        database.on_connect(await db.fetchval("SELECT run()"))
-
-    pool = await asyncpg.create_pool(
-        url,
-        min_size=0,
-        max_size=_CONNECTIONS,
-        timeout=TIMEOUT_SECONDS,
-        command_timeout=TIMEOUT_SECONDS,
-        connection_class=_Pooled,
-        init=prepare,
-        reset=_keep,
-    )
-    database = Database(pool, namespace, policy)
+    pool = Pool(url)
     try:
-        yield database
+        yield Database(pool, namespace, policy)
     finally:
-        pool.terminate()
-
-
-async def _prepare(db: "asyncpg.Connection[Any]") -> None:
-    await db.execute(_SESSION_SETTINGS)
-    for kind in ("json", "jsonb"):
-        await db.set_type_codec(kind, encoder=json.dumps, decoder=json.loads, schema="pg_catalog")
-
-
-async def _keep(db: "asyncpg.Connection[Any]") -> None:
-    """Nothing outlives a transaction here, so asyncpg's reset would only cost a round trip."""
+        pool.expire()
 
 
 def _bad_url() -> RogerError:

@@ -4,11 +4,14 @@ It is only a short cut. A stream that cannot be sure that these come next reads 
 """
 
 import time
-from collections import Counter
 from dataclasses import dataclass, field
 
-from roger_contract import limits
-from roger_contract.models.link import Incoming
+from roger_contract import limits, wire
+from roger_contract.models.link import Event, Incoming
+
+
+def framed(event: Event) -> bytes:
+    return b"data: %b\n\n" % wire.encode(event)
 
 
 @dataclass
@@ -18,17 +21,22 @@ class Bundle:
     began: float  # when the transaction did, by the monotonic clock
     deliveries: list[Incoming] = field(default_factory=list)
     leading: set[tuple[str, int]] = field(default_factory=set)  # sessions and numbers with nothing unsettled ahead
+    _framed: bytes = b""
+
+    def framed(self) -> bytes:
+        self._framed = self._framed or framed(Event(deliveries=self.deliveries))
+        return self._framed
 
 
 class Handover:
     def __init__(self) -> None:
         self._began, self._size = time.monotonic(), 0
-        self._numbered: Counter[str] = Counter()
+        self._numbered: dict[str, int] = {}
         self._bundles: dict[str, Bundle] = {}
 
     def count(self, host: str) -> None:
         """The host has new mail. It may be an old delivery under a new number, which is then missing here."""
-        self._numbered[host] += 1
+        self._numbered[host] = self._numbered.get(host, 0) + 1
 
     def add(self, host: str, delivery: Incoming, *, is_alone: bool) -> None:
         self._size += len(delivery.envelope)
@@ -37,6 +45,11 @@ class Handover:
             bundle.deliveries.append(delivery)
             if is_alone:
                 bundle.leading.add((delivery.session, delivery.seq))
+
+    def prepare(self) -> None:
+        """For the time in which Postgres is busy with the commit."""
+        for bundle in self._bundles.values():
+            bundle.framed()
 
     def whole(self) -> dict[str, Bundle]:
         """The bundles that have all of their host's new mail."""

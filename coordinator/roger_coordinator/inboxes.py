@@ -4,13 +4,14 @@ A delivery takes its number from its recipient's row, which stays locked until t
 therefore commit in order and without gaps, which a Postgres sequence would not promise.
 """
 
-import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+from pydantic_core import to_json
 
 from roger_contract import addresses, envelope, ids
 from roger_contract.errors import RogerError
@@ -22,7 +23,7 @@ from roger_contract.states import Move, Priority, Signal, State
 from roger_coordinator import topics
 from roger_coordinator.database import Tx
 
-LOG_LOCK = 0x526F6765_00000002  # shared by writers of messages: see `log`
+LOG_LOCK = 0x526F6765_00000002  # `write_mail` shares it: see `log`
 
 _LOCK = """
     SELECT date_part('epoch', clock()), locked.* FROM (SELECT) AS always LEFT JOIN (
@@ -30,26 +31,7 @@ _LOCK = """
         FROM inboxes WHERE session = ANY($1) ORDER BY session FOR NO KEY UPDATE
     ) AS locked ON true
 """
-_WRITE = """
-    WITH new_messages AS (
-        INSERT INTO messages (id, sender, subject, type, priority, re, thread, move, room, is_reaction, sent_at, tail,
-                              review_at)
-        SELECT m.*, $2 FROM pg_advisory_xact_lock_shared($1), unnest($5::new_message[]) AS m
-    ), new_deliveries AS (
-        INSERT INTO deliveries (message_id, recipient, priority, signal, from_person, alert, expires_at, head,
-                                seq, state, settled_at, reason)
-        SELECT * FROM unnest($6::new_delivery[])
-    ), counted AS (
-        UPDATE inboxes SET (last_seq, pending, pending_quiet, held, windows, wakes) =
-                           (n.last_seq, n.pending, n.pending_quiet, n.held, n.windows::jsonb, n.wakes::jsonb)
-        FROM unnest($7::new_counts[]) AS n WHERE inboxes.session = n.session
-    ), decided AS (
-        INSERT INTO sends (id, sender, key, fingerprint, message_id, refused, error, cancelled)
-        SELECT id, sender, key, fingerprint, message_id, refused::jsonb, error::jsonb, cancelled
-        FROM unnest($8::new_send[])
-    )
-    SELECT pg_notify($3, $4)
-"""
+_WRITE = "SELECT write_mail($1, $2, $3, $4, $5, $6)"
 
 
 @dataclass
@@ -141,7 +123,10 @@ class Mailbag:
         for now, *row in await self.tx.db.fetch(_LOCK, wanted):
             self.seconds = now
             if row[0] is not None:
-                self.inboxes[row[0]] = Inbox(*row)
+                self.keep(Inbox(*row))
+
+    def keep(self, inbox: Inbox) -> None:
+        self.inboxes[inbox.session] = self.tx.seen.inboxes[inbox.session] = inbox
 
     def is_open(self, session: str) -> bool:
         return session in self.inboxes and self.inboxes[session].open
@@ -283,26 +268,20 @@ class Mailbag:
         return letter.id
 
     async def flush(self) -> None:
-        if not (self._messages or self._touched or self.decided):
-            return
-        recent, inboxes = self.seconds - MINUTE, []
+        if self._messages or self._touched or self.decided:
+            await self.tx.db.execute(_WRITE, *self.rows())
+
+    def rows(self) -> tuple[object, ...]:
+        """Empties the bag into the arguments of `write_mail`. The announcement goes along, to spare a round trip."""
+        recent, counts = self.seconds - MINUTE, []
         for i in self._touched.values():
-            windows = {sender: window for sender, window in i.windows.items() if window[0] > recent}
-            inboxes.append(
-                (i.session, i.last_seq, i.pending, i.pending_quiet, i.held, json.dumps(windows), json.dumps(i.wakes))
-            )
-        await self.tx.db.execute(
-            _WRITE,
-            LOG_LOCK,
-            self.now + timedelta(seconds=self.tx.policy.retention_seconds),
-            topics.CHANNEL,
-            self.tx.announcement(),  # here, to spare every send a round trip
-            self._messages,
-            self._deliveries,
-            inboxes,
-            self.decided,
-        )
+            i.windows = {sender: window for sender, window in i.windows.items() if window[0] > recent}
+            windows, woken = to_json(i.windows).decode(), to_json(i.wakes).decode()
+            counts.append((i.session, i.last_seq, i.pending, i.pending_quiet, i.held, windows, woken))
+        review = _moment(self.seconds + self.tx.policy.retention_seconds)
+        rows = (review, self.tx.announcement(), self._messages, self._deliveries, counts, self.decided)
         self._messages, self._deliveries, self._touched, self.decided = [], [], {}, []
+        return rows
 
 
 @lru_cache(maxsize=16)

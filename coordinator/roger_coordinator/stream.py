@@ -4,8 +4,10 @@ It reads a page only when the last one has been written to the socket, and holds
 between. A slow host therefore costs one page of memory, and delays nobody else.
 """
 
+import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
@@ -13,9 +15,9 @@ from roger_contract.models.claims import Claim
 from roger_contract.models.link import Directive, Event, Incoming
 from roger_coordinator import topics
 from roger_coordinator.database import Database, Tx
-from roger_coordinator.handover import Bundle
+from roger_coordinator.handover import Bundle, framed
 from roger_coordinator.trust import daemons, hosts
-from roger_coordinator.wakeups import Wakeups
+from roger_coordinator.wakeups import Wakeups, Watch
 from roger_coordinator.work import claims
 
 # Inboxes take turns, so that one backlog does not hold up the host's other sessions.
@@ -41,6 +43,7 @@ _PAGE = """
 """
 _WAITING = "SELECT session FROM inboxes WHERE session = ANY($2) AND host = $1 AND pending + pending_quiet > 0"
 _FEW_SESSIONS = 64
+_PING = "ping"
 _DIRECTIVES = """
     SELECT number, kind, session, message_id::text AS id, seq, epoch FROM directives
     WHERE host = $1 ORDER BY number LIMIT $2
@@ -54,6 +57,7 @@ class Stream:
         self._host, self._credential, self._replay = host, credential, replay
         self._sent: dict[str, dict[str, int]] = {}  # for each session and epoch, the last number
         self._thin_at = _FEW_SESSIONS
+        self._caught_up = False
         self._directed: set[int] = set()
         self._directed_at = time.monotonic()  # an earlier stream may have carried some
         self._daemon: daemons.Attachment | None = None  # absent for a probe, which commits nothing
@@ -66,43 +70,53 @@ class Stream:
         self._daemon = await self._database.transact(attach)
         self._replay |= self._daemon.replay
 
-    async def events(self) -> AsyncIterator[Event]:
+    async def frames(self) -> AsyncIterator[bytes]:
         """Ends on any trouble. The host then reconnects, and resumes from what Postgres holds."""
-        mail, directives = topics.mail(self._host), topics.directives(self._host)
-        arrivals, ticket = topics.daemons(self._host), self._daemon.ticket if self._daemon else None
-        with self._wakeups.watch(mail, directives, arrivals, topics.PATH_CLAIMS, topics.CREDENTIALS) as watch:
-            yield Event(namespace=self._database.namespace, host=self._host, ticket=ticket, replay=self._replay or None)
-            fired, caught_up = set(watch.wanted), False
+        mail, ticket = topics.mail(self._host), self._daemon.ticket if self._daemon else None
+        others = (topics.directives(self._host), topics.daemons(self._host), topics.PATH_CLAIMS, topics.CREDENTIALS)
+        with self._wakeups.watch(mail, *others) as watch, _pinged(watch):
+            namespace, replay = self._database.namespace, self._replay or None
+            yield framed(Event(namespace=namespace, host=self._host, ticket=ticket, replay=replay))
+            fired = set(watch.wanted)
             while not watch.broken:
-                event, more = Event(), False
-                try:
-                    if topics.CREDENTIALS in fired:
-                        await hosts.authenticate(self._database, self._credential)
-                    if arrivals in fired and not await self._database.transact(self._is_unchallenged):
-                        return
-                    if watch.bundles and mail not in fired:
-                        event.deliveries = self._if_next(watch.bundles.popleft())
-                        fired |= set() if event.deliveries else {mail}
-                    if mail in fired:
+                if watch.bundles and not fired and self._is_next(watch.bundles[0]):
+                    yield watch.bundles.popleft().framed()
+                else:
+                    if watch.bundles:
                         watch.bundles.clear()
-                        event.deliveries, more = await self._page()
-                    if directives in fired:
-                        event.directives = await self._directives()
-                    if topics.PATH_CLAIMS in fired:
-                        event.claims = await self._wakeups.read_together(topics.PATH_CLAIMS, self._path_claims)
-                except RogerError:
-                    return
-                if watch.broken:  # what was read may be from another run of Postgres
-                    return
-                if more:
-                    watch.fire([mail])
-                elif watch.bundles:
+                        fired.add(mail)
+                    event = await self._read(fired, watch)
+                    if event is None or watch.broken:  # what was read may be from another run of Postgres
+                        return
+                    if event.deliveries or event != Event():
+                        yield framed(event)
+                    elif _PING in fired:
+                        yield b": ping\n\n"
+                if watch.bundles:
                     watch.fire(())
-                if not (more or caught_up):
-                    event.caught_up = caught_up = True
-                if event.deliveries or event != Event():
-                    yield event
                 fired = await watch.next()
+
+    async def _read(self, fired: set[str], watch: Watch) -> Event | None:
+        """What Postgres holds on these topics. None ends the stream."""
+        event, more = Event(), False
+        try:
+            if topics.CREDENTIALS in fired:
+                await hosts.authenticate(self._database, self._credential)
+            if topics.daemons(self._host) in fired and not await self._database.transact(self._is_unchallenged):
+                return None
+            if topics.mail(self._host) in fired:
+                event.deliveries, more = await self._page()
+            if topics.directives(self._host) in fired:
+                event.directives = await self._directives()
+            if topics.PATH_CLAIMS in fired:
+                event.claims = await self._wakeups.read_together(topics.PATH_CLAIMS, self._path_claims)
+        except RogerError:
+            return None
+        if more:
+            watch.fire([topics.mail(self._host)])
+        elif not self._caught_up:
+            event.caught_up = self._caught_up = True
+        return event
 
     async def _is_unchallenged(self, tx: Tx) -> bool:
         return self._daemon is None or await daemons.is_unchallenged(tx, self._host, self._daemon)
@@ -110,10 +124,10 @@ class Stream:
     async def _path_claims(self) -> list[Claim]:
         return await self._database.transact(lambda tx: claims.active(tx, paths_only=True))
 
-    def _if_next(self, bundle: Bundle) -> list[Incoming] | None:
-        """Its deliveries, unless one would leave a gap, or may have been recalled already."""
+    def _is_next(self, bundle: Bundle) -> bool:
+        """Unless a delivery would leave a gap, or may have been recalled already. If so, they count as sent."""
         if bundle.began <= self._directed_at or len(self._sent) > self._thin_at:
-            return None
+            return False
         reached: dict[str, Incoming] = {}
         for delivery in bundle.deliveries:
             if (session := delivery.session) not in reached:
@@ -121,10 +135,10 @@ class Stream:
                 if not (
                     delivery.seq == sent + 1 or (delivery.seq > sent and (session, delivery.seq) in bundle.leading)
                 ):
-                    return None
+                    return False
             reached[session] = delivery
         self._sent |= {session: {str(last.epoch): last.seq} for session, last in reached.items()}
-        return bundle.deliveries
+        return True
 
     async def _page(self) -> tuple[list[Incoming] | None, bool]:
         async with self._database.connection() as db:
@@ -150,3 +164,17 @@ class Stream:
         if fresh:
             self._directed_at = time.monotonic()
         return fresh or None
+
+
+@contextmanager
+def _pinged(watch: Watch) -> Iterator[None]:
+    async def ping() -> None:
+        while True:
+            await asyncio.sleep(limits.PING_SECONDS)
+            watch.fire([_PING])
+
+    pinging = asyncio.create_task(ping())
+    try:
+        yield
+    finally:
+        pinging.cancel()

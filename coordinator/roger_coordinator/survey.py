@@ -4,6 +4,7 @@ It only fills what would otherwise load on demand, so whatever it leaves out is 
 which must not come before claims or in two steps, so it looks ahead for direct sends alone.
 """
 
+import time
 from dataclasses import dataclass, field
 
 from roger_contract import addresses
@@ -11,6 +12,7 @@ from roger_contract.addresses import ME, Address, Alias
 from roger_contract.models.link import Outgoing, Position
 from roger_coordinator import journals
 from roger_coordinator.database import Fields, Tx, columns
+from roger_coordinator.forecast import Profile
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes import Inbox, Mailbag
 from roger_coordinator.sessions.directory import Directory
@@ -34,7 +36,7 @@ async def take(tx: Tx, items: list[Outgoing], after: Position | None = None) -> 
         survey.position = after and journals.checked(await tx.db.fetchval("SELECT advance($1)", tx.origin.host), after)
         return survey
     keys = [(item.session, key) for item in items if (key := item.content.key)]
-    advanced, now, found, inboxes, lows, highs, guards, has_repeats = await tx.db.fetchval(
+    advanced, now, found, inboxes, lows, highs, guards, has_repeats, profiles = await tx.db.fetchval(
         "SELECT survey($1, $2, $3, $4, $5, $6, $7, $8)",
         after and tx.origin.host,
         *columns(list(filter(None, ways)), 4),
@@ -45,7 +47,10 @@ async def take(tx: Tx, items: list[Outgoing], after: Position | None = None) -> 
     for sender, holder, heir in found:
         survey.senders[sender["id"]] = sender
         survey.directory.learn([holder] if holder else [], [heir] if heir else [])
-    bag.seconds, bag.inboxes = now, {row["session"]: Inbox(**row) for row in inboxes or []}
+    bag.seconds, tx.seen.clock_ahead = now, now - time.monotonic()
+    for row in inboxes or []:
+        bag.keep(Inbox(**row))
+    tx.seen.profiles |= {session: Profile(*rest) for session, *rest in profiles or []}
     survey.holds.memory.learn(zip(lows, highs, strict=True), guards or [])
     return survey
 

@@ -37,6 +37,10 @@ def session(session_id: str) -> str:
     return f"session:{session_id}"
 
 
+def sessions_in(changed: list[str]) -> list[str]:
+    return [topic.removeprefix("session:") for topic in changed if topic.startswith("session:")]
+
+
 def payload(signature: str, changed: set[str]) -> str:
     joined = " ".join(changed)
     return f"{signature} {joined if len(joined.encode()) <= _PAYLOAD_BYTES else EVERYTHING}"

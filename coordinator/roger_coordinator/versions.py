@@ -3,8 +3,7 @@
 import re
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Scope
 
 from roger_contract import trust, versions, wire
 from roger_contract.errors import RogerError
@@ -15,20 +14,11 @@ _OURS = {(name.lower().encode(), value.encode()) for name, value in versions.HEA
 _TIMELESS = ("/health", trust.CA_PATH)
 
 
-class Gate:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = self._app
-        differs = any(header[0] in _NAMES and tuple(header) not in _OURS for header in scope.get("headers", ()))
-        if differs and scope["path"] not in _TIMELESS:
-            try:
-                (peer := _peer(Headers(scope=scope))).admit()
-                scope["peer"] = peer
-            except RogerError as error:
-                answer = JSONResponse(error.to_wire(), error.status)
-        await answer(scope, receive, send)
+def admit(scope: Scope) -> None:
+    named = {header for header in scope["headers"] if header[0] in _NAMES}
+    if not named <= _OURS and scope["path"] not in _TIMELESS:
+        (peer := _peer(Headers(scope=scope))).admit()
+        scope["peer"] = peer
 
 
 def explain(scope: Scope, error: RogerError) -> RogerError:

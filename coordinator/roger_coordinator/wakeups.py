@@ -14,6 +14,7 @@ from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_coordinator import database, topics
 from roger_coordinator.handover import Bundle
+from roger_coordinator.pool import TIMEOUT_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,17 @@ T = TypeVar("T")
 _PROOF_SECONDS = 5
 _RETRY_SECONDS = 0.5
 _BUNDLES = 2
+
+# `express` announces nothing while its own replica is the only one listed. The lock waits for those that did not.
+_ENLIST = """
+    WITH gone AS (DELETE FROM listeners WHERE name <> $1 AND pid NOT IN (SELECT pid FROM pg_stat_activity))
+    INSERT INTO listeners SELECT $1, pg_backend_pid() FROM pg_advisory_xact_lock(x'526F676500000003'::bigint)
+    ON CONFLICT (name) DO UPDATE SET pid = excluded.pid
+"""
+_IS_LISTED = """
+    WITH gone AS (DELETE FROM listeners WHERE pid NOT IN (SELECT pid FROM pg_stat_activity))
+    SELECT true FROM listeners WHERE name = $1 AND pid = pg_backend_pid()
+"""
 
 
 class Watch:
@@ -54,7 +66,8 @@ class Watch:
 class Wakeups:
     def __init__(self, url: str, pooled: database.Database) -> None:
         self._url, self._pooled = url, pooled
-        pooled.on_commit, pooled.on_connect = self._announce, self._require_run
+        pooled.on_commit = self._announce
+        pooled.pool.on_connect.append(self._require_run)
         self._run, self._closed = "", asyncio.Event()  # of the listening connection
         self._watches: dict[str, set[Watch]] = {}
         self._readings: dict[str, asyncio.Future[Any]] = {}
@@ -115,12 +128,13 @@ class Wakeups:
                 self._run = await db.fetchval("SELECT run()", timeout=_PROOF_SECONDS)
                 await db.add_listener(topics.CHANNEL, self._hear)
                 await self._prove()
+                await db.execute(_ENLIST, self._pooled.name, timeout=TIMEOUT_SECONDS)
             self.listening.set()
             log.info("listening to Postgres")
             with suppress(RogerError), database.translated_errors():
                 await self._hold(db, closed)
             log.warning("lost the connection to Postgres; reconnecting")
-            await self._pooled.pool.expire_connections()  # or each dead one costs a request its timeout
+            self._pooled.pool.expire()  # or each dead one costs a request its timeout
         finally:
             self.break_off()
             db.terminate()
@@ -145,11 +159,13 @@ class Wakeups:
             try:
                 await asyncio.wait_for(closed.wait(), limits.PING_SECONDS)
             except TimeoutError:  # a half-open connection is as silent as an idle fleet
-                await db.execute("SELECT 1", timeout=_PROOF_SECONDS)
+                if not await db.fetchval(_IS_LISTED, self._pooled.name, timeout=_PROOF_SECONDS):
+                    return  # as after a restore
 
     def _hear(self, _db: object, _pid: int, _channel: str, payload: object) -> None:
         signature, *changed = str(payload).split(" ")
         if signature != self._pooled.signature:
+            self._pooled.forecast.doubt(topics.sessions_in(changed))
             self._announce({*self._watches, *self._readings} if topics.EVERYTHING in changed else set(changed), {})
 
     def _announce(self, changed: set[str], bundles: dict[str, Bundle]) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from roger_contract import limits, wire
@@ -15,8 +16,9 @@ from roger_contract.operations import HEALTH, HELLO, REPLY, SEND, Operation, pat
 from roger_contract.versions import Peer
 from roger_hostd import frames
 from roger_hostd.host import Host
-from roger_hostd.methods import table
+from roger_hostd.methods import sending, table
 from roger_hostd.sessions.greeting import Caller, greet
+from roger_hostd.sessions.session import Session
 from roger_hostd.upkeep.health import health
 
 log = logging.getLogger(__name__)
@@ -43,7 +45,7 @@ class Connection:
         self._caller: Caller | None = None
         self._peer = Peer("client", "daemon")
         self._refusal = wire.invalid("Say hello first, to name the session that you act for.")
-        self._requests: set[asyncio.Task[None]] = set()
+        self._requests: set[asyncio.Future[Any]] = set()
         self._queries: set[asyncio.Task[None]] = set()
         self._blocked: set[asyncio.Task[None]] = set()
         self._is_greeting = False
@@ -74,8 +76,8 @@ class Connection:
                 await self._read()
             self._step_down()
             # The client may only have closed its own half, so what is under way is finished and answered.
-            for request in self._blocked:
-                request.cancel()
+            for blocked in self._blocked:
+                blocked.cancel()
             if self._requests:
                 await asyncio.wait(self._requests)
         finally:
@@ -149,7 +151,12 @@ class Connection:
             await self._answer(request_id, operation, request, None)
             self._is_greeting = False
             return
-        groups = [self._requests]
+        if operation is SEND and self._caller and not request.await_recipient:  # a task would cost as much as the rest
+            (session := self._caller.session).requests += 1
+            self._requests.add(verdict := sending.post(self._caller, request))
+            verdict.add_done_callback(partial(self._pass_on, request_id, session))
+            return
+        groups: list[set[Any]] = [self._requests]
         if patience(request):
             if refusal := self._no_room_to_block():
                 self._fail(request_id, refusal)
@@ -180,8 +187,17 @@ class Connection:
             log.exception("%s failed", operation.name)
             self._fail(request_id, RogerError("internal", "The daemon failed. Its log has the cause."))
         else:
-            echo = b"%d" % request_id if type(request_id) is int else json.dumps(request_id).encode()
-            self._write(b'{"id":%b,"result":%b}' % (echo, wire.encode(result)))
+            self._succeed(request_id, result)
+
+    def _pass_on(self, request_id: object, session: Session, verdict: asyncio.Future[Any]) -> None:
+        self._requests.discard(verdict)
+        session.requests -= 1
+        session.used_at = self._host.clock()
+        try:
+            if not verdict.cancelled():
+                self._succeed(request_id, verdict.result())
+        except RogerError as error:
+            self._fail(request_id, error)
 
     async def _hello(self, request: Any) -> object:
         self._step_down()
@@ -205,6 +221,10 @@ class Connection:
         finally:
             session.requests -= 1
             session.used_at = self._host.clock()
+
+    def _succeed(self, request_id: object, result: object) -> None:
+        echo = b"%d" % request_id if type(request_id) is int else json.dumps(request_id).encode()
+        self._write(b'{"id":%b,"result":%b}' % (echo, wire.encode(result)))
 
     def _fail(self, request_id: object, error: RogerError) -> None:
         answer = {"id": request_id, **self._peer.explain(error).to_wire()}

@@ -7,7 +7,6 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from itertools import groupby
 
 from roger_contract import signals
 from roger_contract.models.link import Directive, Incoming, Outcome
@@ -72,35 +71,42 @@ def add(db: Db, deliveries: list[Incoming]) -> tuple[list[Incoming], bool]:
     A repeat is known by its ID, never by its number. A settled row comes back to life only if it was
     given a new number, or if its session left and has returned.
     """
-    keys = json.dumps([(d.session, d.id) for d in deliveries])
-    known = {(row["session"], row["id"]): row for row in db.execute(_KNOWN, [keys])}
     fresh, missed = [], False
-    for is_known, run in groupby(deliveries, lambda d: (d.session, d.id) in known):
-        if not is_known:
-            _insert(db, new := list(run))
-            fresh += new
-            continue
-        for d in run:
-            row = known[d.session, d.id]
-            if row["state"] == "withdrawn" or (_is_disputed(row) and row["seq"] not in (0, d.seq)):
-                db.execute(_REVIVE, [d.epoch, d.seq, d.session, d.id])
-                fresh.append(d)
-            else:
-                db.execute(_RENUMBER, [d.epoch, d.seq, d.session, d.id])
-                missed |= row["state"] != "pending"
-    return fresh, missed
-
-
-def _insert(db: Db, deliveries: list[Incoming]) -> None:
     while deliveries:
         # In powers of two: SQLite keeps a statement for each size, with the last envelopes that were bound to it.
         count = 1 << (len(deliveries).bit_length() - 1)
-        values: list[object] = []
-        for d in deliveries[:count]:
-            values += (d.session, d.id, d.epoch, d.seq, d.priority, d.sent_at, d.expires_at, d.envelope)
-            values += (signals.guidance(d.signal, from_person=d.from_person), checksum(d.envelope))
-        db.execute(_ADD + ",".join([_ONE_ROW] * count), values)
-        deliveries = deliveries[count:]
+        some, deliveries = deliveries[:count], deliveries[count:]
+        try:
+            _insert(db, some)
+            fresh += some
+        except sqlite3.IntegrityError:  # which undoes the one statement
+            missed |= _add_with_repeats(db, some, fresh)
+    return fresh, missed
+
+
+def _add_with_repeats(db: Db, deliveries: list[Incoming], fresh: list[Incoming]) -> bool:
+    keys = json.dumps([(d.session, d.id) for d in deliveries])
+    known = {(row["session"], row["id"]): row for row in db.execute(_KNOWN, [keys])}
+    missed = False
+    for d in deliveries:
+        if (row := known.get((d.session, d.id))) is None:
+            _insert(db, [d])
+            fresh.append(d)
+        elif row["state"] == "withdrawn" or (_is_disputed(row) and row["seq"] not in (0, d.seq)):
+            db.execute(_REVIVE, [d.epoch, d.seq, d.session, d.id])
+            fresh.append(d)
+        else:
+            db.execute(_RENUMBER, [d.epoch, d.seq, d.session, d.id])
+            missed |= row["state"] != "pending"
+    return missed
+
+
+def _insert(db: Db, deliveries: list[Incoming]) -> None:
+    values: list[object] = []
+    for d in deliveries:
+        values += (d.session, d.id, d.epoch, d.seq, d.priority, d.sent_at, d.expires_at, d.envelope)
+        values += (signals.guidance(d.signal, from_person=d.from_person), checksum(d.envelope))
+    db.execute(_ADD + ",".join([_ONE_ROW] * len(deliveries)), values)
 
 
 def _is_disputed(row: sqlite3.Row) -> bool:

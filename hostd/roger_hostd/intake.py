@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -23,6 +22,7 @@ from roger_hostd.store import Db, Store
 
 log = logging.getLogger(__name__)
 
+_FEW = 4
 _URGENCY: list[Priority] = ["now", "normal", "quiet"]
 
 
@@ -70,7 +70,10 @@ class Intake:
         if event.claims is not None:
             self.claims = event.claims
         if event.deliveries or event.directives:
-            fresh, missed = await self.store.write(_commit, event, self.clock())
+            is_brief = not event.directives and len(event.deliveries or ()) <= _FEW
+            fresh, missed = await (self.store.write_briefly if is_brief else self.store.write)(
+                _commit, event, self.clock()
+            )
             self._announce(event, fresh)
             self.reporter.received(event.deliveries or [], [d.number for d in event.directives or []])
             if missed:
@@ -88,23 +91,32 @@ class Intake:
             callback()
 
     def _announce(self, event: Event, fresh: list[Incoming]) -> None:
-        arrived: dict[str, list[tuple[Priority, str]]] = defaultdict(list)
+        arrived: dict[str, Notification] = {}
         for delivery in fresh:
-            priority = delivery.priority if delivery.priority in _URGENCY else "normal"  # a newer coordinator's
-            arrived[delivery.session].append((priority, delivery.id))
+            _note(arrived, delivery.session, delivery.priority, delivery.id)
         for directive in event.directives or []:
             if directive.kind == "nudge" and directive.id:
-                arrived[directive.session].append(("normal", directive.id))
+                _note(arrived, directive.session, "normal", directive.id)
                 for nudged in self.on_nudge:
                     nudged(directive.session, directive.id)
             elif directive.kind == "moved" and (moved := self.roster.sessions.get(directive.session)):
                 moved.registered, moved.moved = None, True
-        for name, mail in arrived.items():
+        for name, notification in arrived.items():
             if session := self.roster.sessions.get(name):
-                priority = min((priority for priority, _ in mail), key=_URGENCY.index)
-                session.announce(Notification(priority=priority, ids=[message_id for _, message_id in mail]))
+                session.announce(notification)
         for callback in self.on_mail:
             callback(fresh)
+
+
+def _note(arrived: dict[str, Notification], session: str, priority: Priority, message_id: str) -> None:
+    """A notification has the most urgent priority of its mail. One that only a newer coordinator knows is normal."""
+    priority = priority if priority in _URGENCY else "normal"
+    if not (notification := arrived.get(session)):
+        arrived[session] = Notification(priority=priority, ids=[message_id])
+        return
+    notification.ids.append(message_id)
+    if priority != notification.priority:
+        notification.priority = min(priority, notification.priority, key=_URGENCY.index)
 
 
 def _commit(db: Db, event: Event, now: float) -> tuple[list[Incoming], bool]:

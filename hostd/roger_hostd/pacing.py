@@ -25,6 +25,9 @@ class News:
         return self._event.is_set()
 
     async def wait(self, seconds: float | None = None) -> None:
+        if seconds is None:  # a timeout of None would still cost as much as the rest
+            await self._event.wait()
+            return
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._event.wait()

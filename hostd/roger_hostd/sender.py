@@ -34,21 +34,20 @@ class Sender:
 
     async def _dispatch(self, load: Load) -> None:
         parcels, era = [self._waiting.popleft() for _ in load], self._courier.series.era
-        behind = {name for name in {item.session for item, _ in load} if self._outbox.holds(name)}
-        await self._queue([parcel for parcel in parcels if parcel[0].session in behind])
-        if not (direct := [parcel for parcel in parcels if parcel[0].session not in behind]):
-            return
+        if behind := set(filter(self._outbox.holds, {item.session for item, _ in load})):
+            await self._queue([parcel for parcel in parcels if parcel[0].session in behind])
+            parcels = [parcel for parcel in parcels if parcel[0].session not in behind]
+            if not (load := [one for one in load if one[0].session not in behind]):
+                return
         try:
-            _answer(direct, await self._courier.carry([one for one in load if one[0].session not in behind], era))
+            _answer(parcels, await self._courier.carry(load, era))
         except RogerError as error:
             if error.transient:
-                await self._queue(direct, error)
+                await self._queue(parcels, error)
             else:
-                _answer(direct, [error] * len(direct))
+                _answer(parcels, [error] * len(parcels))
 
     async def _queue(self, parcels: list[Parcel], cause: RogerError | None = None) -> None:
-        if not parcels:
-            return
         try:
             _answer(parcels, await self._outbox.add([item for item, _ in parcels], cause))
         except RogerError as error:

@@ -38,7 +38,7 @@ class Series:
                 raise _went_back()
             batch = b'{"items":[%b],"after":%b}' % (b",".join(items), wire.encode(self._position))
             try:
-                answer, raw = await self._link.post(SENDS, batch, {})
+                answer, raw = await self._link.post(SENDS, batch)
             except RogerError as error:
                 if error.code != "history_lost":
                     raise

@@ -6,8 +6,9 @@ import os
 import queue
 import sqlite3
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
@@ -23,7 +24,14 @@ log = logging.getLogger(__name__)
 
 FILE_NAME = "host.sqlite"
 _DAMAGED_NAME = "damaged.sqlite"
+_QUICK_SECONDS = 0.002
 _GARBLED = ("Could not decode to UTF-8", "unsupported file format")  # damage that has no code of its own
+
+# With one owner, SQLite needs no shared memory, and takes no lock for each transaction.
+_PRAGMAS = """
+    PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+    PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY
+"""
 
 
 class Damaged(RogerError):
@@ -45,6 +53,7 @@ class Store:
         self._db, self._path = db, path
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._unfinished, self._commit_seconds = 0, 0.0
         self._inode = os.stat(path).st_ino
         self.damage: asyncio.Future[Damaged] = self._loop.create_future()
 
@@ -59,6 +68,7 @@ class Store:
             self.damage.set_result(damage)
 
     def _finish(self, jobs: list[_Job]) -> None:
+        self._unfinished -= len(jobs)
         for job in jobs:
             if isinstance(job.error, Damaged):
                 self._give_up(job.error)
@@ -79,8 +89,20 @@ class Store:
         result: T = await self._submit(lambda db: work(db, *args, **kwargs), writes=True)
         return result
 
+    async def write_briefly(self, work: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """For a few rows. While the disk is quick and the thread idle, it is done here, which spares two wakes."""
+        if self._unfinished or self._commit_seconds > _QUICK_SECONDS:
+            return await self.write(work, *args, **kwargs)
+        job = _Job(lambda db: work(db, *args, **kwargs), True, self._loop.create_future())
+        self._unfinished += 1
+        self._commit([job])
+        self._finish([job])
+        result: T = job.future.result()
+        return result
+
     def _submit(self, work: Callable[[Db], Any], *, writes: bool) -> asyncio.Future[Any]:
         job = _Job(work, writes, self._loop.create_future())
+        self._unfinished += 1
         self._jobs.put(job)
         return job.future
 
@@ -105,46 +127,43 @@ class Store:
 
     def _attempt(self, job: _Job) -> None:
         try:
-            with _translated_errors(self._path):
-                job.result = job.work(self._db)
+            job.result = job.work(self._db)
         except Exception as error:
-            job.error = error
+            job.error = _translated(error, self._path)
 
     def _commit(self, jobs: list[_Job]) -> None:
+        began = time.monotonic()
         try:
-            with _translated_errors(self._path):
-                self._db.execute("BEGIN IMMEDIATE")
-                for job in jobs:
-                    if len(jobs) > 1:
-                        self._db.execute("SAVEPOINT job")
-                    self._attempt(job)
-                    if job.error and (len(jobs) == 1 or not self._db.in_transaction):  # or SQLite gave up on all of it
-                        raise job.error
-                    if job.error:
-                        self._db.execute("ROLLBACK TO job")
-                self._db.execute("COMMIT")
+            self._db.execute("BEGIN IMMEDIATE")
+            for job in jobs:
+                if len(jobs) > 1:
+                    self._db.execute("SAVEPOINT job")
+                self._attempt(job)
+                if job.error and (len(jobs) == 1 or not self._db.in_transaction):  # or SQLite gave up on all of it
+                    raise job.error
+                if job.error:
+                    self._db.execute("ROLLBACK TO job")
+            self._db.execute("COMMIT")
         except Exception as error:
             with suppress(sqlite3.Error):
                 self._db.rollback()
             for job in jobs:
-                job.error = job.error or error
+                job.error = job.error or _translated(error, self._path)
+        self._commit_seconds = time.monotonic() - began
 
 
-@contextmanager
-def _translated_errors(path: str) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            advice = "Free some space on its disk, and try again."
-            raise RogerError("disk_full", f"Cannot write {path}: {error}. {advice}") from None
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(_GARBLED):
-            raise Damaged(str(error)[:40]) from None
-        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
-            advice = "Check its permissions, and that no other program has it open."
-            raise RogerError("unavailable", f"Cannot use {path}: {error}. {advice}") from None
-        raise
+def _translated(error: Exception, path: str) -> Exception:
+    if not isinstance(error, sqlite3.DatabaseError):
+        return error
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return RogerError("disk_full", f"Cannot write {path}: {error}. Free some space on its disk, and try again.")
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(_GARBLED):
+        return Damaged(str(error)[:40])
+    if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY):
+        advice = "Check its permissions, and that no other program has it open."
+        return RogerError("unavailable", f"Cannot use {path}: {error}. {advice}")
+    return error
 
 
 def _connect(path: str, furnish: Callable[[Db], None]) -> Db:
@@ -153,18 +172,15 @@ def _connect(path: str, furnish: Callable[[Db], None]) -> Db:
         disk.sync_path(os.path.dirname(path))
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
-        with _translated_errors(path):
-            db.row_factory = sqlite3.Row
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON"):
-                db.execute(f"PRAGMA {pragma}")
-            db.execute("PRAGMA temp_store = MEMORY")
-            _migrate(db, path)
-            db.execute("BEGIN")
-            furnish(db)
-            db.execute("COMMIT")
-    except BaseException:
+        db.row_factory = sqlite3.Row
+        db.executescript(_PRAGMAS)
+        _migrate(db, path)
+        db.execute("BEGIN")
+        furnish(db)
+        db.execute("COMMIT")
+    except Exception as error:
         db.close()
-        raise
+        raise _translated(error, path) from None
     return db
 
 

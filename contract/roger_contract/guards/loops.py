@@ -51,13 +51,13 @@ def hear(listener: Voice, speaker: Voice, speaker_name: str, listener_name: str)
             heard[name] = max(turn, heard.get(name, 0))
     if len(heard) > LONGEST_RING:
         heard = dict(sorted(heard.items(), key=lambda item: item[1])[-LONGEST_RING:])
-    return replace(listener, woken=True, heard=heard)
+    return listener if listener.woken and heard == listener.heard else replace(listener, woken=True, heard=heard)
 
 
 def after_wake(loop: Loop, speaker: Voice, speaker_name: str, listener_name: str, now: float, most: int) -> Loop:
     if loop.stopped:
         return loop
-    if now - loop.at > _FORGOTTEN_AFTER:
+    if loop.at and now - loop.at > _FORGOTTEN_AFTER:
         loop = after_progress(loop)
     if loop.exchanges >= most:
         return replace(loop, stopped=True)

@@ -14,9 +14,9 @@ class Pair:
 
 def after_message(pair: Pair, sender: str, now: float, policy: Policy, *, direct: bool) -> Pair:
     """Of direct messages only a change of direction is an event: one-way traffic is no loop."""
-    if pair.cooling_until:
+    if pair.cooling_until or (direct and pair.last_sender == sender):
         return pair
-    is_event = not direct or pair.last_sender not in (None, sender)
+    is_event = not direct or pair.last_sender is not None
     pair = replace(pair, last_sender=sender) if direct else pair
     if not is_event:
         return pair

@@ -59,7 +59,7 @@ class Holds:
         Time stands still in a transaction, so once a message has changed nothing, the next of its kind fares the same.
         """
         is_first = not self.bag.inboxes[copy.recipient].pending  # and so will count as a wake
-        case = (letter.sender, letter.room, copy, is_task, letter.fields["task"] is None, is_first, self.memory.changes)
+        case = (letter.sender, letter.room, copy, is_task, "task" in letter.fields, is_first, self.memory.changes)
         if case not in self._screened:
             self._screened[case] = await self._screen(letter, copy, is_task=is_task)
         return self._screened[case]
@@ -69,7 +69,7 @@ class Holds:
         if addresses.is_person(way.recipient):
             return copy
         if way.sender != way.recipient:
-            if is_task or letter.fields["task"] is None:  # a task is between two, whoever else sees it
+            if is_task or "task" not in letter.fields:  # a task is between two, whoever else sees it
                 before = self.memory.get(Pair, at := key("pair", *way[:2]))
                 self.memory.put(
                     at, pair.after_message(before, way.sender, self._now, self._policy, direct=not way.room)
@@ -80,7 +80,7 @@ class Holds:
         if guard == "loop" and is_task and self._excuse(way, copy.priority):
             await self.review([way.recipient], regardless=lambda held: held == way)
             return copy
-        return copy._replace(held=guard and REASONS[guard].format(cooldown=self._policy.pair_cooldown_seconds))
+        return copy._replace(held=REASONS[guard].format(cooldown=self._policy.pair_cooldown_seconds)) if guard else copy
 
     def _excuse(self, way: Way, priority: Priority) -> bool:
         """Whether a task may pass a stopped loop, and take what is held before it along."""
@@ -91,10 +91,9 @@ class Holds:
         return True
 
     def _pass_on(self, sender: str, recipient: str) -> Voice:
-        speaker = loops.speak(self.memory.get(Voice, key("voice", sender)), self._now)
-        self.memory.put(key("voice", sender), speaker)
-        listener = self.memory.get(Voice, key("voice", recipient))
-        self.memory.put(key("voice", recipient), loops.hear(listener, speaker, sender, recipient))
+        memory, speaking, listening = self.memory, key("voice", sender), key("voice", recipient)
+        memory.put(speaking, speaker := loops.speak(memory.get(Voice, speaking), self._now))
+        memory.put(listening, loops.hear(memory.get(Voice, listening), speaker, sender, recipient))
         return speaker
 
     def _count_exchange(self, way: Way) -> None:
@@ -108,7 +107,7 @@ class Holds:
         speaker = self._pass_on(sender, recipient)
         before = memory.get(Loop, at := key("loop", *way))
         memory.put(at, loop := loops.after_wake(before, speaker, sender, recipient, now, stop_after))
-        if not before.exchanges <= warn_after < loop.exchanges:
+        if loop is before or not before.exchanges <= warn_after < loop.exchanges:
             return
         for name, other in ((sender, recipient), (recipient, sender)):
             if loops.needs_warning(voice := memory.get(Voice, key("voice", name)), now):
@@ -130,8 +129,8 @@ class Holds:
 
     def is_resting(self, session: str, priority: Priority) -> bool:
         at, inbox = key("wakes", session), self.bag.inboxes[session]
-        if priority != "quiet" and not self.memory.get(Rest, at).until:
-            self.memory.put(at, wakes.rest(inbox.wakes, inbox.cap(self._policy), self._now))
+        if priority != "quiet" and (cap := inbox.cap(self._policy)) is not None and not self.memory.get(Rest, at).until:
+            self.memory.put(at, wakes.rest(inbox.wakes, cap, self._now))
         return bool(self.memory.get(Rest, at).until)
 
     async def after_task_move(self, sender: str, recipient: str, move: Move) -> None:

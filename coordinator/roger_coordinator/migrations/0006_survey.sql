@@ -66,23 +66,9 @@ BEGIN
         advanced, date_part('epoch', clock()), ways, locked, lows, highs,
         (SELECT json_agg(json_build_array(a, b, guard, room, state))
          FROM unnest(lows, highs) AS w(a, b) JOIN guard_states USING (a, b)),
-        EXISTS (SELECT FROM decided(ids, key_senders, keys))
+        EXISTS (SELECT FROM decided(ids, key_senders, keys)),
+        (SELECT json_agg(json_build_array(id, kind, workspace, alias)) FROM sessions
+         WHERE id = ANY(lows) AND standing = 'active' AND successor IS NULL AND alias IS NOT NULL)
     );
 END
 $$;
-
--- The rows of the one statement that writes a batch: see inboxes.py. JSON comes as text.
-CREATE TYPE new_message AS (
-    id uuid, sender text, subject text, type text, priority text, re uuid, thread uuid, move text, room text,
-    is_reaction boolean, sent_at timestamptz, tail text
-);
-CREATE TYPE new_delivery AS (
-    message_id uuid, recipient text, priority text, signal text, from_person boolean, alert boolean,
-    expires_at timestamptz, head text, seq bigint, state text, settled_at timestamptz, reason text
-);
-CREATE TYPE new_counts AS (
-    session text, last_seq bigint, pending integer, pending_quiet integer, held integer, windows text, wakes text
-);
-CREATE TYPE new_send AS (
-    id uuid, sender text, key text, fingerprint bytea, message_id uuid, refused text, error text, cancelled text
-);

@@ -22,8 +22,12 @@ async def send(caller: Caller, request: messages.Send) -> messages.Sent:
         with suppress(RogerError):
             await caller.forward(op.FIND, sessions.Find(request.to, wait=request.await_recipient))
         request.await_recipient = 0
+    return await post(caller, request)
+
+
+def post(caller: Caller, request: messages.Send) -> asyncio.Future[messages.Sent]:
     _complete(caller, request)
-    return await caller.host.sender.send(Outgoing(session=caller.session.id, workspace=caller.workspace, send=request))
+    return caller.host.sender.send(Outgoing(session=caller.session.id, workspace=caller.workspace, send=request))
 
 
 async def reply(caller: Caller, request: messages.Reply) -> messages.Sent:

@@ -66,7 +66,7 @@ class Session:
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)
     offering: asyncio.Lock = field(default_factory=asyncio.Lock)
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
-    _news: News = field(default_factory=News)
+    _news: News | None = None
 
     @property
     def id(self) -> str:
@@ -82,10 +82,11 @@ class Session:
 
     def announce(self, notification: Notification | None = None) -> None:
         """Have blocked requests look again, and tell the runtime if there is something to tell."""
-        news, self._news = self._news, News()
-        news()
         if notification and self.runtime:
             self.runtime.notify(notification)
+        if news := self._news:
+            self._news = None
+            news()
 
     def note_offer(self, message_id: str, span: Span, now: float) -> None:
         earlier = [offer for offer in self.offered.get(message_id, []) if offer[0] != span]
@@ -93,4 +94,5 @@ class Session:
 
     def news(self) -> News:
         """Take this before looking, and wait on it afterwards, so that nothing in between is missed."""
+        self._news = self._news or News()
         return self._news

@@ -1,0 +1,65 @@
+"""What this replica last saw of the sessions that exchange direct mail, and so expects Postgres to hold.
+
+It is never trusted: `express` has Postgres compare it with the rows, under lock, before anything is written.
+"""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from roger_contract.models.fields import Kind
+
+if TYPE_CHECKING:
+    from roger_coordinator.guards.memory import States, Subject
+    from roger_coordinator.inboxes import Inbox
+
+_MOST = 20_000  # subjects, at about a kilobyte each. Beyond that it starts afresh
+
+
+class Profile(NamedTuple):
+    """Of a session that is active, and has not been cleared."""
+
+    kind: Kind
+    workspace: str
+    alias: str
+
+
+@dataclass(slots=True)
+class Seen:
+    """What one transaction has read under lock. Its changes are made in these very objects."""
+
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    inboxes: "dict[str, Inbox]" = field(default_factory=dict)
+    guards: "list[dict[Subject, States]]" = field(default_factory=list)
+    clock_ahead: float | None = None  # Postgres's, of the monotonic one. It errs on the low side
+
+
+class Forecast:
+    def __init__(self) -> None:
+        self.profiles: dict[str, Profile] = {}
+        self.holders: dict[tuple[str, str], str] = {}  # by workspace and alias
+        self.inboxes: dict[str, Inbox] = {}
+        self.guards: dict[Subject, States] = {}
+        self._clock_ahead = 0.0
+
+    def now(self) -> float:
+        return round(time.monotonic() + self._clock_ahead, 6)
+
+    def learn(self, seen: Seen) -> None:
+        """After a commit."""
+        if len(self.guards) + len(self.holders) > _MOST:
+            self.profiles, self.holders, self.inboxes, self.guards = {}, {}, {}, {}
+        for session, profile in seen.profiles.items():
+            self.profiles[session], self.holders[profile.workspace, profile.alias] = profile, session
+        known = self.profiles
+        self.inboxes |= {session: inbox for session, inbox in seen.inboxes.items() if session in known}
+        for guards in seen.guards:
+            self.guards |= {(a, b): states for (a, b), states in guards.items() if a in known and (b in known or not b)}
+        if seen.clock_ahead is not None:
+            self._clock_ahead = seen.clock_ahead
+
+    def doubt(self, sessions: Iterable[str]) -> None:
+        """Another replica has had to do with these, so a try would most likely be wasted."""
+        for session in sessions:
+            self.inboxes.pop(session, None)
