@@ -129,6 +129,7 @@ def _letter(sender: str, profile: Profile, send: Send, now: datetime) -> Letter:
         fields={
             "fromAddress": f"{profile.alias}@{profile.workspace}",
             "fromKind": profile.kind,
+            "task": None,
             "subject": send.subject,
             "body": send.body,
             "data": send.data,

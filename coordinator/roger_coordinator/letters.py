@@ -68,7 +68,7 @@ def compose(tx: Tx, route: Route, sender: Caller, now: datetime, move: Move | No
             "fromKind": sender.kind,
             "outranksAgents": sender.kind == "person" or None,
             "broadcastAddress": f"*@{route.target.workspace}" if isinstance(route.target, Broadcast) else None,
-            **({"task": _terms(tx, route, owner, sent_at)} if owner else {}),
+            "task": _terms(tx, route, owner, sent_at) if owner else None,
             "subject": content.subject,
             "body": content.body,
             "data": content.data,

@@ -59,7 +59,7 @@ class Holds:
         Time stands still in a transaction, so once a message has changed nothing, the next of its kind fares the same.
         """
         is_first = not self.bag.inboxes[copy.recipient].pending  # and so will count as a wake
-        case = (letter.sender, letter.room, copy, is_task, "task" in letter.fields, is_first, self.memory.changes)
+        case = (letter.sender, letter.room, copy, is_task, letter.fields["task"] is None, is_first, self.memory.changes)
         if case not in self._screened:
             self._screened[case] = await self._screen(letter, copy, is_task=is_task)
         return self._screened[case]
@@ -69,7 +69,7 @@ class Holds:
         if addresses.is_person(way.recipient):
             return copy
         if way.sender != way.recipient:
-            if is_task or "task" not in letter.fields:  # a task is between two, whoever else sees it
+            if is_task or letter.fields["task"] is None:  # a task is between two, whoever else sees it
                 before = self.memory.get(Pair, at := key("pair", *way[:2]))
                 self.memory.put(
                     at, pair.after_message(before, way.sender, self._now, self._policy, direct=not way.room)
