@@ -15,6 +15,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from roger_contract import limits
 from roger_contract.crowds import Crowd, Guest
 from roger_contract.errors import RogerError
+from roger_coordinator.habits import Cycle, Habit
 
 _LINGER_SECONDS = 3  # closing with a request unread may lose the answer, so the client gets time to read it
 
@@ -46,6 +47,7 @@ class Connection(HttpToolsProtocol):
         self._received = self._body = 0  # bytes of that request
         self._seconds = 0  # spent reading, idle or lingering
         self._unread = self._unread_seconds = 0
+        self._habit: Habit | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -65,6 +67,10 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
+        is_at_rest = not (self._received or self._is_deaf or self._is_answering or self.flow.write_paused)
+        if is_at_rest and self._habit and (body := self._habit.body_in(data)) is not None:
+            self._follow(self._habit, body)
+            return
         self._received += len(data)
         if self._is_deaf:
             if self._received > 2 * limits.REQUEST_BYTES:
@@ -78,10 +84,20 @@ class Connection(HttpToolsProtocol):
             self.parser.feed_data(data)
             if self._is_reading:  # chunks have framing of their own
                 self._check_head(self._received - self._body - self._body // 8)
+            elif is_at_rest and not self.expect_100_continue:
+                self._habit = Habit.of(data, self.scope)
         except (httptools.HttpParserUpgrade, _Enough):
             pass
         except httptools.HttpParserError:  # not logged, or anybody could fill the log
             self._refuse(RogerError("validation_failed", "The request is not HTTP/1.1."), 400)
+
+    def _follow(self, habit: Habit, body: bytes) -> None:
+        cycle: Any = Cycle(self.transport, body)
+        self.cycle, self._seconds = cycle, 0
+        self.tasks.add(task := self.loop.create_task(cycle.run(self.app, habit.scope)))
+        task.add_done_callback(self.tasks.discard)
+        self._crowd.hear(self)
+        self._unset_keepalive_if_required()
 
     def on_message_begin(self) -> None:
         if self._is_answering:  # uvicorn would queue pipelined requests without end. HTTP lets us close instead

@@ -45,7 +45,10 @@ class Endpoint:
     async def _perform(self, scope: Scope, receive: Receive) -> object:
         """A known credential is checked again as its transaction begins, which spares a round trip."""
         operation, database, wakeups, known = self._operation, self._database, self._wakeups, self._known
-        digest = hosts.digest(credential := credential_in(headers := dict(scope["headers"])))
+        if "caller" not in scope:  # a scope may serve many requests: see `habits`
+            credential = credential_in(headers := dict(scope["headers"]))
+            scope["caller"] = headers, credential, hosts.digest(credential)
+        headers, credential, digest = scope["caller"]
         if digest not in known:
             known[digest] = await hosts.authenticate(database, credential)
         try:
