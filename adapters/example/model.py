@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-import aiohttp
+import httpx
 
 Json = dict[str, Any]
 
@@ -25,8 +25,9 @@ async def ask(url: str, context: list[Json], tools: list[Json]) -> tuple[str, li
     functions = [{"name": t["name"], "description": t["description"], "parameters": t["inputSchema"]} for t in tools]
     request = {"model": "any", "stream": True, "messages": list(map(_message, context))}
     request |= {"tools": [{"type": "function", "function": function} for function in functions]} if tools else {}
-    async with aiohttp.request("POST", f"{url}/v1/chat/completions", json=request, raise_for_status=True) as answer:
-        chunks = [json.loads(line[6:]) for line in (await answer.read()).splitlines() if line.startswith(b"data: {")]
+    async with httpx.AsyncClient(timeout=None, trust_env=False) as client:
+        answer = (await client.post(f"{url}/v1/chat/completions", json=request)).raise_for_status()
+    chunks = [json.loads(line[6:]) for line in answer.content.splitlines() if line.startswith(b"data: {")]
     deltas = [choice["delta"] for chunk in chunks for choice in chunk["choices"]]
     calls: dict[int, Json] = {}
     for piece in (piece for delta in deltas for piece in delta.get("tool_calls", ())):

@@ -87,9 +87,9 @@ class Database:
     metrics: Metrics = field(default_factory=Metrics)
     forecast: Forecast = field(default_factory=Forecast)
     # This process hears of its own commits at once, and knows their NOTIFY by its first word.
-    on_commit: Callable[[set[str], dict[str, Bundle]], None] = lambda *_: None
+    on_commit: list[Callable[[set[str], dict[str, Bundle]], None]] = field(default_factory=list)
+    on_doubt: list[Callable[[], None]] = field(default_factory=list)
     signature: str = field(default_factory=_new_signature)
-    name: str = field(default_factory=_new_signature)  # among the listeners
 
     def connection(self) -> "_Loan":
         return _Loan(self.pool)
@@ -121,7 +121,7 @@ class Database:
             if await db.execute("COMMIT") != "COMMIT":
                 raise AssertionError("an SQL error was caught, and the transaction is rolled back")
         except BaseException:
-            self._in_doubt(tx)
+            self._in_doubt()
             raise
         await self._committed(tx)
         return result
@@ -139,7 +139,7 @@ class Database:
         except _RACES:
             return None
         except BaseException:
-            self._in_doubt(tx)
+            self._in_doubt()
             raise
         if value is not None:
             await self._committed(tx)
@@ -147,15 +147,17 @@ class Database:
 
     async def _committed(self, tx: Tx) -> None:
         if tx.announced:
-            self.on_commit(tx.announced, tx.handover.whole())
+            for hear in self.on_commit:
+                hear(tx.announced, tx.handover.whole())
             await asyncio.sleep(0)  # the streams go first
         self.forecast.learn(tx.seen)
         self.metrics.observe(tx.settled)
 
-    def _in_doubt(self, tx: Tx) -> None:
+    def _in_doubt(self) -> None:
         """It may have been committed, or may be yet. Under a new signature, its own NOTIFY will be heeded."""
         self.signature = _new_signature()
-        self.on_commit(tx.announced, {})
+        for look_again in self.on_doubt:
+            look_again()
 
 
 class _Loan:

@@ -46,7 +46,7 @@ async def _attempt(database: Database, items: list[Outgoing], after: Position, t
         if not await _admit(holds, letter, send, copy := Copy(recipient, letter.priority)):
             return None
         accepted.append((letter.id, copy))
-    caller = (database.name, tx.origin.unchecked, tx.origin.host, after.number)
+    caller = (tx.signature, tx.origin.unchecked, tx.origin.host, after.number)
     number = await database.commit_in_one(tx, _EXPRESS, (*caller, *foreseen.terms(), holds.memory.rows(), *bag.rows()))
     return Verdicts(verdicts=_verdicts(bag, accepted), position=Position(after.fleet, number)) if number else None
 

@@ -24,15 +24,15 @@ _PROOF_SECONDS = 5
 _RETRY_SECONDS = 0.5
 _BUNDLES = 2
 
-# `express` announces nothing while its own replica is the only one listed. The lock waits for those that did not.
+# `express` announces nothing while its own signature is the only one listed. The lock waits for those that did not.
 _ENLIST = """
-    WITH gone AS (DELETE FROM listeners WHERE name <> $1 AND pid NOT IN (SELECT pid FROM pg_stat_activity))
-    INSERT INTO listeners SELECT $1, pg_backend_pid() FROM pg_advisory_xact_lock(x'526F676500000003'::bigint)
-    ON CONFLICT (name) DO UPDATE SET pid = excluded.pid
+    WITH gone AS (DELETE FROM listeners WHERE pid NOT IN (SELECT pid FROM pg_stat_activity))
+    INSERT INTO listeners SELECT pg_backend_pid(), $1 FROM pg_advisory_xact_lock(x'526F676500000003'::bigint)
+    ON CONFLICT (pid) DO UPDATE SET signature = excluded.signature
 """
 _IS_LISTED = """
     WITH gone AS (DELETE FROM listeners WHERE pid NOT IN (SELECT pid FROM pg_stat_activity))
-    SELECT true FROM listeners WHERE name = $1 AND pid = pg_backend_pid()
+    SELECT true FROM listeners WHERE pid = pg_backend_pid() AND signature = $1
 """
 
 
@@ -66,9 +66,10 @@ class Watch:
 class Wakeups:
     def __init__(self, url: str, pooled: database.Database) -> None:
         self._url, self._pooled = url, pooled
-        pooled.on_commit = self._announce
+        self._run, self._stirred = "", asyncio.Event()  # of the listening connection
+        pooled.on_commit.append(self._announce)
+        pooled.on_doubt.append(self._stirred.set)
         pooled.pool.on_connect.append(self._require_run)
-        self._run, self._closed = "", asyncio.Event()  # of the listening connection
         self._watches: dict[str, set[Watch]] = {}
         self._readings: dict[str, asyncio.Future[Any]] = {}
         self.listening = asyncio.Event()
@@ -109,7 +110,7 @@ class Wakeups:
         """The pool may reach a promoted standby before the listener misses the old primary. Numbers may repeat."""
         if run != self._run and self.listening.is_set():
             self.break_off()
-            self._closed.set()
+            self._stirred.set()
 
     async def run(self) -> None:
         """Fails if the first connection does, and afterwards reconnects for ever."""
@@ -121,18 +122,17 @@ class Wakeups:
 
     async def _listen(self) -> None:
         db = await database.connect(self._url)
-        closed = self._closed = asyncio.Event()
-        db.add_termination_listener(lambda _: closed.set())
+        db.add_termination_listener(lambda _: self._stirred.set())
         try:
             with database.translated_errors():
                 self._run = await db.fetchval("SELECT run()", timeout=_PROOF_SECONDS)
                 await db.add_listener(topics.CHANNEL, self._hear)
                 await self._prove()
-                await db.execute(_ENLIST, self._pooled.name, timeout=TIMEOUT_SECONDS)
+                await db.execute(_ENLIST, self._pooled.signature, timeout=TIMEOUT_SECONDS)
             self.listening.set()
             log.info("listening to Postgres")
             with suppress(RogerError), database.translated_errors():
-                await self._hold(db, closed)
+                await self._hold(db)
             log.warning("lost the connection to Postgres; reconnecting")
             self._pooled.pool.expire()  # or each dead one costs a request its timeout
         finally:
@@ -154,21 +154,25 @@ class Wakeups:
         finally:
             await other.close()
 
-    async def _hold(self, db: "asyncpg.Connection[Any]", closed: asyncio.Event) -> None:
-        while not closed.is_set():
-            try:
-                await asyncio.wait_for(closed.wait(), limits.PING_SECONDS)
-            except TimeoutError:  # a half-open connection is as silent as an idle fleet
-                if not await db.fetchval(_IS_LISTED, self._pooled.name, timeout=_PROOF_SECONDS):
-                    return  # as after a restore
+    async def _hold(self, db: "asyncpg.Connection[Any]") -> None:
+        while self.listening.is_set() and not db.is_closed():
+            # It asks now and then, because a half-open connection is as silent as an idle fleet.
+            if not await db.fetchval(_IS_LISTED, signature := self._pooled.signature, timeout=_PROOF_SECONDS):
+                await db.execute(_ENLIST, signature, timeout=TIMEOUT_SECONDS)
+                self._announce({topics.EVERYTHING}, {})  # a commit that was in doubt may have come in silence
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stirred.wait(), limits.PING_SECONDS)
+            self._stirred.clear()
 
     def _hear(self, _db: object, _pid: int, _channel: str, payload: object) -> None:
         signature, *changed = str(payload).split(" ")
         if signature != self._pooled.signature:
             self._pooled.forecast.doubt(topics.sessions_in(changed))
-            self._announce({*self._watches, *self._readings} if topics.EVERYTHING in changed else set(changed), {})
+            self._announce(set(changed), {})
 
     def _announce(self, changed: set[str], bundles: dict[str, Bundle]) -> None:
+        if topics.EVERYTHING in changed:
+            changed = {*self._watches, *self._readings}
         # A transaction that gave the host a directive may have recalled its own mail.
         handed = {topics.mail(host): mail for host, mail in bundles.items() if topics.directives(host) not in changed}
         for topic in (*changed, topics.ANY):

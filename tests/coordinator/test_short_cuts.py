@@ -29,19 +29,17 @@ def statements(monkeypatch):
     return seen
 
 
-def test_a_direct_send_reaches_its_host_in_one_read_and_one_write(alice, bob, statements):
-    alice.sees(alice.send("bob", "the first also sets the guards going").id, "received")
-    statements.clear()
+def test_a_first_send_reaches_its_host_after_one_read(alice, bob, statements):
     alice.send("bob", "x")
-    bob.expect(2)
+    bob.expect()
     start = next(n for n, query in enumerate(statements) if "survey(" in query)
-    assert [query.split()[0] for query in statements[start - 1 : start + 3]] == ["BEGIN;", "SELECT", "WITH", "COMMIT"]
-    assert not [query for query in statements if "WITH due AS" in query]
+    steps = [query.partition("(")[0] for query in statements[start - 1 : start + 4]]
+    assert steps == ["BEGIN; EXECUTE admit", "SELECT survey", "SELECT write_guards", "SELECT write_mail", "COMMIT"]
 
 
 def test_what_is_handed_to_the_stream_is_what_it_would_have_read(fleet, alice, bob, monkeypatch):
-    handed, if_next = [], Stream._if_next
-    monkeypatch.setattr(Stream, "_if_next", lambda *both: (handed.extend(both[1].deliveries), if_next(*both))[1])
+    handed, is_next = [], Stream._is_next
+    monkeypatch.setattr(Stream, "_is_next", lambda *both: (handed.extend(both[1].deliveries), is_next(*both))[1])
     person = alice.host.client(person=True, workspace="app")
     person.room_join("r"), bob.room_join("r")
     alice.send("bob", "é<\u2028", priority="now", expires_in=500.25, data=[1.5])
@@ -61,7 +59,7 @@ def bundle(seq, *, leading=False, age=0):
 def test_a_stream_takes_only_what_comes_next_and_cannot_have_been_recalled(fleet):
     stream = Stream(fleet.coordinator.database, fleet.coordinator.wakeups, "a", "", replay=False)
     offers = [bundle(5), bundle(5, leading=True), bundle(7), bundle(5, leading=True), bundle(6, age=60), bundle(6)]
-    assert [bool(stream._if_next(offer)) for offer in offers] == [False, True, False, False, False, True]
+    assert [stream._is_next(offer) for offer in offers] == [False, True, False, False, False, True]
 
 
 def test_mail_whose_commit_was_never_confirmed_still_flows(alice, bob, monkeypatch):
@@ -72,7 +70,7 @@ def test_mail_whose_commit_was_never_confirmed_still_flows(alice, bob, monkeypat
         if query == "COMMIT" and lost == [db]:
             lost.append(status)
             raise ConnectionResetError
-        if "new_messages" in query and not lost:
+        if "write_mail" in query and not lost:
             lost.append(db)
         return status
 
@@ -104,12 +102,12 @@ def test_a_send_that_waited_for_its_locks_sees_its_twin(fleet, alice, bob, monke
     pool = fleet.coordinator.database.pool
 
     async def hold():
-        await (db := await pool.acquire()).execute("BEGIN; SELECT FROM inboxes FOR UPDATE")
+        await (db := await pool.take()).execute("BEGIN; SELECT FROM inboxes FOR UPDATE")
         return db
 
     async def let_go(db):
         await db.execute("COMMIT")
-        await pool.release(db)
+        pool.give_back(db, is_sound=True)
 
     holder, request = fleet.run(hold()), {"to": "bob", "body": "x", "key": "k"}
     with ThreadPoolExecutor() as threads:
@@ -121,10 +119,13 @@ def test_a_send_that_waited_for_its_locks_sees_its_twin(fleet, alice, bob, monke
 
 
 def test_streams_start_over_once_the_pool_reaches_another_postgres_than_the_listener(fleet, alice, bob):
+    async def expire():
+        fleet.coordinator.database.pool.expire()
+
     alice.send("bob", "its number will be used again")
     bob.take()
     fleet.sql("DELETE FROM deliveries"), fleet.sql("UPDATE inboxes SET last_seq = 0, cursor = 0, pending = 0")
     fleet.sql("CREATE OR REPLACE FUNCTION run() RETURNS text LANGUAGE sql STABLE AS $$SELECT 'a promoted standby'$$")
-    fleet.run(fleet.coordinator.database.pool.expire_connections())
+    fleet.run(expire())
     sent = [alice.send("bob", body).id for body in "12"]
     assert [mail["id"] for mail in bob.take(2)] == sent

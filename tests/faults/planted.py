@@ -46,8 +46,8 @@ def evidence_unchecked():
 
 def sqlite_unsynced():
     class Careless(sqlite3.Connection):
-        def execute(self, statement, *arguments):
-            return super().execute(statement.replace("synchronous = FULL", "synchronous = NORMAL"), *arguments)
+        def executescript(self, script):
+            return super().executescript(script.replace("synchronous = FULL", "synchronous = NORMAL"))
 
     honest = sqlite3.connect
     sqlite3.connect = lambda *arguments, **options: honest(*arguments, **options, factory=Careless)

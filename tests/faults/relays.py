@@ -19,14 +19,17 @@ def http(link, data, is_request):
 
 def postgres(link, data, is_request):
     """Names the moments around a commit, such as `mail committing` and `other committed`."""
-    if is_request and b"LISTEN " in data:
-        link.subject = "listen"
-    elif is_request and b'"sentAt"' in data:
-        link.subject = "mail"
-    if b"COMMIT" not in data:
+    is_mail = is_request and b'"sentAt"' in data
+    link.has_begun |= is_request and b"BEGIN" in data
+    link.subject = "listen" if is_request and b"LISTEN " in data else "mail" if is_mail else link.subject
+    if b"COMMIT" in data or (link.subject == "mail" and not link.has_begun):  # a statement that commits by itself
+        moment = f"{link.subject} {'committing' if is_request else 'committed'}"
+    elif b"ROLLBACK" in data:
+        moment = None
+    else:
         return None
-    moment = f"{link.subject} {'committing' if is_request else 'committed'}"
-    link.subject = link.subject if is_request else "other"
+    if not is_request:
+        link.subject, link.has_begun = "other", False
     return moment
 
 
@@ -34,6 +37,7 @@ def postgres(link, data, is_request):
 class Link:
     ends: list[asyncio.StreamWriter]
     subject: str = "other"
+    has_begun: bool = False  # a transaction
     silent: bool = False  # it passes nothing more, not even a close
     swallowed: int = 0
 

@@ -5,6 +5,7 @@ import gc
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import time
@@ -187,7 +188,9 @@ def sizes(target, postgres):
         memory = process.memory_info()  # without mapped files, which the kernel takes back as it pleases
         found |= {f"{name}.memory": memory.rss - getattr(memory, "shared", 0), f"{name}.descriptors": process.num_fds()}
     for name in "ab":
-        with closing(sqlite3.connect(f"file:{target.folder}/{name}.state/host.sqlite?mode=ro", uri=True)) as db:
+        for file in ("host.sqlite", "host.sqlite-wal"):  # the daemon keeps its own locked
+            shutil.copy(f"{target.folder}/{name}.state/{file}", target.folder)
+        with closing(sqlite3.connect(f"{target.folder}/host.sqlite")) as db:
             [found[f"{name}.sqlite"]] = db.execute(
                 "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             ).fetchone()

@@ -56,7 +56,7 @@ END
 $$;
 
 -- The replicas that LISTEN, or did until lately: see wakeups.py.
-CREATE TABLE listeners (name text PRIMARY KEY, pid integer NOT NULL);
+CREATE TABLE listeners (pid integer PRIMARY KEY, signature text NOT NULL);
 
 -- Writes a batch that was decided from a forecast, if that was right, and returns its position: see express.py.
 -- An ID or a key that is taken breaks a unique index.
@@ -100,7 +100,7 @@ BEGIN
 
     -- In a statement of its own, which sees what was committed while those above waited for their locks.
     SELECT coalesce(jsonb_object_agg(concat_ws(' ', a, b, guard, room), state), '{}'),
-           ARRAY(SELECT name FROM listeners ORDER BY name LIMIT 2) <> ARRAY[replica]
+           ARRAY(SELECT signature FROM listeners ORDER BY pid LIMIT 2) <> ARRAY[replica]
     INTO guards, company FROM guard_states WHERE a = ANY(names) AND b = ANY(names) AND a || ' ' || b = ANY(pairs);
     IF found_so < cardinality(array_positions(names, '')) OR guards <> foreseen_guards::jsonb THEN
         RETURN NULL;

@@ -59,13 +59,16 @@ def test_each_of_two_daemons_gets_all_its_sessions_mail(fleet, alice, bob):
 
 def test_mail_that_a_clone_receipted_still_reaches_the_original(fleet, admin, alice, bob):
     config, link = copy_of(bob.host), bob.host.parts.link
-    url, link._url = link._url, link._url + "/cut-off"  # it keeps running, and cannot reconnect
+    url, link._client._server = (
+        link._client._server,
+        link._client._server._replace(path="/cut-off"),
+    )  # it keeps running, and cannot reconnect
     clone = Configured(fleet, "clone", config)
     until(lambda: not link.online, "the original's stream to end")
     sent = alice.send("bob", "not for the copy")
     alice.sees(sent.id, "received")
     clone.stop()
-    link._url = url
+    link._client._server = url
     assert [m["id"] for m in bob.take()] == [sent.id]
 
 
