@@ -50,5 +50,6 @@ class Adapter:
     async def objection(self, path: str) -> str | None:
         """Before a file is changed. If there is one, give it to the model in place of the edit's result."""
         with suppress(RogerError, TimeoutError):
-            return (await asyncio.wait_for(self._daemon.edit([path]), PATIENCE)).reason
+            async with asyncio.timeout(PATIENCE):
+                return (await self._daemon.edit([path])).reason
         return None

@@ -40,7 +40,8 @@ class Pool:
 
     async def take(self) -> "Connection":
         if self._room.locked():
-            await asyncio.wait_for(self._room.acquire(), TIMEOUT_SECONDS)
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                await self._room.acquire()
         else:
             await self._room.acquire()
         try:

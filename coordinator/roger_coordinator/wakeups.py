@@ -161,7 +161,8 @@ class Wakeups:
                 await db.execute(_ENLIST, signature, timeout=TIMEOUT_SECONDS)
                 self._announce({topics.EVERYTHING}, {})  # a commit that was in doubt may have come in silence
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stirred.wait(), limits.PING_SECONDS)
+                async with asyncio.timeout(limits.PING_SECONDS):
+                    await self._stirred.wait()
             self._stirred.clear()
 
     def _hear(self, _db: object, _pid: int, _channel: str, payload: object) -> None:

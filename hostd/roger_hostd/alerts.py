@@ -48,8 +48,10 @@ class Alerts:
         )
         try:
             with suppress(RuntimeError):  # uvloop's way to say that it exited without reading
-                await asyncio.wait_for(process.communicate(line.encode() + b"\n"), _PATIENCE_SECONDS)
-            return await asyncio.wait_for(process.wait(), _PATIENCE_SECONDS)
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    await process.communicate(line.encode() + b"\n")
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                return await process.wait()
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):

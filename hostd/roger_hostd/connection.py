@@ -12,6 +12,7 @@ from roger_contract.bursts import Burst
 from roger_contract.crowds import Crowd
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Notification
+from roger_contract.models.messages import Send
 from roger_contract.operations import HEALTH, HELLO, REPLY, SEND, Operation, patience
 from roger_contract.versions import Peer
 from roger_hostd import frames
@@ -48,6 +49,7 @@ class Connection:
         self._requests: set[asyncio.Future[Any]] = set()
         self._queries: set[asyncio.Task[None]] = set()
         self._blocked: set[asyncio.Task[None]] = set()
+        self._posted = 0  # of the requests, those that are sends without a task
         self._is_greeting = False
         self._burst = Burst(self._transmit, asyncio.get_running_loop().call_soon)
         self._written = 0
@@ -151,10 +153,7 @@ class Connection:
             await self._answer(request_id, operation, request, None)
             self._is_greeting = False
             return
-        if operation is SEND and self._caller and not request.await_recipient:  # a task would cost as much as the rest
-            (session := self._caller.session).requests += 1
-            self._requests.add(verdict := sending.post(self._caller, request))
-            verdict.add_done_callback(partial(self._pass_on, request_id, session))
+        if operation is SEND and self._post(request_id, request):
             return
         groups: list[set[Any]] = [self._requests]
         if patience(request):
@@ -168,6 +167,20 @@ class Connection:
         for group in groups:
             group.add(task)
             task.add_done_callback(group.discard)
+
+    def _post(self, request_id: object, request: Send) -> bool:
+        """A send needs no task, which would cost as much as the rest, unless it must wait or could overtake one."""
+        if not self._caller or request.await_recipient or len(self._requests) > self._posted:
+            return False
+        try:
+            verdict = sending.post(self._caller, request)
+        except Exception:  # nothing was done, and a task will meet the same and answer it
+            return False
+        self._requests.add(verdict)
+        self._posted += 1
+        (session := self._caller.session).requests += 1
+        verdict.add_done_callback(partial(self._pass_on, request_id, session))
+        return True
 
     def _no_room_to_block(self) -> RogerError | None:
         """A request that blocks may hold a connection to the coordinator for a day."""
@@ -191,6 +204,7 @@ class Connection:
 
     def _pass_on(self, request_id: object, session: Session, verdict: asyncio.Future[Any]) -> None:
         self._requests.discard(verdict)
+        self._posted -= 1
         session.requests -= 1
         session.used_at = self._host.clock()
         try:

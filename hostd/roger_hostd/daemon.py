@@ -79,7 +79,8 @@ async def running(
 
         # Clients wait in the backlog meanwhile, so that the first is not offered what was cancelled overnight.
         with suppress(TimeoutError):
-            await asyncio.wait_for(host.intake.first_attempt.wait(), _CATCH_UP_SECONDS)
+            async with asyncio.timeout(_CATCH_UP_SECONDS):
+                await host.intake.first_attempt.wait()
         server = await asyncio.start_unix_server(accept, sock=listener, backlog=1024)
         stack.callback(server.close)
         yield host

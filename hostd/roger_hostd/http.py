@@ -147,7 +147,10 @@ class Client:
 
     async def ask(self, method: str, path: str, headers: Headers, body: bytes, silence: float) -> Exchange:
         head = _head(method, self._server, path, headers, self._proxy if self._server.scheme == "http" else None)
-        exchange = self._reusable() or await asyncio.wait_for(self._connect(), _CONNECT_SECONDS)
+        exchange = self._reusable()
+        if not exchange:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                exchange = await self._connect()
         return await exchange.ask(b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body), body), silence)
 
     def close(self) -> None:

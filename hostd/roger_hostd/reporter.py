@@ -54,7 +54,8 @@ class Reporter:
         """Wait briefly for outcomes to be reported, so that a caller's next question sees them."""
         if not self._idle.is_set() and self._link.online:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._idle.wait(), _COURTESY_SECONDS)
+                async with asyncio.timeout(_COURTESY_SECONDS):
+                    await self._idle.wait()
 
     async def run(self) -> None:
         backoff, pause = Backoff("reporting"), None

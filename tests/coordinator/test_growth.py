@@ -1,13 +1,15 @@
 """The coordinator's work for a session must not grow with the rest of the fleet. These count rows, and not time."""
 
 import asyncio
-from types import SimpleNamespace
 
 import asyncpg
 import pytest
 
 from roger_contract.limits import MINUTE
+from roger_contract.settings import Policy
 from roger_coordinator import topics
+from roger_coordinator.database import Database
+from roger_coordinator.pool import Pool
 from roger_coordinator.wakeups import Wakeups
 from roger_coordinator.work import claims
 from tests.rig.waiting import until
@@ -100,7 +102,7 @@ def test_one_reading_of_the_path_claims_serves_every_host(fleet, alice, monkeypa
 
 
 async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
-    wakeups, numbers, may_end = Wakeups("", SimpleNamespace()), iter(range(3)), asyncio.Event()
+    wakeups, numbers, may_end = Wakeups("", Database(Pool(""), "fleet", Policy())), iter(range(3)), asyncio.Event()
 
     async def read():
         number = next(numbers)

@@ -64,14 +64,14 @@ def test_an_idle_stream_is_pinged(remote, monkeypatch):
 
 @pytest.mark.policy(sends_per_minute=1000)
 def test_a_host_that_does_not_read_costs_bounded_memory_and_delays_nobody(fleet, remote, alice, bob, monkeypatch):
-    read, events = [], Stream.events
+    read, frames = [], Stream.frames
 
     async def counting(stream):
-        async for event in events(stream):
-            read.extend(d.id for d in event.deliveries or [] if d.session == "far")
-            yield event
+        async for frame in frames(stream):
+            read.extend([None] * frame.count(b'"session":"far"'))
+            yield frame
 
-    monkeypatch.setattr(Stream, "events", counting)
+    monkeypatch.setattr(Stream, "frames", counting)
     with socket.socket() as stuck:
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         stuck.connect(("127.0.0.1", fleet.coordinator.port))

@@ -73,6 +73,19 @@ def test_pipelined_sends_keep_their_order_and_share_transactions(fleet, alice, r
     assert fleet.sql("SELECT count(DISTINCT xmin::text) FROM messages")[0][0] < 15
 
 
+def test_a_send_overtakes_no_reply(alice, raw):
+    first = alice.send("alice", "0").id
+    requests = [
+        {"method": "reply", "params": {"re": first, "body": str(n)}}
+        if n % 2
+        else {"method": "send", "params": {"to": "alice", "body": str(n)}}
+        for n in range(1, 7)
+    ]
+    raw.socket.sendall(b"".join(json.dumps(request).encode() + b"\n" for request in requests))
+    assert {json.loads(raw.lines.readline())["result"]["state"] for _ in requests} == {"accepted"}
+    assert [m.body for m in alice.mailbox()] == list("0123456")
+
+
 def test_state_is_private_and_durable(fleet):
     host = fleet.host("a")
     until(lambda: host.parts.journal.position(), "the journal to begin")

@@ -187,7 +187,8 @@ async def _register(host: Host, session: Session) -> None:
         return
     try:
         with suppress(TimeoutError):
-            await asyncio.wait_for(host.roster.register(session), _REGISTRATION_SECONDS)
+            async with asyncio.timeout(_REGISTRATION_SECONDS):
+                await host.roster.register(session)
     except RogerError as error:
         if error.code == "session_busy":
             await host.evidence.check(session)  # evidence from its time here still counts

@@ -31,7 +31,8 @@ class Notes:
         if not (session.profile.remind and self.link.online):
             return
         with suppress(RogerError, TimeoutError):
-            agenda = await asyncio.wait_for(self.roster.call(session, CHECK, Nothing()), _PATIENCE_SECONDS)
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                agenda = await self.roster.call(session, CHECK, Nothing())
             await self.store.write(inbox.add_note, session.id, _holdings(session, agenda), wakes=False)
             session.profile.remind = False
             await self.roster.save(session)
