@@ -102,9 +102,9 @@ _TOOLS = [
     ),
     Tool(
         "roger_board",
-        "board: live sessions and claims. list: whom you can send to in a workspace.",
-        {"board": op.BOARD, "list": op.PEERS},
-        {"all": "board: stale sessions too. list: every workspace", "workspace": ""},
+        "board: live sessions and claims. peers: whom you can send to in a workspace.",
+        {"board": op.BOARD, "peers": op.PEERS},
+        {"all": "board: stale sessions too. peers: every workspace", "workspace": ""},
         reads_only=True,
     ),
     Tool(

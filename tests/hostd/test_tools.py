@@ -41,7 +41,7 @@ def test_identity_board_and_entity(alice, bob):
     assert (me["alias"], me["rank"], me["entities"][0]["label"]) == ("lead", 1, "FLEET")
     assert use(bob, "entity", label="fleet", type=9)["type"] == 0
     assert use(bob, "identity", archived=True)["standing"] == "archived"
-    assert [s["alias"] for s in use(bob, "board", action="list")["sessions"]] == ["lead"]
+    assert [s["alias"] for s in use(bob, "board", action="peers")["sessions"]] == ["lead"]
 
 
 def test_a_token_session_fetches_and_acks(fleet, alice):
@@ -75,7 +75,7 @@ def test_a_result_that_does_not_fit_is_cut_and_says_so(alice):
 @pytest.mark.parametrize(
     ("name", "arguments", "advice"),
     [
-        ("send", {"to": "zzz", "body": "x"}, "roger_board with action list"),
+        ("send", {"to": "zzz", "body": "x"}, "roger_board with action peers"),
         ("send", {"to": "alice", "text": "x"}, "It takes to, body"),
         ("send", {"to": "alice", "body": "x", "wait": "long"}, "wait"),
         ("reply", {"body": "x"}, "needs id"),

@@ -75,4 +75,4 @@ def test_a_list_with_no_agent_says_where_they_are(fleet):
     assert "After `roger install`" in host.roger("board", "--person").stdout
     fleet.agent("alice", workspace="elsewhere")
     assert "No agent" not in host.roger("board", "--person").stdout
-    assert "`roger board` shows every workspace" in host.roger("list", "--person").stdout
+    assert "`roger board` shows every workspace" in host.roger("peers", "--person").stdout

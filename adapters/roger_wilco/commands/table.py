@@ -15,7 +15,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         "whoami": Command("whoami"),
         "identity": Command("identity", "identity --alias reviewer", "identity --name '[[0:FLEET]] lead'"),
         "board": Board("board"),
-        "list": Command("peers"),
+        "peers": Command("peers"),
         "find": Command("find"),
         "rank": Command("rank", "rank 1", "rank 3 reviewer"),
         "archive": Command("archive"),

@@ -75,7 +75,7 @@ class Directory:
         if others := [session for session in self._members[target] if session != sender]:
             return others
         where = "the namespace" if target.workspace == EVERY else f"the workspace {target.workspace}"
-        raise RogerError("unknown_recipient", f"Nobody else is in {where}. `roger list --all` shows everyone.")
+        raise RogerError("unknown_recipient", f"Nobody else is in {where}. `roger peers --all` shows everyone.")
 
     async def one(self, target: Target, *, queued_for: float | None = None, ended: bool = False) -> str:
         """The session, or its successor if it was cleared. With `ended`, one that has ended will do."""
@@ -90,7 +90,7 @@ class Directory:
             raise await self._unknown(target, shown)
         if row["standing"] == "ended":
             if not ended:
-                raise RogerError("recipient_ended", f"{shown} has ended. `roger list` shows who is there.")
+                raise RogerError("recipient_ended", f"{shown} has ended. `roger peers` shows who is there.")
         elif isinstance(target, Alias):
             _check_alias(row, target, shown, queued_for)
         session: str = row["id"]
@@ -104,7 +104,7 @@ class Directory:
             if target not in self._suggestions:
                 self._suggestions[target] = await self._near(target)
             near = self._suggestions[target]
-        advice = f"Did you mean {' or '.join(near)}?" if near else "`roger list --all` shows everyone."
+        advice = f"Did you mean {' or '.join(near)}?" if near else "`roger peers --all` shows everyone."
         return RogerError("unknown_recipient", f"Nobody is called {shown}. {advice}", {"suggestions": near})
 
     async def _near(self, target: Alias) -> list[str]:

@@ -38,8 +38,8 @@ _USUAL = {
 
 # Errors name the command that helps, and an agent may have no way to run it.
 _COMMANDS = {
-    "list --all": "roger_board with action list and all",
-    "list": "roger_board with action list",
+    "peers --all": "roger_board with action peers and all",
+    "peers": "roger_board with action peers",
     "board --all": "roger_board with all",
     "board": "roger_board",
     "check": "roger_inbox with action check",
