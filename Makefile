@@ -6,7 +6,7 @@ PROGRAM := $(BIN)/python -m tests.rig.programs
 CARGO := $(BIN)/python -m tests.rig.rust
 WITH_NODE := PATH="$$(dirname "$$($(PROGRAM) node)"):$$PATH"
 
-.PHONY: demo test test-all lint bench soak fuzz generate setup clean
+.PHONY: demo test test-all lint bench soak fuzz generate freeze setup clean
 
 demo: $(READY)  ## Run the main job: two hosts, one crash, nothing lost
 	$(BIN)/roger demo
@@ -45,6 +45,9 @@ fuzz: $(READY)  ## The parsers under a coverage-guided fuzzer, on Linux. EACH is
 
 generate: $(READY)  ## Rewrite the files that follow from the contract
 	$(BIN)/python -m roger_ops.generate
+
+freeze: $(READY)  ## Keep today's stored formats and public surface as those of RELEASE=
+	$(BIN)/python -m tests.releases.freeze $(RELEASE)
 
 setup: $(READY)
 
