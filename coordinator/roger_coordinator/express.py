@@ -36,7 +36,9 @@ async def sends(database: Database, origin: Origin, batch: Batch) -> Verdicts | 
 async def _attempt(database: Database, items: list[Outgoing], after: Position, tx: Tx) -> Verdicts | None:
     """Nothing here waits before the statement, so the forecast cannot change under it."""
     forecast, holds, accepted = database.forecast, Holds(bag := Mailbag(tx)), []
-    foreseen, bag.seconds = _Foreseen(forecast, holds), forecast.now()
+    if not (now := forecast.now()):
+        return None
+    foreseen, bag.seconds = _Foreseen(forecast, holds), now
     for item in items:
         send = item.send
         assert send is not None
@@ -48,7 +50,10 @@ async def _attempt(database: Database, items: list[Outgoing], after: Position, t
         accepted.append((letter.id, copy))
     caller = (tx.signature, tx.origin.unchecked, tx.origin.host, after.number)
     number = await database.commit_in_one(tx, _EXPRESS, (*caller, *foreseen.terms(), holds.memory.rows(), *bag.rows()))
-    return Verdicts(verdicts=_verdicts(bag, accepted), position=Position(after.fleet, number)) if number else None
+    if not number:
+        forecast.doubt_the_time()  # which may be what was wrong
+        return None
+    return Verdicts(verdicts=_verdicts(bag, accepted), position=Position(after.fleet, number))
 
 
 def _is_plain(item: Outgoing) -> bool:

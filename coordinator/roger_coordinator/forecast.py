@@ -3,6 +3,7 @@
 It is never trusted: `express` has Postgres compare it with the rows, under lock, before anything is written.
 """
 
+import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -32,7 +33,7 @@ class Seen:
     profiles: dict[str, Profile] = field(default_factory=dict)
     inboxes: "dict[str, Inbox]" = field(default_factory=dict)
     guards: "list[dict[Subject, States]]" = field(default_factory=list)
-    clock_ahead: float | None = None  # Postgres's, of the monotonic one. It errs on the low side
+    clock_ahead: float = -math.inf  # Postgres's, of the monotonic one
 
 
 class Forecast:
@@ -41,10 +42,14 @@ class Forecast:
         self.holders: dict[tuple[str, str], str] = {}  # by workspace and alias
         self.inboxes: dict[str, Inbox] = {}
         self.guards: dict[Subject, States] = {}
-        self._clock_ahead = 0.0
+        self._clock_ahead = -math.inf
 
-    def now(self) -> float:
-        return round(time.monotonic() + self._clock_ahead, 6)
+    def now(self) -> float | None:
+        """By Postgres's clock, and never before a reading that has been learnt."""
+        return round(time.monotonic() + self._clock_ahead, 6) if self._clock_ahead > -math.inf else None
+
+    def doubt_the_time(self) -> None:
+        self._clock_ahead = -math.inf
 
     def learn(self, seen: Seen) -> None:
         """After a commit."""
@@ -56,8 +61,7 @@ class Forecast:
         self.inboxes |= {session: inbox for session, inbox in seen.inboxes.items() if session in known}
         for guards in seen.guards:
             self.guards |= {(a, b): states for (a, b), states in guards.items() if a in known and (b in known or not b)}
-        if seen.clock_ahead is not None:
-            self._clock_ahead = seen.clock_ahead
+        self._clock_ahead = max(self._clock_ahead, seen.clock_ahead)
 
     def doubt(self, sessions: Iterable[str]) -> None:
         """Another replica has had to do with these, so a try would most likely be wasted."""

@@ -5,6 +5,7 @@ therefore commit in order and without gaps, which a Postgres sequence would not 
 """
 
 import math
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -121,9 +122,13 @@ class Mailbag:
         if not (wanted := set(sessions) - self.inboxes.keys()) and self.seconds:
             return
         for now, *row in await self.tx.db.fetch(_LOCK, wanted):
-            self.seconds = now
+            self.set_time(now)
             if row[0] is not None:
                 self.keep(Inbox(*row))
+
+    def set_time(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.tx.seen.clock_ahead = seconds - time.monotonic()  # too little, by the time that the reading took to come
 
     def keep(self, inbox: Inbox) -> None:
         self.inboxes[inbox.session] = self.tx.seen.inboxes[inbox.session] = inbox

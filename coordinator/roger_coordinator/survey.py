@@ -4,7 +4,6 @@ It only fills what would otherwise load on demand, so whatever it leaves out is 
 which must not come before claims or in two steps, so it looks ahead for direct sends alone.
 """
 
-import time
 from dataclasses import dataclass, field
 
 from roger_contract import addresses
@@ -47,7 +46,7 @@ async def take(tx: Tx, items: list[Outgoing], after: Position | None = None) -> 
     for sender, holder, heir in found:
         survey.senders[sender["id"]] = sender
         survey.directory.learn([holder] if holder else [], [heir] if heir else [])
-    bag.seconds, tx.seen.clock_ahead = now, now - time.monotonic()
+    bag.set_time(now)
     for row in inboxes or []:
         bag.keep(Inbox(**row))
     tx.seen.profiles |= {session: Profile(*rest) for session, *rest in profiles or []}

@@ -8,7 +8,7 @@ from benchmarks import bodies
 from benchmarks.figures import Figures, in_turn, percentiles, require
 from benchmarks.messengers import jetstream, redis_streams
 from benchmarks.messengers.messenger import Messenger, Pair
-from benchmarks.messengers.roger import Roger
+from benchmarks.messengers.roger import AsTask, Roger
 from benchmarks.sizes import Size
 from benchmarks.stage import staged
 from benchmarks.usage import Meter
@@ -23,7 +23,7 @@ async def measure(size: Size, figures: Figures) -> None:
     with staged() as stage:
         async with redis_streams.running() as redis, jetstream.running() as nats:
             roger = Roger(stage)
-            messengers: list[Messenger] = [roger, *redis, nats]
+            messengers: list[Messenger] = [roger, Roger(stage, "Roger-Wilco, a task", AsTask), *redis, nats]
             figures.versions += [f"{peer.name} {peer.version}" for peer in (redis[0], nats)]
             async with stage.database() as db:
                 figures.versions.append(f"Postgres {db.get_server_version().major}")

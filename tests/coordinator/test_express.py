@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from random import Random
@@ -132,6 +133,16 @@ def test_a_forecast_that_has_become_wrong_writes_nothing(fleet, alice, bob, take
         assert error.code in ("recipient_alias_changed", "recipient_ended")
     assert taken[-2:] == [True, False]
     assert len(fleet.sql("SELECT FROM messages WHERE subject = 'x'")) <= 1
+
+
+def test_the_forecast_keeps_the_best_reading_of_the_clock_until_it_proves_wrong(fleet, alice, bob, taken):
+    acquaint(alice, "bob", taken)
+    known = fleet.coordinator.database.forecast
+    before = known.now()
+    known.learn(forecast.Seen(clock_ahead=before - time.monotonic() - 0.3))  # one that was long in coming
+    assert known.now() >= before
+    fleet.advance(-5)
+    assert acquaint(alice, "bob", taken) > 1 and known.now() < fleet.clock()
 
 
 def test_a_lapsed_credential_gets_no_further_by_express(fleet, alice, bob, taken):

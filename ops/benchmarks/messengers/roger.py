@@ -37,6 +37,15 @@ class ToReceived(Pair):
         """Checks that would take time from the measurement."""
 
 
+class AsTask(ToReceived):
+    """A task never goes by express: like a reply, a post or a first message, it takes a whole transaction."""
+
+    async def send(self, body: str) -> str:
+        sent = await self.sender.send(self.name, body, task=True)
+        require(sent.state == "accepted" and sent.task, "every task is opened")
+        return sent.id
+
+
 class ToDelivered(ToReceived):
     """The recipient does what an adapter and its harness do, and the daemon finds the evidence."""
 
