@@ -9,13 +9,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from roger_contract import limits
 from roger_contract.models.fields import Kind
 
 if TYPE_CHECKING:
     from roger_coordinator.guards.memory import States, Subject
     from roger_coordinator.inboxes import Inbox
 
-_MOST = 20_000  # subjects, at about a kilobyte each. Beyond that it starts afresh
+# Beyond either of these it starts afresh.
+_MOST = 20_000  # subjects and names, at about a kilobyte each
+_LONGEST_SECONDS = 6 * limits.HOUR
 
 
 class Profile(NamedTuple):
@@ -42,7 +45,7 @@ class Forecast:
         self.holders: dict[tuple[str, str], str] = {}  # by workspace and alias
         self.inboxes: dict[str, Inbox] = {}
         self.guards: dict[Subject, States] = {}
-        self._clock_ahead = -math.inf
+        self._clock_ahead, self._since = -math.inf, 0.0
 
     def now(self) -> float | None:
         """By Postgres's clock, and never before a reading that has been learnt."""
@@ -53,15 +56,16 @@ class Forecast:
 
     def learn(self, seen: Seen) -> None:
         """After a commit."""
-        if len(self.guards) + len(self.holders) > _MOST:
-            self.profiles, self.holders, self.inboxes, self.guards = {}, {}, {}, {}
+        self._clock_ahead = max(self._clock_ahead, seen.clock_ahead)
+        now = self.now() or self._since
+        if len(self.guards) + len(self.holders) > _MOST or abs(now - self._since) > _LONGEST_SECONDS:
+            self.profiles, self.holders, self.inboxes, self.guards, self._since = {}, {}, {}, {}, now
         for session, profile in seen.profiles.items():
             self.profiles[session], self.holders[profile.workspace, profile.alias] = profile, session
         known = self.profiles
         self.inboxes |= {session: inbox for session, inbox in seen.inboxes.items() if session in known}
         for guards in seen.guards:
             self.guards |= {(a, b): states for (a, b), states in guards.items() if a in known and (b in known or not b)}
-        self._clock_ahead = max(self._clock_ahead, seen.clock_ahead)
 
     def doubt(self, sessions: Iterable[str]) -> None:
         """Another replica has had to do with these, so a try would most likely be wasted."""

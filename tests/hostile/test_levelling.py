@@ -11,6 +11,7 @@ import subprocess
 import time
 from collections import Counter
 from contextlib import closing, suppress
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -28,6 +29,8 @@ from tests.hostile import target as targets
 from tests.hostile.target import save
 from tests.rig.waiting import TIMEOUT
 from tests.support.fleet import ROGER
+
+_CACHE = type(lru_cache(print))
 
 
 def visit(resident, config, folder):
@@ -81,6 +84,9 @@ def rows(fleet):
 
 def items():
     """How much each collection holds that belongs to an object of the coordinator or a daemon."""
+    for thing in gc.get_objects():  # a cache with a bound is no leak, however long it takes to fill
+        if type(thing) is _CACHE and thing.__module__.startswith("roger_") and thing.cache_info().maxsize:
+            thing.cache_clear()
     gc.collect()
     found = {}
     for thing in gc.get_objects():
