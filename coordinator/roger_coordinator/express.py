@@ -27,7 +27,7 @@ _EXPRESS = "SELECT express($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $1
 
 
 async def sends(database: Database, origin: Origin, batch: Batch) -> Verdicts | None:
-    """None if nothing was done."""
+    """None if no mail was written."""
     if not (batch.after and origin.unchecked and batch.items and all(map(_is_plain, batch.items))):
         return None
     return await database.try_once(partial(_attempt, database, batch.items, batch.after), origin)

@@ -37,6 +37,8 @@ _WRITE = "SELECT write_mail($1, $2, $3, $4, $5, $6)"
 
 @dataclass
 class Inbox:
+    """Its fields stand in this order in `_LOCK`, and in the SQL of `express`."""
+
     session: str
     host: str
     open: bool
@@ -167,7 +169,8 @@ class Mailbag:
 
     def _window(self, inbox: Inbox, sender: str) -> list[float]:
         now, window = self.seconds, inbox.windows.get(sender)
-        return window if window and 0 <= now - window[0] < MINUTE else [now, 0]
+        # It may seem to begin a little ahead, because a forecast's time lags.
+        return window if window and -1 <= now - window[0] < MINUTE else [now, 0]
 
     def touch(self, session: str) -> Inbox:
         """An inbox that is about to be changed."""

@@ -27,7 +27,7 @@ _BUNDLES = 2
 # `express` announces nothing while its own signature is the only one listed. The lock waits for those that did not.
 _ENLIST = """
     WITH gone AS (DELETE FROM listeners WHERE pid NOT IN (SELECT pid FROM pg_stat_activity))
-    INSERT INTO listeners SELECT pg_backend_pid(), $1 FROM pg_advisory_xact_lock(x'526F676500000003'::bigint)
+    INSERT INTO listeners SELECT pg_backend_pid(), $1 FROM pg_advisory_xact_lock(listeners_lock())
     ON CONFLICT (pid) DO UPDATE SET signature = excluded.signature
 """
 _IS_LISTED = """

@@ -71,7 +71,7 @@ class Exchange(asyncio.Protocol):
 
     def __exit__(self, *_: object) -> None:
         self._is_asked, self.freed_at = False, self._loop.time()
-        if self._is_whole and self._is_reusable and not (self._body or self.transport.get_write_buffer_size()):
+        if self._is_whole and self._is_reusable and not (self._body or self._unsent()):
             self._free(self)
         else:
             self.transport.abort()
@@ -80,15 +80,18 @@ class Exchange(asyncio.Protocol):
         if self._failure:
             raise self._failure
         self._news = self._loop.create_future()
-        timer = self._loop.call_later(self._silence, self._time_out, self.transport.get_write_buffer_size())
+        timer = self._loop.call_later(self._silence, self._time_out, self._unsent())
         try:
             await self._news
         finally:
             timer.cancel()
 
+    def _unsent(self) -> int:
+        """Under TLS it waits in the transport beneath."""
+        return 0 if self._wire.is_closing() else self._wire.get_write_buffer_size()
+
     def _time_out(self, unsent: int) -> None:
-        is_uploading = not self._failure and self.transport.get_write_buffer_size() < unsent
-        self._tell(None if is_uploading else TimeoutError())
+        self._tell(None if self._unsent() < unsent else TimeoutError())
 
     def _tell(self, failure: Exception | None = None) -> None:
         self._failure = self._failure or failure
@@ -96,7 +99,7 @@ class Exchange(asyncio.Protocol):
             self._news.set_result(None)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
+        self.transport = self._wire = cast(asyncio.Transport, transport)
 
     def connection_lost(self, error: Exception | None) -> None:
         self._is_whole |= bool(self.status and not self._has_length and not error)

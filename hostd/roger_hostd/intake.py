@@ -55,6 +55,7 @@ class Intake:
                         await self._take(event)
                         if event.caught_up:
                             backoff.succeeded()
+                        await asyncio.sleep(0)  # the next may be here already, and a brief write gives nobody a turn
             except RogerError as error:
                 self.link.online, self.link.problem = False, error
                 self.first_attempt.set()

@@ -50,7 +50,7 @@ async def _reads(stage: Stage) -> dict[str, float]:
             "`check`": asked.check,
             "`status`": lambda: asker.status(task.id[-8:]),
             "`entity`": lambda: asker.entity(history.ENTITY),
-            "`list`": asker.peers,
+            "`peers`": asker.peers,
         }
         times = {name: await _median(call, 20) for name, call in calls.items()}
         await asker.cancel(task.id)

@@ -11,11 +11,14 @@ from random import Random
 import asyncpg
 import pytest
 
-from roger_contract import wire
+from roger_contract import ids, wire
 from roger_contract.errors import RogerError
+from roger_contract.models.link import Outgoing
+from roger_contract.models.messages import Send
 from roger_coordinator import express, forecast, server
 from roger_coordinator.trust import hosts
 from tests.rig.waiting import until
+from tests.support.failures import refused
 from tests.support.fleet import Service
 
 MOMENTS = r'"sentAt":"[^"]*"|[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{8}\b|\d{8,}(\.\d+)?|Retry in \d+|"retryAfter": \d+'
@@ -143,6 +146,23 @@ def test_the_forecast_keeps_the_best_reading_of_the_clock_until_it_proves_wrong(
     assert known.now() >= before
     fleet.advance(-5)
     assert acquaint(alice, "bob", taken) > 1 and known.now() < fleet.clock()
+
+
+@pytest.mark.policy(sends_per_minute=20)
+def test_a_forecast_whose_time_lags_begins_no_new_minute(fleet, alice, bob, taken):
+    acquaint(alice, "bob", taken)
+    fleet.sql("UPDATE inboxes SET windows = $1 WHERE host = 'b'", {alice.id: [fleet.clock() + 0.5, 20]})
+    with refused("rate_limited"):
+        alice.send("bob", "x")
+
+
+def test_every_field_of_a_send_is_either_carried_by_express_or_keeps_it_off():
+    carried = {"to", "body", "subject", "type", "data", "priority", "key", "id"}
+    unused = {"branch", "commit", "await_recipient"}  # by the coordinator, in a batch's plain send
+    plain = Send("bob", "x", id=ids.mint())
+    assert express._is_plain(Outgoing(session="s", send=plain))
+    for name in vars(plain).keys() - carried - unused:
+        assert not express._is_plain(Outgoing(session="s", send=replace(plain, **{name: 1}))), name
 
 
 def test_a_lapsed_credential_gets_no_further_by_express(fleet, alice, bob, taken):

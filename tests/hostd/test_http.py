@@ -120,6 +120,31 @@ def test_a_late_answer_is_never_taken_for_the_next_one(run, start):
     assert (run(twice()), server.connections) == (b"ok", 2)
 
 
+@pytest.mark.parametrize("is_secured", [False, True])
+def test_an_upload_is_silent_only_once_it_has_stopped_moving(run, tmp_path, is_secured):
+    """The silence is ended by hand: once after the server has read some, and once at a standstill."""
+
+    async def upload():
+        readers = asyncio.Queue()
+        secured = self_signed(tmp_path) if is_secured else None
+        server = await asyncio.start_server(lambda *ends: readers.put_nowait(ends), "127.0.0.1", 0, ssl=secured)
+        url = f"http{'s' * is_secured}://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        trust = ssl.create_default_context(cafile=tmp_path / "ca.pem") if is_secured else None
+        exchange = await Client(url, trust, None)._connect()
+        asking = asyncio.create_task(exchange.ask(b"x" * 40_000_000, 60))
+        reader, _writer = await readers.get()
+        await reader.readexactly(1)
+        before = exchange._unsent()
+        await reader.readexactly(15_000_000)
+        exchange._time_out(before)
+        assert not (await asyncio.wait([asking], timeout=0.01))[0]
+        exchange._time_out(exchange._unsent())
+        with pytest.raises(TimeoutError):
+            await asking
+
+    run(upload())
+
+
 def test_a_header_cannot_begin_another(run):
     async def ask():
         await post(Client(await Server().start(), None, None), headers=(("Roger-Daemon", "x\r\nHost: other"),))

@@ -57,19 +57,21 @@ $$;
 
 -- The replicas that LISTEN, or did until lately: see wakeups.py.
 CREATE TABLE listeners (pid integer PRIMARY KEY, signature text NOT NULL);
+CREATE FUNCTION listeners_lock() RETURNS bigint LANGUAGE sql IMMUTABLE AS $$SELECT x'526F676500000003'::bigint$$;
 
 -- Writes a batch that was decided from a forecast, if that was right, and returns its position: see express.py.
 -- An ID or a key that is taken breaks a unique index.
 CREATE FUNCTION express(
-    replica text, credential bytea, journal text, after bigint,
-    moment float8, foreseen_sessions text, subjects text, foreseen_guards text,
-    changed new_guard[], review timestamptz, announcement text,
+    replica text, credential bytea, journal text, after bigint,                  -- who asks
+    moment float8, foreseen_sessions text, subjects text, foreseen_guards text,  -- what was foreseen
+    changed new_guard[],                                                         -- for write_guards
+    review timestamptz, announcement text,                                       -- and the rest for write_mail
     letters new_message[], copies new_delivery[], counts new_counts[], decisions new_send[]
 ) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     foreseen jsonb := foreseen_sessions;
     pairs    text[] := string_to_array(subjects, ',');  -- each is 'a b', as in guard_states
-    names    text[] := string_to_array(translate(subjects, ' ', ','), ',');
+    names    text[] := string_to_array(translate(subjects, ' ', ','), ',');  -- with one '' for each session
     found_so integer;
     reached  bigint;
     guards   jsonb;
@@ -96,7 +98,7 @@ BEGIN
     ORDER BY i.session FOR NO KEY UPDATE OF i;
     GET DIAGNOSTICS found_so = ROW_COUNT;
 
-    done := pg_advisory_xact_lock_shared(x'526F676500000003'::bigint);
+    done := pg_advisory_xact_lock_shared(listeners_lock());
 
     -- In a statement of its own, which sees what was committed while those above waited for their locks.
     SELECT coalesce(jsonb_object_agg(concat_ws(' ', a, b, guard, room), state), '{}'),
