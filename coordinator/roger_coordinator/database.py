@@ -58,6 +58,7 @@ class Tx:
     policy: Policy
     origin: Origin
     signature: str
+    forecast: Forecast
     changed: set[str] = field(default_factory=set)  # topics, announced with the commit
     settled: list[tuple[str, float]] = field(default_factory=list)  # states and ages, counted after it
     announced: set[str] = field(default_factory=set)
@@ -98,7 +99,7 @@ class Database:
         """Return only after the commit. `work` may run more than once, and must not catch SQL errors."""
         async with self.connection() as db:
             for _ in range(_ATTEMPTS):
-                tx = Tx(db, self.namespace, self.policy, origin or Origin(), self.signature)
+                tx = Tx(db, self.namespace, self.policy, origin or Origin(), self.signature, self.forecast)
                 try:
                     return await self._attempt(tx, work)
                 except (Stale, *_RACES) as race:
@@ -129,7 +130,7 @@ class Database:
     async def try_once(self, work: Callable[[Tx], Awaitable[T]], origin: Origin) -> T:
         """No transaction is begun: the work's only statement is its `commit_in_one`."""
         async with self.connection() as db:
-            return await work(Tx(db, self.namespace, self.policy, origin, self.signature))
+            return await work(Tx(db, self.namespace, self.policy, origin, self.signature, self.forecast))
 
     async def commit_in_one(self, tx: Tx, statement: str, arguments: tuple[object, ...]) -> Any:
         """The statement's value, which is None if it wrote nothing."""

@@ -35,16 +35,17 @@ async def sends(database: Database, origin: Origin, batch: Batch) -> Verdicts | 
 
 async def _attempt(database: Database, items: list[Outgoing], after: Position, tx: Tx) -> Verdicts | None:
     """Nothing here waits before the statement, so the forecast cannot change under it."""
-    forecast, holds, accepted = database.forecast, Holds(bag := Mailbag(tx)), []
+    forecast, holds, accepted = tx.forecast, Holds(bag := Mailbag(tx)), []
     if not (now := forecast.now()):
         return None
     foreseen, bag.seconds = _Foreseen(forecast, holds), now
-    for item in items:
-        send = item.send
-        assert send is not None
-        if not (recipient := foreseen.recipient(item.session, item.workspace, send.to)):
+    routed = []
+    for item in items:  # all of them first, so that little is wasted if one is a stranger
+        if not (item.send and (recipient := foreseen.recipient(item.session, item.workspace, item.send.to))):
             return None
-        letter = _letter(item.session, forecast.profiles[item.session], send, bag.now)
+        routed.append((item.session, item.send, recipient))
+    for sender, send, recipient in routed:
+        letter = _letter(sender, forecast.profiles[sender], send, bag.now)
         if not await _admit(holds, letter, send, copy := Copy(recipient, letter.priority)):
             return None
         accepted.append((letter.id, copy))
@@ -106,7 +107,7 @@ class _Foreseen:
 
     def _take(self, session: str) -> bool:
         if session not in self._bag.inboxes:
-            if not (inbox := self._forecast.inboxes.pop(session, None)):
+            if not (inbox := self._forecast.inboxes.get(session)):
                 return False
             self._bag.keep(inbox)
             facts = to_json((*self._forecast.profiles[session], *vars(inbox).values()))

@@ -68,6 +68,6 @@ class Forecast:
             self.guards |= {(a, b): states for (a, b), states in guards.items() if a in known and (b in known or not b)}
 
     def doubt(self, sessions: Iterable[str]) -> None:
-        """Another replica has had to do with these, so a try would most likely be wasted."""
+        """Another transaction has to do with these, so a try would most likely be wasted."""
         for session in sessions:
             self.inboxes.pop(session, None)

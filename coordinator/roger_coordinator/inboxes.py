@@ -123,6 +123,7 @@ class Mailbag:
         """A second call leaves the lock order, and risks a deadlock and a rerun: it is for rare paths."""
         if not (wanted := set(sessions) - self.inboxes.keys()) and self.seconds:
             return
+        self.tx.forecast.doubt(wanted)
         for now, *row in await self.tx.db.fetch(_LOCK, wanted):
             self.set_time(now)
             if row[0] is not None:
@@ -133,6 +134,7 @@ class Mailbag:
         self.tx.seen.clock_ahead = seconds - time.monotonic()  # too little, by the time that the reading took to come
 
     def keep(self, inbox: Inbox) -> None:
+        self.tx.forecast.doubt([inbox.session])
         self.inboxes[inbox.session] = self.tx.seen.inboxes[inbox.session] = inbox
 
     def is_open(self, session: str) -> bool:

@@ -12,6 +12,7 @@ from roger_contract.models.sessions import Identity
 from roger_contract.operations import REGISTER, Operation
 from roger_contract.settings import HostSettings
 from roger_hostd.link import Link
+from roger_hostd.machine.processes import Process
 from roger_hostd.sessions.session import Clock, Profile, Session
 from roger_hostd.store import Db, Store
 
@@ -47,12 +48,9 @@ class Roster:
 
     def by_process(self, pid: int, *, besides: str | None = None) -> Session | None:
         """The session that this process took up last."""
-        found = [
-            session
-            for session in self.sessions.values()
-            if (process := session.profile.process) and process.pid == pid and session.id != besides
-            if process.exists()
-        ]
+        if not (running := Process.find(pid)):
+            return None
+        found = [s for s in self.sessions.values() if running.same_as(s.profile.process) and s.id != besides]
         return max(found, key=lambda session: session.profile.process_named_at, default=None)
 
     async def save(self, session: Session) -> None:
