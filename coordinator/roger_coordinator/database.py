@@ -133,7 +133,7 @@ class Database:
             return await work(Tx(db, self.namespace, self.policy, origin, self.signature, self.forecast))
 
     async def commit_in_one(self, tx: Tx, statement: str, arguments: tuple[object, ...]) -> Any:
-        """The statement's value, which is None if it wrote nothing."""
+        """The statement's value, which is None if it wrote no mail."""
         asyncio.get_running_loop().call_soon(tx.handover.prepare)
         try:
             value = await tx.db.fetchval(statement, *arguments)
