@@ -57,7 +57,7 @@ def create(database: Database, wakeups: Wakeups) -> FastAPI:
 
     def require_listener() -> None:
         if not wakeups.listening.is_set():
-            raise RogerError("unavailable", "The coordinator has no connection to Postgres, and is retrying.")
+            raise RogerError("unavailable", "The coordinator is stopping, or has no connection to Postgres yet.")
 
     known: dict[bytes, str] = {}
     app.endpoints = {operation.path: Endpoint(operation, database, wakeups, known) for operation in HANDLERS}

@@ -5,6 +5,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from roger_ops.local_fleet import free_port
+from tests.rig.waiting import until
 from tests.support.failures import refused
 
 
@@ -76,4 +77,5 @@ def test_status_says_why_a_message_is_stuck(fleet, alice, bob):
     assert "has not read" in alice.sees(alice.send("@me", "x").id, "received").why
     assert alice.cancel(sent.id).why is None
     fleet.stop_coordinator()
-    assert fleet.url in alice.status(alice.send("bob", "z").id).why
+    queued = alice.send("bob", "z")
+    until(lambda: fleet.url in alice.status(queued.id).why, "the reason to name the coordinator")

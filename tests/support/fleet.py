@@ -29,6 +29,11 @@ from tests.rig.waiting import until
 ROGER = str(Path(sys.executable).with_name("roger"))
 
 
+def _has_lost_it(link):
+    """A host that reconnected while the coordinator was stopping still has its last answer."""
+    return not link.online and "is stopping" not in str(link.problem)
+
+
 class Service:
     """An async context manager that is held open on the fleet's loop."""
 
@@ -207,7 +212,7 @@ class Fleet:
             self._service = None
             service.stop()
             for host in self._running_hosts():
-                until(lambda host=host: not host.parts.link.online, f"{host.name} to notice")
+                until(lambda host=host: _has_lost_it(host.parts.link), f"{host.name} to notice")
 
     def host(self, name="a", **settings):
         if name not in self.hosts:

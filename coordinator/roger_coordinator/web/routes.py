@@ -78,7 +78,7 @@ def mount(app: FastAPI, database: Database, wakeups: Wakeups) -> None:
         presented = _presented(http)
         await sign_ins.authenticate(database, presented)
         if not wakeups.listening.is_set():
-            raise RogerError("unavailable", "The coordinator has no connection to Postgres, and is retrying.")
+            raise RogerError("unavailable", "The coordinator is stopping, or has no connection to Postgres yet.")
         framed = _framed(feed.events(presented))
         return EventSourceResponse(framed, ping=limits.PING_SECONDS, send_timeout=4 * limits.PING_SECONDS)
 
