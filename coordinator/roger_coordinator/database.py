@@ -19,7 +19,7 @@ from roger_coordinator.metrics import Metrics
 from roger_coordinator.pool import TIMEOUT_SECONDS, Pool
 
 if TYPE_CHECKING:
-    Connection: TypeAlias = asyncpg.Connection[Any]
+    from roger_coordinator.pool import Connection as Connection
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""From an operation's request to its answer, in plain ASGI: the framework's layers would add a tenth to a send's time.
+"""From an operation's request to its answer, in plain ASGI: the framework's layers would slow every send.
 
 Bodies are read and parsed here. FastAPI would do that before it checks the credential, and would answer 500 to some
 text that it cannot echo.
@@ -56,7 +56,7 @@ class Endpoint:
             began, handler = time.monotonic(), HANDLERS[operation]
             if operation is RELEASE:
                 handler = partial(_if_still_wanted, Request(scope, receive))
-            if operation is not SENDS and patience(request):
+            if patience(request):
                 work = calls.perform(database, wakeups, handler, origin, request)
                 return await while_connected(receive, work, hosts.revocation(database, wakeups, origin.host))
             try:

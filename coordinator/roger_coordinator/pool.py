@@ -1,6 +1,6 @@
 """Connections to Postgres, lent for one transaction at a time.
 
-asyncpg's own pool starts a task to lend one and another to take it back, which is a tenth of a send's time.
+asyncpg's own pool starts a task to lend one and another to take it back, which every send would wait for.
 """
 
 import asyncio

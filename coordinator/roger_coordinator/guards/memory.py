@@ -64,10 +64,6 @@ def subject(one: str, other: str) -> Subject:
     return (other, one) if other and other < one else (one, other)
 
 
-def _subjects_of(pairs: Iterable[tuple[str, str]]) -> set[Subject]:
-    return {about for one, other in pairs for about in (subject(one, other), (one, ""), (other, ""))}
-
-
 class Memory:
     def __init__(self, tx: Tx) -> None:
         self._tx = tx
@@ -78,7 +74,8 @@ class Memory:
 
     async def load(self, pairs: Iterable[tuple[str, str]]) -> None:
         """All that is known of these pairs, and of each of their sessions."""
-        if wanted := _subjects_of(pairs) - self.states.keys() - {("", "")}:
+        wanted = {about for one, other in pairs for about in (subject(one, other), (one, ""), (other, ""))}
+        if wanted := wanted - self.states.keys() - {("", "")}:
             self.learn(wanted, await self._tx.db.fetch(_LOAD, *columns(list(wanted), 2)))
 
     def learn(self, subjects: Iterable[Subject], rows: Iterable[Iterable[Any]]) -> None:
