@@ -9,6 +9,3 @@ CREATE TABLE sign_ins (
 CREATE INDEX ON sign_ins (credential);
 CREATE INDEX ON sign_ins (person);
 CREATE INDEX ON sign_ins (expires_at);
-
--- The board lists the entities that were mentioned last.
-CREATE INDEX ON mentions (number);

@@ -1,6 +1,3 @@
--- A host's journal is for this fleet, and must never be sent to another.
-ALTER TABLE coordinator ADD fleet text NOT NULL DEFAULT gen_random_uuid();
-
 -- How far each host's batches have come. A restore takes that back, which is how the host finds out.
 CREATE TABLE journals (
     host     text PRIMARY KEY,
@@ -8,14 +5,10 @@ CREATE TABLE journals (
     earlier  bigint[] NOT NULL DEFAULT '{}'  -- the last few, latest first
 ) WITH (fillfactor = 10);
 
--- The run of Postgres that gave out the ticket. Any other may have been restored, and lost reports.
-ALTER TABLE daemons ADD run text NOT NULL DEFAULT '';
+-- Tells one run of Postgres from the next, and from a restore into the same run.
 CREATE FUNCTION run() RETURNS text LANGUAGE sql STABLE AS $$
     SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath('daemons'))
 $$;
-
--- The run of the last tick, and since when, unless it is the first.
-ALTER TABLE coordinator ADD run text NOT NULL DEFAULT '', ADD run_up float8;
 
 -- The row stays locked, so a batch that its host gave up on cannot commit behind a later one.
 CREATE FUNCTION advance(journal text, OUT advanced json) LANGUAGE plpgsql AS $$

@@ -10,7 +10,10 @@ CREATE TABLE coordinator (
     singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton),
     namespace text NOT NULL,
     uptime    float8 NOT NULL DEFAULT 0,
-    ticked_at timestamptz NOT NULL DEFAULT clock()
+    ticked_at timestamptz NOT NULL DEFAULT clock(),
+    fleet     text NOT NULL DEFAULT gen_random_uuid(),  -- a host's journal is for one fleet, and never sent to another
+    run       text NOT NULL DEFAULT '',  -- the run() of the last tick
+    run_up    float8  -- since when, unless it is the first
 );
 
 -- Seconds during which some replica ran. One ticks at least every 30 s, so a longer gap was an
@@ -30,14 +33,19 @@ CREATE TABLE hosts (
     name       text PRIMARY KEY,
     added_at   timestamptz NOT NULL DEFAULT clock(),
     seen_at    timestamptz,
-    live_until timestamptz NOT NULL DEFAULT '-infinity'
+    live_until timestamptz NOT NULL DEFAULT '-infinity',
+    send_only  boolean NOT NULL DEFAULT false  -- a token, whose sessions are scripts that nobody reads for
 );
 
+-- During a rotation a host has several. A token's earlier ones lapse at a set time.
 CREATE TABLE credentials (
-    digest   bytea PRIMARY KEY,
-    host     text NOT NULL REFERENCES hosts,
-    added_at timestamptz NOT NULL DEFAULT clock()
+    digest     bytea PRIMARY KEY,
+    host       text NOT NULL REFERENCES hosts,
+    added_at   timestamptz NOT NULL DEFAULT clock(),
+    number     bigint GENERATED ALWAYS AS IDENTITY,
+    expires_at timestamptz NOT NULL DEFAULT 'infinity'
 );
+CREATE INDEX ON credentials (host);
 
 CREATE TABLE sessions (
     id           text PRIMARY KEY,
@@ -98,41 +106,49 @@ CREATE TABLE inboxes (
     cursor        bigint NOT NULL DEFAULT 0,
     pending       integer NOT NULL DEFAULT 0,
     pending_quiet integer NOT NULL DEFAULT 0,
-    windows       jsonb NOT NULL DEFAULT '{}'  -- for each recent sender: [start of its minute, sends]
+    windows       jsonb NOT NULL DEFAULT '{}',  -- for each recent sender: [start of its minute, sends]
+    held          integer NOT NULL DEFAULT 0,
+    wakes         jsonb NOT NULL DEFAULT '{}',
+    wake_cap      integer
 ) WITH (fillfactor = 50);
 CREATE INDEX ON inboxes (host);
 
 CREATE TABLE messages (
-    id        uuid PRIMARY KEY,
-    position  bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
-    sender    text NOT NULL,
-    subject   text NOT NULL,
-    type      text,
-    priority  text NOT NULL,
-    re        uuid,
-    thread    uuid,  -- the first message, which has none itself
-    move      text,
-    sent_at   timestamptz NOT NULL,
-    review_at timestamptz NOT NULL,  -- when retention next looks at it
-    tail      text NOT NULL  -- of the envelope. Not jsonb, which would respell it
+    id          uuid PRIMARY KEY,
+    position    bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+    sender      text NOT NULL,
+    subject     text NOT NULL,
+    type        text,
+    priority    text NOT NULL,
+    re          uuid,
+    thread      uuid,  -- the first message, which has none itself
+    move        text,
+    sent_at     timestamptz NOT NULL,
+    review_at   timestamptz NOT NULL,  -- when retention next looks at it
+    tail        text NOT NULL,  -- of the envelope. Not jsonb, which would respell it
+    room        text,  -- a post may have no deliveries at all
+    is_reaction boolean NOT NULL DEFAULT false
 );
 CREATE INDEX ON messages (right(id::text, 8));
 CREATE INDEX ON messages (thread, position) WHERE thread IS NOT NULL;
 CREATE INDEX ON messages (review_at);
+CREATE INDEX ON messages (room, position) WHERE room IS NOT NULL;
 
 CREATE TABLE deliveries (
-    message_id uuid,
-    recipient  text,
-    seq        bigint,
-    state      text NOT NULL,  -- never 'received': see delivery_states
-    priority   text NOT NULL,
-    alert      boolean NOT NULL,
-    expires_at timestamptz,
-    settled_at timestamptz,
-    evidence   text,
-    reason     text,
-    doorbell   text,
-    head       text NOT NULL,  -- of the envelope
+    message_id  uuid,
+    recipient   text,
+    seq         bigint,
+    state       text NOT NULL,  -- never 'received': see delivery_states
+    priority    text NOT NULL,
+    alert       boolean NOT NULL,
+    expires_at  timestamptz,
+    settled_at  timestamptz,
+    evidence    text,
+    reason      text,
+    doorbell    text,
+    head        text NOT NULL,  -- of the envelope
+    signal      text,
+    from_person boolean NOT NULL DEFAULT false,
     PRIMARY KEY (message_id, recipient)
 );
 -- Partial, or a plan made while the table is new would go through a whole inbox to find one message.
@@ -140,6 +156,19 @@ CREATE INDEX ON deliveries (recipient, seq) WHERE seq IS NOT NULL;
 CREATE INDEX ON deliveries (recipient, seq) WHERE settled_at IS NULL;
 CREATE INDEX ON deliveries (expires_at) WHERE settled_at IS NULL AND expires_at IS NOT NULL;
 CREATE INDEX ON deliveries (message_id) WHERE state = 'dead';
+CREATE INDEX ON deliveries (recipient) WHERE state = 'held';
+
+CREATE VIEW session_states AS
+SELECT s.*, p.seen_at, p.seen_up, p.activity_up, i.pending + i.pending_quiet + i.held AS undelivered,
+       p.live_until > clock() AS live,
+       CASE WHEN p.live_until > clock() THEN coalesce(p.activity, 'live')
+            WHEN p.exited OR h.live_until > clock() THEN 'gone'
+            ELSE 'unreachable' END AS presence,
+       i.wakes, i.wake_cap, clock() AS now
+FROM sessions s
+JOIN presence p ON p.session = s.id
+JOIN inboxes i ON i.session = s.id
+JOIN hosts h ON h.name = s.host;
 
 -- A receipt moves one cursor, and rewrites no deliveries.
 CREATE VIEW delivery_states AS
@@ -246,17 +275,6 @@ SELECT c.*, s.host, s.folder, s.alias || '@' || s.workspace AS owner_alias,
                           * interval '1 second') AS expires_at
 FROM claims c JOIN sessions s ON s.id = c.owner JOIN presence p ON p.session = c.owner;
 
-CREATE VIEW session_states AS
-SELECT s.*, p.seen_at, p.seen_up, p.activity_up, i.pending + i.pending_quiet AS undelivered,
-       p.live_until > clock() AS live,
-       CASE WHEN p.live_until > clock() THEN coalesce(p.activity, 'live')
-            WHEN p.exited OR h.live_until > clock() THEN 'gone'
-            ELSE 'unreachable' END AS presence
-FROM sessions s
-JOIN presence p ON p.session = s.id
-JOIN inboxes i ON i.session = s.id
-JOIN hosts h ON h.name = s.host;
-
 -- Entities --------------------------------------------------------------------------------------------
 
 CREATE TABLE entities (
@@ -277,3 +295,4 @@ CREATE TABLE mentions (
 );
 CREATE INDEX ON mentions (message_id) WHERE message_id IS NOT NULL;
 CREATE INDEX ON mentions (at) WHERE message_id IS NULL;
+CREATE INDEX ON mentions (number);  -- the web board lists the entities that were mentioned last

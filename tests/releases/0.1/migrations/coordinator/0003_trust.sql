@@ -1,12 +1,3 @@
--- A token is a host that may only send. Its sessions are scripts that nobody reads for.
-ALTER TABLE hosts ADD send_only boolean NOT NULL DEFAULT false;
-
--- During a rotation a host has several. A token's earlier ones lapse at a set time.
-ALTER TABLE credentials
-    ADD number     bigint GENERATED ALWAYS AS IDENTITY,
-    ADD expires_at timestamptz NOT NULL DEFAULT 'infinity';
-CREATE INDEX ON credentials (host);
-
 -- One for each name: a new invitation withdraws the last.
 CREATE TABLE invitations (
     host       text PRIMARY KEY,
@@ -29,6 +20,7 @@ CREATE TABLE daemons (
     ticket     text NOT NULL,
     peer       text NOT NULL,
     started_at timestamptz NOT NULL DEFAULT clock(),
-    seen_at    timestamptz NOT NULL DEFAULT clock()
+    seen_at    timestamptz NOT NULL DEFAULT clock(),
+    run        text NOT NULL DEFAULT ''  -- the run() that gave out the ticket. Any other may have lost reports
 );
 CREATE INDEX ON daemons (host);
