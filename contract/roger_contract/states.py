@@ -24,6 +24,7 @@ DELIVERY: dict[State, set[State]] = {
 }
 FAILED: set[State] = {"refused", "cancelled", "expired", "dead"}
 SETTLED: set[State] = {"delivered", *FAILED}
+CANCELLED_BY_SENDER = "its sender cancelled it"  # the reason, if it gave none
 
 
 def sources(state: State) -> list[State]:

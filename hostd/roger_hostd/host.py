@@ -54,6 +54,8 @@ class Host:
         self.edit_guard = EditGuard(settings, self.intake)
         self.housekeeping = Housekeeping(store, self.roster, self.outbox, self.evidence, self.leasing, clock)
 
+        self.series.on_history_lost = self.outbox.recover
+        self.roster.on_succession = self.outbox.witness_succession
         self.intake.on_connect += [self.pulse.prompt, self.outbox.reconnected]
         self.intake.on_mail += [self.alerts.consider, self._expect_evidence, self.ringer.consider]
         self.intake.on_nudge += [self.ringer.nudge]

@@ -38,7 +38,6 @@ class Outbox:
         self._store, self._link, self._courier, self._clock = store, link, courier, clock
         self._journal, self._roster = journal, roster
         self._series = courier.series
-        self._series.recover, roster.on_succession = self._recover, self._witness_succession
         self._confirmed = False  # that the coordinator still knows the last batch
         self.prompt = Prompt()
         self._waiting: Counter[str] = Counter()
@@ -73,13 +72,13 @@ class Outbox:
         self._confirmed = False
         self.prompt()
 
-    def _witness_succession(self, heir: str, former: str) -> None:
+    def witness_succession(self, heir: str, former: str) -> None:
         """The batch that stands for it goes in the background, because a harness is waiting for its hello."""
         self._journal.add_change(Change(session=heir, operation="register", succeeds=former))
         self._confirmed = False
         self.prompt()
 
-    async def _recover(self, known: Position, latest: Position) -> None:
+    async def recover(self, known: Position, latest: Position) -> None:
         arrears = await asyncio.to_thread(recovery.forgotten, self._journal.entries(), known, latest, self._clock())
         for heir, former in arrears.successions.items():
             await self._roster.succeed_again(heir, former)

@@ -11,7 +11,7 @@ from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Cancel, Sent
-from roger_contract.states import State
+from roger_contract.states import CANCELLED_BY_SENDER, State
 from roger_hostd import inbox, recovery
 from roger_hostd.courier import Load, first_batch
 from roger_hostd.recovery import Arrears
@@ -110,7 +110,7 @@ def find(db: Db, reference: str) -> sqlite3.Row | None:
 def withdraw(db: Db, session: str, request: Cancel) -> str | None:
     if not (row := find(db, request.id)) or (row["session"], row["state"]) != (session, "queued"):
         return None
-    end(db, row["id"], "withdrawn", request.reason or "its sender cancelled it")
+    end(db, row["id"], "withdrawn", request.reason or CANCELLED_BY_SENDER)
     return str(row["id"])
 
 

@@ -9,6 +9,7 @@ from roger_contract import wire
 from roger_contract.fingerprints import fingerprint
 from roger_contract.models.fields import Problem
 from roger_contract.models.link import Outgoing, Position, Verdict
+from roger_contract.states import CANCELLED_BY_SENDER
 from roger_hostd import inbox
 from roger_hostd.journal import Change, Entry, Journal
 from roger_hostd.store import Damaged, Db
@@ -82,7 +83,7 @@ class Arrears:
     def cancel(self, change: Change, at: float) -> None:
         assert change.cancelled is not None
         row = self.rows.setdefault(change.cancelled, OutboxRow(change.session, at))
-        reason = change.reason or "its sender cancelled it"
+        reason = change.reason or CANCELLED_BY_SENDER
         if row.item and row.item.stub:
             row.item.cancelled = reason
         else:

@@ -24,7 +24,7 @@ _UNJOURNALLED = Caution(
 
 
 class Series:
-    recover: Callable[[Position, Position], Awaitable[None]]  # with what the coordinator knows, and what it should
+    on_history_lost: Callable[[Position, Position], Awaitable[None]]  # with the position known, and the latest
 
     def __init__(self, link: Link, journal: Journal) -> None:
         self._link, self._journal = link, journal
@@ -43,7 +43,7 @@ class Series:
                 if error.code != "history_lost":
                     raise
                 known = wire.load(Position, (error.details or {})["position"])
-                await self.recover(known, self._position)
+                await self.on_history_lost(known, self._position)
                 self._position, self.era = known, era + 1
                 raise _went_back() from None
             if len(answer.verdicts) != len(items) or not answer.position:

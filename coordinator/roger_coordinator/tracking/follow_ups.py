@@ -60,7 +60,7 @@ async def cancel(tx: Tx, request: Cancel) -> Status:
     elif all(row["state"] == "delivered" for row in deliveries):
         raise _illegal(message_id, "has been delivered, and cannot be withdrawn. Send a correction")
     keys = [(message_id, recipient) for recipient in pending]
-    await settling.settle(desk.bag, keys, "cancelled", request.reason or "its sender cancelled it")
+    await settling.settle(desk.bag, keys, "cancelled", request.reason or states.CANCELLED_BY_SENDER)
     await desk.flush()
     return await messages.status_of(tx, message_id)
 

@@ -99,9 +99,8 @@ class Roster:
                 return
             former = self.sessions.get(session.profile.succeeds or "")
             if former and former not in heirs and (former.profile.alias is None or former.profile.succeeds):
-                await self.register(
-                    former, session, *heirs
-                )  # it began offline, and has nothing to hand down until it is known
+                # It began offline, and has nothing to hand down until it is known.
+                await self.register(former, session, *heirs)
             sent = self.registration(session)
             identity = await self._link.call(REGISTER, sent)
             if session.profile.succeeds == sent.succeeds:  # a hello may have named one meanwhile
