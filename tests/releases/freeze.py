@@ -19,8 +19,9 @@ from roger_ops import configs
 from roger_ops.backups import saving
 from roger_ops.postgres import cluster
 from tests.conftest import Postgres
-from tests.releases import scene, surface
+from tests.releases import installs, reports, scene, surface
 from tests.releases.release import FOLDER, HERE, MIGRATIONS, fleet_at, has_paths
+from tests.support.fleet import Fleet
 
 _BEGINNING = 1_750_000_000  # long ago, so that the tests show from the first day that they work on any date
 
@@ -39,13 +40,28 @@ def play(postgres, folder):
         facts = played.facts | {"time": fleet.clock(), "settings": {}}
     for name, read in (("coordinator", configs.coordinator), ("a", configs.host)):
         facts["settings"][name] = json.loads(wire.encode(read(str(folder / f"{name}.json"))))
-    (folder / "facts.json").write_text(json.dumps(facts, indent=1) + "\n")
+    _write(folder / "facts.json", facts)
 
     with zipfile.ZipFile(folder / "backup.zip") as backup:
         backup.extractall(folder / "backup")
     empty = {name for name, table in manifest.tables.items() if not table.rows}
     empty |= set.intersection(*(_dump(host.state_dir) for host in fleet.hosts.values()))
     assert not empty, f"scene.py must put rows in {empty}"
+
+
+def operate(postgres, scratch, folder):
+    """Leaves in `folder` what the operator's commands print, and what `roger install` writes."""
+    postgres.execute("CREATE DATABASE operated"), postgres.execute("CREATE DATABASE spare")
+    asyncio.run(schema.migrate(url := postgres.url("operated"), "fleet"))
+    with closing(Fleet(scratch, url)) as fleet:
+        _write(folder / "reports.json", reports.today(fleet, postgres.url("spare")))
+    installs.lay_out(home := scratch / "user", installs.OWN)
+    installs.install(home, "/opt/released")
+    _write(folder / "home.json", {"before": installs.OWN, "after": installs.texts(home)})
+
+
+def _write(path, value):
+    path.write_text(json.dumps(value, indent=1) + "\n")
 
 
 def _dump(state_dir):
@@ -80,7 +96,8 @@ def main(release):
         del os.environ[name]
     with tempfile.TemporaryDirectory() as data, tempfile.TemporaryDirectory() as work:
         with cluster.running(data) as running, chdir(work):
-            play(Postgres(running), Path(work).resolve())
+            play(postgres := Postgres(running), Path(work).resolve())
+            operate(postgres, Path(tempfile.mkdtemp(dir=work)), Path(work))
         keep(Path(work).resolve(), HERE / release)
     print(f"Wrote {HERE / release}")
 

@@ -12,7 +12,7 @@ from roger_contract.models.local import Hello
 from roger_hostd.journal import Journal
 from roger_ops import configs
 from roger_ops.main import dispatch
-from tests.releases import scene
+from tests.releases import installs, scene
 from tests.releases.release import MIGRATIONS, RELEASES, Release
 from tests.rig.waiting import until
 
@@ -142,3 +142,15 @@ def test_the_backup_restores(release, postgres, database):
     assert dispatch(["restore", release.archive(), *config, "--database-url", postgres.url(database)]) == 0
     with closing(release.start(postgres, database)) as fleet:
         assert_it_reads_back(release, fleet)
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_what_its_install_wrote_is_replaced_or_taken_out_exactly(release, own_home, is_upgraded):
+    home = json.loads((release.folder / "home.json").read_bytes())
+    installs.lay_out(own_home, home["after"])
+    assert "/opt/released" in str(installs.texts(own_home))
+    if is_upgraded:
+        installs.install(own_home, "/opt/today")
+        assert "/opt/released" not in str(installs.texts(own_home))
+    assert dispatch(["uninstall"]) == 0
+    assert installs.texts(own_home) == home["before"]

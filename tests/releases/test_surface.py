@@ -8,7 +8,7 @@ import pytest
 import roger_wilco
 from roger_contract import errors, schemas
 from roger_wilco.commands import arguments, table
-from tests.releases import changes, surface
+from tests.releases import changes, reports, surface
 from tests.releases.release import RELEASES
 
 
@@ -26,6 +26,15 @@ def test_nothing_is_removed_or_changed_and_the_protocol_grows_with_the_wire(rele
     released = json.loads((release / "surface.json").read_bytes())
     assert changes.breaks(released, today) == []
     assert changes.unannounced(released, today) == [], "Raise PROTOCOL, in roger_contract/versions.py."
+
+
+def test_the_operators_commands_print_every_field_that_they_did(fleet, postgres):
+    postgres.execute("CREATE DATABASE spare")
+    found = reports.today(fleet, postgres.url("spare"))
+    for release in RELEASES:
+        released = json.loads((release / "reports.json").read_bytes())
+        assert "host list: hosts[] hostId" in released
+        assert {name: found.get(name) for name in released} == released
 
 
 def edited(today, name, path, value):
