@@ -95,11 +95,14 @@ def test_state_is_private_and_durable(fleet):
     assert fleet.run(host.parts.store.read(lambda db: db.execute("PRAGMA synchronous").fetchone()[0])) == 2  # FULL
 
 
-def test_a_deep_state_folder_works_and_leaves_nothing_behind(fleet, tmp_path):
+@pytest.mark.parametrize("is_unlinked", [False, True])
+def test_a_deep_state_folder_works_and_leaves_nothing_behind(fleet, tmp_path, is_unlinked):
     host = fleet.host("deep", stateDir=str(tmp_path / ("é " + "d" * 150)))
     assert host.agent("x").whoami().alias == "x"
     stand_in = os.path.dirname(os.path.realpath(channel.socket_path(str(host.config))))
     assert stat.S_IMODE(os.stat(stand_in).st_mode) == 0o700
+    if is_unlinked:
+        os.unlink(f"{stand_in}/hostd.sock")
     host.stop()
     assert not os.path.exists(stand_in)
 

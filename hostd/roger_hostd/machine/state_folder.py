@@ -61,8 +61,9 @@ def _remove(known_path: str) -> None:
     if os.path.islink(known_path):
         folder = os.path.dirname(os.readlink(known_path))
         if os.path.basename(folder).startswith(_STAND_IN_PREFIX):
-            with suppress(OSError):
+            with suppress(OSError):  # from Python 3.13 on, the server has removed it
                 os.unlink(os.path.join(folder, SOCKET_NAME))
+            with suppress(OSError):
                 os.rmdir(folder)
     with suppress(FileNotFoundError):
         os.unlink(known_path)
