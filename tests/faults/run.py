@@ -75,10 +75,10 @@ class Run:
 
     async def _drain(self):
         began = troubled = time.monotonic()
-        while time.monotonic() - troubled < _STEADY_SECONDS:
+        while troubled - began <= self._patience:
             if backlog := await self._backlog():
                 troubled = time.monotonic()
-            if troubled - began > self._patience:
+            elif time.monotonic() - troubled >= _STEADY_SECONDS:
                 break
             await asyncio.sleep(0.2)
         self.stage.history.record("drain", seconds=troubled - began, backlog=backlog)
