@@ -16,7 +16,7 @@ from tests.faults.postgres import AWAY
 from tests.faults.programs import eventually
 
 KINDS = deck.KINDS
-_TRIES = 25
+_TRIES = 80  # on a busy machine, only one try in five meets a cancel
 _STEADY_SECONDS = 1
 
 _FINAL = """
