@@ -77,7 +77,9 @@ def frame(number: int, method: str, params: Json) -> bytes:
         params = versions.IN_HELLO | params
     try:
         return json.dumps({"id": number, "method": method, "params": params}).encode() + b"\n"
-    except (TypeError, ValueError, RecursionError) as error:
+    except RecursionError:
+        raise RogerError("validation_failed", "The request is nested too deeply to be written as JSON.") from None
+    except (TypeError, ValueError) as error:
         raise RogerError("validation_failed", f"The request cannot be written as JSON: {error}.") from None
 
 

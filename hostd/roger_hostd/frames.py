@@ -67,4 +67,5 @@ def operation_of(frame: dict[str, Any]) -> Operation[..., Any]:
     if isinstance(name, str) and name in OPERATIONS and OPERATIONS[name].scope != "link":
         return OPERATIONS[name]
     known = ", ".join(name for name, operation in OPERATIONS.items() if operation.scope != "link")
-    raise Unfamiliar("unknown_operation", f"There is no method {str(name)[:40]!a}. The methods are: {known}.")
+    problem = f"There is no method {name[:40]!a}" if isinstance(name, str) else "The request names no method"
+    raise Unfamiliar("unknown_operation", f"{problem}. The methods are: {known}.")

@@ -109,7 +109,7 @@ def test_a_body_arrives_as_it_was_written_whatever_the_locale(host, bob, argumen
         (["bob", "-"], b"", "validation_failed", "empty"),
         (["bob", b"caf\xe9"], b"", "validation_failed", "UTF-8"),
         (["bob", "x", "--data", "{"], b"", "validation_failed", "not JSON"),
-        (["bob", "x", "--data", "[" * 50_000], b"", "validation_failed", "nested too deeply"),
+        (["bob", "x", "--data", "[" * 50_000 + "]" * 50_000], b"", "validation_failed", "nested too deeply"),
         (["bob", "x", "--expires-in", "nan"], b"", "validation_failed", "expiresIn"),
         (["bob", "x", "--timeout", "-1"], b"", "validation_failed", "Nothing was sent"),
         (["bob", "x", "--session", "a/b"], b"", "validation_failed", "session"),

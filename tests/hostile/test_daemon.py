@@ -32,13 +32,14 @@ def test_a_line_that_never_ends_is_refused_whether_it_is_fast_or_slow(target):
     [
         (b"[" * limits.LINE_BYTES, "nested too deeply"),
         (b'{"method":"send","params":{"to":"bob","body":"","data":%b}}' % (b"[" * 900 + b"]" * 900), "too deeply"),
+        (b'{"method":%b}' % (b"[" * 900 + b"]" * 900), "names no method"),
         (b'{"method":"hello","params":{"follow":[%b0]}}' % (b"0," * 500_000), "follow.0"),
         (
             ('{"method":"identity","params":{"alias":"%s"}}' % ("\u0301" * 250_000 + "\u0316" * 250_000)).encode(),
             "alias",
         ),
     ],
-    ids=["arrays", "data", "bad items", "combining marks"],
+    ids=["arrays", "data", "method", "bad items", "combining marks"],
 )
 def test_json_that_is_deep_or_costly_to_refuse(target, line, words):
     peer = target.plug("deep")
@@ -98,9 +99,11 @@ def bytes_read(target):
     return target.process("a").io_counters().read_chars
 
 
+@pytest.mark.timeout(600)
 @pytest.mark.parametrize("kind", ["plain", "pi"])  # the second must read its first record, to know whose file it is
 def test_a_gigabyte_in_one_line_is_read_once(target, kind):
     path, peer = target.folder / f"{kind}.jsonl", target.plug()
+    peer.settimeout(None)  # one answer waits for the whole gigabyte
     path.touch()
     os.truncate(path, GIB)
     ask(peer, "hello", {"session": kind, "workspace": "app", "transcript": {"format": kind, "path": str(path)}})
