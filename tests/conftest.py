@@ -1,6 +1,7 @@
 import asyncio
 import os
 import secrets
+import signal
 import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -19,6 +20,11 @@ from tests.support.fleet import Fleet
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Under nohup or `&`, the programs that tests start would ignore these too. A handler is not inherited.
+for number in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 # Inherited, these would aim a test at a real session, terminal or fleet.
 _PERSONAL = ("ROGER_WILCO_", "MUSE_", "PI_", "CLAUDE", "CODEX_", "ANTHROPIC_", "TMUX", "CMUX_", "XDG_", "PG")
