@@ -5,7 +5,7 @@ It prints its URL and postmaster, and leaves when its input ends. On Ctrl-C it f
 
 import asyncio
 import json
-import signal
+import select
 import sys
 
 import asyncpg
@@ -21,11 +21,11 @@ async def last_words(url):
 
 
 def main(mode, state):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job inherits it ignored
     with getattr(cluster, mode)(state) as held:
         try:
             print(json.dumps({"url": held.url, "pid": held.pid}), flush=True)
-            sys.stdin.read()
+            while not select.select([sys.stdin], [], [], 0.1)[0]:  # a signal just before a read would not end it
+                pass
         except KeyboardInterrupt:
             asyncio.run(last_words(held.url))
 
