@@ -112,7 +112,8 @@ def test_slow_writers_are_told_to_try_again(target):
 
 def test_a_slow_link_that_keeps_moving_is_given_its_time(target):
     piece = b" " * 4 * limits.SLOWEST_BYTES_PER_SECOND
-    peer = target.dial(head(target, f"Content-Length: {8 * len(piece) + 2}", path="POST /v1/whoami") + b"{}")
+    peer = target.dial(head(target, f"Content-Length: {9 * len(piece) + 2}", path="POST /v1/whoami") + b"{}")
+    peer.sendall(piece)
     for _ in range(8):  # twice as long as a request is allowed
         time.sleep(0.5)
         peer.sendall(piece)
