@@ -8,7 +8,8 @@ from tests.rig.tmux import Tmux
 from tests.support.fleet import ROGER
 
 
-def test_bash_completes_commands_actions_and_options():
+def test_bash_completes_commands_actions_and_options(monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # which argparse heeds from Python 3.14 on
     script = subprocess.check_output([ROGER, "completion", "bash"], text=True)
 
     def complete(*words):

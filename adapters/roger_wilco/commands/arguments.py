@@ -25,6 +25,22 @@ _MOVES = {"ack": "Accept the task.", "progress": "Report on it.", "result": "Fin
 _SHAPES = {"?": "[{}]", "+": "{}...", "*": "[{}...]"}
 
 
+class _NoColours:
+    def __getattr__(self, name: str) -> str:
+        return ""
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, width=100, max_help_position=30)  # with a width, argparse does not import shutil
+
+    if sys.version_info[:2] == (3, 14):  # which imports its colours, and `inspect` with them, wanted or not
+        _theme, _decolor = _NoColours(), str
+
+        def _set_color(self, color: bool) -> None:
+            pass
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, command: str, description: str, examples: tuple[str, ...] = ()) -> None:
         super().__init__(
@@ -32,9 +48,9 @@ class Parser(argparse.ArgumentParser):
             description=description,
             epilog="examples:\n" + "".join(f"  roger {example}\n" for example in examples) if examples else None,
             allow_abbrev=False,
-            # With a width, argparse does not import shutil.
-            formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=100, max_help_position=30),
+            formatter_class=_Formatter,
         )
+        self.color = False  # `roger completion` reads the help
 
     def error(self, message: str) -> NoReturn:
         advice = f"See `{self.prog} --help`."
