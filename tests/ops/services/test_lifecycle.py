@@ -53,14 +53,16 @@ def test_the_unit_from_up_service_gets_ready_pings_and_stops(init, ask):
     assert init.calls()[-1].endswith("restart roger-up.service")
     [command], variables = (re.findall(rf"^{key}=(.*)", unit, re.MULTILINE) for key in ("ExecStart", "Environment"))
     environment = dict(shlex.split(variable)[0].split("=", 1) for variable in variables)
-    with notify_socket() as systemd:
+    with notify_socket() as systemd, ThreadPoolExecutor(1) as pool:
         environment |= {"NOTIFY_SOCKET": systemd.getsockname(), "WATCHDOG_USEC": "150000"}
         with started(shlex.split(command), env=environment, cwd="/") as process:
             assert systemd.recv(100) == b"READY=1"
             assert [systemd.recv(100) for _ in range(3)] == [b"WATCHDOG=1"] * 3
+            # It goes on reading, as systemd does. Unread pings would fill the socket, and the last word be dropped.
+            last_words = pool.submit(lambda: b"STOPPING=1" in iter(lambda: systemd.recv(100), b""))
             assert "accepted" in roger("send", "@me", "hello").stdout
             assert stops_in_time(process)
-            until(lambda: systemd.recv(100) == b"STOPPING=1", "the last word")
+            assert last_words.result()
             assert "stopping" in [entry["message"] for entry in entries(process.stderr.read())]
 
 
