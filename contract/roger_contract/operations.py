@@ -45,11 +45,6 @@ def _declare(
     return operation
 
 
-def patience(request: object) -> float:
-    """How long a request asks to be kept waiting, which every timeout on its way must allow for."""
-    return getattr(request, "wait", 0) + getattr(request, "timeout", 0) + getattr(request, "await_recipient", 0)
-
-
 # fmt: off
 HELLO = _declare("hello", local.Hello, local.Address,
     "Say who this connection acts for. The session is registered on first use.", "local")

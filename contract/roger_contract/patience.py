@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 DEFAULT_WAIT = 10 * limits.MINUTE
 
 
+def of_request(request: object) -> float:
+    return getattr(request, "wait", 0) + getattr(request, "timeout", 0) + getattr(request, "await_recipient", 0)
+
+
 def of_params(params: dict[str, Any]) -> float:
     """For a request that is still JSON, and has not been checked."""
     if isinstance(arguments := params.get("arguments"), dict):

@@ -7,13 +7,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from roger_contract import limits, wire
+from roger_contract import limits, patience, wire
 from roger_contract.bursts import Burst
 from roger_contract.crowds import Crowd
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Notification
 from roger_contract.models.messages import Send
-from roger_contract.operations import HEALTH, HELLO, REPLY, SEND, Operation, patience
+from roger_contract.operations import HEALTH, HELLO, REPLY, SEND, Operation
 from roger_contract.versions import Peer
 from roger_hostd import frames
 from roger_hostd.host import Host
@@ -156,7 +156,7 @@ class Connection:
         if operation is SEND and self._post(request_id, request):
             return
         groups: list[set[Any]] = [self._requests]
-        if patience(request):
+        if patience.of_request(request):
             if refusal := self._no_room_to_block():
                 self._fail(request_id, refusal)
                 return

@@ -11,10 +11,10 @@ from urllib.request import getproxies, proxy_bypass
 
 from pydantic import ValidationError
 
-from roger_contract import limits, versions, wire
+from roger_contract import limits, patience, versions, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
-from roger_contract.operations import Operation, patience
+from roger_contract.operations import Operation
 from roger_contract.settings import HostSettings, is_loopback
 from roger_contract.trust import CA_PATH
 from roger_hostd.credential import Credential
@@ -63,7 +63,7 @@ class Link:
     ) -> R:
         named = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace)}
         headers = tuple((name, value) for name, value in named.items() if value)
-        answer, _ = await self.post(operation, wire.encode(request), headers, patience(request))
+        answer, _ = await self.post(operation, wire.encode(request), headers, patience.of_request(request))
         return answer
 
     async def post(

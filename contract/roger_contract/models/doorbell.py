@@ -3,12 +3,7 @@
 from dataclasses import KW_ONLY
 from typing import Literal
 
-from roger_contract.models.fields import (
-    Flag,
-    Name,
-    Path,
-    ProcessId,
-)
+from roger_contract.models.fields import Flag, Name, Path, ProcessId
 from roger_contract.models.link import RingOutcome
 from roger_contract.wire import request, response
 

@@ -1,8 +1,6 @@
 """How a daemon is doing."""
 
-from roger_contract.models.fields import (
-    Problem,
-)
+from roger_contract.models.fields import Problem
 from roger_contract.wire import response
 
 

@@ -6,12 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from roger_contract.models.fields import (
-    ONE_OR_MORE,
-    Key,
-    PageSize,
-    Patience,
-)
+from roger_contract.models.fields import ONE_OR_MORE, Key, PageSize, Patience
 from roger_contract.wire import request, response
 
 Rejection = Literal["claim_expired", "already_acknowledged", "message_settled", "foreign_token", "unknown_token"]

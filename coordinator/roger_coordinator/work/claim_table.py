@@ -6,9 +6,7 @@ from datetime import datetime
 
 from roger_contract import envelope, globs
 from roger_contract.errors import RogerError
-from roger_contract.models.claims import (
-    Claim,
-)
+from roger_contract.models.claims import Claim
 from roger_coordinator import topics
 from roger_coordinator.database import Row, Tx, columns
 

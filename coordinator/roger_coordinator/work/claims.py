@@ -2,16 +2,7 @@
 
 from roger_contract import globs
 from roger_contract.errors import RogerError
-from roger_contract.models.claims import (
-    Claim,
-    Claimed,
-    ClaimRequest,
-    Conflict,
-    Conflicts,
-    PathCheck,
-    Release,
-    Released,
-)
+from roger_contract.models.claims import Claim, Claimed, ClaimRequest, Conflict, Conflicts, PathCheck, Release, Released
 from roger_coordinator import callers, topics
 from roger_coordinator.calls import Later
 from roger_coordinator.database import Tx, columns
