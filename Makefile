@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-PYTEST := $(BIN)/pytest -n 3 --dist loadfile
+# Tests start Python thousands of times, and many containers forbid it to keep what it compiles.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3 --dist loadfile
 PROGRAM := $(BIN)/python -m tests.rig.programs
 CARGO := $(BIN)/python -m tests.rig.rust
 WITH_NODE := PATH="$$(dirname "$$($(PROGRAM) node)"):$$PATH"
 
-.PHONY: demo test test-all lint bench soak fuzz generate freeze setup clean
+.PHONY: demo test test-all lint lint-python lint-typescript lint-rust bench soak fuzz generate freeze setup clean
 
 demo: $(READY)  ## Run the main job: two hosts, one crash, nothing lost
 	$(BIN)/roger demo
@@ -15,20 +16,27 @@ test: lint  ## Linters, type checkers and the tests
 	$(BIN)/python -m tests.rig.programs node tmux git pi >/dev/null
 	$(PYTEST) -m "not extended"
 
-test-all: lint  ## The same, with the tests that need large programs
+test-all: lint  ## The same, with the tests that take long or need large programs
 	$(BIN)/python -m tests.rig.programs node tmux git pi pi-oldest claude codex >/dev/null
 	$(CARGO) build --quiet --all-targets
 	$(PYTEST)
 
-lint: $(READY)
+lint: $(READY)  ## Side by side, since on a new machine two of them mostly wait for downloads
+	@$(MAKE) --no-print-directory -j3 lint-rust lint-typescript lint-python
+
+lint-python: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-typescript: $(READY)
 	$(PROGRAM) pi tsc biome >/dev/null
 	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project adapters
 	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project coordinator/roger_coordinator/web
 	$(WITH_NODE) "$$($(PROGRAM) biome)" check --error-on-warnings adapters/roger_wilco/pi coordinator/roger_coordinator/web
+
+lint-rust: $(READY)
 	$(CARGO) fmt --check
 	$(CARGO) clippy --quiet --all-targets -- -D warnings
 	$(CARGO) clippy --quiet --test fleet -- -D warnings

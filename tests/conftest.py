@@ -1,6 +1,7 @@
 import asyncio
 import os
 import secrets
+import shutil
 import signal
 import tempfile
 from pathlib import Path
@@ -104,10 +105,22 @@ def private_postgres(postgres, monkeypatch):
     monkeypatch.setenv("ROGER_WILCO_POSTGRES_BIN", postgres.programs)
 
 
+@pytest.fixture(scope="session")
+def blank_cluster(postgres, tmp_path_factory):
+    """The folder of a stopped, empty cluster. Copying it is much quicker than initdb."""
+    state = tmp_path_factory.mktemp("blank")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROGER_WILCO_POSTGRES_BIN", postgres.programs)
+        with cluster.running(str(state)):
+            pass
+    return state / "postgres"
+
+
 @pytest.fixture
-def processes(tmp_path, private_postgres, monkeypatch):
+def processes(tmp_path, private_postgres, blank_cluster, monkeypatch):
     """A coordinator with its own Postgres, and the hosts a and b, each a real process."""
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(blank_cluster, tmp_path / "postgres")
     with LocalFleet(Path(tmp_path), policy={"sendsPerMinute": 10**6, "undelivered": 10**6}) as running:
         running.start("coordinator")
         running.add_host("a")

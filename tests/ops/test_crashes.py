@@ -24,6 +24,7 @@ def kill(fleet, victim):
         fleet.start(victim)
 
 
+@pytest.mark.extended  # tests/faults kills each of them too
 @pytest.mark.parametrize("victim", ["a", "coordinator", "postgres", "b"])
 def test_sigkill_with_mail_in_flight_loses_nothing_and_keeps_order(processes, victim):
     with traffic(processes) as flows:
@@ -60,6 +61,7 @@ def test_sigterm_stops_everything_cleanly_with_streams_and_waits_open(processes)
         assert not any(word in processes.log(name) for word in ("Traceback", "a secret body", credential))
 
 
+@pytest.mark.extended
 async def test_thirty_sessions_send_a_hundred_messages_each_to_one_another(processes):
     names = [f"s{n}" for n in range(30)]
     clients = [

@@ -4,7 +4,9 @@ import itertools
 import json
 import os
 import subprocess
+import tempfile
 import threading
+from functools import cache
 from pathlib import Path
 
 from tests.rig.harness import KEY, Harness, merge_json
@@ -39,6 +41,9 @@ class Pi(Harness):
     def _prepare(self):
         self.settings = self.config / "settings.json"
         self.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+        # Pi compiles itself and its extensions into its temporary folder. Doing that for each test doubles its start.
+        for name in ("jiti", "node-compile-cache"):
+            (self._scratch / name).symlink_to(_shared_cache(self.name, name).name)
         provider = {
             "baseUrl": f"{self.model.url}/v1",
             "api": "openai-completions",
@@ -154,6 +159,12 @@ class PiTui(Pi):
 
     def _read(self, key):
         return json.loads(self._state.read_text()).get(key)
+
+
+@cache
+def _shared_cache(program, name):
+    """Lasts as long as this process."""
+    return tempfile.TemporaryDirectory(prefix=f"rig-{program}-{name}-")
 
 
 def _existing(name):

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 from tests.adapters.conformance.driver import Driver
 from tests.rig.pi import PiTui
@@ -15,13 +14,6 @@ class PiDriver(Driver):
     rig = PiTui
     abilities = frozenset({"turns", "approvals"})
     clear_command = "/new"
-
-    def __init__(self, folder, host, **options):
-        super().__init__(folder, host, **options)
-        # Pi compiles extensions into its temporary folder. Doing that anew for each test doubles its start.
-        compiled = host.fleet.folder.parent / "compiled-extensions"
-        compiled.mkdir(exist_ok=True)
-        Path(self.harness.env["TMPDIR"], "jiti").symlink_to(compiled)
 
     def run_once(self, prompt):
         return json.loads(self.harness.command("--mode", "json", "--print", prompt).partition("\n")[0])["id"]

@@ -70,6 +70,7 @@ def test_a_ring_of_three(fleet, room, most):
     assert [[m.type for m in agent.mailbox()].count("notice") for agent in agents] == [1, 1, 1]
 
 
+@pytest.mark.extended
 @pytest.mark.timeout(600)
 def test_ten_in_a_room_that_allows_all_bots(fleet):
     agents, person = team(fleet, 10, allow_bots="all"), fleet.host("a").client(person=True)
@@ -82,7 +83,7 @@ def test_ten_in_a_room_that_allows_all_bots(fleet):
 
 
 @pytest.mark.policy(sends_per_minute=1000)
-@pytest.mark.parametrize("to", ["direct", "#dev"])
+@pytest.mark.parametrize("to", [pytest.param("direct", marks=pytest.mark.extended), "#dev"])
 def test_a_productive_exchange_of_200_steps_is_never_stopped(fleet, to):
     agents = team(fleet, 2)
     for step in range(200):
