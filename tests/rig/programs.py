@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-TOOLS = Path(__file__).resolve().parents[2] / ".tools"
+TOOLS = (Path(__file__).resolve().parents[2] / ".tools").resolve()  # checkouts may share one, through a link
 
 
 @dataclass(frozen=True)
