@@ -13,11 +13,13 @@ if TYPE_CHECKING:
 
     Side = Literal["client", "daemon", "coordinator"]
 
-PROTOCOL = 1  # grows with each release that changes the wire, if only by an optional field
-OLDEST = 1  # of a peer. It grows with a change that such a peer would misread, or cannot do without
+PROTOCOL = 2  # grows with each release that changes the wire, if only by an optional field
+# The oldest protocol of a peer. Each grows with a change that such a peer would misread, or cannot do without.
+OLDEST = 1  # between a client and whichever side it calls
+OLDEST_ON_LINK = 2  # between a daemon and the coordinator
 
 HEADER, OLDEST_HEADER = "Roger-Protocol", "Roger-Oldest-Protocol"
-HEADERS = {HEADER: str(PROTOCOL), OLDEST_HEADER: str(OLDEST)}
+HEADERS = {HEADER: str(PROTOCOL), OLDEST_HEADER: str(OLDEST_ON_LINK)}  # what a daemon sends
 IN_HELLO = {"protocol": PROTOCOL, "oldestProtocol": OLDEST}
 
 
@@ -29,16 +31,18 @@ class Peer:
         self._protocol, self._oldest = protocol or PROTOCOL, oldest or 1
 
     def admit(self) -> None:
-        if self._protocol < OLDEST:
-            raise self._mismatch(self._side, self._protocol, self._calls, PROTOCOL, OLDEST)
+        """Raise `version_mismatch`, naming the side to upgrade, unless the two have a protocol in common."""
+        needed = OLDEST_ON_LINK if self._side == "daemon" else OLDEST
+        if self._protocol < needed:
+            raise self._mismatch(self._side, self._protocol, self._calls, PROTOCOL, needed)
         if self._oldest > PROTOCOL:
             raise self._mismatch(self._calls, PROTOCOL, self._side, max(self._protocol, self._oldest), self._oldest)
 
     def explain(self, error: RogerError) -> RogerError:
-        """What is unknown here may be new, but only if the caller is newer. A daemon makes no typing mistakes."""
+        """Add advice to upgrade to an error about something unknown, if the caller is newer and so may know it."""
         if self._protocol <= PROTOCOL or not isinstance(error, Unfamiliar):
             return error
-        doubt = "The" if self._side == "daemon" else "Unless that is a mistake, the"
+        doubt = "The" if self._side == "daemon" else "Unless that is a mistake, the"  # a daemon makes no typos
         message = (
             f"{error.message} {doubt} {self._calls} is too old for it: it speaks protocol {PROTOCOL}, "
             f"and the {self._side} {self._protocol}. {advice(self._calls)}"

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import httpx
 
+from roger_contract.versions import OLDEST, OLDEST_ON_LINK, PROTOCOL
 from roger_ops import configs
 from roger_ops.doctor import machine
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
 
+NEXT = PROTOCOL + 1
 ROOT = Path(__file__).parents[2]
 PACKAGES = ["contract/roger_contract", "coordinator/roger_coordinator", "hostd/roger_hostd", "adapters/roger_wilco"]
 
@@ -35,7 +37,7 @@ _NEWS = [
 
 
 class Release:
-    """It speaks protocol 2, and works with peers from `oldest` on."""
+    """It speaks the next protocol, and works with peers from `oldest` on."""
 
     def __init__(self, folder, oldest):
         self.folder, self.variables = folder, {"PYTHONPATH": str(folder)}
@@ -43,11 +45,14 @@ class Release:
             shutil.copytree(ROOT / package, folder / Path(package).name, ignore=shutil.ignore_patterns("__pycache__"))
         for file, text, addition in _NEWS:
             self._replace(file, text, text + addition)
-        self._replace("roger_contract/versions.py", "\nPROTOCOL = 1", "\nPROTOCOL = 2")
-        self._replace("roger_contract/versions.py", "\nOLDEST = 1", f"\nOLDEST = {oldest}")
-        self._replace(
-            "roger_wilco/pi/wire.ts", "protocol: 1, oldestProtocol: 1", f"protocol: 2, oldestProtocol: {oldest}"
-        )
+        for name, ours, its in (
+            ("PROTOCOL", PROTOCOL, NEXT),
+            ("OLDEST", OLDEST, oldest),
+            ("OLDEST_ON_LINK", OLDEST_ON_LINK, oldest),
+        ):
+            self._replace("roger_contract/versions.py", f"\n{name} = {ours}", f"\n{name} = {its}")
+        in_pi = "protocol: {}, oldestProtocol: {}".format
+        self._replace("roger_wilco/pi/wire.ts", in_pi(PROTOCOL, OLDEST), in_pi(NEXT, oldest))
         self.python("from roger_ops import generate\n" + _GENERATE)
 
     def _replace(self, file, old, new):

@@ -7,6 +7,7 @@ import pytest
 
 from roger_contract import versions, wire
 from roger_contract.models.local import Hello
+from roger_contract.versions import PROTOCOL
 from roger_wilco import AsyncClient, channel
 from tests.adapters.conformance.claude import ClaudeDriver
 from tests.adapters.conformance.codex import CodexDriver
@@ -19,11 +20,12 @@ from tests.rig.pi import PiRpc
 from tests.rig.waiting import until
 from tests.support.failures import refused
 from tests.support.fleet import ROGER
-from tests.versions.release import health, upgrade_coordinator, upgrade_daemon
+from tests.versions.release import NEXT, health, upgrade_coordinator, upgrade_daemon
 
-OLD_DAEMON = "The daemon is too old for the client: it speaks protocol 1, and the client speaks 2 and needs at least 2."
-OLD_CLIENT = "The client is too old for the daemon: it speaks protocol 1, and the daemon speaks 2 and needs at least 2."
-LACKING = "the daemon is too old for it: it speaks protocol 1, and the client 2. Upgrade the daemon"
+TOO_OLD = "The {0} is too old for the {1}: it speaks protocol {2}, and the {1} speaks {3} and needs at least {3}."
+OLD_DAEMON = TOO_OLD.format("daemon", "client", PROTOCOL, NEXT)
+OLD_CLIENT = TOO_OLD.format("client", "daemon", PROTOCOL, NEXT)
+LACKING = f"the daemon is too old for it: it speaks protocol {PROTOCOL}, and the client {NEXT}. Upgrade the daemon"
 
 
 def exchange(host, *requests):
@@ -55,7 +57,7 @@ with Client(script="x") as me:
         print(error.code, error.upgrade, error)
 """
     worked, failed = compatible.python(program, host).splitlines()
-    assert worked == "1 accepted"
+    assert worked == f"{PROTOCOL} accepted"
     assert failed.startswith("unknown_operation daemon There is no method 'census'.")
     assert LACKING in failed
 
@@ -73,7 +75,7 @@ def test_a_daemon_that_is_too_old_does_nothing_and_says_so(fleet, host, bob, bre
     assert error == {
         "code": "version_mismatch",
         "message": f"{OLD_DAEMON} Upgrade the daemon, and restart it.",
-        "details": {"upgrade": "daemon", "client": 2, "daemon": 1},
+        "details": {"upgrade": "daemon", "client": NEXT, "daemon": PROTOCOL},
     }
     assert len(fleet.sql("SELECT FROM sessions")) == 1
     assert bob.mailbox() == []
@@ -89,16 +91,24 @@ async def test_a_client_that_is_too_old_is_told_so_when_it_reconnects(host, alic
             await client.board()
     assert OLD_CLIENT in host.roger("serve").stderr
     [check] = [check for check in host.json("doctor")["checks"] if check["check"] == "version"]
-    assert "(protocol 2), but this is" in check["found"]
+    assert f"(protocol {NEXT}), but this is" in check["found"]
     assert check["fix"].startswith("Upgrade Roger-Wilco on this host")
 
 
 def test_an_older_client_works_with_a_newer_daemon(host, alice, bob, compatible):
     upgrade_daemon(host, compatible)
-    assert alice.address().protocol == 2
+    assert alice.address().protocol == NEXT
     assert alice.send("bob", "out").state == "accepted"
     bob.send("alice", "in")
     assert [envelope["body"] for envelope in alice.expect()] == ["in"]
+
+
+def test_a_client_of_the_first_protocol_is_served(host, bob):
+    hello = {"protocol": 1, "oldestProtocol": 1, "script": "old"}
+    exchange(host, ("hello", hello), ("send", {"to": "bob@app", "body": "over the socket"}))
+    headers = {versions.HEADER: "1", versions.OLDEST_HEADER: "1"}
+    bob.host.http(bob.id).post("/send", json={"to": "bob", "body": "over HTTP"}, headers=headers).raise_for_status()
+    assert [message.body for message in bob.mailbox()] == ["over the socket", "over HTTP"]
 
 
 def test_versions_are_judged_before_the_rest_of_a_hello_and_health_needs_none(host):
@@ -106,12 +116,14 @@ def test_versions_are_judged_before_the_rest_of_a_hello_and_health_needs_none(ho
     hello, board, vitals = exchange(host, ("hello", future), ("board", {}), ("health", {}))
     assert hello["error"] == board["error"]
     assert "the client speaks 7 and needs at least 5" in hello["error"]["message"]
-    assert (vitals["result"]["protocol"], vitals["result"]["oldestProtocol"]) == (versions.PROTOCOL, versions.OLDEST)
+    assert (vitals["result"]["protocol"], vitals["result"]["oldestProtocol"]) == (PROTOCOL, versions.OLDEST)
 
 
 @pytest.mark.parametrize("news", [{"mood": "fine"}, {"transcript": {"format": "later", "path": "/t.jsonl"}}])
 def test_something_new_in_a_hello(host, news):
-    [newer], [current] = (exchange(host, ("hello", {"session": "x"} | said | news)) for said in ({"protocol": 2}, {}))
+    [newer], [current] = (
+        exchange(host, ("hello", {"session": "x"} | said | news)) for said in ({"protocol": NEXT}, {})
+    )
     assert newer["error"]["message"].startswith(current["error"]["message"])
     assert LACKING in newer["error"]["message"]
     assert "upgrade" not in current["error"]["details"]
@@ -176,7 +188,7 @@ def test_pi_warns_its_user_and_its_model_and_joins_once_the_daemon_is_upgraded(f
 
 def test_pi_speaks_the_contracts_protocol():
     said = re.search(r"VERSIONS = \{ protocol: (\d+), oldestProtocol: (\d+) \}", (PACKAGE / "wire.ts").read_text())
-    assert tuple(map(int, said.groups())) == (versions.PROTOCOL, versions.OLDEST)
+    assert tuple(map(int, said.groups())) == (PROTOCOL, versions.OLDEST)
 
 
 async def test_events_of_another_kind_are_passed_over(fleet, host, alice, bob):

@@ -9,14 +9,17 @@ import pytest
 
 from roger_contract import versions
 from roger_contract.errors import RogerError
+from roger_contract.models.link import DAEMON_HEADER, NEW_DAEMON
+from roger_contract.versions import PROTOCOL
 from roger_wilco.channel import Channel
 from tests.rig.waiting import until
 from tests.support.failures import refused
-from tests.versions.release import ROOT, health, upgrade_coordinator, upgrade_daemon
+from tests.versions.release import NEXT, ROOT, health, upgrade_coordinator, upgrade_daemon
 
-OLD_COORDINATOR = "The coordinator is too old for the daemon: it speaks protocol 1, and the daemon speaks 2"
-OLD_DAEMON = "The daemon is too old for the coordinator: it speaks protocol 1, and the coordinator speaks 2"
-LACKING = "The coordinator is too old for it: it speaks protocol 1, and the daemon 2. Upgrade the coordinator"
+TOO_OLD = "The {0} is too old for the {1}: it speaks protocol {2}, and the {1} speaks {3}"
+OLD_COORDINATOR = TOO_OLD.format("coordinator", "daemon", PROTOCOL, NEXT)
+OLD_DAEMON = TOO_OLD.format("daemon", "coordinator", PROTOCOL, NEXT)
+LACKING = f"The coordinator is too old for it: it speaks protocol {PROTOCOL}, and the daemon {NEXT}. Upgrade the coord"
 
 
 def doctor(host, **variables):
@@ -155,6 +158,15 @@ def _directives(fleet):
     return fleet.run(count())
 
 
+def test_a_daemon_of_the_first_protocol_is_told_to_upgrade(host):
+    headers = {versions.HEADER: "1", versions.OLDEST_HEADER: "1", DAEMON_HEADER: NEW_DAEMON}
+    http = host.http()
+    for answer in (http.post("/sends", json={"items": []}, headers=headers), http.get("/stream", headers=headers)):
+        error = RogerError.from_wire(answer.json())
+        assert (error.code, error.upgrade, error.transient) == ("version_mismatch", "daemon", True)
+        assert "it speaks protocol 1" in error.message
+
+
 def test_over_http(host, alice):
     http = host.http(alice.id)
 
@@ -164,25 +176,25 @@ def test_over_http(host, alice):
 
     assert [error("/board"), error("/board", speaks="1"), error("/board", speaks="9", oldest="1")] == [None] * 3
     for path in ("/board", "/census", "/join", "/token/send", "/confirm", "/stream"):
-        assert error(path, speaks="9", oldest="3")["details"] == {
+        assert error(path, speaks="9", oldest="9")["details"] == {
             "upgrade": "coordinator",
             "client": 9,
-            "coordinator": 1,
+            "coordinator": PROTOCOL,
         }
     for path, body in (("/census", {}), ("/board", {"sorted": True}), ("/log", {"state": "lost"})):
         assert "Unless that is a mistake, the coordinator is too old" in error(path, body, speaks="9")["message"]
         assert "too old" not in error(path, body)["message"] + error(path, body, speaks="1")["message"]
     for nonsense in ("0", "-1", "1.0", "one", "1, 2", "9" * 5000):
         assert error("/board", speaks=nonsense)["details"] == {"field": versions.HEADER}
-    assert http.get(f"{host.fleet.url}/health", headers={versions.OLDEST_HEADER: "3"}).status_code == 200
+    assert http.get(f"{host.fleet.url}/health", headers={versions.OLDEST_HEADER: "9"}).status_code == 200
 
 
 def test_an_http_client_that_is_too_old_is_told_and_one_that_names_no_protocol_is_served(fleet, host, breaking):
     upgrade_coordinator(fleet, breaking)
     answer = host.http().post("/board", headers=versions.HEADERS)
     assert (answer.status_code, answer.json()["error"]["details"]["upgrade"]) == (400, "client")
-    assert host.http().post("/about").json()["protocol"] == 2
+    assert host.http().post("/about").json()["protocol"] == NEXT
 
 
 def test_the_document_names_the_protocol():
-    assert re.findall(r"\*\*protocol (\d+)\*\*", (ROOT / "docs/contract.md").read_text()) == [str(versions.PROTOCOL)]
+    assert re.findall(r"\*\*protocol (\d+)\*\*", (ROOT / "docs/contract.md").read_text()) == [str(PROTOCOL)]

@@ -1,7 +1,7 @@
 /** The parts of the daemon's protocol that this extension uses. The contract's models define them. */
 
 /** What every hello says of this extension. */
-export const VERSIONS = { protocol: 1, oldestProtocol: 1 };
+export const VERSIONS = { protocol: 2, oldestProtocol: 1 };
 
 export type Activity = "working" | "idle" | "waiting";
 export type Moment = "any" | "idle" | "busy";

@@ -58,7 +58,7 @@ pub use recipient::{Audience, Recipient};
 pub use stream::Stream;
 
 /// The protocol that this crate speaks. The other side decides whether it can, and says which side to upgrade.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// So that `cargo test` compiles the README's example.
 #[cfg(doctest)]

@@ -33,7 +33,7 @@ fn a_refusal_has_its_code_and_details() {
     assert_eq!((error.code(), error.is_transient()), (Some(&Code::RateLimited), false));
     assert!(matches!(error, Error::Problem(problem) if problem.retry_after() == Some(Duration::from_millis(1500))));
     let head = server.join().unwrap();
-    for line in ["POST /under/v1/board ", "Authorization: Bearer rw_secret", "Roger-Session: s", "Roger-Protocol: 1"] {
+    for line in ["POST /under/v1/board ", "Authorization: Bearer rw_secret", "Roger-Session: s", "Roger-Protocol: 2"] {
         assert!(head.contains(line), "{head}");
     }
 }
