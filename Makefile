@@ -7,17 +7,22 @@ PROGRAM := $(BIN)/python -m tests.rig.programs
 CARGO := $(BIN)/python -m tests.rig.rust
 WITH_NODE := PATH="$$(dirname "$$($(PROGRAM) node)"):$$PATH"
 
-.PHONY: demo test test-all lint lint-python lint-typescript lint-rust bench soak fuzz generate freeze setup clean
+.PHONY: demo test smoke test-all lint lint-python lint-typescript lint-rust bench soak fuzz generate freeze setup clean
 
 demo: $(READY)  ## Run the main job: two hosts, one crash, nothing lost
 	$(BIN)/roger demo
 
 test: lint  ## Linters, type checkers and the tests
-	$(BIN)/python -m tests.rig.programs node tmux git pi >/dev/null
+	$(PROGRAM) node tmux git pi >/dev/null
 	$(PYTEST) -m "not extended"
 
-test-all: lint  ## The same, with the tests that take long or need large programs
-	$(BIN)/python -m tests.rig.programs node tmux git pi pi-oldest claude codex >/dev/null
+smoke: $(READY)  ## A few cases on each real harness and in the browser
+	$(PROGRAM) node tmux git pi claude codex >/dev/null
+	$(BIN)/python -m tests.rig.chromium >/dev/null
+	$(PYTEST) -m smoke
+
+test-all: lint  ## Every test, with those that take long or need large programs
+	$(PROGRAM) node tmux git pi pi-oldest claude codex >/dev/null
 	$(CARGO) build --quiet --all-targets
 	$(PYTEST)
 

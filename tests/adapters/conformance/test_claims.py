@@ -14,6 +14,7 @@ def claim(agent, holder):
     return agent.cwd / "src/app.py"
 
 
+@pytest.mark.smoke
 def test_an_edit_under_a_claim_in_the_same_checkout_is_stopped_naming_the_holder(agent, fleet):
     file = claim(agent, fleet.agent("holder", cwd=str(agent.cwd)))
     file.write_text("old\n")

@@ -21,6 +21,7 @@ def arrives(agent, peer, sent, bodies):
     assert agent.bodies() == bodies
 
 
+@pytest.mark.smoke
 def test_mail_arrives_once_and_unchanged(agent, peer):
     arrives(agent, peer, peer.tell(agent, ODD), [ODD])
 
@@ -85,6 +86,7 @@ def test_quiet_mail_wakes_nobody_and_rides_along(agent, peer):
 
 
 @turns
+@pytest.mark.smoke
 def test_a_long_command_finishes_then_urgent_mail_comes_and_the_rest_follows_the_turn(agent, peer):
     started, go = agent.cwd / "started", agent.cwd / "go"
     agent.begin(Shell(f"touch {started}; until [ -e {go} ]; do sleep 0.1; done; echo all'-'through"), "turn over")

@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.coordinator.web import chromium
 from tests.coordinator.web.visitor import Visitor
+from tests.rig import chromium
 
 
 @pytest.fixture

@@ -32,6 +32,7 @@ def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
 
 
+@pytest.mark.smoke
 def test_a_link_signs_one_browser_in_until_it_signs_out_or_is_revoked(fleet, person, open_page):
     link = person.board_link().url
     page = open_page(link)
@@ -51,6 +52,7 @@ def test_a_link_signs_one_browser_in_until_it_signs_out_or_is_revoked(fleet, per
     expect(page.locator(".row")).to_have_count(0)
 
 
+@pytest.mark.smoke
 def test_a_message_is_sent_and_followed_to_its_evidence(page, bob):
     page.get_by_role("link", name="New message").click()
     page.get_by_label("To", exact=True).fill("bbo")
@@ -117,6 +119,7 @@ def test_held_mail_is_explained_and_released(page, person, alice, bob):
     alice.sees(held.id, "received")
 
 
+@pytest.mark.smoke
 def test_everything_that_a_session_wrote_is_shown_as_text(page, alice, bob):
     markup = "<img src=x><b id=made>\u202e"
     shown = markup.replace("\u202e", "\\u202e")

@@ -21,3 +21,7 @@ def path():
 
 def _find():
     return shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+if __name__ == "__main__":
+    print(path())
