@@ -13,7 +13,8 @@ import pytest
 from hypothesis import settings
 
 from roger_coordinator import schema
-from roger_hostd.sessions import greeting, notes
+from roger_hostd.api import hello
+from roger_hostd.sessions import notes
 from roger_ops.local_fleet import LocalFleet
 from roger_ops.postgres import cluster
 from tests.rig.waiting import TIMEOUT
@@ -81,8 +82,8 @@ def fleet(request, tmp_path, database_url, monkeypatch):
     """Mark a test with `policy(...)` to change the coordinator's limits."""
     monkeypatch.chdir(tmp_path)
     # These spare a harness a slow coordinator. On a busy machine, they would make a test go on too early.
-    monkeypatch.setattr(greeting, "_REGISTRATION_SECONDS", TIMEOUT / 2)
-    monkeypatch.setattr(notes, "_PATIENCE_SECONDS", TIMEOUT / 2)
+    monkeypatch.setattr(hello, "_REGISTRATION_SECONDS", TIMEOUT / 2)
+    monkeypatch.setattr(notes, "_TIMEOUT_SECONDS", TIMEOUT / 2)
     marker = request.node.get_closest_marker("policy")
     running = Fleet(tmp_path, database_url, **(marker.kwargs if marker else {}))
     yield running

@@ -8,12 +8,14 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from roger_contract.settings import HostSettings
-from roger_hostd import link, recovery, store
-from roger_hostd.connection import Clients, Connection
+from roger_hostd.api.connection import Clients, Connection
 from roger_hostd.host import Host
-from roger_hostd.journal import Journal
+from roger_hostd.link.client import open_link
 from roger_hostd.machine import state_folder
-from roger_hostd.sessions.session import Clock
+from roger_hostd.outbound import recovery
+from roger_hostd.storage import store
+from roger_hostd.storage.journal import Journal
+from roger_hostd.timing import Clock
 
 _CATCH_UP_SECONDS = 1
 _RESTART_SECONDS = 0.2
@@ -54,15 +56,15 @@ async def running(
         host = Host(
             settings,
             await stack.enter_async_context(
-                store.opened(settings.state_dir, partial(recovery.furnish, journal=journal))
+                store.opened(settings.state_dir, partial(recovery.initialise, journal=journal))
             ),
             journal,
-            await stack.enter_async_context(link.opened(settings, reread)),
+            await stack.enter_async_context(open_link(settings, reread)),
             clock,
         )
         await host.load()
         if settings.metrics_listen:
-            from roger_hostd.upkeep import metrics  # most hosts do without, and the library is not small
+            from roger_hostd.api import metrics  # most hosts do without, and the library is not small
 
             await stack.enter_async_context(metrics.served(host, settings.metrics_listen))
         group = await stack.enter_async_context(asyncio.TaskGroup())
@@ -80,7 +82,7 @@ async def running(
         # Clients wait in the backlog meanwhile, so that the first is not offered what was cancelled overnight.
         with suppress(TimeoutError):
             async with asyncio.timeout(_CATCH_UP_SECONDS):
-                await host.intake.first_attempt.wait()
+                await host.link.first_attempt.wait()
         server = await asyncio.start_unix_server(accept, sock=listener, backlog=1024)
         stack.callback(server.close)
         yield host

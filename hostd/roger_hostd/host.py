@@ -5,26 +5,26 @@ from typing import Any
 
 from roger_contract.models.link import Incoming
 from roger_contract.settings import HostSettings
-from roger_hostd.alerts import Alerts
-from roger_hostd.courier import Courier
 from roger_hostd.doorbell.ringer import Ringer
-from roger_hostd.evidence import Evidence
-from roger_hostd.intake import Intake
-from roger_hostd.journal import Journal
-from roger_hostd.leases import Leasing
-from roger_hostd.link import Link
-from roger_hostd.offers import Offers
-from roger_hostd.outbox import Outbox
-from roger_hostd.reporter import Reporter
-from roger_hostd.sender import Sender
-from roger_hostd.series import Series
-from roger_hostd.sessions.edits import EditGuard
-from roger_hostd.sessions.heartbeat import Pulse
+from roger_hostd.inbound.alerts import Alerts
+from roger_hostd.inbound.edit_guard import EditGuard
+from roger_hostd.inbound.evidence import Evidence
+from roger_hostd.inbound.intake import Intake
+from roger_hostd.inbound.leases import Leasing
+from roger_hostd.inbound.offers import Offers
+from roger_hostd.inbound.reporter import Reporter
+from roger_hostd.inbound.watcher import Watcher
+from roger_hostd.link.client import Link
+from roger_hostd.outbound.batch_log import BatchLog
+from roger_hostd.outbound.batch_sender import BatchSender
+from roger_hostd.outbound.outbox import Outbox
+from roger_hostd.outbound.sender import Sender
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.roster import Roster
-from roger_hostd.sessions.session import Clock
-from roger_hostd.store import Store
-from roger_hostd.transcripts.watcher import Watcher
+from roger_hostd.storage.journal import Journal
+from roger_hostd.storage.store import Store
+from roger_hostd.timing import Clock
+from roger_hostd.upkeep.heartbeat import Heartbeat
 from roger_hostd.upkeep.housekeeping import Housekeeping
 
 
@@ -34,10 +34,10 @@ class Host:
         self.roster = Roster(settings, store, link, clock)
 
         # Out
-        self.series = Series(link, journal)
-        courier = Courier(self.series, self.roster)
-        self.outbox = Outbox(store, link, courier, journal, self.roster, clock)
-        self.sender = Sender(courier, self.outbox)
+        self.batch_log = BatchLog(link, journal)
+        batch_sender = BatchSender(self.batch_log, self.roster)
+        self.outbox = Outbox(store, link, batch_sender, journal, self.roster, clock)
+        self.sender = Sender(batch_sender, self.outbox)
 
         # In
         self.reporter = Reporter(store, link)
@@ -48,15 +48,15 @@ class Host:
         self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, clock)
         self.leasing = Leasing(store, self.reporter, notes, clock)
         self.alerts = Alerts(settings.notify_command)
-        self.ringer = Ringer(store, self.roster, self.intake, self.evidence, self.reporter, clock)
+        self.ringer = Ringer(store, self.roster, link, self.evidence, self.reporter, clock)
 
-        self.pulse = Pulse(self.roster, link, self.outbox, self.evidence, self.reporter, clock)
+        self.heartbeat = Heartbeat(self.roster, link, self.outbox, self.evidence, self.reporter, clock)
         self.edit_guard = EditGuard(settings, self.intake)
         self.housekeeping = Housekeeping(store, self.roster, self.outbox, self.evidence, self.leasing, clock)
 
-        self.series.on_history_lost = self.outbox.recover
-        self.roster.on_succession = self.outbox.witness_succession
-        self.intake.on_connect += [self.pulse.prompt, self.outbox.reconnected]
+        self.batch_log.on_history_lost = self.outbox.recover
+        self.roster.on_succession = self.outbox.record_succession
+        self.intake.on_connect += [self.heartbeat.wakeup.set, self.outbox.reconnected]
         self.intake.on_mail += [self.alerts.consider, self._expect_evidence, self.ringer.consider]
         self.intake.on_nudge += [self.ringer.nudge]
 
@@ -69,14 +69,14 @@ class Host:
             "sender": self.sender.run,
             "outbox": self.outbox.run,
             "journal": self.journal.run,
-            "link": lambda: self.link.mend(self.pulse.prompt, self.outbox.prompt, self.reporter.prompt),
+            "link": lambda: self.link.mend(self.heartbeat.wakeup.set, self.outbox.wakeup.set, self.reporter.wakeup.set),
             "intake": self.intake.run,
             "reporter": self.reporter.run,
             "watcher": self.watcher.run,
             "alerts": self.alerts.run,
             "ringer": self.ringer.run,
-            "heartbeat": self.pulse.run,
-            "activity": self.pulse.relay_activity,
+            "heartbeat": self.heartbeat.run,
+            "activity": self.heartbeat.relay_activity,
             "housekeeping": self.housekeeping.run,
         }
 

@@ -21,7 +21,7 @@ from roger_contract.operations import HEARTBEAT, REGISTER
 from roger_contract.settings import HostSettings, Policy
 from roger_coordinator import database
 from roger_coordinator.trust import hosts
-from roger_hostd import link
+from roger_hostd.link.client import Link, open_link
 
 _AT_ONCE = 4
 
@@ -55,7 +55,7 @@ async def _simulate(every: list[HostSettings], sessions_a_host: int) -> None:
 
     async def host(number: int, settings: HostSettings) -> None:
         sessions = [f"s{number * sessions_a_host + n}" for n in range(sessions_a_host)]
-        async with link.opened(settings) as line, asyncio.TaskGroup() as group:
+        async with open_link(settings) as line, asyncio.TaskGroup() as group:
             async with registering:
                 line.present(NEW_DAEMON)
                 caught_up = asyncio.Event()
@@ -74,7 +74,7 @@ async def _simulate(every: list[HostSettings], sessions_a_host: int) -> None:
         print("ready", flush=True)
 
 
-async def _listen(line: link.Link, caught_up: asyncio.Event) -> None:
+async def _listen(line: Link, caught_up: asyncio.Event) -> None:
     async for event in line.events(replay=True):
         if event.ticket:
             line.present(event.ticket)
@@ -82,7 +82,7 @@ async def _listen(line: link.Link, caught_up: asyncio.Event) -> None:
             caught_up.set()
 
 
-async def _beat(line: link.Link, sessions: list[str], phase: float) -> None:
+async def _beat(line: Link, sessions: list[str], phase: float) -> None:
     """The hosts' heartbeats are spread evenly over the interval."""
     clock = asyncio.get_running_loop().time
     for turn in count(int(clock() / limits.HEARTBEAT_SECONDS - phase) + 1):

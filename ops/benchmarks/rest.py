@@ -7,7 +7,7 @@ from benchmarks import usage
 from benchmarks.figures import Figures, require
 from benchmarks.sizes import Size
 from benchmarks.stage import Stage, staged
-from roger_hostd import store
+from roger_hostd.storage import store
 
 _TABLE, _POSTGRES = "A daemon at rest", "Postgres meanwhile"
 _CPU, _MEMORY, _READ = "% of a core", "Memory, MB", "Read, as % of its SQLite file"

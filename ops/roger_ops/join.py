@@ -12,7 +12,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.fields import Nothing
 from roger_contract.settings import HostSettings
 from roger_contract.trust import Code, Join, Joined
-from roger_hostd import link
+from roger_hostd.link.client import open_link
 from roger_ops import configs, remote
 from roger_ops.services import command as services
 from roger_wilco.commands import terminal
@@ -115,7 +115,7 @@ def _require_writable(folder: str) -> None:
 
 async def _check(settings: HostSettings) -> None:
     """As a daemon will use it: a request, and a stream."""
-    async with link.opened(settings) as connected:
+    async with open_link(settings) as connected:
         await connected.call(trust.CONFIRM, Nothing())
         await connected.probe()
 

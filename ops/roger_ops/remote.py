@@ -10,7 +10,7 @@ from roger_contract.errors import RogerError
 from roger_contract.settings import HostSettings
 from roger_contract.trust import Code
 from roger_coordinator.trust import authority
-from roger_hostd import link
+from roger_hostd.link.client import Link, offered_ca, open_link
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ async def pinned_ca(code: Code) -> str | None:
     """Fetched from a server that nothing vouches for yet, and so believed only if it fits the fingerprint."""
     if code.fingerprint is None:
         return None
-    offered = await persist(lambda: link.offered_ca(code.url))
+    offered = await persist(lambda: offered_ca(code.url))
     with suppress(ValueError):
         if authority.fingerprint(ca := authority.certificates_in(offered)) == code.fingerprint:
             return ca
@@ -45,7 +45,7 @@ async def pinned_ca(code: Code) -> str | None:
 
 
 @asynccontextmanager
-async def opened(code: Code, ca: str | None, ca_file: str | None = None) -> AsyncIterator[link.Link]:
+async def opened(code: Code, ca: str | None, ca_file: str | None = None) -> AsyncIterator[Link]:
     with tempfile.NamedTemporaryFile("w", prefix="roger-") as pinned:
         pinned.write(ca or "")
         pinned.flush()
@@ -56,5 +56,5 @@ async def opened(code: Code, ca: str | None, ca_file: str | None = None) -> Asyn
             state_dir="",
             ca_file=pinned.name if ca else ca_file,
         )
-        async with link.opened(settings) as connected:
+        async with open_link(settings) as connected:
             yield connected

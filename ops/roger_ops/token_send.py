@@ -11,7 +11,7 @@ from roger_contract.models.local import Hello
 from roger_contract.models.messages import Send, Sent
 from roger_contract.settings import coordinator_url
 from roger_contract.trust import Code
-from roger_hostd.machine.places import Place
+from roger_hostd.machine.workdirs import Workdir
 from roger_ops import remote
 from roger_wilco import environment
 from roger_wilco.commands import sending
@@ -36,7 +36,7 @@ class TokenSend(sending.Send):
                 "to use this machine's daemon, or drop --wait, --timeout, --until, --session and --person.",
             )
         hello = wire.parse(Hello, environment.launch() | {"script": args.script})
-        workspace = hello.workspace or (Place.of(hello.cwd).workspace if hello.cwd else None)
+        workspace = hello.workspace or (Workdir.of(hello.cwd).workspace if hello.cwd else None)
         request = wire.parse(Send, {"id": ids.mint()} | params)
         sent = asyncio.run(_send(_token(), request, hello.script, workspace))
         self.show("send", wire.dump(sent))

@@ -1,6 +1,6 @@
 from roger_contract.operations import OPERATIONS
 from roger_coordinator.handlers import HANDLERS
-from roger_hostd.methods.table import METHODS
+from roger_hostd.api.methods.table import METHODS
 from roger_ops import generate
 from roger_wilco import AsyncClient, Client
 from roger_wilco.commands.table import COMMANDS

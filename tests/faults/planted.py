@@ -7,7 +7,7 @@ from roger_ops import main
 
 
 def receipt_before_commit():
-    from roger_hostd.intake import Intake
+    from roger_hostd.inbound.intake import Intake
 
     async def take(self, event, honest=Intake._take):
         if event.deliveries:
@@ -32,8 +32,8 @@ def cursor_skips():
 
 
 def evidence_unchecked():
-    from roger_hostd import inbox
-    from roger_hostd.offers import Offers
+    from roger_hostd.inbound.offers import Offers
+    from roger_hostd.storage import inbox
 
     async def receive(self, session, request, honest=Offers.receive):
         mail = await honest(self, session, request)

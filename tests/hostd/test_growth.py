@@ -4,7 +4,7 @@ import pytest
 
 from roger_contract import limits
 from roger_contract.models.link import Heartbeat
-from roger_hostd import inbox
+from roger_hostd.storage import inbox
 from tests.rig.waiting import until
 
 ROWS = 3000

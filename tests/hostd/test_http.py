@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import pytest
 import uvloop
 
-from roger_hostd.http import Client
+from roger_hostd.link.http import Client
 from tests.support.certificates import self_signed
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"

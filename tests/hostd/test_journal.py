@@ -10,7 +10,8 @@ from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Send
 from roger_coordinator import journals
 from roger_coordinator.trust import hosts
-from roger_hostd import journal, recovery
+from roger_hostd.outbound import recovery
+from roger_hostd.storage import journal
 from roger_ops import configs
 from tests.rig.waiting import until
 
@@ -49,7 +50,7 @@ def settled(*agents):
     """Their hosts have found out, and have sent again all that they had to."""
     for agent in agents:
         parts = agent.host.parts
-        until(lambda parts=parts: parts.series.era, "the restore to be noticed")
+        until(lambda parts=parts: parts.batch_log.restore_count, "the restore to be noticed")
         until(lambda parts=parts, agent=agent: not parts.outbox.holds(agent.id), "the outbox to drain")
 
 
@@ -122,7 +123,10 @@ def test_a_result_waits_for_its_task_but_not_for_ever(fleet, backup, alice, bob,
     envelopes = [bob.read(move.id).envelope for move in moves]
     alice.host.stop()
     restore()
-    until(lambda: "rate limit" in ((bob.host.parts.series.era and bob.status(moves[0].id).why) or ""), "it to wait")
+    until(
+        lambda: "rate limit" in ((bob.host.parts.batch_log.restore_count and bob.status(moves[0].id).why) or ""),
+        "it to wait",
+    )
     if late:
         fleet.advance(2 * limits.MINUTE)
         settled(bob)
@@ -331,7 +335,7 @@ def test_mail_that_no_daemon_sent_is_lost_aloud_and_holds_up_nothing(backup, ali
 def test_a_journal_is_never_sent_to_another_fleet(fleet, alice, bob):
     alice.send("bob", "for this fleet")
     fleet.sql("UPDATE coordinator SET fleet = 'another'"), fleet.sql("DELETE FROM journals")
-    assert (alice.send("bob", "next").state, alice.host.parts.series.era) == ("accepted", 0)
+    assert (alice.send("bob", "next").state, alice.host.parts.batch_log.restore_count) == ("accepted", 0)
 
 
 def test_a_journal_that_cannot_be_written_stops_no_send_and_catches_up(fleet, backup, alice, bob, caplog):

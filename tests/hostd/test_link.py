@@ -1,5 +1,5 @@
 from roger_contract import limits
-from roger_hostd import link
+from roger_hostd.link import client as link
 from tests.rig.waiting import until
 from tests.support.proxy import Proxy
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from roger_contract.limits import HOUR
-from roger_hostd import link
+from roger_hostd.link import client as link
 from tests.rig.waiting import until
 from tests.support.failures import refused
 from tests.support.proxy import Proxy
@@ -227,7 +227,7 @@ def test_after_one_timeout_nothing_waits_for_a_hung_coordinator(proxy, carol, bo
 
 def test_a_change_is_journalled_behind_a_batch_that_was_committed_before_it(fleet, alice, bob, monkeypatch):
     parts, committed, cancelled = alice.host.parts, threading.Event(), asyncio.Event()
-    older, post, witness = alice.send("bob", "older"), parts.link.post, parts.series.witness
+    older, post, witness = alice.send("bob", "older"), parts.link.post, parts.batch_log.record_change
 
     async def slow_answer(operation, body, *rest):
         answer = await post(operation, body, *rest)
@@ -237,7 +237,7 @@ def test_a_change_is_journalled_behind_a_batch_that_was_committed_before_it(flee
         return answer
 
     monkeypatch.setattr(parts.link, "post", slow_answer)
-    monkeypatch.setattr(parts.series, "witness", lambda change: (cancelled.set(), witness(change))[1])
+    monkeypatch.setattr(parts.batch_log, "record_change", lambda change: (cancelled.set(), witness(change))[1])
     with ThreadPoolExecutor() as threads:
         threads.submit(alice.host.client(alice.id).send, "bob", "newer")
         assert committed.wait(60)

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from roger_hostd import store
+from roger_hostd.storage import store
 
 
 def note(db, name):

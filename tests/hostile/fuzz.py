@@ -48,7 +48,7 @@ def parsers():
     """For each property, the parser alone, at its real limits."""
     from roger_contract import addresses, entities, envelope, globs, limits
     from roger_contract.guards import prose
-    from roger_hostd import frames
+    from roger_hostd.api import frames
     from roger_hostd.transcripts import plain
     from tests.hostile.properties import raw, request_in, scanned
 

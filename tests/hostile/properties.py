@@ -13,7 +13,7 @@ from unittest.mock import patch
 from roger_contract import addresses, entities, envelope, globs, limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.guards import prose
-from roger_hostd import frames
+from roger_hostd.api import frames
 from roger_hostd.transcripts import scanner
 from roger_hostd.transcripts.formats import READERS
 

@@ -5,7 +5,7 @@ import pytest
 from roger_contract.limits import HOUR
 from roger_coordinator import vitals
 from roger_coordinator.trust import hosts
-from roger_hostd.upkeep import health
+from roger_hostd.api import health
 from roger_ops import configs
 from roger_ops.doctor import command
 

@@ -16,7 +16,7 @@ from tests.support.fleet import Fleet, Host
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent for path in HERE.glob("*/surface.json"))
-MIGRATIONS = {part: HERE.parents[1] / part / f"roger_{part}" / "migrations" for part in ("coordinator", "hostd")}
+MIGRATIONS = {part: next((HERE.parents[1] / part).glob("*/**/migrations")) for part in ("coordinator", "hostd")}
 FOLDER = "/FOLDER"  # stands for wherever the fleet's files are
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from roger_contract import wire
 from roger_contract.models.local import Hello
-from roger_hostd.journal import Journal
+from roger_hostd.storage.journal import Journal
 from roger_ops import configs
 from roger_ops.main import dispatch
 from tests.releases import installs, scene

@@ -92,7 +92,7 @@ class Host:
         return self._service is not None
 
     def beat(self):
-        self.fleet.run(self.parts.pulse.beat())
+        self.fleet.run(self.parts.heartbeat.beat())
 
     def client(self, *args, **kwargs):
         return self.fleet.closing(Client(*args, config=self.config, **kwargs))
@@ -256,7 +256,7 @@ class Fleet:
             assert self.run(sweeper.sweep(self.coordinator.database)), "a step of the sweep failed"
             for host in self._running_hosts():
                 self.run(host.parts.housekeeping.round())
-                self._loop.call_soon_threadsafe(host.parts.outbox.prompt)
+                self._loop.call_soon_threadsafe(host.parts.outbox.wakeup.set)
 
     def _running_hosts(self):
         return [host for host in self.hosts.values() if host.running]

@@ -1,8 +1,8 @@
 """A cmux surface. It shows no cursor or style, and does not say what it runs, but its ID is never reused."""
 
 from roger_hostd.doorbell import terminal
-from roger_hostd.doorbell.bell import Bell
 from roger_hostd.doorbell.screen import Screen
+from roger_hostd.sessions.bell import Bell
 
 
 class Cmux:

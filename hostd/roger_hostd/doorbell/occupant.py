@@ -8,8 +8,9 @@ import psutil
 
 from roger_contract import shells
 from roger_hostd.doorbell import terminal
-from roger_hostd.doorbell.bell import Obstacle, Program
+from roger_hostd.doorbell.obstacle import Obstacle
 from roger_hostd.machine.processes import Process
+from roger_hostd.sessions.bell import Program
 
 # An agent lends its terminal to these without leaving the foreground, and they take letters for commands.
 _BORROWERS = {"emacs", "hx", "kak", "less", "micro", "more", "nano", "nvim", "pico", "vi", "view", "vim"}

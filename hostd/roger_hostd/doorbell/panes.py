@@ -9,8 +9,9 @@ from roger_contract.errors import RogerError
 from roger_contract.models.doorbell import Doorbell, Pane
 from roger_contract.wire import invalid
 from roger_hostd.doorbell import occupant, ringing
-from roger_hostd.doorbell.bell import Bell, Obstacle
-from roger_hostd.machine.places import Place
+from roger_hostd.doorbell.obstacle import Obstacle
+from roger_hostd.machine.workdirs import Workdir
+from roger_hostd.sessions.bell import Bell
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
 
@@ -23,14 +24,14 @@ def resident(roster: Roster, pane: Pane) -> str | None:
     return found[0].id if found and found[1].program.process.exists() else None
 
 
-async def session_for(roster: Roster, pane: Pane, pid: int, place: Place | None) -> str:
+async def session_for(roster: Roster, pane: Pane, pid: int, workdir: Workdir | None) -> str:
     """For an agent that has no session ID to give, and so could not ask for its old one after a restart."""
     program = (await _bell(Doorbell(pane=pane, pid=pid))).program
     if known := roster.by_process(pid):
         return known.id
     if found := _registered(roster, pane):
         session, former = found[0], found[1].program
-        is_alike = former.name == program.name and session.profile.folder == (place and place.folder)
+        is_alike = former.name == program.name and session.profile.folder == (workdir and workdir.folder)
         if is_alike and not (former.process.exists() or session.profile.harness):
             return session.id
     return ids.mint()

@@ -9,16 +9,17 @@ from typing import Any
 from roger_contract import ids, limits
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Incoming, Ring, RingOutcome
-from roger_hostd import inbox
 from roger_hostd.doorbell import line, ringing
-from roger_hostd.doorbell.bell import Bell, Obstacle
-from roger_hostd.evidence import Evidence
-from roger_hostd.intake import Intake
-from roger_hostd.pacing import News
-from roger_hostd.reporter import Reporter
+from roger_hostd.doorbell.obstacle import Obstacle
+from roger_hostd.inbound.evidence import Evidence
+from roger_hostd.inbound.reporter import Reporter
+from roger_hostd.link.client import Link
+from roger_hostd.sessions.bell import Bell
 from roger_hostd.sessions.roster import Roster
-from roger_hostd.sessions.session import Clock, Session
-from roger_hostd.store import Db, Store
+from roger_hostd.sessions.session import Session
+from roger_hostd.storage import inbox
+from roger_hostd.storage.store import Db, Store
+from roger_hostd.timing import Clock, Latch
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class _Due:
 
 @dataclass
 class _Round:
-    again: News = field(default_factory=News)
+    again: Latch = field(default_factory=Latch)
     is_running: bool = False
     obstacle: str | None = None
     reported: set[str] = field(default_factory=set)  # IDs whose senders know of an obstacle
@@ -51,9 +52,9 @@ class _Round:
 
 class Ringer:
     def __init__(
-        self, store: Store, roster: Roster, intake: Intake, evidence: Evidence, reporter: Reporter, clock: Clock
+        self, store: Store, roster: Roster, link: Link, evidence: Evidence, reporter: Reporter, clock: Clock
     ) -> None:
-        self._store, self._roster, self._intake = store, roster, intake
+        self._store, self._roster, self._link = store, roster, link
         self._evidence, self._reporter, self._clock = evidence, reporter, clock
         self._rounds: dict[str, _Round] = {}
         self._starting: asyncio.Queue[tuple[Session, _Round]] = asyncio.Queue()
@@ -61,20 +62,20 @@ class Ringer:
     def consider(self, deliveries: list[Incoming]) -> None:
         for name in {delivery.session for delivery in deliveries if delivery.priority != "quiet"}:
             if session := self._roster.sessions.get(name):
-                self.prompt(session)
+                self.schedule(session)
 
     def nudge(self, name: str, message_id: str) -> None:
         if (session := self._roster.sessions.get(name)) and (bell := session.profile.doorbell):
             session.profile.doorbell = replace(bell, nudged=tuple(dict.fromkeys((*bell.nudged, message_id))))
-            self.prompt(session)
+            self.schedule(session)
 
-    def prompt(self, session: Session, *, afresh: bool = False) -> None:
+    def schedule(self, session: Session, *, afresh: bool = False) -> None:
         if not session.profile.doorbell:
             return
         state = self._rounds.setdefault(session.id, _Round())
         if afresh:
             state.grace, state.obstacle = 0, None
-        state.again()
+        state.again.set()
         if not state.is_running:
             state.is_running = True
             self._starting.put_nowait((session, state))
@@ -86,9 +87,9 @@ class Ringer:
         return self._rounds.get(session.id, _Round()).is_running
 
     async def run(self) -> None:
-        await self._intake.first_attempt.wait()  # which withdraws what was cancelled while the daemon was down
+        await self._link.first_attempt.wait()  # which withdraws what was cancelled while the daemon was down
         for session in self._roster.sessions.values():
-            self.prompt(session)
+            self.schedule(session)
         async with asyncio.TaskGroup() as group:
             while True:
                 session, state = await self._starting.get()
@@ -99,7 +100,7 @@ class Ringer:
         timer = asyncio.get_running_loop().time
         began = timer()
         while True:
-            state.again = News()
+            state.again = Latch()
             try:
                 must_retry = await self._try(session, state)
             except RogerError as error:
@@ -108,7 +109,7 @@ class Ringer:
             if must_retry:
                 pause = min(max((timer() - began) / 10, _SOONEST_RETRY), limits.HEARTBEAT_SECONDS)
                 await state.again.wait(pause)
-            elif not state.again.has_come:
+            elif not state.again.is_set:
                 state.is_running = False
                 return
 

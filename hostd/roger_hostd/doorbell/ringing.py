@@ -6,11 +6,12 @@ from contextlib import suppress
 
 from roger_contract.models.link import RingOutcome
 from roger_hostd.doorbell import line, occupant
-from roger_hostd.doorbell.bell import Bell, Obstacle
 from roger_hostd.doorbell.cmux import Cmux
+from roger_hostd.doorbell.obstacle import Obstacle
 from roger_hostd.doorbell.screen import Screen
 from roger_hostd.doorbell.terminal import Terminal
 from roger_hostd.doorbell.tmux import Tmux
+from roger_hostd.sessions.bell import Bell
 
 TERMINALS: dict[str, Callable[[Bell], Terminal]] = {"tmux": Tmux, "cmux": Cmux}
 

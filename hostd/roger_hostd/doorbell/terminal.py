@@ -7,10 +7,10 @@ import tempfile
 from contextlib import suppress
 from typing import Protocol
 
-from roger_hostd.doorbell.bell import Obstacle
+from roger_hostd.doorbell.obstacle import Obstacle
 from roger_hostd.doorbell.screen import Screen
 
-PATIENCE_SECONDS = 5.0
+TIMEOUT_SECONDS = 5.0
 
 
 class Terminal(Protocol):
@@ -42,7 +42,7 @@ async def run(argv: list[str], variables: dict[str, str] | None = None) -> str:
                 start_new_session=True,
             )
             try:
-                async with asyncio.timeout(PATIENCE_SECONDS):
+                async with asyncio.timeout(TIMEOUT_SECONDS):
                     if await process.wait():
                         raise Obstacle(f"{name} cannot reach the pane")
             finally:

@@ -4,8 +4,9 @@ import re
 import time
 
 from roger_hostd.doorbell import terminal
-from roger_hostd.doorbell.bell import Bell, Obstacle
+from roger_hostd.doorbell.obstacle import Obstacle
 from roger_hostd.doorbell.screen import Screen
+from roger_hostd.sessions.bell import Bell
 
 _WATCHED = ("pane_pid", "pane_in_mode", "cursor_x", "cursor_y", "pane_current_command")  # only the last has spaces
 _FACTS = ("pane_tty", "pane_dead", "pane_input_off", "pane_width", "cursor_flag", *_WATCHED)

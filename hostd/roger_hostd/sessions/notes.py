@@ -9,15 +9,15 @@ from roger_contract.errors import RogerError
 from roger_contract.models.fields import Nothing
 from roger_contract.models.messages import Agenda
 from roger_contract.operations import CHECK
-from roger_hostd import inbox
-from roger_hostd.link import Link
+from roger_hostd.link.client import Link
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
-from roger_hostd.store import Store
+from roger_hostd.storage import inbox
+from roger_hostd.storage.store import Store
 
 LONGEST = 600  # bytes: a note must fit in the smallest budget
 _NAMED = 4
-_PATIENCE_SECONDS = 1  # a hook is waiting
+_TIMEOUT_SECONDS = 1  # a hook is waiting
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Notes:
         if not (session.profile.remind and self.link.online):
             return
         with suppress(RogerError, TimeoutError):
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 agenda = await self.roster.call(session, CHECK, Nothing())
             await self.store.write(inbox.add_note, session.id, _holdings(session, agenda), wakes=False)
             session.profile.remind = False

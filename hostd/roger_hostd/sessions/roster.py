@@ -11,10 +11,11 @@ from roger_contract.models.link import Registration
 from roger_contract.models.sessions import Identity
 from roger_contract.operations import REGISTER, Operation
 from roger_contract.settings import HostSettings
-from roger_hostd.link import Link
+from roger_hostd.link.client import Link
 from roger_hostd.machine.processes import Process
-from roger_hostd.sessions.session import Clock, Profile, Session
-from roger_hostd.store import Db, Store
+from roger_hostd.sessions.session import Profile, Session
+from roger_hostd.storage.store import Db, Store
+from roger_hostd.timing import Clock
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class Roster:
         self._settings, self._store, self._link, self._clock = settings, store, link, clock
         self.sessions: dict[str, Session] = {}
         self.namespace = settings.namespace
-        self.on_succession: Callable[[str, str], None] = lambda *_: None  # with the heir, and whom it succeeded
+        self.on_succession: Callable[[str, str], None] = lambda *_: None  # with the successor, and whom it succeeded
         self._stored: dict[str, Profile] = {}
 
     async def load(self) -> None:
@@ -52,6 +53,16 @@ class Roster:
             return None
         found = [s for s in self.sessions.values() if running.same_as(s.profile.process) and s.id != besides]
         return max(found, key=lambda session: session.profile.process_named_at, default=None)
+
+    def by_any_process(self, pids: list[int]) -> Session | None:
+        """Find the session of the first of these processes that has one."""
+        return next(filter(None, map(self.by_process, pids)), None)
+
+    def latest(self, session: Session) -> Session:
+        """Follow a cleared session to its last successor."""
+        while successor := self.sessions.get(session.profile.successor or ""):
+            session = successor
+        return session
 
     async def save(self, session: Session) -> None:
         if session.used_at > session.profile.used_at + limits.HOUR:
@@ -90,17 +101,17 @@ class Roster:
 
     def is_current(self, session: Session) -> bool:
         """Whether the coordinator knows the session as it is, and takes it for live."""
-        recently = 0 <= self._clock() - session.vouched_at < _STILL_LIVE_SECONDS
+        recently = 0 <= self._clock() - session.heartbeat_at < _STILL_LIVE_SECONDS
         return recently and session.registered == self.registration(session)
 
-    async def register(self, session: Session, *heirs: Session) -> None:
+    async def register(self, session: Session, *successors: Session) -> None:
         async with session.registering:
             if self.is_current(session):
                 return
             former = self.sessions.get(session.profile.succeeds or "")
-            if former and former not in heirs and (former.profile.alias is None or former.profile.succeeds):
+            if former and former not in successors and (former.profile.alias is None or former.profile.succeeds):
                 # It began offline, and has nothing to hand down until it is known.
-                await self.register(former, session, *heirs)
+                await self.register(former, session, *successors)
             sent = self.registration(session)
             identity = await self._link.call(REGISTER, sent)
             if session.profile.succeeds == sent.succeeds:  # a hello may have named one meanwhile
@@ -108,13 +119,13 @@ class Roster:
             if sent.succeeds:
                 self.on_succession(session.id, sent.succeeds)
             session.moved = False
-            session.registered, session.vouched_at = replace(sent, succeeds=None), self._clock()
+            session.registered, session.heartbeat_at = replace(sent, succeeds=None), self._clock()
             await self.learn(session, identity)
 
-    async def succeed_again(self, heir: str, former: str) -> None:
-        """After a restore. Old mail settles with the former first, or its heir would be shown it again."""
-        session, cleared = self.sessions.get(heir), self.sessions.get(former)
-        if session and cleared and cleared.profile.successor == heir:
+    async def succeed_again(self, successor: str, former: str) -> None:
+        """After a restore. Old mail settles with the former first, or its successor would be shown it again."""
+        session, cleared = self.sessions.get(successor), self.sessions.get(former)
+        if session and cleared and cleared.profile.successor == successor:
             session.profile.succeeds, session.profile.succeeds_at = former, self._clock() + _RESENDING_SECONDS
             await self.save(session)
 

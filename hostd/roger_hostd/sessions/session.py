@@ -1,7 +1,6 @@
 """What the daemon knows of one session: a stored profile, and what matters only while it runs."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -11,12 +10,10 @@ from roger_contract.models.link import Registration
 from roger_contract.models.local import Notification, Transcript
 from roger_contract.states import Evidence
 from roger_contract.wire import response
-from roger_hostd.doorbell.bell import Bell
-from roger_hostd.machine.places import Place
 from roger_hostd.machine.processes import Process
-from roger_hostd.pacing import News
-
-Clock = Callable[[], float]
+from roger_hostd.machine.workdirs import Workdir
+from roger_hostd.sessions.bell import Bell
+from roger_hostd.timing import Latch
 
 
 @response
@@ -57,7 +54,7 @@ class Runtime(Protocol):
 class Session:
     profile: Profile
     registered: Registration | None = None  # what the coordinator was last told
-    vouched_at: float = 0
+    heartbeat_at: float = 0
     moved: bool = False  # to another host, since it was last registered from here
     used_at: float = 0
     requests: int = 0  # in progress
@@ -66,7 +63,7 @@ class Session:
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)
     offering: asyncio.Lock = field(default_factory=asyncio.Lock)
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
-    _news: News | None = None
+    _next_change: Latch | None = None
 
     @property
     def id(self) -> str:
@@ -77,22 +74,22 @@ class Session:
         return "transcript" if self.profile.transcript else self.profile.standard
 
     @property
-    def place(self) -> Place | None:
-        return Place.of(self.profile.folder) if self.profile.folder else None
+    def workdir(self) -> Workdir | None:
+        return Workdir.of(self.profile.folder) if self.profile.folder else None
 
-    def announce(self, notification: Notification | None = None) -> None:
+    def notify(self, notification: Notification | None = None) -> None:
         """Have blocked requests look again, and tell the runtime if there is something to tell."""
         if notification and self.runtime:
             self.runtime.notify(notification)
-        if news := self._news:
-            self._news = None
-            news()
+        if latch := self._next_change:
+            self._next_change = None
+            latch.set()
 
     def note_offer(self, message_id: str, span: Span, now: float) -> None:
         earlier = [offer for offer in self.offered.get(message_id, []) if offer[0] != span]
         self.offered[message_id] = [*earlier, (span, now)]
 
-    def news(self) -> News:
+    def next_change(self) -> Latch:
         """Take this before looking, and wait on it afterwards, so that nothing in between is missed."""
-        self._news = self._news or News()
-        return self._news
+        self._next_change = self._next_change or Latch()
+        return self._next_change

@@ -1,1 +1,1 @@
-"""The periodic round, and how the daemon is doing."""
+"""Periodic work: heartbeats and housekeeping."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_hostd.evidence import Evidence, thin
-from roger_hostd.leases import Leasing
-from roger_hostd.outbox import Outbox
-from roger_hostd.pacing import Backoff
+from roger_hostd.inbound.evidence import Evidence, thin
+from roger_hostd.inbound.leases import Leasing
+from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.sessions.roster import Roster
-from roger_hostd.sessions.session import Clock, Session
-from roger_hostd.store import Db, Store
+from roger_hostd.sessions.session import Session
+from roger_hostd.storage.store import Db, Store
+from roger_hostd.timing import Backoff, Clock
 
 _BATCH = 500
 _WITH_MAIL = """
@@ -48,7 +48,7 @@ class Housekeeping:
         for session in list(self.roster.sessions.values()):
             if session.id in with_mail:
                 await self.evidence.check(session)
-                session.announce()  # a lease or an offer may have lapsed
+                session.notify()  # a lease or an offer may have lapsed
             elif self._is_abandoned(session):
                 self.evidence.forget(session)
                 await self.roster.forget(session)

@@ -11,7 +11,7 @@ from roger_contract.models.link import Introduction
 from roger_contract.operations import ABOUT
 from roger_contract.settings import HostSettings
 from roger_contract.versions import PROTOCOL
-from roger_hostd import link
+from roger_hostd.link.client import open_link
 from roger_ops.doctor.finding import Finding, failed, ok, skipped
 
 _CHECKS = ("coordinator", "tls", "credential", "version", "clock")
@@ -24,7 +24,7 @@ async def examine(settings: HostSettings, health: Health | None) -> list[Finding
     secure = ok("tls", "Its certificate is trusted." if url.startswith("https:") else "None is needed on loopback.")
     stale = _daemon_version(health)
     try:
-        async with link.opened(settings) as opened:
+        async with open_link(settings) as opened:
             asked_at = time.time()
             about = await opened.call(ABOUT, Nothing())
     except RogerError as error:

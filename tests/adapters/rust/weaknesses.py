@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from roger_contract import envelope
-from roger_hostd import evidence, inbox
-from roger_hostd.offers import Offers
+from roger_hostd.inbound import evidence
+from roger_hostd.inbound.offers import Offers
+from roger_hostd.storage import inbox
 from roger_hostd.transcripts import formats, scanner
 
 

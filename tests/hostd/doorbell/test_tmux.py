@@ -173,7 +173,7 @@ def test_an_unusual_prompt_is_a_draft_until_it_is_declared(alice, shell):
 
 def test_a_hung_tmux_holds_up_nothing(alice, bob, desk, monkeypatch):
     server = int(desk.tmux.run("display-message", "-p", "#{pid}"))
-    monkeypatch.setattr(terminal, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(terminal, "TIMEOUT_SECONDS", 1)
     os.kill(server, signal.SIGSTOP)
     try:
         sent = alice.send(desk.address, "hello")
@@ -181,7 +181,7 @@ def test_a_hung_tmux_holds_up_nothing(alice, bob, desk, monkeypatch):
         bob.take()
         desk.await_obstacle("does not answer")
         desk.host.stop()
-        monkeypatch.setattr(terminal, "PATIENCE_SECONDS", 30)
+        monkeypatch.setattr(terminal, "TIMEOUT_SECONDS", 30)
         desk.host.start()
     finally:
         os.kill(server, signal.SIGCONT)

@@ -1,0 +1,144 @@
+"""`hello`: who a connection acts for. This is all the registration that a session needs."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from roger_contract import addresses, versions
+from roger_contract.errors import RogerError
+from roger_contract.models.fields import Kind
+from roger_contract.models.local import Hello
+from roger_contract.wire import invalid
+from roger_hostd.api.caller import SocketCaller
+from roger_hostd.doorbell import panes
+from roger_hostd.host import Host
+from roger_hostd.machine.processes import Process
+from roger_hostd.machine.workdirs import Workdir
+from roger_hostd.sessions.session import Profile, Runtime, Session
+from roger_hostd.transcripts import formats
+
+_DEFAULT_SCRIPT = "script"
+_REGISTRATION_SECONDS = 2  # after that the session goes on as a local one, and a heartbeat registers it
+
+
+async def greet(host: Host, connection: Runtime, hello: Hello, peer: versions.Peer) -> SocketCaller:
+    _validate(hello)
+    workdir = Workdir.of(hello.cwd) if hello.cwd else None
+    here = hello.workspace or (workdir.workspace if workdir else None)
+    hello = await _by_pane(host, hello, workdir)
+    session = _identify(host, hello, here or "default")
+    process = Process.find(hello.pid) if hello.pid else None
+    holder = session.profile.process
+    if hello.exclusive and session.runtime and holder and holder.pid != hello.pid and holder.exists():
+        raise RogerError("session_busy", f"This session is open in process {holder.pid}. Close it there, or fork it.")
+    _update(host, session, hello, workdir, process)
+    await _inherit(host, session, hello)
+    session.used_at = host.clock()
+    await host.roster.save_if_possible(session)
+    if not host.roster.is_current(session):
+        await _register(host, session)
+    if process:
+        host.heartbeat.exits.watch(process.pid)
+    if hello.activity:
+        await host.heartbeat.set_activity(session, hello.activity)
+    roams = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
+    return SocketCaller(host, connection, session, workdir, here if roams else None, hello.follow, peer)
+
+
+def _validate(hello: Hello) -> None:
+    if sum(map(bool, (hello.session, hello.person, hello.script, hello.follow))) > 1:
+        raise invalid("Name one identity: a session, a script or the person.")
+    if hello.session == addresses.COORDINATOR or (hello.session or "").startswith(("user.", "script.")):
+        raise invalid(f"The session ID {hello.session} is reserved. Choose another.", "session")
+    if (hello.ephemeral or hello.cleared) and not hello.pid:
+        raise invalid("`ephemeral` and `cleared` go by the harness's process, so they need its pid.", "pid")
+    if hello.pid and not Process.find(hello.pid):
+        raise invalid(f"There is no process {hello.pid} on this host.", "pid")
+    if hello.transcript:
+        formats.validate(hello.transcript)
+
+
+async def _by_pane(host: Host, hello: Hello, workdir: Workdir | None) -> Hello:
+    if not (pane := hello.pane) or hello.session or hello.script or hello.follow:
+        return hello
+    roster = host.roster
+    name = await panes.session_for(roster, pane, hello.pid, workdir) if hello.pid else panes.resident(roster, pane)
+    return replace(hello, session=name, person=False) if name else hello
+
+
+def _identify(host: Host, hello: Hello, workspace: str) -> Session:
+    if hello.follow:
+        if followed := host.roster.by_any_process(hello.follow):
+            return followed
+        raise RogerError("not_found", "No session has named any of these processes as its own.")
+    kind: Kind
+    if hello.session:
+        name, kind, alias = hello.session, "agent", None
+    elif hello.person:
+        name, kind, alias = addresses.person_session(host.settings.user), "person", host.settings.user
+    else:
+        alias = hello.script or _DEFAULT_SCRIPT
+        name, kind = addresses.script_session(host.settings.host_id, alias), "script"
+    if name not in host.roster.sessions:
+        host.roster.sessions[name] = Session(Profile(id=name, kind=kind, workspace=workspace, launch_alias=alias))
+    session = host.roster.sessions[name]
+    # A harness that names a cleared session has resumed it. Anybody else has a stale variable.
+    return session if hello.pid else host.roster.latest(session)
+
+
+def _update(host: Host, session: Session, hello: Hello, workdir: Workdir | None, process: Process | None) -> None:
+    profile = session.profile
+    if process:
+        if not process.same_as(profile.process):
+            profile.process, profile.ephemeral, profile.activity = process, False, None
+            session.offered.clear()  # whatever the last process was handed died with it
+        if profile.exited or host.roster.by_process(process.pid) is not session or not profile.process_named_at:
+            latest = max(other.profile.process_named_at for other in host.roster.sessions.values())
+            profile.process_named_at = max(host.clock(), latest + 0.001)
+        profile.successor = None
+    elif profile.exited:
+        profile.process, profile.ephemeral = None, False
+    profile.exited, profile.farewell = False, None
+    profile.ephemeral = profile.ephemeral if hello.ephemeral is None else hello.ephemeral
+    profile.harness = hello.harness or profile.harness
+    profile.remind |= hello.remind
+    if profile.kind == "agent":
+        profile.launch_alias = hello.alias or profile.launch_alias
+    profile.display_name = profile.display_name or hello.display_name
+    # A command that knows only the folder of transcripts must not displace the harness's word on the file.
+    if hello.transcript and not (profile.process and profile.transcript and not process):
+        profile.transcript = hello.transcript
+    # Nor does `cd /tmp && roger send` move an agent there.
+    if workdir and (process or not profile.folder or (workdir.git_dir and not profile.process)):
+        profile.folder, profile.branch = workdir.folder, workdir.branch
+
+
+async def _inherit(host: Host, successor: Session, hello: Hello) -> None:
+    former = host.roster.sessions.get(hello.succeeds or "")
+    if hello.cleared and hello.pid:
+        former = former or host.roster.by_process(hello.pid, besides=successor.id)
+    if former is None or former is successor or former.profile.successor or host.roster.latest(successor) is former:
+        return
+    # What reached the old transcript must be known, or the successor would be shown it again.
+    await host.evidence.check(former)
+    await host.reporter.caught_up()
+    former.profile.successor, former.profile.exited, former.profile.farewell = successor.id, True, None
+    successor.profile.succeeds, successor.profile.remind = former.id, True
+    successor.profile.launch_alias = former.profile.launch_alias
+    successor.profile.doorbell, former.profile.doorbell = former.profile.doorbell, None
+    await host.roster.save_if_possible(former)
+
+
+async def _register(host: Host, session: Session) -> None:
+    if host.link.problem and host.link.problem.transient and session.profile.alias:
+        return
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_REGISTRATION_SECONDS):
+                await host.roster.register(session)
+    except RogerError as error:
+        if error.code == "session_busy":
+            await host.evidence.check(session)  # evidence from its time here still counts
+            raise
+    if not host.roster.is_current(session):
+        host.heartbeat.wakeup.set()

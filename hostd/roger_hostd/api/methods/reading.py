@@ -1,0 +1,91 @@
+"""Reading a session's mail, from the host's own copy if the coordinator is away."""
+
+import json
+import sqlite3
+from dataclasses import replace
+
+from roger_contract import envelope, wire
+from roger_contract import operations as op
+from roger_contract.errors import RogerError
+from roger_contract.models import local, messages
+from roger_contract.models.link import Directive
+from roger_hostd.api.caller import SocketCaller
+from roger_hostd.storage import inbox
+from roger_hostd.storage.store import Db
+
+
+async def read(caller: SocketCaller, request: messages.About) -> messages.Message:
+    session = caller.session
+    try:
+        message = await caller.forward(op.READ, request)
+    except RogerError as error:
+        rows = await caller.host.store.read(inbox.matching, session.id, request.id) if error.transient else []
+        if len(rows) != 1:
+            raise
+        message = replace(_own_copy(rows[0]), envelope=rows[0]["envelope"])
+    await shown(caller, message)
+    return message
+
+
+async def shown(caller: SocketCaller, message: messages.Message) -> None:
+    await caller.host.leasing.acknowledge_shown(caller.session, message)
+    caller.host.watcher.expect(caller.session)
+
+
+async def page(caller: SocketCaller, query: messages.InboxQuery) -> messages.Messages:
+    await caller.host.evidence.check(caller.session)
+    try:
+        return await caller.forward(op.INBOX, query)
+    except RogerError as error:
+        if not error.transient:
+            raise
+    rows = await caller.host.store.read(_own_page, caller.session.id, query)
+    return messages.Messages(
+        messages=[_own_copy(row) for row in rows[: query.limit]],
+        next=rows[-2]["seq"] if len(rows) > query.limit else None,
+        offline=True,
+    )
+
+
+def _own_page(db: Db, session: str, query: messages.InboxQuery) -> list[sqlite3.Row]:
+    return db.execute(
+        """
+        SELECT * FROM inbox WHERE session = ? AND seq > ? AND state <> 'withdrawn' AND (state = 'pending' OR NOT ?)
+        ORDER BY seq LIMIT ?
+        """,
+        [session, query.after, query.pending, query.limit + 1],
+    ).fetchall()
+
+
+def _own_copy(row: sqlite3.Row) -> messages.Message:
+    fields = json.loads(row["envelope"])
+    state = {"pending": "received", "withdrawn": "cancelled"}.get(row["state"], row["state"])
+    return wire.load(messages.Message, {"subject": envelope.subject_of(fields["body"]), **fields, "state": state})
+
+
+async def check(caller: SocketCaller, request: object) -> messages.Agenda:
+    await caller.host.evidence.check(caller.session)
+    return await caller.forward(op.CHECK, request)
+
+
+async def file(caller: SocketCaller, request: messages.About) -> messages.Status:
+    host, session = caller.host, caller.session
+    await host.evidence.check(session)
+    status = await caller.forward(op.FILE, request)
+    # The coordinator recalls it too, but the caller may ask for its mail before that arrives.
+    await host.leasing.acknowledge(session, status.id)
+    recall = Directive(number=0, kind="recall", session=session.id, id=status.id)
+    await host.store.write(inbox.withdraw, recall, host.clock())
+    return status
+
+
+async def listen(caller: SocketCaller, request: local.Listen) -> local.Pending:
+    session = caller.session
+    if (present := session.runtime) and present is not caller.connection:
+        if not request.replace:
+            raise RogerError("session_busy", "Another runtime is listening for this session. Stop it, or use receive.")
+        present.hang_up()
+    if present is not caller.connection and request.fresh:
+        session.offered.clear()
+    session.runtime = caller.connection
+    return await caller.host.offers.count(session)

@@ -1,0 +1,97 @@
+"""Sending, and following what was sent."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from roger_contract import ids, states
+from roger_contract import operations as op
+from roger_contract.errors import RogerError
+from roger_contract.models import messages, sessions
+from roger_contract.models.link import Outgoing
+from roger_hostd.api.caller import SocketCaller
+from roger_hostd.api.methods.reading import shown
+from roger_hostd.storage import inbox
+from roger_hostd.storage.journal import Change
+from roger_hostd.timing import Backoff
+
+
+async def send(caller: SocketCaller, request: messages.Send) -> messages.Sent:
+    if request.await_recipient and not request.to.lstrip("@").startswith(("*", "#")):
+        # Whatever goes wrong here, the send itself gives the verdict.
+        with suppress(RogerError):
+            await caller.forward(op.FIND, sessions.Find(request.to, wait=request.await_recipient))
+        request.await_recipient = 0
+    return await post(caller, request)
+
+
+def post(caller: SocketCaller, request: messages.Send) -> asyncio.Future[messages.Sent]:
+    _complete(caller, request)
+    return caller.host.sender.send(Outgoing(session=caller.session.id, workspace=caller.workspace, send=request))
+
+
+async def reply(caller: SocketCaller, request: messages.Reply) -> messages.Sent:
+    _complete(caller, request)
+    host, session = caller.host, caller.session
+    sent = await host.sender.send(Outgoing(session=session.id, workspace=caller.workspace, reply=request))
+    if session.evidence == "token":
+        with suppress(RogerError):  # the reply stands, whatever becomes of this
+            if len(rows := await host.store.read(inbox.matching, session.id, request.re)) == 1:
+                await host.leasing.acknowledge(session, rows[0]["id"])
+    return sent
+
+
+def _complete(caller: SocketCaller, content: messages.Content) -> None:
+    """Add what only this host knows. The ID is minted here at the latest, so that a retry is recognised."""
+    content.id = content.id or ids.mint()
+    may_be_task = content.task or content.deadline or content.claims or content.type in states.TASK_TYPES
+    if may_be_task and (workdir := caller.checkout):
+        content.branch, content.commit = content.branch or workdir.branch, content.commit or workdir.commit
+        content.claims = content.claims and [workdir.claim_key(key) for key in content.claims]
+
+
+async def cancel(caller: SocketCaller, request: messages.Cancel) -> messages.Status:
+    host, session = caller.host, caller.session.id
+    if withdrawn := await host.outbox.withdraw(session, request):
+        return withdrawn
+    status = await caller.forward(op.CANCEL, request)
+    await host.batch_log.record_change(
+        Change(session=session, operation="cancel", cancelled=status.id, reason=request.reason)
+    )
+    return status
+
+
+async def status(caller: SocketCaller, request: messages.About) -> messages.Status:
+    queued = await caller.host.outbox.status(request.id)
+    if queued and not caller.host.link.online:
+        return queued
+    await caller.host.evidence.check(caller.session)
+    try:
+        return await caller.forward(op.STATUS, request)
+    except RogerError as error:
+        if queued and (error.transient or error.code in ("not_found", "session_busy")):
+            return queued
+        raise
+
+
+async def wait(caller: SocketCaller, request: messages.Wait) -> messages.Waited:
+    """Outlasts a coordinator's restart, and waits for what is still in the outbox."""
+    timer = asyncio.get_running_loop().time
+    deadline, backoff = timer() + request.timeout, Backoff("wait")
+    while True:
+        queued = [status for name in request.ids if (status := await caller.host.outbox.status(name))]
+        try:
+            waited = await caller.forward(op.WAIT, replace(request, timeout=max(deadline - timer(), 0)))
+            break
+        except RogerError as error:
+            if not (error.transient or (queued and error.code == "not_found")):
+                raise
+            if timer() >= deadline or any(status.state != "queued" for status in queued):
+                if len(queued) < len(request.ids):
+                    raise
+                done = all(status.state != "queued" for status in queued)
+                return messages.Waited(outcome="finished" if done else "timeout", messages=queued)
+            await asyncio.sleep(min(backoff.failed(error), deadline - timer()))
+    for message in filter(None, [waited.question, *(status.answer for status in waited.messages)]):
+        await shown(caller, message)
+    return waited

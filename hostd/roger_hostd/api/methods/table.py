@@ -1,0 +1,52 @@
+"""The operations that the daemon has a hand in. Any other is the coordinator's alone."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from roger_contract import operations as op
+from roger_contract.operations import Operation
+from roger_hostd.api.caller import SocketCaller
+from roger_hostd.api.methods import claiming, doorbell, identity, reading, sending
+from roger_hostd.api.methods.tools import ToolRun
+from roger_hostd.storage.journal import Change
+
+Method = Callable[[SocketCaller, Any], Awaitable[Any]]
+
+METHODS: dict[Operation[..., Any], Method] = {
+    op.ADDRESS: identity.address,
+    op.WHOAMI: identity.whoami,
+    op.IDENTITY: identity.identity,
+    op.BOARD_LINK: identity.board_link,
+    op.ACTIVITY: identity.activity,
+    op.LEAVE: identity.leave,
+    op.SEND: sending.send,
+    op.REPLY: sending.reply,
+    op.CANCEL: sending.cancel,
+    op.STATUS: sending.status,
+    op.WAIT: sending.wait,
+    op.CHECK: reading.check,
+    op.READ: reading.read,
+    op.FILE: reading.file,
+    op.INBOX: reading.page,
+    op.LISTEN: reading.listen,
+    op.RECEIVE: lambda caller, request: caller.host.offers.receive(caller.session, request),
+    op.VERIFY: lambda caller, _: caller.host.offers.count(caller.session),
+    op.FETCH: lambda caller, request: caller.host.leasing.fetch(caller.session, request),
+    op.ACK: lambda caller, request: caller.host.leasing.ack(caller.session, request),
+    op.DOORBELL: doorbell.doorbell,
+    op.CLAIM: claiming.claim,
+    op.RELEASE: claiming.release,
+    op.CONFLICTS: claiming.conflicts,
+    op.TOOL: lambda caller, call: ToolRun(caller, call, perform).result(),
+    op.EDIT: claiming.edit,
+}
+# A session must be told if a restore undoes one of these.
+_JOURNALLED = {op.CLAIM, op.RELEASE, op.IDENTITY, op.ROOM_CREATE, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET}
+
+
+async def perform(caller: SocketCaller, operation: Operation[..., Any], request: object) -> Any:
+    method = METHODS.get(operation)
+    result = await (method(caller, request) if method else caller.forward(operation, request))
+    if operation in _JOURNALLED:
+        await caller.host.batch_log.record_change(Change(session=caller.session.id, operation=operation.name))
+    return result

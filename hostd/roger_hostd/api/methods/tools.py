@@ -1,0 +1,133 @@
+"""Carries out agents' tool calls, so that every harness gets the same behaviour and the same words."""
+
+import dataclasses
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from roger_contract import envelope, globs, limits, wire
+from roger_contract import operations as op
+from roger_contract.errors import RogerError, Unfamiliar
+from roger_contract.models.local import ToolCall, ToolResult
+from roger_contract.models.messages import Message, Waited
+from roger_contract.operations import Operation
+from roger_contract.tools import TOOLS, Tool
+from roger_hostd.api.caller import SocketCaller
+from roger_hostd.api.methods import summaries
+
+Json = dict[str, Any]
+Perform = Callable[[SocketCaller, Operation[..., Any], Any], Awaitable[Any]]
+
+_PAGE = 10
+_EMPTY = "No mail. An empty inbox means no work: don't poll."
+_FRAME_BYTES = 200
+
+
+class ToolRun:
+    def __init__(self, caller: SocketCaller, call: ToolCall, perform: Perform) -> None:
+        self._caller, self._call, self._perform = caller, call, perform
+        self._budget = call.budget or 2**31
+
+    async def result(self) -> ToolResult:
+        try:
+            return ToolResult(text=await self._text(), failed=False)
+        except RogerError as error:
+            problem = {"code": error.code, "message": summaries.in_tool_terms(self._caller.peer.explain(error).message)}
+            return ToolResult(text=envelope.line({"error": problem}), failed=True)
+
+    async def _text(self) -> str:
+        if (tool := TOOLS.get(self._call.name)) is None:
+            raise Unfamiliar("unknown_operation", f"There is no such tool. The tools are {', '.join(TOOLS)}.")
+        operation, arguments = _action(tool, self._call.arguments)
+        match operation:
+            case op.SEND:
+                return await self._send(arguments)
+            case op.FETCH:
+                return await self._fetch(arguments)
+            case op.READ:
+                return await self._read(arguments)
+            case op.WAIT:
+                return await self._wait(arguments)
+            case op.IDENTITY:
+                await self._change_standing(arguments)
+            case op.REPLY:
+                arguments["re"] = arguments.pop("id")
+            case op.CONFLICTS:
+                keys = wire.parse(op.RELEASE.request, {"keys": arguments["keys"]}).keys
+                arguments["paths"] = [key.removeprefix(globs.PREFIX) for key in keys]
+            case op.ROOM_JOIN:  # with any settings that came along
+                await self._do(operation, arguments)
+                operation = op.ROOM_SET
+            case op.INBOX | op.THREAD | op.ENTITY | op.ROOM_HISTORY:
+                arguments.setdefault("limit", _PAGE)
+        return summaries.summary(await self._do(operation, arguments), self._budget)
+
+    async def _do(self, operation: Operation[..., Any], arguments: Json) -> Any:
+        """Arguments that are meant for the tool's other actions are passed over: models fill those in too."""
+        known = {wire.key_of(field.name) for field in dataclasses.fields(operation.request)}
+        request = wire.parse(operation.request, {key: value for key, value in arguments.items() if key in known})
+        return await self._perform(self._caller, operation, request)
+
+    async def _send(self, arguments: Json) -> str:
+        seconds = wire.parse(op.FETCH.request, {"wait": arguments.get("wait")}).wait  # checked before anything is sent
+        sent = await self._do(op.SEND, arguments)
+        if seconds and sent.state != "refused":
+            try:
+                return await self._wait({"ids": [sent.id], "timeout": seconds})
+            except RogerError as error:
+                return f"{summaries.summary(sent, self._budget)}\nIt was sent, but waiting failed: {error.message}"
+        return summaries.summary(sent, self._budget)
+
+    async def _fetch(self, arguments: Json) -> str:
+        if self._caller.session.evidence == "transcript":
+            mail = await self._do(op.RECEIVE, arguments | {"budget": self._call.budget, "againAfter": 0})
+            return mail.text or _EMPTY
+        leases = await self._do(op.FETCH, arguments)
+        advice = "Ack with roger_ack before you work." if leases.messages else _EMPTY
+        return summaries.leases(leases, advice)
+
+    async def _read(self, arguments: Json) -> str:
+        offset = arguments.get("offset", 0)
+        if type(offset) is not int or offset < 0:
+            raise wire.invalid("offset: use the number that the last read gave.", "offset")
+        return self._exactly(await self._do(op.READ, arguments), self._budget, offset)
+
+    async def _wait(self, arguments: Json) -> str:
+        waited: Waited = await self._do(op.WAIT, arguments)
+        shown = list(filter(None, [waited.question, *(status.answer for status in waited.messages)]))
+        lines = [summaries.summary(waited, self._budget // 2)]
+        if waited.question:
+            lines.append("The other side is waiting for you. Answer this first:")
+        for message in shown:
+            lines.append(self._exactly(message, self._budget - sum(len(line.encode()) + 1 for line in lines)))
+        return "\n".join(lines)
+
+    def _exactly(self, message: Message, room: int, offset: int = 0) -> str:
+        """The envelope, or as much of it as fits, in the form that counts as evidence."""
+        assert message.envelope is not None
+        line, end = message.envelope, len(raw := message.envelope.encode())
+        if offset or end > room:
+            line, end = envelope.part(message.id, raw, (offset, end), max(room - _FRAME_BYTES, 0)) or ("", offset)
+        self._caller.session.note_offer(message.id, (offset, end), self._caller.host.clock())
+        if end < len(raw):
+            return f"{line}\nFor the rest: roger_message with id {message.id} and offset {end}."
+        return line or "There is no more of it."
+
+    async def _change_standing(self, arguments: Json) -> None:
+        if "rank" in arguments:
+            await self._do(op.RANK, arguments)
+        if "archived" in arguments:
+            await self._do(op.ARCHIVE, {"undo": not arguments["archived"]})
+
+
+def _action(tool: Tool, given: Json) -> tuple[Operation[..., Any], Json]:
+    arguments = {key: value for key, value in given.items() if key in ("body", "displayName") or value not in ("", [])}
+    action = arguments.pop("action", next(iter(tool.actions)))
+    if not isinstance(action, str) or action not in tool.actions:
+        raise wire.unfamiliar(f"action: use one of {', '.join(tool.actions)}.", "action")
+    for key in arguments.keys() - tool.fields.keys():
+        shown = key[: limits.SUBJECT_CHARS]
+        raise wire.unfamiliar(f"{tool.name} has no {shown}. It takes {', '.join(tool.fields)}.", key)
+    for key in tool.required:
+        if key not in arguments:
+            raise wire.invalid(f"{tool.name} needs {key}.", key)
+    return tool.actions[action], arguments

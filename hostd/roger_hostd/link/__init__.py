@@ -1,0 +1,1 @@
+"""The connection to the coordinator: requests, the event stream, and the host's credential."""
