@@ -3,7 +3,7 @@
 import asyncio
 from typing import Self, TypeVar
 
-from roger_contract import patience, wire
+from roger_contract import wait_seconds, wire
 from roger_contract.models.local import Notification
 from roger_contract.operations import Operation
 from roger_wilco import channel
@@ -35,7 +35,7 @@ class AsyncClient(Methods):
 
     async def call(self, operation: Operation[..., R], request: object) -> R:
         params = params_of(request)
-        shared, waits = self._line, patience.of_params(params)
+        shared, waits = self._line, wait_seconds.of_params(params)
         if not (shared and shared.is_open) or self._unconnected:
             shared = await self._connect()
         if not waits or operation.name == "send":

@@ -7,7 +7,7 @@ import json
 import os
 import time
 
-from roger_contract import config, ids, patience, versions
+from roger_contract import config, ids, versions, wait_seconds
 from roger_contract.errors import RogerError
 
 TYPE_CHECKING = False
@@ -130,7 +130,7 @@ class Channel:
         params = dict(params or {})
         self._number += 1
         request = frame(self._number, method, params)
-        deadline = time.monotonic() + self._seconds + patience.of_params(params)
+        deadline = time.monotonic() + self._seconds + wait_seconds.of_params(params)
         try:
             if not self._is_open():
                 self._socket = _dial(socket_path(self._config_path), self._seconds)

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from roger_contract import patience, trust, wire
+from roger_contract import trust, wait_seconds, wire
 from roger_contract.errors import RogerError, Unfamiliar
 from roger_contract.models.link import DAEMON_HEADER, STREAM_PATH
 from roger_contract.settings import CoordinatorSettings
@@ -123,7 +123,7 @@ def add_trust(app: FastAPI, database: Database, wakeups: Wakeups, settings: Coor
         origin = origin_in(dict(http.scope["headers"]), token)
         request = await request_for(trust.TOKEN_SEND, http.receive)
         work = tokens.send(database, wakeups, origin, request)
-        if patience.of_request(request):
+        if wait_seconds.of_request(request):
             work = while_connected(http.receive, work, hosts.revocation(database, wakeups, origin.host))
         return JSONResponse(wire.dump(await work))
 

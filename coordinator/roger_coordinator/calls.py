@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
-from roger_contract import ids, patience
+from roger_contract import ids, wait_seconds
 from roger_contract.errors import RogerError
 from roger_coordinator.database import Database, Origin, Tx
 from roger_coordinator.wakeups import Wakeups
@@ -29,8 +29,8 @@ Handler = Callable[[Tx, Any], Awaitable[R | Later[R]]]
 
 async def perform(database: Database, wakeups: Wakeups, handler: Handler[R], origin: Origin, request: Any) -> R:
     clock = asyncio.get_running_loop().time
-    deadline = clock() + patience.of_request(request)
-    if patience.of_request(request):
+    deadline = clock() + wait_seconds.of_request(request)
+    if wait_seconds.of_request(request):
         origin = replace(origin, call=ids.mint())
 
     async def attempt() -> "R | Later[R]":

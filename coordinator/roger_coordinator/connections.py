@@ -13,7 +13,7 @@ import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from roger_contract import limits
-from roger_contract.crowds import Crowd, Guest
+from roger_contract.connection_limit import ConnectionLimit, Evictable
 from roger_contract.errors import RogerError
 from roger_coordinator.habits import Cycle, Habit
 
@@ -30,18 +30,18 @@ def refusal(error: RogerError, status: int | None = None) -> bytes:
     return f"HTTP/1.1 {code.value} {code.phrase}\r\n{headers}\r\n\r\n{body}".encode()
 
 
-async def supervise(crowd: Crowd[Guest]) -> None:
+async def supervise(limit: ConnectionLimit[Evictable]) -> None:
     while True:
         await asyncio.sleep(1)
-        for connection in list(crowd.guests):
+        for connection in list(limit.connections):
             if isinstance(connection, Connection):
                 connection.review()
 
 
 class Connection(HttpToolsProtocol):
-    def __init__(self, crowd: Crowd[Guest], **uvicorn: Any) -> None:
+    def __init__(self, limit: ConnectionLimit[Evictable], **uvicorn: Any) -> None:
         super().__init__(**uvicorn)
-        self._crowd = crowd
+        self._limit = limit
         self._is_reading = True  # a request has begun, or the first is awaited
         self._is_deaf = False  # no more will be read
         self._received = self._body = 0  # bytes of that request
@@ -59,10 +59,10 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._crowd.enter(self)
+        self._limit.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._crowd.leave(self)
+        self._limit.remove(self)
         self._unset_keepalive_if_required()
         super().connection_lost(exc)
 
@@ -78,7 +78,7 @@ class Connection(HttpToolsProtocol):
             return
         if not self._is_reading:
             self._is_reading, self._seconds = True, 0
-        self._crowd.hear(self)
+        self._limit.mark_active(self)
         self._unset_keepalive_if_required()
         try:
             self.parser.feed_data(data)
@@ -96,7 +96,7 @@ class Connection(HttpToolsProtocol):
         self.cycle, self._seconds = cycle, 0
         self.tasks.add(task := self.loop.create_task(cycle.run(self.app, habit.scope)))
         task.add_done_callback(self.tasks.discard)
-        self._crowd.hear(self)
+        self._limit.mark_active(self)
         self._unset_keepalive_if_required()
 
     def on_message_begin(self) -> None:
@@ -136,7 +136,7 @@ class Connection(HttpToolsProtocol):
         elif not unread and self._seconds > (_LINGER_SECONDS if self._is_deaf else self.timeout_keep_alive):
             self.transport.abort()
 
-    def turn_away(self, error: RogerError) -> None:
+    def evict(self, error: RogerError) -> None:
         self._refuse(error)
         self.loop.call_soon(self.transport.abort)
 

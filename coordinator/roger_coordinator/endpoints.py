@@ -15,7 +15,7 @@ from urllib.parse import unquote
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
-from roger_contract import addresses, patience, wire
+from roger_contract import addresses, wait_seconds, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, WORKSPACE_HEADER, Batch
 from roger_contract.operations import RELEASE, SENDS, Operation
@@ -56,7 +56,7 @@ class Endpoint:
             began, handler = time.monotonic(), HANDLERS[operation]
             if operation is RELEASE:
                 handler = partial(_if_still_wanted, Request(scope, receive))
-            if patience.of_request(request):
+            if wait_seconds.of_request(request):
                 work = calls.perform(database, wakeups, handler, origin, request)
                 return await while_connected(receive, work, hosts.revocation(database, wakeups, origin.host))
             try:

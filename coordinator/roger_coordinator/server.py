@@ -11,7 +11,7 @@ from typing import Any
 
 import uvicorn
 
-from roger_contract.crowds import Crowd, Guest
+from roger_contract.connection_limit import ConnectionLimit, Evictable
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, split_listen
 from roger_coordinator import app, connections, database, schema
@@ -65,9 +65,9 @@ async def running(settings: CoordinatorSettings, url: str, listener: socket.sock
         loops.append(group.create_task(sweeper.keep_time(db, wakeups), name="timers"))
         loops.append(group.create_task(sweeper.keep_house(db), name="clean-up"))
         app.add_trust(routes := app.create(db, wakeups), db, wakeups, settings)
-        crowd = Crowd[Guest](resource.getrlimit(resource.RLIMIT_NOFILE)[0])
-        loops.append(group.create_task(connections.supervise(crowd), name="connections"))
-        bounded: Any = partial(connections.Connection, crowd)
+        limit = ConnectionLimit[Evictable](resource.getrlimit(resource.RLIMIT_NOFILE)[0])
+        loops.append(group.create_task(connections.supervise(limit), name="connections"))
+        bounded: Any = partial(connections.Connection, limit)
         config = uvicorn.Config(
             routes,
             http=bounded,
@@ -85,7 +85,7 @@ async def running(settings: CoordinatorSettings, url: str, listener: socket.sock
         server, number = _Server(config), listener.getsockname()[1]
         group.create_task(server.serve([] if certificate else [listener]), name="http")
         if certificate:
-            loops.append(group.create_task(port.serve(listener, certificate, crowd, server.protocol), name="https"))
+            loops.append(group.create_task(port.serve(listener, certificate, limit, server.protocol), name="https"))
         try:
             yield Coordinator(db, wakeups, number, certificate)
         finally:

@@ -74,7 +74,7 @@ async def running(
         clients = Clients(resource.getrlimit(resource.RLIMIT_NOFILE)[0])
 
         def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            clients.enter(connection := Connection(host, clients, reader, writer))
+            clients.add(connection := Connection(host, clients, reader, writer))
             task = asyncio.create_task(connection.serve())
             tasks.add(task)
             task.add_done_callback(tasks.discard)

@@ -8,7 +8,7 @@ import sys
 
 from roger_contract import durations, limits
 from roger_contract.errors import RogerError
-from roger_contract.patience import DEFAULT_WAIT
+from roger_contract.wait_seconds import DEFAULT_WAIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_contract.patience import DEFAULT_WAIT
+from roger_contract.wait_seconds import DEFAULT_WAIT
 from roger_wilco.commands import arguments
 from roger_wilco.commands.command import Command
 

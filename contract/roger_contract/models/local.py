@@ -23,8 +23,8 @@ from roger_contract.models.fields import (
     Word,
     Workspace,
 )
-from roger_contract.patience import of_tool
 from roger_contract.states import Evidence, Priority
+from roger_contract.wait_seconds import of_tool
 from roger_contract.wire import request, response
 
 Version = Annotated[int, Field(strict=True, gt=0, lt=10**9)]

@@ -26,8 +26,8 @@ from roger_contract.models.fields import (
     Subject,
 )
 from roger_contract.models.sessions import Presence
-from roger_contract.patience import DEFAULT_WAIT
 from roger_contract.states import Evidence, Move, Priority, Signal, State, TaskState
+from roger_contract.wait_seconds import DEFAULT_WAIT
 from roger_contract.wire import request, response
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from roger_contract import limits
-from roger_contract.crowds import Crowd, Guest
+from roger_contract.connection_limit import ConnectionLimit, Evictable
 from roger_contract.errors import RogerError
 from roger_contract.settings import is_loopback
 from roger_coordinator.connections import refusal
@@ -30,12 +30,15 @@ class _Opening:
     task: asyncio.Task[None]
     is_busy = False
 
-    def turn_away(self, error: RogerError) -> None:
+    def evict(self, error: RogerError) -> None:
         self.task.cancel()
 
 
 async def serve(
-    listener: socket.socket, certificate: Certificate, crowd: Crowd[Guest], protocol: Callable[[], asyncio.Protocol]
+    listener: socket.socket,
+    certificate: Certificate,
+    limit: ConnectionLimit[Evictable],
+    protocol: Callable[[], asyncio.Protocol],
 ) -> None:
     opening: set[asyncio.Task[None]] = set()
     listener.setblocking(False)
@@ -53,8 +56,8 @@ async def serve(
                 continue
             opening.add(task := asyncio.create_task(_open(connection, peer[0], certificate, protocol)))
             task.add_done_callback(opening.discard)
-            task.add_done_callback(lambda done: crowd.leave(_Opening(done)))
-            crowd.enter(_Opening(task))
+            task.add_done_callback(lambda done: limit.remove(_Opening(done)))
+            limit.add(_Opening(task))
     finally:
         listener.close()
         for task in opening:

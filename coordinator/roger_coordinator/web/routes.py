@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic.alias_generators import to_camel
 from sse_starlette import EventSourceResponse
 
-from roger_contract import limits, patience, wire
+from roger_contract import limits, wait_seconds, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Name, Workspace
 from roger_coordinator import calls
@@ -87,7 +87,7 @@ def mount(app: FastAPI, database: Database, wakeups: Wakeups) -> None:
             raise RogerError("unknown_operation", f"The web board can ask only for: {', '.join(ACTIONS)}.")
         model, handler = action
         request = wire.parse(model, await _body(http, limits.REQUEST_BYTES))
-        if patience.of_request(request):
+        if wait_seconds.of_request(request):
             raise wire.invalid("The web board makes no request that waits.")
         origin = replace(origin, workspace=wire.parse(_Place, dict(http.query_params)).workspace)
         result = await calls.perform(database, wakeups, handler, origin, request)

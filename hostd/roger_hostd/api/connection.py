@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from roger_contract import limits, patience, wire
+from roger_contract import limits, wait_seconds, wire
 from roger_contract.bursts import Burst
-from roger_contract.crowds import Crowd
+from roger_contract.connection_limit import ConnectionLimit
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Notification
 from roger_contract.models.messages import Send
@@ -33,7 +33,7 @@ _HINT_BYTES = limits.MIB  # a runtime that is this far behind has hints enough
 _CHUNK_BYTES = 64 * limits.KIB  # is also where asyncio's `drain` begins to wait
 
 
-class Clients(Crowd["Connection"]):
+class Clients(ConnectionLimit["Connection"]):
     def __init__(self, descriptors: int) -> None:
         super().__init__(descriptors)
         self.blocked: set[asyncio.Task[None]] = set()
@@ -68,7 +68,7 @@ class Connection:
     def hang_up(self) -> None:
         self._writer.transport.abort()
 
-    def turn_away(self, error: RogerError) -> None:
+    def evict(self, error: RogerError) -> None:
         self._fail(None, error)
         self._close()
         asyncio.get_running_loop().call_soon(self.hang_up)
@@ -84,7 +84,7 @@ class Connection:
             if self._requests:
                 await asyncio.wait(self._requests)
         finally:
-            self._clients.leave(self)
+            self._clients.remove(self)
             self._step_down()
             for request in self._requests:
                 request.cancel()
@@ -98,7 +98,7 @@ class Connection:
     async def _read(self) -> None:
         lines, clock, deadline, taken = frames.Lines(), asyncio.get_running_loop().time, None, 0
         while data := await (self._read_until(deadline) if deadline else self._reader.read(_CHUNK_BYTES)):
-            self._clients.hear(self)
+            self._clients.mark_active(self)
             for line in lines.feed(data):
                 if self._writer.is_closing():
                     return
@@ -157,7 +157,7 @@ class Connection:
         if operation is SEND and self._post(request_id, request):
             return
         groups: list[set[Any]] = [self._requests]
-        if patience.of_request(request):
+        if wait_seconds.of_request(request):
             if refusal := self._no_room_to_block():
                 self._fail(request_id, refusal)
                 return
@@ -186,7 +186,7 @@ class Connection:
     def _no_room_to_block(self) -> RogerError | None:
         """A request that blocks may hold a connection to the coordinator for a day."""
         for where, blocked, share in (("connection", self._blocked, 8), ("host", self._clients.blocked, 2)):
-            if len(blocked) >= self._clients.room // share:
+            if len(blocked) >= self._clients.capacity // share:
                 return RogerError("unavailable", f"{len(blocked)} requests wait on this {where}. Let some end first.")
         return None
 

@@ -11,7 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from pydantic import ValidationError
 
-from roger_contract import limits, patience, versions, wire
+from roger_contract import limits, versions, wait_seconds, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
 from roger_contract.operations import Operation
@@ -64,7 +64,7 @@ class Link:
     ) -> R:
         named = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace)}
         headers = tuple((name, value) for name, value in named.items() if value)
-        answer, _ = await self.post(operation, wire.encode(request), headers, patience.of_request(request))
+        answer, _ = await self.post(operation, wire.encode(request), headers, wait_seconds.of_request(request))
         return answer
 
     async def post(

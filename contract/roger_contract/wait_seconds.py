@@ -1,4 +1,4 @@
-"""How long a request asks to be kept waiting, which every timeout on its way must allow for."""
+"""Works out how long a request asks to block, which every timeout on its way must allow for."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def of_request(request: object) -> float:
 
 
 def of_params(params: dict[str, Any]) -> float:
-    """For a request that is still JSON, and has not been checked."""
+    """Return the same for a request that is still JSON, and has not been checked."""
     if isinstance(arguments := params.get("arguments"), dict):
         return of_tool(params.get("name"), arguments)
     total: float = 0
