@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from functools import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ OPERATIONS_PATH = os.path.join(os.path.dirname(__file__), "operations.json")
 TOOLS_PATH = os.path.join(os.path.dirname(__file__), "tools.json")
 
 
+@cache
 def load() -> dict[str, Json]:
     with open(OPERATIONS_PATH, "rb") as file:
         operations: dict[str, Json] = json.load(file)

@@ -13,7 +13,7 @@ from roger_coordinator import database, schema
 from roger_coordinator.database import Database, Tx
 from roger_ops import configs, enrolment, lifetime
 from roger_wilco.commands import terminal
-from roger_wilco.commands.arguments import Parser, unknown_action
+from roger_wilco.commands.arguments import Group, Parser
 
 T = TypeVar("T")
 
@@ -33,22 +33,23 @@ class Action:
     named: bool = True
 
 
-def dispatch(noun: str, actions: dict[str, Action], argv: list[str]) -> int:
-    verb, rest = (argv[0], argv[1:]) if argv else ("--help", [])
-    if verb in ("-h", "--help"):
-        listed = (f"  {name:<8}{action.help}" for name, action in actions.items())
-        terminal.say(f"usage: roger {noun} {'|'.join(actions)} ...", "", *listed)
-        return 0
-    with trust.secrets_hidden():
-        if verb not in actions:
-            raise unknown_action(noun, verb, actions)
-        action, parser = actions[verb], Parser(f"{noun} {verb}", actions[verb].help)
+def build_parser(noun: str, description: str, actions: dict[str, Action]) -> Group:
+    parsers = {}
+    for verb, action in actions.items():
+        parser = parsers[verb] = Parser(f"{noun} {verb}", action.help)
         if action.named:
             parser.add_argument("name", metavar="NAME", type=enrolment.checked_name, help=f"The {noun}'s name.")
         action.extend(parser)
         parser.add_argument("--config", help="The coordinator's config.")
         parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
-        args = parser.parse_args(rest)
+    return Group(noun, description, parsers)
+
+
+def run(parser: Group, actions: dict[str, Action], argv: list[str]) -> int:
+    """Perform the action that `argv` names on the coordinator's database, and print its output."""
+    with trust.secrets_hidden():
+        verb, args = parser.parse_action(argv)
+        action = actions[verb]
         settings = configs.coordinator(args.config)
         with lifetime.database_url(settings, briefly=True) as url:
             output = asyncio.run(_with_database(settings, url, lambda db: action.perform(db, settings, args)))

@@ -12,7 +12,7 @@ from roger_wilco.commands.arguments import Parser
 log = logging.getLogger(__name__)
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("coordinator", "Run the coordinator. GET /health answers 200 when it is ready.")
     parser.add_argument("config", nargs="?", metavar="CONFIG", help="Its JSON config. Every key has a default.")
     parser.add_argument("--listen", metavar="HOST:PORT", help="The default is 127.0.0.1:7073.")
@@ -20,7 +20,11 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--state-dir", metavar="DIR", help="Where its private Postgres lives.")
     parser.add_argument("--database-url", metavar="URL", help="Use this Postgres, and no private one.")
     parser.add_argument("--json", action="store_true", help="Print an error as JSON.")
-    flags = vars(parser.parse_args(argv))
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    flags = vars(build_parser().parse_args(argv))
     settings = configs.coordinator(flags.pop("config"), **flags)
     tls.check(settings)
 

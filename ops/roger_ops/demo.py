@@ -45,8 +45,12 @@ class Agent:
             file.write(json.dumps({"session": self.session, "role": "user", "text": text}) + "\n")
 
 
+def build_parser() -> Parser:
+    return Parser("demo", "Watch a message cross two hosts and survive a crash. It leaves nothing behind.")
+
+
 def main(argv: list[str]) -> int:
-    Parser("demo", "Watch a message cross two hosts and survive a crash. It leaves nothing behind.").parse_args(argv)
+    build_parser().parse_args(argv)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     with tempfile.TemporaryDirectory(prefix="roger-demo-") as folder, LocalFleet(Path(folder)) as fleet:
         _step("Starting Postgres, a coordinator, and daemons for the hosts laptop and server")

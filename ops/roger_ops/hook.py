@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
 
-_USAGE = f"""\
+USAGE = f"""\
 usage: roger hook {"|".join(harnesses.WITH_HOOKS)} [--config HOST_JSON] [--wait]
 
 Answer one event of a harness, read as JSON from standard input. `roger install` has the harness call this.
@@ -24,7 +24,7 @@ Set ROGER_WILCO_DEBUG=1 to see why a hook did nothing."""
 
 def main(argv: list[str]) -> int:
     if {"-h", "--help"} & set(argv):
-        print(_USAGE)
+        print(USAGE)
         return 0
     # Not argparse: it is slow to import, and its exit status of 2 would tell the harness to block the user's prompt.
     words = [word for word in argv if word != "--wait"]
@@ -40,7 +40,7 @@ def main(argv: list[str]) -> int:
         if os.environ.get("ROGER_WILCO_DEBUG"):
             print(f"roger hook: {error.message if isinstance(error, RogerError) else repr(error)}", file=sys.stderr)
         return 0
-    print(_USAGE, file=sys.stderr)
+    print(USAGE, file=sys.stderr)
     return 1
 
 

@@ -12,14 +12,18 @@ from roger_wilco.commands.arguments import Parser
 log = logging.getLogger(__name__)
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("hostd", "Run this host's daemon. It keeps its sessions' mail, and serves them over a Unix socket.")
     parser.add_argument("config", nargs="?", metavar="CONFIG", help="Its JSON config, if not ROGER_WILCO_CONFIG.")
     parser.add_argument("--coordinator-url", metavar="URL", help="HTTPS, unless it is on this machine.")
     parser.add_argument("--ca-file", metavar="PEM", help="Trust this CA for the coordinator's certificate.")
     parser.add_argument("--state-dir", metavar="DIR", help="Where its inbox and socket live.")
     parser.add_argument("--json", action="store_true", help="Print an error as JSON.")
-    flags = vars(parser.parse_args(argv))
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    flags = vars(build_parser().parse_args(argv))
     read = partial(configs.host, flags.pop("config"), **flags)
     settings = read()
 

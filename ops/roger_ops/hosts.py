@@ -12,11 +12,19 @@ from roger_coordinator.trust import authority, daemons, hosts, invitations, tls
 from roger_ops import administration, enrolment
 from roger_ops.administration import Action, Output
 from roger_wilco.commands import terminal
-from roger_wilco.commands.arguments import Parser
+from roger_wilco.commands.arguments import Group, Parser
+
+
+def build_parser() -> Group:
+    return administration.build_parser("host", "Invite, add, rotate, revoke and list hosts.", _actions())
 
 
 def main(argv: list[str]) -> int:
-    actions = {
+    return administration.run(build_parser(), _actions(), argv)
+
+
+def _actions() -> dict[str, Action]:
+    return {
         "invite": Action("Print a code for `roger join` on the new machine. It works once.", _invite, _invite_options),
         "add": Action("Make a host's config here. Its credential is stored only as a hash.", _add, _add_options),
         "rotate": Action("Replace a host's credential, while its daemon runs.", _rotate, _rotate_options),
@@ -24,7 +32,6 @@ def main(argv: list[str]) -> int:
         "list": Action("List the hosts, and the open invitations.", _list, named=False),
         "ca": Action("Print the certificate of the CA that hosts must trust.", _ca, named=False),
     }
-    return administration.dispatch("host", actions, argv)
 
 
 def _invite_options(parser: Parser) -> None:

@@ -21,15 +21,19 @@ from roger_wilco.commands.arguments import Parser
 _LONGEST_CODE = 8192  # bytes: a URL, a name, a fingerprint and a secret
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("join", "Make this machine a host of a fleet: write its config, and check the link.")
     parser.add_argument("code", metavar="CODE", help="From `roger host invite`. With -, read from standard input.")
     parser.add_argument("--config", metavar="HOST_JSON", help="Write the config here. Its state goes beside it.")
     parser.add_argument("--ca-file", metavar="PEM", help="Trust this CA, if the code names none.")
     parser.add_argument("--service", action="store_true", help="Then run the daemon under systemd or launchd.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
+    return parser
+
+
+def main(argv: list[str]) -> int:
     with trust.secrets_hidden():
-        args = parser.parse_args(argv)
+        args = build_parser().parse_args(argv)
         code = trust.read_code(trust.INVITATION, _piped() if args.code == "-" else args.code)
         path = os.path.abspath(os.path.expanduser(args.config or config.host_config_path(os.environ)))
         is_rotation = os.path.exists(path) and os.path.getsize(path) > 0

@@ -4,27 +4,8 @@ import os
 import sys
 
 from roger_contract.errors import RogerError
+from roger_ops.programs import PROGRAMS
 from roger_wilco.commands import terminal
-
-# Each module has `main(argv) -> int`.
-PROGRAMS = {
-    "up": ("roger_ops.up", "Run everything on this machine, in the foreground."),
-    "demo": ("roger_ops.demo", "Watch a message cross two hosts and survive a crash."),
-    "coordinator": ("roger_ops.coordinator", "Run the coordinator."),
-    "hostd": ("roger_ops.hostd", "Run this host's daemon."),
-    "host": ("roger_ops.hosts", "Invite, add, rotate, revoke and list hosts."),
-    "join": ("roger_ops.join", "Make this machine a host of a fleet, with the code from `roger host invite`."),
-    "token": ("roger_ops.tokens", "Add, rotate, revoke and list send-only credentials."),
-    "service": ("roger_ops.services.command", "Run the coordinator or the daemon as a service."),
-    "backup": ("roger_ops.backups.backup", "Save the coordinator's database to a file."),
-    "restore": ("roger_ops.backups.restore", "Load a backup into the private Postgres, or into another."),
-    "doctor": ("roger_ops.doctor.command", "Check this machine's setup, and say how to mend it."),
-    "completion": ("roger_ops.completion", "Print the completion script for bash, zsh or fish."),
-    "install": ("roger_ops.install.command", "Connect Pi, Claude Code and Codex, or show how to connect another."),
-    "uninstall": ("roger_ops.install.undo", "Take out what `install` put in."),
-    "mcp": ("roger_wilco.mcp.server", "Serve the agent tools to an MCP client, over standard input and output."),
-    "hook": ("roger_ops.hook", "Answer one event of a harness. `install` has the harness call this."),
-}
 
 
 def main() -> int:
@@ -76,13 +57,10 @@ def dispatch(argv: list[str]) -> int:
 
 
 def _overview() -> list[str]:
-    from roger_wilco import catalogue
     from roger_wilco.commands.table import GROUPS
 
-    operations = catalogue.load()
     groups = {"Running": {name: text for name, (_, text) in PROGRAMS.items()}} | {
-        title: {name: command.help or operations[command.operation]["help"] for name, command in group.items()}
-        for title, group in GROUPS.items()
+        title: {name: command.summary for name, command in group.items()} for title, group in GROUPS.items()
     }
     lines = ["usage: roger COMMAND [--json] ...", "", "Durable messaging and coordination for coding agents."]
     lines += ["To begin: `roger up`, and in another terminal `roger install`. Or watch `roger demo`."]

@@ -9,17 +9,24 @@ from roger_coordinator.trust import hosts
 from roger_ops import administration, enrolment
 from roger_ops.administration import Action, Output
 from roger_wilco.commands import terminal
-from roger_wilco.commands.arguments import Parser
+from roger_wilco.commands.arguments import Group, Parser
+
+
+def build_parser() -> Group:
+    return administration.build_parser("token", "Add, rotate, revoke and list send-only credentials.", _actions())
 
 
 def main(argv: list[str]) -> int:
-    actions = {
+    return administration.run(build_parser(), _actions(), argv)
+
+
+def _actions() -> dict[str, Action]:
+    return {
         "add": Action("Print a token with which `roger send` needs no daemon.", _add, administration.add_url),
         "rotate": Action("Print a new token. The old one works for a while yet.", _rotate, _rotate_options),
         "revoke": Action("Withdraw a token, at once.", _revoke),
         "list": Action("List the tokens.", _list, named=False),
     }
-    return administration.dispatch("token", actions, argv)
 
 
 def _rotate_options(parser: Parser) -> None:

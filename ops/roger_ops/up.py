@@ -23,13 +23,18 @@ from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("up", "Run Postgres, a coordinator and this host's daemon, in the foreground. Ctrl-C stops them.")
     parser.add_argument("--dir", help=f"Where configs and data live. The default is {configs.default_state_dir()}.")
     parser.add_argument("--port", type=int, metavar="N", help="The coordinator's port: at first 7073, and 0 for any.")
     parser.add_argument("--public-url", metavar="URL", help="From now on, serve other machines too, at this HTTPS URL.")
     parser.add_argument("--service", action="store_true", help="Run it under systemd or launchd from now on.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    parser = build_parser()
     args = parser.parse_args(argv)
     if not 0 <= (args.port or 0) <= 65535:
         parser.error("--port: give a number from 0 to 65535")

@@ -9,11 +9,11 @@ import pytest
 
 from roger_contract import wire
 from roger_contract.settings import CoordinatorSettings, HostSettings, Policy
-from roger_ops import completion
 from roger_ops.main import dispatch
 from roger_wilco import tools
 from roger_wilco.commands.arguments import Parser
 from tests.manual.pages import BLOCKS, PAGES, ROOT
+from tests.support.command_line import every_parser
 
 SOURCES = [
     path
@@ -29,8 +29,9 @@ class Parsed(Exception):
 
 @pytest.fixture(scope="module")
 def words():
-    """What may follow each command, by its real parser."""
-    return completion._words() | {("hook",): ["--config", "--wait"]}
+    """The options of each command, by its real parser."""
+    options = {command: list(parser._option_string_actions) for command, parser in every_parser().items()}
+    return options | {("hook",): ["--config", "--wait"]}
 
 
 def commands(script):
@@ -40,7 +41,7 @@ def commands(script):
             yield shlex.split(re.sub(r"\$\(.*?\)", "OUTPUT", re.split(r" [<>|] ", found[1])[0]))
 
 
-def test_every_command_in_a_block_or_in_the_help_parses(words, monkeypatch):
+def test_every_command_in_a_block_or_in_the_help_parses(monkeypatch):
     def parse_only(parse):
         def stop(self, *arguments):
             parse(self, *arguments)
@@ -48,7 +49,7 @@ def test_every_command_in_a_block_or_in_the_help_parses(words, monkeypatch):
 
         return stop
 
-    helps = [completion._help(*command).partition("\nexamples:")[2] for command in words if command]
+    helps = [parser.epilog or "" for parser in every_parser().values()]
     lines = [argv for script in (*(b.text for b in BLOCKS if b.language == "sh"), *helps) for argv in commands(script)]
     for method in ("parse_args", "parse_intermixed_args"):
         monkeypatch.setattr(Parser, method, parse_only(getattr(Parser, method)))

@@ -8,14 +8,15 @@ from tests.rig.tmux import Tmux
 from tests.support.fleet import ROGER
 
 
-def test_bash_completes_commands_actions_and_options(monkeypatch):
+def test_bash_completes_commands_actions_options_and_paths(tmp_path, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")  # which argparse heeds from Python 3.14 on
+    (tmp_path / "laptop.json").touch()
     script = subprocess.check_output([ROGER, "completion", "bash"], text=True)
 
     def complete(*words):
         line = " ".join(f"'{word}'" for word in ("roger", *words))
-        ask = f'{script}\nCOMP_WORDS=({line}); COMP_CWORD={len(words)}; _roger; echo "${{COMPREPLY[*]}}"'
-        return subprocess.check_output(["bash", "-c", ask], text=True).split()
+        ask = f'{script}\nCOMP_WORDS=({line}); COMP_CWORD={len(words)}; _shtab_roger; echo "${{COMPREPLY[*]}}"'
+        return subprocess.check_output(["bash", "-c", ask], cwd=tmp_path, text=True).split()
 
     assert complete("bo") == ["board"]
     assert complete("room", "j") == ["join"]
@@ -23,6 +24,8 @@ def test_bash_completes_commands_actions_and_options(monkeypatch):
     assert complete("room", "history", "dev", "--b") == ["--before"]
     assert complete("send", "bob", "--ta") == ["--task"]
     assert complete("completion", "z") == ["zsh"]
+    assert complete("send", "--priority", "q") == ["quiet"]
+    assert complete("hostd", "lap") == complete("board", "--config", "lap") == ["laptop.json"]
 
 
 @pytest.mark.extended

@@ -1,4 +1,4 @@
-"""Today's public surface: for each name, what its users may rely on. `changes.py` compares two of these.
+"""Today's surface: each name that a user can reach, with its types and limits. `changes.py` compares two of these.
 
 A name is a kind and a path, such as `wire Send body` or `command room join --json`.
 """
@@ -9,15 +9,14 @@ import re
 import types
 import typing
 from pathlib import Path
-from unittest import mock
 
 import roger_wilco
 from roger_contract import errors, limits, models, schemas, versions
 from roger_contract.settings import CoordinatorSettings, HostSettings
 from roger_coordinator import openapi
-from roger_ops import completion
+from roger_ops import hook
 from roger_wilco.base_client import Method
-from roger_wilco.commands.arguments import Parser
+from tests.support.command_line import every_parser
 
 ROOT = Path(__file__).parents[2]
 
@@ -118,9 +117,9 @@ def _target(schema):
 
 
 def _commands():
-    for words in filter(None, completion._words()):
+    for words, parser in every_parser().items():
         yield (name := " ".join(("command", *words))), {}
-        actions = _actions(words)
+        actions = [action for action in parser._actions if action.dest != "help"]
         for position, action in enumerate(action for action in actions if not action.option_strings):
             yield (
                 f"{name} {action.dest.upper()}",
@@ -129,15 +128,8 @@ def _commands():
         for action in actions:
             yield from ((f"{name} {flag}", _argument(action, action.required)) for flag in action.option_strings)
     # Installed hooks call this one, which has no parser.
-    usage = completion._help("hook").splitlines()[0].removeprefix("usage: roger hook")
+    usage = hook.USAGE.splitlines()[0].removeprefix("usage: roger hook")
     yield from ((f"command hook {word}", {}) for word in re.findall(r"[a-z-]+", usage))
-
-
-def _actions(words):
-    """Those of the real parser, which is caught as it is asked for help. A family of commands has none."""
-    with mock.patch.object(Parser, "print_help", autospec=True) as print_help:
-        completion._help(*words)
-    return [action for call in print_help.call_args_list for action in call.args[0]._actions if action.dest != "help"]
 
 
 def _argument(action, required):

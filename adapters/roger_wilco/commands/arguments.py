@@ -50,7 +50,7 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
             formatter_class=_Formatter,
         )
-        self.color = False  # `roger completion` reads the help
+        self.color = False
 
     def error(self, message: str) -> NoReturn:
         advice = f"See `{self.prog} --help`."
@@ -76,18 +76,40 @@ class Parser(argparse.ArgumentParser):
         return " ".join([self.prog, *words, "[OPTIONS]"])
 
 
+class Group(Parser):
+    """The parser of a command with several actions, such as `roger room`. Each action has a parser of its own."""
+
+    def __init__(self, command: str, description: str, actions: dict[str, Parser]) -> None:
+        super().__init__(command, description)
+        self.actions = actions
+
+    def parse_action(self, argv: list[str]) -> tuple[str, argparse.Namespace]:
+        """Return the action that `argv` starts with, and its arguments."""
+        if not argv or argv[0] not in self.actions:
+            self.explain(argv)
+        return argv[0], self.actions[argv[0]].parse_args(argv[1:])
+
+    def explain(self, argv: list[str]) -> NoReturn:
+        """Answer a command line that names no action: with the help, or with the action that it may have meant."""
+        if not argv or argv[0] in ("-h", "--help"):
+            self.print_help()
+            self.exit()
+        near = nearest(argv[0], self.actions)
+        advice = f"Did you mean {near}?" if near else f"Use one of: {', '.join(self.actions)}."
+        raise RogerError("unknown_operation", f"There is no `{self.prog} {argv[0][:40]}`. {advice}")
+
+    def format_help(self) -> str:
+        width = max(map(len, self.actions)) + 2
+        listed = "".join(f"  {name:<{width}}{parser.description}\n" for name, parser in self.actions.items())
+        return f"usage: {self.prog} ACTION ...\n\n{self.description}\n\n{listed}"
+
+
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """What a slip of the finger was meant to be. Dashes are not compared, since all flags share them."""
     from difflib import get_close_matches
 
     bare = {name.lstrip("-"): name for name in known}
     return next((bare[near] for near in get_close_matches(word.lstrip("-"), bare, n=1)), None)
-
-
-def unknown_action(command: str, word: str, actions: Iterable[str]) -> RogerError:
-    near = nearest(word, actions)
-    advice = f"Did you mean {near}?" if near else f"Use one of: {', '.join(actions)}."
-    return RogerError("unknown_operation", f"There is no `roger {command} {word[:40]}`. {advice}")
 
 
 def seconds(text: str) -> float:

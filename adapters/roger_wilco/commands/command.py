@@ -26,13 +26,23 @@ class Command:
     def __init__(self, operation: str, *examples: str, help: str | None = None) -> None:
         self.operation, self.examples, self.help = operation, examples, help
 
-    def run(self, name: str, argv: list[str]) -> int:
-        declared = catalogue.load()[self.operation]
-        fields = [field for field in declared["fields"] if field["name"] not in self.hidden]
-        parser = arguments.Parser(name, self.help or declared["help"], self.examples)
-        arguments.add_fields(parser, fields)
+    @property
+    def summary(self) -> str:
+        return self.help or str(catalogue.load()[self.operation]["help"])
+
+    @property
+    def fields(self) -> list[Json]:
+        return [field for field in catalogue.load()[self.operation]["fields"] if field["name"] not in self.hidden]
+
+    def build_parser(self, name: str) -> arguments.Parser:
+        parser = arguments.Parser(name, self.summary, self.examples)
+        arguments.add_fields(parser, self.fields)
         self.extend(parser)
         arguments.add_identity(parser)
+        return parser
+
+    def run(self, name: str, argv: list[str]) -> int:
+        parser = self.build_parser(name)
         args = self.args = arguments.parse(parser, argv)
         hello = environment.hello(args.session, person=args.person, script=args.script, transcript=args.transcript)
         if (args.ephemeral or args.transcript) and not hello.get("session"):
@@ -41,7 +51,7 @@ class Command:
             hello |= {"ephemeral": True, "pid": os.getppid()}
         with Channel(hello, args.config) as self.channel:
             try:
-                return self.perform(arguments.params(args, fields))
+                return self.perform(arguments.params(args, self.fields))
             except RogerError as error:
                 field, _, problem = error.message.partition(": ")
                 if args.json or not (typed := parser.name_of(field)):
@@ -69,3 +79,22 @@ class Command:
         lines = [m["envelope"] for m in messages if m and m["state"] != "delivered"]
         if lines and not self.args.json and self.channel.call("address")["evidence"] == "transcript":
             terminal.say(*lines)
+
+
+class CommandGroup(Command):
+    """A command with several actions, such as `roger room`. Each action is a command itself."""
+
+    def __init__(self, help: str, actions: dict[str, Command]) -> None:
+        super().__init__("", help=help)
+        self.actions = actions
+
+    def build_parser(self, name: str) -> arguments.Group:
+        parsers = {action: command.build_parser(f"{name} {action}") for action, command in self.actions.items()}
+        return arguments.Group(name, self.summary, parsers)
+
+    def run(self, name: str, argv: list[str]) -> int:
+        # Options such as --json may come before the action.
+        index = next((i for i, word in enumerate(argv) if word in self.actions), None)
+        if index is None:
+            self.build_parser(name).explain(argv)
+        return self.actions[argv[index]].run(f"{name} {argv[index]}", argv[:index] + argv[index + 1 :])

@@ -1,10 +1,9 @@
-"""room and guard, which each have actions of their own."""
+"""The actions of `roger room` that take more than their operation's fields, and `roger chat`."""
 
 from __future__ import annotations
 
 from roger_contract.errors import RogerError
-from roger_wilco import catalogue
-from roger_wilco.commands import arguments, terminal
+from roger_wilco.commands import arguments
 from roger_wilco.commands.command import Command
 
 TYPE_CHECKING = False
@@ -13,24 +12,6 @@ if TYPE_CHECKING:
 
 _SETTINGS = ("topic", "allowBots", "echoSuppression", "commitmentGuard", "taskFlows")
 _SWITCHES = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
-
-
-class Family(Command):
-    def __init__(self, help: str, actions: dict[str, Command]) -> None:
-        super().__init__("", help=help)
-        self.actions = actions
-
-    def run(self, name: str, argv: list[str]) -> int:
-        # Options such as --json may come before the action.
-        index = next((i for i, word in enumerate(argv) if word in self.actions), None)
-        if index is not None:
-            return self.actions[argv[index]].run(f"{name} {argv[index]}", argv[:index] + argv[index + 1 :])
-        if argv and argv[0] not in ("-h", "--help"):
-            raise arguments.unknown_action(name, argv[0], self.actions)
-        operations = catalogue.load()
-        lines = [f"  {a:<9}{c.help or operations[c.operation]['help']}" for a, c in self.actions.items()]
-        terminal.say(f"usage: roger {name} ACTION ...", "", str(self.help), "", *lines)
-        raise SystemExit(0)
 
 
 class Configure(Command):

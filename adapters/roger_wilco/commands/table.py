@@ -2,10 +2,10 @@
 
 from roger_wilco.commands.board import Board
 from roger_wilco.commands.claiming import Claim
-from roger_wilco.commands.command import Command
+from roger_wilco.commands.command import Command, CommandGroup
 from roger_wilco.commands.doorbell import Doorbell
 from roger_wilco.commands.receiving import Read, Receive, Serve
-from roger_wilco.commands.rooms import Chat, Configure, Family, History, Topic
+from roger_wilco.commands.rooms import Chat, Configure, History, Topic
 from roger_wilco.commands.sending import Send, Wait
 from roger_wilco.commands.watching import Dead, Log
 
@@ -53,7 +53,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         "doorbell": Doorbell("doorbell", "doorbell", "doorbell --prompt 'You:'", "doorbell --off"),
     },
     "Rooms": {
-        "room": Family(
+        "room": CommandGroup(
             "Create, join, list and configure rooms. To post, send to '#NAME'.",
             {
                 "list": Command("rooms"),
@@ -68,7 +68,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         ),
         "chat": Chat("room_join", help="Follow a room live, and post in it."),
         "react": Command("react", "react 3fa2b1c0 🎉"),
-        "guard": Family(
+        "guard": CommandGroup(
             "Release what the guards hold, or cap a session's wakes. The board shows both.",
             {"release": Command("guard_release"), "cap": Command("guard_cap", "guard cap builder 30")},
         ),

@@ -22,7 +22,7 @@ _ORPHAN_SECONDS = 1
 
 def main(argv: list[str]) -> int:
     parent = os.getppid()
-    parser = _parser()
+    parser = build_parser()
     options = parser.parse_args(argv)
     if not options.harness:
         caller = Caller(options.config, options.session, options.alias, options.workspace)
@@ -35,7 +35,7 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _parser() -> Parser:
+def build_parser() -> Parser:
     parser = Parser("mcp", "Serve the agent tools to an MCP client, over standard input and output.")
     parser.add_argument("--session", metavar="ID", help="Act as this session, and not a new one that ends on exit.")
     parser.add_argument("--alias", help="The name that others send to.")

@@ -13,12 +13,16 @@ from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("backup", "Save the coordinator's database to a file, whether or not the coordinator is running.")
     parser.add_argument("file", nargs="?", metavar="FILE", help="A new file, or a folder. The default is this folder.")
     parser.add_argument("--config", help="The coordinator's config.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
     settings = configs.coordinator(args.config)
     path = os.path.expanduser(args.file or ".")
     if os.path.isdir(path) or path.endswith(os.sep):

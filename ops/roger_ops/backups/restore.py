@@ -18,14 +18,18 @@ _EXAMPLES = (
 )
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("restore", "Load a backup, all or nothing. Stop the coordinator first.", _EXAMPLES)
     parser.add_argument("file", metavar="FILE", help="From `roger backup`.")
     parser.add_argument("--config", help="The coordinator's config.")
     parser.add_argument("--database-url", metavar="URL", help="Load it into this empty database, and not the config's.")
     parser.add_argument("--replace", action="store_true", help="Replace the private database, after saving it aside.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
     if args.database_url == "":  # an unset shell variable must not mean the private database
         raise RogerError("validation_failed", "--database-url is empty. Give a URL, or leave it out.")
     settings = configs.coordinator(args.config, database_url=args.database_url)

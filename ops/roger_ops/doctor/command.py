@@ -11,11 +11,15 @@ from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("doctor", "Check this machine's setup, and say how to mend it. It changes nothing.")
     parser.add_argument("--config", metavar="HOST_JSON", help="The host's config, if not ROGER_WILCO_CONFIG.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
     findings = []
     for finding in _examine(args.config):
         findings.append(finding)

@@ -17,7 +17,7 @@ from roger_wilco.commands.arguments import Parser
 
 
 def main(argv: list[str]) -> int:
-    args = _parser().parse_intermixed_args(argv)
+    args = build_parser().parse_intermixed_args(argv)
     harnesses, others = names.sort(args.names)
     if not args.names:
         harnesses = [harness for harness in HARNESSES.values() if harness.is_present()]
@@ -39,7 +39,7 @@ def main(argv: list[str]) -> int:
     return status
 
 
-def _parser() -> Parser:
+def build_parser() -> Parser:
     parser = Parser(
         "install",
         "Connect Pi, Claude Code and Codex, by adding to their settings. `roger uninstall` undoes it.",

@@ -5,12 +5,16 @@ from roger_ops.install.harnesses import HARNESSES
 from roger_wilco.commands.arguments import Parser
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("uninstall", "Take out of each harness's settings what `roger install` put in. Mail stays.")
     parser.add_argument("names", nargs="*", metavar="HARNESS", help=f"{', '.join(HARNESSES)}. The default is all.")
     parser.add_argument("--dry-run", action="store_true", help="Show the changes, and make none.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
-    args = parser.parse_intermixed_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_intermixed_args(argv)
     harnesses, others = names.sort(args.names)
     outcomes = [
         report.carry_out(harness, None, dry_run=args.dry_run)

@@ -6,7 +6,7 @@ from roger_contract.errors import RogerError
 from roger_ops.services import installation, plan
 from roger_ops.services.installation import Init
 from roger_wilco.commands import terminal
-from roger_wilco.commands.arguments import Parser, unknown_action
+from roger_wilco.commands.arguments import Group, Parser
 
 _ACTIONS = {
     "install": "Write the service, enable it and start it. Run again, it rewrites and restarts it.",
@@ -15,14 +15,12 @@ _ACTIONS = {
 }
 
 
-def main(argv: list[str]) -> int:
-    action, rest = (argv[0], argv[1:]) if argv else ("--help", [])
-    if action in ("-h", "--help"):
-        listed = (f"  {name:<11}{text}" for name, text in _ACTIONS.items())
-        terminal.say("usage: roger service install|uninstall|print [up|coordinator|hostd] ...", "", *listed)
-        return 0
-    if action not in _ACTIONS:
-        raise unknown_action("service", action, _ACTIONS)
+def build_parser() -> Group:
+    description = "Run the coordinator or the daemon as a service."
+    return Group("service", description, {action: _action_parser(action) for action in _ACTIONS})
+
+
+def _action_parser(action: str) -> Parser:
     parser = Parser(f"service {action}", _ACTIONS[action])
     parser.add_argument("role", nargs="?", choices=plan.ROLES, help="The default is what the configs here are for.")
     parser.add_argument("--config", help="The role's config. For up, the coordinator.json in its folder.")
@@ -32,7 +30,11 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--name", help="Tells apart several of one role: roger-ROLE-NAME.")
     parser.add_argument("--init", choices=("systemd", "launchd"), help="The default is this system's.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
-    args = parser.parse_args(rest)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    action, args = build_parser().parse_action(argv)
     system = args.system or (os.geteuid() == 0 and not args.user)
     if system and action != "print" and os.geteuid() != 0:
         raise RogerError("forbidden", "Only root may change a system service. Use sudo, or leave out --system.")

@@ -1,0 +1,21 @@
+"""The subcommands of `roger` that are not session commands: the module of each, and its line in `roger --help`."""
+
+# Each module has `main(argv) -> int`. All but `hook`, which cannot afford argparse, also have `build_parser()`.
+PROGRAMS = {
+    "up": ("roger_ops.up", "Run everything on this machine, in the foreground."),
+    "demo": ("roger_ops.demo", "Watch a message cross two hosts and survive a crash."),
+    "coordinator": ("roger_ops.coordinator", "Run the coordinator."),
+    "hostd": ("roger_ops.hostd", "Run this host's daemon."),
+    "host": ("roger_ops.hosts", "Invite, add, rotate, revoke and list hosts."),
+    "join": ("roger_ops.join", "Make this machine a host of a fleet, with the code from `roger host invite`."),
+    "token": ("roger_ops.tokens", "Add, rotate, revoke and list send-only credentials."),
+    "service": ("roger_ops.services.command", "Run the coordinator or the daemon as a service."),
+    "backup": ("roger_ops.backups.backup", "Save the coordinator's database to a file."),
+    "restore": ("roger_ops.backups.restore", "Load a backup into the private Postgres, or into another."),
+    "doctor": ("roger_ops.doctor.command", "Check this machine's setup, and say how to mend it."),
+    "completion": ("roger_ops.completion", "Print the completion script for bash, zsh or fish."),
+    "install": ("roger_ops.install.command", "Connect Pi, Claude Code and Codex, or show how to connect another."),
+    "uninstall": ("roger_ops.install.undo", "Take out what `install` put in."),
+    "mcp": ("roger_wilco.mcp.server", "Serve the agent tools to an MCP client, over standard input and output."),
+    "hook": ("roger_ops.hook", "Answer one event of a harness. `install` has the harness call this."),
+}
