@@ -3,6 +3,8 @@
 import operator
 from typing import NamedTuple
 
+from tests.releases import mentions
+
 _ON_THE_WIRE = ("socket", "route", "wire", "error", "limit", "tool")  # the daemon carries out the tools
 
 # A restriction may be lifted or eased, but none may be added. Each has its test of `now` against `was`.
@@ -26,7 +28,21 @@ class Change(NamedTuple):
 
 
 def breaks(old, new):
-    return [str(change) for change in _between(old, new) if change.breaks]
+    return [change for change in _between(old, new) if change.breaks]
+
+
+def broken_promises(old, new, documented, changelog, release):
+    """The breaks of what a release documented, apart from those for which the changelog gives an upgrade step."""
+
+    def is_promised(name):
+        return name in documented if name in old else _owner(name) in documented
+
+    def is_excused(name):
+        """To name a command or a model that is gone is to name all that it held."""
+        is_orphan = _owner(name) in old and _owner(name) not in new
+        return mentions.is_in_upgrade_steps(name, changelog, release) or (is_orphan and is_excused(_owner(name)))
+
+    return [str(change) for change in breaks(old, new) if is_promised(change.name) and not is_excused(change.name)]
 
 
 def unannounced(old, new):
@@ -36,13 +52,17 @@ def unannounced(old, new):
     return [str(change) for change in _between(old, new) if change.name.split()[0] in _ON_THE_WIRE]
 
 
+def _owner(name):
+    return name.rpartition(" ")[0]
+
+
 def _between(old, new):
     for name in sorted(old.keys() | new.keys()):
         if name not in new:
             yield Change(name, "removed", breaks=True)
         elif name not in old:
             # An older caller would not send it, and an older peer would not answer with it.
-            is_needed = name.rpartition(" ")[0] in old and bool(new[name].keys() & {"required", "always"})
+            is_needed = _owner(name) in old and bool(new[name].keys() & {"required", "always"})
             yield Change(name, "new and required" if is_needed else "new", is_needed)
         elif name == "protocol":
             if new[name]["number"] < old[name]["number"]:

@@ -19,8 +19,8 @@ from roger_ops import configs
 from roger_ops.backups import saving
 from roger_ops.postgres import cluster
 from tests.conftest import Postgres
-from tests.releases import installs, reports, scene, surface
-from tests.releases.release import FOLDER, HERE, MIGRATIONS, fleet_at, has_paths
+from tests.releases import installs, mentions, reports, scene, surface
+from tests.releases.release import FOLDER, HERE, MIGRATIONS, documented_file, fleet_at, has_paths
 from tests.support.fleet import Fleet
 
 _BEGINNING = 1_750_000_000  # long ago, so that the tests show from the first day that they work on any date
@@ -99,6 +99,7 @@ def main(release):
             play(postgres := Postgres(running), Path(work).resolve())
             operate(postgres, Path(tempfile.mkdtemp(dir=work)), Path(work))
         keep(Path(work).resolve(), HERE / release)
+    documented_file(release).write_text("\n".join(mentions.documented(surface.today(), surface.ROOT)) + "\n")
     print(f"Wrote {HERE / release}")
 
 

@@ -20,6 +20,11 @@ MIGRATIONS = {part: next((HERE.parents[1] / part).glob("*/**/migrations")) for p
 FOLDER = "/FOLDER"  # stands for wherever the fleet's files are
 
 
+def documented_file(release):
+    """The file that lists, one a line, the names of that release's surface which its user docs showed."""
+    return HERE / "documented" / f"{release}.txt"
+
+
 def has_paths(file):
     return file.suffix == ".json" or file.name == "host.sql"
 

@@ -1,4 +1,4 @@
-"""Today's public surface keeps each release's promises, and the comparison notices each way to break one."""
+"""What each release's user docs showed still holds, unless the changelog says how to upgrade."""
 
 import copy
 import json
@@ -8,8 +8,10 @@ import pytest
 import roger_wilco
 from roger_contract import errors, schemas
 from roger_wilco.commands import arguments, table
-from tests.releases import changes, reports, surface
-from tests.releases.release import RELEASES
+from tests.releases import changes, mentions, reports, surface
+from tests.releases.release import HERE, RELEASES, documented_file
+
+ADVICE = "Undo it, or name it in backticks in an item under an Upgrading heading of CHANGELOG.md."
 
 
 @pytest.fixture(scope="module")
@@ -17,24 +19,39 @@ def today():
     return json.loads(json.dumps(surface.today()))
 
 
+@pytest.fixture(scope="module")
+def changelog():
+    path = surface.ROOT / "CHANGELOG.md"
+    return path.read_text("utf-8") if path.exists() else ""  # which excuses nothing
+
+
+def released(release):
+    return json.loads((HERE / release / "surface.json").read_bytes())
+
+
+def broken_promises(release, before, after, changelog):
+    documented = set(documented_file(release).read_text().splitlines())
+    return changes.broken_promises(before, after, documented, changelog, release)
+
+
 def test_there_is_a_release_to_compare_with():
     assert "0.1" in [release.name for release in RELEASES]
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_nothing_is_removed_or_changed_and_the_protocol_grows_with_the_wire(release, today):
-    released = json.loads((release / "surface.json").read_bytes())
-    assert changes.breaks(released, today) == []
-    assert changes.unannounced(released, today) == [], "Raise PROTOCOL, in roger_contract/versions.py."
+@pytest.mark.parametrize("release", [path.name for path in RELEASES])
+def test_what_was_documented_holds_and_the_protocol_grows_with_the_wire(release, today, changelog):
+    assert broken_promises(release, released(release), today, changelog) == [], ADVICE
+    assert changes.unannounced(released(release), today) == [], "Raise PROTOCOL, in roger_contract/versions.py."
 
 
-def test_the_operators_commands_print_every_field_that_they_did(fleet, postgres):
+def test_the_operators_commands_print_every_field_that_they_did(fleet, postgres, changelog):
     postgres.execute("CREATE DATABASE spare")
     found = reports.today(fleet, postgres.url("spare"))
     for release in RELEASES:
-        released = json.loads((release / "reports.json").read_bytes())
-        assert "host list: hosts[] hostId" in released
-        assert {name: found.get(name) for name in released} == released
+        printed = json.loads((release / "reports.json").read_bytes())
+        assert "host list: hosts[] hostId" in printed
+        changed = [name for name, kind in printed.items() if found.get(name) != kind]
+        assert [n for n in changed if not mentions.is_in_upgrade_steps(f"output {n}", changelog, release.name)] == []
 
 
 def edited(today, name, path, value):
@@ -108,7 +125,7 @@ def edited(today, name, path, value):
 )
 def test_a_break_is_caught(today, name, path, value):
     found = changes.breaks(today, edited(today, name, path, value))
-    assert {line.partition(": ")[0] for line in found} == {name}
+    assert {change.name for change in found} == {name}
 
 
 @pytest.mark.parametrize(
@@ -136,6 +153,56 @@ def test_an_addition_passes_and_on_the_wire_needs_a_new_protocol(today, name, pa
     assert changes.unannounced(today, edited(after, "protocol", "number", today["protocol"]["number"] + 1)) == []
 
 
+def upgrading(*steps, release="0.2", heading="Upgrading"):
+    return f"# Changelog\n\n## {release}\n\n### {heading}\n\n" + "".join(f"- {step}\n" for step in steps)
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "value", "step"),
+    [
+        ("command claim --ttl", "", None, "`roger claim --ttl` is `--for`."),
+        ("command send BODY", "position", 0, "`roger send` takes its body first."),
+        ("command send --reason", "", {"required": True, "str": {}}, "Give `roger send` a\n  `--reason`."),
+        ("config Policy sendsPerMinute", "default", 30, "Set `sendsPerMinute` if you send over 30 a minute."),
+        ("variable ROGER_WILCO_SESSION", "", None, "Use `--session` in place of `ROGER_WILCO_SESSION`."),
+        ("wire Sent state", "", None, "Ask `status` in place of reading `Sent.state`."),
+        ("route POST /v1/send", "", None, "`POST /v1/send` is gone: use `sends`."),
+        ("error inbox_full", "", None, "Expect `rate_limited` for `inbox_full`."),
+        ("python method wait timeout", "default", "1", "Pass `wait(timeout=600)` to wait as long."),
+    ],
+)
+def test_a_break_of_what_was_documented_passes_only_with_an_upgrade_step_that_names_it(name, path, value, step):
+    before = released("0.1")
+    after = edited(before, name, path, value)
+    assert broken_promises("0.1", before, after, upgrading("Restart `roger up`.", step)) == []
+    for changelog in (
+        upgrading("Restart `roger up`."),
+        upgrading(step.replace("`", "")),
+        upgrading(step, heading="Added"),
+        upgrading(step, release="0.1.0"),
+    ):
+        [broken] = broken_promises("0.1", before, after, changelog)
+        assert broken.startswith(f"{name}: ")
+
+
+def test_a_step_excuses_only_what_it_names_and_all_that_a_removed_command_held():
+    before = released("0.1")
+    without_option = edited(before, "command claim --ttl", "", None)
+    assert broken_promises("0.1", before, without_option, upgrading("`roger claim` is new.", "So is `--ttl`."))
+    without_command = {name: facts for name, facts in before.items() if not name.startswith("command claim")}
+    assert broken_promises("0.1", before, without_command, upgrading("`roger claim` is `roger lock`.")) == []
+
+
+def test_what_the_user_docs_do_not_show_changes_freely(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "README.md").write_text("It takes a note:\n\n```sh\nroger claim deploy --ttl 60\n```\n")
+    (tmp_path / "docs/architecture.md").write_text("`roger claim --note`")
+    names = ["command claim", "command claim --ttl", "command claim --note", "command release"]
+    assert mentions.documented(names, tmp_path) == ["command claim", "command claim --ttl"]
+    after = edited(before := released("0.1"), "command dead --limit", "", None)
+    assert changes.breaks(before, after) and broken_promises("0.1", before, after, "") == []
+
+
 def test_the_surface_is_read_from_the_code_itself(today, monkeypatch):
     def notification(self, seconds=None):
         pass
@@ -147,4 +214,4 @@ def test_the_surface_is_read_from_the_code_itself(today, monkeypatch):
     monkeypatch.setattr(schemas, "EVERY_OPERATION", [o for o in schemas.EVERY_OPERATION if o.name != "verify"])
     gone = ("error error_noise", "command guard cap", "command identity --display-name", "socket verify")
     found = changes.breaks(today, surface.today())
-    assert {f"{name}: removed" for name in (*gone, "python Client.notification timeout")} <= set(found)
+    assert {f"{name}: removed" for name in (*gone, "python Client.notification timeout")} <= set(map(str, found))
