@@ -46,8 +46,8 @@ lint-rust: $(READY)
 	$(CARGO) clippy --quiet --all-targets -- -D warnings
 	$(CARGO) clippy --quiet --test fleet -- -D warnings
 
-bench: $(READY)  ## Speed and scale beside the peers. PARTS="latency rest" picks, and SIZE=quick is for tuning
-	PYTHONPATH=ops $(BIN)/python -m benchmarks --size $(or $(SIZE),full) $(PARTS)
+bench: $(READY)  ## Speed and scale. PARTS="latency rest" picks, BESIDE=COMMIT compares, and SIZE=quick is for tuning
+	PYTHONPATH=ops $(BIN)/python -m benchmarks --size $(or $(SIZE),full) $(if $(BESIDE),--beside $(BESIDE)) $(PARTS)
 
 soak: $(READY)  ## 100,000 messages through at least 500 faults; SEED= deals the same faults again
 	$(BIN)/python -m tests.faults.soak $(if $(SEED),--seed $(SEED))

@@ -1,11 +1,16 @@
 import argparse
 import sys
 import time
+from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
 
 import uvloop
 
 from benchmarks import (
     backlog,
+    checkouts,
     commands,
     fleet,
     heuristics,
@@ -18,24 +23,32 @@ from benchmarks import (
     transcript,
 )
 from benchmarks.figures import Figures
-from benchmarks.sizes import SIZES
+from benchmarks.sizes import SIZES, Size
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part.measure
     for part in (latency, throughput, fleet, backlog, transcript, rest, commands)
 }
+_COMPARING = {"latency": latency.measure, "throughput": throughput.measure}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench", description="docs/performance.md has the method.")
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(PARTS)}, heuristics and page. The default is all.")
     parser.add_argument("--size", choices=SIZES, default="full")
+    parser.add_argument("--beside", metavar="COMMIT", help="Also measure this commit's latency and throughput.")
     parser.add_argument("--results", default=results.PATH, help="Where each part's latest figures are kept, as JSON.")
     args = parser.parse_args()
     if unknown := set(args.parts) - {*PARTS, "heuristics", "page"}:
         parser.error(f"there is no part {min(unknown)}")
     if sys.platform != "linux":
         parser.error("the benchmarks read Linux's /proc")
+    with checkouts.installed(args.beside) if args.beside else nullcontext() as beside:
+        comparing = {name: partial(measure, beside=beside) for name, measure in _COMPARING.items()}
+        _run(args, PARTS | comparing)
+
+
+def _run(args: argparse.Namespace, parts: dict[str, Callable[[Size, Figures], Coroutine[Any, Any, None]]]) -> None:
     kept, targets = results.load(args.results), []
     print(results.machine(), end="\n\n")
     for part in args.parts or [*PARTS, *(["page"] if args.size == "full" else [])]:
@@ -45,7 +58,7 @@ def main() -> None:
             page.rewrite(kept)
         else:
             figures, began = Figures(size=args.size, machine=results.machine()), time.monotonic()
-            uvloop.run(PARTS[part](SIZES[args.size], figures))
+            uvloop.run(parts[part](SIZES[args.size], figures))
             kept[part] = figures
             results.save(args.results, kept)
             targets += figures.targets

@@ -6,8 +6,9 @@ from contextlib import AsyncExitStack
 
 from benchmarks import usage
 from benchmarks.figures import Figures, in_turn, require
+from benchmarks.messengers.messenger import TIMEOUT
 from benchmarks.sizes import Size
-from benchmarks.stage import PATIENCE, Stage, staged
+from benchmarks.stage import Stage, staged
 from roger_ops.local_fleet import COORDINATOR
 
 _TABLE = "Catching up"
@@ -39,7 +40,7 @@ async def measure(size: Size, figures: Figures) -> None:
 async def _round(stage: Stage, mail: dict[str, int]) -> dict[str, float]:
     fleet = stage.fleet
     for name in mail:
-        await (await stage.session("b", name)).close()
+        await (await stage.sessions.start("b", name)).close()
     fleet.stop("b")
     await stage.post(mail)
     await stage.restart(COORDINATOR)  # or its memory for taking the mail in would hide that for handing it out
@@ -47,7 +48,7 @@ async def _round(stage: Stage, mail: dict[str, int]) -> dict[str, float]:
     to_received = await _received(stage)
     await starting
     async with AsyncExitStack() as stack:
-        clients = {name: await stack.enter_async_context(await stage.session("b", name)) for name in mail}
+        clients = {name: await stack.enter_async_context(await stage.sessions.start("b", name)) for name in mail}
         began = time.perf_counter()
         for name, count in mail.items():
             await stage.work_through(clients[name], name, count)
@@ -59,7 +60,7 @@ async def _round(stage: Stage, mail: dict[str, int]) -> dict[str, float]:
 
 async def _received(stage: Stage) -> float:
     """From the moment that the daemon connects: its start-up is the same for any backlog, and would flatter ours."""
-    async with stage.database() as db, asyncio.timeout(PATIENCE):
+    async with stage.database() as db, asyncio.timeout(TIMEOUT):
         while await db.fetchval("SELECT true FROM inboxes WHERE host = 'b' AND cursor < last_seq"):
             await asyncio.sleep(0.01)
         since = "SELECT extract(epoch FROM now() - max(started_at)) FROM daemons WHERE host = 'b'"

@@ -8,11 +8,11 @@ from benchmarks.figures import number
 from benchmarks.results import Results
 
 _PANELS = (
-    ("latency", latency.TABLE, "Median, ms", "From send to notification, ms. Shorter is better"),
+    ("latency", latency.TABLE, latency.MEDIAN, "From send to notification, ms. Shorter is better"),
     ("throughput", throughput.TABLE, throughput.RATE, "Messages a second. Longer is better"),
     ("commands", commands.TABLE, commands.TIME, "One command from start to exit, ms. Shorter is better"),
 )
-_WIDTH, _LABELS, _BARS, _ROW = 760, 240, 450, 22
+_WIDTH, _LABELS, _BARS, _ROW = 860, 340, 450, 22
 _STYLE = """
     text { font: 13px system-ui, sans-serif; fill: #1f2328 } .title { font-weight: 600 }
     .page { fill: #fff } .ours { fill: #2f6fdd } .theirs { fill: #b4bcc6 } line { stroke: #1f2328 }

@@ -11,9 +11,10 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks import bodies
+from benchmarks.checkouts import ROOT
 from benchmarks.figures import Figures, require
 from benchmarks.sizes import Size
-from benchmarks.stage import ROOT, Stage, staged
+from benchmarks.stage import Stage, staged
 from roger_contract import ids
 from tests.rig import programs
 
@@ -60,7 +61,7 @@ async def measure(size: Size, figures: Figures) -> None:
         figures.versions.append(shell.run(hcom, "--version").strip())
         for name in ("luna", "nova"):
             shell.run(hcom, "start", "--as", name)
-        async with await stage.session("b", "luna") as recipient:
+        async with await stage.sessions.start("b", "luna") as recipient:
             _each_once(shell, hcom, next(texts))  # to warm up
             for _ in range(size.rounds):
                 shell.seconds.clear()

@@ -13,8 +13,9 @@ from pathlib import Path
 import psutil
 import uvloop
 
+from benchmarks.checkouts import ROOT
 from benchmarks.figures import require
-from benchmarks.stage import ROOT, Stage
+from benchmarks.stage import Stage
 from roger_contract import limits, wire
 from roger_contract.models.link import NEW_DAEMON, Beat, Heartbeat, Registration
 from roger_contract.operations import HEARTBEAT, REGISTER

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
-from benchmarks import crowd, history, latency, usage
+from benchmarks import crowd, history, rounds, usage
 from benchmarks.figures import Figures, in_turn, require
 from benchmarks.messengers.roger import Roger
 from benchmarks.sizes import Size
@@ -23,14 +23,14 @@ async def measure(size: Size, figures: Figures) -> None:
         empty, large = (stack.enter_context(staged()) for _ in range(2))
         for host in "ab":
             for n in range(size.sessions_a_host):
-                await stack.enter_async_context(await large.session(host, f"{host}{n}"))
+                await stack.enter_async_context(await large.sessions.start(host, f"{host}{n}"))
         hosts = await stack.enter_async_context(crowd.gathered(large, size.hosts, size.sessions_a_host))
         await history.retain(large, size.retained, simulated)
         name = f"{simulated:,} sessions, {size.hosts} hosts, {size.retained:,} messages"
         for title, stage in in_turn(size.rounds, [("Empty", empty), (name, large)]):
             if stage is empty:
                 hosts.suspend()  # their heartbeats must not slow the fleet that they are compared with
-            times, _ = await latency.one_round(Roger(stage), size.calls, pause=0)
+            times, _ = await rounds.latency(Roger(title, stage.pids, stage.sessions), size.calls, pause=0)
             figures.add(_LATENCY, title, times)
             figures.add(_READS, title, await _reads(stage))
             hosts.resume()
@@ -44,7 +44,7 @@ async def measure(size: Size, figures: Figures) -> None:
 
 
 async def _reads(stage: Stage) -> dict[str, float]:
-    async with await stage.session("a", "asker") as asker, await stage.session("b", "asked") as asked:
+    async with await stage.sessions.start("a", "asker") as asker, await stage.sessions.start("b", "asked") as asked:
         task = await asker.send("asked", f"Prepare the [[{history.ENTITY}]]", task=True)
         calls: dict[str, Callable[[], Awaitable[object]]] = {
             "`check`": asked.check,
@@ -89,7 +89,7 @@ async def _costs(stage: Stage, size: Size, figures: Figures) -> None:
 
 async def _claiming(stage: Stage, pause: float) -> dict[str, float]:
     """Each process's CPU for one more path claim, with a pause after it in which every host is told."""
-    async with await stage.session("a", "claimant") as claimant:
+    async with await stage.sessions.start("a", "claimant") as claimant:
         await claimant.claim([f"path:held/{n}/**" for n in range(_CLAIMS)])
         await asyncio.sleep(pause)
         meter = usage.Meter(stage.pids)

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from benchmarks import chart, report
+from benchmarks.checkouts import ROOT
 from benchmarks.results import Results
-from benchmarks.stage import ROOT
 
 PAGE = ROOT / "docs" / "performance.md"
 _PLACE = re.compile(r"^<!-- bench: (.+) -->\n(?:.+\n)*", re.MULTILINE)  # up to the next empty line

@@ -49,7 +49,7 @@ async def _prepare(stage: Stage, size: Size, stack: AsyncExitStack) -> None:
     each = 5 * size.backlog // size.sessions_a_host
     for host in _CONDITIONS:
         names = [f"{host}{n}" for n in range(size.sessions_a_host)]
-        clients = {name: await stack.enter_async_context(await stage.session(host, name)) for name in names}
+        clients = {name: await stack.enter_async_context(await stage.sessions.start(host, name)) for name in names}
         await stage.post(dict.fromkeys(names, each))
         await asyncio.gather(*(stage.work_through(client, name, each) for name, client in clients.items()))
         if host == "b":  # which ends the watch on transcripts, as five minutes would

@@ -7,8 +7,8 @@ from pathlib import Path
 import psutil
 from pydantic import TypeAdapter
 
+from benchmarks.checkouts import ROOT
 from benchmarks.figures import Figures
-from benchmarks.stage import ROOT
 
 PATH = ROOT / "bench-results.json"
 Results = dict[str, Figures]

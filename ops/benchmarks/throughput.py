@@ -1,70 +1,25 @@
 """Messages a second, from the first send until the last message has arrived."""
 
-import asyncio
-import time
 from contextlib import AsyncExitStack
-from itertools import chain, islice, takewhile
 
-from benchmarks import bodies
-from benchmarks.figures import Figures, in_turn, require
-from benchmarks.messengers import jetstream, redis_streams
-from benchmarks.messengers.messenger import Messenger, Pair
-from benchmarks.messengers.roger import Roger, ToDelivered
+from benchmarks import rivals, rounds, worker
+from benchmarks.checkouts import THIS, Checkout
+from benchmarks.figures import Figures, in_turn
+from benchmarks.messengers.roger import ToDelivered, ToReceived
 from benchmarks.sizes import Size
-from benchmarks.stage import PATIENCE, staged
-from benchmarks.usage import Meter
 
 TABLE, RATE = "Sustained", "Messages a second"
 _CPU = "CPU for a message in a flood, µs"
-_PAIRS, _IN_FLIGHT = 4, 250
+_RECEIVED, _DELIVERED = "tasks to `received`", "tasks to `delivered`"
 
 
-async def measure(size: Size, figures: Figures) -> None:
-    with staged() as stage:
-        async with redis_streams.running() as redis, jetstream.running() as nats:
-            received = Roger(stage, "Roger-Wilco, to `received`")
-            delivered = Roger(stage, "Roger-Wilco, to `delivered`", ToDelivered)
-            messengers: list[Messenger] = [received, delivered, *redis, nats]
-            for messenger in messengers:
-                await _round(messenger, size.flood_seconds / 5)
-            for messenger in in_turn(size.rounds, messengers):
-                rate, cpu = await _round(messenger, size.flood_seconds)
-                figures.add(TABLE, messenger.name, {RATE: rate})
-                figures.add(_CPU, messenger.name, cpu)
-    rates = {messenger.name: figures.median(TABLE, messenger.name, RATE) for messenger in messengers}
-    for peer in redis:
-        ratio = rates[received.name] / rates[peer.name]
-        figures.at_least(0.25, f"Throughput to `received` over that of {peer.name}", ratio)
-    figures.at_least(0.5, "Throughput to `delivered` over `received`", rates[delivered.name] / rates[received.name])
-
-
-async def _round(messenger: Messenger, seconds: float) -> tuple[float, dict[str, float]]:
+async def measure(size: Size, figures: Figures, beside: Checkout | None = None) -> None:
     async with AsyncExitStack() as stack:
-        pairs = [await stack.enter_async_context(messenger.pair()) for _ in range(_PAIRS)]
-        meter, began = Meter(messenger.pids), time.perf_counter()
-        count = sum(await asyncio.gather(*(_flood(pair, began + seconds) for pair in pairs)))
-        return count / (time.perf_counter() - began), meter.microseconds_each(count)
-
-
-async def _flood(pair: Pair, until: float) -> int:
-    texts = bodies.endless()
-    supply = chain(islice(texts, 1), takewhile(lambda _: time.perf_counter() < until, texts))
-    heard: list[str] = []
-    news = asyncio.Event()
-
-    async def hear() -> None:
-        while True:
-            heard.extend(await pair.hear())
-            news.set()
-
-    async with asyncio.TaskGroup() as group:
-        hearing = group.create_task(hear())
-        sent = await pair.flood(supply, _IN_FLIGHT)
-        async with asyncio.timeout(PATIENCE):
-            while len(heard) < len(sent):
-                await news.wait()
-                news.clear()
-            hearing.cancel()
-            await pair.settle(heard[-1])
-    require(len(set(heard)) == len(heard) and set(heard) == set(sent), "every message arrives, once")
-    return len(sent)
+        entrants = await rivals.start(stack, figures, beside, {_RECEIVED: ToReceived, _DELIVERED: ToDelivered})
+        for python, messenger in in_turn(size.rounds, entrants):
+            rate, cpu = await worker.run(python, rounds.throughput, messenger, size.flood_seconds)
+            figures.add(TABLE, messenger.name, {RATE: rate})
+            figures.add(_CPU, messenger.name, cpu)
+    if beside:
+        ours, theirs = (figures.median(TABLE, f"{c.name}, {_DELIVERED}", RATE) for c in (THIS, beside))
+        figures.at_least(0.8, f"Throughput of {_DELIVERED} over that of {beside.name}", ours / theirs)

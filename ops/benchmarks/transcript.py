@@ -9,8 +9,9 @@ from pathlib import Path
 
 from benchmarks import bodies, usage
 from benchmarks.figures import Figures, in_turn, require
+from benchmarks.messengers.messenger import TIMEOUT
 from benchmarks.sizes import Size
-from benchmarks.stage import PATIENCE, Stage, staged
+from benchmarks.stage import Stage, staged
 from roger_wilco import AsyncClient
 
 _TABLE = "Send to `delivered`"
@@ -21,12 +22,12 @@ async def measure(size: Size, figures: Figures) -> None:
     short, long = "Short transcript", f"{size.transcript_megabytes} MB transcript"
     count = size.calls // 5
     with staged() as stage:
-        _fill(stage.transcript("short"), "short", 10_000)
-        _fill(stage.transcript("long"), "long", size.transcript_megabytes * 10**6)
+        _fill(stage.sessions.transcript("short"), "short", 10_000)
+        _fill(stage.sessions.transcript("long"), "long", size.transcript_megabytes * 10**6)
         async with (
-            await stage.session("a", "sender") as sender,
-            await stage.session("b", "short") as to_short,
-            await stage.session("b", "long") as to_long,
+            await stage.sessions.start("a", "sender") as sender,
+            await stage.sessions.start("b", "short") as to_short,
+            await stage.sessions.start("b", "long") as to_long,
         ):
             rivals, daemon = [(short, "short", to_short), (long, "long", to_long)], stage.fleet.processes["b"].pid
             for title, name, recipient in rivals:
@@ -56,8 +57,8 @@ def _fill(path: Path, session: str, size: int) -> None:
 async def _deliver(stage: Stage, sender: AsyncClient, recipient: AsyncClient, name: str, body: str) -> float:
     began = time.perf_counter()
     sent = await sender.send(name, body)
-    stage.show(name, (await recipient.receive(wait=PATIENCE)).text)
+    stage.sessions.show(name, (await recipient.receive(wait=TIMEOUT)).text)
     await recipient.verify()
-    waited = await sender.wait([sent.id], timeout=PATIENCE)
+    waited = await sender.wait([sent.id], timeout=TIMEOUT)
     require(waited.messages[0].state == "delivered", "the message is delivered")
     return time.perf_counter() - began

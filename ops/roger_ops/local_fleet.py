@@ -26,8 +26,8 @@ def free_port() -> int:
 
 
 class LocalFleet:
-    def __init__(self, folder: Path, **coordinator_settings: Any) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, *, python: str = sys.executable, **coordinator_settings: Any) -> None:
+        self.folder, self._python = folder, python
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         # The user's own settings must not aim any of this at their real fleet.
         keep = ("ROGER_WILCO_POSTGRES_BIN", "ROGER_WILCO_CACHE_DIR")
@@ -50,7 +50,7 @@ class LocalFleet:
         return (self.folder / f"{name}.log").read_text(errors="replace")
 
     def roger(self, *arguments: str | Path) -> str:
-        command = [sys.executable, "-m", "roger_ops", *arguments]
+        command = [self._python, "-m", "roger_ops", *arguments]
         done = subprocess.run(command, env=self.environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         if done.returncode:
             raise RogerError("unavailable", f"`roger {arguments[0]}` failed: {done.stderr or done.stdout}".strip())
@@ -65,7 +65,7 @@ class LocalFleet:
             program = "coordinator" if name == COORDINATOR else "hostd"
             with (self.folder / f"{name}.log").open("ab") as log:
                 self.processes[name] = subprocess.Popen(
-                    [sys.executable, "-m", "roger_ops", program, self.config(name)],
+                    [self._python, "-m", "roger_ops", program, self.config(name)],
                     env=self.environment,
                     stdin=subprocess.DEVNULL,
                     stdout=log,

@@ -7,14 +7,27 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks import backlog, commands, fleet, latency, page, report, rest, results, throughput, transcript
+from benchmarks import (
+    backlog,
+    checkouts,
+    commands,
+    fleet,
+    latency,
+    page,
+    report,
+    rest,
+    results,
+    rounds,
+    throughput,
+    transcript,
+)
 from benchmarks.figures import Figures, WrongResult, in_turn
 from benchmarks.sizes import SIZES
 
 
-async def measured(part):
+async def measured(part, **options):
     figures = Figures(size="tiny", machine=results.machine())
-    await part.measure(SIZES["tiny"], figures)
+    await part.measure(SIZES["tiny"], figures, **options)
     assert figures.targets
     return figures
 
@@ -26,8 +39,11 @@ async def test_a_part_that_needs_no_peer_runs(private_postgres):
 @pytest.mark.extended
 @pytest.mark.timeout(900)
 async def test_every_part_runs_and_the_page_shows_all_that_they_measure(private_postgres, tmp_path):
-    parts = (latency, throughput, fleet, backlog, transcript, rest, commands)
-    results.save(tmp_path / "results.json", {p.__name__.rpartition(".")[2]: await measured(p) for p in parts})
+    with checkouts.installed("HEAD") as beside:
+        parts = {part: await measured(part, beside=beside) for part in (latency, throughput)}
+    assert f"{beside.name}, tasks to `delivered`" in parts[throughput].tables[throughput.TABLE]
+    parts |= {part: await measured(part) for part in (fleet, backlog, transcript, rest, commands)}
+    results.save(tmp_path / "results.json", {p.__name__.rpartition(".")[2]: figures for p, figures in parts.items()})
     kept, copy = results.load(tmp_path / "results.json"), shutil.copy(page.PAGE, tmp_path / "page.md")
     page.rewrite(kept, copy)
     for figures in kept.values():
@@ -53,7 +69,7 @@ async def test_a_messenger_that_repeats_a_message_gets_no_figure():
             return [await self._sent.get()] * 2
 
     with pytest.raises(WrongResult):
-        await latency.one_round(Stutterer(), 5, 0)
+        await rounds.latency(Stutterer(), 5, 0)
 
 
 def test_a_report_gives_the_spread_and_says_what_was_missed():

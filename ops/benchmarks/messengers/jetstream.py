@@ -13,8 +13,9 @@ from nats.aio.msg import Msg
 from nats.js import JetStreamContext, api
 
 from benchmarks.figures import require
-from benchmarks.messengers.messenger import Pair, free_port, served
+from benchmarks.messengers.messenger import Pair, served
 from benchmarks.stage import scratch
+from roger_ops.local_fleet import free_port
 from tests.rig import debian
 
 _ANSWER_SECONDS = 120

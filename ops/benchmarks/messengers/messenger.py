@@ -11,6 +11,7 @@ from typing import Protocol
 
 from benchmarks.figures import require
 
+TIMEOUT = 300  # seconds, after which mail counts as lost
 _START_SECONDS = 60
 
 
@@ -18,10 +19,10 @@ class Pair(Protocol):
     """A sender and a recipient that are new, each with a connection of its own."""
 
     async def send(self, body: str) -> str:
-        """Its ID, once it is on disk."""
+        """Send it, and return its ID once it is on disk."""
 
     async def hear(self) -> list[str]:
-        """The IDs of the next that reach the recipient."""
+        """Wait for the next messages to reach the recipient, and return their IDs."""
 
     async def flood(self, bodies: Iterator[str], in_flight: int) -> list[str]:
         """Send them all, as fast as this client can with so many unanswered."""
@@ -46,14 +47,9 @@ class Messenger(Protocol):
     def pair(self) -> AbstractAsyncContextManager[Pair]: ...
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
 @contextmanager
 def served(command: Sequence[str | Path], port: int, folder: Path) -> Iterator[int]:
-    """The server's process, once it listens."""
+    """Run a server, and give its process ID once it listens."""
     log = folder / "log"
     with log.open("wb") as output, subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as server:
         try:

@@ -1,4 +1,4 @@
-"""Redis Streams, with pipelines and a reader that acknowledges nothing. Its client has an optional parser in C."""
+"""Redis Streams, at its quickest: pipelines, the hiredis parser, and a reader that acknowledges nothing."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
@@ -7,12 +7,12 @@ from itertools import islice
 from typing import Any
 from uuid import uuid4
 
-from redis._parsers import _AsyncHiredisParser, _AsyncRESP2Parser
-from redis.asyncio import ConnectionPool, Redis
+from redis.asyncio import Redis
 
 from benchmarks.figures import require
-from benchmarks.messengers.messenger import Pair, free_port, served
+from benchmarks.messengers.messenger import Pair, served
 from benchmarks.stage import scratch
+from roger_ops.local_fleet import free_port
 from tests.rig import programs
 
 
@@ -46,12 +46,11 @@ class RedisStreams:
     port: int
     version: str
     pids: dict[str, int]
-    name: str
-    parser: type
+    name: str = "Redis"
 
     @asynccontextmanager
     async def pair(self) -> AsyncIterator[Stream]:
-        async with _client(self.port, self.parser) as writer, _client(self.port, self.parser) as reader:
+        async with _client(self.port) as writer, _client(self.port) as reader:
             stream = Stream(writer, reader, uuid4().hex)
             await writer.ping()
             await reader.ping()
@@ -59,14 +58,12 @@ class RedisStreams:
             await writer.delete(stream.key)
 
 
-def _client(port: int, parser: type = _AsyncRESP2Parser) -> Any:
-    options: dict[str, Any] = {"protocol": 2, "socket_timeout": None, "parser_class": parser}
-    return Redis.from_pool(ConnectionPool(host="127.0.0.1", port=port, **options))
+def _client(port: int) -> Any:
+    return Redis(host="127.0.0.1", port=port, protocol=2, socket_timeout=None)
 
 
 @asynccontextmanager
-async def running() -> AsyncIterator[list[RedisStreams]]:
-    """One server, through the client as it installs by default, and with hiredis."""
+async def running() -> AsyncIterator[RedisStreams]:
     port = free_port()
     # With no snapshots and no rewrites, it has nothing to do in the background, in its own turn or in another's.
     settings = {"bind": "127.0.0.1", "port": port, "appendonly": "yes", "appendfsync": "always", "save": ""}
@@ -76,5 +73,4 @@ async def running() -> AsyncIterator[list[RedisStreams]]:
         async with _client(port) as client:
             found, about = await client.config_get("append*"), await client.info("server")
         require((found["appendonly"], found["appendfsync"]) == ("yes", "always"), "Redis syncs every write")
-        parsers = {"Redis": _AsyncRESP2Parser, "Redis with hiredis": _AsyncHiredisParser}
-        yield [RedisStreams(port, about["redis_version"], {"Server": pid}, *one) for one in parsers.items()]
+        yield RedisStreams(port, about["redis_version"], {"Server": pid})

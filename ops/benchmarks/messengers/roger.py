@@ -1,4 +1,4 @@
-"""Roger-Wilco, from a session on one host to a session on another, through the public client."""
+"""Roger-Wilco: tasks from a session on one host to a session on another, through the public client."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -6,24 +6,23 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 from benchmarks.figures import require
-from benchmarks.messengers.messenger import Pair
-from benchmarks.stage import PATIENCE, Stage, drained
+from benchmarks.messengers.messenger import TIMEOUT, Pair
+from benchmarks.sessions import AGAIN_AFTER, Sessions, drained
 from roger_wilco import AsyncClient
-from roger_wilco.hooks.visit import AGAIN_AFTER
 
 
 @dataclass
 class ToReceived(Pair):
-    """The recipient hears of a message after both commits, and the coordinator then gets a receipt."""
+    """The recipient hears of a task after both commits, and the coordinator then gets a receipt."""
 
-    stage: Stage
+    sessions: Sessions
     sender: AsyncClient
     recipient: AsyncClient
     name: str
 
     async def send(self, body: str) -> str:
-        sent = await self.sender.send(self.name, body)
-        require(sent.state == "accepted", "every send is accepted")
+        sent = await self.sender.send(self.name, body, task=True)
+        require(sent.state == "accepted" and sent.task, "every task is opened")
         return sent.id
 
     async def hear(self) -> list[str]:
@@ -34,16 +33,7 @@ class ToReceived(Pair):
             pass
 
     async def audit(self) -> None:
-        """Checks that would take time from the measurement."""
-
-
-class AsTask(ToReceived):
-    """A task never goes by express: like a reply, a post or a first message, it takes a whole transaction."""
-
-    async def send(self, body: str) -> str:
-        sent = await self.sender.send(self.name, body, task=True)
-        require(sent.state == "accepted" and sent.task, "every task is opened")
-        return sent.id
+        """Make the checks that would take time from the measurement."""
 
 
 class ToDelivered(ToReceived):
@@ -52,8 +42,8 @@ class ToDelivered(ToReceived):
     shown = 0
 
     async def hear(self) -> list[str]:
-        mail = await self.recipient.receive(again_after=AGAIN_AFTER, wait=PATIENCE)
-        self.stage.show(self.name, mail.text)
+        mail = await self.recipient.receive(again_after=AGAIN_AFTER, wait=TIMEOUT)
+        self.sessions.show(self.name, mail.text)
         self.shown += len(mail.offers)
         return [offer.id for offer in mail.offers]
 
@@ -62,21 +52,27 @@ class ToDelivered(ToReceived):
         await drained(self.sender, self.name)
 
     async def audit(self) -> None:
-        require(await self.stage.proven([self.name]) == self.shown, "all that was shown is delivered")
+        pages = [await self.recipient.inbox(limit=200)]
+        while after := pages[-1].next:
+            pages.append(await self.recipient.inbox(limit=200, after=after))
+        states = [message.state for page in pages for message in page.messages]
+        require(states == ["delivered"] * self.shown, "all that was shown is delivered")
 
 
+@dataclass
 class Roger:
-    def __init__(self, stage: Stage, name: str = "Roger-Wilco", kind: type[ToReceived] = ToReceived) -> None:
-        self._stage, self._kind = stage, kind
-        self.name, self.pids = name, stage.pids
+    name: str
+    pids: dict[str, int]
+    sessions: Sessions
+    kind: type[ToReceived] = ToReceived
 
     @asynccontextmanager
     async def pair(self) -> AsyncIterator[ToReceived]:
         name = f"r{uuid4().hex[:12]}"
         async with (
-            await self._stage.session("a", f"to-{name}") as sender,
-            await self._stage.session("b", name) as recipient,
+            await self.sessions.start("a", f"to-{name}") as sender,
+            await self.sessions.start("b", name) as recipient,
         ):
-            pair = self._kind(self._stage, sender, recipient, name)
+            pair = self.kind(self.sessions, sender, recipient, name)
             yield pair
             await pair.audit()
