@@ -1,4 +1,4 @@
-"""The line to this host's daemon under asyncio: one connection, whose answers are matched to requests by number."""
+"""An asyncio connection to this host's daemon. Requests may overlap, and answers are matched to them by number."""
 
 import asyncio
 from itertools import count
@@ -17,8 +17,7 @@ Json = dict[str, Any]
 class AsyncChannel(asyncio.Protocol):
     def __init__(self) -> None:
         self._loop, self._numbers = asyncio.get_running_loop(), count(1)
-        self._answers: dict[int, tuple[asyncio.Future[Json | str], float]] = {}  # or why none came; and until when
-        self._review: asyncio.TimerHandle | None = None
+        self._answers: dict[int, asyncio.Future[Json | None]] = {}  # None, if the connection closes first
         self._partial = bytearray()
         self.events: asyncio.Queue[Json | None] = asyncio.Queue()
         self.closed = asyncio.Event()
@@ -26,13 +25,13 @@ class AsyncChannel(asyncio.Protocol):
     @classmethod
     async def open(cls, hello: Json, config: str | None) -> Self:
         connection = channel.connect(channel.socket_path(config))
-        _, line = await asyncio.get_running_loop().create_unix_connection(cls, sock=connection)
+        _, opened = await asyncio.get_running_loop().create_unix_connection(cls, sock=connection)
         try:
-            await line.ask("hello", hello, 0)
+            await opened.call("hello", hello)
         except BaseException:
-            line.close()
+            opened.close()
             raise
-        return line
+        return opened
 
     @property
     def is_open(self) -> bool:
@@ -41,23 +40,25 @@ class AsyncChannel(asyncio.Protocol):
     def close(self) -> None:
         self._transport.abort()
 
-    async def ask(self, method: str, params: Json, patience: float) -> Json:
+    async def call(self, method: str, params: Json, wait_seconds: float = 0) -> Json:
+        """Return a request's result. `wait_seconds` is how long it asks the daemon to block."""
         number = next(self._numbers)
         request = channel.frame(number, method, params)
         if len(request) > limits.LINE_BYTES:  # the daemon could not tell which request it was refusing
             raise RogerError("oversized_content", f"The request is over {limits.LINE_BYTES} bytes. Send less.")
         if not self.is_open:
-            raise channel.lost("closed the connection")
+            raise channel.no_answer("closed the connection")
         self._burst.write(request)
-        pending: asyncio.Future[Json | str] = self._loop.create_future()
-        self._answers[number] = pending, self._loop.time() + channel.ANSWER_SECONDS + patience
-        self._review = self._review or self._next_review()
+        pending = self._answers[number] = self._loop.create_future()
         try:
-            answer = await pending
+            async with asyncio.timeout(channel.ANSWER_SECONDS + wait_seconds):
+                answer = await pending
+        except TimeoutError:
+            raise channel.no_answer("did not answer in time", method, params) from None
         finally:
             del self._answers[number]
-        if isinstance(answer, str):
-            raise channel.lost(answer, method, params)
+        if answer is None:
+            raise channel.no_answer("closed the connection", method, params)
         return channel.result_of(answer)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -79,23 +80,12 @@ class AsyncChannel(asyncio.Protocol):
         self.events.put_nowait(None)
         self.closed.set()
         for number in self._answers:
-            self._settle(number, "closed the connection")
+            self._settle(number, None)
 
     def _write(self, lines: bytes) -> None:
         if self.is_open:
             self._transport.write(lines)
 
-    def _settle(self, number: int, answer: Json | str) -> None:
-        if (waiting := self._answers.get(number)) and not waiting[0].done():
-            waiting[0].set_result(answer)
-
-    def _end_the_overdue(self) -> None:
-        now = self._loop.time()
-        for number, (_, deadline) in self._answers.items():
-            if deadline <= now:
-                self._settle(number, "did not answer in time")
-        self._review = self._next_review() if self._answers else None
-
-    def _next_review(self) -> asyncio.TimerHandle:
-        """One timer looks after all deadlines. One for each would be a fifth of what a send costs here."""
-        return self._loop.call_later(channel.ANSWER_SECONDS / 8, self._end_the_overdue)
+    def _settle(self, number: int, answer: Json | None) -> None:
+        if (pending := self._answers.get(number)) and not pending.done():
+            pending.set_result(answer)

@@ -17,7 +17,7 @@ R = TypeVar("R")
 class AsyncClient(Methods):
     def _prepare(self, hello: Json, config: str | None) -> None:
         self._hello, self._config = hello, config
-        self._line: AsyncChannel | None = None
+        self._channel: AsyncChannel | None = None
         self._connecting = asyncio.Lock()
         self._unconnected = 0  # calls that wait for the connection, and must not be overtaken
 
@@ -28,22 +28,23 @@ class AsyncClient(Methods):
         await self.close()
 
     async def close(self) -> None:
-        if line := self._line:
-            self._line = None
-            line.close()
-            await line.closed.wait()
+        if opened := self._channel:
+            self._channel = None
+            opened.close()
+            await opened.closed.wait()
 
     async def call(self, operation: Operation[..., R], request: object) -> R:
         params = params_of(request)
-        shared, waits = self._line, wait_seconds.of_params(params)
+        shared, waits = self._channel, wait_seconds.of_params(params)
         if not (shared and shared.is_open) or self._unconnected:
             shared = await self._connect()
         if not waits or operation.name == "send":
-            return wire.load(operation.response, await shared.ask(operation.name, params, waits))
-        # Only hanging up stops a request that blocks. On a shared line, a cancelled `claim` could still be granted.
+            return wire.load(operation.response, await shared.call(operation.name, params, waits))
+        # A request that blocks gets its own connection, since only hanging up cancels it. Or a cancelled `claim`
+        # could still be granted.
         own = await AsyncChannel.open(self._hello, self._config)
         try:
-            return wire.load(operation.response, await own.ask(operation.name, params, waits))
+            return wire.load(operation.response, await own.call(operation.name, params, waits))
         finally:
             own.close()
 
@@ -51,15 +52,15 @@ class AsyncClient(Methods):
         self._unconnected += 1
         try:
             async with self._connecting:
-                if not (self._line and self._line.is_open):
-                    self._line = await AsyncChannel.open(self._hello, self._config)
-                    self._hello = channel.without_news(self._hello)
-                return self._line
+                if not (self._channel and self._channel.is_open):
+                    self._channel = await AsyncChannel.open(self._hello, self._config)
+                    self._hello = channel.hello_for_reconnect(self._hello)
+                return self._channel
         finally:
             self._unconnected -= 1
 
     async def notification(self) -> Notification:
-        """After `listen`, the next word of mail. After an error, listen again."""
-        if self._line is None or not self._line.is_open or (event := await self._line.events.get()) is None:
-            raise channel.lost("closed the connection")
+        """Wait for the next notification after `listen`. After an error, listen again."""
+        if self._channel is None or not self._channel.is_open or (event := await self._channel.events.get()) is None:
+            raise channel.no_answer("closed the connection")
         return wire.load(Notification, event)

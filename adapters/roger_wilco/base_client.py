@@ -18,9 +18,9 @@ R = TypeVar("R")
 
 
 def params_of(request: Any) -> dict[str, Any]:
-    """Unchecked: the daemon validates, so that every client gets the same errors.
+    """Turn a request into the socket's parameters, without its defaults.
 
-    Defaults are left out, so that an older daemon meets a new field only when it is used.
+    Nothing is checked here: the daemon validates, so that every client gets the same errors.
     """
     return {
         wire.key_of(name): params_of(value) if hasattr(value, "__dataclass_fields__") else value

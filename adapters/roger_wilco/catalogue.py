@@ -22,7 +22,7 @@ def load() -> dict[str, Json]:
 
 
 def tools() -> list[Json]:
-    """The agent tools, as MCP lists them: each has a name, a description and an inputSchema."""
+    """Return the agent tools, as MCP lists them: each has a name, a description and an inputSchema."""
     with open(TOOLS_PATH, "rb") as file:
         listed: list[Json] = json.load(file)
     return listed

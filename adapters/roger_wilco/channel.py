@@ -1,4 +1,4 @@
-"""The line to this host's daemon, with nothing but the standard library: commands and hooks start often."""
+"""A blocking connection to this host's daemon. It needs only the standard library: commands and hooks start often."""
 
 from __future__ import annotations
 
@@ -44,12 +44,12 @@ def socket_path(config_path: str | None = None) -> str:
 def connect(path: str, seconds: float = ANSWER_SECONDS) -> socket.socket:
     import socket
 
-    connection = socket.socket(fileno=_dial(path, seconds).detach())
+    connection = socket.socket(fileno=_open_socket(path, seconds).detach())
     connection.settimeout(seconds)
     return connection
 
 
-def _dial(path: str, seconds: float) -> _socket.socket:
+def _open_socket(path: str, seconds: float) -> _socket.socket:
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         real = os.path.realpath(path)  # in a deep folder, it is a link to a shorter path
@@ -70,7 +70,7 @@ def _dial(path: str, seconds: float) -> _socket.socket:
 
 
 def frame(number: int, method: str, params: Json) -> bytes:
-    """Gives a send its ID, which the caller then knows even if the answer is lost."""
+    """Encode a request. A send gets its ID here, so that the caller knows it even if the answer is lost."""
     if method in ("send", "reply") and not params.get("id"):
         params["id"] = ids.mint()
     elif method == "hello":
@@ -83,7 +83,7 @@ def frame(number: int, method: str, params: Json) -> bytes:
         raise RogerError("validation_failed", f"The request cannot be written as JSON: {error}.") from None
 
 
-def lost(cause: str, method: str = "", params: Json | None = None) -> RogerError:
+def no_answer(cause: str, method: str = "", params: Json | None = None) -> RogerError:
     if params and method in ("send", "reply"):
         advice = f"The message may have been sent: see `roger status {params['id']}`, or repeat with that as its id."
         return RogerError("unavailable", f"The daemon {cause}. {advice}", {"id": params["id"]})
@@ -98,12 +98,12 @@ def result_of(answer: Json) -> Json:
 
 
 def is_mail(event: Json) -> bool:
-    """A newer daemon may have other events, which are passed over."""
+    """Whether an event announces mail. The contract has clients ignore any other kind."""
     return event.get("event") == "mail"
 
 
 class Channel:
-    """One request at a time. It connects on first use, and again if the daemon has been restarted since."""
+    """Makes one request at a time. It connects on first use, and again if the daemon has been restarted since."""
 
     def __init__(self, hello: Json, config_path: str | None = None, seconds: float = ANSWER_SECONDS) -> None:
         self.hello, self._config_path, self._seconds = hello, config_path, seconds
@@ -133,7 +133,7 @@ class Channel:
         deadline = time.monotonic() + self._seconds + wait_seconds.of_params(params)
         try:
             if not self._is_open():
-                self._socket = _dial(socket_path(self._config_path), self._seconds)
+                self._socket = _open_socket(socket_path(self._config_path), self._seconds)
                 request = frame(0, "hello", self.hello) + request  # both in one round trip
             assert self._socket is not None
             self._socket.settimeout(self._seconds)
@@ -143,12 +143,12 @@ class Channel:
             self.close()
             if isinstance(error, OSError):
                 cause = "did not answer in time" if isinstance(error, TimeoutError) else "closed the connection"
-                raise lost(cause, method, params) from None
+                raise no_answer(cause, method, params) from None
             raise
         return result_of(answer)
 
     def event(self, seconds: float | None = None) -> Json | None:
-        """The next notification after `listen`, or None if the time runs out."""
+        """Wait for the next notification after `listen`, or return None if the time runs out."""
         began, left = time.monotonic(), seconds
         try:
             while not is_mail(event := self._events.pop(0) if self._events else self._read(left)):
@@ -158,7 +158,7 @@ class Channel:
             return None
         except OSError:
             self.close()
-            raise lost("closed the connection") from None
+            raise no_answer("closed the connection") from None
 
     def _is_open(self) -> bool:
         try:
@@ -177,7 +177,7 @@ class Channel:
                 self._events.append(answer)
             elif answer["id"] == 0:
                 result_of(answer)
-                self.hello = without_news(self.hello)
+                self.hello = hello_for_reconnect(self.hello)
             else:
                 return answer
 
@@ -196,6 +196,6 @@ class Channel:
         return line
 
 
-def without_news(hello: Json) -> Json:
-    """A hello to repeat after a reconnect: without what was true only at the first."""
+def hello_for_reconnect(hello: Json) -> Json:
+    """Return the hello without what was true only on the first connection."""
     return {key: value for key, value in hello.items() if key not in ("cleared", "succeeds", "remind", "activity")}

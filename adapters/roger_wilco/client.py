@@ -29,6 +29,6 @@ class Client(Methods):
         return wire.load(operation.response, self._channel.call(operation.name, params_of(request)))
 
     def notification(self, timeout: float | None = None) -> Notification | None:
-        """After `listen`, the next word of mail; or None if the time runs out. After an error, listen again."""
+        """Wait for the next notification after `listen`; None if the time runs out. After an error, listen again."""
         event = self._channel.event(timeout)
         return wire.load(Notification, event) if event else None

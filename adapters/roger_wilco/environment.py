@@ -1,4 +1,4 @@
-"""Which session a command belongs to. Adapters never use this: their harness tells them."""
+"""Works out which session a command belongs to. Adapters never use this: their harness tells them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ PANES = {"tmux": "TMUX_PANE", "cmux": "CMUX_SURFACE_ID"}
 
 
 def launch() -> Json:
-    """What the surroundings say of any session that starts here."""
+    """Return the folder, alias and workspace that the environment gives any session that starts here."""
     try:
         folder = os.getcwd()
     except FileNotFoundError:
@@ -61,7 +61,7 @@ def pane() -> Json | None:
 
 
 def _nearest(variables: list[str]) -> str:
-    """One agent started another. The inner one set its variable last, so going up, that one changes first."""
+    """Pick the innermost of nested agents. It set its variable last, so among the ancestors that one changes first."""
     import psutil
 
     try:

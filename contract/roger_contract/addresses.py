@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 from typing import NamedTuple
 
 from roger_contract.errors import RogerError
@@ -45,7 +44,6 @@ class Room(NamedTuple):
     name: str
 
 
-@lru_cache(maxsize=128)
 def parse(text: str) -> Address | Alias | Broadcast | Room:
     if text.startswith("#") and re.fullmatch(ROOM, name := fold(text[1:])):
         return Room(name)
@@ -65,14 +63,14 @@ def parse(text: str) -> Address | Alias | Broadcast | Room:
 
 
 def fold(name: str) -> str:
-    """Aliases and workspaces are compared, and stored, in this form."""
+    """Lower and normalise a name. Aliases and workspaces are compared, and stored, in this form."""
     if len(name) > _LONGEST_FOLDED:  # no name is so long, and sorting a run of combining marks takes quadratic time
         return name
     return unicodedata.normalize("NFC", name.lower())
 
 
 def workspace_named_after(name: str) -> str:
-    """The workspace for a repository or a folder, whatever its name holds."""
+    """Make a valid workspace name from that of a repository or a folder, whatever it holds."""
     return re.sub(r"[^\w.-]+", "-", fold(name)).strip(".-")[:64] or "default"
 
 
@@ -81,7 +79,7 @@ def session_of(address: str) -> str:
 
 
 def person_session(user: str) -> str:
-    """The same on every host, so that a person's mail can follow them."""
+    """Return a person's session ID. It is the same on every host, so that a person's mail can follow them."""
     return f"user.{user}"
 
 

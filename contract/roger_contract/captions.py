@@ -1,4 +1,4 @@
-"""The trusted line that stands above an envelope, if there is something to say: its age, and what it asks."""
+"""Words the trusted line above an envelope, if there is something to say: its age, and what it asks."""
 
 from roger_contract import durations, ids, limits
 

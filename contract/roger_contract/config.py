@@ -1,4 +1,4 @@
-"""Config files as people save them, and where a host keeps its socket.
+"""Decodes config files as people save them, and says where a host keeps its config and its socket.
 
 Session commands import this on every run, so it needs only what they have loaded anyway.
 """
@@ -48,7 +48,7 @@ def decode(raw: bytes, path: str) -> dict[str, Any]:
 
 
 def check_owner(values: dict[str, Any], path: str, wanted: str) -> None:
-    """Several commands take a config, and some want "a host" where others want "the coordinator"."""
+    """Refuse a config of the wrong kind. `wanted` is "a host" or "the coordinator"."""
     if values.keys() & {"hostId", "credential", "coordinatorUrl"}:
         owner = "a host"
     else:
@@ -58,7 +58,7 @@ def check_owner(values: dict[str, Any], path: str, wanted: str) -> None:
 
 
 def resolve(value: str, config_path: str) -> str:
-    """A path in a config is relative to the file, so that it means the same from every folder."""
+    """Make a config's path absolute. It is relative to the file, so that it means the same from every folder."""
     try:
         os.fsencode(value)
     except UnicodeEncodeError:

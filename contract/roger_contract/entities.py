@@ -46,7 +46,7 @@ def reference(inside: str) -> Reference | None:
 
 
 def references(value: Any) -> Iterator[Reference]:
-    """Every reference in a text, or in the strings of a JSON value, in the order written."""
+    """Find every reference in a text, or in the strings of a JSON value, in the order written."""
     if isinstance(value, str):
         if "[[" in value:
             yield from filter(None, map(reference, _BRACKETED.findall(value)))

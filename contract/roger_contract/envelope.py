@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
@@ -40,19 +39,13 @@ def line(fields: dict[str, Any]) -> str:
 
 
 def head(message_id: str, to: str, priority: str | None = None, signal: str | None = None) -> str:
-    return f'{{"id":"{message_id}",{_addressing(to, priority, signal)},'
-
-
-@lru_cache(maxsize=128)
-def _addressing(to: str, priority: str | None, signal: str | None) -> str:
-    return line({"to": to, "priority": priority, "signal": signal})[1:-1]
+    return line({"id": message_id, "to": to, "priority": priority, "signal": signal})[:-1] + ","
 
 
 def tail(fields: dict[str, Any]) -> str:
     return line(fields)[1:]
 
 
-@lru_cache(maxsize=16)  # all of a batch is sent at one moment
 def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
@@ -63,7 +56,7 @@ def subject_of(body: str) -> str:
 
 
 def part(message_id: str, envelope: bytes, span: Span, room: int) -> tuple[str, int] | None:
-    """The longest start of `span` whose line fits in `room` bytes, and where that start ends."""
+    """Return the longest start of `span` whose line fits in `room` bytes, and where that start ends."""
     start, end = span
     end = min(end, start + room)
     while text := envelope[start:end].decode(errors="ignore"):  # drops a character that the cut split
@@ -76,7 +69,7 @@ def part(message_id: str, envelope: bytes, span: Span, room: int) -> tuple[str, 
 
 
 def sightings(text: str) -> Iterator[Sighting]:
-    """Envelopes and parts that have a line to themselves. One that is quoted in a body does not."""
+    """Find the envelopes and parts that have a line to themselves. One that is quoted in a body does not."""
     for candidate in text.split("\n"):
         found = _START.match(candidate := candidate.strip(" \t\r"))
         if not found:

@@ -36,7 +36,7 @@ def normal_path(path: str) -> str:
 
 
 def normal_key(key: str) -> str:
-    """Any key but a path claim's stays as it is."""
+    """Return a path claim's key in its normal form. Any other key stays as it is."""
     if not key.startswith(PREFIX):
         return key
     written = key.removeprefix(PREFIX)
@@ -66,14 +66,14 @@ class Comparison:
         if not (one.startswith(PREFIX) and other.startswith(PREFIX)):
             return one == other
         one, other = one.removeprefix(PREFIX), other.removeprefix(PREFIX)
-        return _may_meet(one, other) and any(
-            self._intersect(a, b) for a in _readings(one, other) for b in _readings(other, one)
+        return _may_overlap(one, other) and any(
+            self._intersect(a, b) for a in _interpretations(one, other) for b in _interpretations(other, one)
         )
 
     def covers(self, key: str, path: str) -> bool:
         """Whether a path claim covers one file, in whose name `*` is a character like any other."""
         glob = key.removeprefix(PREFIX)
-        return _may_meet(glob, path) and any(self._intersect(a, tuple(path)) for a in _readings(glob, path))
+        return _may_overlap(glob, path) and any(self._intersect(a, tuple(path)) for a in _interpretations(glob, path))
 
     def _intersect(self, a: Pattern, b: Pattern) -> bool:
         """Walk both patterns over the same characters, and see whether they can end together."""
@@ -117,8 +117,8 @@ def _share_a_character(x: str, y: str) -> bool:
     return "/" not in (x, y) and (len(x) > 1 or len(y) > 1)
 
 
-def _may_meet(one: str, other: str) -> bool:
-    """Most pairs part ways before any wildcard, and cost nothing."""
+def _may_overlap(one: str, other: str) -> bool:
+    """Compare what precedes the first wildcards, which rules out most pairs at no cost."""
     a, b = _stem(one), _stem(other)
     return a.startswith(b) or b.startswith(a)
 
@@ -128,7 +128,7 @@ def _stem(glob: str) -> str:
     return _WILDCARD.split(glob, maxsplit=1)[0]
 
 
-def _readings(glob: str, other: str) -> list[Pattern]:
+def _interpretations(glob: str, other: str) -> list[Pattern]:
     name = glob.rstrip("/")
     is_file = name == glob and _has_extension(name) and not other.startswith(name + "/")
     if _stem(glob) != glob or is_file:

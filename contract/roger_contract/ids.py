@@ -14,7 +14,7 @@ def mint() -> str:
 
 
 def short(message_id: str) -> str:
-    """The end of an ID. Its start is a timestamp, which all messages of the same minute share."""
+    """Return the end of an ID. Its start is a timestamp, which all messages of the same minute share."""
     return message_id[-SHORT_LENGTH:]
 
 

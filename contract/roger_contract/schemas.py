@@ -28,7 +28,7 @@ _REQUEST_ID = {"type": ["integer", "string", "null"]}
 
 
 def definitions(models: Iterable[type], home: str = "#/$defs") -> dict[str, Schema]:
-    """These models and all that they hold, by name. They refer to each other under `home`."""
+    """Return the schemas of these models and of all that they hold, by name. They refer to each other under `home`."""
     _, found = TypeAdapter.json_schemas(
         [(model, "validation", wire.adapter(model)) for model in models],
         ref_template=home + "/{model}",
@@ -97,7 +97,7 @@ class _Generator(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
     def dataclass_schema(self, schema: core_schema.DataclassSchema) -> Schema:
-        """Whatever a request may leave out may also be null. An answer never says null."""
+        """Describe a model. Whatever a request may leave out may also be null; an answer never says null."""
         model, found = schema["cls"], super().dataclass_schema(schema)
         is_request, descriptions = found.get("additionalProperties") is False, _descriptions(model)
         for key, shape in found["properties"].items():
@@ -111,7 +111,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def _descriptions(model: type) -> dict[str, str]:
-    """The string under each field. pydantic would drop inherited ones, and read the source at every start."""
+    """Read each field's docstring. pydantic would drop inherited ones, and read the source at every start."""
     found = {}
     for owner in filter(dataclasses.is_dataclass, reversed(model.__mro__)):
         [definition] = ast.parse(inspect.getsource(owner)).body

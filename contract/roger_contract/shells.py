@@ -1,4 +1,4 @@
-"""Telling a shell from an agent by its command line. A doorbell is never registered for one, nor rung into one."""
+"""Tells a shell from an agent by its command line. A doorbell is never registered for one, nor rung into one."""
 
 _SHELLS = {"sh", "ash", "bash", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "pwsh", "tcsh", "xonsh", "zsh"}
 _TAKE_A_VALUE = {"-o", "+o", "-O", "+O", "--rcfile", "--init-file", "--init-command"}

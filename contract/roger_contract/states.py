@@ -1,4 +1,4 @@
-"""What can become of a delivery, and of a task."""
+"""The state machines of a delivery and of a task."""
 
 from typing import Literal, get_args
 
@@ -32,7 +32,7 @@ def sources(state: State) -> list[State]:
 
 
 def least_advanced(states: list[State]) -> State:
-    """A post that was for no inbox has no deliveries, and stays accepted."""
+    """Return a message's state, from its deliveries'. A post that was for no inbox has none, and stays accepted."""
     return min(states, key=get_args(State).index, default="accepted")
 
 

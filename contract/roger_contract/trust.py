@@ -60,7 +60,7 @@ def read_code(kind: str, text: str) -> Code:
 
 @contextmanager
 def secrets_hidden() -> Iterator[None]:
-    """A secret that is pasted in the wrong place would otherwise come back in the complaint about it."""
+    """Blank out secrets in errors, or one that is pasted in the wrong place would come back in the complaint."""
     try:
         yield
     except RogerError as error:

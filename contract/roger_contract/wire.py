@@ -31,14 +31,14 @@ def key_of(field: str) -> str:
 
 @dataclass_transform()
 def request(cls: type[T]) -> type[T]:
-    """A model that is strict, because a misspelt field would otherwise be lost in silence."""
+    """Declare a model that refuses unknown fields, because a misspelt one would otherwise be lost in silence."""
     _REQUESTS.add(cls)
     return _model(cls, ConfigDict(extra="forbid"), kw_only=False)
 
 
 @dataclass_transform(kw_only_default=True)
 def response(cls: type[T]) -> type[T]:
-    """A model that ignores what it does not know, so that a newer peer can add fields."""
+    """Declare a model that ignores what it does not know, so that a newer peer can add fields."""
     return _model(cls, ConfigDict(extra="ignore"), kw_only=True)
 
 
@@ -55,7 +55,7 @@ def dump(value: object) -> Any:
 
 
 def encode(value: object) -> bytes:
-    """A request leaves out its defaults, so that an older peer meets a new field only when it is used."""
+    """Write a model as JSON. A request leaves out its defaults."""
     model = type(value)
     return adapter(model).serializer.to_json(
         value, by_alias=True, exclude_none=True, exclude_defaults=model in _REQUESTS
@@ -77,13 +77,13 @@ def _read(reader: SchemaValidator, answer: Any) -> Any:
 
 @cache
 def _reader(model: type) -> SchemaValidator:
-    """The adapter's own would keep the last 16,000 IDs that it has read."""
+    """Build a validator that caches only keys. The adapter's own would keep the last 16,000 IDs that it has read."""
     return SchemaValidator(adapter(model).core_schema, {"cache_strings": "keys"})
 
 
 @cache
 def _tolerant(model: type) -> SchemaValidator:
-    """Takes any text where the model lists words."""
+    """Build a validator that takes any text where the model lists words."""
 
     def opened(schema: Any) -> Any:
         if isinstance(schema, list):
@@ -103,7 +103,7 @@ def decode(raw: bytes) -> Any:
 
 
 def _decode_slowly(raw: bytes) -> Any:
-    """The standard parser takes more, so that the error can name a field."""
+    """Decode with the standard parser, which takes more, so that the error can name a field."""
     try:
         return json.loads(raw.decode())
     except UnicodeDecodeError as error:
@@ -189,14 +189,14 @@ def _explain(model: Any, problem: ErrorDetails) -> RogerError:
     field = ".".join(str(step)[:80] for step in problem["loc"])
     reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
     if problem["type"] == "unexpected_keyword_argument":
-        reason = "no such field" + _likely(model, problem["loc"])
+        reason = "no such field" + _suggestion(model, problem["loc"])
     message = f"{field}: {reason}" if field else reason
     code = "oversized_content" if problem["type"] in _OVERSIZED else "validation_failed"
     kind = Unfamiliar if problem["type"] in _UNFAMILIAR else RogerError
     return kind(code, message if message.endswith("?") else f"{message}.", {"field": field})
 
 
-def _likely(model: Any, path: tuple[int | str, ...]) -> str:
+def _suggestion(model: Any, path: tuple[int | str, ...]) -> str:
     for step in path[:-1]:
         model = next((f.type for f in dataclasses.fields(model) if key_of(f.name) == step), None)
         if not dataclasses.is_dataclass(model):

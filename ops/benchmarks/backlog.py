@@ -59,7 +59,7 @@ async def _round(stage: Stage, mail: dict[str, int]) -> dict[str, float]:
 
 
 async def _received(stage: Stage) -> float:
-    """From the moment that the daemon connects: its start-up is the same for any backlog, and would flatter ours."""
+    """Time the backlog's receipt, from when the daemon connects: its start-up is the same for any backlog."""
     async with stage.database() as db, asyncio.timeout(TIMEOUT):
         while await db.fetchval("SELECT true FROM inboxes WHERE host = 'b' AND cursor < last_seq"):
             await asyncio.sleep(0.01)

@@ -14,5 +14,5 @@ _TEXTS = [" ".join(_shuffle.choices(_WORDS.split(), k=SIZE // 2)) for _ in range
 
 
 def endless() -> Iterator[str]:
-    """No two are the same. They are words, because a coordinator that looks for mentions has more to do in those."""
+    """Yield distinct bodies. They are words, because a coordinator that looks for mentions has more to do in those."""
     return (f"{n} {_TEXTS[n % len(_TEXTS)]}"[:SIZE] for n in count())

@@ -26,7 +26,7 @@ _ROGER = Path(sys.executable).with_name("roger")
 
 
 class Shell:
-    """It has a home of its own and an empty PATH, so nothing that it runs can find an agent's program or files."""
+    """Runs and times commands, with a home of its own and an empty PATH, so that none finds a real agent's files."""
 
     def __init__(self, stage: Stage) -> None:
         self.home = stage.fleet.folder / "home"
@@ -92,7 +92,7 @@ def _each_once(shell: Shell, hcom: Path, body: str) -> None:
 
 
 def _life(harness: str, folder: Path) -> Iterator[tuple[str, str]]:
-    """A new session's events, from its start to its end, as they were recorded from the real harness."""
+    """Yield a new session's events, from its start to its end, as they were recorded from the real harness."""
     session = ids.mint()
     place = {"session_id": session, "transcript_path": str(folder / f"{session}.jsonl"), "cwd": str(folder)}
     for line in (ROOT / "tests/adapters" / harness / "events.jsonl").read_text().splitlines():

@@ -11,7 +11,7 @@ Table = dict[str, dict[str, list[float]]]
 
 
 class WrongResult(Exception):
-    """A figure for work that was not done is worth nothing."""
+    """The timed work was not done, so its figure is worth nothing."""
 
 
 def require(holds: object, what: str) -> None:
@@ -55,7 +55,7 @@ class Figures:
 
 
 def in_turn(rounds: int, rivals: Sequence[T]) -> Iterator[T]:
-    """Each rival once a round, and a different one first, so that a drift of the machine favours none."""
+    """Yield each rival once a round, a different one first, so that a drift of the machine favours none."""
     for number in range(rounds):
         first = number % len(rivals)
         yield from (*rivals[first:], *rivals[:first])
@@ -67,6 +67,6 @@ def percentiles(seconds: list[float]) -> dict[str, float]:
 
 
 def number(value: float) -> str:
-    """Three digits are as many as any of these figures has earned."""
+    """Format a figure to three digits, which is as exact as any of them is."""
     rounded = float(f"{value:.3g}")
     return f"{rounded:,.0f}" if abs(rounded) >= 100 else f"{round(rounded, 3):g}"

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
-from benchmarks import crowd, history, rounds, usage
+from benchmarks import history, rounds, simulated_hosts, usage
 from benchmarks.figures import Figures, in_turn, require
 from benchmarks.messengers.roger import Roger
 from benchmarks.sizes import Size
@@ -24,7 +24,7 @@ async def measure(size: Size, figures: Figures) -> None:
         for host in "ab":
             for n in range(size.sessions_a_host):
                 await stack.enter_async_context(await large.sessions.start(host, f"{host}{n}"))
-        hosts = await stack.enter_async_context(crowd.gathered(large, size.hosts, size.sessions_a_host))
+        hosts = await stack.enter_async_context(simulated_hosts.running(large, size.hosts, size.sessions_a_host))
         await history.retain(large, size.retained, simulated)
         name = f"{simulated:,} sessions, {size.hosts} hosts, {size.retained:,} messages"
         for title, stage in in_turn(size.rounds, [("Empty", empty), (name, large)]):
@@ -67,7 +67,7 @@ async def _median(call: Callable[[], Awaitable[object]], count: int) -> float:
 
 
 async def _costs(stage: Stage, size: Size, figures: Figures) -> None:
-    """With no mail, it has only heartbeats, pings and clean-up to do."""
+    """Measure the fleet at rest, when it has only heartbeats, pings and clean-up to do."""
     meter = usage.Meter(stage.pids)
     await asyncio.sleep(size.rest_seconds)
     used, beats = meter.seconds(), size.hosts * size.rest_seconds / limits.HEARTBEAT_SECONDS
@@ -88,7 +88,7 @@ async def _costs(stage: Stage, size: Size, figures: Figures) -> None:
 
 
 async def _claiming(stage: Stage, pause: float) -> dict[str, float]:
-    """Each process's CPU for one more path claim, with a pause after it in which every host is told."""
+    """Measure each process's CPU for one more path claim, with a pause after it in which every host is told."""
     async with await stage.sessions.start("a", "claimant") as claimant:
         await claimant.claim([f"path:held/{n}/**" for n in range(_CLAIMS)])
         await asyncio.sleep(pause)

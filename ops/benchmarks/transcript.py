@@ -44,7 +44,7 @@ async def measure(size: Size, figures: Figures) -> None:
 
 
 def _fill(path: Path, session: str, size: int) -> None:
-    """With records of 1 to 8 KiB, all of a kind that the model receives."""
+    """Fill a transcript with records of 1 to 8 KiB, all of a kind that the model receives."""
     with path.open("w") as file:
         for number, text in enumerate(bodies.endless()):
             size -= file.write(json.dumps({"session": session, "role": "tool", "text": text * (1 + number % 8)}) + "\n")

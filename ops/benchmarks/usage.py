@@ -9,7 +9,7 @@ import psutil
 
 
 def cpu_seconds(pid: int) -> float:
-    """With its threads and its children, since Postgres works in one process for each connection."""
+    """Return a process's CPU time with its children's, since Postgres has a process for each connection."""
     process = psutil.Process(pid)
     ended = process.cpu_times()
     total = _own_seconds(pid) + ended.children_user + ended.children_system
@@ -24,12 +24,12 @@ def _own_seconds(pid: int) -> float:
 
 
 def megabytes(pid: int, field: Literal["VmRSS", "VmHWM"] = "VmRSS") -> float:
-    """Resident now, or at its peak."""
+    """Return a process's resident memory: now, or at its peak."""
     return _count(pid, "status", field) * 1024 / 1e6
 
 
 def bytes_read(pid: int) -> int:
-    """From any file, whether or not the kernel had it cached."""
+    """Count the bytes that it has read from any file, whether or not the kernel had it cached."""
     return _count(pid, "io", "rchar")
 
 
@@ -38,7 +38,7 @@ def _count(pid: int, file: str, field: str) -> int:
 
 
 class Meter:
-    """CPU time from now on, of this process and of others."""
+    """Measures CPU time from now on, of this process and of others."""
 
     def __init__(self, pids: dict[str, int]) -> None:
         self._pids = pids

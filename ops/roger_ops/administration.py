@@ -1,4 +1,4 @@
-"""What `roger host` and `roger token` share. They go to the database itself, so they need no credential."""
+"""Runs the actions of `roger host` and `roger token`. They go to the database itself, so they need no credential."""
 
 import asyncio
 from argparse import ArgumentTypeError, Namespace
@@ -58,7 +58,7 @@ def run(parser: Group, actions: dict[str, Action], argv: list[str]) -> int:
     else:
         terminal.say(*output.lines)
     if not args.json:
-        terminal.aside(*output.advice)
+        terminal.say_to_stderr(*output.advice)
     return 0
 
 
@@ -76,7 +76,7 @@ def seconds(text: str) -> float:
     return parsed
 
 
-def reach(url: str) -> list[str]:
+def loopback_warning(url: str) -> list[str]:
     if not is_loopback(urlsplit(url).hostname or ""):
         return []
     return [f"It names {url}, so it works on this machine only. For others: roger up --public-url https://NAME"]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from roger_contract import config, wire
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, HostSettings
-from roger_ops import drafts
+from roger_ops import atomic_files
 
 S = TypeVar("S", CoordinatorSettings, HostSettings)
 
@@ -17,7 +17,7 @@ _PATHS = ("stateDir", "caFile", "certFile", "keyFile")
 
 
 def default_state_dir() -> str:
-    """Postgres will not run as root, and the user that it runs as cannot enter /root."""
+    """Return the default state folder. Root's is outside /root, which the user that Postgres runs as cannot enter."""
     if base := os.environ.get("XDG_STATE_HOME"):
         return os.path.join(base, "roger-wilco")
     home = os.path.expanduser("~")
@@ -27,13 +27,13 @@ def default_state_dir() -> str:
 
 
 def default_coordinator_path() -> str:
-    """Beside the host's config, which is where `roger up` puts it."""
+    """Return the path of the coordinator's config: beside the host's, which is where `roger up` puts it."""
     beside = os.path.join(os.path.dirname(config.host_config_path(os.environ)), COORDINATOR_FILE)
     return os.path.expanduser(os.environ.get("ROGER_WILCO_COORDINATOR_CONFIG") or beside)
 
 
 def coordinator(path: str | None, **flags: str | None) -> CoordinatorSettings:
-    """With no config at all, the defaults will do."""
+    """Load the coordinator's settings. With no config at all, the defaults will do."""
     chosen = path or default_coordinator_path()
     is_optional = not (path or os.environ.get("ROGER_WILCO_COORDINATOR_CONFIG") or os.path.exists(chosen))
     stored = {} if is_optional else read(chosen)
@@ -41,7 +41,7 @@ def coordinator(path: str | None, **flags: str | None) -> CoordinatorSettings:
 
 
 def host(path: str | None, **flags: str | None) -> HostSettings:
-    """Variables alone will do, as in a container."""
+    """Load a host's settings. Variables alone will do, as in a container."""
     chosen = path or config.host_config_path(os.environ)
     is_optional = not (path or os.path.exists(chosen)) and "ROGER_WILCO_CREDENTIAL" in os.environ
     return _settings(HostSettings, {}, {} if is_optional else read(chosen), chosen, flags)
@@ -61,17 +61,17 @@ def write(path: str, values: dict[str, Any]) -> None:
 
 
 def write_ca(config_path: str, pem: str) -> str:
-    """Beside a host's config, and named after it. Returns the path."""
+    """Write the CA's certificate beside a host's config, named after it, and return the path."""
     _write(path := os.path.splitext(os.path.realpath(os.path.expanduser(config_path)))[0] + ".ca.pem", pem)
     return path
 
 
 def _write(path: str, text: str) -> None:
-    """All or nothing, and readable by its owner alone."""
+    """Write a file atomically, readable by its owner alone."""
     path = os.path.realpath(os.path.expanduser(path))
-    with drafts.explained(path):
+    with atomic_files.errors_explained(path):
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    with drafts.published(path, 0o600) as file:
+    with atomic_files.writing(path, 0o600) as file:
         file.write(text.encode())
 
 

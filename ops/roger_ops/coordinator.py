@@ -1,4 +1,4 @@
-"""`roger coordinator`"""
+"""`roger coordinator`: runs the coordinator, and its private Postgres if it has one."""
 
 import logging
 from collections.abc import AsyncIterator

@@ -19,7 +19,7 @@ from roger_ops.postgres import cluster
 from roger_wilco import Client
 from roger_wilco.commands.arguments import Parser
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 _MEANINGS = {
     "accepted": "Postgres has committed it",
     "received": "the server's daemon has committed it to SQLite",
@@ -75,14 +75,14 @@ def _one_message(planner: Agent, builder: Agent) -> None:
     _step("The planner, on the laptop, sends to the builder, on the server")
     sent = planner.client.send("builder", "Please rewrite the tokenizer.")
     _show(sent.id, sent.state)
-    _reach(planner, sent.id, "received")
+    _await_state(planner, sent.id, "received")
     mail = builder.client.receive()
     _step("The builder is shown it, but has not saved it. That is not delivery")
     console.print(f"  [dim]{escape(mail.offers[0].line)}[/]")
     _show(sent.id, planner.client.status(sent.id).state)
     _step("The builder's harness writes it to the transcript")
     builder.save(mail.text)
-    _reach(planner, sent.id, "delivered")
+    _await_state(planner, sent.id, "delivered")
 
 
 def _a_crash(fleet: LocalFleet, planner: Agent, builder: Agent) -> None:
@@ -95,18 +95,18 @@ def _a_crash(fleet: LocalFleet, planner: Agent, builder: Agent) -> None:
     _step("The daemon starts again")
     fleet.start("server")
     for message_id in sent:
-        _reach(planner, message_id, "received")
+        _await_state(planner, message_id, "received")
     mail = builder.client.receive()
     _step("They arrive once each, in order: " + " ".join(json.loads(offer.line)["body"] for offer in mail.offers))
     if [offer.id for offer in mail.offers] != sent:
         raise RogerError("internal", "The mail did not arrive once each and in order.")
     builder.save(mail.text)
     for message_id in sent:
-        _reach(planner, message_id, "delivered")
+        _await_state(planner, message_id, "delivered")
 
 
-def _reach(sender: Agent, message_id: str, state: str) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def _await_state(sender: Agent, message_id: str, state: str) -> None:
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while (found := sender.client.status(message_id).state) != state:
         if time.monotonic() > deadline:
             raise RogerError("internal", f"{message_id} is still {found}, and not {state}.")

@@ -1,4 +1,4 @@
-"""Letting a machine in: by what URL it reaches the coordinator, which CA it trusts, and with what secret."""
+"""Admits a machine: by what URL it reaches the coordinator, which CA it trusts, and with what secret."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from roger_ops import configs
 
 
 def local_url(settings: CoordinatorSettings) -> str | None:
-    """Plain HTTP is served on loopback whatever the settings for TLS, if it listens there at all."""
+    """Return the coordinator's URL on loopback, if it listens there. That is plain HTTP, whatever its TLS settings."""
     host, port = split_listen(settings.listen)
     if not is_loopback(host := tls.WILDCARDS.get(host, host)):
         return None
@@ -53,7 +53,7 @@ async def code(tx: Tx, settings: CoordinatorSettings, kind: str, name: str, url:
 
 
 async def enrol(tx: Tx, name: str, url: str, path: str | None, ca: str | None = None) -> dict[str, Any]:
-    """The file is written before the commit, so that no credential exists that nobody has."""
+    """Add a host, and return its config. That is written before the commit, so no credential exists that nobody has."""
     kept = config_of(name, path) if path and os.path.exists(path) and os.path.getsize(path) else {}
     values = {"stateDir": f"{name}.state", **kept, "coordinatorUrl": url, "hostId": name, "namespace": tx.namespace}
     wire.parse(HostSettings, values | {"credential": "unchecked"})
@@ -69,7 +69,7 @@ async def enrol(tx: Tx, name: str, url: str, path: str | None, ca: str | None = 
 
 
 async def second_credential(tx: Tx, name: str) -> str:
-    """The earlier ones stay valid until this one is confirmed."""
+    """Give a host another credential. The earlier ones stay valid until this one is confirmed."""
     await hosts.require_active(tx, name)
     await invitations.withdraw(tx, name)
     await hosts.grant(tx, name, credential := trust.new_credential())

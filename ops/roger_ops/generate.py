@@ -1,4 +1,4 @@
-"""`make generate`: the files that follow from the contract. A test fails if they drift from it."""
+"""`make generate`: writes the files that follow from the contract. A test fails if they drift from it."""
 
 import dataclasses
 import json
@@ -46,7 +46,7 @@ def files() -> dict[Path, str]:
 
 
 def _tool(tool: Tool) -> dict[str, Any]:
-    """In the form of MCP's `tools/list`, and plain enough for every model's API."""
+    """Describe a tool as MCP's `tools/list` does, plainly enough for every model's API."""
     known = {field["name"]: field for operation in tool.actions.values() for field in _fields(operation)}
     properties = {"action": {"type": "string", "enum": list(tool.actions)}} if len(tool.actions) > 1 else {}
     for name, description in tool.fields.items():

@@ -1,4 +1,4 @@
-"""`roger hostd`"""
+"""`roger hostd`: runs this host's daemon."""
 
 import logging
 from collections.abc import AsyncIterator

@@ -1,4 +1,4 @@
-"""`roger host invite|add|rotate|revoke|list|ca`"""
+"""`roger host`: admits hosts to the fleet, and replaces or withdraws their credentials."""
 
 import os
 from argparse import Namespace
@@ -63,7 +63,7 @@ async def _invite(db: Database, settings: CoordinatorSettings, args: Namespace, 
 
     made = await db.transact(invite)
     advice = f"On {args.name}, within {durations.rough(args.ttl)}, run `roger join` with this code. It works once."
-    return Output(made, [made["code"]], [advice, *administration.reach(url)])
+    return Output(made, [made["code"]], [advice, *administration.loopback_warning(url)])
 
 
 async def _add(db: Database, settings: CoordinatorSettings, args: Namespace) -> Output:

@@ -1,4 +1,4 @@
-"""`roger join`: from an invitation to a host's config, and proof that it works."""
+"""`roger join`: exchanges an invitation for a host's config, and checks that it works."""
 
 import asyncio
 import os
@@ -34,27 +34,27 @@ def build_parser() -> Parser:
 def main(argv: list[str]) -> int:
     with trust.secrets_hidden():
         args = build_parser().parse_args(argv)
-        code = trust.read_code(trust.INVITATION, _piped() if args.code == "-" else args.code)
+        code = trust.read_code(trust.INVITATION, _read_code() if args.code == "-" else args.code)
         path = os.path.abspath(os.path.expanduser(args.config or config.host_config_path(os.environ)))
         is_rotation = os.path.exists(path) and os.path.getsize(path) > 0
-        values = _present(code, path) if is_rotation else _fresh(code, path)
+        values = _existing_config(code, path) if is_rotation else _new_config(code, path)
         if args.ca_file:
             values["caFile"] = os.path.abspath(os.path.expanduser(args.ca_file))
         joined = asyncio.run(_join(code, path, values))
-    installed, news = _install_service(path) if args.service else ({}, [])
+    installed, service_lines = _install_service(path) if args.service else ({}, [])
     if args.json:
         result = {"hostId": joined.host_id, "namespace": joined.namespace, "url": code.url, "config": path}
         terminal.say_json(result | installed)
     elif is_rotation:
         terminal.say(f"{joined.host_id} has a new credential in {path}. A running daemon takes it up by itself.")
-        terminal.say(*news)
+        terminal.say(*service_lines)
     else:
-        terminal.say(*news, *_welcome(joined, code.url, path, is_running=args.service))
+        terminal.say(*service_lines, *_welcome(joined, code.url, path, is_running=args.service))
     return 0
 
 
-def _piped() -> str:
-    """All of it, since a mail may have wrapped the code. At a terminal, Enter ends it."""
+def _read_code() -> str:
+    """Read all of standard input, since a mail may have wrapped the code. At a terminal, Enter ends it."""
     raw = sys.stdin.buffer.readline() if sys.stdin.isatty() else sys.stdin.buffer.read(_LONGEST_CODE)
     return raw.decode("utf-8-sig", errors="replace")
 
@@ -67,13 +67,13 @@ def _install_service(path: str) -> tuple[dict[str, str], list[str]]:
         raise RogerError(error.code, message) from None
 
 
-def _fresh(code: Code, path: str) -> dict[str, Any]:
+def _new_config(code: Code, path: str) -> dict[str, Any]:
     folder = configs.default_state_dir() if path == config.host_config_path({}) else os.path.dirname(path)
     state_dir = os.path.join(folder, f"{code.name}.joined.state")  # `roger up` may use the same name for its own
     return {"coordinatorUrl": code.url, "hostId": code.name, "stateDir": state_dir}
 
 
-def _present(code: Code, path: str) -> dict[str, Any]:
+def _existing_config(code: Code, path: str) -> dict[str, Any]:
     values = configs.read(path)
     if (values.get("hostId"), str(values.get("coordinatorUrl")).rstrip("/")) != (code.name, code.url):
         raise RogerError(
@@ -109,7 +109,7 @@ async def _join(code: Code, path: str, values: dict[str, Any]) -> Joined:
 
 
 def _require_writable(folder: str) -> None:
-    """Found out later, it would have cost the code."""
+    """Fail if the config cannot be written, before the code is used up."""
     try:
         os.makedirs(folder, mode=0o700, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -118,7 +118,7 @@ def _require_writable(folder: str) -> None:
 
 
 async def _check(settings: HostSettings) -> None:
-    """As a daemon will use it: a request, and a stream."""
+    """Try the link as a daemon will use it: with a request, and a stream."""
     async with open_link(settings) as connected:
         await connected.call(trust.CONFIRM, Nothing())
         await connected.probe()

@@ -1,4 +1,4 @@
-"""What the long-running commands share: signals, a bounded stop, and the coordinator's database."""
+"""Runs a long-running command: its signals, its bounded stop, and the coordinator's database."""
 
 import asyncio
 import gc
@@ -47,7 +47,7 @@ def run(start: Start) -> int:
 
 
 def _raise_descriptor_limit() -> None:
-    """A shell's is 1024, or 256 on macOS, which also refuses more than 10240 whatever its hard limit says."""
+    """Allow more open files than a shell's 1024, or 256. macOS refuses over 10240, whatever its hard limit says."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     for wanted in (10240, 4 * limits.CONNECTIONS):
         if soft != resource.RLIM_INFINITY and soft < wanted:
@@ -88,13 +88,13 @@ async def _serve(start: Start, notifier: Notifier) -> None:
 
 
 def _collect_garbage() -> None:
-    """Or closed connections would pile up for days in a quiet process."""
+    """Collect garbage, now and at intervals, or closed connections would pile up for days in a quiet process."""
     gc.collect()
     asyncio.get_running_loop().call_later(limits.HEARTBEAT_SECONDS, _collect_garbage)
 
 
 def _exit_soon() -> None:
-    """Whatever holds up a clean stop. It is as safe as SIGKILL, and a private Postgres then stops by itself."""
+    """Exit in a few seconds, whatever holds up a clean stop. That is safe, and a private Postgres stops by itself."""
     # Two timers, because the log may be the very thing that is stuck.
     for timer in (
         threading.Timer(_STOP_SECONDS - 0.1, log.warning, ["a clean stop is taking too long; exiting now"]),

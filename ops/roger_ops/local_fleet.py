@@ -19,7 +19,7 @@ _START_SECONDS = 300  # the first start may fetch Postgres
 
 
 def free_port() -> int:
-    """It is left in TIME_WAIT, so for a minute the kernel gives it only to a server that asks for it by number."""
+    """Reserve a port. It is left in TIME_WAIT, so for a minute only a server that asks for it by number gets it."""
     with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
         probe.accept()[0].close()
         return int(probe.getsockname()[1])
@@ -60,7 +60,7 @@ class LocalFleet:
         self.roger("host", "add", name, "--config", self.config(COORDINATOR), "--write", self.config(name))
 
     def start(self, *names: str) -> None:
-        """Returns once each of them answers."""
+        """Start the coordinator or hosts of these names, and wait until each answers."""
         for name in names:
             program = "coordinator" if name == COORDINATOR else "hostd"
             with (self.folder / f"{name}.log").open("ab") as log:

@@ -46,7 +46,7 @@ def configure() -> None:
 
 
 def on_loop_error(_loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """asyncio's own handler shows the task's result and the callback's arguments."""
+    """Log an error of the event loop, without the results and arguments that asyncio's own handler would show."""
     log.error("%s", re.split(r"[(<\n]", context["message"])[0].strip(), exc_info=context.get("exception"))
 
 

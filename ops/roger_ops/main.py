@@ -21,7 +21,7 @@ def main() -> int:
         # Or the interpreter would fail once more, flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
-            terminal.aside(f"roger: {error}")
+            terminal.say_to_stderr(f"roger: {error}")
         return 1
 
 

@@ -1,4 +1,4 @@
-"""`roger token add|rotate|revoke|list`"""
+"""`roger token`: makes, replaces and withdraws send-only credentials."""
 
 from argparse import Namespace
 
@@ -52,7 +52,9 @@ async def _add(db: Database, settings: CoordinatorSettings, args: Namespace, gra
     advice = ["Set ROGER_WILCO_TOKEN to this where `roger send` runs. It is not shown again."]
     if grace is not None:
         advice.append(f"The old one stops working in {durations.rough(grace)}.")
-    return Output({"name": args.name, "token": token, "url": url}, [token], advice + administration.reach(url))
+    return Output(
+        {"name": args.name, "token": token, "url": url}, [token], advice + administration.loopback_warning(url)
+    )
 
 
 async def _rotate(db: Database, settings: CoordinatorSettings, args: Namespace) -> Output:

@@ -43,7 +43,7 @@ def main(argv: list[str]) -> int:
     if not os.path.exists(coordinator_path):
         configs.write(coordinator_path, {"namespace": "fleet", "listen": "127.0.0.1:7073", "stateDir": "."})
     if args.public_url:
-        _grow(coordinator_path, args.public_url, args.port)
+        _serve_publicly(coordinator_path, args.public_url, args.port)
     settings = configs.coordinator(coordinator_path)
     tls.check(settings)
     if args.port is not None:
@@ -83,8 +83,8 @@ def main(argv: list[str]) -> int:
         return lifetime.run(start)
 
 
-def _grow(path: str, public_url: str, port: int | None) -> None:
-    """With a private CA, unless the config says otherwise. Behind a proxy, only the URL changes."""
+def _serve_publicly(path: str, public_url: str, port: int | None) -> None:
+    """Set the config to serve other machines: with a private CA unless it has a certificate or is behind a proxy."""
     if not public_url.strip().lower().startswith("https://"):
         raise wire.invalid("--public-url: write a URL that starts with https://, such as https://roger.example.com.")
     url, settings = urlsplit(enrolment.checked_url(public_url, "--public-url")), configs.coordinator(path)
@@ -102,7 +102,7 @@ def _grow(path: str, public_url: str, port: int | None) -> None:
 
 
 async def _ensure_host(tx: Tx, settings: CoordinatorSettings, path: str) -> None:
-    """It stays on loopback, so that it depends on no name, network or certificate."""
+    """Enrol this machine as a host, or update its config. It uses loopback, to need no name, network or certificate."""
     url = enrolment.local_url(settings) or enrolment.url_of(settings)
     ca, stored = await enrolment.ca_for(tx, settings, url), configs.read(path) if os.path.exists(path) else {}
     name = stored.get("hostId") or re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname().partition(".")[0]).strip("-")[:63]
@@ -125,7 +125,7 @@ async def _ensure_host(tx: Tx, settings: CoordinatorSettings, path: str) -> None
 
 
 def _make_default(coordinator_path: str, host_path: str) -> None:
-    """So that commands need no variable. A config that is already there stays, and gets no other fleet's beside it."""
+    """Link the configs into their default place, so that commands need no variable, unless another fleet's is there."""
     default = config.host_config_path({})
     if os.path.exists(default) and os.path.realpath(default) != os.path.realpath(host_path):
         return

@@ -1,4 +1,4 @@
-"""What the code makes of each test vector in contract/vectors.
+"""Computes the outputs of the test vectors in contract/vectors.
 
 To add a case, write its input there. `make generate` fills in the outputs that are missing, and never changes
 one that is there: most were written by hand, and other implementations rely on them all.
@@ -25,7 +25,7 @@ def outputs(kind: str, case: Case) -> Case:
 
 
 def completed(path: Path) -> str:
-    """The file's text, with one case a line. It is ASCII, which no editor normalises."""
+    """Return the file with its missing outputs filled in, one case a line. It is ASCII, which no editor normalises."""
     sections = []
     for kind, value in json.loads(path.read_bytes()).items():
         rows = value if kind == "about" else [case | outputs(kind, case) | case for case in value]

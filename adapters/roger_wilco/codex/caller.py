@@ -23,7 +23,7 @@ class Caller(callers.Caller):
         if session != thread and (refusal := subagents.refusal(tool, arguments)):
             raise RogerError("illegal_move", refusal)
         if known := Slate(self.config, os.getppid(), session).read():
-            return channel.without_news(known["hello"])
+            return channel.hello_for_reconnect(known["hello"])
         # The user has not trusted the hooks yet. The tools work all the same, and mail is fetched.
         transcript = {"format": "codex", "path": harnesses.KNOWN["codex"].transcripts()}
         return {"session": session, "harness": "codex", "transcript": transcript, "cwd": environment.launch()["cwd"]}

@@ -1,4 +1,4 @@
-"""A command's parser, built from its operation's fields."""
+"""Builds a command's parser from its operation's fields."""
 
 from __future__ import annotations
 
@@ -63,11 +63,11 @@ class Parser(argparse.ArgumentParser):
         raise RogerError("validation_failed", f"{message[:300]}. {advice}")
 
     def name_of(self, field: str) -> str | None:
-        """What the command line calls a field of the request."""
+        """Return what the command line calls a field of the request."""
         return next((str((*a.option_strings, a.metavar or field)[0]) for a in self._actions if a.dest == field), None)
 
     def synopsis(self) -> str:
-        """argparse's own lists every option, which buries the arguments."""
+        """Return a short usage line. argparse's own lists every option, which buries the arguments."""
         words = [
             _SHAPES.get(str(action.nargs), "{}").format(action.metavar or "|".join(action.choices or ()))
             for action in self._actions
@@ -105,7 +105,7 @@ class Group(Parser):
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """What a slip of the finger was meant to be. Dashes are not compared, since all flags share them."""
+    """Return the known word that a typo is closest to. Dashes are not compared, since all flags share them."""
     from difflib import get_close_matches
 
     bare = {name.lstrip("-"): name for name in known}
@@ -161,7 +161,10 @@ def add_identity(parser: Parser) -> None:
 
 
 def parse(parser: Parser, argv: list[str]) -> argparse.Namespace:
-    """Options may stand anywhere, a bare --wait means a default time, and after -- all is taken as written."""
+    """Parse a command line, with options anywhere in it.
+
+    A bare --wait means a default time, and all that follows -- is taken as written.
+    """
     cut = argv.index("--") if "--" in argv else len(argv)
     options = list(argv[:cut])
     for index, word in enumerate(options):
@@ -200,7 +203,7 @@ def _json(text: str) -> object:
 
 
 def _standard_input() -> str:
-    """As bytes, because text mode would turn CRLF into LF."""
+    """Read a body from standard input. It is read as bytes, because text mode would turn CRLF into LF."""
     raw = sys.stdin.buffer.read(limits.BODY_BYTES + 1) if sys.stdin else b""
     if len(raw) > limits.BODY_BYTES:
         message = f"body: over {limits.BODY_BYTES} bytes. Send a path, a commit or a URL instead."

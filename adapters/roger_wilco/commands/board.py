@@ -1,4 +1,4 @@
-"""board: once, live in the terminal, or in a browser."""
+"""`roger board`: shows the board once, live in the terminal, or in a browser."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class Board(Command):
             raise _Resized
 
     def _follow(self, params: Json) -> None:
-        before, trouble = self._board["version"], None
+        before, problem = self._board["version"], None
         try:
             try:
                 self._waiting = True
@@ -75,12 +75,12 @@ class Board(Command):
         except RogerError as error:
             if not error.transient:
                 raise
-            trouble = f"Out of date. {error.message}"
+            problem = f"Out of date. {error.message}"
         if self._on_screen or self._board["version"] != before:
-            self._draw(trouble)
-        time.sleep(1 if trouble else _PAUSE_SECONDS)
+            self._draw(problem)
+        time.sleep(1 if problem else _PAUSE_SECONDS)
 
-    def _draw(self, trouble: str | None) -> None:
+    def _draw(self, problem: str | None) -> None:
         self._is_resized = False
         if not self._on_screen:
             self.show("board", self._board)
@@ -91,5 +91,5 @@ class Board(Command):
         lines = sessions.board(self._board)
         if len(lines) > rows - 2:
             lines[rows - 3 :] = [f"… and {len(lines) - rows + 3} more lines"]
-        status = terminal.clip(terminal.safe(trouble or "Live. Ctrl-C ends it."), columns)
+        status = terminal.clip(terminal.safe(problem or "Live. Ctrl-C ends it."), columns)
         terminal.write("\x1b[H" + "".join(f"\x1b[2K{line}\n" for line in [*lines, ""]) + f"\x1b[J{status}")

@@ -1,4 +1,4 @@
-"""`roger chat`: a room, live, for a person."""
+"""`roger chat`: lets a person follow a room live, and post in it."""
 
 import re
 import sys
@@ -80,17 +80,17 @@ class _View:
         self._next = self._show(channel.call("room_history", where))
 
     def follow(self) -> None:
-        trouble = None
+        problem = None
         while True:
             try:
                 page = self._channel.call("room_history", self._where | {"after": self._next, "wait": limits.HOUR})
             except RogerError as error:
-                if error.message != trouble:
+                if error.message != problem:
                     _say(safe(f"! {error.message} Reconnecting."))
-                trouble = error.message
+                problem = error.message
                 time.sleep(1)
             else:
-                self._next, trouble = self._show(page), None
+                self._next, problem = self._show(page), None
 
     def _show(self, page: Json) -> int:
         for post in page["messages"]:

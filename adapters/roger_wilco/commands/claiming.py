@@ -1,4 +1,4 @@
-"""claim, which with --check only looks."""
+"""`roger claim`, which with --check only looks for conflicts."""
 
 from __future__ import annotations
 

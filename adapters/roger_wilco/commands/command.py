@@ -1,4 +1,4 @@
-"""What most commands are: one operation, with its fields as arguments and its result on standard output."""
+"""The base classes of the session commands."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Command:
-    """Subclasses add options in `extend`, and do more than one call in `perform`."""
+    """Calls one operation, with its fields as arguments, and prints the result.
+
+    Subclasses add options in `extend`, and make more than one call in `perform`.
+    """
 
     channel: Channel
     args: Namespace
@@ -74,8 +77,8 @@ class Command:
 
             terminal.say(*results.lines(operation, names.in_place_of_addresses(self.channel, result)))
 
-    def show_exactly(self, *messages: Json | None) -> None:
-        """For an agent with a transcript: in this form, having read a message is evidence of it."""
+    def show_envelopes(self, *messages: Json | None) -> None:
+        """Print the exact envelopes for an agent with a transcript, where they are evidence of delivery."""
         lines = [m["envelope"] for m in messages if m and m["state"] != "delivered"]
         if lines and not self.args.json and self.channel.call("address")["evidence"] == "transcript":
             terminal.say(*lines)

@@ -1,4 +1,4 @@
-"""doorbell, which finds the agent that ran it, and registers that agent's pane."""
+"""`roger doorbell`: finds the agent that ran it, and registers that agent's pane."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ class Doorbell(Command):
         if self.args.status and params:
             raise RogerError("validation_failed", "--status changes nothing, so it goes with no other option.")
         if not (self.args.status or self.args.off):
-            pane = _pane()
-            params |= {"pane": pane, "pid": params.get("pid") or _agent(environment.PANES[pane["terminal"]])}
+            pane = _own_pane()
+            params |= {"pane": pane, "pid": params.get("pid") or _agent_pid(environment.PANES[pane["terminal"]])}
             if "pane" in self.channel.hello:  # it has no identity, so the daemon gives the agent a session
                 self.channel.hello |= {"pane": pane, "pid": params["pid"], "person": False}
         return super().perform(params)
@@ -36,10 +36,10 @@ class Doorbell(Command):
         if self.args.json:
             terminal.say_json(result)
         else:
-            terminal.say(*map(terminal.safe, _account(result)))
+            terminal.say(*map(terminal.safe, _describe(result)))
 
 
-def _account(state: Json) -> list[str]:
+def _describe(state: Json) -> list[str]:
     who = state.get("alias") or state.get("address") or "This session"
     if "pane" not in state:
         return [f"{who} has no doorbell."]
@@ -52,7 +52,7 @@ def _account(state: Json) -> list[str]:
     ]
 
 
-def _pane() -> Json:
+def _own_pane() -> Json:
     from shutil import which
 
     if not (pane := environment.pane()):
@@ -62,15 +62,15 @@ def _pane() -> Json:
     return pane | {"program": program and os.path.abspath(program)}
 
 
-def _agent(variable: str) -> int:
-    """The outermost program of the job that this command is part of. What it runs its tools with comes and goes."""
+def _agent_pid(variable: str) -> int:
+    """Find the agent: the outermost program of this command's job, since the shells for its tools come and go."""
     import psutil
 
     from roger_contract import shells
 
     job: list[tuple[int, list[str]]] = []
     try:
-        for process in _in_pane(psutil.Process(), variable):
+        for process in _ancestors_in_pane(psutil.Process(), variable):
             if shells.is_bare(argv := process.cmdline()) and os.getpgid(process.pid) == process.pid:
                 break  # the shell that a person types into
             job.insert(0, (process.pid, argv))
@@ -84,8 +84,8 @@ def _agent(variable: str) -> int:
     return (programs or scripts)[0]
 
 
-def _in_pane(command: Process, variable: str) -> list[Process]:
-    """Its ancestors on the pane's terminal, nearest first. An agent may give its tools another terminal, or none."""
+def _ancestors_in_pane(command: Process, variable: str) -> list[Process]:
+    """List the ancestors on the pane's terminal, nearest first. An agent may give its tools another, or none."""
     import psutil
 
     found: list[tuple[Process, str | None]] = []

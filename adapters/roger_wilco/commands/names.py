@@ -1,4 +1,4 @@
-"""On the wire a recipient is an address. People know it by the name that the board shows."""
+"""Replaces the wire's addresses with the names that the board shows, which people know."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Channel, Json
 
-_MOST = 50  # each is a call, and a broadcast may have thousands of recipients
+_MAX_LOOKUPS = 50  # each is a call, and a broadcast may have thousands of recipients
 
 
 def of(session: Json) -> str:
@@ -16,20 +16,20 @@ def of(session: Json) -> str:
 
 
 def in_place_of_addresses(channel: Channel, result: Json) -> Json:
-    """In messages and statuses. The answer to a send is left alone, so that it costs no second call."""
+    """Put names in messages and statuses. The answer to a send is left alone, so that it costs no second call."""
     if result.get("offline") or not result.keys() & {"messages", "deliveries", "fromAddress"}:
         return result
-    wholes = result.get("messages", [result])
-    parts = [p for w in wholes for p in (w, w.get("answer"), w.get("task"), *w.get("deliveries", [])) if p]
+    messages = result.get("messages", [result])
+    parts = [p for w in messages for p in (w, w.get("answer"), w.get("task"), *w.get("deliveries", [])) if p]
     places = [(part, key) for part in parts for key in ("to", "owner") if ":" in part.get(key, "")]
-    known = _look_up(channel, list(dict.fromkeys(part[key] for part, key in places))[:_MOST])
+    known = _look_up(channel, list(dict.fromkeys(part[key] for part, key in places))[:_MAX_LOOKUPS])
     for part, key in places:
         part[key] = known.get(part[key], part[key])
     return result
 
 
 def _look_up(channel: Channel, addresses: list[str]) -> dict[str, str]:
-    """By the address that answers: a cleared session's name now belongs to its heir."""
+    """Map addresses to names, by the address in each answer: a cleared session's name belongs to its successor."""
     found = []
     for address in addresses:
         try:

@@ -1,4 +1,4 @@
-"""receive, serve and read. Standard output has only envelopes or parts, so that a transcript holds them exactly."""
+"""`roger receive`, `serve` and `read`. They print only envelopes or parts, so that a transcript holds them exactly."""
 
 from __future__ import annotations
 
@@ -34,11 +34,13 @@ class Receive(Command):
         return int(chosen) if chosen.isdecimal() else harness.shell_budget if harness else None
 
     def print(self, mail: Json) -> None:
-        terminal.aside(*mail["notes"])
-        terminal.aside(*filter(None, (captions.caption(o["id"], o["age"], o.get("guidance")) for o in mail["offers"])))
+        terminal.say_to_stderr(*mail["notes"])
+        terminal.say_to_stderr(
+            *filter(None, (captions.caption(o["id"], o["age"], o.get("guidance")) for o in mail["offers"]))
+        )
         terminal.say(*(offer["line"] for offer in mail["offers"]))
         if mail["more"] and type(self) is Receive:
-            terminal.aside("More mail is waiting: run `roger receive` again.")
+            terminal.say_to_stderr("More mail is waiting: run `roger receive` again.")
 
 
 class Serve(Receive):
@@ -56,7 +58,7 @@ class Serve(Receive):
             except RogerError as error:
                 if not error.transient:
                     raise
-                terminal.aside(f"roger: {error.message} Reconnecting.")
+                terminal.say_to_stderr(f"roger: {error.message} Reconnecting.")
             if not self._reconnect():
                 return 0
 
@@ -86,7 +88,10 @@ class Serve(Receive):
         return False
 
     def _is_orphaned(self) -> bool:
-        """It would keep a dead session on the board. Under nohup, outliving its parent is the point."""
+        """Whether its reader has gone, or its parent has, other than under nohup.
+
+        An orphan would keep a dead session on the board.
+        """
         output = select.poll()
         output.register(sys.stdout, select.POLLERR | select.POLLHUP)
         left_behind = os.getppid() != self._parent and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN

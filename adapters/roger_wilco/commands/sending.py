@@ -1,4 +1,4 @@
-"""send, reply and wait."""
+"""`roger send`, `reply` and `wait`."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ class Wait(Command):
         parser.add_argument("--all", dest="any", action="store_false", default=None, help="Wait for all: the default.")
 
     def perform(self, params: Json) -> int:
-        return self.conclude(self.channel.call("wait", {"timeout": DEFAULT_WAIT} | params))
+        return self.finish(self.channel.call("wait", {"timeout": DEFAULT_WAIT} | params))
 
-    def conclude(self, waited: Json, as_json: Json | None = None) -> int:
+    def finish(self, waited: Json, as_json: Json | None = None) -> int:
         self.show("wait", as_json if as_json and self.args.json else waited)
-        self.show_exactly(waited.get("question"), *(status.get("answer") for status in waited["messages"]))
+        self.show_envelopes(waited.get("question"), *(status.get("answer") for status in waited["messages"]))
         lost = any(status["state"] in _FAILED and "answer" not in status for status in waited["messages"])
         return int(waited["outcome"] == "timeout" or lost)
 
@@ -51,4 +51,4 @@ class Send(Wait):
             message = f"{sent['id']} is {sent['state']}, so don't send it again; but waiting failed. {error}"
             raise RogerError(error.code, message, {"id": sent["id"]}) from None
         rest = {key: value for key, value in waited.items() if key != "messages"}
-        return self.conclude(waited, sent | waited["messages"][0] | rest)
+        return self.finish(waited, sent | waited["messages"][0] | rest)

@@ -15,17 +15,17 @@ _NARROWEST = 16
 
 
 def safe(text: object) -> str:
-    """One line, with no escape sequence in it."""
+    """Return the text as one line, with its control characters spelt out."""
     return str(text).translate(_VISIBLE)
 
 
 def quoted(body: str) -> list[str]:
-    """Marked, so that no line of it can pass for ours, or for an envelope."""
+    """Return a body's lines, marked so that none can pass for ours, or for an envelope."""
     return ["  > " + safe(line.removesuffix("\r").expandtabs(4)) for line in body.removesuffix("\n").split("\n")]
 
 
 def size() -> tuple[int, int]:
-    """Columns and rows. Output that goes to a program is never cut."""
+    """Return the terminal's columns and rows. Output that goes to a program is never cut."""
     try:
         columns, rows = os.get_terminal_size(sys.stdout.fileno())
     except (OSError, ValueError):
@@ -50,8 +50,11 @@ def clip(text: str, columns: int) -> str:
     return text + "…"
 
 
-def table(header: list[str], rows: list[list[object]], spare: tuple[str, ...] = ()) -> list[str]:
-    """Empty columns are left out. To fit a terminal, free text is cut, and then `spare` columns go, in that order."""
+def table(header: list[str], rows: list[list[object]], optional: tuple[str, ...] = ()) -> list[str]:
+    """Lay out a table, without its empty columns.
+
+    To fit a terminal, free text is cut, and then the `optional` columns go, in their order.
+    """
     cells = [header, *([safe("" if cell is None else cell) for cell in row] for row in rows)]
     wanted = {i: max(width(row[i]) for row in cells) for i in range(len(header)) if any(row[i] for row in cells[1:])}
     columns = size()[0]
@@ -60,12 +63,12 @@ def table(header: list[str], rows: list[list[object]], spare: tuple[str, ...] = 
         return sum(widths.values()) + 2 * (len(widths) - 1) - columns
 
     least = {i: min(wide, _NARROWEST) if header[i] in _FREE_TEXT else wide for i, wide in wanted.items()}
-    for name in spare:
+    for name in optional:
         if excess(least) > 0:
             least.pop(header.index(name), None)
     widths = {i: wanted[i] for i in least}
-    while excess(widths) > 0 and (loose := [i for i in widths if widths[i] > least[i]]):
-        widths[max(loose, key=widths.__getitem__)] -= 1
+    while excess(widths) > 0 and (shrinkable := [i for i in widths if widths[i] > least[i]]):
+        widths[max(shrinkable, key=widths.__getitem__)] -= 1
     padded = ([(cut := clip(row[i], w)) + " " * (w - width(cut)) for i, w in widths.items()] for row in cells)
     first, *rest = (clip("  ".join(row).rstrip(), columns) for row in padded)
     is_styled = columns < sys.maxsize and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -86,7 +89,7 @@ def say_json(value: object) -> None:
     say(json.dumps(value, ensure_ascii=False).translate({code: f"\\u{code:04x}" for code in _CONTROLS}))
 
 
-def aside(*lines: str) -> None:
+def say_to_stderr(*lines: str) -> None:
     for line in lines:
         print(safe(line), file=sys.stderr, flush=True)
 
@@ -96,4 +99,4 @@ def report(error: RogerError, *, as_json: bool) -> None:
         say_json(error.to_wire())
     else:
         first, *rest = error.message.split("\n") if error.status >= 500 else [error.message]  # may quote a log
-        aside(f"roger: {first} ({error.code})", *rest)
+        say_to_stderr(f"roger: {first} ({error.code})", *rest)

@@ -1,4 +1,4 @@
-"""log and dead."""
+"""`roger log` and `roger dead`."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Log(Command):
                 if not error.transient:
                     raise
                 if not told:
-                    terminal.aside(f"roger: {error.message} Reconnecting.")
+                    terminal.say_to_stderr(f"roger: {error.message} Reconnecting.")
                 told = True
                 time.sleep(1)
 

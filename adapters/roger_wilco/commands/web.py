@@ -1,4 +1,4 @@
-"""Opening the web board."""
+"""`roger board --web`: prints a sign-in link, and opens it in a browser."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def open_board(command: Command) -> int:
         terminal.say_json(link)
         return 0
     terminal.say(terminal.safe(link["url"]))
-    terminal.aside("This link signs one browser in as you. It works once, within 5 minutes.")
+    terminal.say_to_stderr("This link signs one browser in as you. It works once, within 5 minutes.")
     if sys.stdout.isatty() and _has_desktop():
         import webbrowser
 
@@ -31,5 +31,5 @@ def open_board(command: Command) -> int:
 
 
 def _has_desktop() -> bool:
-    """Over SSH, `webbrowser` would start a text browser, which cannot run the page."""
+    """Whether there is a screen. Over SSH, `webbrowser` would start a text browser, which cannot run the page."""
     return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

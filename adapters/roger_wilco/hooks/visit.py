@@ -6,7 +6,7 @@ import os
 import time
 
 from roger_contract.errors import RogerError
-from roger_wilco.channel import Channel, without_news
+from roger_wilco.channel import Channel, hello_for_reconnect
 from roger_wilco.hooks.slate import Slate
 
 TYPE_CHECKING = False
@@ -105,7 +105,7 @@ class Visit:
         self._note(hello=hello, **{key: value for key, value in more.items() if value is not None})
         if self._knock(hello):
             self._is_greeted = True
-            self._note(hello=without_news(hello) | {"activity": hello.get("activity")}, stalled=False)
+            self._note(hello=hello_for_reconnect(hello) | {"activity": hello.get("activity")}, stalled=False)
         else:
             self._note(stalled=not self._too_old)
 

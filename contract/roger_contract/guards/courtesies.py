@@ -1,4 +1,4 @@
-"""Messages that say nothing new, and so should wake nobody. In English only: anything else gets through."""
+"""Detects messages that say nothing new, and so should wake nobody. In English only: anything else gets through."""
 
 import re
 
@@ -37,7 +37,7 @@ def only_thanks(text: str) -> bool:
 
 
 def only_courtesy(text: str) -> bool:
-    """Thanks or assent. "OK" may be the answer to a question, so this needs more context than thanks do."""
+    """Whether it is only thanks or assent. "OK" may answer a question, so this needs more context than thanks do."""
     return bool(_ONLY_COURTESY.fullmatch(_words(text)))
 
 

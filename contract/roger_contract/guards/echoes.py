@@ -39,7 +39,7 @@ class _Sentence(NamedTuple):
 
 
 def restated(post: str, recent: list[str]) -> int | None:
-    """Which of the recent posts, oldest first, this one restates."""
+    """Return the index of the recent post that this one restates, if any. `recent` has the oldest first."""
     if len(post) > _LONGEST or "?" in prose.without_code(post) or not prose.is_english(post):
         return None
     earlier = [_statements(text[: 2 * _LONGEST]) for text in recent]
@@ -99,6 +99,6 @@ def _sentences(text: str) -> list[_Sentence]:
 
 
 def _plain(token: str, *, is_first: bool) -> str:
-    """Only a sentence's first letter may change its case: anywhere else, that could be the correction."""
+    """Strip punctuation, and lower a sentence's first letter. Anywhere else, the case could be the correction."""
     word = token.rstrip(".,;:!?")
     return word.lower() if is_first and word.isalpha() and word == word.capitalize() else word

@@ -1,4 +1,4 @@
-"""Slow loops: agents that keep waking each other, however long each turn takes.
+"""Detects slow loops: agents that keep waking each other, however long each turn takes.
 
 An exchange is a message that wakes somebody whose own words led to it, directly or through others.
 Each agent carries the turns that it has heard of, as in a vector clock, and passes them on with what
@@ -16,7 +16,7 @@ _FORGOTTEN_AFTER = HOUR
 
 @dataclass(frozen=True)
 class Voice:
-    """One agent, wherever it speaks: an answer may come back by another way."""
+    """One agent's vector clock. It spans all rooms and direct mail, since an answer may come back by another route."""
 
     turn: float = 0
     woken: bool = True  # since it last spoke
@@ -26,7 +26,7 @@ class Voice:
 
 @dataclass(frozen=True)
 class Loop:
-    """Two agents, in one room or in their direct messages."""
+    """The exchanges of two agents, in one room or in their direct messages."""
 
     returns: dict[str, int] = field(default_factory=dict)  # how often each has come back to the other
     answered: dict[str, float] = field(default_factory=dict)  # the other's turn that each last came back to
@@ -40,7 +40,7 @@ class Loop:
 
 
 def speak(voice: Voice, now: float) -> Voice:
-    """All that it says between two wakes is one turn."""
+    """Record that the agent sent something. All that it says between two wakes is one turn."""
     return replace(voice, turn=max(now, voice.turn + 0.001), woken=False) if voice.woken else voice
 
 
@@ -73,5 +73,5 @@ def after_progress(loop: Loop) -> Loop:
 
 
 def needs_warning(voice: Voice, now: float) -> bool:
-    """In a ring, each agent is in two loops, and is told once."""
+    """Whether the agent has not been warned lately. In a ring, each is in two loops, and is told once."""
     return now - voice.warned_at > _FORGOTTEN_AFTER

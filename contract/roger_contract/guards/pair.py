@@ -13,7 +13,7 @@ class Pair:
 
 
 def after_message(pair: Pair, sender: str, now: float, policy: Policy, *, direct: bool) -> Pair:
-    """Of direct messages only a change of direction is an event: one-way traffic is no loop."""
+    """Count a message. Of direct ones only a change of direction counts: one-way traffic is no loop."""
     if pair.cooling_until or (direct and pair.last_sender == sender):
         return pair
     is_event = not direct or pair.last_sender is not None
@@ -27,5 +27,5 @@ def after_message(pair: Pair, sender: str, now: float, policy: Policy, *, direct
 
 
 def after_closing(pair: Pair) -> Pair:
-    """A task was answered: asking was no waste, and whoever writes next is not answering."""
+    """Take back the last event, once a task is answered: asking was no waste, and the next message is no answer."""
     return replace(pair, events=pair.events[:-1], last_sender=None)

@@ -38,6 +38,6 @@ def is_promise(text: str) -> bool:
 
 
 def is_report(text: str) -> bool:
-    """Any statement will do. A reminder that was not needed costs more than one that is missed."""
+    """Whether it reports work. Any statement will do: a needless reminder costs more than one that is missed."""
     is_courtesy = courtesies.only_courtesy(prose.without_mentions(text))
     return not is_courtesy and not text.rstrip().endswith("?")

@@ -29,7 +29,7 @@ def without_code(text: str) -> str:
 
 
 def mentions(text: str) -> list[str]:
-    """Each `@name` or `@name@workspace`, except in code, a mail address, a URL or a package's name."""
+    """Find each `@name` or `@name@workspace`, except in code, a mail address, a URL or a package's name."""
     found = _MENTION.findall(_URL.sub(" ", _INDENTED.sub("", without_code(text)))) if "@" in text else []
     return list(dict.fromkeys(name.rstrip(".-") for name in found))
 
@@ -49,5 +49,5 @@ def is_foreign(text: str) -> bool:
 
 
 def is_english(text: str) -> bool:
-    """Stricter than not being foreign: a language that we know nothing of is neither."""
+    """Whether it is English. That is stricter than not being foreign: a language that we know nothing of is neither."""
     return not is_foreign(text) and not _ENGLISH_WORDS.isdisjoint(re.findall(r"[a-z]+", text.lower()))

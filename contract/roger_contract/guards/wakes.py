@@ -26,7 +26,7 @@ def after_wake(wakes: Wakes, now: float) -> Wakes:
 
 
 def rest(wakes: Wakes, cap: int | None, now: float) -> Rest:
-    """Until when another wake would be one too many."""
+    """Work out until when another wake would exceed the cap."""
     if cap is None or count(wakes, now) < cap:
         return Rest()
     return Rest(min((end for end in map(_ends, wakes) if end > now and count(wakes, end) < cap), default=now + HOUR))

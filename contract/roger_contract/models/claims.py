@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from roger_contract.models.entities import Entity
-from roger_contract.models.fields import ONE_OR_MORE, ClaimKeys, Flag, Note, Path, Patience, Span
+from roger_contract.models.fields import ONE_OR_MORE, ClaimKeys, Flag, Note, Path, Span, WaitSeconds
 from roger_contract.wire import request, response
 
 
@@ -18,7 +18,7 @@ class ClaimRequest:
     """Seconds until it expires. Without this, it lasts until 30 minutes after you were last live."""
     note: Note | None = None
     """What you are doing, for whoever runs into the claim."""
-    wait: Patience = 0
+    wait: WaitSeconds = 0
     """Seconds to wait for a conflicting claim to end."""
 
 

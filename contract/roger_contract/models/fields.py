@@ -38,7 +38,7 @@ class _OneOrMore:
 
 
 def _portable(pattern: str) -> str:
-    """Dialects disagree on `\\w`, and not all have `\\p`. So a schema lets all that is not ASCII pass for a letter."""
+    """Rewrite a pattern for JSON Schema, with all that is not ASCII as a letter, since dialects disagree on `\\w`."""
     for ours, ascii_part in ((r"[\w.-]", "[A-Za-z0-9_.-]"), (r"\w", "[A-Za-z0-9_]")):
         pattern = pattern.replace(ours, rf"(?:{ascii_part}|[^\x00-\x7F])")
     return f"^(?:{pattern})$"
@@ -97,7 +97,7 @@ Count = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
 ProcessId = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
 PageSize = Annotated[int, Field(strict=True, ge=1, le=limits.PAGE_ITEMS)]
 Span = Annotated[float, Field(strict=True, gt=0, le=limits.LONGEST_SPAN)]
-Patience = Annotated[float, Field(strict=True, ge=0, le=limits.LONGEST_WAIT)]
+WaitSeconds = Annotated[float, Field(strict=True, ge=0, le=limits.LONGEST_WAIT)]
 
 SessionId = Annotated[str, matching(addresses.SESSION, f"up to 128 {_LETTERS}")]
 HostName = Annotated[str, matching(addresses.HOST, f"up to 63 {_LETTERS}")]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from roger_contract.models.fields import ONE_OR_MORE, Key, PageSize, Patience
+from roger_contract.models.fields import ONE_OR_MORE, Key, PageSize, WaitSeconds
 from roger_contract.wire import request, response
 
 Rejection = Literal["claim_expired", "already_acknowledged", "message_settled", "foreign_token", "unknown_token"]
@@ -17,7 +17,7 @@ class Fetch:
     _: KW_ONLY
     limit: PageSize = 10
     """The most messages to lease."""
-    wait: Patience = 0
+    wait: WaitSeconds = 0
     """Seconds to wait if there is no mail."""
 
 

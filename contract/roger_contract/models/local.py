@@ -16,10 +16,10 @@ from roger_contract.models.fields import (
     MessageId,
     Name,
     Path,
-    Patience,
     ProcessId,
     SessionId,
     UserName,
+    WaitSeconds,
     Word,
     Workspace,
 )
@@ -108,7 +108,7 @@ class Receive:
     something should wake the session, and nothing while its activity is `working` or `waiting`."""
     again_after: Annotated[float, Field(strict=True, ge=0)] | None = None
     """Leave out what a call with this option returned in the last so many seconds."""
-    wait: Patience = 0
+    wait: WaitSeconds = 0
     """Seconds to wait if there is nothing to return."""
     peek: Flag = False
     """This will not be shown to the session, so it uses up no note and does not count for `againAfter`."""

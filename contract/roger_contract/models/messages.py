@@ -20,10 +20,10 @@ from roger_contract.models.fields import (
     Name,
     Note,
     PageSize,
-    Patience,
     Recipient,
     Span,
     Subject,
+    WaitSeconds,
 )
 from roger_contract.models.sessions import Presence
 from roger_contract.states import Evidence, Move, Priority, Signal, State, TaskState
@@ -69,7 +69,7 @@ class Send(Content):
     body: Body
     """The text, up to 64 KiB."""
     _: KW_ONLY
-    await_recipient: Patience = 0
+    await_recipient: WaitSeconds = 0
     """Seconds to wait for a recipient that is still starting."""
 
 
@@ -111,7 +111,7 @@ class Wait:
     """Return once one is finished, instead of all."""
     until: Literal["delivered", "answered"] | None = None
     """The default is a task's answer, and any other message's delivery."""
-    timeout: Patience = DEFAULT_WAIT
+    timeout: WaitSeconds = DEFAULT_WAIT
     """Seconds until it gives up."""
 
 
@@ -150,7 +150,7 @@ class LogQuery:
     """Continue from the `next` of an earlier page. The default is the latest page."""
     limit: PageSize = 50
     """The most messages to return."""
-    wait: Patience = 0
+    wait: WaitSeconds = 0
     """Seconds to wait if there is nothing to return."""
 
 

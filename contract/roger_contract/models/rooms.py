@@ -4,7 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from roger_contract.models.fields import Count, Emoji, Flag, MessageRef, Note, PageSize, Patience, Recipient, RoomName
+from roger_contract.models.fields import (
+    Count,
+    Emoji,
+    Flag,
+    MessageRef,
+    Note,
+    PageSize,
+    Recipient,
+    RoomName,
+    WaitSeconds,
+)
 from roger_contract.models.messages import Messages
 from roger_contract.models.sessions import Guard, Session
 from roger_contract.wire import request, response
@@ -42,7 +52,7 @@ class HistoryQuery(InRoom):
     """Go on from the `next` of another page. New reactions then come as messages too."""
     limit: PageSize = 50
     """The most posts to return."""
-    wait: Patience = 0
+    wait: WaitSeconds = 0
     """Seconds to wait if there is nothing to return."""
 
 

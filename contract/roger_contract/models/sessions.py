@@ -6,7 +6,7 @@ from pydantic import Field
 
 from roger_contract.models.claims import Claim
 from roger_contract.models.entities import Entity
-from roger_contract.models.fields import Alias, Flag, Kind, Name, Patience, Recipient, Visibility, Workspace
+from roger_contract.models.fields import Alias, Flag, Kind, Name, Recipient, Visibility, WaitSeconds, Workspace
 from roger_contract.states import Evidence
 from roger_contract.wire import request, response
 
@@ -51,7 +51,7 @@ class Find:
     who: Recipient
     """An alias or an address."""
     _: KW_ONLY
-    wait: Patience = 0
+    wait: WaitSeconds = 0
     """Seconds to wait for it to appear."""
 
 
@@ -62,7 +62,7 @@ class BoardQuery:
     """Add the stale and archived sessions that are still retained."""
     since: Name | None = None
     """The `version` of a board that you have."""
-    wait: Patience = 0
+    wait: WaitSeconds = 0
     """Seconds to wait for it to change from that."""
 
 

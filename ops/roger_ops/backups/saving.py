@@ -7,7 +7,7 @@ from typing import IO
 
 from roger_contract.errors import RogerError
 from roger_coordinator import database
-from roger_ops import drafts
+from roger_ops import atomic_files
 from roger_ops.backups import archive, introspection
 from roger_ops.backups.archive import Manifest, Table
 
@@ -22,7 +22,7 @@ def stamp() -> str:
 
 
 async def save(url: str, path: str) -> Manifest:
-    with drafts.published(path, 0o600) as file:
+    with atomic_files.writing(path, 0o600) as file:
         async with introspection.connected(url) as db:
             # It ends with the connection. After a COPY that was cut short, a rollback can hang.
             await db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
@@ -43,10 +43,13 @@ async def _write(db: "database.Connection", file: IO[bytes], path: str) -> Manif
     )
 
     async def keep(chunk: bytes) -> None:
-        with drafts.explained(path):  # or a full disk would be blamed on Postgres
+        with atomic_files.errors_explained(path):  # or a full disk would be blamed on Postgres
             rows.write(chunk)
 
-    with drafts.explained(path), zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as output:
+    with (
+        atomic_files.errors_explained(path),
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as output,
+    ):
         for name, columns in tables.items():
             with output.open(archive.member(name), "w", force_zip64=True) as rows, database.translated_errors():
                 status = await db.copy_from_table(name, columns=columns, output=keep)

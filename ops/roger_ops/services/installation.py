@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from roger_contract.errors import RogerError
-from roger_ops import drafts
+from roger_ops import atomic_files
 from roger_ops.services.launchd import Launchd
 from roger_ops.services.plan import MARK, Plan
 from roger_ops.services.systemd import Systemd
@@ -32,7 +32,7 @@ def install(init: Init, plan: Plan) -> str:
     _make_folder(plan, plan.state_dir, 0o066 if plan.account.pw_uid == 0 and plan.cache_dir else 0o077)
     if plan.cache_dir and plan.system:
         _make_folder(plan, plan.cache_dir, 0o022)
-    with drafts.published(path, 0o644) as file:
+    with atomic_files.writing(path, 0o644) as file:
         file.write(init.text(plan).encode())
     init.start(plan.name, path)
     return path

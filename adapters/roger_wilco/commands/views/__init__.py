@@ -1,1 +1,1 @@
-"""Results, for people. `results` says which view each operation has."""
+"""Formats results for people. `results` says which view each operation has."""

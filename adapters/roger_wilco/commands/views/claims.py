@@ -1,4 +1,4 @@
-"""Claims."""
+"""Formats claims and conflicts."""
 
 from __future__ import annotations
 

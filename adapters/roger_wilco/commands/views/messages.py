@@ -1,4 +1,4 @@
-"""Messages, and what has become of them."""
+"""Formats messages, and what has become of them."""
 
 from __future__ import annotations
 

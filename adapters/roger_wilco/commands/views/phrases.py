@@ -1,4 +1,4 @@
-"""Times, presence, facts and entities, as every view words them."""
+"""Formats what all views share: times, presence, fields and entities."""
 
 from __future__ import annotations
 

@@ -42,5 +42,5 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
 
 
 def lines(operation: str, result: Json) -> list[str]:
-    """An operation with no view of its own is shown as a field a line."""
+    """Format an operation's result. One with no view of its own is shown as a field a line."""
     return _VIEWS.get(operation, phrases.facts)(result)

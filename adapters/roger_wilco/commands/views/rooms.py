@@ -1,4 +1,4 @@
-"""Rooms."""
+"""Formats rooms and their history."""
 
 from __future__ import annotations
 

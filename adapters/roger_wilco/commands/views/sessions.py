@@ -1,4 +1,4 @@
-"""Sessions, the board, and the guards on it."""
+"""Formats sessions, the board, and the guards on it."""
 
 from __future__ import annotations
 

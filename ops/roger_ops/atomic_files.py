@@ -1,4 +1,4 @@
-"""A file that gets its name only once it is whole, and on disk."""
+"""Writes a file so that it gets its name only once it is whole, and on disk."""
 
 import errno
 import os
@@ -12,9 +12,9 @@ from roger_hostd.machine import disk
 
 
 @contextmanager
-def published(path: str, mode: int) -> Iterator[IO[bytes]]:
+def writing(path: str, mode: int) -> Iterator[IO[bytes]]:
     folder = os.path.dirname(os.path.abspath(path))
-    with explained(path):
+    with errors_explained(path):
         os.makedirs(folder, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=folder, prefix=".roger-", delete=False) as file:
             try:
@@ -30,7 +30,7 @@ def published(path: str, mode: int) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def explained(path: str) -> Iterator[None]:
+def errors_explained(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -28,9 +28,9 @@ _AT_ONCE = 4
 
 
 @asynccontextmanager
-async def gathered(stage: Stage, host_count: int, sessions_a_host: int) -> AsyncIterator[psutil.Process]:
-    """Enters once all are registered. The sessions are s0, s1 and so on."""
-    url, configs = f"http://127.0.0.1:{stage.fleet.port}", stage.fleet.folder / "crowd.jsonl"
+async def running(stage: Stage, host_count: int, sessions_a_host: int) -> AsyncIterator[psutil.Process]:
+    """Start the hosts, and enter once all are registered. The sessions are s0, s1 and so on."""
+    url, configs = f"http://127.0.0.1:{stage.fleet.port}", stage.fleet.folder / "hosts.jsonl"
     async with database.opened(stage.postgres.url, "fleet", Policy()) as db:
 
         async def add(name: str) -> bytes:
@@ -56,16 +56,16 @@ async def _simulate(every: list[HostSettings], sessions_a_host: int) -> None:
 
     async def host(number: int, settings: HostSettings) -> None:
         sessions = [f"s{number * sessions_a_host + n}" for n in range(sessions_a_host)]
-        async with open_link(settings) as line, asyncio.TaskGroup() as group:
+        async with open_link(settings) as link, asyncio.TaskGroup() as group:
             async with registering:
-                line.present(NEW_DAEMON)
+                link.present(NEW_DAEMON)
                 caught_up = asyncio.Event()
-                group.create_task(_listen(line, caught_up))
+                group.create_task(_listen(link, caught_up))
                 await caught_up.wait()
                 for name in sessions:
                     new = Registration(session=name, alias=name, workspace=settings.host_id, evidence="transcript")
-                    await line.call(REGISTER, new)
-            group.create_task(_beat(line, sessions, phase=number / len(every)))
+                    await link.call(REGISTER, new)
+            group.create_task(_beat(link, sessions, phase=number / len(every)))
             await ready.wait()
 
     async with asyncio.TaskGroup() as group:
@@ -75,23 +75,23 @@ async def _simulate(every: list[HostSettings], sessions_a_host: int) -> None:
         print("ready", flush=True)
 
 
-async def _listen(line: Link, caught_up: asyncio.Event) -> None:
-    async for event in line.events(replay=True):
+async def _listen(link: Link, caught_up: asyncio.Event) -> None:
+    async for event in link.events(replay=True):
         if event.ticket:
-            line.present(event.ticket)
+            link.present(event.ticket)
         if event.caught_up:
             caught_up.set()
 
 
-async def _beat(line: Link, sessions: list[str], phase: float) -> None:
-    """The hosts' heartbeats are spread evenly over the interval."""
+async def _beat(link: Link, sessions: list[str], phase: float) -> None:
+    """Send heartbeats, at a phase that spreads the hosts' evenly over the interval."""
     clock = asyncio.get_running_loop().time
     for turn in count(int(clock() / limits.HEARTBEAT_SECONDS - phase) + 1):
         await asyncio.sleep((turn + phase) * limits.HEARTBEAT_SECONDS - clock())
-        answer = await line.call(HEARTBEAT, Heartbeat(live=[Beat(name, "idle") for name in sessions]))
+        answer = await link.call(HEARTBEAT, Heartbeat(live=[Beat(name, "idle") for name in sessions]))
         require(not answer.unknown, "the coordinator knows every session")
 
 
 if __name__ == "__main__":
     lines = Path(sys.argv[1]).read_bytes().splitlines()
-    uvloop.run(_simulate([wire.load(HostSettings, line) for line in lines], int(sys.argv[2])))
+    uvloop.run(_simulate([wire.load(HostSettings, link) for link in lines], int(sys.argv[2])))
