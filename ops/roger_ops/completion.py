@@ -12,8 +12,13 @@ from roger_wilco.commands.table import COMMANDS
 
 # Arguments that take a path, by their placeholder in the help.
 _PATHS = dict.fromkeys(("CONFIG", "FILE", "HOST_JSON", "PATH", "PEM"), shtab.FILE) | {"DIR": shtab.DIRECTORY}
-# So that the script also works when it is sourced from a .zshrc that has not set completion up.
-_ZSH_PREAMBLE = "(( $+functions[compdef] )) || { autoload -Uz compinit && compinit }"
+# shtab's script expects to be on $fpath. With this it can also be sourced, even before completion is set up.
+_ZSH_PREAMBLE = """\
+if [[ $zsh_eval_context[-1] == file ]]; then
+  (( $+functions[compdef] )) || { autoload -Uz compinit && compinit }
+  compdef _shtab_roger roger
+  return
+fi"""
 
 
 def build_parser() -> Parser:
