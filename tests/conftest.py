@@ -12,7 +12,7 @@ import psutil
 import pytest
 from hypothesis import settings
 
-from roger_coordinator import schema
+from roger_coordinator.db import schema
 from roger_hostd.api import hello
 from roger_hostd.sessions import notes
 from roger_ops.local_fleet import LocalFleet

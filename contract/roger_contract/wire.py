@@ -18,7 +18,6 @@ from roger_contract.errors import RogerError, Unfamiliar
 T = TypeVar("T")
 
 _KEYS = 64  # each unknown one costs a kilobyte to explain
-_PLAIN_KEYS = 40 * limits.BATCH_ITEMS
 _OVERSIZED = {"string_too_long", "too_long", "oversized_content"}
 _UNFAMILIAR = {"unexpected_keyword_argument", "literal_error"}
 _REQUESTS: set[type] = set()
@@ -125,17 +124,6 @@ def parse(model: type[T], value: Any) -> T:
         # A misspelt key also shows as a missing one, and the misspelling is the cause.
         first = min(problems, key=lambda problem: problem["type"] != "unexpected_keyword_argument")
         raise _explain(model, first) from None
-    return parsed
-
-
-def parse_plain(model: type[T], raw: bytes) -> T | None:
-    """In one pass, for a model whose text cannot need `_clean`. If it gives None, `parse` has the last word."""
-    if b"\\u" in raw or b'"data"' in raw or raw.count(b":") > _PLAIN_KEYS:
-        return None
-    try:
-        parsed: T = _reader(model).validate_json(raw)  # type: ignore[arg-type]
-    except (ValidationError, RogerError):
-        return None
     return parsed
 
 

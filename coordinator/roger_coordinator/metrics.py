@@ -1,6 +1,4 @@
-"""What this replica has done since it started, for Prometheus."""
-
-from functools import cache
+"""Counts what this replica has done since it started, for Prometheus."""
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
@@ -11,21 +9,20 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        requests = Histogram(
+        self._requests = Histogram(
             "roger_request_seconds",
             "Time to answer a request that does not block.",
             ["operation"],
             buckets=limits.LATENCY_BUCKETS,
             registry=registry,
         )
-        self._requests = cache(requests.labels)
         self.settled = Counter("roger_settled", "Deliveries settled.", ["state"], registry=registry)
         self.delivery = Histogram(
             "roger_delivery_seconds", "From sent to delivered.", buckets=limits.LATENCY_BUCKETS, registry=registry
         )
 
     def answered(self, operation: str, seconds: float) -> None:
-        self._requests(operation).observe(seconds)
+        self._requests.labels(operation).observe(seconds)
 
     def observe(self, settled: list[tuple[str, float]]) -> None:
         for state, age in settled:

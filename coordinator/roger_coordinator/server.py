@@ -1,4 +1,4 @@
-"""A running coordinator. If one of its loops dies, the whole of it stops: nothing limps on."""
+"""Runs a coordinator: the HTTP server and the background loops. If one of them dies, all of it stops."""
 
 import asyncio
 import resource
@@ -14,11 +14,13 @@ import uvicorn
 from roger_contract.connection_limit import ConnectionLimit, Evictable
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, split_listen
-from roger_coordinator import app, connections, database, schema
-from roger_coordinator.database import Database
-from roger_coordinator.trust import port, tls
+from roger_coordinator import app
+from roger_coordinator.api import connections, port
+from roger_coordinator.db import database, schema
+from roger_coordinator.db.database import Database
+from roger_coordinator.db.wakeups import Wakeups
+from roger_coordinator.trust import tls
 from roger_coordinator.upkeep import sweeper
-from roger_coordinator.wakeups import Wakeups
 
 _KEEP_ALIVE_SECONDS = 75  # longer than a daemon's, so that the server never closes what a client is reusing
 _SHUTDOWN_SECONDS = 2
@@ -35,11 +37,11 @@ class Coordinator:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Signals belong to whoever runs this, which may run a daemon as well."""
+        """Leave signals to whoever runs this, which may run a daemon as well."""
         yield
 
     def protocol(self) -> asyncio.Protocol:
-        """For a connection that was accepted elsewhere. It is shut down with the others."""
+        """Make the protocol for a connection that `port` has accepted. It is shut down with the others."""
         build: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
         return build(config=self.config, server_state=self.server_state, app_state={})
 
@@ -56,20 +58,20 @@ def bind(listen: str) -> socket.socket:
 
 @asynccontextmanager
 async def running(settings: CoordinatorSettings, url: str, listener: socket.socket) -> AsyncIterator[Coordinator]:
+    """Migrate the database, and serve on `listener` until the block ends."""
     await schema.migrate(url, settings.namespace)
     async with database.opened(url, settings.namespace, settings.policy) as db, asyncio.TaskGroup() as group:
         wakeups = Wakeups(url, db)
         certificate = await tls.certificate(db, settings)
         loops = [group.create_task(wakeups.run(), name="wakeups")]
         await wakeups.listening.wait()
-        loops.append(group.create_task(sweeper.keep_time(db, wakeups), name="timers"))
-        loops.append(group.create_task(sweeper.keep_house(db), name="clean-up"))
-        app.add_trust(routes := app.create(db, wakeups), db, wakeups, settings)
+        loops.append(group.create_task(sweeper.run_timers(db, wakeups), name="timers"))
+        loops.append(group.create_task(sweeper.run_cleanup(db), name="clean-up"))
         limit = ConnectionLimit[Evictable](resource.getrlimit(resource.RLIMIT_NOFILE)[0])
         loops.append(group.create_task(connections.supervise(limit), name="connections"))
         bounded: Any = partial(connections.Connection, limit)
         config = uvicorn.Config(
-            routes,
+            app.create(db, wakeups, settings),
             http=bounded,
             log_config=None,
             access_log=False,

@@ -20,7 +20,7 @@ from roger_contract import limits, wire
 from roger_contract.models.link import NEW_DAEMON, Beat, Heartbeat, Registration
 from roger_contract.operations import HEARTBEAT, REGISTER
 from roger_contract.settings import HostSettings, Policy
-from roger_coordinator import database
+from roger_coordinator.db import database
 from roger_coordinator.trust import hosts
 from roger_hostd.link.client import Link, open_link
 

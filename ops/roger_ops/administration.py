@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from roger_contract import durations, limits, trust
 from roger_contract.settings import CoordinatorSettings, is_loopback
-from roger_coordinator import database, schema
-from roger_coordinator.database import Database, Tx
+from roger_coordinator.db import database, schema
+from roger_coordinator.db.database import Database, Tx
 from roger_ops import configs, enrolment, lifetime
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Group, Parser

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from roger_contract import addresses, trust, wire
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, HostSettings, coordinator_url, is_loopback, split_listen
-from roger_coordinator.database import Tx
+from roger_coordinator.db.database import Tx
 from roger_coordinator.trust import authority, hosts, invitations, tls
 from roger_ops import configs
 

@@ -8,7 +8,7 @@ from typing import Any
 from roger_contract import schemas, wire
 from roger_contract.operations import OPERATIONS, Operation
 from roger_contract.tools import OWN_FIELDS, TOOLS, Tool
-from roger_coordinator import openapi
+from roger_coordinator.api import openapi
 from roger_ops import vectors
 from roger_wilco import catalogue
 

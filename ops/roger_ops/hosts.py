@@ -7,7 +7,7 @@ from typing import Any
 from roger_contract import durations, limits, trust
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings
-from roger_coordinator.database import Database, Tx
+from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.trust import authority, daemons, hosts, invitations, tls
 from roger_ops import administration, enrolment
 from roger_ops.administration import Action, Output

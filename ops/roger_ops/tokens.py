@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from roger_contract import durations, limits, trust
 from roger_contract.settings import CoordinatorSettings
-from roger_coordinator.database import Database, Tx
+from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.trust import hosts
 from roger_ops import administration, enrolment
 from roger_ops.administration import Action, Output

@@ -14,7 +14,7 @@ from roger_contract import config, wire
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, is_loopback, split_listen
 from roger_coordinator import server
-from roger_coordinator.database import Tx
+from roger_coordinator.db.database import Tx
 from roger_coordinator.trust import hosts, tls
 from roger_hostd import daemon
 from roger_ops import administration, configs, enrolment, lifetime

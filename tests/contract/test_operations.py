@@ -1,5 +1,5 @@
 from roger_contract.operations import OPERATIONS
-from roger_coordinator.handlers import HANDLERS
+from roger_coordinator.api.handlers import HANDLERS
 from roger_hostd.api.methods.table import METHODS
 from roger_ops import generate
 from roger_wilco import AsyncClient, Client

@@ -7,10 +7,9 @@ import pytest
 
 from roger_contract.limits import MINUTE
 from roger_contract.settings import Policy
-from roger_coordinator import topics
-from roger_coordinator.database import Database
-from roger_coordinator.pool import Pool
-from roger_coordinator.wakeups import Wakeups
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Database
+from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.work import claims
 from tests.rig.waiting import until
 from tests.support.failures import refused
@@ -102,7 +101,7 @@ def test_one_reading_of_the_path_claims_serves_every_host(fleet, alice, monkeypa
 
 
 async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
-    wakeups, numbers, may_end = Wakeups("", Database(Pool(""), "fleet", Policy())), iter(range(3)), asyncio.Event()
+    wakeups, numbers, may_end = Wakeups("", Database(None, "fleet", Policy(), [])), iter(range(3)), asyncio.Event()
 
     async def read():
         number = next(numbers)
@@ -111,7 +110,7 @@ async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
 
     early = [asyncio.create_task(wakeups.read_together(topics.PATH_CLAIMS, read)) for _ in range(2)]
     await asyncio.sleep(0)
-    wakeups._announce({topics.PATH_CLAIMS}, {})
+    wakeups._on_notification(None, 0, topics.CHANNEL, topics.PATH_CLAIMS)
     late = asyncio.create_task(wakeups.read_together(topics.PATH_CLAIMS, read))
     await asyncio.sleep(0)
     may_end.set()

@@ -1,4 +1,6 @@
 import json
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -119,3 +121,10 @@ def test_other_mistakes_have_the_same_shape(fleet, alice):
     ):
         assert answer.json()["error"]["code"] == code
     assert [s["alias"] for s in http.post("board").json()["sessions"]] == ["alice"]  # an operator needs no session
+
+
+@pytest.mark.parametrize("path", ["/v1/sends", "/v1/join", "/v1/token/send"])
+def test_a_stranger_is_refused_before_any_of_the_body_has_come(fleet, path):
+    with closing(HTTPConnection("127.0.0.1", fleet.coordinator.port, timeout=30)) as stranger:
+        stranger.request("POST", path, headers={"Content-Length": "100"})
+        assert stranger.getresponse().status == 401

@@ -2,8 +2,8 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from roger_contract.models.messages import Send
-from roger_coordinator import sending
-from roger_coordinator.database import Origin
+from roger_coordinator.db.database import Origin
+from roger_coordinator.mail import sending
 from tests.rig.waiting import until
 
 

@@ -3,7 +3,7 @@ import secrets
 
 import pytest
 
-from roger_coordinator import schema
+from roger_coordinator.db import schema
 from tests.support.failures import refused
 
 

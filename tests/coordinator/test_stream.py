@@ -3,9 +3,10 @@ import socket
 from contextlib import contextmanager
 
 import pytest
+from sse_starlette.sse import AppStatus
 
 from roger_contract import limits
-from roger_coordinator.stream import Stream
+from roger_coordinator.mail.stream import Stream
 
 
 @pytest.fixture
@@ -62,16 +63,25 @@ def test_an_idle_stream_is_pinged(remote, monkeypatch):
         assert any(line.startswith(": ping") for line in answer.iter_lines())
 
 
+def test_a_stream_ends_with_its_coordinator_and_not_with_sse_starlette_s_global_flag(fleet, remote, alice, monkeypatch):
+    monkeypatch.setattr(AppStatus, "should_exit", True)
+    with events(remote) as stream:
+        sent = alice.send("far", "x")
+        assert next(event for event in stream if "deliveries" in event)["deliveries"][0]["id"] == sent.id
+        fleet.stop_coordinator()
+        list(stream)  # which raises if the connection is cut instead
+
+
 @pytest.mark.policy(sends_per_minute=1000)
 def test_a_host_that_does_not_read_costs_bounded_memory_and_delays_nobody(fleet, remote, alice, bob, monkeypatch):
-    read, frames = [], Stream.frames
+    read, honest = [], Stream.events
 
     async def counting(stream):
-        async for frame in frames(stream):
-            read.extend([None] * frame.count(b'"session":"far"'))
-            yield frame
+        async for event in honest(stream):
+            read.extend(delivery.id for delivery in event.deliveries or [] if delivery.session == "far")
+            yield event
 
-    monkeypatch.setattr(Stream, "frames", counting)
+    monkeypatch.setattr(Stream, "events", counting)
     with socket.socket() as stuck:
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         stuck.connect(("127.0.0.1", fleet.coordinator.port))
@@ -82,7 +92,6 @@ def test_a_host_that_does_not_read_costs_bounded_memory_and_delays_nobody(fleet,
         sent = [alice.send("far", "x" * 60_000, data="y" * 60_000).id for _ in range(200)]
         alice.sees(alice.send("bob", "not held up").id, "received")
         assert 0 < len(read) < 100  # what the kernel's buffers hold, and one page
-        assert [len(watch.bundles) for watch in fleet.coordinator.wakeups._watches["mail:remote"]] == [2]
     assert [d["id"] for d in backlog(remote)] == sent
 
 

@@ -19,7 +19,7 @@ def receipt_before_commit():
 
 
 def cursor_skips():
-    from roger_coordinator.stream import Stream
+    from roger_coordinator.mail.stream import Stream
 
     async def page(self, honest=Stream._page):
         found = await honest(self)

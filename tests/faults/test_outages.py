@@ -54,9 +54,8 @@ def test_a_release_whose_caller_has_given_up_ends_no_claim(fleet, alice):
 def test_once_the_listener_is_lost_no_connection_of_its_time_is_used_again(fleet):
     backends = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
     earlier = fleet.sql(backends)
-    assert fleet.sql(
-        f"SELECT pg_terminate_backend(pid) FROM ({backends} AND pid IN (SELECT pid FROM listeners)) listener"
-    )
+    listener = f"{backends} AND query IN ('LISTEN \"roger\"', 'SELECT 1')"
+    assert fleet.sql(f"SELECT pg_terminate_backend(pid) FROM ({listener}) listener")
     until(lambda: fleet.sql("SELECT pg_backend_pid() AS pid")[0] not in earlier, "a new connection")
 
 

@@ -8,7 +8,7 @@ import pytest
 from roger_contract import ids, limits
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Send
-from roger_coordinator import journals
+from roger_coordinator.mail import journals
 from roger_coordinator.trust import hosts
 from roger_hostd.outbound import recovery
 from roger_hostd.storage import journal
@@ -146,7 +146,7 @@ def test_a_queued_reply_waits_for_the_forgotten_message_that_it_answers(fleet, b
     until(lambda: "rate limit" in (bob.status(replies[0].id).why or ""), "it to wait")
     fleet.advance(40)
     fleet.advance(limits.HOUR, coordinator_was_up=False)  # a jump of the clock does not use up its time
-    assert fleet.transact(journals.may_be_owed)
+    assert fleet.transact(journals.replay_expected)
     alice.host.start()
     assert [mail["id"] for mail in alice.take()] == [replies[0].id]
     assert alice.status(task.id).task.state == "done"

@@ -10,7 +10,7 @@ import pytest
 from roger_contract import operations as op
 from roger_contract import trust
 from roger_coordinator import app
-from roger_coordinator.handlers import HANDLERS
+from roger_coordinator.api.handlers import HANDLERS
 from roger_coordinator.web.actions import ACTIONS
 from roger_coordinator.web.routes import KEY_HEADER
 from tests.hostile.target import ask, save
@@ -21,7 +21,7 @@ PUBLIC = {"/health", trust.CA_PATH, "/", "/board", "/board/", "/board/{name}", "
 
 
 def routes():
-    app.add_trust(built := app.create(None, None), None, None, None)
+    built = app.create(None, None, None)
     assert {route.path for route in built.routes} >= PUBLIC | {operation.path for operation in HANDLERS}
     for route in built.routes:
         if route.path not in PUBLIC:

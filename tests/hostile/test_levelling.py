@@ -21,7 +21,7 @@ import pytest
 from roger_contract import ids
 from roger_contract.limits import DAY, KIB
 from roger_contract.models.local import Hello, Transcript
-from roger_coordinator import stream
+from roger_coordinator.mail import stream
 from roger_hostd.inbound.evidence import Evidence
 from roger_hostd.upkeep import housekeeping
 from roger_wilco import Client

@@ -10,7 +10,7 @@ import pytest
 
 from roger_contract import wire
 from roger_contract.models.messages import Envelope, Part
-from roger_coordinator import schema
+from roger_coordinator.db import schema
 from roger_hostd.transcripts import plain
 from roger_ops import configs, logs
 from roger_wilco.mcp import server

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from roger_contract.limits import HOUR
-from roger_coordinator import vitals
+from roger_coordinator.api import monitoring
 from roger_coordinator.trust import hosts
 from roger_hostd.api import health
 from roger_ops import configs
@@ -74,7 +74,7 @@ def test_tls_and_the_credential(fleet, host, failures):
 
 
 def test_version_skew_and_the_clock(fleet, failures, monkeypatch):
-    monkeypatch.setattr(vitals, "version", lambda _: "9.9")
+    monkeypatch.setattr(monitoring, "version", lambda _: "9.9")
     assert failures() == {}, "another release with the same protocol is no fault"
     monkeypatch.setattr(health, "version", lambda _: "0.0")
     assert "Restart the daemon" in failures()["version"]

@@ -14,7 +14,7 @@ from contextlib import chdir, closing
 from pathlib import Path
 
 from roger_contract import wire
-from roger_coordinator import schema
+from roger_coordinator.db import schema
 from roger_ops import configs
 from roger_ops.backups import saving
 from roger_ops.postgres import cluster

@@ -13,7 +13,7 @@ from pathlib import Path
 import roger_wilco
 from roger_contract import errors, limits, models, schemas, versions
 from roger_contract.settings import CoordinatorSettings, HostSettings
-from roger_coordinator import openapi
+from roger_coordinator.api import openapi
 from roger_ops import hook
 from roger_wilco.base_client import Method
 from tests.support.command_line import every_parser

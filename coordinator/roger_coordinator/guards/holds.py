@@ -1,4 +1,4 @@
-"""Holding deliveries between agents, and letting them go on in order."""
+"""Holds deliveries between agents when a guard says so, and releases them in order."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -10,10 +10,11 @@ from roger_contract.guards.loops import Loop, Voice
 from roger_contract.guards.pair import Pair
 from roger_contract.guards.wakes import Rest
 from roger_contract.states import Move, Priority
-from roger_coordinator import topics
-from roger_coordinator.database import Row, columns
-from roger_coordinator.guards.memory import KINDS, Key, Memory, key
-from roger_coordinator.inboxes import Copy, Letter, Mailbag
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Row, columns
+from roger_coordinator.guards.states import KINDS, GuardStates, Key, key
+from roger_coordinator.inboxes.locked import LockedInboxes
+from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
 
 _HELD = """
     SELECT d.message_id, d.recipient, d.priority, m.sender, m.room,
@@ -37,127 +38,122 @@ REASONS = {
 }
 
 
-class Way(NamedTuple):
+class SenderRecipient(NamedTuple):
     sender: str
     recipient: str
     room: str | None
 
 
 class Holds:
-    def __init__(self, bag: Mailbag) -> None:
-        self.bag, self._policy = bag, bag.tx.policy
-        self.memory = Memory(bag.tx)
-        self._screened: dict[object, Copy] = {}
+    def __init__(self, inboxes: LockedInboxes) -> None:
+        self.inboxes, self._policy = inboxes, inboxes.tx.policy
+        self.states = GuardStates(inboxes.tx)
 
     @property
     def _now(self) -> float:
-        return self.bag.seconds
+        return self.inboxes.now.timestamp()
 
-    async def screen(self, letter: Letter, copy: Copy, *, is_task: bool) -> Copy:
-        """Count an agent's message, and mark it as held if a guard says so.
-
-        Time stands still in a transaction, so once a message has changed nothing, the next of its kind fares the same.
-        """
-        is_first = not self.bag.inboxes[copy.recipient].pending  # and so will count as a wake
-        case = (letter.sender, letter.room, copy, is_task, letter.fields["task"] is None, is_first, self.memory.changes)
-        if case not in self._screened:
-            self._screened[case] = await self._screen(letter, copy, is_task=is_task)
-        return self._screened[case]
-
-    async def _screen(self, letter: Letter, copy: Copy, *, is_task: bool) -> Copy:
-        way = Way(letter.sender, copy.recipient, letter.room)
-        if addresses.is_person(way.recipient):
-            return copy
-        if way.sender != way.recipient:
-            if is_task or letter.fields["task"] is None:  # a task is between two, whoever else sees it
-                before = self.memory.get(Pair, at := key("pair", *way[:2]))
-                self.memory.put(
-                    at, pair.after_message(before, way.sender, self._now, self._policy, direct=not way.room)
+    async def screen(self, message: NewMessage, delivery: NewDelivery, *, is_task: bool) -> NewDelivery:
+        """Count an agent's message, and mark its delivery as held if a guard says so."""
+        between = SenderRecipient(message.sender, delivery.recipient, message.room)
+        if addresses.is_person(between.recipient):
+            return delivery
+        if between.sender != between.recipient:
+            if is_task or message.fields["task"] is None:  # a task is between two, whoever else sees it
+                before = self.states.get(Pair, at := key("pair", *between[:2]))
+                self.states.put(
+                    at, pair.after_message(before, between.sender, self._now, self._policy, direct=not between.room)
                 )
-            if copy.priority != "quiet":
-                self._count_exchange(way)
-        guard = self._blocker(way, copy.priority)
-        if guard == "loop" and is_task and self._excuse(way, copy.priority):
-            await self.review([way.recipient], regardless=lambda held: held == way)
-            return copy
-        return copy._replace(held=REASONS[guard].format(cooldown=self._policy.pair_cooldown_seconds)) if guard else copy
+            if delivery.priority != "quiet":
+                self._count_exchange(between)
+        guard = self._holding_guard(between, delivery.priority)
+        if guard == "loop" and is_task and self._lets_task_pass(between, delivery.priority):
+            await self.release([between.recipient], regardless=lambda held: held == between)
+            return delivery
+        return (
+            delivery._replace(held=REASONS[guard].format(cooldown=self._policy.pair_cooldown_seconds))
+            if guard
+            else delivery
+        )
 
-    def _excuse(self, way: Way, priority: Priority) -> bool:
+    def _lets_task_pass(self, between: SenderRecipient, priority: Priority) -> bool:
         """Whether a task may pass a stopped loop, and take what is held before it along."""
-        loop = self.memory.get(Loop, at := key("loop", *way))
-        if loop.excused >= loops.EXCUSES or self.is_resting(way.recipient, priority):
+        loop = self.states.get(Loop, at := key("loop", *between))
+        if loop.excused >= loops.EXCUSES or self.is_resting(between.recipient, priority):
             return False
-        self.memory.put(at, replace(loop, excused=loop.excused + 1))
+        self.states.put(at, replace(loop, excused=loop.excused + 1))
         return True
 
-    def _pass_on(self, sender: str, recipient: str) -> Voice:
-        memory, speaking, listening = self.memory, key("voice", sender), key("voice", recipient)
-        memory.put(speaking, speaker := loops.speak(memory.get(Voice, speaking), self._now))
-        memory.put(listening, loops.hear(memory.get(Voice, listening), speaker, sender, recipient))
+    def _record_turn(self, sender: str, recipient: str) -> Voice:
+        states, speaking, listening = self.states, key("voice", sender), key("voice", recipient)
+        states.put(speaking, speaker := loops.speak(states.get(Voice, speaking), self._now))
+        states.put(listening, loops.hear(states.get(Voice, listening), speaker, sender, recipient))
         return speaker
 
-    def _count_exchange(self, way: Way) -> None:
-        sender, recipient, room = way
-        policy, memory, now = self._policy, self.memory, self._now
+    def _count_exchange(self, between: SenderRecipient) -> None:
+        sender, recipient, room = between
+        policy, states, now = self._policy, self.states, self._now
         warn_after, stop_after = (
             (policy.room_loop_warn, policy.room_loop_stop)
             if room
             else (policy.direct_loop_warn, policy.direct_loop_stop)
         )
-        speaker = self._pass_on(sender, recipient)
-        before = memory.get(Loop, at := key("loop", *way))
-        memory.put(at, loop := loops.after_wake(before, speaker, sender, recipient, now, stop_after))
+        speaker = self._record_turn(sender, recipient)
+        before = states.get(Loop, at := key("loop", *between))
+        states.put(at, loop := loops.after_wake(before, speaker, sender, recipient, now, stop_after))
         if loop is before or not before.exchanges <= warn_after < loop.exchanges:
             return
         for name, other in ((sender, recipient), (recipient, sender)):
-            if loops.needs_warning(voice := memory.get(Voice, key("voice", name)), now):
-                memory.put(key("voice", name), replace(voice, warned_at=now))
+            if loops.needs_warning(voice := states.get(Voice, key("voice", name)), now):
+                states.put(key("voice", name), replace(voice, warned_at=now))
                 text = (
-                    f"You have gone round {loop.exchanges} times with {self.bag.tx.address(other)}"
+                    f"You have gone round {loop.exchanges} times with {self.inboxes.tx.address(other)}"
                     f"{f' in #{room}' if room else ''}, with no person and no task progress. Move it into a task, "
                     f"or let it rest: after {stop_after}, it wakes nobody."
                 )
-                self.bag.notice(name, "loop", text, quiet=True)
+                self.inboxes.add_notice(name, "loop", text, quiet=True)
 
-    def _blocker(self, way: Way, priority: Priority) -> str | None:
-        """A guard goes on holding until it is lifted, also past its time, so that nothing overtakes what it holds."""
-        if self.memory.get(Pair, key("pair", *way[:2])).cooling_until:
+    def _holding_guard(self, between: SenderRecipient, priority: Priority) -> str | None:
+        """Name the guard that holds this mail. It does until it is lifted, also past its time, so nothing overtakes."""
+        if self.states.get(Pair, key("pair", *between[:2])).cooling_until:
             return "pair"
-        if self.memory.get(Loop, key("loop", *way)).stopped:
+        if self.states.get(Loop, key("loop", *between)).stopped:
             return "loop"
-        return "wakes" if self.is_resting(way.recipient, priority) else None
+        return "wakes" if self.is_resting(between.recipient, priority) else None
 
     def is_resting(self, session: str, priority: Priority) -> bool:
-        at, inbox = key("wakes", session), self.bag.inboxes[session]
-        if priority != "quiet" and (cap := inbox.cap(self._policy)) is not None and not self.memory.get(Rest, at).until:
-            self.memory.put(at, wakes.rest(inbox.wakes, cap, self._now))
-        return bool(self.memory.get(Rest, at).until)
+        at, inbox = key("wakes", session), self.inboxes[session]
+        if priority != "quiet" and (cap := inbox.cap(self._policy)) is not None and not self.states.get(Rest, at).until:
+            self.states.put(at, wakes.rest(inbox.wakes, cap, self._now))
+        return bool(self.states.get(Rest, at).until)
 
     async def after_task_move(self, sender: str, recipient: str, move: Move) -> None:
-        """Progress or a result ends a pair's slow loops. A result or a nack takes its sender's held mail along."""
+        """End a pair's slow loops at progress or a result. A result or a nack also releases its sender's held mail."""
         if sender == recipient:
             return
         if move in ("progress", "result"):
-            for at in self.memory.keys("loop", sender, recipient):
-                self.memory.put(at, loops.after_progress(self.memory.get(Loop, at)))
+            for at in self.states.keys("loop", sender, recipient):
+                self.states.put(at, loops.after_progress(self.states.get(Loop, at)))
         if move == "result":
-            self.memory.put(at := key("pair", sender, recipient), pair.after_closing(self.memory.get(Pair, at)))
+            self.states.put(at := key("pair", sender, recipient), pair.after_closing(self.states.get(Pair, at)))
         elif move == "nack":  # to ask again and again after that is a loop too
-            self._pass_on(sender, recipient)
+            self._record_turn(sender, recipient)
         closes = move in ("result", "nack")
-        await self.review([sender, recipient], regardless=lambda way: closes and way[:2] == (sender, recipient))
+        await self.release(
+            [sender, recipient], regardless=lambda between: closes and between[:2] == (sender, recipient)
+        )
 
     async def after_clear(self, session: str) -> None:
-        """The conversation that was going round is gone."""
-        rows = await self.bag.tx.db.fetch(
+        """Lift the guards between a session and others, since the conversation that was going round is gone."""
+        rows = await self.inboxes.tx.db.fetch(
             "SELECT a, b, guard, room FROM guard_states WHERE holds AND b <> '' AND $1 IN (a, b)", session
         )
         await self.lift([Key(*row) for row in rows])
 
     async def after_person(self, recipients: list[str], room: str | None) -> None:
-        """A person has spoken, in a room or to these agents, which ends the slow loops there."""
-        await self.memory.flush()
-        rows = await self.bag.tx.db.fetch(
+        """End the slow loops in a room, or of these agents, because a person has spoken there."""
+        await self.states.flush()
+        rows = await self.inboxes.tx.db.fetch(
             """
             SELECT a, b, guard, room FROM guard_states WHERE guard = 'loop' AND room = $1 AND $1 <> ''
             UNION ALL SELECT a, b, guard, room FROM guard_states WHERE guard = 'loop' AND room = '' AND a = ANY($2)
@@ -172,41 +168,43 @@ class Holds:
         if not keys:
             return 0
         sessions = {name for at in keys for name in (at.a, at.b) if name}
-        await self.bag.lock(sessions)
-        await self.memory.load((at.a, at.b) for at in keys)
+        await self.inboxes.lock(sessions)
+        await self.states.load((at.a, at.b) for at in keys)
         for at in keys:
-            self.memory.put(at, KINDS[at.guard]())
+            self.states.put(at, KINDS[at.guard]())
             for name in (at.a, at.b) if at.guard == "loop" else ():
-                self.memory.put(key("voice", name), Voice())
-        return await self.review(sessions)
+                self.states.put(key("voice", name), Voice())
+        return await self.release(sessions)
 
-    async def review(self, sessions: Collection[str], *, regardless: Callable[[Way], bool] = lambda _: False) -> int:
+    async def release(
+        self, sessions: Collection[str], *, regardless: Callable[[SenderRecipient], bool] = lambda _: False
+    ) -> int:
         """Number the held deliveries that no guard holds any more. Committed together, they cost one wake."""
-        bag = self.bag
-        if not (waiting := [name for name in sessions if name in bag.inboxes and bag.inboxes[name].held]):
+        inboxes = self.inboxes
+        if not (waiting := [name for name in sessions if name in inboxes and inboxes[name].held]):
             return 0
-        await bag.flush()
-        rows = await bag.tx.db.fetch(_HELD, waiting)
-        await self.memory.load((row["sender"], row["recipient"]) for row in rows)
+        await inboxes.flush()
+        rows = await inboxes.tx.db.fetch(_HELD, waiting)
+        await self.states.load((row["sender"], row["recipient"]) for row in rows)
         free: list[Row] = []
-        stuck: dict[Way, list[Row]] = {}
+        stuck: dict[SenderRecipient, list[Row]] = {}
         for row in rows:
-            way = Way(row["sender"], row["recipient"], row["room"])
-            guard = None if regardless(way) else self._blocker(way, row["priority"])
-            if guard == "loop" and row["is_task"] and self._excuse(way, row["priority"]):
-                free += [*stuck.pop(way, []), row]
-            elif guard or way in stuck:
-                stuck.setdefault(way, []).append(row)
+            between = SenderRecipient(row["sender"], row["recipient"], row["room"])
+            guard = None if regardless(between) else self._holding_guard(between, row["priority"])
+            if guard == "loop" and row["is_task"] and self._lets_task_pass(between, row["priority"]):
+                free += [*stuck.pop(between, []), row]
+            elif guard or between in stuck:
+                stuck.setdefault(between, []).append(row)
             else:
                 free.append(row)
         numbered = []
         for row in free:
-            bag.discount(row["recipient"], row["priority"], "held")
-            numbered.append((row["message_id"], row["recipient"], bag.number(row["recipient"], row["priority"])))
-            bag.tx.changed.add(topics.session(row["sender"]))
-        await bag.tx.db.execute(_RELEASE, *columns(numbered, 3))
+            inboxes.remove_waiting(row["recipient"], row["priority"], "held")
+            numbered.append((row["message_id"], row["recipient"], inboxes.next_seq(row["recipient"], row["priority"])))
+            inboxes.tx.changed.add(topics.session(row["sender"]))
+        await inboxes.tx.db.execute(_RELEASE, *columns(numbered, 3))
         return len(numbered)
 
     async def flush(self) -> None:
-        await self.memory.flush()
-        await self.bag.flush()
+        await self.states.flush()
+        await self.inboxes.flush()

@@ -1,8 +1,8 @@
-"""The guards that hold something now, or have stepped in during the last hour."""
+"""Lists the guards that hold something now, or have stepped in during the last hour."""
 
 from roger_contract.models.sessions import Guard
-from roger_coordinator.database import Tx
-from roger_coordinator.guards.memory import Key
+from roger_coordinator.db.database import Tx
+from roger_coordinator.guards.states import Key
 
 _ACTIVE = """
     SELECT a, b, guard, room, due_at, (state ->> 'count')::integer AS refused,

@@ -1,18 +1,18 @@
-"""The guards as an operator sees them, and what lifts them: an operator, or time."""
+"""Lifts guards, at an operator's request or when their time is up, and forgets old states."""
 
 from roger_contract import addresses
 from roger_contract.errors import RogerError
 from roger_contract.limits import DAY
 from roger_contract.models.rooms import GuardRelease, Lifted, WakeCap
 from roger_contract.models.sessions import Session
-from roger_coordinator import callers, topics
-from roger_coordinator.callers import Caller
-from roger_coordinator.database import Tx
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Tx
+from roger_coordinator.directory import callers, lookup, profiles
+from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.guards import listing
 from roger_coordinator.guards.holds import Holds
-from roger_coordinator.guards.memory import Key, key
-from roger_coordinator.inboxes import Mailbag
-from roger_coordinator.sessions import board, directory
+from roger_coordinator.guards.states import Key, key
+from roger_coordinator.inboxes.locked import LockedInboxes
 
 _BATCH = 500
 
@@ -30,7 +30,7 @@ _FORGET = """
 """
 
 
-async def _operator(tx: Tx) -> Caller | None:
+async def _operator(tx: Tx) -> CallingSession | None:
     me = await callers.optional(tx)
     if me and me.kind == "agent":
         raise RogerError("forbidden", "Guards are the operator's to change. Ask a person.")
@@ -40,34 +40,34 @@ async def _operator(tx: Tx) -> Caller | None:
 async def release(tx: Tx, request: GuardRelease) -> Lifted:
     me, target = await _operator(tx), addresses.parse(request.who)
     room = target.name if isinstance(target, addresses.Room) else None
-    session = None if room else await directory.resolve(tx, request.who, me)
+    session = None if room else await lookup.resolve(tx, request.who, me)
     found = {at: guard for at, guard in await listing.active(tx) if at.room == room or session in (at.a, at.b)}
     holding = {at: guard for at, guard in found.items() if guard.guard in ("pair", "loop", "wakes")}
-    holds = Holds(await Mailbag.locking(tx, (name for at in holding for name in (at.a, at.b))))
-    resting = [at.a for at in holding if at.guard == "wakes" and at.a in holds.bag.inboxes]
+    holds = Holds(await LockedInboxes.locking(tx, (name for at in holding for name in (at.a, at.b))))
+    resting = [at.a for at in holding if at.guard == "wakes" and at.a in holds.inboxes]
     for name in resting:  # or the cap would take hold again at once
-        holds.bag.touch(name).wakes = {}
-    released = await holds.review(resting, regardless=lambda _: True) + await holds.lift(list(holding))
+        holds.inboxes.modify(name).wakes = {}
+    released = await holds.release(resting, regardless=lambda _: True) + await holds.lift(list(holding))
     await holds.flush()
     return Lifted(lifted=list(holding.values()), released=released)
 
 
 async def cap(tx: Tx, request: WakeCap) -> Session:
-    session = await directory.resolve(tx, request.who, await _operator(tx))
-    holds = Holds(await Mailbag.locking(tx, [session]))
+    session = await lookup.resolve(tx, request.who, await _operator(tx))
+    holds = Holds(await LockedInboxes.locking(tx, [session]))
     await tx.db.execute("UPDATE inboxes SET wake_cap = $2 WHERE session = $1", session, request.per_hour)
-    holds.bag.inboxes[session].wake_cap = request.per_hour
+    holds.inboxes[session].wake_cap = request.per_hour
     await holds.lift([key("wakes", session)])
     await holds.flush()
     tx.changed.add(topics.BOARD)
-    return await board.session(tx, session)
+    return await profiles.session(tx, session)
 
 
 async def lift_due(tx: Tx) -> int:
     due = "SELECT a, b, guard, room FROM guard_states WHERE due_at <= clock() ORDER BY due_at LIMIT $1"
     if not (found := {Key(*row) for row in await tx.db.fetch(due, _BATCH)}):
         return 0
-    holds = Holds(await Mailbag.locking(tx, (name for at in found for name in (at.a, at.b))))
+    holds = Holds(await LockedInboxes.locking(tx, (name for at in found for name in (at.a, at.b))))
     await holds.lift([at for row in await tx.db.fetch(due, _BATCH) if (at := Key(*row)) in found])  # still, under lock
     await holds.flush()
     return len(found)

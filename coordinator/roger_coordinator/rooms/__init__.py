@@ -1,1 +1,1 @@
-"""Rooms: who is in them, whom a post reaches, and their history."""
+"""Rooms: who is in them, whom a post reaches, the guards on posts, and their history."""

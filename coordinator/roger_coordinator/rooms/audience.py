@@ -1,4 +1,4 @@
-"""Whom a post addresses, whom it reaches, and whom it wakes."""
+"""Works out whom a post addresses, whom it reaches, and whom it wakes."""
 
 from dataclasses import dataclass, field
 
@@ -8,21 +8,23 @@ from roger_contract.guards import prose
 from roger_contract.models.messages import Caution
 from roger_contract.models.rooms import RoomSettings
 from roger_contract.states import Priority, Signal
-from roger_coordinator.callers import Caller
-from roger_coordinator.database import Row, Tx
-from roger_coordinator.inboxes import Copy
+from roger_coordinator.db.database import Row, Tx
+from roger_coordinator.directory.callers import CallingSession
+from roger_coordinator.inboxes.new_mail import NewDelivery
 
 _CAUTIONS = 10
 
 
 @dataclass
-class Venue:
+class RoomState:
+    """A room's settings and members."""
+
     name: str
     settings: RoomSettings
     members: dict[str, Row]
 
     @classmethod
-    async def load(cls, tx: Tx, name: str) -> "Venue":
+    async def load(cls, tx: Tx, name: str) -> "RoomState":
         settings = await tx.db.fetchval("SELECT settings FROM rooms WHERE name = $1", name)
         if settings is None:
             raise RogerError("not_found", f"There is no room #{name}. `roger room join {name}` makes it.")
@@ -31,49 +33,49 @@ class Venue:
         )
         return cls(name, wire.load(RoomSettings, settings), {row["id"]: row for row in rows})
 
-    def require(self, session: str) -> None:
+    def require_member(self, session: str) -> None:
         if session not in self.members:
             raise RogerError("forbidden", f"You are not in #{self.name}. Join it: `roger room join {self.name}`.")
 
 
 @dataclass
 class Audience:
-    venue: Venue
-    sender: Caller
+    room: RoomState
+    sender: CallingSession
     addressed: list[str] = field(default_factory=list)
     to_all: bool = False  # it is a command, and names nobody
     cautions: list[Caution] = field(default_factory=list)
 
     @classmethod
-    def of(cls, venue: Venue, sender: Caller, body: str, author: str | None) -> "Audience":
-        """`author` wrote the post that this replies to."""
-        audience, names = cls(venue, sender), prose.mentions(body)
+    def of(cls, room: RoomState, sender: CallingSession, body: str, author: str | None) -> "Audience":
+        """Find whom a post addresses: those it mentions, and `author`, who wrote the post that it replies to."""
+        audience, names = cls(room, sender), prose.mentions(body)
         by_alias: dict[str, list[Row]] = {}
-        for member in venue.members.values() if names else ():
+        for member in room.members.values() if names else ():
             by_alias.setdefault(member["alias"], []).append(member)
         found = [author, *(audience._mentioned(name, by_alias) for name in names)]
-        others = [name for name in dict.fromkeys(found) if name and name not in (sender.id, sender.heir)]
-        audience.addressed = [name for name in others if name in venue.members]
+        others = [name for name in dict.fromkeys(found) if name and name not in (sender.id, sender.current_id)]
+        audience.addressed = [name for name in others if name in room.members]
         if audience.addressed != others:
-            audience._caution("mention_unknown", f"The author of that post has left #{venue.name}.")
+            audience._caution("mention_unknown", f"The author of that post has left #{room.name}.")
         audience.to_all = not audience.addressed and prose.is_command(body)
         for name in filter(audience.is_gated, audience.addressed):
-            text = f"did not get it: allowBots is off in #{venue.name}. Send to it directly."
-            audience._caution("mention_gated", f"@{venue.members[name]['alias']} {text}")
+            text = f"did not get it: allowBots is off in #{room.name}. Send to it directly."
+            audience._caution("mention_gated", f"@{room.members[name]['alias']} {text}")
         return audience
 
     def _mentioned(self, written: str, by_alias: dict[str, list[Row]]) -> str | None:
         alias, _, workspace = addresses.fold(written).partition("@")
         if (alias, workspace) == (addresses.ME, "") and (
             me := addresses.person_session(self.sender.user)
-        ) in self.venue.members:
+        ) in self.room.members:
             return me
         named = [member for member in by_alias.get(alias, []) if workspace in ("", member["workspace"])]
         named = [member for member in named if member["workspace"] == self.sender.workspace] or named
         if len(named) == 1:
             return str(named[0]["id"])
         problem = (
-            f"fits several members. Write @{alias}@WORKSPACE" if named else f"names no member of #{self.venue.name}"
+            f"fits several members. Write @{alias}@WORKSPACE" if named else f"names no member of #{self.room.name}"
         )
         self._caution("mention_unknown", f"@{written} {problem}.")
         return None
@@ -83,19 +85,24 @@ class Audience:
             self.cautions.append(Caution(code=code, message=message))
 
     def is_gated(self, member: str) -> bool:
+        """Whether `allowBots` keeps this post from a member."""
         if self.sender.kind == "person" or addresses.is_person(member):
             return False
-        allowed = self.venue.settings.allow_bots
+        allowed = self.room.settings.allow_bots
         return allowed == "off" or (allowed == "mentions" and not (self.to_all or member in self.addressed))
 
-    def copies(self, priority: Priority) -> list[Copy]:
-        """A post wakes those whom it addresses. If it addresses nobody, only a person's wakes, and only agents."""
+    def deliveries(self, priority: Priority) -> list[NewDelivery]:
+        """List a post's deliveries. It wakes those whom it addresses. If there are none, a person's wakes agents."""
         found, from_person = [], self.sender.kind == "person"
-        for name, member in self.venue.members.items():
+        for name, member in self.room.members.items():
             addressed = name in self.addressed or (self.to_all and member["standing"] == "active")
-            if name == self.sender.heir or self.is_gated(name) or not (addressed or member["standing"] == "active"):
+            if (
+                name == self.sender.current_id
+                or self.is_gated(name)
+                or not (addressed or member["standing"] == "active")
+            ):
                 continue
             signal: Signal = "user_request" if addressed else "addresses_other" if self.addressed else "room_event"
             wakes = addressed or (signal == "room_event" and from_person and not addresses.is_person(name))
-            found.append(Copy(name, priority if wakes else "quiet", signal))
+            found.append(NewDelivery(name, priority if wakes else "quiet", signal))
         return found

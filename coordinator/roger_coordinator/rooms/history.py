@@ -1,10 +1,10 @@
-"""Every accepted post of a room, whoever it was delivered to."""
+"""Pages through every accepted post of a room, whoever it was delivered to."""
 
 from roger_contract.models.rooms import History, HistoryQuery
-from roger_coordinator import topics
-from roger_coordinator.calls import Later
-from roger_coordinator.database import Tx
-from roger_coordinator.rooms.audience import Venue
+from roger_coordinator.db import topics
+from roger_coordinator.db.blocking import Blocked
+from roger_coordinator.db.database import Tx
+from roger_coordinator.rooms.audience import RoomState
 from roger_coordinator.tracking import log, messages
 
 _FORWARDS = """
@@ -17,8 +17,8 @@ _BACKWARDS = """
 """
 
 
-async def history(tx: Tx, query: HistoryQuery) -> History | Later[History]:
-    await Venue.load(tx, query.room)
+async def history(tx: Tx, query: HistoryQuery) -> History | Blocked[History]:
+    await RoomState.load(tx, query.room)
     page = History(messages=[], next=(horizon := await log.horizon(tx)))
     if query.after is None:
         before = horizon + 1 if query.before is None else min(query.before, horizon + 1)
@@ -28,4 +28,4 @@ async def history(tx: Tx, query: HistoryQuery) -> History | Later[History]:
     elif len(rows := await tx.db.fetch(_FORWARDS, query.room, query.after, horizon, query.limit)) == query.limit:
         page.next = rows[-1]["position"]
     page.messages = await messages.load(tx, [row["id"] for row in rows])
-    return page if rows else Later([topics.room(query.room)], page)
+    return page if rows else Blocked([topics.room(query.room)], page)

@@ -1,13 +1,13 @@
-"""Making rooms, joining and leaving them, and their settings. None of this delivers anything."""
+"""Creates, joins, leaves and configures rooms. None of this delivers anything."""
 
 from roger_contract import wire
 from roger_contract.errors import RogerError
 from roger_contract.models.rooms import InRoom, Members, Room, RoomChange, Rooms, RoomSettings
-from roger_coordinator import callers, topics
-from roger_coordinator.database import Stale, Tx
-from roger_coordinator.inboxes import Mailbag
-from roger_coordinator.rooms.audience import Venue
-from roger_coordinator.sessions import board
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import StaleRead, Tx
+from roger_coordinator.directory import callers, profiles
+from roger_coordinator.inboxes.locked import LockedInboxes
+from roger_coordinator.rooms.audience import RoomState
 
 _ROOMS = """
     SELECT name, topic, settings, (SELECT count(*) FROM members WHERE room = name) AS member_count,
@@ -47,22 +47,22 @@ async def create(tx: Tx, request: RoomChange) -> Room:
 
 async def join(tx: Tx, request: InRoom) -> Room:
     me = await callers.active(tx)
-    if not (await Mailbag.locking(tx, [me.id])).is_open(me.id):
-        raise Stale
+    if not (await LockedInboxes.locking(tx, [me.id])).is_open(me.id):
+        raise StaleRead
     await tx.db.execute("INSERT INTO rooms (name) VALUES ($1) ON CONFLICT DO NOTHING", request.room)
     await tx.db.execute("INSERT INTO members VALUES ($1, $2) ON CONFLICT DO NOTHING", request.room, me.id)
     return await _changed(tx, request.room)
 
 
 async def leave(tx: Tx, request: InRoom) -> Room:
-    me, _ = await callers.current(tx), await Venue.load(tx, request.room)
-    await tx.db.execute("DELETE FROM members WHERE room = $1 AND session = $2", request.room, me.heir)
+    me, _ = await callers.current(tx), await RoomState.load(tx, request.room)
+    await tx.db.execute("DELETE FROM members WHERE room = $1 AND session = $2", request.room, me.current_id)
     return await _changed(tx, request.room)
 
 
 async def change(tx: Tx, request: RoomChange) -> Room:
     me = await callers.current(tx)
-    (await Venue.load(tx, request.room)).require(me.heir)
+    (await RoomState.load(tx, request.room)).require_member(me.current_id)
     settings = {key: value for key, value in wire.dump(request).items() if key not in ("room", "topic")}
     await tx.db.execute(
         "UPDATE rooms SET topic = nullif(coalesce($2, topic), ''), settings = settings || $3 WHERE name = $1",
@@ -72,6 +72,6 @@ async def change(tx: Tx, request: RoomChange) -> Room:
 
 
 async def members(tx: Tx, request: InRoom) -> Members:
-    venue = await Venue.load(tx, request.room)
+    state = await RoomState.load(tx, request.room)
     [room] = await _rooms(tx, request.room)
-    return Members(**vars(room), members=await board.sessions(tx, list(venue.members)))
+    return Members(**vars(room), members=await profiles.sessions(tx, list(state.members)))

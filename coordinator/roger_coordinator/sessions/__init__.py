@@ -1,1 +1,1 @@
-"""Who is there: a session's arrival, names, presence and end."""
+"""Changes to a session: its registration, names, presence and end."""

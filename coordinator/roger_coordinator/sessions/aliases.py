@@ -1,4 +1,4 @@
-"""Giving out aliases. One that a session has had stays reserved for as long as that session is retained."""
+"""Gives out aliases. One that a session has had stays reserved for as long as that session is retained."""
 
 import hashlib
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from itertools import count
 
 from roger_contract import addresses
 from roger_contract.errors import RogerError
-from roger_coordinator import topics
-from roger_coordinator.database import Row, Tx
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Row, Tx
 
 _FIRST = (
     "amber azure bold brave brisk calm clear coral crisp deft eager fair fleet gentle golden hardy "
@@ -20,7 +20,7 @@ _SECOND = (
 
 
 async def holder(tx: Tx, workspace: str, name: str) -> Row | None:
-    """Locks the alias, so that of two sessions that take it at once, the second sees the first."""
+    """Lock an alias and return its holder, so that of two sessions that take it at once, the second sees the first."""
     await tx.db.execute("SELECT FROM aliases WHERE workspace = $1 AND name = $2 FOR UPDATE", workspace, name)
     return await tx.db.fetchrow(
         """
@@ -76,7 +76,7 @@ async def assign_any(tx: Tx, session: str, workspace: str) -> str:
 
 
 def _readable_names(session: str) -> Iterator[str]:
-    """They follow from the session's ID, so that it tends to get the same one from a restored database."""
+    """Yield names that follow from a session's ID, so that it tends to get the same one from a restored database."""
     first, second = _FIRST.split(), _SECOND.split()
     for attempt in count():
         a, b, *rest = hashlib.sha256(f"{session}/{attempt}".encode()).digest()

@@ -1,13 +1,14 @@
-"""A session's departure, and what becomes of its mail, tasks and claims."""
+"""Ends sessions, or hands one over to its successor, and deals with their mail, tasks and claims."""
 
 from collections.abc import Collection
 
 from roger_contract import ids
-from roger_coordinator import directives, settling, topics
-from roger_coordinator.database import Tx, columns
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.guards.holds import Holds
-from roger_coordinator.inboxes import Mailbag
-from roger_coordinator.work import claim_table, tasks
+from roger_coordinator.inboxes import directives, settling
+from roger_coordinator.inboxes.locked import LockedInboxes
+from roger_coordinator.work import locked_claims, tasks, undelivered
 
 _CLOSE = """
     WITH inbox AS (UPDATE inboxes SET open = false WHERE session = ANY($1)),
@@ -36,35 +37,38 @@ _RENUMBER = """
 
 
 async def end(tx: Tx, sessions: Collection[str], reason: str) -> None:
+    """End sessions: expire their mail, cancel the tasks that they own, and release their claims."""
     owned = await tx.db.fetch("SELECT id::text, sender FROM open_tasks WHERE owner = ANY($1)", sessions)
-    desk = await tasks.Desk.locking(tx, [*sessions, *(task["sender"] for task in owned)], [t["id"] for t in owned])
-    bag = desk.bag
-    await _close(bag, sessions)
-    await settling.fail(desk, await _pending(tx, sessions), "expired", reason)
+    work = await tasks.LockedWork.locking(
+        tx, [*sessions, *(task["sender"] for task in owned)], [t["id"] for t in owned]
+    )
+    inboxes = work.inboxes
+    await _close(inboxes, sessions)
+    await undelivered.fail(work, await _pending(tx, sessions), "expired", reason)
     # Read again, now that no task can be added.
     for row in await tx.db.fetch("SELECT id::text FROM open_tasks WHERE owner = ANY($1)", sessions):
-        if task := await desk.abandon(row["id"]):
+        if task := await work.abandon(row["id"]):
             text = f"Task {ids.short(task.id)} is cancelled: its owner, {tx.address(task.owner)}, has ended."
-            bag.notice(task.sender, "task_abandoned", text, messages=[task.id], alert=True)
-    await desk.flush()
+            inboxes.add_notice(task.sender, "task_abandoned", text, messages=[task.id], alert=True)
+    await work.flush()
     released = await tx.db.fetch("DELETE FROM claims WHERE owner = ANY($1) RETURNING scope", sessions)
-    claim_table.announce(tx, (row["scope"] for row in released))
+    locked_claims.announce(tx, (row["scope"] for row in released))
 
 
-async def hand_down(bag: Mailbag, former: str, heir: str) -> None:
-    """The conversation was cleared. Its work goes on under a new address."""
-    tx = bag.tx
-    if not bag.is_open(former) or bag.inboxes[former].host != tx.origin.host:
+async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: str) -> None:
+    """Give a cleared conversation's names, mail, tasks, claims and rooms to the session that replaces it."""
+    tx = inboxes.tx
+    if not inboxes.is_open(former) or inboxes[former].host != tx.origin.host:
         return
-    holds = Holds(bag)
+    holds = Holds(inboxes)
     await holds.after_clear(former)
-    await bag.flush()
-    bag.touch(heir).wakes, bag.inboxes[heir].wake_cap = bag.inboxes[former].wakes, bag.inboxes[former].wake_cap
-    await tx.db.execute("UPDATE inboxes SET wake_cap = $2 WHERE session = $1", heir, bag.inboxes[heir].wake_cap)
-    await tx.db.execute(_INHERIT, former, heir)
-    await _close(bag, [former])
-    claims = await tx.db.fetch("UPDATE claims SET owner = $2 WHERE owner = $1 RETURNING scope", former, heir)
-    claim_table.announce(tx, (row["scope"] for row in claims))
+    await inboxes.flush()
+    inboxes.modify(successor).wakes, inboxes[successor].wake_cap = inboxes[former].wakes, inboxes[former].wake_cap
+    await tx.db.execute("UPDATE inboxes SET wake_cap = $2 WHERE session = $1", successor, inboxes[successor].wake_cap)
+    await tx.db.execute(_INHERIT, former, successor)
+    await _close(inboxes, [former])
+    claims = await tx.db.fetch("UPDATE claims SET owner = $2 WHERE owner = $1 RETURNING scope", former, successor)
+    locked_claims.announce(tx, (row["scope"] for row in claims))
     waiting = await tx.db.fetch(
         """
         SELECT message_id, priority, state FROM deliveries d
@@ -72,28 +76,29 @@ async def hand_down(bag: Mailbag, former: str, heir: str) -> None:
           AND NOT EXISTS (SELECT FROM deliveries WHERE message_id = d.message_id AND recipient = $2)
         ORDER BY seq, (SELECT position FROM messages WHERE id = message_id)
         """,
-        *(former, heir),
+        *(former, successor),
     )
     numbers = []
     for message_id, priority, state in waiting:
-        bag.discount(former, priority, state)
-        bag.inboxes[heir].held += state == "held"
-        numbers.append((message_id, None if state == "held" else bag.number(heir, priority)))
-    await tx.db.execute(_RENUMBER, former, heir, *columns(numbers, 2))
-    await settling.settle(bag, await _pending(tx, [former]), "cancelled", "its successor has its own copy")
-    await holds.review([heir])
-    await holds.memory.flush()
-    await directives.issue(tx, [directives.moved(bag.inboxes[former])])
+        inboxes.remove_waiting(former, priority, state)
+        inboxes[successor].held += state == "held"
+        numbers.append((message_id, None if state == "held" else inboxes.next_seq(successor, priority)))
+    await tx.db.execute(_RENUMBER, former, successor, *columns(numbers, 2))
+    await settling.settle(inboxes, await _pending(tx, [former]), "cancelled", "its successor has its own delivery")
+    await holds.release([successor])
+    await holds.states.flush()
+    await directives.issue(tx, [directives.moved(inboxes[former])])
     tx.changed.add(topics.session(former))
 
 
-async def _close(bag: Mailbag, sessions: Collection[str]) -> None:
-    await bag.tx.db.execute(_CLOSE, sessions)
-    for session in bag.inboxes.keys() & set(sessions):
-        bag.inboxes[session].open = False
+async def _close(inboxes: LockedInboxes, sessions: Collection[str]) -> None:
+    await inboxes.tx.db.execute(_CLOSE, sessions)
+    for inbox in inboxes:
+        if inbox.session in sessions:
+            inbox.open = False
 
 
-async def _pending(tx: Tx, sessions: Collection[str]) -> list[settling.Key]:
+async def _pending(tx: Tx, sessions: Collection[str]) -> list[settling.DeliveryKey]:
     rows = await tx.db.fetch(
         "SELECT message_id::text, recipient FROM deliveries WHERE recipient = ANY($1) AND settled_at IS NULL",
         sessions,

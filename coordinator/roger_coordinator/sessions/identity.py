@@ -1,15 +1,16 @@
-"""What a session chooses about itself: alias, workspace, display name, visibility, rank, archiving."""
+"""Changes what a session chooses about itself: alias, workspace, display name, visibility, rank, archiving."""
 
 from dataclasses import replace
 
 from roger_contract.errors import RogerError
 from roger_contract.models.sessions import Archive, Identity, IdentityChange, Rank, Session, Takeover
 from roger_contract.wire import invalid
-from roger_coordinator import callers, topics
-from roger_coordinator.database import Row, Tx
-from roger_coordinator.entities import Mentions
-from roger_coordinator.inboxes import Mailbag
-from roger_coordinator.sessions import aliases, board, directory
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Row, Tx
+from roger_coordinator.directory import callers, lookup, profiles
+from roger_coordinator.directory.entities import Mentions
+from roger_coordinator.inboxes.locked import LockedInboxes
+from roger_coordinator.sessions import aliases
 
 _WAITING = """
     SELECT m.sender, array_agg(m.id::text ORDER BY d.seq) AS ids
@@ -22,9 +23,9 @@ async def change(tx: Tx, request: IdentityChange) -> Identity:
     me = await callers.active(tx)
     if request.take and not request.alias:
         raise invalid("Say which alias to take.", "alias")
-    bag, took = await Mailbag.locking(tx, [me.id]), None
+    inboxes, took = await LockedInboxes.locking(tx, [me.id]), None
     if request.alias or request.workspace:
-        took = await _rename(bag, await board.session(tx, me.id), me.id, request)
+        took = await _rename(inboxes, await profiles.session(tx, me.id), me.id, request)
     await tx.db.execute(
         """
         UPDATE sessions SET display_name = nullif(coalesce($2, display_name), ''),
@@ -37,52 +38,52 @@ async def change(tx: Tx, request: IdentityChange) -> Identity:
     mentions.add("name", me.id, request.display_name or "", request.display_name)
     await mentions.apply()
     tx.changed.add(topics.BOARD)
-    await bag.flush()
-    return replace(await board.identity(tx, me.id), took=took)
+    await inboxes.flush()
+    return replace(await profiles.identity(tx, me.id), took=took)
 
 
-async def _rename(bag: Mailbag, before: Session, session: str, request: IdentityChange) -> Takeover | None:
-    tx, workspace, name = bag.tx, request.workspace or before.workspace, request.alias or before.alias
+async def _rename(inboxes: LockedInboxes, before: Session, session: str, request: IdentityChange) -> Takeover | None:
+    tx, workspace, name = inboxes.tx, request.workspace or before.workspace, request.alias or before.alias
     assert name is not None
     held_by = await aliases.holder(tx, workspace, name)
     conflict = aliases.conflict(tx, session, workspace, name, held_by)
     if conflict and not (request.take and held_by and not held_by["live"] and held_by["kind"] != "person"):
         raise conflict
     await aliases.assign(tx, session, workspace, name, held_by)
-    return await _displace(bag, held_by, workspace, name) if conflict and held_by else None
+    return await _displace(inboxes, held_by, workspace, name) if conflict and held_by else None
 
 
-async def _displace(bag: Mailbag, former: Row, workspace: str, name: str) -> Takeover:
-    """Mail stays with the session that it was accepted for. Its senders decide whether to send it again."""
-    tx, address = bag.tx, bag.tx.address(former["id"])
+async def _displace(inboxes: LockedInboxes, former: Row, workspace: str, name: str) -> Takeover:
+    """Give the former holder of a taken alias another. Its mail stays with it, and the senders are told."""
+    tx, address = inboxes.tx, inboxes.tx.address(former["id"])
     if (former["workspace"], former["alias"]) != (workspace, name):
         return Takeover(address=address, waiting=former["undelivered"])
     waiting = await tx.db.fetch(_WAITING, former["id"])
-    senders = await directory.heirs(tx, (row["sender"] for row in waiting))
-    await bag.lock([former["id"], *senders.values()])
+    senders = await lookup.current_ids(tx, (row["sender"] for row in waiting))
+    await inboxes.lock([former["id"], *senders.values()])
     alias = await aliases.assign_any(tx, former["id"], workspace)
     text = f"Another session took your alias {name} while you were away. You are now {alias}."
-    bag.notice(former["id"], "alias_taken", text, quiet=True)
+    inboxes.add_notice(former["id"], "alias_taken", text, quiet=True)
     for sender, messages in waiting:
         text = (
             f"{name}@{workspace} is now another session. {len(messages)} of your messages still wait for "
             f"the former one, {address}. If they were meant for the role, cancel them and send them again."
         )
-        bag.notice(senders.get(sender, sender), "alias_taken", text, messages=messages)
+        inboxes.add_notice(senders.get(sender, sender), "alias_taken", text, messages=messages)
     return Takeover(address=address, waiting=sum(len(row["ids"]) for row in waiting))
 
 
 async def _subject(tx: Tx, name: str | None) -> str:
     if name is None:
         return (await callers.active(tx)).id
-    return await directory.resolve(tx, name, await callers.optional(tx))
+    return await lookup.resolve(tx, name, await callers.optional(tx))
 
 
 async def rank(tx: Tx, request: Rank) -> Session:
     session = await _subject(tx, request.who)
     await tx.db.execute("UPDATE sessions SET rank = $2 WHERE id = $1", session, request.rank)
     tx.changed.add(topics.BOARD)
-    return await board.session(tx, session)
+    return await profiles.session(tx, session)
 
 
 async def archive(tx: Tx, request: Archive) -> Session:
@@ -94,4 +95,4 @@ async def archive(tx: Tx, request: Archive) -> Session:
     if not changed:
         raise RogerError("recipient_ended", f"{tx.address(session)} has just ended.")
     tx.changed.add(topics.BOARD)
-    return await board.session(tx, session)
+    return await profiles.session(tx, session)

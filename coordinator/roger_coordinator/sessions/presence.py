@@ -1,9 +1,9 @@
-"""Which sessions are live, and what they are doing, on their hosts' word."""
+"""Records which sessions are live, and what they are doing, as their hosts report it."""
 
 from roger_contract.models.link import Beat
-from roger_coordinator.database import Tx, columns
+from roger_coordinator.db.database import Tx, columns
 
-_VOUCH = """
+_MARK_LIVE = """
     WITH host AS (
         UPDATE hosts SET seen_at = clock(), live_until = clock() + $2 * interval '1 second' WHERE name = $1
     )
@@ -20,7 +20,7 @@ _VOUCH = """
                            THEN excluded.activity_up ELSE p.activity_up END
     RETURNING session
 """
-_EXIT = """
+_MARK_EXITED = """
     UPDATE presence SET exited = true, activity = NULL,
         live_until = least(live_until, clock()), live_until_up = least(live_until_up, uptime())
     WHERE session IN (SELECT id FROM sessions WHERE id = ANY($2) AND host = $1)
@@ -28,13 +28,13 @@ _EXIT = """
 """
 
 
-async def vouch(tx: Tx, beats: list[Beat]) -> set[str]:
-    """Returns those that really are the asking host's."""
+async def mark_live(tx: Tx, beats: list[Beat]) -> set[str]:
+    """Mark the asking host and these sessions as live. Returns those that really are the host's."""
     activities = list({beat.session: beat.activity for beat in beats}.items())
-    rows = await tx.db.fetch(_VOUCH, tx.origin.host, float(tx.policy.live_seconds), *columns(activities, 2))
+    rows = await tx.db.fetch(_MARK_LIVE, tx.origin.host, float(tx.policy.live_seconds), *columns(activities, 2))
     return {row["session"] for row in rows}
 
 
-async def exited(tx: Tx, sessions: list[str]) -> set[str]:
-    """Returns those that really are the asking host's."""
-    return {row["session"] for row in await tx.db.fetch(_EXIT, tx.origin.host, sessions)} if sessions else set()
+async def mark_exited(tx: Tx, sessions: list[str]) -> set[str]:
+    """Mark these sessions' processes as gone. Returns those that really are the asking host's."""
+    return {row["session"] for row in await tx.db.fetch(_MARK_EXITED, tx.origin.host, sessions)} if sessions else set()

@@ -1,16 +1,18 @@
-"""A session's arrival: for the first time, on another host, or in the place of one that was cleared."""
+"""Registers sessions (new, moved from another host, or replacing one that was cleared), and takes heartbeats."""
 
 from roger_contract import addresses
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Beat, Heartbeat, HeartbeatAnswer, Registration
 from roger_contract.models.sessions import Identity
 from roger_contract.wire import invalid
-from roger_coordinator import directives, topics
-from roger_coordinator.callers import Caller
-from roger_coordinator.database import Row, Tx
-from roger_coordinator.entities import Mentions
-from roger_coordinator.inboxes import Mailbag
-from roger_coordinator.sessions import aliases, board, endings, presence
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Row, Tx
+from roger_coordinator.directory import profiles
+from roger_coordinator.directory.callers import CallingSession
+from roger_coordinator.directory.entities import Mentions
+from roger_coordinator.inboxes import directives
+from roger_coordinator.inboxes.locked import LockedInboxes
+from roger_coordinator.sessions import aliases, endings, presence
 from roger_coordinator.trust import daemons
 
 _CREATE = """
@@ -32,7 +34,7 @@ _REFRESH = """
         standing = CASE WHEN standing IN ('ended', 'awaited') THEN 'active' ELSE standing END, successor = NULL
     WHERE id = $1
 """
-_VOUCHED_FOR = "SELECT live_until_up > uptime() FROM presence WHERE session = $1"
+_IS_LIVE = "SELECT live_until_up > uptime() FROM presence WHERE session = $1"
 _MOVE = """
     WITH session AS (
         UPDATE sessions SET host = $2, former_hosts = array_remove(array_remove(former_hosts, $2), host) || host
@@ -47,34 +49,34 @@ _MOVE = """
 async def register(tx: Tx, request: Registration) -> Identity:
     session = request.session
     _check_name(request)
-    bag = await Mailbag.locking(tx, filter(None, (session, request.succeeds)))
+    inboxes = await LockedInboxes.locking(tx, filter(None, (session, request.succeeds)))
     known = await tx.db.fetchrow("SELECT * FROM session_states WHERE id = $1", session)
     if known is None:
         await _create(tx, request)
     elif known["host"] != tx.origin.host:
-        await _move_here(bag, known)
+        await _move_here(inboxes, known)
     profile = (request.harness, request.folder, request.branch, request.user, request.evidence, request.workspace)
     await tx.db.execute(_REFRESH, session, *profile)
-    await bag.lock([session])
-    bag.inboxes[session].host, bag.inboxes[session].open = tx.origin.host, True
-    await presence.vouch(tx, [Beat(session)])
+    await inboxes.lock([session])
+    inboxes[session].host, inboxes[session].open = tx.origin.host, True
+    await presence.mark_live(tx, [Beat(session)])
     if request.succeeds and request.succeeds != session:
-        await endings.hand_down(bag, request.succeeds, session)
-    await _name(bag, request)
+        await endings.transfer_to_successor(inboxes, request.succeeds, session)
+    await _name(inboxes, request)
     tx.changed.add(topics.BOARD)
-    await bag.flush()
-    return await board.identity(tx, session)
+    await inboxes.flush()
+    return await profiles.identity(tx, session)
 
 
-async def register_person(tx: Tx, caller: Caller) -> None:
-    """Mail for `@me` must not bounce just because its user has never run a command."""
+async def register_person(tx: Tx, caller: CallingSession) -> None:
+    """Register the caller's user, so that mail for `@me` does not bounce because they have never run a command."""
     person = addresses.person_session(caller.user)
     await _create(tx, Registration(session=person, workspace=caller.workspace, kind="person", user=caller.user))
     if await aliases.try_assign(tx, person, caller.workspace, caller.user):
         await aliases.assign_any(tx, person, caller.workspace)
 
 
-async def await_return(tx: Tx, session: str, host: str) -> None:
+async def register_placeholder(tx: Tx, session: str, host: str) -> None:
     """Keep a place for the mail of a session that a restore has forgotten. A forgotten host returns as revoked."""
     await tx.db.execute("INSERT INTO hosts (name) VALUES ($1) ON CONFLICT DO NOTHING", host)
     kind = "person" if addresses.is_person(session) else "script" if session.startswith("script.") else "agent"
@@ -83,16 +85,16 @@ async def await_return(tx: Tx, session: str, host: str) -> None:
 
 
 async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
-    company = await daemons.vouch(tx)
-    known = await presence.vouch(tx, beat.live)
+    others = await daemons.record_heartbeat(tx)
+    known = await presence.mark_live(tx, beat.live)
     # A clone finds none of the processes that its copy of the state names. Ending them would expire their mail.
-    postponed = [] if company.alone else beat.ended
-    exited = await presence.exited(tx, beat.gone + ([] if company.clones else beat.ended))
+    postponed = [] if others.alone else beat.ended
+    exited = await presence.mark_exited(tx, beat.gone + ([] if others.clones else beat.ended))
     if ended := exited.intersection(beat.ended).difference(postponed):
         await endings.end(tx, ended, "its recipient ended")
     tx.changed.add(topics.BOARD)
     unknown = [b.session for b in beat.live if b.session not in known]
-    return HeartbeatAnswer(unknown=unknown, postponed=postponed, clones=company.clones)
+    return HeartbeatAnswer(unknown=unknown, postponed=postponed, clones=others.clones)
 
 
 def _check_name(request: Registration) -> None:
@@ -107,26 +109,25 @@ async def _create(tx: Tx, new: Registration) -> None:
     tx.changed.add(topics.NAMES)
 
 
-async def _move_here(bag: Mailbag, known: Row) -> None:
-    tx, session = bag.tx, known["id"]
-    # Uptime is asked too, or a word given while the clock was days ahead would stand for days.
-    is_vouched_for = known["live"] and await tx.db.fetchval(_VOUCHED_FOR, session)
-    if is_vouched_for and known["kind"] != "person":  # a person is wherever they last ran a command
+async def _move_here(inboxes: LockedInboxes, known: Row) -> None:
+    tx, session = inboxes.tx, known["id"]
+    # Uptime is asked too, or a heartbeat from when the clock was days ahead would stand for days.
+    is_live = known["live"] and await tx.db.fetchval(_IS_LIVE, session)
+    if is_live and known["kind"] != "person":  # a person is wherever they last ran a command
         raise RogerError(
             "session_busy",
             f"{tx.address(session)} is live on the host {known['host']}. Close it there; "
             f"it can resume here at most {tx.policy.live_seconds} s after that host last vouched for it.",
         )
-    if session not in bag.inboxes:  # it was registered a moment ago, after the lock was tried
-        await bag.lock([session])
-    await directives.issue(tx, [directives.moved(bag.inboxes[session])])
+    if session not in inboxes:  # it was registered a moment ago, after the lock was tried
+        await inboxes.lock([session])
+    await directives.issue(tx, [directives.moved(inboxes[session])])
     await tx.db.execute(_MOVE, session, tx.origin.host)
     tx.changed.add(topics.mail(tx.origin.host))
-    tx.handover.count(tx.origin.host)
 
 
-async def _name(bag: Mailbag, request: Registration) -> None:
-    tx, session = bag.tx, request.session
+async def _name(inboxes: LockedInboxes, request: Registration) -> None:
+    tx, session = inboxes.tx, request.session
     row = await tx.db.fetchrow("SELECT * FROM sessions WHERE id = $1", session)
     assert row is not None
     alias, refusal = row["alias"], None
@@ -136,7 +137,7 @@ async def _name(bag: Mailbag, request: Registration) -> None:
         alias = alias if refusal else request.alias
     alias = alias or await aliases.assign_any(tx, session, row["workspace"])
     if refusal and request.kind == "agent":
-        bag.notice(session, "alias_conflict", f"Your alias is {alias}. {refusal.message}", quiet=True)
+        inboxes.add_notice(session, "alias_conflict", f"Your alias is {alias}. {refusal.message}", quiet=True)
     if request.display_name and row["display_name"] is None:  # a later registration is a replay
         await tx.db.execute("UPDATE sessions SET display_name = $2 WHERE id = $1", session, request.display_name)
         mentions = Mentions(tx)

@@ -1,1 +1,1 @@
-"""A message after it was sent: reading it, its status, waiting for it, and following it up."""
+"""Reads what has become of messages, waits for them and follows them up. The board is here too."""

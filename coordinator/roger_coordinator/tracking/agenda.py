@@ -1,10 +1,10 @@
-"""`check`: what needs a session, and what it is waiting for."""
+"""Answers `check`: what needs a session, and what it is waiting for."""
 
 from roger_contract import ids
 from roger_contract.addresses import COORDINATOR
 from roger_contract.models.messages import Agenda, Item
-from roger_coordinator import callers
-from roger_coordinator.database import Tx
+from roger_coordinator.db.database import Tx
+from roger_coordinator.directory import callers
 from roger_coordinator.work import claims
 
 _LONGEST_LIST = 100

@@ -1,7 +1,7 @@
-"""Why a delivery has not been delivered yet."""
+"""Explains why a delivery has not been delivered yet."""
 
 from roger_contract import durations
-from roger_coordinator.database import Row
+from roger_coordinator.db.database import Row
 
 _PRESENCE = {
     "gone": "its recipient is not running, and gets it on resuming",
@@ -10,7 +10,7 @@ _PRESENCE = {
 
 
 def explain(row: Row) -> str | None:
-    """`row` is a delivery, joined to its recipient's session."""
+    """Explain one delivery. `row` is that, joined to its recipient's session."""
     state, presence = row["state"], row["presence"]
     if state == "held":
         return f"a guard holds it. {row['reason']}"

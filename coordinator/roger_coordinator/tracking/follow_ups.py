@@ -1,16 +1,17 @@
-"""What can be done about a message after it was sent: cancel, file, nudge and retry."""
+"""Acts on a message after it was sent: cancel, file, nudge and retry."""
 
 from roger_contract import ids, states
 from roger_contract.errors import RogerError
 from roger_contract.guards import wakes
 from roger_contract.models.messages import About, Cancel, Status
-from roger_coordinator import callers, directives, settling
-from roger_coordinator.callers import Caller
-from roger_coordinator.database import Row, Stale, Tx
-from roger_coordinator.inboxes import Copy, Letter
-from roger_coordinator.sessions import directory
+from roger_coordinator.db.database import Row, StaleRead, Tx
+from roger_coordinator.directory import callers, lookup
+from roger_coordinator.directory.callers import CallingSession
+from roger_coordinator.inboxes import directives, settling
+from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
 from roger_coordinator.tracking import messages
-from roger_coordinator.work.tasks import Assignment, Desk
+from roger_coordinator.work import undelivered
+from roger_coordinator.work.tasks import LockedWork, TaskRow
 
 # Of a task that others see in a room, its owner's comes first.
 _DELIVERIES = """
@@ -20,17 +21,17 @@ _DELIVERIES = """
 """
 
 
-async def _take_up(tx: Tx, reference: str, *also: str) -> tuple[str, Desk, list[Row]]:
-    """A message's ID and its deliveries, with their inboxes and its task locked."""
+async def _lock_message(tx: Tx, reference: str, *also: str) -> tuple[str, LockedWork, list[Row]]:
+    """Lock a message's inboxes and its task, and return them with its ID and its deliveries."""
     message_id = await messages.identify(tx, reference)
     if not (unlocked := await tx.db.fetch(_DELIVERIES, message_id)):
         status = await messages.status_of(tx, message_id)
         raise _illegal(message_id, f"is in nobody's inbox: {status.reason}")
-    desk = await Desk.locking(tx, [*_parties(unlocked), *also], [message_id])
+    work = await LockedWork.locking(tx, [*_parties(unlocked), *also], [message_id])
     deliveries = await tx.db.fetch(_DELIVERIES, message_id)
     if _parties(deliveries) != _parties(unlocked):
-        raise Stale
-    return message_id, desk, deliveries
+        raise StaleRead
+    return message_id, work, deliveries
 
 
 def _parties(deliveries: list[Row]) -> set[str]:
@@ -47,29 +48,33 @@ def _illegal(message_id: str, why: str) -> RogerError:
 
 async def cancel(tx: Tx, request: Cancel) -> Status:
     me = await callers.current(tx)
-    message_id, desk, deliveries = await _take_up(tx, request.id, me.heir)
+    message_id, work, deliveries = await _lock_message(tx, request.id, me.current_id)
     sender, pending = deliveries[0]["sender"], _pending(deliveries)
-    if task := desk.tasks.get(message_id):
-        if task.after("cancel", me.heir):
-            desk.move(task, "cancelled", request.reason)
+    if task := work.tasks.get(message_id):
+        if task.after("cancel", me.current_id):
+            work.move(task, "cancelled", request.reason)
             if deliveries[0]["state"] == "delivered" or task.last_move:
-                letter = _cancellation(desk, task, me, request, deliveries[0]["priority"])
-                desk.bag.add(letter, [Copy(task.owner, letter.priority)] if task.owner != me.heir else [])
-    elif (await directory.heirs(tx, [sender])).get(sender) != me.heir:
+                message = _cancellation(work, task, me, request, deliveries[0]["priority"])
+                work.inboxes.add(
+                    message, [NewDelivery(task.owner, message.priority)] if task.owner != me.current_id else []
+                )
+    elif (await lookup.current_ids(tx, [sender])).get(sender) != me.current_id:
         raise RogerError("forbidden", f"{ids.short(message_id)} can be withdrawn only by its sender.")
     elif all(row["state"] == "delivered" for row in deliveries):
         raise _illegal(message_id, "has been delivered, and cannot be withdrawn. Send a correction")
     keys = [(message_id, recipient) for recipient in pending]
-    await settling.settle(desk.bag, keys, "cancelled", request.reason or states.CANCELLED_BY_SENDER)
-    await desk.flush()
+    await settling.settle(work.inboxes, keys, "cancelled", request.reason or states.CANCELLED_BY_SENDER)
+    await work.flush()
     return await messages.status_of(tx, message_id)
 
 
-def _cancellation(desk: Desk, task: Assignment, me: Caller, request: Cancel, priority: states.Priority) -> Letter:
-    return Letter(
+def _cancellation(
+    work: LockedWork, task: TaskRow, me: CallingSession, request: Cancel, priority: states.Priority
+) -> NewMessage:
+    return NewMessage(
         id=ids.mint(),
         sender=me.id,
-        sent_at=desk.bag.now,
+        sent_at=work.inboxes.now,
         subject=f"Task {ids.short(task.id)} is cancelled",
         priority="now" if priority == "now" or task.last_move else "normal",  # work under way should stop
         re=task.id,
@@ -81,23 +86,23 @@ def _cancellation(desk: Desk, task: Assignment, me: Caller, request: Cancel, pri
 
 async def file(tx: Tx, request: About) -> Status:
     me = await callers.current(tx)
-    message_id, desk, deliveries = await _take_up(tx, request.id)
+    message_id, work, deliveries = await _lock_message(tx, request.id)
     if me.id not in _parties(deliveries):
         raise RogerError("forbidden", f"{ids.short(message_id)} is not in your inbox.")
-    if (task := desk.tasks.get(message_id)) and task.state in states.OPEN and task.owner == me.id:
+    if (task := work.tasks.get(message_id)) and task.state in states.OPEN and task.owner == me.id:
         raise _illegal(message_id, "is an open task. Close it: `roger reply ID --result` or `--nack`")
     keys = [(message_id, me.id)] if me.id in _pending(deliveries) else []
     if await tx.db.fetchval("SELECT evidence FROM sessions WHERE id = $1", me.id) == "token":
-        await settling.settle(desk.bag, keys, "delivered", evidence="token")
+        await settling.settle(work.inboxes, keys, "delivered", evidence="token")
     else:  # nothing but its transcript makes a message delivered for this session
-        await settling.fail(desk, keys, "refused", "its recipient filed it unread")
-    await desk.flush()
+        await undelivered.fail(work, keys, "refused", "its recipient filed it unread")
+    await work.flush()
     return await messages.status_of(tx, message_id)
 
 
 async def nudge(tx: Tx, request: About) -> Status:
-    message_id, desk, deliveries = await _take_up(tx, request.id)
-    task = desk.tasks.get(message_id)
+    message_id, work, deliveries = await _lock_message(tx, request.id)
+    task = work.tasks.get(message_id)
     if task and task.state not in states.OPEN:
         raise _illegal(message_id, f"is {task.state}, so there is nothing to ring for")
     if task and deliveries[0]["state"] == "dead":
@@ -106,34 +111,34 @@ async def nudge(tx: Tx, request: About) -> Status:
         raise _illegal(message_id, "is held by a guard, and ringing would defeat that")
     if not (recipients := [task.owner] if task else _pending(deliveries)):
         raise _illegal(message_id, "is settled, so there is nothing to ring for. `roger ping` wakes a session")
-    me, now = await callers.optional(tx), desk.bag.now.timestamp()
-    for inbox in map(desk.bag.touch, recipients):
+    me, now = await callers.optional(tx), work.inboxes.now.timestamp()
+    for inbox in map(work.inboxes.modify, recipients):
         if me and me.kind != "person" and wakes.rest(inbox.wakes, inbox.cap(tx.policy), now).until:
             raise _illegal(message_id, "is with a session that has been woken as often as the operator allows")
         inbox.wakes = wakes.after_wake(inbox.wakes, now)
-    await desk.flush()
-    await directives.issue(tx, [directives.nudge(desk.bag.inboxes[r], message_id) for r in recipients])
+    await work.flush()
+    await directives.issue(tx, [directives.nudge(work.inboxes[r], message_id) for r in recipients])
     return await messages.status_of(tx, message_id)
 
 
 async def retry(tx: Tx, request: About) -> Status:
-    message_id, desk, deliveries = await _take_up(tx, request.id)
+    message_id, work, deliveries = await _lock_message(tx, request.id)
     if not (dead := [row for row in deliveries if row["state"] == "dead"]):
         raise _illegal(message_id, "is not a dead letter. `roger dead` lists those")
-    if (task := desk.tasks.get(message_id)) and task.state not in states.OPEN:
+    if (task := work.tasks.get(message_id)) and task.state not in states.OPEN:
         raise _illegal(message_id, f"is {task.state}, so it is not sent again")
-    heirs = await directory.heirs(tx, (row["recipient"] for row in dead))
-    await desk.bag.lock(heirs.values())
-    if not (reachable := [row for row in dead if desk.bag.is_open(heirs.get(row["recipient"], ""))]):
+    current_ids = await lookup.current_ids(tx, (row["recipient"] for row in dead))
+    await work.inboxes.lock(current_ids.values())
+    if not (reachable := [row for row in dead if work.inboxes.is_open(current_ids.get(row["recipient"], ""))]):
         raise RogerError("recipient_ended", f"{tx.address(dead[0]['recipient'])} has ended. Send it to another.")
     for row in reachable:
-        heir = heirs[row["recipient"]]
+        current = current_ids[row["recipient"]]
         await tx.db.execute(
             """
             UPDATE deliveries SET recipient = $3, seq = $4, state = 'accepted', settled_at = NULL, reason = NULL
             WHERE message_id = $1 AND recipient = $2
             """,
-            *(message_id, row["recipient"], heir, desk.bag.number(heir, row["priority"])),
+            *(message_id, row["recipient"], current, work.inboxes.next_seq(current, row["priority"])),
         )
-    await desk.flush()
+    await work.flush()
     return await messages.status_of(tx, message_id)

@@ -1,11 +1,11 @@
-"""The operator's view of all traffic."""
+"""Pages through all traffic, for the operator."""
 
 from roger_contract.models.messages import LogQuery, Messages
-from roger_coordinator import callers, topics
-from roger_coordinator.calls import Later
-from roger_coordinator.database import Tx
-from roger_coordinator.inboxes import LOG_LOCK
-from roger_coordinator.sessions import directory
+from roger_coordinator.db import topics
+from roger_coordinator.db.blocking import Blocked
+from roger_coordinator.db.database import Tx
+from roger_coordinator.directory import callers, lookup
+from roger_coordinator.inboxes.locked import LOG_LOCK
 from roger_coordinator.tracking import messages
 
 # Dead letters are few and old, so they are found through their own index. With $8 this reads
@@ -29,9 +29,9 @@ _MATCHING = """
 """
 
 
-async def log(tx: Tx, query: LogQuery) -> Messages | Later[Messages]:
+async def log(tx: Tx, query: LogQuery) -> Messages | Blocked[Messages]:
     me = await callers.optional(tx)
-    sender, to = [name and await directory.resolve(tx, name, me, ended=True) for name in (query.sender, query.to)]
+    sender, to = [name and await lookup.resolve(tx, name, me, ended=True) for name in (query.sender, query.to)]
     latest, forwards = await horizon(tx), query.after is not None
     rows = await tx.db.fetch(
         _MATCHING, query.after or 0, latest, sender, query.type, to, query.state, query.limit, forwards
@@ -42,11 +42,11 @@ async def log(tx: Tx, query: LogQuery) -> Messages | Later[Messages]:
     )
     if not rows:
         query.after = page.next  # so that a follower does not read the same stretch at every commit
-    return page if rows else Later([topics.LOG], page)
+    return page if rows else Blocked([topics.LOG], page)
 
 
 async def horizon(tx: Tx) -> int:
-    """The position up to which no writer is still at work.
+    """Return the position up to which no writer is still at work.
 
     Positions commit out of order, so a follower that went by the highest one that it saw would skip
     some for good. Writers share a lock from taking a position to their commit; this waits them out.

@@ -1,4 +1,4 @@
-"""Reading messages and what has become of them. Anyone may: a credential does not wall agents off."""
+"""Reads messages and what has become of them. Anyone may: a credential does not wall agents off."""
 
 import json
 
@@ -10,15 +10,12 @@ from roger_contract.models.messages import (
     InboxQuery,
     Message,
     Messages,
-    Refusal,
-    Sent,
     Status,
     Task,
     ThreadQuery,
 )
-from roger_coordinator import callers
-from roger_coordinator.database import Tx
-from roger_coordinator.ledger import Entry
+from roger_coordinator.db.database import Tx
+from roger_coordinator.directory import callers
 from roger_coordinator.tracking import delays
 
 _LOWEST, _HIGHEST = "00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"
@@ -50,7 +47,7 @@ _LOAD = """
 
 
 async def identify(tx: Tx, reference: str) -> str:
-    """The ID that a short ID, the start of an ID, or a repeat's ID stands for."""
+    """Return the ID that a short ID, the start of an ID, or a repeat's ID stands for."""
     is_start = all((given == "-") == (shape == "-") for given, shape in zip(reference, _LOWEST, strict=False))
     low, high = (reference + edge[len(reference) :] for edge in (_LOWEST, _HIGHEST))
     found = [row[0] for row in await tx.db.fetch(_CANDIDATES, reference, low, high)] if is_start else []
@@ -132,18 +129,6 @@ async def _without_deliveries(tx: Tx, message_id: str) -> Status:
     raise RogerError("not_found", f"The message {message_id} is no longer remembered.")
 
 
-async def as_sent(tx: Tx, earlier: Entry) -> Sent:
-    """The answer to a retry: the first send, as it stands now."""
-    status = await status_of(tx, earlier.message_id)
-    sent = Sent(id=status.id, state=status.state, task=status.task, repeat=True)
-    recipients = [delivery.to for delivery in status.deliveries]
-    if earlier.refused is None:
-        sent.to = next(iter(recipients), None)
-    else:
-        sent.sent, sent.refused = recipients, [Refusal(**refusal) for refusal in earlier.refused]
-    return sent
-
-
 async def status(tx: Tx, request: About) -> Status:
     return await status_of(tx, await identify(tx, request.id))
 
@@ -186,6 +171,6 @@ async def thread(tx: Tx, query: ThreadQuery) -> Messages:
 
 
 async def _page(tx: Tx, found: list[tuple[str, int]], limit: int) -> Messages:
-    """`found` holds one more than the limit if there is another page."""
+    """Load a page of messages. `found` holds one more than the limit if there is another page."""
     messages = await load(tx, [message_id for message_id, _ in found[:limit]])
     return Messages(messages=messages, next=found[limit - 1][1] if len(found) > limit else None)

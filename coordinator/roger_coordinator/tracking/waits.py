@@ -1,10 +1,11 @@
-"""Blocking until messages are delivered or answered, without ever deadlocking."""
+"""Blocks until messages are delivered or answered, without ever deadlocking."""
 
 from roger_contract import states
 from roger_contract.models.messages import Status, Wait, Waited
-from roger_coordinator import callers, topics
-from roger_coordinator.calls import Later
-from roger_coordinator.database import Tx
+from roger_coordinator.db import topics
+from roger_coordinator.db.blocking import Blocked
+from roger_coordinator.db.database import Tx
+from roger_coordinator.directory import callers
 from roger_coordinator.tracking import messages
 
 _FIRST_ANSWER = """
@@ -40,7 +41,7 @@ _QUESTION = """
 """
 
 
-async def wait(tx: Tx, request: Wait) -> Waited | Later[Waited]:
+async def wait(tx: Tx, request: Wait) -> Waited | Blocked[Waited]:
     me = await callers.optional(tx)
     statuses = [await messages.status_of(tx, await messages.identify(tx, ref)) for ref in request.ids]
     unfinished = [status for status in statuses if not await _finish(tx, status, request)]
@@ -52,9 +53,9 @@ async def wait(tx: Tx, request: Wait) -> Waited | Later[Waited]:
         await tx.db.execute(
             "DELETE FROM waits WHERE call = $1 AND message_id <> ALL($2::uuid[])", tx.origin.call, awaited
         )
-        if await tx.db.fetch(_BLOCK, tx.origin.call, me.heir, awaited, request.timeout):
+        if await tx.db.fetch(_BLOCK, tx.origin.call, me.current_id, awaited, request.timeout):
             tx.changed.add(topics.WAITS)
-        if question := await tx.db.fetchval(_QUESTION, tx.origin.call, me.heir):
+        if question := await tx.db.fetchval(_QUESTION, tx.origin.call, me.current_id):
             await _unblock(tx)
             [asked] = await messages.load(tx, [question], exact=True)
             return Waited(outcome="question", messages=statuses, question=asked)
@@ -63,10 +64,10 @@ async def wait(tx: Tx, request: Wait) -> Waited | Later[Waited]:
         SELECT unnest(ARRAY[m.sender, s.successor, $2]) FROM messages m LEFT JOIN sessions s ON s.id = m.sender
         WHERE m.id = ANY($1::uuid[])
         """,
-        *([status.id for status in unfinished], me and me.heir),
+        *([status.id for status in unfinished], me and me.current_id),
     )
     wanted = [topics.WAITS, *(topics.session(row[0]) for row in senders if row[0])]
-    return Later(wanted, Waited(outcome="timeout", messages=statuses), clean_up=_unblock)
+    return Blocked(wanted, Waited(outcome="timeout", messages=statuses), clean_up=_unblock)
 
 
 def _wants_answer(status: Status, request: Wait) -> bool:

@@ -1,1 +1,1 @@
-"""Who may connect: hosts, their daemons, invitations, tokens, and TLS."""
+"""Who may connect: hosts, their daemons, invitations, browsers' sign-ins, and TLS certificates."""

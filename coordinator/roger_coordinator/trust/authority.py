@@ -1,4 +1,4 @@
-"""The private CA, and the server certificates that it signs."""
+"""Runs the private CA, and signs server certificates with it."""
 
 import base64
 import hashlib
@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from roger_coordinator.database import Tx
+from roger_coordinator.db.database import Tx
 
 CERTIFICATE_LIFE = timedelta(days=30)
 _CA_LIFE = timedelta(days=100 * 365)  # hosts pin it, so its end would cut off every one of them at once
@@ -22,14 +22,14 @@ _PEM = serialization.Encoding.PEM
 
 @dataclass(frozen=True)
 class KeyPair:
-    """Both in PEM."""
+    """A certificate and its private key, both in PEM."""
 
     certificate: str
     private_key: str = field(repr=False)
 
 
 async def load(tx: Tx) -> KeyPair:
-    """It is made on first use. Whoever loses a race to make it breaks its key, and is run again."""
+    """Load the CA, or make it on first use. Whoever loses a race to make it breaks an index, and is run again."""
     if row := await tx.db.fetchrow("SELECT certificate, private_key FROM authority"):
         return KeyPair(*row)
     made = create(tx.namespace, datetime.now(UTC))
@@ -58,12 +58,12 @@ def issue(ca: KeyPair, names: Iterable[str], now: datetime) -> KeyPair:
 
 
 def certificates_in(pem: bytes) -> str:
-    """Without anything else that the text holds, such as a key. Raises ValueError if there are none."""
+    """Extract the certificates from PEM text, without any key. Raises ValueError if there are none."""
     return "".join(found.public_bytes(_PEM).decode() for found in x509.load_pem_x509_certificates(pem))
 
 
 def fingerprint(pem: str) -> str:
-    """SHA-256, over every certificate of a bundle: none can be slipped in."""
+    """Hash every certificate of a bundle with SHA-256, so that none can be slipped in."""
     found = x509.load_pem_x509_certificates(pem.encode())
     digest = hashlib.sha256(b"".join(one.public_bytes(serialization.Encoding.DER) for one in found)).digest()
     return base64.urlsafe_b64encode(digest).decode().rstrip("=")
@@ -72,7 +72,7 @@ def fingerprint(pem: str) -> str:
 def _draft(
     issuer: x509.Name, subject: x509.Name, key: ec.EllipticCurvePrivateKey, now: datetime, life: timedelta, is_ca: bool
 ) -> x509.CertificateBuilder:
-    """With the extensions that strict verification asks for, which is the default from Python 3.13."""
+    """Start a certificate, with the extensions that strict verification (the default from Python 3.13) asks for."""
     usage = x509.KeyUsage(
         digital_signature=not is_ca,
         key_cert_sign=is_ca,

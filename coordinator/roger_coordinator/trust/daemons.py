@@ -1,7 +1,7 @@
-"""Telling a host's daemons apart, because a cloned machine runs a second one with the same credential.
+"""Tells a host's daemons apart, because a cloned machine runs a second one with the same credential.
 
 Each stream hands its daemon a new ticket, in exchange for the last. A process that has none is new, and so
-is the second to present one: even a copy of a running machine's memory is told from the original.
+is the second to present one: even a delivery of a running machine's memory is told from the original.
 
 A new daemon looks the same whether it was restarted or cloned. So the streams of the others end, and only
 one that is still running comes back. From then on each may have receipted mail that the other needs, so
@@ -12,8 +12,8 @@ import secrets
 from dataclasses import dataclass
 
 from roger_contract.models.link import NEW_DAEMON
-from roger_coordinator import topics
-from roger_coordinator.database import Tx
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Tx
 
 _LOCKS = 0x526F6765  # a class of advisory locks, with one for each host's name
 _FORGET = "DELETE FROM daemons WHERE host = $1 AND seen_at < clock() - interval '1 day'"
@@ -42,24 +42,25 @@ _CLONES = """
 
 
 @dataclass(frozen=True)
-class Attachment:
-    ticket: str
+class Ticket:
+    value: str
     rivals: frozenset[int]  # the other daemons that have been heard from since this one started
     replay: bool  # receipts may have come from another, or reports may have been lost in a restore
 
 
 @dataclass(frozen=True)
-class Company:
+class OtherDaemons:
     clones: list[str]  # where each connects from
     alone: bool  # no other was heard from lately, not even one that may only have been this one's last run
 
 
 async def lock(tx: Tx, host: str) -> None:
-    """Guards a host's credentials and daemons. Its row would not do: it may not exist, and heartbeats write it."""
+    """Lock a host's credentials and daemons. Its row would not do: it may not exist, and heartbeats write it."""
     await tx.db.execute("SELECT pg_advisory_xact_lock($1, hashtext($2))", _LOCKS, host)
 
 
-async def attach(tx: Tx, host: str, presented: str, peer: str) -> Attachment:
+async def attach(tx: Tx, host: str, presented: str, peer: str) -> Ticket:
+    """Give a connecting daemon a new ticket, in exchange for the one that it presents."""
     ticket = secrets.token_hex(12)
     await lock(tx, host)
     await tx.db.execute(_FORGET, host)
@@ -68,22 +69,23 @@ async def attach(tx: Tx, host: str, presented: str, peer: str) -> Attachment:
         await tx.db.execute(_ARRIVE, host, ticket, peer)
     tx.changed.add(topics.daemons(host))
     rivals = frozenset(await tx.db.fetchval(_RIVALS, host, ticket))
-    return Attachment(ticket, rivals, replay=bool(rivals) or (not same_run and presented != NEW_DAEMON))
+    return Ticket(ticket, rivals, replay=bool(rivals) or (not same_run and presented != NEW_DAEMON))
 
 
-async def is_unchallenged(tx: Tx, host: str, attachment: Attachment) -> bool:
-    rivals = await tx.db.fetchval(_RIVALS, host, attachment.ticket)
-    return rivals is not None and attachment.rivals.issuperset(rivals)
+async def has_new_rival(tx: Tx, host: str, ticket: Ticket) -> bool:
+    """Whether another daemon of the host has shown up since this ticket was given, or has used it up."""
+    rivals = await tx.db.fetchval(_RIVALS, host, ticket.value)
+    return rivals is None or not ticket.rivals.issuperset(rivals)
 
 
-async def vouch(tx: Tx) -> Company:
-    """For the daemon whose heartbeat this is."""
+async def record_heartbeat(tx: Tx) -> OtherDaemons:
+    """Note that the asking daemon is alive, and return what is known of its host's others."""
     if tx.origin.daemon is None:
-        return Company([], alone=True)
+        return OtherDaemons([], alone=True)
     others = await tx.db.fetch(_OTHERS, tx.origin.host, tx.origin.daemon, float(tx.policy.live_seconds))
-    return Company([other["peer"] for other in others if other["is_clone"]], alone=not others)
+    return OtherDaemons([other["peer"] for other in others if other["is_clone"]], alone=not others)
 
 
 async def clones(tx: Tx) -> dict[str, list[str]]:
-    """For each host that has several daemons now, where they connect from."""
+    """Map each host that has several daemons now to where they connect from."""
     return {row["host"]: row["peers"] for row in await tx.db.fetch(_CLONES, float(tx.policy.live_seconds))}

@@ -1,4 +1,4 @@
-"""Hosts and their credentials. A token is a host that may only send."""
+"""Keeps hosts and their credentials. A token is a host that may only send."""
 
 import hashlib
 from contextlib import suppress
@@ -7,10 +7,10 @@ from typing import NoReturn
 from roger_contract import trust
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Done
-from roger_coordinator import topics
-from roger_coordinator.database import Database, Row, Tx
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Database, Row, Tx
+from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.trust import daemons
-from roger_coordinator.wakeups import Wakeups
 
 _HOLDER = """
     SELECT name, send_only FROM credentials JOIN hosts ON name = host WHERE digest = $1 AND expires_at > clock()
@@ -35,7 +35,7 @@ def digest(secret: str) -> bytes:
 
 
 async def authenticate(database: Database, credential: str, *, token: bool = False) -> str:
-    """A token is refused wherever it is not asked for by name."""
+    """Return the name of a credential's host. A token is refused unless `token` is set, and then nothing else does."""
     async with database.connection() as db:
         holder = await db.fetchrow(_HOLDER, digest(credential))
     if holder is None:
@@ -53,7 +53,7 @@ async def authenticate(database: Database, credential: str, *, token: bool = Fal
 
 
 async def revocation(database: Database, wakeups: Wakeups, name: str) -> NoReturn:
-    """Raises when it comes. A rotation is none, so a request that blocks outlasts one."""
+    """Wait until a host is revoked, and then raise. A rotation is no revocation, so a blocked request outlasts one."""
     with wakeups.watch(topics.CREDENTIALS) as watch:
         while True:
             await watch.next()
@@ -64,14 +64,14 @@ async def revocation(database: Database, wakeups: Wakeups, name: str) -> NoRetur
 
 
 async def add(tx: Tx, name: str) -> str:
-    """A new credential, which is never stored. A revoked host gets its sessions and their mail back."""
+    """Add a host and return its credential, which is never stored. A revoked one gets its sessions and mail back."""
     await require_vacant(tx, name)
     await grant(tx, name, credential := trust.new_credential())
     return credential
 
 
 async def grant(tx: Tx, name: str, credential: str, *, token: bool = False) -> None:
-    """Whatever credentials it has stay valid."""
+    """Give a host one more credential. Those that it has stay valid."""
     await tx.db.execute("INSERT INTO hosts (name, send_only) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, token)
     await _is_active(tx, name, token)
     insert = "INSERT INTO credentials (digest, host) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true"
@@ -97,7 +97,7 @@ async def require_active(tx: Tx, name: str, *, token: bool = False) -> None:
 
 
 async def confirm(tx: Tx, credential: str) -> Done:
-    """This credential has reached its host, which ends a rotation."""
+    """End a rotation: this credential has reached its host, so the older ones go."""
     if await tx.db.fetch(_RETIRE, digest(credential)):
         tx.changed.add(topics.CREDENTIALS)
     return Done()
@@ -111,7 +111,7 @@ async def lapse(tx: Tx, name: str, seconds: float) -> None:
 
 
 async def revoke(tx: Tx, name: str, *, token: bool = False) -> None:
-    """Its invitation goes too, or that would let it back in."""
+    """Delete a host's credentials, and its invitation, which would let it back in."""
     invited = not token and await tx.db.fetchval("DELETE FROM invitations WHERE host = $1 RETURNING true", name)
     await daemons.lock(tx, name)
     known = await tx.db.fetchval("SELECT true FROM hosts WHERE name = $1 AND send_only = $2", name, token)
@@ -128,7 +128,7 @@ async def listed(tx: Tx, *, tokens: bool = False) -> list[Row]:
 
 
 async def _is_active(tx: Tx, name: str, token: bool) -> bool:
-    """Hosts and tokens share their names, and one never turns into the other: it would inherit its sessions."""
+    """Whether a name has a valid credential. A host never turns into a token or back: it would inherit the sessions."""
     await daemons.lock(tx, name)
     if await tx.db.fetchval("SELECT true FROM hosts WHERE name = $1 AND send_only <> $2", name, token):
         raise RogerError("already_exists", f"{name} is the name of a {_noun(not token)}. Choose another.")

@@ -1,10 +1,10 @@
-"""Invitations: each is exchanged once, before it expires, for one host's credential."""
+"""Issues invitations, and exchanges each once, before it expires, for one host's credential."""
 
 from datetime import datetime
 
 from roger_contract.errors import RogerError
 from roger_contract.trust import Join, Joined
-from roger_coordinator.database import Row, Tx
+from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.trust import hosts
 
 _ISSUE = """

@@ -1,4 +1,4 @@
-"""Which certificate the coordinator presents. Each connection asks anew, so none needs a restart or a timer."""
+"""Chooses the certificate that the coordinator presents. Each connection asks anew, so none needs a restart."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, is_loopback, split_listen
-from roger_coordinator.database import Database, Tx
+from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.trust import authority
 
 log = logging.getLogger(__name__)
@@ -39,13 +39,13 @@ def check(settings: CoordinatorSettings) -> None:
 
 
 def names(settings: CoordinatorSettings) -> list[str]:
-    """Those that a private certificate is good for."""
+    """List the names that a private certificate is good for."""
     wanted = [urlsplit(settings.public_url or "").hostname, split_listen(settings.listen)[0], "localhost"]
     return [name for name in dict.fromkeys([*wanted, *WILDCARDS.values()]) if name and name not in WILDCARDS]
 
 
 async def ca(tx: Tx, settings: CoordinatorSettings) -> str | None:
-    """What hosts must trust, unless the usual CAs will do."""
+    """Return the CA that hosts must trust, or None if the usual ones will do."""
     if settings.tls == "private":
         return (await authority.load(tx)).certificate
     if not settings.ca_file:
@@ -66,7 +66,7 @@ async def certificate(database: Database, settings: CoordinatorSettings) -> Cert
 
 
 class Private:
-    """Renewed when a third of its life has passed, or if the clock has been set back."""
+    """A certificate from the private CA, renewed after a third of its life, or if the clock has been set back."""
 
     def __init__(self, signer: authority.KeyPair, valid_for: list[str]) -> None:
         self.clock: Callable[[], datetime] = lambda: datetime.now(UTC)

@@ -1,1 +1,1 @@
-"""What happens because time has passed. Start reading at `sweeper`."""
+"""Does what is due because time has passed. Start reading at `sweeper`."""

@@ -1,11 +1,11 @@
-"""Expiry and clean-up. Each step does one small batch, and says how much it found."""
+"""Expires and deletes what is old. Each step does one small batch, and returns how much it found."""
 
 from roger_contract import states
-from roger_coordinator import settling
-from roger_coordinator.database import Tx, columns
-from roger_coordinator.inboxes import Mailbag
+from roger_coordinator.db.database import Tx, columns
+from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.sessions import endings
-from roger_coordinator.work.tasks import Desk
+from roger_coordinator.work import undelivered
+from roger_coordinator.work.tasks import LockedWork
 
 BATCH = 500
 _SESSIONS_BATCH = 20  # each may have a full inbox
@@ -78,16 +78,16 @@ async def expire_messages(tx: Tx) -> int:
     )
     if rows:
         parties = [session for row in rows for session in (row["recipient"], row["sender"])]
-        desk = await Desk.locking(tx, parties, [row[0] for row in rows])
-        await settling.fail(desk, [(row[0], row[1]) for row in rows], "expired", "its expiry passed")
-        await desk.flush()
+        work = await LockedWork.locking(tx, parties, [row[0] for row in rows])
+        await undelivered.fail(work, [(row[0], row[1]) for row in rows], "expired", "its expiry passed")
+        await work.flush()
     return len(rows)
 
 
 async def expire_sessions(tx: Tx) -> int:
     seconds = float(tx.policy.registration_seconds)
     if silent := {row[0] for row in await tx.db.fetch(_SILENT, seconds, _SESSIONS_BATCH)}:
-        await Mailbag.locking(tx, silent)  # one of them may be registering right now
+        await LockedInboxes.locking(tx, silent)  # one of them may be registering right now
         silent &= {row[0] for row in await tx.db.fetch(_SILENT, seconds, None)}
         await endings.end(tx, silent, "its recipient's registration expired")
         await tx.db.execute("DELETE FROM sessions WHERE id = ANY($1)", silent)
@@ -108,5 +108,5 @@ async def forget_sends(tx: Tx) -> int:
 
 
 async def drop_mentions(tx: Tx) -> int:
-    """A display name or a claim that still stands keeps its mentions."""
+    """Delete old mentions, but for those of a display name or a claim that still stands."""
     return int(await tx.db.fetchval(_OLD_MENTIONS, float(tx.policy.retention_seconds), BATCH))

@@ -1,9 +1,9 @@
-"""Telling a task's sender, once, that its deadline has passed or that its owner has stopped."""
+"""Tells a task's sender, once, that its deadline has passed or that its owner has stopped."""
 
 from roger_contract import ids
 from roger_contract.limits import MINUTE
-from roger_coordinator.database import Row, Tx
-from roger_coordinator.inboxes import Mailbag
+from roger_coordinator.db.database import Row, Tx
+from roger_coordinator.inboxes.locked import LockedInboxes
 
 BATCH = 100
 
@@ -56,9 +56,9 @@ async def tell_stalled(tx: Tx) -> int:
 async def _tell(tx: Tx, about: str, mark: str, news: list[tuple[Row, str]]) -> None:
     if not news:
         return
-    bag = await Mailbag.locking(tx, (task["sender"] for task, _ in news))
+    inboxes = await LockedInboxes.locking(tx, (task["sender"] for task, _ in news))
     for task, what in news:
         if await tx.db.fetchval(mark, task["id"]):  # another replica may have been first
             text = f"Task {ids.short(task['id'])} ({task['subject']!r}) {what}. Nudge it, or cancel it."
-            bag.notice(task["sender"], about, text, messages=[task["id"]], alert=True)
-    await bag.flush()
+            inboxes.add_notice(task["sender"], about, text, messages=[task["id"]], alert=True)
+    await inboxes.flush()

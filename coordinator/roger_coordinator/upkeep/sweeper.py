@@ -1,4 +1,4 @@
-"""Everything that happens because time has passed. Any number of replicas may sweep at once."""
+"""Runs the timers and the periodic clean-up. Any number of replicas may do so at once."""
 
 import asyncio
 import logging
@@ -9,11 +9,11 @@ import asyncpg
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_coordinator import topics
-from roger_coordinator.database import Database, Tx
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Database, Tx
+from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.guards import oversight
 from roger_coordinator.upkeep import retention, stalls
-from roger_coordinator.wakeups import Wakeups
 from roger_coordinator.work import claims
 
 log = logging.getLogger(__name__)
@@ -24,8 +24,8 @@ Step = Callable[[Tx], Awaitable[int]]
 _RETRY_SECONDS = 2
 
 # Somebody chose the moment for these.
-_PUNCTUAL: list[Step] = [retention.expire_messages, claims.lapse, stalls.tell_overdue, oversight.lift_due]
-_ROUTINE: list[Step] = [
+_TIMERS: list[Step] = [retention.expire_messages, claims.lapse, stalls.tell_overdue, oversight.lift_due]
+_CLEANUP: list[Step] = [
     stalls.tell_stalled,
     retention.expire_sessions,
     retention.drop_messages,
@@ -47,22 +47,23 @@ _NEXT_DUE = """
 """
 
 
-async def keep_time(database: Database, wakeups: Wakeups) -> None:
+async def run_timers(database: Database, wakeups: Wakeups) -> None:
+    """Sleep until the next expiry or deadline, or a commit that sets an earlier one, and do what is due."""
     with wakeups.watch(topics.TIMERS) as watch:
         while True:
             due = await _attempt(database, _next_due)
             if due is not None and due <= 0:
-                due = 0 if await sweep(database, _PUNCTUAL) else None
+                due = 0 if await sweep(database, _TIMERS) else None
             await watch.next(_RETRY_SECONDS if due is None else due)
 
 
-async def keep_house(database: Database) -> None:
+async def run_cleanup(database: Database) -> None:
     while True:
-        await sweep(database, [_tick, *_ROUTINE])
+        await sweep(database, [_tick, *_CLEANUP])
         await asyncio.sleep(limits.HEARTBEAT_SECONDS)
 
 
-async def sweep(database: Database, steps: Sequence[Step] = (*_PUNCTUAL, *_ROUTINE)) -> bool:
+async def sweep(database: Database, steps: Sequence[Step] = (*_TIMERS, *_CLEANUP)) -> bool:
     """Do all that is due. One step that fails does not keep the others from running. Returns whether all went well."""
     went_well = True
     for step in steps:
@@ -82,7 +83,7 @@ async def _tick(tx: Tx) -> int:
 
 
 async def _attempt(database: Database, step: Callable[[Tx], Awaitable[T]]) -> T | None:
-    """Mail must flow even if clean-up cannot."""
+    """Run a step, and log its failure instead of raising it. Mail must flow even if clean-up cannot."""
     try:
         return await database.transact(step)
     except (RogerError, asyncpg.PostgresError) as error:

@@ -1,12 +1,12 @@
-"""All that a signed-in browser may ask for. It holds no host credential, and reaches no other operation."""
+"""Lists all that a signed-in browser may ask for. It holds no host credential, and reaches no other operation."""
 
 from typing import Any
 
 from roger_contract import operations as op
 from roger_contract.models.messages import About
 from roger_contract.operations import Operation
-from roger_coordinator.calls import Handler
-from roger_coordinator.handlers import HANDLERS
+from roger_coordinator.api.handlers import HANDLERS
+from roger_coordinator.db.blocking import Handler
 from roger_coordinator.web import traffic
 
 _ALLOWED: list[Operation[..., Any]] = [

@@ -8,12 +8,13 @@ from typing import Any
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_coordinator import topics
-from roger_coordinator.database import Database
-from roger_coordinator.wakeups import Wakeups
-from roger_coordinator.web import overview, sign_ins
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Database
+from roger_coordinator.db.wakeups import Wakeups
+from roger_coordinator.trust import sign_ins
+from roger_coordinator.trust.sign_ins import SignIn
+from roger_coordinator.web import overview
 from roger_coordinator.web.overview import Overview
-from roger_coordinator.web.sign_ins import SignIn
 
 # A busy fleet commits without a pause. Resting in proportion keeps boards to a tenth of one connection's time.
 _REST_FACTOR = 9
@@ -29,7 +30,7 @@ class Feed:
         self._begun_at = self._rested_at = -math.inf
 
     async def events(self, sign_in: SignIn) -> AsyncIterator[dict[str, Any]]:
-        """Ends on any trouble. The page then reconnects, and starts from a whole overview."""
+        """Yield the board's changes until any trouble. The page then reconnects, and starts from a whole overview."""
         shown, changed = None, False
         with self._wakeups.watch(topics.ANY) as watch:
             while not watch.broken:
@@ -45,7 +46,7 @@ class Feed:
                 changed = bool(await watch.next(_RECEIPT_SECONDS if changed else limits.PING_SECONDS))
 
     async def _fresh(self) -> Overview:
-        """A reading that began after this call, and so holds every commit that the caller has heard of."""
+        """Return an overview that was read after this call began, and so holds every commit that was announced."""
         asked_at = time.monotonic()
         async with self._turn:
             if self._latest is None or self._begun_at < asked_at:

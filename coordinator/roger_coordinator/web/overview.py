@@ -1,11 +1,11 @@
-"""What every open board shows, read in one go. It takes no lock, and its cost does not grow with history."""
+"""Reads what every open board shows, in one go. It takes no lock, and its cost does not grow with history."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from roger_contract import wire
-from roger_coordinator.database import Row, Tx
+from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.guards import listing
 from roger_coordinator.rooms import membership
 from roger_coordinator.trust import daemons

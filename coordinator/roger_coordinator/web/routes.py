@@ -1,7 +1,7 @@
-"""The board's HTTP face. The page's files are public and hold no data; everything else needs a sign-in."""
+"""Serves the web board. The page's files are public and hold no data; everything else needs a sign-in."""
 
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -11,18 +11,18 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic.alias_generators import to_camel
-from sse_starlette import EventSourceResponse
 
 from roger_contract import limits, wait_seconds, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Name, Workspace
-from roger_coordinator import calls
-from roger_coordinator.database import Database, Row
-from roger_coordinator.wakeups import Wakeups
-from roger_coordinator.web import sign_ins
+from roger_coordinator.api.sse import EventStream
+from roger_coordinator.db import blocking
+from roger_coordinator.db.database import Database, Row
+from roger_coordinator.db.wakeups import Wakeups
+from roger_coordinator.trust import sign_ins
+from roger_coordinator.trust.sign_ins import PATH, SignIn
 from roger_coordinator.web.actions import ACTIONS
 from roger_coordinator.web.feed import Feed
-from roger_coordinator.web.sign_ins import PATH, SignIn
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -76,10 +76,8 @@ def mount(app: FastAPI, database: Database, wakeups: Wakeups) -> None:
     async def events(http: Request) -> Response:
         presented = _presented(http)
         await sign_ins.authenticate(database, presented)
-        if not wakeups.listening.is_set():
-            raise RogerError("unavailable", "The coordinator is stopping, or has no connection to Postgres yet.")
-        framed = _framed(feed.events(presented))
-        return EventSourceResponse(framed, ping=limits.PING_SECONDS, send_timeout=4 * limits.PING_SECONDS)
+        wakeups.require_listening()
+        return EventStream(_encode(event).decode() async for event in feed.events(presented))
 
     async def act(http: Request) -> Response:
         origin = await sign_ins.authenticate(database, _presented(http))
@@ -90,7 +88,7 @@ def mount(app: FastAPI, database: Database, wakeups: Wakeups) -> None:
         if wait_seconds.of_request(request):
             raise wire.invalid("The web board makes no request that waits.")
         origin = replace(origin, workspace=wire.parse(_Place, dict(http.query_params)).workspace)
-        result = await calls.perform(database, wakeups, handler, origin, request)
+        result = await blocking.perform(database, wakeups, handler, origin, request)
         return Response(_encode(result), media_type="application/json")
 
     routes: list[tuple[str, str, Endpoint]] = [
@@ -120,7 +118,7 @@ def _hardened(endpoint: Endpoint) -> Endpoint:
 
 
 def _presented(http: Request) -> SignIn:
-    """What the page itself has sent. Another site cannot set the header, since no preflight is ever granted."""
+    """Read the sign-in, if the board's own page sent it. No other site can set the header: no preflight is granted."""
     site, origin = http.headers.get("sec-fetch-site"), http.headers.get("origin")
     # The browser's own verdict comes first: it holds even where a proxy has rewritten Host.
     is_ours = (
@@ -132,7 +130,7 @@ def _presented(http: Request) -> SignIn:
 
 
 def _set_cookie(http: Request, answer: Response, sign_in: SignIn, seconds: int) -> None:
-    """With no path, it goes to the API's folder alone, under whatever prefix a proxy has given that."""
+    """Set the cookie with no path, so that it goes to the API's folder alone, under whatever prefix a proxy adds."""
     secure = http.url.scheme == "https" or http.headers.get("origin", "").startswith("https:")
     name = sign_ins.cookie_name(sign_in.key)
     answer.set_cookie(name, sign_in.cookie, seconds, path=None, secure=secure, httponly=True, samesite="strict")
@@ -162,11 +160,6 @@ async def _body(http: Request, limit: int) -> Any:
         if len(body) > limit:
             raise RogerError("oversized_content", f"The request is over {limit} bytes.")
     return wire.decode(bytes(body) or b"{}")
-
-
-async def _framed(events: AsyncIterator[dict[str, Any]]) -> AsyncIterator[bytes]:
-    async for event in events:
-        yield b"data: " + _encode(event) + b"\n\n"
 
 
 def _encode(value: object) -> bytes:

@@ -1,4 +1,4 @@
-"""Lists of messages, and one message's timeline.
+"""Reads lists of messages for the board, and one message's timeline.
 
 `log` and `room_history` wait out every writer, so that a follower skips nothing. A board reads its page
 afresh each time, so it needs no such lock, and must not make senders queue behind one.
@@ -12,8 +12,8 @@ from roger_contract import states, wire
 from roger_contract.models.fields import Count, SessionId
 from roger_contract.models.messages import About
 from roger_contract.models.rooms import InRoom
-from roger_coordinator.database import Row, Tx
-from roger_coordinator.rooms.audience import Venue
+from roger_coordinator.db.database import Row, Tx
+from roger_coordinator.rooms.audience import RoomState
 from roger_coordinator.tracking import messages
 
 PAGE = 50
@@ -88,7 +88,7 @@ async def inbox(tx: Tx, query: Inbox) -> dict[str, Any]:
 
 
 async def posts(tx: Tx, query: Posts) -> dict[str, Any]:
-    members = (await Venue.load(tx, query.room)).members
+    members = (await RoomState.load(tx, query.room)).members
     found = await tx.db.fetch(_POSTS, query.room, query.before, PAGE + 1)
     page = await messages.load(tx, [row["id"] for row in found[:PAGE]])
     return {
@@ -100,7 +100,7 @@ async def posts(tx: Tx, query: Posts) -> dict[str, Any]:
 
 
 async def timeline(tx: Tx, request: About) -> dict[str, Any]:
-    """A message that is no longer kept still has a status."""
+    """Return a message with its status and its thread. One that is no longer kept still has a status."""
     status = await messages.status(tx, request)
     message = next(iter(await messages.load(tx, [status.id])), None)
     thread = await tx.db.fetch(_THREAD, message.thread or message.id, PAGE) if message else []

@@ -1,14 +1,15 @@
-"""Claiming and releasing work and files."""
+"""Claims and releases work and files."""
 
 from roger_contract import globs
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim, Claimed, ClaimRequest, Conflict, Conflicts, PathCheck, Release, Released
-from roger_coordinator import callers, topics
-from roger_coordinator.calls import Later
-from roger_coordinator.database import Tx, columns
-from roger_coordinator.entities import Mentions, referred_to
-from roger_coordinator.inboxes import Mailbag
-from roger_coordinator.work.claim_table import ClaimTable, Slot, slots, view
+from roger_coordinator.db import topics
+from roger_coordinator.db.blocking import Blocked
+from roger_coordinator.db.database import Tx, columns
+from roger_coordinator.directory import callers
+from roger_coordinator.directory.entities import Mentions, referred_to
+from roger_coordinator.inboxes.locked import LockedInboxes
+from roger_coordinator.work.locked_claims import LockedClaims, ScopedKey, scoped_keys, view
 
 
 async def active(tx: Tx, *, owner: str | None = None, paths_only: bool = False) -> list[Claim]:
@@ -23,28 +24,28 @@ async def active(tx: Tx, *, owner: str | None = None, paths_only: bool = False) 
     return [view(tx, row) for row in rows]
 
 
-async def claim(tx: Tx, request: ClaimRequest) -> Claimed | Later[Claimed]:
+async def claim(tx: Tx, request: ClaimRequest) -> Claimed | Blocked[Claimed]:
     me = await callers.active(tx)
-    wanted = slots(request.keys, me.workspace)
-    table, mentions = await ClaimTable.locking(tx, wanted), Mentions(tx)
-    if conflict := table.conflict(wanted, me.id):
-        return Later([topics.CLAIMS], conflict)
-    renewed = [key for scope, key in wanted if (scope, key) in table.held]
-    for slot in wanted:
-        before = table.held.get(slot)
+    wanted = scoped_keys(request.keys, me.workspace)
+    locked, mentions = await LockedClaims.locking(tx, wanted), Mentions(tx)
+    if conflict := locked.conflict(wanted, me.id):
+        return Blocked([topics.CLAIMS], conflict)
+    renewed = [key for scope, key in wanted if (scope, key) in locked.held]
+    for scoped in wanted:
+        before = locked.held.get(scoped)
         if before is None:
-            mentions.add("claim", me.id, slot[1], [slot[1], request.note])
+            mentions.add("claim", me.id, scoped[1], [scoped[1], request.note])
         elif request.note != before.note:  # a plain renewal is a replay, and applies nothing
-            mentions.add("claim", me.id, slot[1], request.note)
-        table.grant(slot, me.id, request.note, request.ttl)
-    await table.flush()
+            mentions.add("claim", me.id, scoped[1], request.note)
+        locked.grant(scoped, me.id, request.note, request.ttl)
+    await locked.flush()
     await mentions.apply()
     mine = {(claim.workspace or "", claim.key): claim for claim in await _stored(tx, wanted)}
-    granted = [mine[slot] for slot in wanted]
+    granted = [mine[scoped] for scoped in wanted]
     return Claimed(claims=granted, renewed=renewed, entities=await referred_to(tx, [(c.key, c.note) for c in granted]))
 
 
-async def _stored(tx: Tx, wanted: list[Slot]) -> list[Claim]:
+async def _stored(tx: Tx, wanted: list[ScopedKey]) -> list[Claim]:
     rows = await tx.db.fetch(
         "SELECT c.* FROM unnest($1::text[], $2::text[]) AS w(scope, key) JOIN claim_states c USING (scope, key)",
         *columns(wanted, 2),
@@ -55,36 +56,38 @@ async def _stored(tx: Tx, wanted: list[Slot]) -> list[Claim]:
 async def release(tx: Tx, request: Release) -> Released:
     me = await callers.current(tx)
     # A path claim stays in the workspace where it was made, though its holder may have moved on.
-    own = await tx.db.fetch("SELECT key, scope FROM claims WHERE owner = $1 ORDER BY scope = $2", me.heir, me.workspace)
+    own = await tx.db.fetch(
+        "SELECT key, scope FROM claims WHERE owner = $1 ORDER BY scope = $2", me.current_id, me.workspace
+    )
     scopes = {} if request.force else {row["key"]: row["scope"] for row in own}
-    asked = [(scopes.get(key, scope), key) for scope, key in slots(request.keys, me.workspace)]
-    table = await ClaimTable.locking(tx, asked)
-    holders = {slot: table.held[slot].owner for slot in (_spelling(table, slot) for slot in asked)}
-    others = {slot: owner for slot, owner in holders.items() if owner != me.heir}
+    asked = [(scopes.get(key, scope), key) for scope, key in scoped_keys(request.keys, me.workspace)]
+    locked = await LockedClaims.locking(tx, asked)
+    holders = {scoped: locked.held[scoped].owner for scoped in (_spelling(locked, scoped) for scoped in asked)}
+    others = {scoped: owner for scoped, owner in holders.items() if owner != me.current_id}
     if others and not request.force:
         (_, key), owner = others.popitem()
         raise RogerError(
             "forbidden",
             f"{key} is claimed by {tx.address(owner)}. Ask its holder, or break it: `roger release --force`.",
         )
-    bag, mentions = await Mailbag.locking(tx, others.values()), Mentions(tx)
-    for slot in holders:
-        table.drop(slot)
-        mentions.add("release", me.id, slot[1], slot[1])
+    inboxes, mentions = await LockedInboxes.locking(tx, others.values()), Mentions(tx)
+    for scoped in holders:
+        locked.drop(scoped)
+        mentions.add("release", me.id, scoped[1], scoped[1])
     for (_, key), owner in others.items():
-        bag.notice(owner, "claim_broken", f"{me.name} broke your claim {key!r}. You no longer hold it.")
-    await table.flush()
+        inboxes.add_notice(owner, "claim_broken", f"{me.name} broke your claim {key!r}. You no longer hold it.")
+    await locked.flush()
     await mentions.apply()
-    await bag.flush()
+    await inboxes.flush()
     keys = [key for _, key in holders]
     return Released(released=keys, entities=await referred_to(tx, keys))
 
 
-def _spelling(table: ClaimTable, slot: Slot) -> Slot:
-    """`v1.2` and `v1.2/` are one folder, which may have been made or removed since it was claimed."""
-    scope, key = slot
+def _spelling(locked: LockedClaims, scoped: ScopedKey) -> ScopedKey:
+    """Find a held key with or without its last slash: a folder may have been made or removed since it was claimed."""
+    scope, key = scoped
     for spelling in (key, key + "/", key.removesuffix("/")) if scope else (key,):
-        if (scope, spelling) in table.held:
+        if (scope, spelling) in locked.held:
             return scope, spelling
     raise RogerError("not_found", f"Nobody holds {key!r}. A release needs the exact key: see `roger board`.")
 
@@ -93,7 +96,7 @@ async def conflicts(tx: Tx, request: PathCheck) -> Conflicts:
     me = await callers.current(tx)
     rows = await tx.db.fetch(
         "SELECT * FROM claim_states WHERE scope = $1 AND owner <> $2 AND expires_at > clock()",
-        *(me.workspace, me.heir),
+        *(me.workspace, me.current_id),
     )
     comparison = globs.Comparison()
     return Conflicts(
@@ -107,7 +110,8 @@ async def conflicts(tx: Tx, request: PathCheck) -> Conflicts:
 
 
 async def lapse(tx: Tx) -> int:
+    """Drop a batch of expired claims, and return how many."""
     lapsed = await tx.db.fetch("SELECT scope, key FROM claim_states WHERE expires_at <= clock() LIMIT 500")
-    table = await ClaimTable.locking(tx, [(scope, key) for scope, key in lapsed])
-    await table.flush()
+    locked = await LockedClaims.locking(tx, [(scope, key) for scope, key in lapsed])
+    await locked.flush()
     return len(lapsed)

@@ -1,18 +1,18 @@
-"""Tasks under lock. A move is written in the same transaction as the reply that makes it."""
+"""Locks, opens and moves tasks. A move is written in the same transaction as the reply that makes it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 
 from roger_contract import ids, states
 from roger_contract.errors import RogerError
 from roger_contract.models.messages import Task
 from roger_contract.states import Move, TaskState
-from roger_coordinator import topics
-from roger_coordinator.database import Tx, columns
-from roger_coordinator.inboxes import Mailbag
-from roger_coordinator.rooms import flows
-from roger_coordinator.work.claim_table import ClaimTable, Slot
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Tx, columns
+from roger_coordinator.inboxes.locked import LockedInboxes
+from roger_coordinator.work import task_flows
+from roger_coordinator.work.locked_claims import LockedClaims, ScopedKey
 
 _LOCK = """
     SELECT id::text, thread::text, sender, owner, state, progress, deadline, last_move::text, last_content
@@ -28,7 +28,9 @@ _WRITE = """
 
 
 @dataclass
-class Assignment:
+class TaskRow:
+    """A row of `tasks`, with its fields in the order of `_LOCK` and `_WRITE`."""
+
     id: str
     thread: str
     sender: str
@@ -43,7 +45,7 @@ class Assignment:
         return Task(state=self.state, owner=tx.address(self.owner), progress=self.progress, deadline=self.deadline)
 
     def after(self, move: Move, by: str) -> TaskState | None:
-        """The state that a move leads to, or None if it has been made already."""
+        """Return the state that a move leads to, or None if it has been made already. Raises if it is not allowed."""
         name = f"Task {ids.short(self.id)}"
         if move == "cancel" and by != self.sender:
             raise RogerError("forbidden", f"{name} can be cancelled only by its sender. Its owner can nack it.")
@@ -58,80 +60,79 @@ class Assignment:
         return states.TASK[self.state, move]
 
 
-class Desk:
-    """Claims, inboxes and tasks, which are locked in that order and written together."""
+class LockedWork:
+    """The claims, inboxes and tasks of a transaction, which are locked in that order and written together."""
 
-    def __init__(self, claims: ClaimTable, bag: Mailbag) -> None:
-        self.tx, self.claims, self.bag = bag.tx, claims, bag
-        self.tasks: dict[str, Assignment] = {}
-        self._changed: dict[str, Assignment] = {}
-        self._news: list[flows.News] = []
+    def __init__(self, claims: LockedClaims, inboxes: LockedInboxes) -> None:
+        self.tx, self.claims, self.inboxes = inboxes.tx, claims, inboxes
+        self.tasks: dict[str, TaskRow] = {}
+        self._changed: dict[str, TaskRow] = {}
+        self._updates: list[task_flows.TaskUpdate] = []
 
     @classmethod
     async def locking(
-        cls,
-        tx: Tx,
-        sessions: Iterable[str],
-        task_ids: Collection[str] = (),
-        slots: Iterable[Slot] = (),
-        bag: Mailbag | None = None,
-    ) -> "Desk":
+        cls, tx: Tx, sessions: Iterable[str], task_ids: Collection[str] = (), keys: Iterable[ScopedKey] = ()
+    ) -> "LockedWork":
         handed = (
             await tx.db.fetch("SELECT scope, key FROM claims WHERE task = ANY($1::uuid[])", task_ids)
             if task_ids
             else []
         )
-        claims = await ClaimTable.locking(tx, [*slots, *((scope, key) for scope, key in handed)])
-        desk = cls(claims, bag or Mailbag(tx))
-        await desk.bag.lock(sessions)
-        await desk.lock(task_ids)
-        return desk
+        claims = await LockedClaims.locking(tx, [*keys, *((scope, key) for scope, key in handed)])
+        work = cls(claims, await LockedInboxes.locking(tx, sessions))
+        await work.lock(task_ids)
+        return work
 
     async def lock(self, task_ids: Collection[str]) -> None:
         if wanted := set(task_ids) - self.tasks.keys():
-            self.tasks |= {row["id"]: Assignment(*row) for row in await self.tx.db.fetch(_LOCK, wanted)}
+            self.tasks |= {row["id"]: TaskRow(*row) for row in await self.tx.db.fetch(_LOCK, wanted)}
 
-    def open(self, task: Assignment) -> None:
+    def open(self, task: TaskRow) -> None:
         self.tasks[task.id] = self._changed[task.id] = task
         if task.deadline:
             self.tx.changed.add(topics.TIMERS)
 
-    def move(self, task: Assignment, state: TaskState, words: str | None = None) -> None:
+    def move(self, task: TaskRow, state: TaskState, words: str | None = None) -> None:
         task.state = state
-        self._news.append(flows.News(task.id, task.thread, state, words))
+        self._updates.append(task_flows.TaskUpdate(task.id, task.thread, state, words))
         self._changed[task.id] = task
         self.tx.changed.add(topics.session(task.sender))
         if state in ("declined", "cancelled"):
-            self._hand_back(task)
+            self._return_claims(task)
 
-    async def abandon(self, task_id: str) -> Assignment | None:
+    async def abandon(self, task_id: str) -> TaskRow | None:
         """Cancel a task that can never be answered, if it is still open."""
         await self.lock([task_id])
         task = self.tasks.get(task_id)
         if task is None or task.state not in states.OPEN:
             return None
-        await self.bag.lock([task.sender])
+        await self.inboxes.lock([task.sender])
         self.move(task, "cancelled")
         return task
 
-    def _hand_back(self, task: Assignment) -> None:
+    def _return_claims(self, task: TaskRow) -> None:
+        """Give the claims that came with a task back to its sender, or free them if that cannot be."""
         handed = [
-            slot for slot, grant in self.claims.held.items() if (grant.task, grant.owner) == (task.id, task.owner)
+            scoped for scoped, grant in self.claims.held.items() if (grant.task, grant.owner) == (task.id, task.owner)
         ]
         # The owner may have claimed more since, which the sender's claim must not overlap.
         try:
-            returns = self.bag.is_open(task.sender) and not self.claims.conflict(handed, task.sender, giver=task.owner)
+            returns = self.inboxes.is_open(task.sender) and not self.claims.conflict(
+                handed, task.sender, giver=task.owner
+            )
         except RogerError:  # too intricate to compare, which must not keep the task from closing
             returns = False
-        for slot in handed:
+        for scoped in handed:
             if returns:
-                self.claims.grant(slot, task.sender, None, None)
+                self.claims.grant(scoped, task.sender, None, None)
             else:
-                self.claims.drop(slot)
+                self.claims.drop(scoped)
 
     async def flush(self) -> None:
         await self.claims.flush()
         if self._changed:
-            await self.tx.db.execute(_WRITE, *columns([astuple(task) for task in self._changed.values()], 9))
-        await flows.show(self.bag, self._news)
-        await self.bag.flush()
+            await self.tx.db.execute(
+                _WRITE, *columns([tuple(vars(task).values()) for task in self._changed.values()], 9)
+            )
+        await task_flows.show(self.inboxes, self._updates)
+        await self.inboxes.flush()

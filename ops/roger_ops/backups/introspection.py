@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import asyncpg
 
 from roger_contract.errors import RogerError
-from roger_coordinator import database
+from roger_coordinator.db import driver
 
 _TABLES = """
     SELECT relname::text, array_agg(attname::text ORDER BY attnum)
@@ -22,10 +22,10 @@ _SETTINGS = """
 
 
 @asynccontextmanager
-async def connected(url: str) -> "AsyncIterator[database.Connection]":
-    db = await database.connect(url)
+async def connected(url: str) -> AsyncIterator[driver.Connection]:
+    db = await driver.connect(url)
     try:
-        with database.translated_errors():
+        with driver.translated_errors():
             await db.execute(_SETTINGS)
             yield db
     except asyncpg.PostgresError as error:  # its text may quote a row
@@ -35,6 +35,6 @@ async def connected(url: str) -> "AsyncIterator[database.Connection]":
         db.terminate()
 
 
-async def tables(db: "database.Connection") -> dict[str, list[str]]:
+async def tables(db: driver.Connection) -> dict[str, list[str]]:
     """Each table, with its columns."""
     return {row[0]: row[1] for row in await db.fetch(_TABLES)}

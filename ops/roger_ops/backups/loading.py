@@ -1,7 +1,7 @@
 """Loading a backup in one transaction: all of it, or nothing."""
 
 from roger_contract.errors import RogerError
-from roger_coordinator import database, schema
+from roger_coordinator.db import driver, schema
 from roger_ops.backups import introspection
 from roger_ops.backups.archive import Archive
 
@@ -56,7 +56,7 @@ async def load(url: str, backup: Archive, *, replace: bool = False) -> list[str]
     return sorted(manifest.tables.keys() - ours.keys())
 
 
-async def _copy(db: "database.Connection", backup: Archive, name: str) -> None:
+async def _copy(db: driver.Connection, backup: Archive, name: str) -> None:
     table = backup.manifest.tables[name]
     status = await db.copy_to_table(name, columns=table.columns, source=backup.rows(name))
     if status != f"COPY {table.rows}":

@@ -5,7 +5,7 @@ import os
 
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings
-from roger_coordinator import schema
+from roger_coordinator.db import schema
 from roger_ops import configs
 from roger_ops.backups import archive, loading, saving
 from roger_ops.postgres import cluster

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import IO
 
 from roger_contract.errors import RogerError
-from roger_coordinator import database
+from roger_coordinator.db import driver
 from roger_ops import atomic_files
 from roger_ops.backups import archive, introspection
 from roger_ops.backups.archive import Manifest, Table
@@ -29,7 +29,7 @@ async def save(url: str, path: str) -> Manifest:
             return await _write(db, file, path)
 
 
-async def _write(db: "database.Connection", file: IO[bytes], path: str) -> Manifest:
+async def _write(db: driver.Connection, file: IO[bytes], path: str) -> Manifest:
     tables = await introspection.tables(db)
     if not {"coordinator", "migrations"} <= tables.keys():
         raise RogerError("not_found", "No coordinator has used this database. Name the right one with --config.")
@@ -51,7 +51,7 @@ async def _write(db: "database.Connection", file: IO[bytes], path: str) -> Manif
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as output,
     ):
         for name, columns in tables.items():
-            with output.open(archive.member(name), "w", force_zip64=True) as rows, database.translated_errors():
+            with output.open(archive.member(name), "w", force_zip64=True) as rows, driver.translated_errors():
                 status = await db.copy_from_table(name, columns=columns, output=keep)
             manifest.tables[name] = Table(columns=columns, rows=int(status.split()[-1]))
         output.writestr(archive.MANIFEST, manifest.model_dump_json(indent=2))

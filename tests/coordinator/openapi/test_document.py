@@ -19,8 +19,7 @@ def test_the_document_is_valid_and_has_every_route(fleet):
     for schema in (schemas.WIRE, schemas.ENVELOPE):
         jsonschema_rs.meta.validate(schema)
 
-    parts = fleet.coordinator.database, fleet.coordinator.wakeups
-    app.add_trust(routed := app.create(*parts), *parts, fleet.settings)
+    routed = app.create(None, None, None)
     assert set(served["paths"]) == {route.path for route in routed.routes if not route.path.startswith("/board")} - {
         "/"
     }

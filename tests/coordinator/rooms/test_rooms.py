@@ -5,8 +5,8 @@ import pytest
 
 from roger_contract.limits import DAY
 from roger_contract.models.link import Registration
-from roger_coordinator.database import Origin
-from roger_coordinator.rooms.audience import Venue
+from roger_coordinator.db.database import Origin
+from roger_coordinator.rooms.audience import RoomState
 from roger_coordinator.sessions.registration import register
 from tests.rig.waiting import until
 from tests.support.failures import refused
@@ -286,13 +286,13 @@ def test_a_task_for_oneself_that_was_queued_before_a_clear_goes_to_the_heir(flee
 
 
 def test_a_post_whose_sender_is_cleared_while_it_is_routed_is_not_refused(fleet, room, alice, monkeypatch):
-    load = Venue.load
+    load = RoomState.load
 
     async def after_a_clear(tx, name):
-        monkeypatch.setattr(Venue, "load", load)
+        monkeypatch.setattr(RoomState, "load", load)
         heir = Registration(session="heir", workspace="app", succeeds=alice.id)
         await fleet.coordinator.database.transact(lambda other: register(other, heir), Origin("a"))
         return await load(tx, name)
 
-    monkeypatch.setattr(Venue, "load", after_a_clear)
+    monkeypatch.setattr(RoomState, "load", after_a_clear)
     assert alice.send("#dev", "@bob still mine").state == "accepted"

@@ -1,7 +1,7 @@
 """Fleets to look at."""
 
 from roger_contract.models.link import Registration
-from roger_coordinator.database import Origin
+from roger_coordinator.db.database import Origin
 from roger_coordinator.sessions import registration
 
 

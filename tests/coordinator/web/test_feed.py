@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import asyncpg
 import pytest
 
-from roger_coordinator.inboxes import LOG_LOCK
+from roger_coordinator.inboxes.locked import LOG_LOCK
 from roger_coordinator.web import overview
 from tests.coordinator.web import scenes
 from tests.coordinator.web.visitor import Visitor

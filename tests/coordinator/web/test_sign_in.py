@@ -7,8 +7,7 @@ import pytest
 
 from roger_contract import trust
 from roger_coordinator import server
-from roger_coordinator.trust import hosts
-from roger_coordinator.web import sign_ins
+from roger_coordinator.trust import hosts, sign_ins
 from roger_coordinator.web.actions import ACTIONS
 from tests.coordinator.web.visitor import KEY, Visitor, code_of, error_of
 from tests.support.failures import refused

@@ -10,7 +10,7 @@ import zipfile
 import asyncpg
 import pytest
 
-from roger_coordinator import schema
+from roger_coordinator.db import schema
 from roger_ops import configs
 from roger_ops.backups import introspection
 from roger_ops.postgres import cluster

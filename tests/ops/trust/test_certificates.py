@@ -8,7 +8,8 @@ import httpx
 import pytest
 from cryptography import x509
 
-from roger_coordinator.trust import authority, port, tls
+from roger_coordinator.api import port
+from roger_coordinator.trust import authority, tls
 from tests.ops.trust.admin import Configured
 from tests.support.failures import refused
 from tests.support.proxy import Proxy

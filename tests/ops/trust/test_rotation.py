@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from roger_coordinator import topics
+from roger_coordinator.db import topics
 from roger_ops import configs
 from tests.rig.waiting import until
 from tests.support.failures import refused

@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 from roger_contract import ids
-from roger_coordinator.handlers import HANDLERS
+from roger_coordinator.api.handlers import HANDLERS
 
 
 @pytest.fixture

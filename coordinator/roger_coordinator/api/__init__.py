@@ -1,0 +1,1 @@
+"""The HTTP server: routes, authentication, and the limits on each connection."""

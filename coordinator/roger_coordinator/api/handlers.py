@@ -1,0 +1,60 @@
+"""Maps each operation that a host may ask for to the function that carries it out."""
+
+from typing import Any
+
+from roger_contract import operations as op
+from roger_contract.operations import Operation
+from roger_coordinator.api import monitoring
+from roger_coordinator.db.blocking import Handler
+from roger_coordinator.directory import entities, profiles
+from roger_coordinator.guards import oversight
+from roger_coordinator.mail import reports, sending
+from roger_coordinator.rooms import history, membership, reactions
+from roger_coordinator.sessions import identity, registration
+from roger_coordinator.tracking import agenda, board, follow_ups, log, messages, waits
+from roger_coordinator.trust import sign_ins
+from roger_coordinator.work import claims
+
+HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
+    op.ABOUT: monitoring.about,
+    op.REGISTER: registration.register,
+    op.HEARTBEAT: registration.heartbeat,
+    op.SENDS: sending.sends,
+    op.REPORT: reports.report,
+    op.WHOAMI: profiles.whoami,
+    op.IDENTITY: identity.change,
+    op.RANK: identity.rank,
+    op.ARCHIVE: identity.archive,
+    op.BOARD: board.watch,
+    op.BOARD_LINK: sign_ins.link,
+    op.PEERS: profiles.peers,
+    op.FIND: profiles.find,
+    op.SEND: sending.send,
+    op.REPLY: sending.send,
+    op.PING: sending.ping,
+    op.CANCEL: follow_ups.cancel,
+    op.NUDGE: follow_ups.nudge,
+    op.FILE: follow_ups.file,
+    op.RETRY: follow_ups.retry,
+    op.STATUS: messages.status,
+    op.READ: messages.read,
+    op.INBOX: messages.inbox,
+    op.THREAD: messages.thread,
+    op.WAIT: waits.wait,
+    op.CHECK: agenda.check,
+    op.LOG: log.log,
+    op.CLAIM: claims.claim,
+    op.RELEASE: claims.release,
+    op.CONFLICTS: claims.conflicts,
+    op.ENTITY: entities.look_up,
+    op.ROOMS: membership.listed,
+    op.ROOM_CREATE: membership.create,
+    op.ROOM_JOIN: membership.join,
+    op.ROOM_LEAVE: membership.leave,
+    op.ROOM_SET: membership.change,
+    op.ROOM_MEMBERS: membership.members,
+    op.ROOM_HISTORY: history.history,
+    op.REACT: reactions.react,
+    op.GUARD_RELEASE: oversight.release,
+    op.GUARD_CAP: oversight.cap,
+}

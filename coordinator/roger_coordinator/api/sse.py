@@ -1,0 +1,19 @@
+"""Configures sse-starlette for both event streams: a host's, and the web board's."""
+
+import asyncio
+from collections.abc import AsyncIterable
+
+from sse_starlette import EventSourceResponse
+
+from roger_contract import limits
+
+
+class EventStream(EventSourceResponse):
+    """It has no `send_timeout`, which would cut off a slow link. `connections` cuts off one that takes nothing."""
+
+    def __init__(self, events: AsyncIterable[str]) -> None:
+        super().__init__(events, ping=limits.PING_SECONDS, sep="\n")
+
+    async def _listen_for_exit_signal_with_grace(self) -> None:
+        """Wait for ever, instead of polling a process-wide flag. A stream ends when its coordinator stops listening."""
+        await asyncio.Event().wait()

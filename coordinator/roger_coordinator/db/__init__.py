@@ -1,0 +1,1 @@
+"""Postgres: connections, transactions, notifications and the schema."""

@@ -1,0 +1,43 @@
+"""Names the topics that a commit can announce. An announcement is only a hint to read the database again."""
+
+CHANNEL = "roger"
+EVERYTHING = "*"
+
+ANY = "any"  # never announced itself: it is watched to hear of every commit that announces something
+BOARD = "board"  # a change that only people watch for
+NAMES = "names"
+LOG = "log"
+CLAIMS = "claims"
+PATH_CLAIMS = "path-claims"
+WAITS = "waits"
+TIMERS = "timers"  # something new is due at a set time
+CREDENTIALS = "credentials"
+
+_PAYLOAD_BYTES = 7900  # NOTIFY carries under 8,000
+
+
+def mail(host: str) -> str:
+    return f"mail:{host}"
+
+
+def directives(host: str) -> str:
+    return f"directives:{host}"
+
+
+def daemons(host: str) -> str:
+    return f"daemons:{host}"
+
+
+def room(name: str) -> str:
+    return f"room:{name}"
+
+
+def session(session_id: str) -> str:
+    """Name the topic for a session that has new mail, or whose sent mail has moved on."""
+    return f"session:{session_id}"
+
+
+def payload(changed: set[str]) -> str:
+    """Join topics into one NOTIFY's payload. If they do not fit, announce everything."""
+    joined = " ".join(changed)
+    return joined if len(joined.encode()) <= _PAYLOAD_BYTES else EVERYTHING

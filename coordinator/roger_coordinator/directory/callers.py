@@ -1,0 +1,69 @@
+"""Finds the session that a request acts for. A host acts only for its own."""
+
+from typing import NamedTuple
+
+from roger_contract.errors import RogerError
+from roger_contract.models.fields import Kind
+from roger_contract.models.link import SESSION_HEADER
+from roger_contract.wire import invalid
+from roger_coordinator.db.database import Row, Tx
+
+
+class CallingSession(NamedTuple):
+    id: str
+    current_id: str  # who holds its tasks and claims: itself, or its successor if it has been cleared
+    kind: Kind
+    user: str
+    workspace: str  # where its bare aliases and paths are looked up
+    name: str  # by which others can answer it
+    ended: bool
+    current_ended: bool
+
+
+async def rows(tx: Tx, sessions: set[str]) -> dict[str, Row]:
+    found = await tx.db.fetch("SELECT * FROM callers WHERE id = ANY($1)", sessions) if sessions else []
+    return {row["id"]: row for row in found}
+
+
+def authorise(tx: Tx, session: str, row: Row | None, workspace: str | None, *, earlier: bool = False) -> CallingSession:
+    """Check that a session is the asking host's. With `earlier`, it is enough that it once was."""
+    row = None if row and row["standing"] == "awaited" else row
+    moved_away = row is not None and row["host"] != tx.origin.host
+    if row and moved_away and tx.origin.host not in row["former_hosts"]:
+        raise RogerError("forbidden", f"{tx.address(session)} is a session of the host {row['host']}.")
+    if row is None or (moved_away and not earlier):
+        raise RogerError("unknown_session", f"{tx.address(session)} is not on this host. Register it first.")
+    return CallingSession(
+        id=session,
+        current_id=row["successor"] or session,
+        kind=row["kind"],
+        user=row["user_name"],
+        workspace=workspace or row["workspace"],
+        name=row["name"] or tx.address(session),
+        ended=row["standing"] == "ended",
+        current_ended=row["heir_ended"],
+    )
+
+
+async def current(tx: Tx) -> CallingSession:
+    session = named(tx)
+    return authorise(tx, session, (await rows(tx, {session})).get(session), tx.origin.workspace)
+
+
+async def active(tx: Tx) -> CallingSession:
+    """Return the calling session, unless it has ended and so can hold nothing."""
+    caller = await current(tx)
+    if caller.ended:
+        raise RogerError("unknown_session", f"{tx.address(caller.id)} has ended. Register it again.")
+    return caller
+
+
+async def optional(tx: Tx) -> CallingSession | None:
+    return await current(tx) if tx.origin.session else None
+
+
+def named(tx: Tx) -> str:
+    """Return the ID of the session that the request names, unchecked."""
+    if tx.origin.session is None:
+        raise invalid(f"This operation acts for a session. Name it in the {SESSION_HEADER} header.")
+    return tx.origin.session

@@ -1,0 +1,290 @@
+"""Decides on each item of a batch, under lock: a repeat, a refusal, or new mail within the limits and guards."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from roger_contract import envelope, ids, wire
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Verdict
+from roger_contract.models.messages import Caution, Refusal, Sent
+from roger_contract.states import Move, TaskState
+from roger_coordinator.db.database import StaleRead
+from roger_coordinator.directory.callers import CallingSession
+from roger_coordinator.directory.entities import Mentions
+from roger_coordinator.guards.holds import Holds
+from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
+from roger_coordinator.mail import composing
+from roger_coordinator.mail.idempotency import SendRecord, SendRecords
+from roger_coordinator.mail.journals import Acceptance
+from roger_coordinator.mail.routing import RoutedSend
+from roger_coordinator.rooms import reactions
+from roger_coordinator.rooms.post_guards import PostGuards
+from roger_coordinator.work import task_flows
+from roger_coordinator.work.tasks import LockedWork, TaskRow
+
+_THUMBS_UP = "👍"
+
+
+class Admission:
+    """Decides in memory, and writes with `flush`. An item changes nothing until it can no longer be refused."""
+
+    def __init__(
+        self, work: LockedWork, records: SendRecords, holds: Holds, rate_limited: dict[str, RogerError]
+    ) -> None:
+        self._work, self._inboxes, self._tx = work, work.inboxes, work.tx
+        self._records, self._mentions = records, Mentions(work.tx)
+        self._holds, self._post_guards = holds, PostGuards(holds)
+        self._rate_limited = rate_limited  # senders whose later items must wait too, to keep their order
+
+    async def flush(self) -> None:
+        await self._mentions.apply()
+        await self._records.flush()
+        await self._holds.states.flush()
+        await self._work.flush()
+
+    async def decide(self, route: RoutedSend) -> Verdict | SendRecord | RogerError:
+        """Return an item's verdict or its refusal; or, if it is a repeat, the record to answer it from."""
+        if route.sender is None:
+            assert route.error is not None
+            return route.error
+        try:
+            if earlier := self._records.find_earlier(route.record):
+                route.record.refused = earlier.refused
+                return (
+                    RogerError.from_wire(earlier.error)
+                    if earlier.error
+                    else self._record_repeat(route, earlier.message_id)
+                )
+            if route.item.cancelled and not route.acceptance:  # recorded, so that an attempt under way is a repeat
+                route.record.cancelled = route.item.cancelled
+                self._records.add(route.record)
+                return Verdict(sent=Sent(id=route.record.id, state="cancelled"))
+            if error := self._rate_limited.get(route.item.session) or route.error:
+                raise error
+            admit = self._admit_replay if route.acceptance else self._admit
+            verdict = await admit(route, route.sender)
+        except RogerError as error:
+            if route.item.queued_for is not None:
+                self._refuse_queued(route, route.sender, error)
+            return error
+        if route.item.queued_for is not None and isinstance(verdict, Verdict) and verdict.sent:
+            self._notify_of_cautions(route.sender, verdict.sent)
+        return verdict
+
+    def _record_repeat(self, route: RoutedSend, message_id: str) -> SendRecord:
+        route.record.message_id = message_id
+        self._records.add(route.record)
+        return route.record
+
+    def _refuse_queued(self, route: RoutedSend, sender: CallingSession, error: RogerError) -> None:
+        """Record the refusal of a send from an outbox, and tell its sender, who is not waiting for the verdict."""
+        if error.code == "rate_limited":
+            self._rate_limited[route.item.session] = error
+            return
+        route.record.error = error.to_wire()
+        self._records.add(route.record)
+        subject = route.item.content.subject or envelope.subject_of(route.item.content.body)
+        named = f"message {ids.short(route.record.id)} ({subject!r})"
+        what = (
+            f"{named} was lost in a restore, and could not be sent again"
+            if route.acceptance
+            else f"queued {named} was refused"
+        )
+        self._inboxes.add_notice(
+            sender.current_id, "refused", f"Your {what}. {error.message}", messages=[route.record.id]
+        )
+
+    def _notify_of_cautions(self, sender: CallingSession, sent: Sent) -> None:
+        """Put what the verdict on a send from an outbox warns of in a notice, since nobody waits for the verdict."""
+        warnings = [f"It missed {refusal.to} ({refusal.code})." for refusal in (sent.refused or [])[:10]]
+        if warnings := warnings + [caution.message for caution in sent.cautions or []]:
+            text = f"About your queued message {ids.short(sent.id)}: {' '.join(warnings)}"
+            about = "refused" if sent.refused else "caution"
+            self._inboxes.add_notice(sender.current_id, about, text, messages=[sent.id], quiet=sent.state == "held")
+
+    async def _admit(self, route: RoutedSend, sender: CallingSession) -> Verdict | SendRecord:
+        """Accept a new message, with the task that it opens or moves. Raises if it is refused."""
+        if not route.moves_a_task and not all(map(self._inboxes.is_open, route.recipients)):
+            raise StaleRead
+        content, audience = route.item.content, route.audience
+        answered, move, state = self._check_move(route, sender)
+        # A repeated move with new words still goes out, as a quiet reply: they may matter.
+        says_the_same = answered and (answered.last_content == route.record.fingerprint or not content.body.strip())
+        if answered and answered.last_move and says_the_same and not move:
+            return self._record_repeat(route, answered.last_move)
+
+        owner = composing.task_owner(route, sender)
+        message = composing.compose(self._tx, route, sender, self._inboxes.now, move, owner)
+        if audience and sender.kind != "person" and (post := await self._post_guards.screen(audience, message)):
+            return Verdict(sent=await self._react_instead(route, sender, post))
+        always_gets_in = sender.kind == "person" or bool(state and move != "progress")
+        deliveries, refused = self._within_limits(route, message, owner, exempt=always_gets_in)
+        giver = sender.current_id
+        if conflict := owner and route.claims and self._work.claims.conflict(route.claims, owner, giver=giver):
+            raise conflict
+
+        # From here on nothing can refuse it.
+        for delivery in () if always_gets_in else deliveries:
+            self._inboxes.count_send(sender.id, delivery.recipient)
+        deliveries = await self._apply_guards(message, sender, deliveries, state, owner)
+        if deliveries or audience:
+            self._add_mail(route, message, deliveries, refused)
+        if answered and state:
+            self._apply_move(answered, state, route, message)
+        task = self._open_task(route, message, sender, owner) if owner else answered
+        if owner or audience:
+            await self._track_promises(route, message, sender, owner)
+        hosted = tuple((d, self._inboxes[d.recipient].host) for d in deliveries if d.recipient in self._inboxes)
+        acceptance = Acceptance(message.sent_at, message.re, message.thread, message.move, message.room, owner, hosted)
+        sent = self._sent(route, deliveries, refused, task)
+        return Verdict(sent=sent, stub=None if sent.state == "refused" else acceptance.encode())
+
+    async def _admit_replay(self, route: RoutedSend, sender: CallingSession) -> Verdict:
+        """Accept a message again after a restore, past the limits and guards. Claims stay as they were restored."""
+        answered, state, move = None, None, route.acceptance.move if route.acceptance else None
+        with suppress(RogerError):  # the task may have ended otherwise meanwhile, and its sender have read this
+            answered, _, state = self._check_move(route, sender)
+        owner = composing.task_owner(route, sender)
+        message = composing.compose(self._tx, route, sender, self._inboxes.now, move, owner)
+        self._add_mail(route, message, composing.deliveries(route, message, owner), [])
+        named = ids.short(message.id)
+        if ended := [self._tx.address(name) for name in route.recipients if not self._inboxes.is_open(name)]:
+            text = f"Your message {named} was sent again after a restore, too late for {', '.join(ended[:10])}."
+            self._inboxes.add_notice(sender.current_id, "expired", text, messages=[message.id])
+        if answered and state:
+            self._apply_move(answered, state, route, message)
+        if owner and self._inboxes.is_open(owner):
+            self._open_task(replace(route, claims=[]), message, sender, owner)
+            if route.claims:
+                text = f"The claims that came with task {named} were lost in a restore. Claim what you still need."
+                self._inboxes.add_notice(owner, "caution", text, messages=[message.id])
+        return Verdict(sent=Sent(id=message.id, state="accepted"), stub=route.item.stub)
+
+    def _apply_move(self, task: TaskRow, state: TaskState, route: RoutedSend, message: NewMessage) -> None:
+        task.progress = message.subject if message.move == "progress" else task.progress
+        task.last_move, task.last_content = message.id, route.record.fingerprint
+        self._work.move(task, state, message.subject if route.item.content.body else None)
+
+    def _check_move(
+        self, route: RoutedSend, sender: CallingSession
+    ) -> tuple[TaskRow | None, Move | None, TaskState | None]:
+        """Return the task that a reply moves, the move unless it is a repeat, and the state that it leads to."""
+        move = route.item.reply.move if route.item.reply else None
+        if move is None or route.original is None:
+            return None, None, None
+        if task := self._work.tasks.get(route.original["id"]):
+            if task.sender != route.original["sender"]:
+                raise StaleRead
+            state = task.after(move, sender.current_id)
+            return task, move if state else None, state
+        if move in ("nack", "progress"):
+            short = ids.short(route.original["id"])
+            raise RogerError("illegal_move", f"{short} is not a task, so it takes no {move}. Reply plainly.")
+        return None, move, None
+
+    async def _react_instead(self, route: RoutedSend, sender: CallingSession, post: str) -> Sent:
+        told_by = await reactions.add(self._inboxes, sender, post, _THUMBS_UP, route.record.id)
+        self._record_repeat(route, told_by)
+        text = f"A bare acknowledgement adds nothing, so it stands as your {_THUMBS_UP} on {ids.short(post)}."
+        caution = Caution(code="became_reaction", message=text)
+        return Sent(id=told_by, state="accepted", cautions=[caution], repeat=told_by != route.record.id or None)
+
+    def _within_limits(
+        self, route: RoutedSend, message: NewMessage, owner: str | None, *, exempt: bool
+    ) -> tuple[list[NewDelivery], list[Refusal]]:
+        """Split deliveries into those that fit and refusals. Raises if a sole recipient or a task's owner fails."""
+        deliveries, refused = [], []
+        for delivery in composing.deliveries(route, message, owner):
+            limited = not exempt and self._inboxes.is_open(delivery.recipient)
+            error = (
+                self._inboxes.limit_error(message.sender, delivery.recipient, delivery.priority) if limited else None
+            )
+            if error is None:
+                deliveries.append(delivery)
+            elif route.is_to_many and delivery.recipient != owner:
+                refused.append(Refusal(to=self._tx.address(delivery.recipient), code=error.code, message=error.message))
+            else:
+                raise error
+        if refused and not (deliveries or route.audience) and route.item.queued_for is not None:
+            raise RogerError(refused[0].code, refused[0].message)
+        return deliveries, refused
+
+    async def _apply_guards(
+        self,
+        message: NewMessage,
+        sender: CallingSession,
+        deliveries: list[NewDelivery],
+        state: TaskState | None,
+        owner: str | None,
+    ) -> list[NewDelivery]:
+        """Mark the deliveries that a guard holds. A person's message or a task's move is never held, and ends loops."""
+        if sender.kind == "person":
+            await self._holds.after_person([delivery.recipient for delivery in deliveries], message.room)
+        elif state and message.move:
+            await self._holds.after_task_move(sender.id, deliveries[0].recipient, message.move)
+        else:
+            return [
+                await self._holds.screen(message, delivery, is_task=delivery.recipient == owner)
+                for delivery in deliveries
+            ]
+        return deliveries
+
+    def _add_mail(
+        self, route: RoutedSend, message: NewMessage, deliveries: list[NewDelivery], refused: list[Refusal]
+    ) -> None:
+        content = route.item.content
+        self._inboxes.add(message, deliveries)
+        if "[[" in content.body or content.subject or content.data or content.claims:
+            said = [content.subject, content.body, content.data, content.claims]
+            self._mentions.add("message", message.sender, message.subject, said, message.id)
+        route.record.refused = list(map(wire.dump, refused)) if route.is_to_many else None
+        self._records.add(route.record)
+
+    def _open_task(self, route: RoutedSend, message: NewMessage, sender: CallingSession, owner: str) -> TaskRow:
+        task = TaskRow(message.id, message.thread or message.id, sender.current_id, owner)
+        if seconds := route.item.content.deadline:
+            task.deadline = message.sent_at + timedelta(seconds=seconds)
+        self._work.open(task)
+        for key in route.claims:
+            self._work.claims.grant(key, task.owner, None, None, task.id)
+        return task
+
+    async def _track_promises(
+        self, route: RoutedSend, message: NewMessage, sender: CallingSession, owner: str | None
+    ) -> None:
+        """Link a post to the tasks that it refers to, and note or clear its sender's promises of work."""
+        if owner == sender.current_id:
+            await self._post_guards.clear_promises(sender.id, message.room)
+        if not route.audience:
+            return
+        room = route.audience.room
+        if room.settings.task_flows or room.settings.commitment_guard:
+            tasks = await task_flows.referred_to(self._tx, message) + ([message.id] if owner else [])
+            if tasks and room.settings.task_flows:
+                await task_flows.follow(self._tx, tasks, room.name)
+            if room.settings.commitment_guard and sender.kind != "person":
+                await self._post_guards.note_promises(message, tracked=bool(tasks))
+
+    def _sent(
+        self, route: RoutedSend, deliveries: list[NewDelivery], refused: list[Refusal], task: TaskRow | None
+    ) -> Sent:
+        """Build the answer that the sender sees."""
+        address = self._tx.address
+        held = [
+            Caution(code="held", message=delivery.held, to=address(delivery.recipient))
+            for delivery in deliveries
+            if delivery.held
+        ]
+        sent = Sent(
+            id=route.record.id,
+            state="held" if held else "accepted" if deliveries or route.audience else "refused",
+            task=task.view(self._tx) if task else None,
+            cautions=[*(route.audience.cautions if route.audience else []), *held[:10]] or None,
+        )
+        if route.is_to_many:
+            sent.sent, sent.refused = [address(delivery.recipient) for delivery in deliveries], refused
+        else:
+            sent.to = address(deliveries[0].recipient)
+            sent.state = sent.state if self._inboxes.is_open(deliveries[0].recipient) else "expired"
+        return sent

@@ -1,0 +1,117 @@
+"""Turns a routed send into a new message: its priority, its thread, its deliveries, and whose task it is."""
+
+from datetime import datetime, timedelta
+
+from roger_contract import envelope, states
+from roger_contract.addresses import Broadcast
+from roger_contract.errors import RogerError
+from roger_contract.guards import courtesies, prose
+from roger_contract.models.messages import Reply
+from roger_contract.states import Move, Priority
+from roger_contract.wire import invalid
+from roger_coordinator.db.database import Tx
+from roger_coordinator.directory.callers import CallingSession
+from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
+from roger_coordinator.mail.routing import RoutedSend
+
+PING = "ping"
+
+
+def task_owner(route: RoutedSend, sender: CallingSession) -> str | None:
+    """Return a task's owner, or None if it is no task. In a room, that is whom it addresses, or else its sender."""
+    if route.acceptance:
+        pairs = zip(route.recipients, route.acceptance.deliveries, strict=True)
+        return next((current for current, (delivery, _) in pairs if delivery.recipient == route.acceptance.owner), None)
+    content, audience = route.item.content, route.audience
+    asked = bool(content.task or content.deadline or content.claims)
+    if asked and content.task is False:
+        raise invalid("Only a task can have a deadline or carry a claim.", "task")
+    if not (asked or (content.task is None and content.type in states.TASK_TYPES)):
+        return None
+    owners = audience.addressed if audience else route.recipients
+    if isinstance(route.target, Broadcast) or len(owners) > 1:
+        obstacle = invalid("A task has one owner. Send one to each.", "task")
+    elif isinstance(content, Reply) and content.move:
+        obstacle = invalid(f"A {content.move} cannot be a new task too. Send that separately.", "task")
+    elif audience and audience.cautions:
+        why = " ".join(caution.message for caution in audience.cautions)
+        obstacle = RogerError("unknown_recipient", f"No task was opened. {why}")
+    else:
+        return owners[0] if owners else sender.current_id if asked else None
+    if asked:
+        raise obstacle
+    return None
+
+
+def compose(
+    tx: Tx, route: RoutedSend, sender: CallingSession, now: datetime, move: Move | None, owner: str | None
+) -> NewMessage:
+    """Build the message. `move` is None for a reply whose move has been made before."""
+    content, original, acceptance = route.item.content, route.original, route.acceptance
+    if not (content.body.strip() or content.data is not None or move or content.type == PING):
+        raise invalid("The message is empty. To wake a session with no body, use `roger ping`.", "body")
+    waited = route.item.queued_for
+    sent_at = acceptance.sent_at if acceptance else now - timedelta(seconds=waited) if waited else now
+    is_own_move = move and route.recipients == [sender.current_id] and not route.room
+    return NewMessage(
+        id=route.record.id,
+        sender=sender.id,
+        sent_at=sent_at,
+        subject=content.subject or envelope.subject_of(content.body) or move or content.type or "",
+        priority="quiet" if is_own_move else _priority(route, sender, move, is_task=bool(owner)),
+        type=content.type,
+        re=original["id"] if original else acceptance and acceptance.re,
+        thread=original["thread"] if original else acceptance and acceptance.thread,
+        move=move,
+        room=route.room,
+        expires_at=sent_at + timedelta(seconds=content.expires_in) if content.expires_in else None,
+        fields={
+            "fromAddress": sender.name,
+            "fromKind": sender.kind,
+            "outranksAgents": sender.kind == "person" or None,
+            "broadcastAddress": f"*@{route.target.workspace}" if isinstance(route.target, Broadcast) else None,
+            "task": _task_terms(tx, route, owner, sent_at) if owner else None,
+            "subject": content.subject,
+            "body": content.body,
+            "data": content.data,
+        },
+    )
+
+
+def _task_terms(tx: Tx, route: RoutedSend, owner: str, sent_at: datetime) -> dict[str, object]:
+    content = route.item.content
+    terms = {
+        "owner": route.room and tx.address(owner),
+        "branch": content.branch,
+        "commit": content.commit,
+        "deadline": content.deadline and envelope.timestamp(sent_at + timedelta(seconds=content.deadline)),
+        "claims": [key for _, key in route.claims],
+    }
+    return {name: value for name, value in terms.items() if value}
+
+
+def deliveries(route: RoutedSend, message: NewMessage, owner: str | None) -> list[NewDelivery]:
+    if route.acceptance:
+        pairs = zip(route.recipients, route.acceptance.deliveries, strict=True)
+        return list({current: delivery._replace(recipient=current) for current, (delivery, _) in pairs}.values())
+    if not route.audience:
+        return [NewDelivery(recipient, message.priority) for recipient in route.recipients]
+    own_task = [NewDelivery(owner, "quiet")] if owner and owner == route.audience.sender.current_id else []
+    return route.audience.deliveries(message.priority) + own_task
+
+
+def _priority(route: RoutedSend, sender: CallingSession, move: Move | None, *, is_task: bool) -> Priority:
+    content, original = route.item.content, route.original
+    if original and move in ("result", "nack"):
+        return "now" if "now" in (original["priority"], content.priority) else "normal"
+    if isinstance(content, Reply) and content.move:
+        return "quiet"
+    if content.priority or isinstance(route.target, Broadcast):
+        return content.priority or "quiet"
+    if is_task or content.data is not None or not (original or route.room):
+        return "normal"
+    # "OK" may be an answer, or a person's permission. After a result, or something quiet, it is neither.
+    closed = original and not original["asks"] and (original["move"] or original["priority"] == "quiet")
+    asked_nothing = closed and sender.kind != "person"
+    is_idle = courtesies.only_courtesy if asked_nothing else courtesies.only_thanks
+    return "quiet" if is_idle(prose.without_mentions(content.body)) else "normal"

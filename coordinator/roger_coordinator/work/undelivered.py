@@ -1,0 +1,46 @@
+"""Fails deliveries: settles them, cancels the tasks that they carried, and tells their senders."""
+
+from collections import defaultdict
+
+from roger_contract import ids
+from roger_contract.states import State
+from roger_coordinator.db.database import Row
+from roger_coordinator.directory import lookup
+from roger_coordinator.inboxes.settling import DeliveryKey, settle
+from roger_coordinator.work.tasks import LockedWork
+
+_NAMED_IN_A_NOTICE = 10
+
+
+async def fail(
+    work: LockedWork, keys: list[DeliveryKey], state: State, reason: str, *, recall: bool = True
+) -> list[Row]:
+    """Settle deliveries in a way that their senders did not ask for, and tell each sender once."""
+    inboxes, tx = work.inboxes, work.tx
+    rows = await settle(inboxes, keys, state, reason, recall=recall)
+    if not rows:
+        return rows
+    current_ids = await lookup.current_ids(tx, (row["sender"] for row in rows))
+    await inboxes.lock(current_ids.values())
+    if state != "dead":  # a task stays open if it can be retried, or if its owner has shown that it has it
+        await work.lock([row["id"] for row in rows])
+        for row in rows:
+            if (task := work.tasks.get(row["id"])) and task.owner == row["recipient"] and not task.last_move:
+                await work.abandon(row["id"])
+    by_sender: dict[str, list[Row]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (row["id"], row["recipient"])):
+        if row["sender"] in current_ids:
+            by_sender[current_ids[row["sender"]]].append(row)
+    for sender, lost in by_sender.items():
+        named = [f"{ids.short(row['id'])} to {tx.address(row['recipient'])}" for row in lost]
+        if (unnamed := len(named) - _NAMED_IN_A_NOTICE) > 0:
+            named[_NAMED_IN_A_NOTICE:] = [f"{unnamed} more"]
+        advice = " `roger retry ID` sends one again." if state == "dead" else ""
+        inboxes.add_notice(
+            sender,
+            state,
+            f"Not delivered ({state}: {reason}): {', '.join(named)}.{advice}",
+            messages=list(dict.fromkeys(row["id"] for row in lost))[:100],
+            quiet=all(row["priority"] == "quiet" for row in lost),
+        )
+    return rows
