@@ -10,6 +10,7 @@ from roger_contract.operations import OPERATIONS, Operation
 from roger_contract.tools import OWN_FIELDS, TOOLS, Tool
 from roger_coordinator.api import openapi
 from roger_ops import vectors
+from roger_ops.postgres import schema_file
 from roger_wilco import catalogue
 
 CONTRACT = Path(schemas.__file__).parents[1]
@@ -87,3 +88,4 @@ def _fields(operation: Operation[..., Any]) -> list[dict[str, Any]]:
 if __name__ == "__main__":
     for path, text in files().items():
         path.write_text(text, encoding="utf-8")
+    schema_file.write()

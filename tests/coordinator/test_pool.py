@@ -2,10 +2,8 @@
 
 import asyncio
 import itertools
-import struct
 from contextlib import AsyncExitStack
-from socket import SO_LINGER, SOL_SOCKET
-from urllib.parse import parse_qs, urlsplit
+from socket import SHUT_WR
 
 import pytest
 
@@ -13,9 +11,8 @@ from roger_contract.errors import RogerError
 from roger_contract.settings import Policy
 from roger_coordinator.db import database, driver, schema
 from roger_coordinator.db.wakeups import Wakeups
+from tests.coordinator.relay import Relay
 from tests.support.failures import refused
-
-TERMINATE = b"X\0\0\0\4"  # a client's last message
 
 
 @pytest.fixture
@@ -26,43 +23,6 @@ async def pooled(database_url):
 
 def ask(pooled, query):
     return pooled.transact(lambda tx: tx.db.fetchval(query))
-
-
-class Relay:
-    """Stands between a client and the real Postgres, and resets the link at the client's chosen write."""
-
-    def __init__(self, database_url):
-        self._parts = urlsplit(database_url)
-        self._query = {name: values[0] for name, values in parse_qs(self._parts.query).items()}
-        self.resets_at = lambda _: False
-        self.resets = 0
-
-    async def __aenter__(self):
-        self._server = await asyncio.start_server(self._relay, "127.0.0.1", 0)
-        user = self._parts.username or self._query["user"]
-        self.url = f"postgresql://{user}@127.0.0.1:{self._server.sockets[0].getsockname()[1]}{self._parts.path}"
-        self.url += "?sslmode=disable"
-        return self
-
-    async def __aexit__(self, *_):
-        self._server.close()
-
-    async def _relay(self, reader, writer):
-        path = f"{self._query['host']}/.s.PGSQL.{self._query.get('port', 5432)}"
-        far_reader, far_writer = await asyncio.open_unix_connection(path)
-
-        async def copy(source, sink):
-            try:
-                while data := await source.read(65536):
-                    if source is reader and self.resets_at(data):
-                        self.resets += 1
-                        writer.get_extra_info("socket").setsockopt(SOL_SOCKET, SO_LINGER, struct.pack("ii", 1, 0))
-                        return writer.transport.abort()
-                    sink.write(data)
-            finally:
-                sink.close()
-
-        await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer), return_exceptions=True)
 
 
 @pytest.fixture
@@ -123,10 +83,20 @@ async def start(url):
         done.pop().result()
 
 
-async def test_a_link_that_breaks_as_a_connection_is_closed_is_no_failure(relay):
-    relay.resets_at = TERMINATE.__eq__
-    await start(relay.url)
-    assert relay.resets >= 2  # the migration's, and the one that proves the listener
+async def test_a_link_that_breaks_as_a_connection_is_closed_is_no_failure(database_url, monkeypatch):
+    async def close_with_a_broken_pipe(db, honest=driver.Connection.close, **options):
+        with db._transport.get_extra_info("socket").dup() as link:
+            link.shutdown(SHUT_WR)
+        broken.append(db)
+        await honest(db, **options)
+
+    broken = []
+    monkeypatch.setattr(driver.Connection, "close", close_with_a_broken_pipe)
+    await start(database_url)
+    assert len(broken) == 2  # the migration's, and the one that checks the listener
+    async with database.opened(database_url, "fleet", Policy()) as pooled:
+        await pooled.transact(lambda _: pooled.pool.expire_connections())  # so it is closed after its commit
+    assert len(broken) == 3
 
 
 async def test_a_link_that_breaks_at_any_step_of_starting_is_an_outage(relay):
@@ -135,7 +105,7 @@ async def test_a_link_that_breaks_at_any_step_of_starting_is_an_outage(relay):
         writes = itertools.count()
         relay.resets_at, relay.resets = lambda _, writes=writes, step=step: next(writes) == step, 0
         try:
-            await start(relay.url)
+            await start(f"{relay.address}?sslmode=disable")
         except RogerError as error:
             outcomes.add(error.code)
         if not relay.resets:

@@ -1,10 +1,14 @@
 import asyncio
+import re
 import secrets
 
 import pytest
 
 from roger_coordinator.db import schema
+from roger_ops.postgres import schema_file
 from tests.support.failures import refused
+
+COMMENT = re.compile("-- .*")
 
 
 @pytest.fixture
@@ -37,6 +41,16 @@ def test_a_later_migration_is_applied_whole_or_not_at_all(postgres, empty, monke
     monkeypatch.undo()
     with refused("bad_config", "newer Roger-Wilco"):
         migrate(postgres.url(empty))
+
+
+def test_the_schema_file_is_what_the_migrations_add_up_to(postgres, empty, database_url):
+    """Both are read back from one server, because each version of Postgres spells views in its own way."""
+    text, advice = schema_file.PATH.read_text(), "Run `make generate`."
+    postgres.execute(f"SET check_function_bodies = off; {text}", empty)
+    migrated, loaded = (asyncio.run(schema_file.describe(url)) for url in (database_url, postgres.url(empty)))
+    assert "CREATE TABLE deliveries" in migrated
+    assert COMMENT.sub("", loaded).split() == COMMENT.sub("", migrated).split(), advice
+    assert COMMENT.findall(text) == COMMENT.findall(migrated), advice
 
 
 def test_a_database_keeps_its_namespace(database_url):

@@ -1,0 +1,477 @@
+-- The coordinator's whole schema, for reading. `make generate` writes it from migrations/, which is what runs.
+-- Locks are taken in this order, each kind sorted: claim scopes, inboxes, tasks, entities.
+
+-- The one source of time, for every replica. Tests replace it.
+CREATE FUNCTION clock() RETURNS timestamp with time zone LANGUAGE sql STABLE AS $$
+    SELECT statement_timestamp()
+$$;
+
+-- Seconds during which some replica ran, so an outage expires nobody. Columns that end in _up use this scale.
+CREATE FUNCTION uptime() RETURNS double precision LANGUAGE sql STABLE AS $$
+    SELECT uptime + least(greatest(extract(epoch FROM clock() - ticked_at)::float8, 0), 60) FROM coordinator
+$$;
+
+-- A counter that also follows the clock, and so is not reused after a restore.
+CREATE FUNCTION next_after(previous bigint) RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT greatest(previous + 1, (extract(epoch FROM clock()) * 1000000)::bigint)
+$$;
+
+-- Tells one run of Postgres from the next, and from a restore into the same run.
+CREATE FUNCTION run() RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath('daemons'))
+$$;
+
+CREATE TABLE migrations (
+    number integer NOT NULL,
+    PRIMARY KEY (number)
+);
+
+-- One row, about the whole fleet.
+CREATE TABLE coordinator (
+    singleton boolean NOT NULL DEFAULT true,
+    namespace text NOT NULL,
+    uptime    double precision NOT NULL DEFAULT 0,
+    ticked_at timestamptz NOT NULL DEFAULT clock(),
+    fleet     text NOT NULL DEFAULT gen_random_uuid(),  -- a host's journal is for one fleet
+    run       text NOT NULL DEFAULT ''::text,  -- the run() of the last tick
+    run_up    double precision,  -- since when, unless it is the first
+    PRIMARY KEY (singleton),
+    CHECK (singleton)
+);
+
+-- Machines, and tokens.
+CREATE TABLE hosts (
+    name       text NOT NULL,
+    added_at   timestamptz NOT NULL DEFAULT clock(),
+    seen_at    timestamptz,
+    live_until timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
+    send_only  boolean NOT NULL DEFAULT false,  -- a token
+    PRIMARY KEY (name)
+);
+
+-- During a rotation a host has several.
+CREATE TABLE credentials (
+    digest     bytea NOT NULL,
+    host       text NOT NULL,
+    added_at   timestamptz NOT NULL DEFAULT clock(),
+    number     bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    expires_at timestamptz NOT NULL DEFAULT 'infinity'::timestamp with time zone,
+    PRIMARY KEY (digest),
+    FOREIGN KEY (host) REFERENCES hosts(name)
+);
+CREATE INDEX credentials_host_idx ON credentials (host);
+
+-- Agents, people and scripts.
+CREATE TABLE sessions (
+    id           text NOT NULL,
+    host         text NOT NULL,
+    former_hosts text[] NOT NULL DEFAULT '{}'::text[],  -- whose earlier sends and evidence still count
+    kind         text NOT NULL,
+    harness      text,
+    evidence     text NOT NULL,
+    user_name    text NOT NULL,
+    workspace    text NOT NULL,
+    alias        text,
+    launch_alias text,  -- applied once, so that a resume does not undo a later choice
+    display_name text,
+    folder       text,
+    branch       text,
+    rank         smallint,
+    visibility   text NOT NULL DEFAULT 'public'::text,
+    standing     text NOT NULL DEFAULT 'active'::text,
+    successor    text,  -- who took over when its conversation was cleared
+    PRIMARY KEY (id),
+    FOREIGN KEY (host) REFERENCES hosts(name),
+    FOREIGN KEY (successor) REFERENCES sessions(id) ON DELETE SET NULL
+);
+CREATE INDEX sessions_workspace_idx ON sessions (workspace);
+CREATE INDEX sessions_alias_idx ON sessions (alias);
+CREATE INDEX sessions_successor_idx ON sessions (successor) WHERE successor IS NOT NULL;
+
+-- What heartbeats write, apart from the rows that mail locks.
+CREATE TABLE presence (
+    session       text NOT NULL,
+    seen_at       timestamptz NOT NULL,
+    seen_up       double precision NOT NULL,
+    live_until    timestamptz NOT NULL,
+    live_until_up double precision NOT NULL,
+    exited        boolean NOT NULL DEFAULT false,
+    activity      text,
+    activity_up   double precision NOT NULL,
+    seen_hour     double precision GENERATED ALWAYS AS (floor(seen_up / 3600::double precision)) STORED,
+    PRIMARY KEY (session),
+    FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
+) WITH (fillfactor=50);
+CREATE INDEX presence_seen_hour_idx ON presence (seen_hour);
+
+-- Present and former aliases alike. The present one is that which its session's row names.
+CREATE TABLE aliases (
+    workspace        text NOT NULL,
+    name             text NOT NULL,
+    session          text NOT NULL,
+    changed_hands_at timestamptz,
+    PRIMARY KEY (workspace, name),
+    FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
+);
+CREATE INDEX aliases_session_idx ON aliases (session);
+
+-- A lock on a row guards all of its session's deliveries.
+CREATE TABLE inboxes (
+    session       text NOT NULL,
+    host          text NOT NULL,
+    open          boolean NOT NULL DEFAULT true,
+    epoch         bigint NOT NULL DEFAULT next_after(0::bigint),  -- grows when the session moves to another host
+    last_seq      bigint NOT NULL DEFAULT 0,
+    cursor        bigint NOT NULL DEFAULT 0,  -- its host has received the deliveries up to this number
+    pending       integer NOT NULL DEFAULT 0,
+    pending_quiet integer NOT NULL DEFAULT 0,
+    windows       jsonb NOT NULL DEFAULT '{}'::jsonb,  -- for each recent sender: [start of its minute, sends]
+    held          integer NOT NULL DEFAULT 0,
+    wakes         jsonb NOT NULL DEFAULT '{}'::jsonb,
+    wake_cap      integer,
+    PRIMARY KEY (session),
+    FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
+) WITH (fillfactor=50);
+CREATE INDEX inboxes_host_idx ON inboxes (host);
+
+-- Every accepted message. A post may have no deliveries at all.
+CREATE TABLE messages (
+    id          uuid NOT NULL,
+    "position"  bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    sender      text NOT NULL,
+    subject     text NOT NULL,
+    type        text,
+    priority    text NOT NULL,
+    re          uuid,
+    thread      uuid,  -- the first message, which has none itself
+    move        text,
+    sent_at     timestamptz NOT NULL,
+    review_at   timestamptz NOT NULL,  -- when retention next looks at it
+    tail        text NOT NULL,  -- of the envelope. Not jsonb, which would respell it
+    room        text,
+    is_reaction boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (id),
+    UNIQUE ("position")
+);
+CREATE INDEX messages_right_idx ON messages ("right"(id::text, 8));
+CREATE INDEX messages_thread_position_idx ON messages (thread, "position") WHERE thread IS NOT NULL;
+CREATE INDEX messages_review_at_idx ON messages (review_at);
+CREATE INDEX messages_room_position_idx ON messages (room, "position") WHERE room IS NOT NULL;
+
+-- One for each message and recipient.
+CREATE TABLE deliveries (
+    message_id  uuid NOT NULL,
+    recipient   text NOT NULL,
+    seq         bigint,  -- its number in the inbox, which a held one lacks
+    state       text NOT NULL,  -- never received: see delivery_states
+    priority    text NOT NULL,
+    alert       boolean NOT NULL,
+    expires_at  timestamptz,
+    settled_at  timestamptz,
+    evidence    text,
+    reason      text,
+    doorbell    text,
+    head        text NOT NULL,  -- of the envelope
+    signal      text,
+    from_person boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (message_id, recipient)
+);
+CREATE INDEX deliveries_recipient_seq_idx ON deliveries (recipient, seq) WHERE seq IS NOT NULL;
+CREATE INDEX deliveries_recipient_seq_idx1 ON deliveries (recipient, seq) WHERE settled_at IS NULL;
+CREATE INDEX deliveries_expires_at_idx ON deliveries (expires_at) WHERE settled_at IS NULL AND expires_at IS NOT NULL;
+CREATE INDEX deliveries_message_id_idx ON deliveries (message_id) WHERE state = 'dead'::text;
+CREATE INDEX deliveries_recipient_idx ON deliveries (recipient) WHERE state = 'held'::text;
+
+-- Every ID and key that was decided. A row outlives its message, so that a late retry is recognised.
+CREATE TABLE sends (
+    id          uuid NOT NULL,
+    sender      text NOT NULL,
+    key         text,
+    fingerprint bytea NOT NULL,
+    message_id  uuid NOT NULL,  -- differs from id if it repeated an earlier send
+    refused     jsonb,  -- the recipients that a broadcast did not reach
+    error       jsonb,
+    cancelled   text,
+    final_state text,  -- set when the message is dropped
+    decided_at  timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (id)
+);
+CREATE UNIQUE INDEX sends_sender_key_idx ON sends (sender, key) WHERE key IS NOT NULL;
+CREATE INDEX sends_decided_at_idx ON sends (decided_at);
+CREATE INDEX sends_right_idx ON sends ("right"(id::text, 8)) WHERE id <> message_id OR error IS NOT NULL OR cancelled IS NOT NULL OR final_state IS NOT NULL;
+
+-- What a host must do about deliveries that it may already hold. It acknowledges each by number.
+CREATE TABLE directives (
+    number     bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    host       text NOT NULL,
+    kind       text NOT NULL,
+    session    text NOT NULL,
+    message_id uuid,
+    seq        bigint,
+    epoch      bigint,
+    PRIMARY KEY (number)
+);
+CREATE INDEX directives_host_number_idx ON directives (host, number);
+
+-- Messages that need a result.
+CREATE TABLE tasks (
+    id            uuid NOT NULL,
+    thread        uuid NOT NULL,
+    sender        text NOT NULL,
+    owner         text NOT NULL,
+    state         text NOT NULL,
+    progress      text,
+    deadline      timestamptz,
+    last_move     uuid,  -- the reply that brought this state
+    last_content  bytea,  -- that reply's fingerprint
+    opened_up     double precision NOT NULL DEFAULT uptime(),
+    moved_up      double precision NOT NULL DEFAULT uptime(),
+    deadline_told boolean NOT NULL DEFAULT false,
+    stall_told    boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (id),
+    FOREIGN KEY (id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
+);
+CREATE INDEX tasks_owner_idx ON tasks (owner) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
+CREATE INDEX tasks_sender_idx ON tasks (sender) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
+CREATE INDEX tasks_thread_idx ON tasks (thread) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
+CREATE INDEX tasks_deadline_idx ON tasks (deadline) WHERE (state = ANY (ARRAY['open'::text, 'accepted'::text])) AND NOT deadline_told;
+
+-- Who is blocked on whose answer, so that any replica can see a deadlock.
+CREATE TABLE waits (
+    call       uuid NOT NULL,
+    message_id uuid NOT NULL,
+    "position" bigint NOT NULL,
+    session    text NOT NULL,
+    awaited    text NOT NULL,
+    until      timestamptz NOT NULL,
+    PRIMARY KEY (call, message_id)
+);
+CREATE INDEX waits_session_idx ON waits (session);
+
+-- A workspace for path claims, and the empty string for all other keys. Each grant locks its row.
+CREATE TABLE claim_scopes (
+    scope text NOT NULL,
+    fence bigint NOT NULL,
+    ahead bigint NOT NULL DEFAULT 0,  -- of the clock, in microseconds, since that was last set back
+    PRIMARY KEY (scope)
+);
+
+-- Who holds which work or files.
+CREATE TABLE claims (
+    scope      text NOT NULL,
+    key        text NOT NULL,
+    owner      text NOT NULL,
+    note       text,
+    fence      bigint NOT NULL,
+    claimed_at timestamptz NOT NULL,
+    renewed_at timestamptz NOT NULL DEFAULT clock(),
+    renewed_up double precision NOT NULL DEFAULT uptime(),
+    ttl        double precision,
+    grace      double precision NOT NULL,  -- with no ttl: how long it outlasts its holder's presence
+    task       uuid,  -- that it was handed over with
+    PRIMARY KEY (scope, key),
+    FOREIGN KEY (owner) REFERENCES sessions(id) ON DELETE CASCADE
+);
+CREATE INDEX claims_owner_idx ON claims (owner);
+CREATE INDEX claims_task_idx ON claims (task) WHERE task IS NOT NULL;
+
+-- Labels that were written in double brackets.
+CREATE TABLE entities (
+    id    text NOT NULL,
+    label text NOT NULL,
+    type  smallint,
+    PRIMARY KEY (id)
+);
+
+-- The messages, names and claims that refer to an entity.
+CREATE TABLE mentions (
+    entity     text NOT NULL,
+    number     bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    kind       text NOT NULL,
+    session    text NOT NULL,
+    text       text NOT NULL,
+    message_id uuid,
+    at         timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (entity, number),
+    FOREIGN KEY (message_id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
+);
+CREATE INDEX mentions_message_id_idx ON mentions (message_id) WHERE message_id IS NOT NULL;
+CREATE INDEX mentions_at_idx ON mentions (at) WHERE message_id IS NULL;
+CREATE INDEX mentions_number_idx ON mentions (number);
+
+-- The settings hold only what has been set.
+CREATE TABLE rooms (
+    name     text NOT NULL,
+    topic    text,
+    settings jsonb NOT NULL DEFAULT '{}'::jsonb,
+    PRIMARY KEY (name)
+);
+
+-- Who is in which room.
+CREATE TABLE members (
+    room    text NOT NULL,
+    session text NOT NULL,
+    PRIMARY KEY (room, session),
+    FOREIGN KEY (room) REFERENCES rooms(name),
+    FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
+);
+CREATE INDEX members_session_idx ON members (session);
+
+-- Emoji on posts.
+CREATE TABLE reactions (
+    message_id uuid NOT NULL,
+    emoji      text NOT NULL,
+    session    text NOT NULL,
+    name       text NOT NULL,
+    told_by    uuid NOT NULL,  -- the quiet message that carried it
+    PRIMARY KEY (message_id, emoji, session),
+    FOREIGN KEY (message_id) REFERENCES messages(id) ON DELETE CASCADE
+);
+
+-- The rooms in which a task shows its moves.
+CREATE TABLE task_flows (
+    task uuid NOT NULL,
+    room text NOT NULL,
+    PRIMARY KEY (task, room),
+    FOREIGN KEY (task) REFERENCES tasks(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
+);
+
+-- What the guards remember. Locks on the inboxes of a and b guard a row.
+CREATE TABLE guard_states (
+    a          text NOT NULL,
+    b          text NOT NULL,  -- greater than a, or empty if the row is about one session
+    guard      text NOT NULL,
+    room       text NOT NULL,
+    state      jsonb NOT NULL,
+    holds      boolean NOT NULL,
+    due_at     timestamptz,  -- when it stops holding by itself
+    touched_at timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (a, b, guard, room)
+);
+CREATE INDEX guard_states_guard_room_idx ON guard_states (guard, room);
+CREATE INDEX guard_states_b_idx ON guard_states (b) WHERE guard = 'loop'::text;
+CREATE INDEX guard_states_guard_idx ON guard_states (guard) WHERE holds;
+CREATE INDEX guard_states_due_at_idx ON guard_states (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX guard_states_touched_at_idx ON guard_states (touched_at);
+
+-- One for each name: a new invitation withdraws the last.
+CREATE TABLE invitations (
+    host       text NOT NULL,
+    digest     bytea NOT NULL,
+    expires_at timestamptz NOT NULL,
+    used_for   bytea,  -- the credential that it was exchanged for
+    PRIMARY KEY (host),
+    UNIQUE (digest)
+);
+
+-- The private CA. It is here so that every replica and every backup has it.
+CREATE TABLE authority (
+    singleton   boolean NOT NULL DEFAULT true,
+    certificate text NOT NULL,
+    private_key text NOT NULL,
+    PRIMARY KEY (singleton),
+    CHECK (singleton)
+);
+
+-- Each run of a daemon. Two of one host whose lives overlap are clones.
+CREATE TABLE daemons (
+    number     bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    host       text NOT NULL,
+    ticket     text NOT NULL,
+    peer       text NOT NULL,
+    started_at timestamptz NOT NULL DEFAULT clock(),
+    seen_at    timestamptz NOT NULL DEFAULT clock(),
+    run        text NOT NULL DEFAULT ''::text,
+    PRIMARY KEY (number),
+    FOREIGN KEY (host) REFERENCES hosts(name)
+);
+CREATE INDEX daemons_host_idx ON daemons (host);
+
+-- A link to the web board, and then the sign-in that it became.
+CREATE TABLE sign_ins (
+    digest     bytea NOT NULL,
+    credential bytea NOT NULL,
+    person     text NOT NULL,
+    is_link    boolean NOT NULL,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (digest),
+    FOREIGN KEY (credential) REFERENCES credentials(digest) ON DELETE CASCADE,
+    FOREIGN KEY (person) REFERENCES sessions(id) ON DELETE CASCADE
+);
+CREATE INDEX sign_ins_credential_idx ON sign_ins (credential);
+CREATE INDEX sign_ins_person_idx ON sign_ins (person);
+CREATE INDEX sign_ins_expires_at_idx ON sign_ins (expires_at);
+
+-- How far each host's batches have come. A restore takes that back, which is how the host finds out.
+CREATE TABLE journals (
+    host       text NOT NULL,
+    "position" bigint NOT NULL,
+    earlier    bigint[] NOT NULL DEFAULT '{}'::bigint[],  -- the last few positions, latest first
+    PRIMARY KEY (host)
+) WITH (fillfactor=10);
+
+-- Sessions, with their presence and backlog.
+CREATE VIEW session_states AS
+ SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,
+    s.alias, s.launch_alias, s.display_name, s.folder, s.branch, s.rank, s.visibility, s.standing,
+    s.successor, p.seen_at, p.seen_up, p.activity_up,
+    i.pending + i.pending_quiet + i.held AS undelivered, p.live_until > clock() AS live,
+        CASE
+            WHEN p.live_until > clock() THEN COALESCE(p.activity, 'live'::text)
+            WHEN p.exited OR h.live_until > clock() THEN 'gone'::text
+            ELSE 'unreachable'::text
+        END AS presence,
+    i.wakes, i.wake_cap, clock() AS now
+   FROM sessions s
+     JOIN presence p ON p.session = s.id
+     JOIN inboxes i ON i.session = s.id
+     JOIN hosts h ON h.name = s.host;
+
+-- Deliveries, with the state received worked out. A receipt moves one cursor, and rewrites none.
+CREATE VIEW delivery_states AS
+ SELECT d.message_id, d.recipient, d.seq, d.priority, d.settled_at, d.evidence, d.reason, d.doorbell,
+    d.head,
+        CASE
+            WHEN d.state = 'accepted'::text AND d.seq <= i.cursor THEN 'received'::text
+            ELSE d.state
+        END AS state
+   FROM deliveries d
+     LEFT JOIN inboxes i ON i.session = d.recipient;
+
+-- Tasks that still need their owner.
+CREATE VIEW open_tasks AS
+ SELECT tasks.id, tasks.thread, tasks.sender, tasks.owner, tasks.state, tasks.progress,
+    tasks.deadline, tasks.last_move, tasks.last_content, tasks.opened_up, tasks.moved_up,
+    tasks.deadline_told, tasks.stall_told
+   FROM tasks
+  WHERE tasks.state = ANY (ARRAY['open'::text, 'accepted'::text]);
+
+-- Claims, with their expiry.
+CREATE VIEW claim_states AS
+ SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
+    c.grace, c.task, s.host, s.folder, (s.alias || '@'::text) || s.workspace AS owner_alias,
+    COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at
+   FROM claims c
+     JOIN sessions s ON s.id = c.owner
+     JOIN presence p ON p.session = c.owner;
+
+-- Sessions, with the name and standing of whoever acts for each: itself, or its successor.
+CREATE VIEW callers AS
+ SELECT s.id, s.host, s.former_hosts, s.kind, s.user_name, s.workspace, s.standing, s.successor,
+    (h.alias || '@'::text) || h.workspace AS name, h.standing = 'ended'::text AS heir_ended
+   FROM sessions s
+     JOIN sessions h ON h.id = COALESCE(s.successor, s.id);
+
+-- Whom each alias leads to.
+CREATE VIEW alias_holders AS
+ SELECT a.workspace AS place, a.name,
+    date_part('epoch'::text, clock() - a.changed_hands_at) AS taken_over_for, s.id, s.alias,
+    s.workspace, s.standing
+   FROM aliases a
+     JOIN sessions s ON s.id = a.session;
+
+-- For each session: itself, or its successor.
+CREATE VIEW heirs AS
+ SELECT s.id AS asked, h.id, h.standing
+   FROM sessions s
+     JOIN sessions h ON h.id = COALESCE(s.successor, s.id);
