@@ -66,6 +66,12 @@ class RogerError(Exception):
         """The side that is too old, if that is the cause: client, daemon or coordinator."""
         return (self.details or {}).get("upgrade")
 
+    @property
+    def retry_after(self) -> float:
+        """The seconds that the other side has asked to wait before another try, or 0."""
+        seconds = (self.details or {}).get("retryAfter")
+        return seconds if isinstance(seconds, int | float) else 0
+
     def to_wire(self) -> dict[str, Any]:
         error = {"code": self.code, "message": self.message}
         return {"error": {**error, "details": self.details} if self.details else error}

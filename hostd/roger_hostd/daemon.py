@@ -1,14 +1,13 @@
-"""A running daemon. If one of its loops dies, the whole of it stops: nothing limps on."""
+"""Starts and stops a daemon. If one of its loops dies, the whole of it stops."""
 
 import asyncio
-import resource
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from roger_contract.settings import HostSettings
-from roger_hostd.api.connection import Clients, Connection
+from roger_hostd.api import server
 from roger_hostd.host import Host
 from roger_hostd.link.client import open_link
 from roger_hostd.machine import state_folder
@@ -23,7 +22,7 @@ _RESTART_SECONDS = 0.2
 
 @asynccontextmanager
 async def kept_running(settings: HostSettings, reread: Callable[[], HostSettings]) -> AsyncIterator[None]:
-    """It starts over if its SQLite file turns out damaged. To clients, that is a restart like any other."""
+    """Run a daemon, and restart it if its SQLite file turns out damaged. To clients that is like any restart."""
     started = asyncio.Event()
 
     async def keep() -> None:
@@ -49,40 +48,27 @@ async def kept_running(settings: HostSettings, reread: Callable[[], HostSettings
 async def running(
     settings: HostSettings, clock: Clock = time.time, reread: Callable[[], HostSettings] | None = None
 ) -> AsyncIterator[Host]:
+    """Run a daemon, and yield its parts once it serves its socket."""
     async with AsyncExitStack() as stack:
         stack.enter_context(state_folder.owned(settings.state_dir))
         listener = stack.enter_context(state_folder.bound_socket(settings.state_dir))
         journal = Journal(settings.state_dir, clock)
-        host = Host(
-            settings,
-            await stack.enter_async_context(
-                store.opened(settings.state_dir, partial(recovery.initialise, journal=journal))
-            ),
-            journal,
-            await stack.enter_async_context(open_link(settings, reread)),
-            clock,
-        )
+        initialise = partial(recovery.initialise, journal=journal)
+        database = await stack.enter_async_context(store.opened(settings.state_dir, initialise))
+        link = await stack.enter_async_context(open_link(settings, reread))
+        host = Host(settings, database, journal, link, clock)
         await host.load()
         if settings.metrics_listen:
             from roger_hostd.api import metrics  # most hosts do without, and the library is not small
 
             await stack.enter_async_context(metrics.served(host, settings.metrics_listen))
         group = await stack.enter_async_context(asyncio.TaskGroup())
-        tasks = {group.create_task(loop(), name=name) for name, loop in host.loops().items()}
-        stack.callback(lambda: [task.cancel() for task in tasks])
-
-        clients = Clients(resource.getrlimit(resource.RLIMIT_NOFILE)[0])
-
-        def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            clients.add(connection := Connection(host, clients, reader, writer))
-            task = asyncio.create_task(connection.serve())
-            tasks.add(task)
-            task.add_done_callback(tasks.discard)
+        for name, loop in host.loops().items():
+            stack.callback(group.create_task(loop(), name=name).cancel)
 
         # Clients wait in the backlog meanwhile, so that the first is not offered what was cancelled overnight.
         with suppress(TimeoutError):
             async with asyncio.timeout(_CATCH_UP_SECONDS):
                 await host.link.first_attempt.wait()
-        server = await asyncio.start_unix_server(accept, sock=listener, backlog=1024)
-        stack.callback(server.close)
+        await stack.enter_async_context(server.serving(host, listener))
         yield host

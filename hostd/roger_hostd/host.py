@@ -1,6 +1,7 @@
-"""The daemon's parts, and how they are wired."""
+"""Builds the daemon's parts, and lists their background loops."""
 
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any
 
 from roger_contract.models.link import Incoming
@@ -17,6 +18,7 @@ from roger_hostd.inbound.watcher import Watcher
 from roger_hostd.link.client import Link
 from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.outbound.batch_sender import BatchSender
+from roger_hostd.outbound.drainer import OutboxDrainer
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.outbound.sender import Sender
 from roger_hostd.sessions.notes import Notes
@@ -29,19 +31,21 @@ from roger_hostd.upkeep.housekeeping import Housekeeping
 
 
 class Host:
+    """Each part is built from those above it, so none depends on another in a circle."""
+
     def __init__(self, settings: HostSettings, store: Store, journal: Journal, link: Link, clock: Clock) -> None:
         self.settings, self.store, self.journal, self.link, self.clock = settings, store, journal, link, clock
-        self.roster = Roster(settings, store, link, clock)
+        self.roster = Roster(settings, store, journal, link, clock)
 
-        # Out
-        self.batch_log = BatchLog(link, journal)
+        # Outbound
+        self.outbox = Outbox(store, journal, link, self.roster, clock)
+        self.batch_log = BatchLog(link, journal, self.outbox)
         batch_sender = BatchSender(self.batch_log, self.roster)
-        self.outbox = Outbox(store, link, batch_sender, journal, self.roster, clock)
-        self.sender = Sender(batch_sender, self.outbox)
+        self.sender = Sender(batch_sender, self.batch_log, self.outbox)
+        self.drainer = OutboxDrainer(self.outbox, batch_sender, self.batch_log, store, link, clock)
 
-        # In
+        # Inbound
         self.reporter = Reporter(store, link)
-        self.intake = Intake(settings.host_id, store, link, self.roster, self.reporter, clock)
         self.evidence = Evidence(store, self.reporter, clock)
         self.watcher = Watcher(self.evidence, clock)
         notes = Notes(store, link, self.roster)
@@ -50,33 +54,45 @@ class Host:
         self.alerts = Alerts(settings.notify_command)
         self.ringer = Ringer(store, self.roster, link, self.evidence, self.reporter, clock)
 
+        # Upkeep
         self.heartbeat = Heartbeat(self.roster, link, self.outbox, self.evidence, self.reporter, clock)
-        self.edit_guard = EditGuard(settings, self.intake)
         self.housekeeping = Housekeeping(store, self.roster, self.outbox, self.evidence, self.leasing, clock)
 
-        self.batch_log.on_history_lost = self.outbox.recover
-        self.roster.on_succession = self.outbox.record_succession
-        self.intake.on_connect += [self.heartbeat.wakeup.set, self.outbox.reconnected]
-        self.intake.on_mail += [self.alerts.consider, self._expect_evidence, self.ringer.consider]
-        self.intake.on_nudge += [self.ringer.nudge]
+        # The stream, which sets most of them going
+        self.intake = Intake(
+            settings.host_id,
+            store,
+            link,
+            self.roster,
+            self.reporter,
+            clock,
+            on_connect=[self.heartbeat.wakeup.set, self.drainer.reconnected],
+            on_mail=[self.alerts.consider, self._expect_evidence, self.ringer.consider],
+            on_nudge=self.ringer.nudge,
+        )
+        self.edit_guard = EditGuard(settings, self.intake)
 
     async def load(self) -> None:
         await self.roster.load()
         await self.outbox.load()
 
     def loops(self) -> dict[str, Callable[[], Coroutine[Any, Any, None]]]:
+        """List the background loops by name. Each runs for as long as the daemon does."""
         return {
             "sender": self.sender.run,
-            "outbox": self.outbox.run,
+            "outbox": self.drainer.run,
+            "successions": partial(self.batch_log.checkpoint_after, self.roster.succession_journalled),
             "journal": self.journal.run,
-            "link": lambda: self.link.mend(self.heartbeat.wakeup.set, self.outbox.wakeup.set, self.reporter.wakeup.set),
+            "link": partial(
+                self.link.recover_from_hangs, self.heartbeat.wakeup, self.outbox.changed, self.reporter.wakeup
+            ),
             "intake": self.intake.run,
             "reporter": self.reporter.run,
             "watcher": self.watcher.run,
             "alerts": self.alerts.run,
             "ringer": self.ringer.run,
             "heartbeat": self.heartbeat.run,
-            "activity": self.heartbeat.relay_activity,
+            "activity": self.heartbeat.report_activity,
             "housekeeping": self.housekeeping.run,
         }
 

@@ -43,7 +43,7 @@ class Wakeup(Latch):
 
 
 class Backoff:
-    """Capped and jittered. It logs a failure once, however often it repeats, and then the recovery."""
+    """Spaces out a loop's retries, with a cap and jitter. It logs a failure once, and then the recovery."""
 
     def __init__(self, job: str) -> None:
         self._job = job
@@ -51,11 +51,11 @@ class Backoff:
         self._logged: str | None = None
 
     def failed(self, error: RogerError) -> float:
-        """The seconds to wait."""
+        """Return the seconds to wait, which come on top of any that the error asks for."""
         if error.message != self._logged:
             log.warning("%s: %s: %s", self._job, error.code, error.message)
         self._logged, self._failures = error.message, min(self._failures + 1, 16)
-        return min(limits.BACKOFF_SECONDS, 0.05 * 1.6**self._failures) * random.uniform(0.5, 1)
+        return error.retry_after + min(limits.BACKOFF_SECONDS, 0.05 * 1.6**self._failures) * random.uniform(0.5, 1)
 
     def succeeded(self) -> None:
         if self._logged:

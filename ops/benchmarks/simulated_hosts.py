@@ -58,7 +58,7 @@ async def _simulate(every: list[HostSettings], sessions_a_host: int) -> None:
         sessions = [f"s{number * sessions_a_host + n}" for n in range(sessions_a_host)]
         async with open_link(settings) as link, asyncio.TaskGroup() as group:
             async with registering:
-                link.present(NEW_DAEMON)
+                link.ticket = NEW_DAEMON
                 caught_up = asyncio.Event()
                 group.create_task(_listen(link, caught_up))
                 await caught_up.wait()
@@ -78,7 +78,7 @@ async def _simulate(every: list[HostSettings], sessions_a_host: int) -> None:
 async def _listen(link: Link, caught_up: asyncio.Event) -> None:
     async for event in link.events(replay=True):
         if event.ticket:
-            link.present(event.ticket)
+            link.ticket = event.ticket
         if event.caught_up:
             caught_up.set()
 

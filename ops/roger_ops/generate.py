@@ -9,6 +9,7 @@ from roger_contract import schemas, wire
 from roger_contract.operations import OPERATIONS, Operation
 from roger_contract.tools import OWN_FIELDS, TOOLS, Tool
 from roger_coordinator.api import openapi
+from roger_hostd.storage import schema as host_schema
 from roger_ops import vectors
 from roger_ops.postgres import schema_file
 from roger_wilco import catalogue
@@ -43,6 +44,7 @@ def files() -> dict[Path, str]:
     texts = {path: json.dumps(value, indent=1, ensure_ascii=False) + "\n" for path, value in generated.items()}
     methods = (f"    {name} = Method(op.{name.upper()})\n" for name in operations if name != "hello")
     texts[Path(catalogue.__file__).with_name("methods.py")] = _METHODS + "".join(methods)
+    texts[host_schema.PATH] = host_schema.describe()
     return texts | {path: vectors.completed(path) for path in CONTRACT.glob("vectors/*.json")}
 
 

@@ -15,25 +15,31 @@ from roger_hostd.link.client import Link, offered_ca, open_link
 T = TypeVar("T")
 
 _PAUSES = (0.25, 0.5, 1, 2)  # enough for a coordinator to restart, or a proxy to turn to another replica
+_LONGEST_PAUSE = 30  # that `Retry-After` may add, since somebody waits for the command
 
 
 async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
-    """Only for a request that the coordinator knows again if it is repeated."""
+    """Retry a request while the coordinator is unavailable. It must be one that is safe to repeat."""
     for pause in _PAUSES:
         try:
             return await attempt()
         except RogerError as error:
-            if error.code != "unavailable":
+            if error.code != "unavailable" or error.retry_after > _LONGEST_PAUSE:
                 raise
-        await asyncio.sleep(pause)
+            await asyncio.sleep(pause + error.retry_after)
     return await attempt()
 
 
 async def pinned_ca(code: Code) -> str | None:
-    """Fetched from a server that nothing vouches for yet, and so believed only if it fits the fingerprint."""
+    """Fetch the CA that a code names. The server is not trusted yet, so it counts only if its fingerprint fits."""
     if code.fingerprint is None:
         return None
-    offered = await persist(lambda: offered_ca(code.url))
+    try:
+        offered = await persist(lambda: offered_ca(code.url))
+    except RogerError as error:
+        if error.code != "not_found":
+            raise
+        offered = b""
     with suppress(ValueError):
         if authority.fingerprint(ca := authority.certificates_in(offered)) == code.fingerprint:
             return ca

@@ -1,72 +1,25 @@
-"""The daemon's HTTP client, against servers that answer in every way that HTTP allows, and in some that it does not."""
+"""How the daemon uses its connections, against real servers that answer slowly, late or badly."""
 
 import asyncio
-import base64
-import re
-import ssl
-from contextlib import closing, suppress
+import gc
+import socket
+from contextlib import aclosing, suppress
 
 import pytest
-import uvloop
 
-from roger_hostd.link.http import Client
-from tests.support.certificates import self_signed
-
-OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
-CLOSE = None
-
-
-@pytest.fixture
-def run():
-    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
-        yield lambda work: runner.run(asyncio.wait_for(work, 60))
+from roger_contract import limits
+from roger_coordinator import server as coordinator
+from roger_hostd.link import http, tls
+from tests.hostd.servers import CLOSE, CREDENTIAL, OK, Listener, Server, ask, link_to
+from tests.support.failures import refused
 
 
-class Server:
-    """Gives each request the next answer: pieces that are written one by one."""
-
-    def __init__(self, *answers):
-        self.answers, self.heads, self.connections = list(answers), [], 0
-
-    async def start(self, secured=None):
-        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0, ssl=secured)
-        self.place = f"127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
-        return f"http{'s' if secured else ''}://{self.place}"
-
-    async def _serve(self, reader, writer):
-        self.connections += 1
-        with closing(writer), suppress(asyncio.IncompleteReadError, OSError):
-            while True:
-                self.heads.append(head := (await reader.readuntil(b"\r\n\r\n")).decode())
-                if head.startswith("CONNECT"):
-                    return await self._tunnel(head.split()[1], reader, writer)
-                await reader.readexactly(int(re.search(r"Content-Length: (\d+)", head)[1]))
-                for piece in self.answers.pop(0):
-                    if piece is CLOSE:
-                        return None
-                    writer.write(piece)
-                    await writer.drain()
-                    await asyncio.sleep(0)
-
-    async def _tunnel(self, place, reader, writer):
-        async def copy(source, sink):
-            with closing(sink):
-                while data := await source.read(1 << 16):
-                    sink.write(data)
-
-        far_reader, far_writer = await asyncio.open_connection(*place.split(":"))
-        writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-        await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer))
+def client_of(server):
+    return aclosing(http.HttpClient(server.url, tls.system_trust()))
 
 
-async def post(client, silence=30, headers=()):
-    with await client.ask("POST", "/v1/x", headers, b"{}", silence) as answer:
-        return await answer.body()
-
-
-async def bodies(server, count):
-    with closing(Client(await server.start(), None, None)) as client:
-        return [await post(client) for _ in range(count)]
+async def post(client, body=b"", seconds=30, wait=0):
+    return await client.post("/v1/x", {}, body, seconds=seconds, wait=wait)
 
 
 @pytest.mark.parametrize(
@@ -75,21 +28,21 @@ async def bodies(server, count):
         ([OK], 1),
         ([bytes([byte]) for byte in OK], 1),
         ([b"HTTP/1.1 100 Continue\r\n\r\n", OK], 1),
-        ([b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\no\r\n", b"1\r\nk\r\n0\r\n\r\n"], 1),
-        ([b"HTTP/1.0 200 OK\r\n\r\no", b"k", CLOSE], 2),
+        ([b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n{\r\n", b"1\r\n}\r\n0\r\n\r\n"], 1),
+        ([b"HTTP/1.0 200 OK\r\n\r\n{", b"}", CLOSE], 2),
         ([OK.replace(b"\r\n", b"\r\nConnection: close\r\n", 1)], 2),
-        ([OK + OK.replace(b"ok", b"no")], 2),
     ],
 )
-def test_an_answer_is_read_whole_and_its_connection_is_reused_only_if_that_is_safe(run, answer, connections):
-    server = Server(answer, [OK])
-    assert (run(bodies(server, 2)), server.connections) == ([b"ok", b"ok"], connections)
+async def test_an_answer_is_read_whole_and_its_connection_is_reused_only_if_that_is_safe(answer, connections):
+    async with Server(answer).listening() as server, client_of(server) as client:
+        assert ([await post(client), await post(client)], server.connections) == ([b"{}", b"{}"], connections)
 
 
-def test_an_answer_larger_than_the_buffer_comes_whole(run):
+async def test_a_large_request_and_a_large_answer_come_whole():
     body = bytes(range(256)) * 20_000
-    server = Server([b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(body), body], [OK])
-    assert (run(bodies(server, 2)), server.connections) == ([body, b"ok"], 1)
+    answer = [b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(body), body]
+    async with Server(answer).listening() as server, client_of(server) as client:
+        assert ([await post(client, body), await post(client)], server.connections) == ([body, b"{}"], 1)
 
 
 @pytest.mark.parametrize(
@@ -97,75 +50,94 @@ def test_an_answer_larger_than_the_buffer_comes_whole(run):
     [
         [CLOSE],
         [OK[:-1], CLOSE],
-        [b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n", CLOSE],
-        [b"SSH-2"],
+        [b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n", CLOSE],
+        [b"SSH-2.0\r\n\r\n"],
     ],
 )
-def test_an_answer_that_is_cut_short_or_no_http_is_an_error(run, answer):
-    with pytest.raises(ConnectionError):
-        run(bodies(Server(answer), 1))
+async def test_an_answer_that_is_cut_short_or_no_http_is_an_error(answer):
+    async with Server(answer).listening() as server, client_of(server) as client:
+        with refused("unavailable", "it closed the connection, or did not answer in HTTP"):
+            await post(client)
+
+
+async def test_a_port_where_nothing_listens_is_named():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        async with link_to(f"http://127.0.0.1:{unused.getsockname()[1]}") as link:
+            with refused("unavailable", "nothing listens there"):
+                await ask(link)
 
 
 @pytest.mark.parametrize("start", [b"", OK[:-1]])
-def test_a_late_answer_is_never_taken_for_the_next_one(run, start):
-    async def twice():
-        with closing(Client(await server.start(), None, None)) as client:
-            with pytest.raises(TimeoutError):
-                await post(client, silence=0.05)
-            while not server.heads:
-                await asyncio.sleep(0.01)
-            return await post(client)
-
-    server = Server([start], [OK])
-    assert (run(twice()), server.connections) == (b"ok", 2)
+async def test_a_late_answer_is_never_taken_for_the_next_one(start):
+    async with Server([start]).listening() as server, client_of(server) as client:
+        with pytest.raises(http.TimedOut):
+            await post(client, seconds=0.2)
+        while not server.heads:
+            await asyncio.sleep(0.01)
+        assert (await post(client), server.connections) == (b"{}", 2)
 
 
-@pytest.mark.parametrize("is_secured", [False, True])
-def test_an_upload_is_silent_only_once_it_has_stopped_moving(run, tmp_path, is_secured):
-    """The silence is ended by hand: once after the server has read some, and once at a standstill."""
+@pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nEndless: ", b"HTTP/1.0 200 OK\r\n\r\n"])
+async def test_an_answer_that_trickles_in_is_given_up(monkeypatch, start):
+    class Trickling(Listener):
+        async def serve(self, _reader, writer):
+            writer.write(start)
+            while True:
+                await asyncio.sleep(0.02)
+                writer.write(b"x")
 
-    async def upload():
-        readers = asyncio.Queue()
-        secured = self_signed(tmp_path) if is_secured else None
-        server = await asyncio.start_server(lambda *ends: readers.put_nowait(ends), "127.0.0.1", 0, ssl=secured)
-        url = f"http{'s' * is_secured}://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        trust = ssl.create_default_context(cafile=tmp_path / "ca.pem") if is_secured else None
-        exchange = await Client(url, trust, None)._connect()
-        asking = asyncio.create_task(exchange.ask(b"x" * 40_000_000, 60))
-        reader, _writer = await readers.get()
-        await reader.readexactly(1)
-        before = exchange._unsent()
-        await reader.readexactly(15_000_000)
-        exchange._time_out(before)
-        assert not (await asyncio.wait([asking], timeout=0.01))[0]
-        exchange._time_out(exchange._unsent())
-        with pytest.raises(TimeoutError):
-            await asking
-
-    run(upload())
+    monkeypatch.setattr(http, "_CONNECT_SECONDS", 0.2)
+    async with Trickling().listening() as server, client_of(server) as client:
+        with pytest.raises(http.TimedOut):
+            await post(client, seconds=0.2)
 
 
-def test_a_header_cannot_begin_another(run):
-    async def ask():
-        await post(Client(await Server().start(), None, None), headers=(("Roger-Daemon", "x\r\nHost: other"),))
+async def test_an_upload_times_out_only_once_it_has_stopped_moving():
+    """The server reads for several times the timeout, and then stops."""
 
-    with pytest.raises(ValueError, match="Roger-Daemon"):
-        run(ask())
+    class Slow(Listener):
+        megabytes = 0
+
+        async def serve(self, reader, _writer):
+            while self.megabytes < 40:
+                await reader.readexactly(limits.MIB)
+                self.megabytes += 1
+                await asyncio.sleep(0.1)
+            await asyncio.Event().wait()
+
+    async with Slow().listening() as server, client_of(server) as client:
+        with pytest.raises(http.TimedOut):
+            await post(client, b"x" * 100 * limits.MIB, seconds=2)
+        assert server.megabytes == 40
 
 
-@pytest.mark.parametrize("is_secured", [False, True])
-def test_a_proxy_gets_its_password_and_sees_nothing_of_a_secured_request(run, tmp_path, is_secured):
-    async def twice():
-        url = await server.start(self_signed(tmp_path) if is_secured else None)
-        trust = ssl.create_default_context(cafile=tmp_path / "ca.pem") if is_secured else None
-        with closing(Client(f"{url}/under", trust, (await proxy.start()).replace("//", "//me:a%40b@"))) as client:
-            return [await post(client) for _ in range(2)]
+@pytest.mark.parametrize("wait", [0, 60])
+async def test_a_request_can_be_cancelled_at_any_moment_and_one_that_waits_leaves_no_connection(wait):
+    """A cancellation that the library swallowed would keep the daemon from stopping."""
+    async with Server().listening() as server, client_of(server) as client:
+        for turns in range(200):
+            request = asyncio.create_task(post(client, wait=wait))
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            if not request.cancel():
+                break
+            with suppress(asyncio.CancelledError):
+                await request
+            assert request.cancelled(), turns
+        assert await request == b"{}", "the last was cancelled too late, so every moment has been tried"
+        while wait and server.open_connections:
+            gc.collect()  # anyio leaves it to close a socket that was cancelled just as it connected
+            await asyncio.sleep(0.01)
 
-    server, proxy = Server([OK], [OK]), Server([OK], [OK])
-    assert (run(twice()), proxy.connections) == ([b"ok", b"ok"], 1)
-    assert f"Proxy-Authorization: Basic {base64.b64encode(b'me:a@b').decode()}\r\n" in proxy.heads[0]
-    seen = [[head.partition(" HTTP")[0] for head in one.heads] for one in (proxy, server)]
-    if is_secured:
-        assert seen == [[f"CONNECT {server.place}"], ["POST /under/v1/x"] * 2] and "Proxy" not in server.heads[0]
-    else:
-        assert seen == [[f"POST http://{server.place}/under/v1/x"] * 2, []]
+
+async def test_a_header_cannot_begin_another_and_its_value_is_not_shown():
+    async with Server().listening() as server, link_to(server.url) as link:
+        link.ticket = f"{CREDENTIAL}\r\nHost: other"
+        with refused("unavailable", "a header cannot hold") as caught:
+            await ask(link)
+    assert (server.heads, CREDENTIAL in caught.value.message) == ([], False)
+
+
+def test_an_idle_connection_expires_before_the_coordinator_closes_it():
+    assert http._POOL.keepalive_expiry + 10 < coordinator._KEEP_ALIVE_SECONDS

@@ -177,8 +177,8 @@ def test_a_batch_that_comes_late_does_not_hide_the_restore(fleet, backup, alice,
 
 def test_what_is_sent_again_stays_ahead_when_the_outbox_is_rebuilt():
     newer, older = (Outgoing(session="s", send=Send("bob", "hi", id=ids.mint())) for _ in range(2))
-    arrears = recovery.unsent([journal.Entry(at=1, queued=[newer]), journal.Entry(at=2, resent=[older])])
-    assert [row.item for row in arrears.rows.values()] == [older, newer]
+    plan = recovery.unsent([journal.Entry(at=1, queued=[newer]), journal.Entry(at=2, resent=[older])])
+    assert [row.item for row in plan.rows.values()] == [older, newer]
 
 
 def test_what_was_cancelled_or_refused_stays_so(fleet, backup, alice, bob):

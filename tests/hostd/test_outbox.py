@@ -227,17 +227,17 @@ def test_after_one_timeout_nothing_waits_for_a_hung_coordinator(proxy, carol, bo
 
 def test_a_change_is_journalled_behind_a_batch_that_was_committed_before_it(fleet, alice, bob, monkeypatch):
     parts, committed, cancelled = alice.host.parts, threading.Event(), asyncio.Event()
-    older, post, witness = alice.send("bob", "older"), parts.link.post, parts.batch_log.record_change
+    older, call, record = alice.send("bob", "older"), parts.link.call, parts.batch_log.record_change
 
-    async def slow_answer(operation, body, *rest):
-        answer = await post(operation, body, *rest)
-        if b"newer" in body:
+    async def slow_answer(operation, request, *rest):
+        answer = await call(operation, request, *rest)
+        if "newer" in repr(request):
             committed.set()
             await cancelled.wait()
         return answer
 
-    monkeypatch.setattr(parts.link, "post", slow_answer)
-    monkeypatch.setattr(parts.batch_log, "record_change", lambda change: (cancelled.set(), witness(change))[1])
+    monkeypatch.setattr(parts.link, "call", slow_answer)
+    monkeypatch.setattr(parts.batch_log, "record_change", lambda change: (cancelled.set(), record(change))[1])
     with ThreadPoolExecutor() as threads:
         threads.submit(alice.host.client(alice.id).send, "bob", "newer")
         assert committed.wait(60)

@@ -10,9 +10,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 def self_signed(folder):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=test")
+    hosts = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("coordinator.test")]
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+        .add_extension(x509.SubjectAlternativeName(hosts), False)
         .sign(key, hashes.SHA256())
     )
     pem = serialization.Encoding.PEM

@@ -256,7 +256,7 @@ class Fleet:
             assert self.run(sweeper.sweep(self.coordinator.database)), "a step of the sweep failed"
             for host in self._running_hosts():
                 self.run(host.parts.housekeeping.round())
-                self._loop.call_soon_threadsafe(host.parts.outbox.wakeup.set)
+                self._loop.call_soon_threadsafe(host.parts.outbox.changed.set)
 
     def _running_hosts(self):
         return [host for host in self.hosts.values() if host.running]

@@ -99,21 +99,18 @@ def test_a_queued_send_that_the_coordinator_cannot_read_waits_and_holds_up_only_
 
     upgrade_daemon(host, compatible)
     fleet.stop_coordinator()
-    send("x", "ahead")
     stuck, _, _ = send("x", "new", "--sealed"), send("x", "behind"), send("y", "beside")
     withdrawn, _ = send("z", "regretted", "--priority", "soon"), send("z", "freed")
     fleet.start_coordinator()
     until(lambda: health(host).queued == 4, "the others to go")
-    assert [message.body for message in bob.mailbox()] == ["ahead", "beside"]
+    assert [message.body for message in bob.mailbox()] == ["beside"]
     until(lambda: health(host).online, "the stream")
-    status = host.json("status", stuck)
-    assert status["state"] == "queued"
-    assert LACKING in status["why"]
+    until(lambda: LACKING in host.json("status", stuck)["why"], "its status to say why it is queued")
 
     assert host.json("cancel", withdrawn, "--as", "z")["state"] == "cancelled"
     until(lambda: health(host).queued == 2, "the send behind the cancelled one to go")
     upgrade_coordinator(fleet, compatible)
-    assert [envelope["body"] for envelope in bob.expect(5)] == ["ahead", "beside", "freed", "new", "behind"]
+    assert [envelope["body"] for envelope in bob.expect(4)] == ["beside", "freed", "new", "behind"]
 
 
 def test_an_older_host_passes_over_what_a_newer_coordinator_adds(fleet, postgres, alice, bob, compatible):

@@ -1,4 +1,4 @@
-"""The socket's requests: from bytes to lines, and from a line to what it asks for."""
+"""Splits the socket's input into lines, and reads each request's ID, operation and protocol."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from roger_contract.versions import Peer
 
 
 class Lines:
-    """Holds one line at most. Of one that is too long it holds nothing, and an error stands in its place."""
+    """Splits bytes into lines. One that is too long is not kept, and an error stands in its place."""
 
     def __init__(self) -> None:
         self._start = bytearray()
@@ -41,7 +41,7 @@ class Lines:
         return found
 
     def end(self) -> list[RogerError]:
-        """A line that the end of input cut short is never acted on."""
+        """Return the error for a line that the end of input has cut short, if there is one."""
         if not self._start.strip():
             return []
         return [wire.invalid("The request did not end with a newline, and was not carried out.")]
@@ -55,7 +55,7 @@ def id_of(frame: Any) -> int | str | None:
 
 
 def peer_of(hello: Any) -> Peer:
-    """What is no version counts as none here, and is refused when the whole hello is checked."""
+    """Read the protocol numbers of an unchecked hello. An invalid one is left out here, and refused with the rest."""
     said = [hello.get(key) if isinstance(hello, dict) else None for key in ("protocol", "oldestProtocol")]
     return Peer(
         "client", "daemon", *(number if type(number) is int and 0 < number < 10**9 else None for number in said)

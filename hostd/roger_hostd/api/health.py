@@ -1,4 +1,4 @@
-"""How this daemon is doing, for `roger doctor` and for Prometheus."""
+"""Describes how this daemon is doing, for `roger doctor` and for Prometheus."""
 
 import os
 from importlib.metadata import version
@@ -7,12 +7,13 @@ from roger_contract import versions
 from roger_contract.models.fields import Problem
 from roger_contract.models.health import Backlog, Health
 from roger_hostd.host import Host
-from roger_hostd.storage.store import Db
+from roger_hostd.storage import inbox, outbox_rows
 
 
 async def health(host: Host) -> Health:
     now, problem = host.clock(), host.link.problem
-    (queued, queued_at), inboxes = await host.store.read(_backlogs, now)
+    queued, queued_at = await host.store.read(outbox_rows.backlog)
+    inboxes = await host.store.read(inbox.backlogs, now)
     backlogs = []
     for name, count, waking_since in inboxes:
         session = host.roster.sessions.get(name)
@@ -40,15 +41,3 @@ async def health(host: Host) -> Health:
         oldest_queued=None if queued_at is None else max(now - queued_at, 0),
         backlogs=backlogs,
     )
-
-
-def _backlogs(db: Db, now: float) -> tuple[tuple[int, float | None], list[tuple[str, int, float | None]]]:
-    outbox = db.execute("SELECT count(*), min(queued_at) FROM outbox WHERE state = 'queued'").fetchone()
-    inboxes = db.execute(
-        """
-        SELECT session, count(*), min(sent_at) FILTER (WHERE priority <> 'quiet') FROM inbox
-        WHERE state <> 'delivered' AND state = 'pending' AND coalesce(expires_at > ?, true) GROUP BY session
-        """,
-        [now],
-    )
-    return tuple(outbox), list(map(tuple, inboxes))

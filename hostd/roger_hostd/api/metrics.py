@@ -1,4 +1,4 @@
-"""The daemon's metrics, served on loopback if `metricsListen` is set."""
+"""Serves the daemon's metrics on loopback, if `metricsListen` is set."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator

@@ -1,4 +1,4 @@
-"""Claims with teeth: whether an edit may go ahead, by the streamed copy of the path claims."""
+"""Decides whether an edit may go ahead, by the copy of the path claims that the stream keeps current."""
 
 import os
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class EditGuard:
     _warned: set[tuple[str, str, int, str]] = field(default_factory=set)
 
     def judge(self, session: Session, folder: str, request: Edit) -> EditVerdict:
-        """Without the coordinator the copy may be stale, and a stale claim must stop nobody."""
+        """Allow an edit, or name the claim in its way. While offline it allows all, since the copy may be stale."""
         claims = [claim for claim in self.intake.claims if addresses.session_of(claim.owner) != session.id]
         if self.settings.edit_guard == "off" or not self.intake.link.online:
             return EditVerdict(allowed=True)
@@ -45,7 +45,7 @@ class EditGuard:
 
 
 def _workdir_of(file: str, session: Session) -> tuple[Workdir, str]:
-    """The checkout that a file is in, and the workspace whose claims apply there."""
+    """Find the checkout that a file is in, and the workspace whose claims apply there."""
     workdir, home = Workdir.of(os.path.dirname(file)), session.workdir
     if home and not workdir.git_dir:
         return home, session.profile.workspace

@@ -1,7 +1,8 @@
-"""The stream's receiving end: commit to SQLite, then wake the session, then send the receipt."""
+"""Reads the coordinator's stream. It commits each delivery, then notifies its session, then has a receipt sent."""
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim
-from roger_contract.models.link import NEW_DAEMON, Event, Incoming
+from roger_contract.models.link import NEW_DAEMON, Directive, Event, Incoming
 from roger_contract.models.local import Notification
 from roger_contract.states import Priority
 from roger_hostd.inbound.reporter import Reporter
@@ -21,9 +22,6 @@ from roger_hostd.timing import Backoff, Clock
 
 log = logging.getLogger(__name__)
 
-_FEW = 4
-_URGENCY: list[Priority] = ["now", "normal", "quiet"]
-
 
 @dataclass
 class Intake:
@@ -33,18 +31,19 @@ class Intake:
     roster: Roster
     reporter: Reporter
     clock: Clock
-    on_connect: list[Callable[[], None]] = field(default_factory=list)
-    on_mail: list[Callable[[list[Incoming]], None]] = field(default_factory=list)
-    on_nudge: list[Callable[[str, str], None]] = field(default_factory=list)  # with a session and a message ID
+    on_connect: list[Callable[[], None]]
+    on_mail: list[Callable[[list[Incoming]], None]]  # with the deliveries that are newly pending
+    on_nudge: Callable[[str, str], None]  # with a session and a message ID
     claims: list[Claim] = field(default_factory=list)  # the active path claims, while the link is online
     # This process cannot know that its SQLite file is the one that sent the receipts. Until it has
     # caught up once, it asks for everything unsettled.
     _replay: bool = True
 
     def __post_init__(self) -> None:
-        self.link.present(NEW_DAEMON)
+        self.link.ticket = NEW_DAEMON
 
     async def run(self) -> None:
+        """Keep a stream open, and take its events in order."""
         backoff = Backoff("stream")
         while True:
             try:
@@ -53,7 +52,6 @@ class Intake:
                         await self._take(event)
                         if event.caught_up:
                             backoff.succeeded()
-                        await asyncio.sleep(0)  # the next may be here already, and a brief write gives nobody a turn
             except RogerError as error:
                 self.link.online, self.link.problem = False, error
                 self.link.first_attempt.set()
@@ -61,69 +59,61 @@ class Intake:
 
     async def _take(self, event: Event) -> None:
         if event.ticket:
-            self.link.present(event.ticket)
+            self.link.ticket = event.ticket
         if event.replay:
             self._replay = True
         if event.namespace:
-            await self._greet(event.namespace, event.host)
+            await self._connected(event.namespace, event.host)
         if event.claims is not None:
             self.claims = event.claims
         if event.deliveries or event.directives:
-            is_brief = not event.directives and len(event.deliveries or ()) <= _FEW
-            fresh, missed = await (self.store.write_briefly if is_brief else self.store.write)(
-                _commit, event, self.clock()
-            )
-            self._announce(event, fresh)
-            self.reporter.received(event.deliveries or [], [d.number for d in event.directives or []])
-            if missed:
-                self.reporter.settled()
+            await self._receive(event.deliveries or [], event.directives or [])
         if event.caught_up:
             self._replay, self.link.online, self.link.problem = False, True, None
             self.link.first_attempt.set()
 
-    async def _greet(self, namespace: str, host: str | None) -> None:
+    async def _connected(self, namespace: str, host: str | None) -> None:
         if host != self.host:
             raise RogerError("bad_config", f"The credential is that of the host {host}, but hostId is {self.host}.")
         await self.roster.learn_namespace(namespace)
         self.reporter.start_over()
-        for callback in self.on_connect:
-            callback()
+        for listener in self.on_connect:
+            listener()
 
-    def _announce(self, event: Event, fresh: list[Incoming]) -> None:
-        arrived: dict[str, Notification] = {}
+    async def _receive(self, deliveries: list[Incoming], directives: list[Directive]) -> None:
+        fresh, has_outcomes = await self.store.write(_commit, deliveries, directives, self.clock())
+        arrived: dict[str, list[tuple[str, Priority]]] = defaultdict(list)
         for delivery in fresh:
-            _note(arrived, delivery.session, delivery.priority, delivery.id)
-        for directive in event.directives or []:
+            arrived[delivery.session].append((delivery.id, delivery.priority))
+        for directive in directives:
             if directive.kind == "nudge" and directive.id:
-                _note(arrived, directive.session, "normal", directive.id)
-                for nudged in self.on_nudge:
-                    nudged(directive.session, directive.id)
+                arrived[directive.session].append((directive.id, "normal"))
+                self.on_nudge(directive.session, directive.id)
             elif directive.kind == "moved" and (moved := self.roster.sessions.get(directive.session)):
                 moved.registered, moved.moved = None, True
-        for name, notification in arrived.items():
+        for name, mail in arrived.items():
             if session := self.roster.sessions.get(name):
-                session.notify(notification)
-        for callback in self.on_mail:
-            callback(fresh)
+                session.notify(_notification(mail))
+        for listener in self.on_mail:
+            listener(fresh)
+        self.reporter.received(deliveries, [directive.number for directive in directives])
+        if has_outcomes:
+            self.reporter.settled()
 
 
-def _note(arrived: dict[str, Notification], session: str, priority: Priority, message_id: str) -> None:
-    """A notification has the most urgent priority of its mail. One that only a newer coordinator knows is normal."""
-    priority = priority if priority in _URGENCY else "normal"
-    if not (notification := arrived.get(session)):
-        arrived[session] = Notification(priority=priority, ids=[message_id])
-        return
-    notification.ids.append(message_id)
-    if priority != notification.priority:
-        notification.priority = min(priority, notification.priority, key=_URGENCY.index)
-
-
-def _commit(db: Db, event: Event, now: float) -> tuple[list[Incoming], bool]:
-    added = inbox.add(db, event.deliveries or [])
-    for directive in event.directives or []:
+def _commit(db: Db, deliveries: list[Incoming], directives: list[Directive], now: float) -> tuple[list[Incoming], bool]:
+    added = inbox.add(db, deliveries)
+    for directive in directives:
         if directive.kind == "nudge" and directive.id:
             text = f"You were nudged about {ids.short(directive.id)}, which still needs you. Check, then read it."
             inbox.add_note(db, directive.session, text, wakes=True)
-        elif directive.kind in ("recall", "moved"):  # any other is a newer coordinator's, and is passed over
+        elif directive.kind in ("recall", "moved"):
             inbox.withdraw(db, directive, now)
     return added
+
+
+def _notification(mail: list[tuple[str, Priority]]) -> Notification:
+    """Make one notification for all this mail, with the most urgent of its priorities."""
+    priorities = {priority for _, priority in mail}
+    priority: Priority = "now" if "now" in priorities else "quiet" if priorities == {"quiet"} else "normal"
+    return Notification(priority=priority, ids=[message_id for message_id, _ in mail])

@@ -1,4 +1,4 @@
-"""Token evidence, for sessions that have no transcript: a fetch leases mail, and an ack settles it."""
+"""Delivers mail to sessions that have no transcript: `fetch` leases it under a token, and `ack` settles it."""
 
 import asyncio
 import secrets
@@ -13,6 +13,7 @@ from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.session import Session
 from roger_hostd.storage import inbox
+from roger_hostd.storage.inbox_states import State
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Clock
 
@@ -52,20 +53,21 @@ class Leasing:
         return acked
 
     async def acknowledge(self, session: Session, message_id: str) -> None:
-        """A token session has shown that it has this message: by reading, filing or answering it."""
+        """Settle a message that a session without a transcript has read, filed or answered."""
         if session.evidence == "token":
             await self.store.write(inbox.deliver, session.id, [message_id], "token", self.clock())
             await self._report()
 
     async def acknowledge_shown(self, session: Session, message: Message) -> None:
-        """The same, for a message that came from the coordinator, and perhaps ahead of the stream."""
+        """Settle a message that was read from the coordinator, perhaps before the stream has brought it."""
         mine = addresses.session_of(message.to) == session.id
         if session.evidence == "token" and mine and message.state in ("accepted", "received"):
-            await self.store.write(_ensure_row, session.id, message)
+            await self.store.write(inbox.add_ahead_of_stream, session.id, message)
         await self.acknowledge(session, message.id)
 
     async def give_up(self) -> None:
-        if await self.store.write(_give_up, self.clock()):
+        """Make dead letters of what has been leased for too long without an ack."""
+        if await self.store.write(inbox.give_up, self.clock()):
             self.reporter.settled()
 
     async def _report(self) -> None:
@@ -78,8 +80,8 @@ def _require_tokens(session: Session) -> None:
         raise RogerError("illegal_move", "This session acknowledges by its transcript, not by token. Use receive.")
 
 
-def _rest(leases: int) -> float:
-    """How long a message rests after its lease lapses. The first lapse may be a mere restart."""
+def _redelivery_delay(leases: int) -> float:
+    """Return how long a message is held back after its lease lapses. The first lapse may be a mere restart."""
     return min(limits.HOUR, limits.MINUTE * (2.0 ** min(leases - 1, 10) - 1))
 
 
@@ -96,7 +98,7 @@ def _lease(db: Db, session: str, limit: int, now: float) -> Leases:
                              leased_until = ?, available_at = ?
             WHERE session = ? AND id = ?
             """,
-            [now, until, until + _rest(row["leases"] + 1), session, row["id"]],
+            [now, until, until + _redelivery_delay(row["leases"] + 1), session, row["id"]],
         )
         age, expires = round(max(now - row["sent_at"], 0), 3), datetime.fromtimestamp(until, UTC)
         leases.append(
@@ -129,9 +131,9 @@ def _ack(db: Db, session: str, tokens: list[str], now: float) -> Acked:
             reason = "unknown_token"
         elif row["session"] != session:
             reason = "foreign_token"
-        elif row["state"] == "delivered":
+        elif row["state"] == State.DELIVERED:
             reason = "already_acknowledged"
-        elif row["state"] != "pending" or (row["expires_at"] or float("inf")) <= now:
+        elif row["state"] != State.PENDING or (row["expires_at"] or float("inf")) <= now:
             reason = "message_settled"
         elif row["until"] <= now:
             reason = "claim_expired"
@@ -141,25 +143,3 @@ def _ack(db: Db, session: str, tokens: list[str], now: float) -> Acked:
             continue
         result.rejected.append(Rejected(claim_token=token, reason=reason, message=_ADVICE[reason]))
     return result
-
-
-def _ensure_row(db: Db, session: str, message: Message) -> None:
-    line = message.envelope or ""
-    db.execute(
-        """
-        INSERT OR IGNORE INTO inbox (session, id, epoch, seq, priority, sent_at, envelope, checksum, state)
-        VALUES (?, ?, 0, 0, ?, ?, ?, ?, 'withdrawn')
-        """,
-        [session, message.id, message.priority, message.sent_at.timestamp(), line, inbox.checksum(line)],
-    )
-
-
-def _give_up(db: Db, now: float) -> bool:
-    dead = db.execute(
-        """
-        UPDATE inbox SET state = 'dead', settled_at = :now, unreported = 1
-        WHERE state = 'pending' AND first_leased_at <= :now - :patience AND leased_until <= :now
-        """,
-        {"now": now, "patience": limits.GIVE_UP_SECONDS},
-    )
-    return dead.rowcount > 0

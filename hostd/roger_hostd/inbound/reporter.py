@@ -12,7 +12,7 @@ from roger_hostd.storage import inbox
 from roger_hostd.storage.store import Store
 from roger_hostd.timing import Backoff, Wakeup
 
-_COURTESY_SECONDS = 0.5
+_CATCH_UP_SECONDS = 0.5
 # A receipt locks the very inbox that the next message needs, and nobody waits for one. So after a report,
 # further receipts gather for this long, unless something else has to be told.
 _GATHER_SECONDS = 0.025
@@ -21,32 +21,35 @@ _GATHER_SECONDS = 0.025
 class Reporter:
     def __init__(self, store: Store, link: Link) -> None:
         self._store, self._link = store, link
-        self.wakeup, self._hurry = Wakeup(), Wakeup()
+        self.wakeup, self._urgent = Wakeup(), Wakeup()
         self._receipts: dict[str, Receipt] = {}
         self._directives: list[int] = []
         self._rings: list[Ring] = []
-        self._outcomes_wait = True  # outcomes are in SQLite, and some may be left from the last run
+        self._has_outcomes = True  # outcomes are in SQLite, and some may be left from the last run
         self._reporting = asyncio.Lock()
         self._idle = asyncio.Event()
 
     def received(self, deliveries: list[Incoming], directives: list[int]) -> None:
+        """Have a receipt sent for these deliveries and directives, which are committed."""
         for last in {delivery.session: delivery for delivery in deliveries}.values():
             self._receipts[last.session] = Receipt(last.session, last.epoch, last.seq, last.id)
         self._directives += directives
         self.wakeup.set()
 
     def rang(self, ring: Ring) -> None:
+        """Have a doorbell's outcome reported."""
         self._rings.append(ring)
         self.wakeup.set()
 
     def settled(self) -> None:
-        self._outcomes_wait = True
+        """Have the inbox's unreported outcomes reported at once."""
+        self._has_outcomes = True
         self._idle.clear()
-        self._hurry.set()
+        self._urgent.set()
         self.wakeup.set()
 
     def start_over(self) -> None:
-        """A new stream repeats what these were for, and its numbers may mean something else after a restore."""
+        """Drop the last stream's receipts. The new one repeats their mail, with other numbers after a restore."""
         self._receipts, self._directives = {}, []
         self.wakeup.set()
 
@@ -54,7 +57,7 @@ class Reporter:
         """Wait briefly for outcomes to be reported, so that a caller's next question sees them."""
         if not self._idle.is_set() and self._link.online:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_COURTESY_SECONDS):
+                async with asyncio.timeout(_CATCH_UP_SECONDS):
                     await self._idle.wait()
 
     async def run(self) -> None:
@@ -64,28 +67,29 @@ class Reporter:
                 await self.flush()
                 backoff.succeeded()
                 pause = None
-                await self._hurry.wait(_GATHER_SECONDS)
+                await self._urgent.wait(_GATHER_SECONDS)
             except RogerError as error:
                 pause = backoff.failed(error)
             await self.wakeup.wait(pause)
 
     async def flush(self) -> None:
+        """Report all that is waiting, and raise if that fails."""
         async with self._reporting:
             try:
                 await self._report()
-                while self._outcomes_wait:
+                while self._has_outcomes:
                     await self._report()
             except BaseException:
-                self._outcomes_wait = True
+                self._has_outcomes = True
                 raise
             self._idle.set()
 
     async def _report(self) -> None:
         report = Report()
-        if self._outcomes_wait:
-            self._outcomes_wait = False
+        if self._has_outcomes:
+            self._has_outcomes = False
             report.outcomes = await self._store.read(inbox.unreported, limits.BATCH_ITEMS)
-            self._outcomes_wait |= len(report.outcomes) == limits.BATCH_ITEMS
+            self._has_outcomes |= len(report.outcomes) == limits.BATCH_ITEMS
         report.receipts, report.directives = list(self._receipts.values()), list(self._directives)
         report.rings = list(self._rings)
         if report == Report():

@@ -15,14 +15,17 @@ class Credential:
         self._settings, self._reread = settings, reread
         self.value = settings.credential
 
-    def after(self, refused: str) -> str | None:
-        """One to try in its place. A rotation writes the config before it withdraws the old one."""
+    def replace(self, refused: str) -> bool:
+        """Take a newer credential from the config, and return whether there is one to try.
+
+        A rotation writes the config before it withdraws the old credential.
+        """
         if self.value == refused and self._reread:
             with suppress(RogerError):
-                self._consider(self._reread())
-        return None if self.value == refused else self.value
+                self._adopt(self._reread())
+        return self.value != refused
 
-    def _consider(self, stored: HostSettings) -> None:
+    def _adopt(self, stored: HostSettings) -> None:
         # If the config has become another host's or another fleet's, its secret is not for this link.
         ours = (stored.host_id, stored.coordinator_url) == (self._settings.host_id, self._settings.coordinator_url)
         if ours and stored.credential != self.value:

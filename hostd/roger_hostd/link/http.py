@@ -1,232 +1,212 @@
-"""HTTP/1.1 to one server, over connections that are kept alive. httptools parses the answers.
+"""HTTP to the coordinator, on httpx and httpx-sse. No other module imports them.
 
-aiohttp would take as long to begin a request as Postgres takes to commit it, and a sixth of the daemon's memory.
+Every failure leaves here as a `RogerError`: the coordinator's own if it answered, and otherwise `unavailable`.
 """
 
 import asyncio
-import base64
-import socket
+import json
+import math
 import ssl
-from collections.abc import Callable
-from functools import lru_cache
-from typing import Self, cast
-from urllib.parse import SplitResult, quote, unquote, urlsplit
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
+from email.utils import parsedate_to_datetime
 
-import aiohappyeyeballs
-import httptools
+import httpx
+from httpx_sse import EventSource, SSEError
 
 from roger_contract import limits
+from roger_contract.errors import RogerError
+from roger_hostd.link import proxies, tls
 
-Headers = tuple[tuple[str, str], ...]
+Headers = dict[str, str]
 
-_CONNECT_SECONDS = 3
-_KEEP_ALIVE_SECONDS = 45  # shorter than the coordinator's, so that it never closes what we are reusing
-_UNREAD_BYTES = 256 * limits.KIB
+NOT_A_COORDINATOR = "the answer was not a coordinator's"
+_CONNECT_SECONDS = 7  # with the name look-up, which waits 5 s for a dead name server before it asks the next
+_LONGEST_RETRY_AFTER = 5 * limits.MINUTE
+_EVENT_BYTES = 64 * limits.MIB  # a page of mail is far less, but the list of claims grows with the fleet
+_UPLOAD_CHUNK_BYTES = 64 * limits.KIB
+_HEADERS = {"User-Agent": "roger", "Accept-Encoding": "identity"}  # a proxy that compresses a stream holds it back
+# An idle connection expires here before it does on the coordinator, which so never closes one that is being reused.
+_POOL = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=45)
 
 
-class Exchange(asyncio.Protocol):
-    """A connection, and the one answer that it is reading. Leaving the `with` block frees it, or ends it."""
+class TimedOut(RogerError):
+    """The coordinator did not answer in time. The next request would probably wait as long."""
 
-    def __init__(self, free: Callable[["Exchange"], None]) -> None:
-        self._free, self._loop = free, asyncio.get_running_loop()
-        self._parser = httptools.HttpResponseParser(self)
-        self._news: asyncio.Future[None] | None = None
-        self._failure: Exception | None = None
-        self._body = bytearray()
-        self._is_asked = self._is_whole = self._has_length = self._is_reusable = False
-        self._silence = self.freed_at = 0.0
-        self.status, self.content_type = 0, ""
 
-    async def ask(self, request: bytes, silence: float) -> Self:
-        """Returns once the answer has begun. It fails after `silence` seconds in which nothing moves either way."""
-        self.transport.write(request)
-        self._is_asked, self._is_whole, self._silence, self.status = True, False, silence, 0
+class HttpClient:
+    """Talks to one coordinator, through the proxy that the environment names for it.
+
+    Short requests share a pool. The stream, and each request that waits, has a connection to itself: httpx's pool
+    slows down with every connection that it holds, and can lose one for good when a request is cancelled.
+    """
+
+    def __init__(self, url: str, trust: ssl.SSLContext) -> None:
+        self.url, self._trust, self._proxy = url, trust, _proxy_for(url)
+        self._pool = self._new_client()
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+    async def get(self, path: str, *, seconds: float) -> bytes:
+        """Return the body of a small resource. Give up after `seconds` of silence."""
+        with self._translated_errors():
+            async with self._response(self._pool, "GET", path, {}, b"", seconds) as response:
+                return await _read(response, seconds, limits.REQUEST_BYTES)
+
+    async def post(self, path: str, headers: Headers, body: bytes, *, seconds: float, wait: float = 0) -> bytes:
+        """Return the body of the answer. Give up after `seconds` of silence, beyond the `wait` that was asked for."""
+        with self._translated_errors():
+            async with (
+                self._new_client() if wait else nullcontext(self._pool) as client,
+                self._response(client, "POST", path, headers, body, seconds + wait) as response,
+            ):
+                return await _read(response, seconds, math.inf)
+
+    async def events(self, path: str, headers: Headers, *, seconds: float) -> AsyncGenerator[str]:
+        """Yield the data of each server-sent event. It ends only with an error, as after `seconds` of silence."""
+        headers = headers | {"Accept": "text/event-stream"}
+        with self._translated_errors():
+            async with (
+                self._new_client() as client,
+                self._response(client, "GET", path, headers, b"", seconds) as response,
+            ):
+                response.stream = _BoundedEvents(response.stream)
+                async with aclosing(EventSource(response).aiter_sse()) as events:
+                    async for event in events:
+                        if event.data:  # a ping that follows an event with an ID comes as an empty event
+                            yield event.data
+        raise self.unavailable("it closed the stream")
+
+    def _new_client(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(headers=_HEADERS, verify=self._trust, proxy=self._proxy, limits=_POOL, trust_env=False)
+
+    @asynccontextmanager
+    async def _response(
+        self, client: httpx.AsyncClient, method: str, path: str, headers: Headers, body: bytes, seconds: float
+    ) -> AsyncIterator[httpx.Response]:
+        """Send a request, and yield its answer unread. Raise unless the status is a success."""
+        request = client.build_request(
+            method,
+            self.url + path,
+            headers=headers | {"Content-Length": str(len(body))},
+            content=_chunks(body),
+            timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
+        )
+        # httpx times each read and write, but not a SOCKS handshake, nor headers that trickle in.
+        async with asyncio.timeout(_CONNECT_SECONDS + seconds + len(body) / limits.SLOWEST_BYTES_PER_SECOND):
+            response = await client.send(request, stream=True)
+        async with aclosing(response):
+            if not response.is_success:
+                raise self._refusal(response, await _read(response, seconds, limits.REQUEST_BYTES))
+            yield response
+
+    def _refusal(self, response: httpx.Response, body: bytes) -> RogerError:
+        """Make the error for an answer that is no success, with its `Retry-After` as the detail `retryAfter`."""
         try:
-            while not self.status:
-                await self._wait()
-        except BaseException:
-            self.transport.abort()
+            error = RogerError.from_wire(json.loads(body))
+        except (ValueError, KeyError, TypeError):
+            error = self.unavailable(f"something else answered in its place, with HTTP {response.status_code}")
+        if seconds := _retry_after(response.headers.get("Retry-After", "")):
+            error.details = {"retryAfter": seconds} | (error.details or {})
+        return error
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        """Turn any exception into one of ours, so that no state of the network can stop the daemon."""
+        try:
+            yield
+        except RogerError:
             raise
-        return self
+        except (TimeoutError, httpx.TimeoutException):
+            raise self.timed_out() from None
+        except Exception as error:
+            raise self.unavailable(_describe(error)) from None
 
-    async def piece(self) -> bytes:
-        """The next of the body, which is empty at its end."""
-        while not (self._body or self._is_whole):
-            await self._wait()
-        piece, self._body = bytes(self._body), bytearray()
-        if len(piece) > _UNREAD_BYTES and not self.transport.is_closing():
-            self.transport.resume_reading()
-        return piece
+    def unavailable(self, cause: str) -> RogerError:
+        route = f" through the proxy {self._proxy.url}" if self._proxy else ""  # that URL has no password
+        return RogerError("unavailable", f"Cannot reach the coordinator at {self.url}{route}: {cause.rstrip('.')}.")
 
-    async def body(self) -> bytes:
-        pieces, deadline = [await self.piece()], self._loop.time() + 3 * self._silence
-        while self._body or not self._is_whole:
-            if self._loop.time() > deadline:
-                raise TimeoutError
-            pieces.append(await self.piece())
-        return b"".join(pieces)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._is_asked, self.freed_at = False, self._loop.time()
-        if self._is_whole and self._is_reusable and not (self._body or self._unsent()):
-            self._free(self)
-        else:
-            self.transport.abort()
-
-    async def _wait(self) -> None:
-        if self._failure:
-            raise self._failure
-        self._news = self._loop.create_future()
-        timer = self._loop.call_later(self._silence, self._time_out, self._unsent())
-        try:
-            await self._news
-        finally:
-            timer.cancel()
-
-    def _unsent(self) -> int:
-        """Under TLS it waits in the transport beneath."""
-        return 0 if self._wire.is_closing() else self._wire.get_write_buffer_size()
-
-    def _time_out(self, unsent: int) -> None:
-        self._tell(None if self._unsent() < unsent else TimeoutError())
-
-    def _tell(self, failure: Exception | None = None) -> None:
-        self._failure = self._failure or failure
-        if self._news and not self._news.done():
-            self._news.set_result(None)
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = self._wire = cast(asyncio.Transport, transport)
-
-    def connection_lost(self, error: Exception | None) -> None:
-        self._is_whole |= bool(self.status and not self._has_length and not error)
-        self._tell(error or ConnectionError("it closed the connection"))
-
-    def data_received(self, data: bytes) -> None:
-        try:
-            self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
-            self._tell(ConnectionError("the answer was not HTTP"))
-            self.transport.abort()
-            return
-        self._tell()
-        if len(self._body) > _UNREAD_BYTES:
-            self.transport.pause_reading()
-
-    def on_message_begin(self) -> None:
-        if self._is_whole or not self._is_asked:  # it would pass for the answer to the next request
-            raise ConnectionError
-        self._has_length, self.content_type = False, ""
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        if (name := name.lower()) == b"content-type":
-            self.content_type = value.partition(b";")[0].strip().lower().decode("latin-1")
-        elif name in (b"content-length", b"transfer-encoding"):
-            self._has_length = True
-
-    def on_headers_complete(self) -> None:
-        status = self._parser.get_status_code()
-        self.status, self._is_reusable = status if status >= 200 else 0, self._parser.should_keep_alive()
-
-    def on_body(self, piece: bytes) -> None:
-        self._body += piece
-
-    def on_message_complete(self) -> None:
-        self._is_whole = bool(self.status)
-
-    def tunnel(self) -> None:
-        """A proxy has agreed to CONNECT, and what follows is another conversation."""
-        self._parser, self._is_whole = httptools.HttpResponseParser(self), False
+    def timed_out(self) -> TimedOut:
+        return TimedOut("unavailable", self.unavailable("no answer in time").message)
 
 
-class Client:
-    def __init__(self, url: str, trust: ssl.SSLContext | None, proxy: str | None) -> None:
-        self._server, self._trust, self._proxy = urlsplit(url), trust, urlsplit(proxy) if proxy else None
-        self._loop = asyncio.get_running_loop()
-        self._idle: list[Exchange] = []
+class _BoundedEvents(httpx.AsyncByteStream):
+    """A response's body, which fails once an event is too large. httpx-sse would collect one without end."""
 
-    async def ask(self, method: str, path: str, headers: Headers, body: bytes, silence: float) -> Exchange:
-        head = _head(method, self._server, path, headers, self._proxy if self._server.scheme == "http" else None)
-        exchange = self._reusable()
-        if not exchange:
-            async with asyncio.timeout(_CONNECT_SECONDS):
-                exchange = await self._connect()
-        return await exchange.ask(b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body), body), silence)
+    def __init__(self, body: object) -> None:
+        assert isinstance(body, httpx.AsyncByteStream)
+        self._body = body
 
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop().transport.abort()
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._body:
+            ends_an_event = b"\n\n" in chunk or b"\n\r\n" in chunk
+            size = 0 if ends_an_event else size + len(chunk)
+            if size > _EVENT_BYTES:
+                raise ConnectionError("an event had no end")
+            yield chunk
 
-    def _reusable(self) -> Exchange | None:
-        if not self._idle:
-            return None
-        last = self._idle[-1]
-        if last.transport.is_closing() or self._loop.time() - last.freed_at > _KEEP_ALIVE_SECONDS:
-            self.close()  # the others are older still
-            return None
-        return self._idle.pop()
-
-    async def _connect(self) -> Exchange:
-        server, proxy, exchange = self._server, self._proxy, Exchange(self._idle.append)
-        first = proxy or server
-        found = await self._loop.getaddrinfo(first.hostname, _port(first), type=socket.SOCK_STREAM)
-        connected = await aiohappyeyeballs.start_connection(found, happy_eyeballs_delay=0.25)
-        await self._loop.create_connection(lambda: exchange, sock=connected)
-        try:
-            if proxy and proxy.scheme == "https":
-                await self._secure(exchange, proxy, ssl.create_default_context())
-            if proxy and server.scheme == "https":
-                await _tunnel(exchange, server, proxy)
-            if server.scheme == "https":
-                await self._secure(exchange, server, self._trust or ssl.create_default_context())
-        except BaseException:
-            exchange.transport.abort()
-            raise
-        return exchange
-
-    async def _secure(self, exchange: Exchange, peer: SplitResult, trust: ssl.SSLContext) -> None:
-        secured = await self._loop.start_tls(exchange.transport, exchange, trust, server_hostname=peer.hostname)
-        if secured is None:
-            raise ConnectionError("it closed the connection")
-        exchange.transport = secured
+    async def aclose(self) -> None:
+        await self._body.aclose()
 
 
-async def _tunnel(exchange: Exchange, server: SplitResult, proxy: SplitResult) -> None:
-    place = f"{_host(server)}:{_port(server)}"
-    await exchange.ask(_lines(f"CONNECT {place}", (("Host", place), *_for_proxy(proxy))) + b"\r\n", _CONNECT_SECONDS)
-    if exchange.status >= 300:
-        raise ConnectionError(f"a proxy refused, with HTTP {exchange.status}")
-    exchange.tunnel()
+def _proxy_for(url: str) -> httpx.Proxy | None:
+    if not (proxy := proxies.for_url(url)):
+        return None
+    try:
+        return httpx.Proxy(proxy, ssl_context=tls.system_trust() if proxy.startswith("https:") else None)
+    except (ValueError, httpx.InvalidURL):  # whose message may hold the password
+        problem = "The proxy in HTTPS_PROXY or ALL_PROXY is no http://, https:// or socks5:// URL."
+        raise RogerError("bad_config", f"{problem} Correct it, or put the coordinator's host in NO_PROXY.") from None
 
 
-@lru_cache(maxsize=64)
-def _head(method: str, server: SplitResult, path: str, headers: Headers, proxy: SplitResult | None) -> bytes:
-    place = f"{_host(server)}:{server.port}" if server.port else _host(server)
-    target = (f"http://{place}" if proxy else "") + quote(server.path, "/%") + path
-    return _lines(f"{method} {target}", (("Host", place), ("User-Agent", "roger"), *headers, *_for_proxy(proxy)))
+async def _chunks(body: bytes) -> AsyncIterator[bytes]:
+    """Yield a body in pieces. Each has its own write timeout, so a slow upload lasts as long as it keeps moving."""
+    for start in range(0, len(body), _UPLOAD_CHUNK_BYTES):
+        yield body[start : start + _UPLOAD_CHUNK_BYTES]
 
 
-def _lines(start: str, headers: Headers) -> bytes:
-    for name, value in headers:
-        if not (value.isascii() and value.isprintable()):
-            raise ValueError(f"the {name} header cannot hold what it was given")
-    return "".join([f"{start} HTTP/1.1\r\n", *(f"{name}: {value}\r\n" for name, value in headers)]).encode()
+async def _read(response: httpx.Response, seconds: float, limit: float) -> bytes:
+    body = bytearray()
+    async with asyncio.timeout(3 * seconds):  # a body that trickles in never meets the read timeout
+        async for chunk in response.aiter_raw():
+            body += chunk
+            if len(body) > limit:
+                raise ConnectionError(NOT_A_COORDINATOR)
+    return bytes(body)
 
 
-def _for_proxy(proxy: SplitResult | None) -> Headers:
-    if not (proxy and proxy.username):
-        return ()
-    secret = base64.b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
-    return (("Proxy-Authorization", f"Basic {secret}"),)
+def _retry_after(header: str) -> int:
+    """Return the seconds that a `Retry-After` header asks for, as a number or a date. It is 0 for anything else."""
+    with suppress(ValueError, OverflowError):
+        seconds = int(header) if header.isdecimal() else parsedate_to_datetime(header).timestamp() - time.time()
+        return math.ceil(min(max(seconds, 0), _LONGEST_RETRY_AFTER))
+    return 0
 
 
-def _host(url: SplitResult) -> str:
-    name = url.hostname or ""
-    return f"[{name}]" if ":" in name else name.encode("idna").decode()
+def _describe(error: BaseException) -> str:
+    """Say in a user's words why a request failed. httpx wraps the telling exception in several others."""
+    for cause in _causes(error):
+        match cause:
+            case ssl.SSLCertVerificationError():
+                return f"its certificate is not trusted. If a private CA signed it, set caFile ({cause})"
+            case ConnectionRefusedError():
+                return "nothing listens there"
+            case httpx.ProxyError():
+                return f"a proxy refused ({cause})"
+            case SSEError():
+                return NOT_A_COORDINATOR
+            case httpx.RemoteProtocolError() | httpx.ReadError():
+                return "it closed the connection, or did not answer in HTTP"
+            case httpx.LocalProtocolError() | UnicodeEncodeError():  # whose message may hold the credential
+                return "a header cannot hold what it was given"
+    return str(error) or type(error).__name__
 
 
-def _port(url: SplitResult) -> int:
-    return url.port or (443 if url.scheme == "https" else 80)
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    yield error
+    inner = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__ or error.__context__
+    if inner:
+        yield from _causes(inner)

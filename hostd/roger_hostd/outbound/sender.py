@@ -1,57 +1,69 @@
-"""A send goes straight to the coordinator. Those that arrive while one batch is away make up the next."""
+"""Takes each send straight to the coordinator, or else to the outbox.
+
+Sends that arrive while one batch is away make up the next, so no timer delays a lone message.
+"""
 
 import asyncio
 from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Sent
-from roger_hostd.outbound.batch_sender import BatchSender, Load, first_batch
+from roger_hostd.outbound.batch_log import BatchLog
+from roger_hostd.outbound.batch_sender import BatchSender, first_batch
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.timing import Wakeup
 
-PendingSend = tuple[Outgoing, asyncio.Future[Sent]]
+
+class PendingSend(NamedTuple):
+    item: Outgoing
+    verdict: asyncio.Future[Sent]
 
 
 class Sender:
-    def __init__(self, batch_sender: BatchSender, outbox: Outbox) -> None:
-        self._batch_sender, self._outbox = batch_sender, outbox
-        self._waiting: deque[PendingSend] = deque()
+    def __init__(self, batch_sender: BatchSender, batch_log: BatchLog, outbox: Outbox) -> None:
+        self._batch_sender, self._batch_log, self._outbox = batch_sender, batch_log, outbox
+        self._pending: deque[PendingSend] = deque()
         self._wakeup = Wakeup()
 
-    def send(self, item: Outgoing) -> asyncio.Future[Sent]:
-        """Takes its place in line before returning, so that sends keep the order in which they were read."""
-        verdict: asyncio.Future[Sent] = asyncio.get_running_loop().create_future()
-        self._waiting.append((item, verdict))
+    async def send(self, item: Outgoing) -> Sent:
+        """Return once the message is accepted or queued. Sends leave in the order of these calls."""
+        pending = PendingSend(item, asyncio.get_running_loop().create_future())
+        self._pending.append(pending)
         self._wakeup.set()
-        return verdict
+        return await pending.verdict
 
     async def run(self) -> None:
         while True:
             await self._wakeup.wait()
-            while self._waiting:
-                await self._dispatch(first_batch(item for item, _ in self._waiting))
+            while self._pending:
+                batch = first_batch(send.item for send in self._pending)
+                await self._dispatch([self._pending.popleft() for _ in batch])
 
-    async def _dispatch(self, load: Load) -> None:
-        parcels, restore_count = [self._waiting.popleft() for _ in load], self._batch_sender.batch_log.restore_count
-        if behind := set(filter(self._outbox.holds, {item.session for item, _ in load})):
-            await self._queue([parcel for parcel in parcels if parcel[0].session in behind])
-            parcels = [parcel for parcel in parcels if parcel[0].session not in behind]
-            if not (load := [one for one in load if one[0].session not in behind]):
-                return
+    async def _dispatch(self, sends: list[PendingSend]) -> None:
+        """Send one batch. A session that has mail in the outbox queues behind it, to keep its order."""
+        restore_count = self._batch_log.restore_count
+        behind = [send for send in sends if self._outbox.holds(send.item.session)]
+        direct = [send for send in sends if not self._outbox.holds(send.item.session)]
+        if behind:
+            await self._queue(behind)
+        if not direct:
+            return
         try:
-            _answer(parcels, await self._batch_sender.carry(load, restore_count))
+            _answer(direct, await self._batch_sender.send([send.item for send in direct], restore_count))
         except RogerError as error:
             if error.transient:
-                await self._queue(parcels, error)
+                await self._queue(direct, error)
             else:
-                _answer(parcels, [error] * len(parcels))
+                _answer(direct, [error] * len(direct))
 
-    async def _queue(self, parcels: list[PendingSend], cause: RogerError | None = None) -> None:
+    async def _queue(self, sends: list[PendingSend], cause: RogerError | None = None) -> None:
         try:
-            _answer(parcels, await self._outbox.add([item for item, _ in parcels], cause))
+            _answer(sends, await self._outbox.add([send.item for send in sends], cause))
         except RogerError as error:
-            _answer(parcels, [_not_queued(item, error, cause) for item, _ in parcels])
+            _answer(sends, [_not_queued(send.item, error, cause) for send in sends])
 
 
 def _not_queued(item: Outgoing, error: RogerError, cause: RogerError | None) -> RogerError:
@@ -61,11 +73,11 @@ def _not_queued(item: Outgoing, error: RogerError, cause: RogerError | None) -> 
     )
 
 
-def _answer(parcels: list[PendingSend], verdicts: list[Sent | RogerError]) -> None:
-    for (_, future), verdict in zip(parcels, verdicts, strict=True):
-        if future.cancelled():
+def _answer(sends: list[PendingSend], verdicts: Sequence[Sent | RogerError]) -> None:
+    for send, verdict in zip(sends, verdicts, strict=True):
+        if send.verdict.cancelled():
             continue
         if isinstance(verdict, Sent):
-            future.set_result(verdict)
+            send.verdict.set_result(verdict)
         else:
-            future.set_exception(verdict)
+            send.verdict.set_exception(verdict)

@@ -1,7 +1,6 @@
-"""This host's sessions. Each is local first, and is registered with the coordinator before it needs to be."""
+"""Keeps this host's sessions, and registers them with the coordinator. A session works locally even before that."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,8 +13,9 @@ from roger_contract.settings import HostSettings
 from roger_hostd.link.client import Link
 from roger_hostd.machine.processes import Process
 from roger_hostd.sessions.session import Profile, Session
+from roger_hostd.storage.journal import Change, Journal
 from roger_hostd.storage.store import Db, Store
-from roger_hostd.timing import Clock
+from roger_hostd.timing import Clock, Wakeup
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +26,11 @@ _RESENDING_SECONDS = limits.MINUTE  # by then every host that runs has noticed a
 
 
 class Roster:
-    def __init__(self, settings: HostSettings, store: Store, link: Link, clock: Clock) -> None:
-        self._settings, self._store, self._link, self._clock = settings, store, link, clock
+    def __init__(self, settings: HostSettings, store: Store, journal: Journal, link: Link, clock: Clock) -> None:
+        self._settings, self._store, self._journal, self._link, self._clock = settings, store, journal, link, clock
         self.sessions: dict[str, Session] = {}
         self.namespace = settings.namespace
-        self.on_succession: Callable[[str, str], None] = lambda *_: None  # with the successor, and whom it succeeded
+        self.succession_journalled = Wakeup()
         self._stored: dict[str, Profile] = {}
 
     async def load(self) -> None:
@@ -48,7 +48,7 @@ class Roster:
         return self.namespace and f"{self.namespace}:{session.id}"
 
     def by_process(self, pid: int, *, besides: str | None = None) -> Session | None:
-        """The session that this process took up last."""
+        """Find the session that this process took up last."""
         if not (running := Process.find(pid)):
             return None
         found = [s for s in self.sessions.values() if running.same_as(s.profile.process) and s.id != besides]
@@ -65,6 +65,7 @@ class Roster:
         return session
 
     async def save(self, session: Session) -> None:
+        """Commit a session's profile, if it has changed."""
         if session.used_at > session.profile.used_at + limits.HOUR:
             session.profile.used_at = session.used_at
         if (profile := replace(session.profile)) != self._stored.get(session.id):
@@ -72,7 +73,7 @@ class Roster:
             self._stored[session.id] = profile
 
     async def save_if_possible(self, session: Session) -> None:
-        """For what can be learned again. A full disk must not keep a session from reading its mail."""
+        """Save a profile, and only log a failure, so that a full disk keeps no session from reading its mail."""
         try:
             await self.save(session)
         except RogerError as error:
@@ -100,36 +101,42 @@ class Roster:
         )
 
     def is_current(self, session: Session) -> bool:
-        """Whether the coordinator knows the session as it is, and takes it for live."""
+        """Tell whether the coordinator knows the session as it is, and takes it for live."""
         recently = 0 <= self._clock() - session.heartbeat_at < _STILL_LIVE_SECONDS
         return recently and session.registered == self.registration(session)
 
     async def register(self, session: Session, *successors: Session) -> None:
+        """Register a session unless it is current. `successors` are those that wait for this to register."""
         async with session.registering:
             if self.is_current(session):
                 return
             former = self.sessions.get(session.profile.succeeds or "")
             if former and former not in successors and (former.profile.alias is None or former.profile.succeeds):
-                # It began offline, and has nothing to hand down until it is known.
+                # It began offline, and has nothing to pass on until the coordinator knows it.
                 await self.register(former, session, *successors)
             sent = self.registration(session)
             identity = await self._link.call(REGISTER, sent)
             if session.profile.succeeds == sent.succeeds:  # a hello may have named one meanwhile
                 session.profile.succeeds = None
             if sent.succeeds:
-                self.on_succession(session.id, sent.succeeds)
+                self._journal.add_change(Change(session=session.id, operation="register", succeeds=sent.succeeds))
+                self.succession_journalled.set()
             session.moved = False
             session.registered, session.heartbeat_at = replace(sent, succeeds=None), self._clock()
             await self.learn(session, identity)
 
     async def succeed_again(self, successor: str, former: str) -> None:
-        """After a restore. Old mail settles with the former first, or its successor would be shown it again."""
+        """Schedule a succession that a restore has undone.
+
+        It waits for resent mail to settle with the former session, or the successor would be shown that again.
+        """
         session, cleared = self.sessions.get(successor), self.sessions.get(former)
         if session and cleared and cleared.profile.successor == successor:
             session.profile.succeeds, session.profile.succeeds_at = former, self._clock() + _RESENDING_SECONDS
             await self.save(session)
 
     async def learn(self, session: Session, identity: Identity) -> None:
+        """Take over what the coordinator says about a session."""
         profile = session.profile
         profile.alias, profile.workspace, profile.display_name = (
             identity.alias,

@@ -18,6 +18,8 @@ from roger_hostd.timing import Latch
 
 @response
 class Profile:
+    """What is stored about a session, as JSON. The names of its fields are part of that format."""
+
     id: str
     kind: Kind
     workspace: str
@@ -38,13 +40,15 @@ class Profile:
     succeeds: str | None = None  # likewise
     succeeds_at: float = 0  # not before then
     successor: str | None = None
-    remind: bool = False
+    remind: bool = False  # it has lost its context, and is owed a note of what it holds
     activity: Activity | None = None
     doorbell: Bell | None = None
     used_at: float = 0  # stored now and then, for clean-up
 
 
 class Runtime(Protocol):
+    """The one connection that has called `listen` for a session, and gets its notifications."""
+
     def notify(self, notification: Notification) -> None: ...
 
     def hang_up(self) -> None: ...
@@ -54,12 +58,12 @@ class Runtime(Protocol):
 class Session:
     profile: Profile
     registered: Registration | None = None  # what the coordinator was last told
-    heartbeat_at: float = 0
+    heartbeat_at: float = 0  # when the coordinator last heard that it is live
     moved: bool = False  # to another host, since it was last registered from here
     used_at: float = 0
     requests: int = 0  # in progress
     runtime: Runtime | None = None
-    offered: dict[str, list[tuple[Span, float]]] = field(default_factory=dict)
+    offered: dict[str, list[tuple[Span, float]]] = field(default_factory=dict)  # by message ID, with the times
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)
     offering: asyncio.Lock = field(default_factory=asyncio.Lock)
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -78,7 +82,7 @@ class Session:
         return Workdir.of(self.profile.folder) if self.profile.folder else None
 
     def notify(self, notification: Notification | None = None) -> None:
-        """Have blocked requests look again, and tell the runtime if there is something to tell."""
+        """Wake this session's blocked requests, and push the notification to its runtime if there is one."""
         if notification and self.runtime:
             self.runtime.notify(notification)
         if latch := self._next_change:
@@ -90,6 +94,6 @@ class Session:
         self.offered[message_id] = [*earlier, (span, now)]
 
     def next_change(self) -> Latch:
-        """Take this before looking, and wait on it afterwards, so that nothing in between is missed."""
+        """Return a latch that the next `notify` sets. Take it before looking, so that no change is missed."""
         self._next_change = self._next_change or Latch()
         return self._next_change

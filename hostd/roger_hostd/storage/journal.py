@@ -1,4 +1,4 @@
-"""What this host has sent, kept so that it can be sent again if Postgres or the outbox forgets it.
+"""Records what this host has sent, so that it can be sent again if Postgres or the outbox forgets it.
 
 Nobody waits for the disk here. A line is handed to the kernel before its sender is answered, which is
 enough to outlast the process, and is synced within a second. The files stand apart from SQLite's, so
@@ -41,7 +41,7 @@ class Change:
 
 @response
 class Entry:
-    """A batch with its answer, or sends that were queued, or a change."""
+    """One line of the journal: a batch with its answer, or sends that were queued, or a change."""
 
     at: float
     tally: int = 0
@@ -61,34 +61,32 @@ class Journal:
         self._wakeup = Wakeup()
         self._unwritten = bytearray()  # what the disk has not taken yet
         self._failing = False
-        # How many changes of the outbox SQLite must have, by the time of the last line.
+        # How many changes to the outbox SQLite had committed when the last line was written.
         self.tally = next((entry.tally for entry in self._latest()), 0)
 
     @property
     def is_behind(self) -> bool:
         return bool(self._unwritten)
 
-    def add_batch(self, batch: bytes, answer: bytes) -> None:
-        """Both as they crossed the wire, which spares encoding them again."""
-        facts = (self._clock(), self.tally, batch, answer.replace(b"\n", b" "))
-        self._append(b'{"at":%f,"tally":%d,"batch":%b,"answer":%b}' % facts)
+    def add_batch(self, batch: Batch, answer: Verdicts) -> None:
+        self._append(Entry(at=self._clock(), tally=self.tally, batch=batch, answer=answer))
 
     def add_queued(self, items: list[Outgoing]) -> None:
-        self._append(wire.encode(Entry(at=self._clock(), tally=self.tally, queued=items)))
+        self._append(Entry(at=self._clock(), tally=self.tally, queued=items))
 
     def add_resent(self, items: list[Outgoing]) -> None:
-        self._append(wire.encode(Entry(at=self._clock(), tally=self.tally, resent=items)))
+        self._append(Entry(at=self._clock(), tally=self.tally, resent=items))
 
     def add_change(self, change: Change) -> None:
-        self._append(wire.encode(Entry(at=self._clock(), tally=self.tally, change=change)))
+        self._append(Entry(at=self._clock(), tally=self.tally, change=change))
 
     def entries(self) -> Iterator[Entry]:
-        """Oldest first. It reads the disk, so it belongs on a thread."""
+        """Yield all entries, oldest first. It reads the disk, so it belongs on a thread."""
         for path in self._files():
             yield from _entries_of(path)
 
     def position(self) -> Position | None:
-        """That of the last batch."""
+        """Return the position of the last batch."""
         return next((entry.answer.position for entry in self._latest() if entry.answer), None)
 
     def _latest(self) -> Iterator[Entry]:
@@ -96,6 +94,7 @@ class Journal:
             yield from _entries_of(path, backwards=True)
 
     async def run(self) -> None:
+        """Tidy up a second after each write, and once an hour without any."""
         try:
             while True:
                 await self._wakeup.wait(limits.HOUR)
@@ -107,6 +106,7 @@ class Journal:
             self._sync(self._unsynced)
 
     async def tidy(self) -> None:
+        """Sync what was written, and delete the files that are beyond the limits of size and age."""
         self.catch_up()
         unsynced, self._unsynced = self._unsynced, set()
         if not unsynced:  # so that the last file can grow old too
@@ -114,13 +114,14 @@ class Journal:
         await asyncio.to_thread(self._sync, unsynced)
         await asyncio.to_thread(self._drop_old)
 
-    def _append(self, entry: bytes) -> None:
+    def _append(self, entry: Entry) -> None:
         if len(self._unwritten) < _UNWRITTEN_BYTES:
-            self._unwritten += b"\n%08x %b" % (zlib.crc32(entry), entry)  # the newline leads, to end a torn line
+            line = wire.encode(entry)
+            self._unwritten += b"\n%08x %b" % (zlib.crc32(line), line)  # the newline leads, to end a torn line
         self.catch_up()
 
     def catch_up(self) -> None:
-        """What a full disk turned away is written once there is room. A line that it tore is written again."""
+        """Write what is still unwritten, as after a full disk. A line that was torn is written again."""
         if not self._unwritten:
             return
         self._wakeup.set()
@@ -132,7 +133,7 @@ class Journal:
             while written < len(self._unwritten):
                 written += os.write(self._descriptor, self._unwritten[written:])
         except OSError as error:
-            self._complain(error)
+            self._warn_once(error)
             del self._unwritten[: self._unwritten.rfind(b"\n", 0, written + 1)]
         else:
             self._failing = False
@@ -165,7 +166,7 @@ class Journal:
             try:
                 disk.sync_path(path)
             except OSError as error:
-                self._complain(error)
+                self._warn_once(error)
 
     def _drop_old(self) -> None:
         kept, oldest = 0, self._clock() - limits.HOST_RETENTION_SECONDS
@@ -177,14 +178,14 @@ class Journal:
                 if (kept > limits.JOURNAL_BYTES or info.st_mtime < oldest) and not is_open:
                     os.unlink(path)
 
-    def _complain(self, error: OSError) -> None:
+    def _warn_once(self, error: OSError) -> None:
         if not self._failing:
             log.warning("cannot write the journal (%s): a restore would lose what is sent meanwhile", error.strerror)
         self._failing = True
 
 
 def _entries_of(path: str, *, backwards: bool = False) -> Iterator[Entry]:
-    """A line that is torn or damaged is passed over. The positions of those around it show the gap."""
+    """Yield a file's entries, but for torn or damaged lines. The positions of those around them show the gap."""
     try:
         with open(path, "rb") as file:
             lines = file.read().split(b"\n")

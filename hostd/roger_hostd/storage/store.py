@@ -1,4 +1,4 @@
-"""SQLite: one connection on one thread, and one commit for whatever queued up during the last."""
+"""Runs SQLite on one connection and one thread, off the event loop. Writes that queue up share a commit."""
 
 import asyncio
 import logging
@@ -6,15 +6,14 @@ import os
 import queue
 import sqlite3
 import threading
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from roger_contract.errors import RogerError
 from roger_hostd.machine import disk
+from roger_hostd.storage import schema
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 
 FILE_NAME = "host.sqlite"
 _DAMAGED_NAME = "damaged.sqlite"
-_QUICK_SECONDS = 0.002
 _GARBLED = ("Could not decode to UTF-8", "unsupported file format")  # damage that has no code of its own
 
 # With one owner, SQLite needs no shared memory, and takes no lock for each transaction.
@@ -35,6 +33,8 @@ _PRAGMAS = """
 
 
 class Damaged(RogerError):
+    """The file cannot be trusted. The daemon sets it aside, and starts over with a new one."""
+
     def __init__(self, cause: object) -> None:
         super().__init__("unavailable", f"The daemon's {FILE_NAME} is damaged ({cause}), and is being replaced.")
 
@@ -53,25 +53,23 @@ class Store:
         self._db, self._path = db, path
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._unfinished, self._commit_seconds = 0, 0.0
         self._inode = os.stat(path).st_ino
         self.damage: asyncio.Future[Damaged] = self._loop.create_future()
 
     def check_file(self) -> None:
-        """Commits to a file that was deleted would go on succeeding, and be gone with the process."""
+        """Report damage if the file was deleted or replaced. Commits to it would succeed, and vanish at exit."""
         with suppress(OSError):
             if FILE_NAME not in os.listdir(os.path.dirname(self._path)) or os.stat(self._path).st_ino != self._inode:
-                self._give_up(Damaged("it was deleted or replaced"))
+                self._report_damage(Damaged("it was deleted or replaced"))
 
-    def _give_up(self, damage: Damaged) -> None:
+    def _report_damage(self, damage: Damaged) -> None:
         if not self.damage.done():
             self.damage.set_result(damage)
 
     def _finish(self, jobs: list[_Job]) -> None:
-        self._unfinished -= len(jobs)
         for job in jobs:
             if isinstance(job.error, Damaged):
-                self._give_up(job.error)
+                self._report_damage(job.error)
             if job.future.cancelled():
                 continue
             if job.error:
@@ -80,29 +78,17 @@ class Store:
                 job.future.set_result(job.result)
 
     async def read(self, work: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Needs no commit, and so works on a full disk."""
+        """Run `work(db, ...)` without a commit, so that it works on a full disk."""
         result: T = await self._submit(lambda db: work(db, *args, **kwargs), writes=False)
         return result
 
     async def write(self, work: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Returns once the work is on disk."""
+        """Run `work(db, ...)` in a transaction, and return once that is on disk."""
         result: T = await self._submit(lambda db: work(db, *args, **kwargs), writes=True)
-        return result
-
-    async def write_briefly(self, work: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """For a few rows. While the disk is quick and the thread idle, it is done here, which spares two wakes."""
-        if self._unfinished or self._commit_seconds > _QUICK_SECONDS:
-            return await self.write(work, *args, **kwargs)
-        job = _Job(lambda db: work(db, *args, **kwargs), True, self._loop.create_future())
-        self._unfinished += 1
-        self._commit([job])
-        self._finish([job])
-        result: T = job.future.result()
         return result
 
     def _submit(self, work: Callable[[Db], Any], *, writes: bool) -> asyncio.Future[Any]:
         job = _Job(work, writes, self._loop.create_future())
-        self._unfinished += 1
         self._jobs.put(job)
         return job.future
 
@@ -110,6 +96,7 @@ class Store:
         self._jobs.put(None)
 
     def serve(self) -> None:
+        """Do jobs until `stop` is called. This is the store's thread."""
         while True:
             waiting = [self._jobs.get()]
             while not self._jobs.empty():
@@ -132,11 +119,11 @@ class Store:
             job.error = _translated(error, self._path)
 
     def _commit(self, jobs: list[_Job]) -> None:
-        began = time.monotonic()
+        """Run these jobs in one transaction. One that fails is undone alone."""
         try:
             self._db.execute("BEGIN IMMEDIATE")
             for job in jobs:
-                if len(jobs) > 1:
+                if len(jobs) > 1:  # a savepoint copies each page that changes, and a lone job needs none
                     self._db.execute("SAVEPOINT job")
                 self._attempt(job)
                 if job.error and (len(jobs) == 1 or not self._db.in_transaction):  # or SQLite gave up on all of it
@@ -149,7 +136,6 @@ class Store:
                 self._db.rollback()
             for job in jobs:
                 job.error = job.error or _translated(error, self._path)
-        self._commit_seconds = time.monotonic() - began
 
 
 def _translated(error: Exception, path: str) -> Exception:
@@ -174,7 +160,7 @@ def _connect(path: str, initialise: Callable[[Db], None]) -> Db:
     try:
         db.row_factory = sqlite3.Row
         db.executescript(_PRAGMAS)
-        _migrate(db, path)
+        schema.migrate(db, path)
         db.execute("BEGIN")
         initialise(db)
         db.execute("COMMIT")
@@ -182,15 +168,6 @@ def _connect(path: str, initialise: Callable[[Db], None]) -> Db:
         db.close()
         raise _translated(error, path) from None
     return db
-
-
-def _migrate(db: Db, path: str) -> None:
-    scripts = sorted((files("roger_hostd.storage") / "migrations").iterdir(), key=lambda file: file.name)
-    [applied] = db.execute("PRAGMA user_version").fetchone()
-    if applied > len(scripts):
-        raise RogerError("bad_config", f"{path} is from a newer Roger-Wilco. Upgrade this one. Nothing was changed.")
-    for number, script in enumerate(scripts[applied:], applied + 1):
-        db.executescript(f"BEGIN; {script.read_text('utf-8')}; PRAGMA user_version = {number}; COMMIT")
 
 
 def _set_aside(path: str, damage: Damaged) -> None:
@@ -204,7 +181,7 @@ def _set_aside(path: str, damage: Damaged) -> None:
 
 @asynccontextmanager
 async def opened(state_dir: str, initialise: Callable[[Db], None]) -> AsyncIterator[Store]:
-    """`initialise` fills a new file, and vets an old one. One that is damaged is set aside, so that the next is new."""
+    """Open the store, in a new file if the old one is damaged. `initialise` fills a new file, or checks an old one."""
     path = os.path.join(state_dir, FILE_NAME)
     try:
         db = _connect(path, initialise)

@@ -1,4 +1,4 @@
-"""Vouching for this host's sessions: while the harness's process exists, or else by last use."""
+"""Tells the coordinator which sessions are live: those whose process exists, or that were used lately."""
 
 import asyncio
 import logging
@@ -29,8 +29,8 @@ class Heartbeat:
         self.wakeup = Wakeup()
         self.exits = Exits(self.wakeup.set)
         self._beating = asyncio.Lock()
-        self._stirred: set[Session] = set()
-        self._stir = Wakeup()
+        self._changed: set[Session] = set()
+        self._activity_changed = Wakeup()
 
     async def run(self) -> None:
         backoff = Backoff("heartbeat")
@@ -46,12 +46,12 @@ class Heartbeat:
         finally:
             self.exits.close()
 
-    async def relay_activity(self) -> None:
-        """For the sessions that changed, and no others: every turn of every agent comes through here, twice."""
+    async def report_activity(self) -> None:
+        """Send heartbeats for only the sessions whose activity has changed, which is twice in each agent's turn."""
         while True:
-            await self._stir.wait()
+            await self._activity_changed.wait()
             async with self._beating:
-                live, self._stirred = list(filter(self._is_live, self._stirred)), set()
+                live, self._changed = list(filter(self._is_live, self._changed)), set()
                 try:
                     for session in live:
                         await self._refresh(session)
@@ -63,11 +63,12 @@ class Heartbeat:
         if activity != session.profile.activity:
             session.profile.activity = activity
             session.notify()
-            self._stirred.add(session)
-            self._stir.set()
+            self._changed.add(session)
+            self._activity_changed.set()
             await self._roster.save_if_possible(session)
 
     async def leave(self, session: Session) -> None:
+        """Mark a session as exited, and have the next heartbeat say so."""
         profile = session.profile
         profile.exited, profile.farewell = True, "ended" if profile.ephemeral else "gone"
         profile.activity, session.heartbeat_at = None, 0
@@ -75,6 +76,7 @@ class Heartbeat:
         self.wakeup.set()
 
     async def beat(self) -> None:
+        """Send one heartbeat, with all sessions that are live or have left."""
         async with self._beating:
             sessions = list(self._roster.sessions.values())
             for session in sessions:
@@ -106,7 +108,7 @@ class Heartbeat:
                 await self._refresh(session)
         for session in (session for session in leaving if session.id not in answer.postponed):
             session.profile.farewell, session.registered = None, None
-            if not session.profile.exited:  # it came back while its farewell was on the way
+            if not session.profile.exited:  # it came back while this heartbeat was on the way
                 self.wakeup.set()
             await self._roster.save_if_possible(session)
 
@@ -137,6 +139,7 @@ class Heartbeat:
         return bool(session.profile.process or in_use)
 
     async def _refresh(self, session: Session) -> None:
+        """Register a session again if something about it has changed, such as its branch."""
         if workdir := session.workdir:
             session.profile.branch = workdir.branch
         # A person is where they last ran a command, so only a command may fetch them back.

@@ -1,7 +1,6 @@
-"""The daemon's periodic round: late evidence, lapsed leases and old rows. It reads indexes only."""
+"""Looks for late evidence, lapsed leases and old rows, every 30 s. It reads indexes only."""
 
 import asyncio
-import json
 from dataclasses import dataclass
 
 from roger_contract import limits
@@ -11,14 +10,11 @@ from roger_hostd.inbound.leases import Leasing
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
+from roger_hostd.storage import inbox, outbox_rows
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Backoff, Clock
 
 _BATCH = 500
-_WITH_MAIL = """
-    SELECT value FROM json_each(?) WHERE EXISTS (
-        SELECT 1 FROM inbox INDEXED BY inbox_undelivered WHERE session = value AND state <> 'delivered')
-"""
 
 
 @dataclass
@@ -44,7 +40,7 @@ class Housekeeping:
     async def round(self) -> None:
         self.store.check_file()
         await self.leasing.give_up()
-        with_mail = await self.store.read(_with_mail, list(self.roster.sessions))
+        with_mail = await self.store.read(inbox.with_undelivered, list(self.roster.sessions))
         for session in list(self.roster.sessions.values()):
             if session.id in with_mail:
                 await self.evidence.check(session)
@@ -57,14 +53,14 @@ class Housekeeping:
         await self._thin_sightings()
 
     async def _thin_sightings(self) -> None:
-        """Only once a day, because it reads them all: an index would cost every delivery."""
+        """Drop old sightings, once a day. That reads them all, because an index would cost every delivery."""
         if abs((now := self.clock()) - self._thinned_at) >= limits.DAY:
             for session in await self.store.read(_with_transcripts):
                 await self.store.write(thin, session, now - limits.HOST_RETENTION_SECONDS)
             self._thinned_at = now
 
     def _is_abandoned(self, session: Session) -> bool:
-        """Long after the coordinator has forgotten it. Whoever resumes it even so says all this again."""
+        """Tell whether a session has been unused for long enough to forget. A hello would bring it back."""
         profile = session.profile
         in_use = (profile.process and not profile.exited) or session.runtime or session.requests
         last_used = max(session.used_at, profile.used_at)
@@ -72,18 +68,11 @@ class Housekeeping:
         return is_old and not in_use and not self.outbox.holds(session.id)
 
 
-def _with_mail(db: Db, sessions: list[str]) -> set[str]:
-    return {row[0] for row in db.execute(_WITH_MAIL, [json.dumps(sessions)])}
-
-
 def _with_transcripts(db: Db) -> list[str]:
     return [row[0] for row in db.execute("SELECT session FROM bookmarks")]
 
 
 def _drop_old(db: Db, before: float) -> bool:
-    db.execute("DELETE FROM outbox WHERE state IN ('refused', 'cancelled') AND queued_at < ?", [before])
-    dropped = db.execute(
-        "DELETE FROM inbox WHERE rowid IN (SELECT rowid FROM inbox WHERE settled_at < ? AND NOT unreported LIMIT ?)",
-        [before, _BATCH],
-    )
-    return dropped.rowcount == _BATCH
+    """Delete a batch of old rows, and return whether there may be more."""
+    outbox_rows.drop_ended(db, before)
+    return inbox.drop_settled(db, before, _BATCH) == _BATCH

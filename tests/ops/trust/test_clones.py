@@ -17,7 +17,7 @@ def copy_of(host):
 
 
 def ticket(host):
-    return host.parts.link._headers[DAEMON_HEADER]
+    return host.parts.link.ticket
 
 
 def both_know(*hosts):
@@ -59,16 +59,13 @@ def test_each_of_two_daemons_gets_all_its_sessions_mail(fleet, alice, bob):
 
 def test_mail_that_a_clone_receipted_still_reaches_the_original(fleet, admin, alice, bob):
     config, link = copy_of(bob.host), bob.host.parts.link
-    url, link._client._server = (
-        link._client._server,
-        link._client._server._replace(path="/cut-off"),
-    )  # it keeps running, and cannot reconnect
+    link._http.url += "/cut-off"  # it keeps running, and cannot reconnect
     clone = Configured(fleet, "clone", config)
     until(lambda: not link.online, "the original's stream to end")
     sent = alice.send("bob", "not for the copy")
     alice.sees(sent.id, "received")
     clone.stop()
-    link._client._server = url
+    link._http.url = fleet.url
     assert [m["id"] for m in bob.take()] == [sent.id]
 
 

@@ -1,4 +1,4 @@
-"""Claims, whose paths only this host can relate to the repository's root."""
+"""The methods for claims. They make paths relative to the repository's root, which only this host knows."""
 
 from dataclasses import replace
 

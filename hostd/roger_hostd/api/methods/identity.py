@@ -1,4 +1,4 @@
-"""Who a session is, and what it is doing."""
+"""The methods about who a session is, and what it is doing."""
 
 from roger_contract import operations as op
 from roger_contract.models import local, sessions
@@ -25,7 +25,7 @@ async def identity(caller: SocketCaller, request: sessions.IdentityChange) -> se
 
 
 async def board_link(caller: SocketCaller, request: object) -> sessions.BoardLink:
-    """A coordinator does not know by what name, or through what proxy, this machine reaches it."""
+    """Complete the board's link. The coordinator does not know by what name this machine reaches it."""
     link = await caller.forward(op.BOARD_LINK, request)
     link.url = caller.host.settings.coordinator_url.rstrip("/") + link.url
     return link

@@ -1,4 +1,4 @@
-"""Reading a session's mail, from the host's own copy if the coordinator is away."""
+"""The methods that read a session's mail, from the host's own copy if the coordinator is away."""
 
 import json
 import sqlite3
@@ -11,7 +11,7 @@ from roger_contract.models import local, messages
 from roger_contract.models.link import Directive
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.storage import inbox
-from roger_hostd.storage.store import Db
+from roger_hostd.storage.inbox_states import PUBLIC
 
 
 async def read(caller: SocketCaller, request: messages.About) -> messages.Message:
@@ -22,12 +22,13 @@ async def read(caller: SocketCaller, request: messages.About) -> messages.Messag
         rows = await caller.host.store.read(inbox.matching, session.id, request.id) if error.transient else []
         if len(rows) != 1:
             raise
-        message = replace(_own_copy(rows[0]), envelope=rows[0]["envelope"])
-    await shown(caller, message)
+        message = replace(_local_copy(rows[0]), envelope=rows[0]["envelope"])
+    await note_shown(caller, message)
     return message
 
 
-async def shown(caller: SocketCaller, message: messages.Message) -> None:
+async def note_shown(caller: SocketCaller, message: messages.Message) -> None:
+    """Take an answer that holds a whole message as its delivery: at once by token, or once the transcript has it."""
     await caller.host.leasing.acknowledge_shown(caller.session, message)
     caller.host.watcher.expect(caller.session)
 
@@ -39,27 +40,17 @@ async def page(caller: SocketCaller, query: messages.InboxQuery) -> messages.Mes
     except RogerError as error:
         if not error.transient:
             raise
-    rows = await caller.host.store.read(_own_page, caller.session.id, query)
+    rows = await caller.host.store.read(inbox.page, caller.session.id, query)
     return messages.Messages(
-        messages=[_own_copy(row) for row in rows[: query.limit]],
+        messages=[_local_copy(row) for row in rows[: query.limit]],
         next=rows[-2]["seq"] if len(rows) > query.limit else None,
         offline=True,
     )
 
 
-def _own_page(db: Db, session: str, query: messages.InboxQuery) -> list[sqlite3.Row]:
-    return db.execute(
-        """
-        SELECT * FROM inbox WHERE session = ? AND seq > ? AND state <> 'withdrawn' AND (state = 'pending' OR NOT ?)
-        ORDER BY seq LIMIT ?
-        """,
-        [session, query.after, query.pending, query.limit + 1],
-    ).fetchall()
-
-
-def _own_copy(row: sqlite3.Row) -> messages.Message:
+def _local_copy(row: sqlite3.Row) -> messages.Message:
     fields = json.loads(row["envelope"])
-    state = {"pending": "received", "withdrawn": "cancelled"}.get(row["state"], row["state"])
+    state = PUBLIC[row["state"]]
     return wire.load(messages.Message, {"subject": envelope.subject_of(fields["body"]), **fields, "state": state})
 
 
@@ -80,6 +71,7 @@ async def file(caller: SocketCaller, request: messages.About) -> messages.Status
 
 
 async def listen(caller: SocketCaller, request: local.Listen) -> local.Pending:
+    """Make this connection the session's runtime, which gets its notifications."""
     session = caller.session
     if (present := session.runtime) and present is not caller.connection:
         if not request.replace:

@@ -1,4 +1,4 @@
-"""Sending, and following what was sent."""
+"""The methods that send a message, and follow or cancel it."""
 
 import asyncio
 from contextlib import suppress
@@ -10,7 +10,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models import messages, sessions
 from roger_contract.models.link import Outgoing
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods.reading import shown
+from roger_hostd.api.methods.reading import note_shown
 from roger_hostd.storage import inbox
 from roger_hostd.storage.journal import Change
 from roger_hostd.timing import Backoff
@@ -22,12 +22,8 @@ async def send(caller: SocketCaller, request: messages.Send) -> messages.Sent:
         with suppress(RogerError):
             await caller.forward(op.FIND, sessions.Find(request.to, wait=request.await_recipient))
         request.await_recipient = 0
-    return await post(caller, request)
-
-
-def post(caller: SocketCaller, request: messages.Send) -> asyncio.Future[messages.Sent]:
     _complete(caller, request)
-    return caller.host.sender.send(Outgoing(session=caller.session.id, workspace=caller.workspace, send=request))
+    return await caller.host.sender.send(Outgoing(session=caller.session.id, workspace=caller.workspace, send=request))
 
 
 async def reply(caller: SocketCaller, request: messages.Reply) -> messages.Sent:
@@ -75,7 +71,7 @@ async def status(caller: SocketCaller, request: messages.About) -> messages.Stat
 
 
 async def wait(caller: SocketCaller, request: messages.Wait) -> messages.Waited:
-    """Outlasts a coordinator's restart, and waits for what is still in the outbox."""
+    """Wait for messages on the coordinator, also across its restarts and while they are still in the outbox."""
     timer = asyncio.get_running_loop().time
     deadline, backoff = timer() + request.timeout, Backoff("wait")
     while True:
@@ -93,5 +89,5 @@ async def wait(caller: SocketCaller, request: messages.Wait) -> messages.Waited:
                 return messages.Waited(outcome="finished" if done else "timeout", messages=queued)
             await asyncio.sleep(min(backoff.failed(error), deadline - timer()))
     for message in filter(None, [waited.question, *(status.answer for status in waited.messages)]):
-        await shown(caller, message)
+        await note_shown(caller, message)
     return waited

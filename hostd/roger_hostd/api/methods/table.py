@@ -1,4 +1,4 @@
-"""The operations that the daemon has a hand in. Any other is the coordinator's alone."""
+"""Maps each operation that the daemon takes part in to its method. Any other goes straight to the coordinator."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any

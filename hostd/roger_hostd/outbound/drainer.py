@@ -1,0 +1,143 @@
+"""Sends what is in the outbox, in each sender's order, whenever the coordinator can be reached."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import replace
+
+from roger_contract import limits
+from roger_contract.errors import RogerError
+from roger_contract.models.link import Outgoing
+from roger_contract.models.messages import Cancel, Sent
+from roger_contract.operations import CANCEL
+from roger_hostd.link.client import Link
+from roger_hostd.outbound.batch_log import BatchLog
+from roger_hostd.outbound.batch_sender import BatchSender, first_batch
+from roger_hostd.outbound.outbox import Outbox
+from roger_hostd.storage import outbox_rows
+from roger_hostd.storage.outbox_rows import Decided
+from roger_hostd.storage.store import Db, Store
+from roger_hostd.timing import Backoff, Clock
+
+log = logging.getLogger(__name__)
+
+# A session that has just come here may count as live elsewhere a while longer, or have yet to say hello.
+_ARRIVAL_SECONDS = 5 * limits.MINUTE
+# The coordinator records any other refusal of a queued send, and sends the notice itself.
+_RECORDED_HERE = {"forbidden", "unknown_session", "session_busy"}
+_WHY_DEFERRED = "it waits for a rate limit, its session's arrival, a message that it answers, or an earlier send"
+
+
+class OutboxDrainer:
+    def __init__(
+        self, outbox: Outbox, batch_sender: BatchSender, batch_log: BatchLog, store: Store, link: Link, clock: Clock
+    ) -> None:
+        self._outbox, self._batch_sender, self._batch_log = outbox, batch_sender, batch_log
+        self._store, self._link, self._clock = store, link, clock
+        self._needs_checkpoint = True  # the coordinator may have been restored since the last batch
+        self._isolating = False  # a batch failed though the coordinator is there, so each sender gets its own
+
+    def reconnected(self) -> None:
+        self._needs_checkpoint = True
+        self._outbox.changed.set()
+
+    async def run(self) -> None:
+        backoff = Backoff("outbox")
+        while True:
+            try:
+                await self._checkpoint()
+                await self._send_cancellations()
+                skipped = self._outbox.deferred()
+                while await self._send_batch(list(skipped)):
+                    backoff.succeeded()
+                    skipped = self._outbox.deferred()
+                self._isolating &= bool(skipped)
+                pause = min((deferral.until - self._clock() for deferral in skipped.values()), default=None)
+            except RogerError as error:
+                pause = backoff.failed(error)
+            await self._outbox.changed.wait(pause)
+
+    async def _checkpoint(self) -> None:
+        if self._needs_checkpoint:
+            self._needs_checkpoint = False  # first, so that a reconnect meanwhile asks for another
+            try:
+                await self._batch_log.checkpoint()
+            except RogerError:
+                self._needs_checkpoint = True
+                raise
+
+    async def _send_cancellations(self) -> None:
+        for row in await self._store.read(outbox_rows.withdrawn):
+            try:
+                if not await self._cancel(row):
+                    continue
+            except RogerError as error:
+                if error.transient or error.code == "unauthorized":
+                    raise
+            await self._store.write(outbox_rows.end, row["id"], "cancelled", row["reason"])
+
+    async def _cancel(self, row: sqlite3.Row) -> bool:
+        """Tell the coordinator of a withdrawn send, and return whether that is done.
+
+        The send goes along if it is at hand, so that its end is known beyond this host.
+        """
+        if not row["item"]:
+            await self._link.call(CANCEL, Cancel(row["id"], row["reason"]), row["session"])
+            return True
+        item = replace(outbox_rows.item_of(row, self._clock()), cancelled=row["reason"])
+        [verdict] = await self._batch_sender.send([item], self._batch_log.restore_count)
+        return not self._defer_if_temporary(item, verdict)
+
+    async def _send_batch(self, skipping: list[str]) -> bool:
+        """Send the oldest batch, without these senders. Return False if there was nothing to send."""
+        restore_count = self._batch_log.restore_count
+        if self._outbox.is_empty or not (batch := await self._next_batch(skipping)):
+            return False
+        try:
+            verdicts = await self._batch_sender.send(batch, restore_count)
+        except RogerError as error:
+            if restore_count != self._batch_log.restore_count:  # the outbox has older mail in front
+                return True
+            if self._isolating and self._link.online:
+                self._outbox.defer(batch[0].session, limits.BACKOFF_SECONDS, error.message)
+            self._isolating = self._link.online
+            raise
+        decided: Decided = {}
+        for item, verdict in zip(batch, verdicts, strict=True):
+            if isinstance(verdict, Sent):
+                decided[item.content.id or ""] = None
+            elif not self._defer_if_temporary(item, verdict):
+                log.warning("queued message %s was refused: %s", item.content.id, verdict.code)
+                decided[item.content.id or ""] = verdict if verdict.code in _RECORDED_HERE else None
+        await self._outbox.remove(decided)
+        return True
+
+    async def _next_batch(self, skipping: list[str]) -> list[Outgoing]:
+        while True:
+            batch, invalid = await self._store.read(_oldest, skipping, self._clock())
+            if not invalid:
+                return [item for item in batch if not self._isolating or item.session == batch[0].session]
+            await self._outbox.remove(invalid)
+
+    def _defer_if_temporary(self, item: Outgoing, verdict: Sent | RogerError) -> bool:
+        """Defer a send's session if its refusal will pass by itself, and return whether it will."""
+        if isinstance(verdict, Sent):
+            return False
+        is_arriving = verdict.code in ("session_busy", "unknown_session") and (item.queued_for or 0) < _ARRIVAL_SECONDS
+        if is_temporary := is_arriving or verdict.code == "rate_limited":
+            self._outbox.defer(item.session, verdict.retry_after or 1, _WHY_DEFERRED)
+        return is_temporary
+
+
+def _oldest(db: Db, skipping: list[str], now: float) -> tuple[list[Outgoing], Decided]:
+    """Read the oldest batch, and the errors of rows that are no valid requests, which must not stop the rest."""
+    invalid: Decided = {}
+
+    def items() -> Iterator[Outgoing]:
+        for row in outbox_rows.queued(db, skipping):
+            try:
+                yield outbox_rows.item_of(row, now)
+            except RogerError as error:
+                invalid[row["id"]] = error
+
+    return first_batch(items()), invalid
