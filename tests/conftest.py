@@ -1,24 +1,20 @@
-import asyncio
+import gc
 import os
-import secrets
 import shutil
 import signal
-import tempfile
+import sys
 from pathlib import Path
-from urllib.parse import urlsplit
 
-import asyncpg
-import psutil
 import pytest
 from hypothesis import settings
 
-from roger_coordinator.db import schema
 from roger_hostd.api import hello
 from roger_hostd.sessions import notes
 from roger_ops.local_fleet import LocalFleet
 from roger_ops.postgres import cluster
 from tests.rig.waiting import TIMEOUT
 from tests.support.fleet import Fleet
+from tests.support.postgres import throwaway
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -32,6 +28,12 @@ for number in (signal.SIGHUP, signal.SIGINT):
 _PERSONAL = ("ROGER_WILCO_", "MUSE_", "PI_", "CLAUDE", "CODEX_", "ANTHROPIC_", "TMUX", "CMUX_", "XDG_", "PG")
 
 
+def pytest_collection_finish():
+    """Spare the collector all that has been imported, and let a fleet's threads take turns as `roger up` has them."""
+    gc.freeze()
+    sys.setswitchinterval(0.001)
+
+
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
@@ -42,39 +44,16 @@ def own_home(tmp_path_factory, monkeypatch):
     return folder
 
 
-class Postgres:
-    def __init__(self, running):
-        self._url = running.url
-        self.programs = os.path.dirname(psutil.Process(running.pid).cmdline()[0])
-
-    def url(self, database):
-        parts = urlsplit(self._url)
-        return f"{parts.scheme}://{parts.netloc}/{database}?{parts.query}"
-
-    def execute(self, statement, database="postgres"):
-        async def execute():
-            connection = await asyncpg.connect(self.url(database))
-            await connection.execute(statement)
-            await connection.close()
-
-        asyncio.run(execute())
-
-
 @pytest.fixture(scope="session")
 def postgres():
-    with tempfile.TemporaryDirectory(prefix="roger-tests-") as folder, cluster.running(folder) as running:
-        server = Postgres(running)
-        server.execute("CREATE DATABASE migrated")
-        asyncio.run(schema.migrate(server.url("migrated"), "fleet"))
+    with throwaway() as server:
         yield server
 
 
 @pytest.fixture
 def database_url(postgres):
-    name = f"test_{secrets.token_hex(6)}"
-    postgres.execute(f"CREATE DATABASE {name} TEMPLATE migrated")
-    yield postgres.url(name)
-    postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with postgres.database() as url:
+        yield url
 
 
 @pytest.fixture

@@ -18,10 +18,10 @@ from roger_coordinator.db import schema
 from roger_ops import configs
 from roger_ops.backups import saving
 from roger_ops.postgres import cluster
-from tests.conftest import Postgres
 from tests.releases import installs, mentions, reports, scene, surface
 from tests.releases.release import FOLDER, HERE, MIGRATIONS, documented_file, fleet_at, has_paths
 from tests.support.fleet import Fleet
+from tests.support.postgres import Postgres
 
 _BEGINNING = 1_750_000_000  # long ago, so that the tests show from the first day that they work on any date
 

@@ -27,6 +27,7 @@ from roger_wilco import Client
 from tests.rig.waiting import until
 
 ROGER = str(Path(sys.executable).with_name("roger"))
+_TRUST_STORE = httpx.create_ssl_context()  # loading it takes longer than most tests' requests
 
 
 def _has_lost_it(link):
@@ -102,7 +103,8 @@ class Host:
 
     def http(self, session=None):
         headers = {"Authorization": f"Bearer {self.credential}"} | ({"Roger-Session": session} if session else {})
-        return self.fleet.closing(httpx.Client(base_url=f"{self.fleet.url}/v1", headers=headers, timeout=30))
+        client = httpx.Client(base_url=f"{self.fleet.url}/v1", headers=headers, timeout=30, verify=_TRUST_STORE)
+        return self.fleet.closing(client)
 
     def environment(self, **more):
         return os.environ | {"ROGER_WILCO_CONFIG": str(self.config)} | more
