@@ -14,7 +14,7 @@ demo: $(READY)  ## Run the main job: two hosts, one crash, nothing lost
 
 test: lint  ## Linters, type checkers and the tests
 	$(PROGRAM) node tmux git pi >/dev/null
-	$(PYTEST) -m "not extended"
+	$(PYTEST) -m "not extended or representative"
 
 smoke: $(READY)  ## A few cases on each real harness and in the browser
 	$(PROGRAM) node tmux git pi claude codex >/dev/null

@@ -9,6 +9,7 @@ import pytest
 from roger_ops.main import PROGRAMS
 from roger_wilco.commands.table import COMMANDS
 from tests.rig.waiting import until
+from tests.support.cases import on_one_fleet
 from tests.support.fleet import ROGER
 
 
@@ -100,7 +101,7 @@ def test_a_body_arrives_as_it_was_written_whatever_the_locale(host, bob, argumen
     assert (envelope["body"], printed) == (body, bob.receive().offers[0].line + "\n")
 
 
-@pytest.mark.parametrize(
+@on_one_fleet(
     ("arguments", "given", "code", "words"),
     [
         (["bob", "-"], b"x" * 10**6, "oversized_content", "body"),
@@ -117,7 +118,6 @@ def test_a_body_arrives_as_it_was_written_whatever_the_locale(host, bob, argumen
         (["bobb", "x"], b"", "unknown_recipient", "Did you mean bob?"),
         (["bob", "x", "--config", "/nowhere.json"], b"", "bad_config", "/nowhere.json"),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_input_fails_clearly_and_sends_nothing(host, bob, arguments, given, code, words):
     done = host.roger("send", "--json", *arguments, input=given)

@@ -9,6 +9,7 @@ from roger_contract import limits
 from roger_contract.operations import OPERATIONS
 from roger_coordinator.trust import hosts
 from tests.rig.waiting import until
+from tests.support.cases import on_one_fleet
 from tests.support.failures import refused
 
 SERVED = [operation for operation in OPERATIONS.values() if operation.scope != "local"]
@@ -64,7 +65,7 @@ def test_revoking_closes_the_stream_and_the_daemon_says_why(fleet, bob):
         bob.send("bob", "this is not queued as if the network were down")
 
 
-@pytest.mark.parametrize(
+@on_one_fleet(
     ("content", "code", "words"),
     [
         (b'{"to": "alice"', "validation_failed", "not JSON"),
@@ -91,7 +92,6 @@ def test_revoking_closes_the_stream_and_the_daemon_says_why(fleet, bob):
         (b'{"to":"alice","body":"x","type":"' + b"x" * 17 + b'"}', "oversized_content", "type"),
         (b" " * (limits.REQUEST_BYTES + 1), "oversized_content", "request is over"),
     ],
-    ids=lambda value: "" if isinstance(value, bytes) else None,
 )
 def test_bad_input_gets_a_clear_error_and_stores_nothing(fleet, alice, content, code, words):
     answer = fleet.host("a").http(alice.id).post("send", content=content)

@@ -12,7 +12,7 @@ from tests.faults.ledger import Ledger, Showing
 from tests.faults.run import KINDS, Run
 from tests.faults.stage import Cast, staged
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.extended, pytest.mark.timeout(600)]
 
 
 def record(folder, rounds, **options):
@@ -44,7 +44,14 @@ def test_every_property_holds_through_every_fault(recorded):
     assert all(figures[name] for name in ("of them queued", "tasks ended", "claims granted", "forgotten by a restore"))
 
 
-@pytest.mark.extended
+@pytest.mark.representative
+def test_every_property_holds_through_a_few_faults(tmp_path):
+    names = ["kill a replica after it commits mail", "kill a daemon before it syncs SQLite", "kill Postgres"]
+    run = Ledger(record(tmp_path, [names]))
+    assert checker.violations(run) == {}, f"Its record is in {run.folder}"
+    assert {event["name"] for event in run.events["fault"] if event["took_effect"]} == set(names)
+
+
 @pytest.mark.timeout(1800)
 def test_the_fleet_recovers_from_each_fault_alone(tmp_path):
     """Among overlapping faults, one's restart could hide that the fleet is stuck after another."""

@@ -4,11 +4,14 @@ import asyncio
 from contextlib import closing
 from http.client import HTTPConnection
 
+import pytest
+
 from roger_contract.limits import DAY
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
 
+@pytest.mark.extended
 def test_a_replica_that_freezes_in_a_transaction_does_not_hold_up_mail_for_long(fleet, alice, bob):
     locked, thawed = asyncio.Event(), asyncio.Event()
 

@@ -8,6 +8,8 @@ from tests.faults.ledger import Ledger
 from tests.faults.run import Run
 from tests.faults.stage import Cast, staged
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.mark.parametrize(
     ("bug", "faults", "broken", "words"),

@@ -35,6 +35,7 @@ def test_each_acknowledgement_follows_its_fsync(tmp_path):
     assert found.checked.keys() == ACKNOWLEDGEMENTS and min(found.checked.values()) >= 5
 
 
+@pytest.mark.extended
 def test_each_missing_fsync_is_caught(tmp_path):
     found = traced(tmp_path, planted=("sqlite_unsynced", "transcript_unsynced"), postgres={"fsync": "off"})
     assert found.early.keys() == ACKNOWLEDGEMENTS

@@ -1,10 +1,9 @@
 import json
 import re
 
-import pytest
-
 from roger_contract.tools import TOOLS
 from tests.rig.waiting import until
+from tests.support.cases import on_one_fleet
 
 
 def use(agent, name, budget=None, **arguments):
@@ -72,7 +71,7 @@ def test_a_result_that_does_not_fit_is_cut_and_says_so(alice):
     assert json.loads(text)["cut"]
 
 
-@pytest.mark.parametrize(
+@on_one_fleet(
     ("name", "arguments", "advice"),
     [
         ("send", {"to": "zzz", "body": "x"}, "roger_board with action peers"),

@@ -19,6 +19,7 @@ def codes(heard):
     return [json.loads(line)["error"]["code"] for line in heard.splitlines()]
 
 
+@pytest.mark.extended
 def test_a_line_that_never_ends_is_refused_whether_it_is_fast_or_slow(target):
     with ThreadPoolExecutor() as threads:
         fast = threads.submit(pour, target.plug(), b"x" * limits.MIB)
@@ -101,6 +102,7 @@ def bytes_read(target):
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("kind", ["plain", "pi"])  # the second must read its first record, to know whose file it is
+@pytest.mark.extended
 def test_a_gigabyte_in_one_line_is_read_once(target, kind):
     path, peer = target.folder / f"{kind}.jsonl", target.plug()
     peer.settimeout(None)  # one answer waits for the whole gigabyte

@@ -126,6 +126,7 @@ def test_rows_collections_and_descriptors_level_off(fleet, monkeypatch):
     assert leaks(fleet, fleet.agent("alice")) == set()
 
 
+@pytest.mark.extended
 def test_the_check_finds_planted_leaks(fleet, monkeypatch):
     monkeypatch.setattr(stream, "_FEW_SESSIONS", 999)
     monkeypatch.setattr(housekeeping, "thin", lambda *_: None)

@@ -66,6 +66,7 @@ def test_what_never_ends_is_refused_and_cut_off(target):
     )
 
 
+@pytest.mark.extended
 def test_a_stranger_who_was_refused_cannot_go_on_writing(target):
     peer = target.dial(head(target, CHUNKED, host=None))
     assert answer(peer)[0] == 401
@@ -98,6 +99,7 @@ def test_json_that_is_deep_or_costly_to_refuse(target, operation, content, words
     assert (error["code"], words in error["message"]) == ("validation_failed", True), error
 
 
+@pytest.mark.extended
 def test_slow_writers_are_told_to_try_again(target):
     late, silent = (408, "unavailable"), target.dial()
     sign_in = head(target, "Roger-Board-Key: k", "Content-Length: 999", path="POST /board/api/sign-in", host=None)
@@ -110,6 +112,7 @@ def test_slow_writers_are_told_to_try_again(target):
     assert answer(silent)[0] == 408
 
 
+@pytest.mark.extended
 def test_a_slow_link_that_keeps_moving_is_given_its_time(target):
     piece = b" " * 4 * limits.SLOWEST_BYTES_PER_SECOND
     peer = target.dial(head(target, f"Content-Length: {9 * len(piece) + 2}", path="POST /v1/whoami") + b"{}")

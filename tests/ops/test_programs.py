@@ -88,6 +88,7 @@ def test_a_taken_port_and_a_missing_database_are_named(tmp_path):
     assert (missing.returncode, "cannot use Postgres" in missing.stderr) == (1, True)
 
 
+@pytest.mark.extended
 def test_installed_from_a_wheel_the_demo_and_up_work(tmp_path, monkeypatch):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
@@ -115,6 +116,7 @@ def test_installed_from_a_wheel_the_demo_and_up_work(tmp_path, monkeypatch):
         assert answer("send", "@me", "hello", program=program)["state"] == "accepted"
 
 
+@pytest.mark.extended
 def test_up_leaves_other_daemons_and_other_fleets_alone(tmp_path):
     config, own = ("--config", tmp_path / "coordinator.json"), tmp_path / "host.json"
     with up("--dir", tmp_path, "--port", 0):

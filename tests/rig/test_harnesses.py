@@ -13,8 +13,10 @@ from tests.rig.pi import PiRpc, PiTui
 from tests.rig.processes import is_alive
 from tests.rig.replies import Call, Edit, Held, Shell, Write, on
 
+pytestmark = pytest.mark.extended
+
 STAND_IN = [sys.executable, Path(__file__).with_name("stand_in_mcp.py")]
-LARGE = [pytest.param(driver, marks=pytest.mark.extended) for driver in (Claude, Codex)]
+LARGE = [Claude, Codex]
 ALL = [PiRpc, PiTui, *LARGE]
 
 
@@ -78,7 +80,7 @@ def test_resuming_keeps_the_session_and_forking_makes_another(harness):
 
 @pytest.mark.parametrize(
     ("driver", "clear"),
-    [(PiTui, "/new"), *(pytest.param(*case.values, "/clear", marks=case.marks) for case in LARGE)],
+    [(PiTui, "/new"), *((driver, "/clear") for driver in LARGE)],
 )
 def test_slash_commands_work_and_a_summary_is_not_a_turn(harness, model, clear):
     harness.start()
@@ -112,7 +114,6 @@ def test_hooks_run_and_an_mcp_tool_is_called_by_its_short_name(harness, model, h
     assert harness.records()
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("driver", [Codex])
 def test_the_same_script_drives_codex_outside_code_mode(harness, model):
     harness.configure(model="mock")
@@ -123,7 +124,7 @@ def test_the_same_script_drives_codex_outside_code_mode(harness, model):
     assert model.requests[-1].results[0].endswith("from the server")
 
 
-@pytest.mark.parametrize("oldest", [False, pytest.param(True, marks=pytest.mark.extended)])
+@pytest.mark.parametrize("oldest", [False, True])
 def test_pi_loads_an_extension(model, tmp_path, oldest):
     source = """export default (pi) => pi.registerTool({
       name: "greet", label: "Greet", description: "Greet", parameters: { type: "object", properties: {} },
@@ -137,6 +138,7 @@ def test_pi_loads_an_extension(model, tmp_path, oldest):
 
 
 @pytest.mark.parametrize("driver", [PiTui])
+@pytest.mark.representative
 def test_failures_explain_themselves(harness, model):
     harness.start()
     harness.prompt("hello")

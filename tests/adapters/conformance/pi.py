@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.adapters.conformance.driver import Driver
 from tests.rig.pi import PiTui
 from tests.rig.replies import Call
@@ -13,6 +15,7 @@ class PiDriver(Driver):
     name = "pi"
     rig = PiTui
     abilities = frozenset({"turns", "approvals"})
+    marks = (pytest.mark.extended,)
     clear_command = "/new"
 
     def run_once(self, prompt):

@@ -11,6 +11,8 @@ from tests.rig.harness import merge_json
 from tests.rig.pi import PiRpc, PiTui
 from tests.rig.replies import Call, Held, Shell, on
 
+pytestmark = pytest.mark.extended
+
 COMMANDS = """export default (pi) => {
   pi.registerCommand("again", { handler: (_, ctx) => ctx.reload() });
   pi.registerCommand("back", { handler: (id, ctx) => ctx.navigateTree(id) });
@@ -30,6 +32,7 @@ def lets_a_wake_pass(start, peer):
     peer.sees_delivered(other, *peer.tell(other, "a yardstick"))
 
 
+@pytest.mark.representative
 def test_after_esc_the_agent_stays_stopped_even_across_a_reload_and_a_daemon_restart(start, peer):
     pi = start(PiTui)
     pi.begin(Held())
@@ -191,6 +194,7 @@ def test_switching_sessions_in_one_process_moves_the_address(start, peer):
     peer.finds(pi, "gone", address=clone)
 
 
+@pytest.mark.representative
 def test_mail_that_the_file_never_gets_is_not_delivered_and_not_repeated(start, peer):
     pi = start()
     pi.turn()
@@ -213,7 +217,6 @@ def test_a_flood_comes_a_portion_at_a_time(start, peer):
     assert [first.count(body) for body in bodies[:3]] == [1, 1, 0]
 
 
-@pytest.mark.extended
 def test_the_oldest_pi_wakes_steers_stays_stopped_and_clears(start, peer):
     pi = start(partial(PiRpc, oldest=True), extension=COMMANDS, ROGER_WILCO_ALIAS="worker")
     gets(pi, peer, peer.tell(pi, "wake"), ["wake"])

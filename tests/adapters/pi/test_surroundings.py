@@ -13,6 +13,8 @@ from tests.adapters.pi.signs import footer, gets, notice
 from tests.rig.pi import PiTui
 from tests.rig.replies import Call, Held, Shell, Write, on
 
+pytestmark = pytest.mark.extended
+
 NEIGHBOUR = """export default (pi) => {
   const message = (content) => ({ customType: "neighbour", content, display: false });
   pi.on("before_agent_start", () => ({ message: message("from the neighbour, at the start") }));
@@ -28,6 +30,7 @@ NEIGHBOUR = """export default (pi) => {
 };"""
 
 
+@pytest.mark.representative
 def test_the_package_needs_only_what_the_wheel_has_and_offers_every_tool_and_the_skill(make, peer, tmp_path):
     site = tmp_path / "site packages é" / "roger_wilco"
     shutil.copytree(PACKAGE.parent, site, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
@@ -150,6 +153,7 @@ def test_a_launch_alias_that_cannot_be_one_is_explained(make):
     pi.turn()
 
 
+@pytest.mark.representative
 def test_a_claim_stops_each_of_pis_spellings_of_a_path(start, fleet):
     pi = start()
     fleet.agent("holder", cwd=str(pi.cwd)).claim(["path:a b"])

@@ -21,6 +21,7 @@ from tests.support.fleet import Fleet
 
 SEED, EXAMPLES = int(os.environ.get("FUZZ_SEED", 1)), int(os.environ.get("FUZZ_EXAMPLES", 21))
 ROUTES = [(path, method) for path, route in schemas.OPENAPI["paths"].items() for method in route if path != STREAM_PATH]
+BUSIEST = ("/v1/send", "/v1/reply", "/v1/claim", "/v1/report")
 ENVELOPES = "SELECT head || tail FROM deliveries JOIN messages ON id = message_id WHERE sent_at >= $1"
 CHECKS = [
     not_a_server_error,
@@ -47,7 +48,11 @@ def api(fleet):
     return schemathesis.openapi.from_dict(fleet.host().http().get("openapi.json").json())
 
 
-@pytest.mark.parametrize(("path", "method"), ROUTES)
+@pytest.mark.extended
+@pytest.mark.parametrize(
+    ("path", "method"),
+    [pytest.param(*route, marks=pytest.mark.representative if route[0] in BUSIEST else ()) for route in ROUTES],
+)
 def test_no_request_gets_a_500_or_an_answer_outside_the_schema(fleet, api, path, method):
     scene, statuses, http = Scene(fleet, path, Random(f"{SEED} {path}")), Counter(), fleet.closing(requests.Session())
     http.trust_env = False

@@ -58,6 +58,7 @@ def test_a_pair(fleet, to, most, seconds):
 
 
 @pytest.mark.parametrize(("room", "most"), [(None, 92), ("#dev", 20)], ids=["direct", "room"])
+@pytest.mark.extended
 def test_a_ring_of_three(fleet, room, most):
     agents = team(fleet, 3)
 

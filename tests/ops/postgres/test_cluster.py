@@ -114,6 +114,7 @@ def test_a_command_alone_runs_postgres_for_the_duration(state):
 
 
 @pytest.mark.parametrize("mode", ["running", "attached"])
+@pytest.mark.extended
 def test_others_wait_for_a_command(state, owner, mode):
     with attached(state) as cluster:
         waiting = owner(mode)

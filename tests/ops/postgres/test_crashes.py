@@ -15,7 +15,10 @@ from tests.ops.postgres.stage import answers, family, kill, refusal, remember, r
 from tests.rig.processes import is_alive
 from tests.rig.waiting import until
 
+pytestmark = pytest.mark.extended
 
+
+@pytest.mark.representative
 def test_postgres_stops_cleanly_when_its_owner_is_killed(state, home, owner):
     first = owner().ready()
     remember(first.url)
@@ -71,6 +74,7 @@ def test_a_stale_pid_file_stops_nothing(state, home, owner, heir):
         stranger.kill()
 
 
+@pytest.mark.representative
 def test_the_owner_starts_a_killed_postmaster_again(state):
     said = []
     with running(state, say=said.append) as cluster:

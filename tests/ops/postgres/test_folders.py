@@ -15,6 +15,8 @@ from roger_ops.postgres.cluster import attached, running
 from tests.ops.postgres.stage import answers, ask, kill, refusal, remember, remembers, stand_in
 from tests.rig.waiting import until
 
+pytestmark = pytest.mark.extended
+
 ROOT = os.geteuid() == 0
 DEEP = "deep/" * 40 + "down"
 
@@ -78,6 +80,7 @@ def test_every_kind_of_child_works_under_a_closed_folder(state):
     assert "could not" not in Path(state, "postgres/postgres.log").read_text()
 
 
+@pytest.mark.representative
 def test_only_the_owner_can_reach_the_socket(public):
     home = public / "postgres"
     with running(str(public)) as cluster:
@@ -101,6 +104,7 @@ def test_a_cluster_stays_with_the_user_that_owns_its_folder(state, home):
     assert {path.stat().st_uid for path in home.rglob("*")} == {uid}
 
 
+@pytest.mark.representative
 def test_a_users_own_folder_named_postgres_is_left_alone(state, home):
     (home / "src").mkdir(parents=True)
     home.chmod(0o755)
@@ -115,6 +119,7 @@ def test_a_file_in_the_way_is_named(state):
     assert state in error.message
 
 
+@pytest.mark.representative
 def test_damaged_data_is_not_replaced(state, home):
     with running(state):
         pass
@@ -127,6 +132,7 @@ def test_damaged_data_is_not_replaced(state, home):
     ("fault", "code"),
     [("could not write to file", "disk_full"), ("could not create semaphores", "unavailable")],
 )
+@pytest.mark.representative
 def test_a_full_disk_is_told_apart(state, home, public, real_programs, monkeypatch, fault, code):
     failing = stand_in(
         public / "failing",

@@ -72,6 +72,7 @@ def test_an_unusable_override_is_refused(state, public, monkeypatch, scripts, fa
     assert fault in refusal(state).message
 
 
+@pytest.mark.extended
 def test_a_bare_machine_fetches_the_version_that_its_data_needs(state, bare, public):
     said = []
     umask = os.umask(0o077)
@@ -88,6 +89,7 @@ def test_a_bare_machine_fetches_the_version_that_its_data_needs(state, bare, pub
         assert remembers(cluster.url)
 
 
+@pytest.mark.extended
 def test_an_interrupted_fetch_is_made_again_once_for_all_who_wait(state, public, owner, monkeypatch):
     monkeypatch.setenv(programs.OVERRIDE, "conda-forge")
     first = owner()

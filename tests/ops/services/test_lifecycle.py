@@ -96,6 +96,7 @@ def test_a_database_that_never_answers_means_no_readiness_and_a_prompt_stop():
             assert "a-password" not in process.stderr.read()
 
 
+@pytest.mark.extended
 def test_sigterm_ends_each_in_time_whatever_the_others_do(processes):
     assert lifetime._STOP_SECONDS < 5
     coordinator = psutil.Process(processes.processes["coordinator"].pid)
