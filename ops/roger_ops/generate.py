@@ -64,8 +64,14 @@ def _tool(tool: Tool) -> dict[str, Any]:
     schema: dict[str, Any] = {"type": "object", "properties": properties} | (
         {"required": tool.required} if tool.required else {}
     )
-    hints = {"annotations": {"readOnlyHint": True}} if tool.reads_only else {}
-    return {"name": tool.name, "description": tool.description, "inputSchema": schema} | hints
+    annotations = {
+        "title": tool.annotations.title,
+        "readOnlyHint": tool.annotations.read_only,
+        "destructiveHint": tool.annotations.destructive,
+        "idempotentHint": tool.annotations.idempotent,
+        "openWorldHint": tool.annotations.open_world,
+    }
+    return {"name": tool.name, "description": tool.description, "inputSchema": schema, "annotations": annotations}
 
 
 def _fields(operation: Operation[..., Any]) -> list[dict[str, Any]]:

@@ -35,7 +35,8 @@ def test_with_no_config_it_lists_its_tools_in_little_space_and_a_call_says_what_
     finally:
         client.close()
     assert [tool.name for tool in listed.tools] == list(TOOLS)
-    assert len(listed.model_dump_json(by_alias=True, exclude_none=True)) < 8000
+    for_the_model = {"tools": {"__all__": {"name", "description", "input_schema"}}}
+    assert len(listed.model_dump_json(by_alias=True, include=for_the_model)) < 8000
     assert failure.is_error
     assert failure.structured_content is None
     assert "roger up" in failure.content[0].text
