@@ -1,1 +1,1 @@
-"""`roger doctor`: each check says what it found, and each failure comes with its fix."""
+"""`roger doctor`: checks this machine's setup. Each check says what it found, and each failure its fix."""

@@ -1,3 +1,5 @@
+"""Runs the checks in order, and prints each as it ends."""
+
 import asyncio
 import os
 from collections.abc import Iterator
@@ -12,7 +14,7 @@ from roger_wilco.commands.arguments import Parser
 
 
 def build_parser() -> Parser:
-    parser = Parser("doctor", "Check this machine's setup, and say how to mend it. It changes nothing.")
+    parser = Parser("doctor", "Check this machine's setup, and say how to mend it. It changes no setting.")
     parser.add_argument("--config", metavar="HOST_JSON", help="The host's config, if not ROGER_WILCO_CONFIG.")
     parser.add_argument("--json", action="store_true", help="Print JSON, errors too.")
     return parser
@@ -21,11 +23,11 @@ def build_parser() -> Parser:
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
     findings = []
-    for finding in _examine(args.config):
+    for finding in _check_all(args.config):
         findings.append(finding)
         if not args.json:
-            mark = "FAILED" if finding.outcome == "failed" else finding.outcome
-            terminal.say(terminal.safe(f"{mark:<8}{finding.check:<12}{finding.found}"))
+            label = "FAILED" if finding.outcome == "failed" else finding.outcome
+            terminal.say(terminal.safe(f"{label:<8}{finding.check:<12}{finding.found}"))
             terminal.say(*([terminal.safe(f"{'':<20}Fix: {finding.fix}")] if finding.fix else []))
     healthy = all(finding.outcome != "failed" for finding in findings)
     if args.json:
@@ -34,7 +36,7 @@ def main(argv: list[str]) -> int:
     return int(not healthy)
 
 
-def _examine(named: str | None) -> Iterator[Finding]:
+def _check_all(named: str | None) -> Iterator[Finding]:
     path = os.path.expanduser(named) if named else config.host_config_path(os.environ)
     try:
         settings = configs.host(named)
@@ -45,7 +47,7 @@ def _examine(named: str | None) -> Iterator[Finding]:
         yield machine.permissions(path, settings)
         daemon, health = machine.daemon(settings)
         yield daemon
-        yield from asyncio.run(coordinator.examine(settings, health))
+        yield from asyncio.run(coordinator.check(settings, health))
         yield machine.stream(health)
         yield machine.backlog(health)
-    yield from harnesses.examine(named)
+    yield from harnesses.check(named)

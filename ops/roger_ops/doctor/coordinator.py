@@ -1,4 +1,4 @@
-"""The way to the coordinator, tried afresh with this host's own settings."""
+"""Checks the coordinator, by a fresh request with this host's own settings."""
 
 import time
 from importlib.metadata import version
@@ -18,7 +18,7 @@ _CHECKS = ("coordinator", "tls", "credential", "version", "clock")
 _LONGEST_SKEW_SECONDS = 10
 
 
-async def examine(settings: HostSettings, health: Health | None) -> list[Finding]:
+async def check(settings: HostSettings, health: Health | None) -> list[Finding]:
     url = settings.coordinator_url
     reached = ok("coordinator", f"{url} answers.")
     secure = ok("tls", "Its certificate is trusted." if url.startswith("https:") else "None is needed on loopback.")
@@ -37,7 +37,7 @@ async def examine(settings: HostSettings, health: Health | None) -> list[Finding
         else:
             found = [failed("coordinator", error.message, "Start it, or check coordinatorUrl and the network.")]
         by_check = {finding.check: finding for finding in (stale, *found) if finding}
-        return [by_check.get(check) or skipped(check, f"The {found[-1].check} check failed.") for check in _CHECKS]
+        return [by_check.get(name) or skipped(name, f"The {found[-1].check} check failed.") for name in _CHECKS]
     skew = (asked_at + time.time()) / 2 - about.time.timestamp()
     return [reached, secure, _credential(settings, about, health), stale or _version(about), _clock(skew)]
 

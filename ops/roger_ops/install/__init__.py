@@ -1,1 +1,1 @@
-"""Connecting harnesses, by merging into settings that belong to the user."""
+"""Connects harnesses, by merging into settings that belong to the user."""

@@ -1,4 +1,4 @@
-"""`roger install`."""
+"""`roger install`: adds our hooks, MCP server and skill to each harness's settings."""
 
 import argparse
 import json
@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from roger_contract import config
 from roger_contract.errors import RogerError
-from roger_ops.install import names, report
+from roger_ops.install import harness_names, report
 from roger_ops.install.entries import SERVER
 from roger_ops.install.harnesses import HARNESSES, SKILL, Harness, Setup
 from roger_ops.install.plan import Plan
@@ -18,16 +18,16 @@ from roger_wilco.commands.arguments import Parser
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_intermixed_args(argv)
-    harnesses, others = names.sort(args.names)
+    harnesses, others = harness_names.parse(args.names)
     if not args.names:
         harnesses = [harness for harness in HARNESSES.values() if harness.is_present()]
-    setup = Setup(program(), pinned(args.config), args.approve)
+    setup = Setup(roger_command(), named_config(args.config), args.approve)
     asking = [harness for harness in harnesses if _would_ask(harness, setup)] if setup.approve is None else []
-    if asking and not (args.json or args.dry_run) and os.isatty(0) and os.isatty(1) and _offer(asking):
+    if asking and not (args.json or args.dry_run) and os.isatty(0) and os.isatty(1) and _ask_for_approval(asking):
         setup, asking = replace(setup, approve=True), []
 
-    outcomes = [report.carry_out(harness, setup, dry_run=args.dry_run) for harness in harnesses]
-    notes = [f"{_titles(asking)} will ask before using the roger_* tools. --approve allows them."] if asking else []
+    outcomes = [report.execute(harness, setup, dry_run=args.dry_run) for harness in harnesses]
+    notes = [f"{_titles(asking)} will ask before using most roger_* tools. --approve allows them."] if asking else []
     if not os.path.exists(path := setup.config or config.host_config_path({})):
         notes.append(f"There is no host config at {path} yet. `roger up` or `roger join CODE` makes one.")
     result: report.Json = {"dryRun": args.dry_run, "harnesses": outcomes, "notes": notes}
@@ -35,7 +35,7 @@ def main(argv: list[str]) -> int:
         result |= {"snippet": _snippet(setup), "skill": SKILL}
     status = report.show(result, as_json=args.json, done="installed", unchanged="already installed")
     if "snippet" in result and not args.json:
-        terminal.say(*_by_hand(result["snippet"], found_none=not args.names))
+        terminal.say(*_manual_steps(result["snippet"], found_none=not args.names))
     return status
 
 
@@ -55,16 +55,16 @@ def build_parser() -> Parser:
     return parser
 
 
-def program() -> list[str]:
-    """Absolute, since a harness's PATH may lack it. A link stays unresolved: it outlasts an upgrade."""
+def roger_command() -> list[str]:
+    """Find `roger` by an absolute path, since a harness's PATH may lack it. A link is kept: it outlasts upgrades."""
     for path in (sys.argv[0], os.path.join(os.path.dirname(sys.executable), "roger")):
         if os.path.basename(path) == "roger" and os.path.isfile(path) and os.access(path, os.X_OK):
             return [os.path.abspath(path)]
     return [sys.executable, "-m", "roger_ops"]
 
 
-def pinned(flag: str | None) -> str | None:
-    """A harness is started from elsewhere, and Codex gives its servers none of the user's variables."""
+def named_config(flag: str | None) -> str | None:
+    """Return the absolute path of the config that the user named, if any: a harness is started from elsewhere."""
     named = flag or os.environ.get("ROGER_WILCO_CONFIG")
     return os.path.abspath(os.path.expanduser(named)) if named else None
 
@@ -72,11 +72,11 @@ def pinned(flag: str | None) -> str | None:
 def _would_ask(harness: Harness, setup: Setup) -> bool:
     try:
         return Plan(harness, setup).changes != Plan(harness, replace(setup, approve=True)).changes
-    except RogerError:  # carrying it out will say why
+    except RogerError:  # applying the plan will say why
         return False
 
 
-def _offer(harnesses: list[Harness]) -> bool:
+def _ask_for_approval(harnesses: list[Harness]) -> bool:
     terminal.say(
         "The roger_* tools send and read messages, and make claims. Unless they are allowed, a session",
         "that is woken by mail waits for you before it can answer.",
@@ -96,7 +96,7 @@ def _snippet(setup: Setup) -> report.Json:
     return {"mcpServers": {SERVER: server | ({"env": {"ROGER_WILCO_CONFIG": setup.config}} if setup.config else {})}}
 
 
-def _by_hand(snippet: report.Json, *, found_none: bool) -> list[str]:
+def _manual_steps(snippet: report.Json, *, found_none: bool) -> list[str]:
     return [
         *(["Found none of Pi, Claude Code and Codex. Name one to set it up all the same."] if found_none else []),
         "For any other MCP client, add this to its settings:",

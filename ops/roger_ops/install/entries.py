@@ -1,6 +1,6 @@
-"""Our entries among the user's: pure functions from settings to settings.
+"""Puts our MCP server and our Pi package among the user's entries. No I/O.
 
-Each puts in what is wanted, in the place of whatever of ours is there. To want nothing is to uninstall.
+Each function replaces whatever of ours is there with what is wanted. To uninstall, want nothing.
 """
 
 import os
@@ -33,40 +33,12 @@ def without(values: Values, key: str) -> Values:
     return {name: value for name, value in values.items() if name != key}
 
 
-def with_hooks(values: Values, harness: str, wanted: Values) -> Values:
-    def is_ours(hook: Any) -> bool:
-        return bool(re.search(rf"{_PROGRAM}hook {harness}\b", _command_line(hook)))
-
-    def events(old: Values) -> Values:
-        for event in [*old, *(event for event in wanted if event not in old)]:
-            old = within(old, event, list, _placing(wanted.get(event, []), is_ours))
-        return old
-
-    return within(values, "hooks", dict, events)
-
-
-def _placing(wanted: list[Values], is_ours: Callable[[Any], bool]) -> Callable[[list[Any]], list[Any]]:
-    """Ours stay where they are: Codex remembers its trust in each of the user's hooks by position."""
-
-    def place(groups: list[Any]) -> list[Any]:
-        placed, waiting = [], list(wanted)
-        for group in groups:
-            hooks = group.get("hooks") if isinstance(group, dict) else None
-            if not (isinstance(hooks, list) and any(map(is_ours, hooks))):
-                placed.append(group)
-            elif theirs := [hook for hook in hooks if not is_ours(hook)]:
-                placed.append(group | {"hooks": theirs})
-            elif waiting:
-                placed.append(waiting.pop(0))
-        return placed + waiting
-
-    return place
-
-
 def with_server(values: Values, key: str, wanted: Values | None) -> Values:
+    """Replace our MCP server in the object under `key`."""
+
     def servers(old: Values) -> Values:
         entry = old.get(SERVER) or {}
-        if entry and not re.search(rf"{_PROGRAM}mcp\b", _command_line(entry)):
+        if entry and not runs_roger(entry, "mcp"):
             if wanted:
                 raise ValueError(f"has an MCP server named {SERVER} that does not run `roger mcp`")
             return old
@@ -80,17 +52,15 @@ def with_server(values: Values, key: str, wanted: Values | None) -> Values:
 
 
 def with_package(values: Values, folder: str, wanted: str | None) -> Values:
-    """Pi lists a package by its source, alone or with filters. A relative one starts from Pi's `folder`."""
+    """Replace our package in Pi's list, and keep any filters that the user gave it."""
 
     def packages(old: list[Any]) -> list[Any]:
         new, waiting = [], wanted
         for entry in old:
-            source = entry.get("source") if isinstance(entry, dict) else entry
-            path = os.path.normpath(os.path.join(folder, os.path.expanduser(str(source))))
-            if not path.endswith("/roger_wilco/pi"):
+            if not (path := our_package_path(entry, folder)):
                 new.append(entry)
             elif waiting:
-                source = source if os.path.realpath(path) == os.path.realpath(waiting) else waiting
+                source = _source(entry) if os.path.realpath(path) == os.path.realpath(waiting) else waiting
                 new.append(entry | {"source": source} if isinstance(entry, dict) else source)
                 waiting = None
         return [*new, waiting] if waiting else new
@@ -98,7 +68,21 @@ def with_package(values: Values, folder: str, wanted: str | None) -> Values:
     return within(values, "packages", list, packages)
 
 
-def _command_line(entry: Any) -> str:
+def our_package_path(entry: Any, folder: str) -> str | None:
+    """Resolve an entry of Pi's list, if it is ours. A relative source starts from Pi's `folder`."""
+    path = os.path.normpath(os.path.join(folder, os.path.expanduser(str(_source(entry)))))
+    return path if path.endswith("/roger_wilco/pi") else None
+
+
+def _source(entry: Any) -> Any:
+    return entry.get("source") if isinstance(entry, dict) else entry
+
+
+def runs_roger(entry: Any, subcommand: str) -> bool:
+    return bool(re.search(rf"{_PROGRAM}{subcommand}\b", command_line(entry)))
+
+
+def command_line(entry: Any) -> str:
     if not isinstance(entry, dict):
         return ""
     arguments = entry.get("args")

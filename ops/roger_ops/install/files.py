@@ -1,4 +1,4 @@
-"""Reading and replacing a user's files, so that nothing about them changes but what was meant to."""
+"""Reads and replaces a user's files, so that nothing about them changes but what was meant to."""
 
 import codecs
 import os
@@ -11,41 +11,43 @@ from difflib import unified_diff
 from roger_contract.errors import RogerError
 from roger_hostd.machine import disk
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
 class Text:
+    """A file's text, with the byte-order mark that it is to be written back with."""
+
     text: str
-    mark: bytes = b""
+    bom: bytes = b""
 
     @classmethod
     def decode(cls, raw: bytes) -> "Text":
-        mark = next((mark for mark in _MARKS if raw.startswith(mark)), b"")
+        bom = next((bom for bom in _BOMS if raw.startswith(bom)), b"")
         try:
-            text = raw[len(mark) :].decode(_MARKS.get(mark, "utf-8"))
+            text = raw[len(bom) :].decode(_BOMS.get(bom, "utf-8"))
         except UnicodeDecodeError as error:
-            line = raw.count(b"\n", 0, error.start + len(mark)) + 1
+            line = raw.count(b"\n", 0, error.start + len(bom)) + 1
             raise ValueError(f"is not UTF-8: see line {line}") from None
         if "\0" in text:
             raise ValueError("is not UTF-8: it has null bytes")
-        return cls(text, mark)
+        return cls(text, bom)
 
     @property
     def encoding(self) -> str:
-        return _MARKS.get(self.mark, "utf-8")
+        return _BOMS.get(self.bom, "utf-8")
 
     @property
     def newline(self) -> str:
         return "\r\n" if 2 * self.text.count("\r\n") > self.text.count("\n") else "\n"
 
     def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.encoding)
+        return self.bom + text.encode(self.encoding)
 
 
 @dataclass(frozen=True)
 class Change:
-    """None stands for no file."""
+    """One file's content before and after. None stands for no file."""
 
     path: str
     before: bytes | None
@@ -56,7 +58,7 @@ class Change:
         return "create" if self.before is None else "remove" if self.after is None else "change"
 
     def diff(self) -> list[str]:
-        """With no context, since the lines around ours may hold the user's keys."""
+        """Make a unified diff with no context, since the lines around ours may hold the user's keys."""
         old, new = (Text.decode(raw).text.splitlines() if raw else [] for raw in (self.before, self.after))
         names = (os.devnull if raw is None else self.path for raw in (self.before, self.after))
         return list(unified_diff(old, new, next(names), next(names), n=0, lineterm=""))
@@ -75,13 +77,13 @@ def read(path: str) -> bytes | None:
 
 
 def missing_folders(path: str) -> list[str]:
-    """Those that writing this file would make, innermost first."""
+    """List the folders that writing this file would make, innermost first."""
     folder = os.path.dirname(path)
     return [] if os.path.lexists(folder) else [folder, *missing_folders(folder)]
 
 
 def check_writable(path: str) -> None:
-    """A rename would get past a read-only mode, but whoever set it meant it."""
+    """Refuse a read-only file or folder. A rename would get past its mode, but whoever set that meant it."""
     real = os.path.realpath(path)
     folder = os.path.dirname([real, *missing_folders(real)][-1])
     for place in (real, folder):
@@ -91,20 +93,20 @@ def check_writable(path: str) -> None:
 
 
 def apply(changes: list[Change]) -> None:
-    """All of them, or none."""
+    """Make all of the changes, or none."""
     done: list[Change] = []
     try:
         for change in changes:
-            _swap(change.path, change.before, change.after)
+            _compare_and_swap(change.path, change.before, change.after)
             done.append(change)
     except BaseException:
         for change in reversed(done):
             with suppress(RogerError):
-                _swap(change.path, change.after, change.before)
+                _compare_and_swap(change.path, change.after, change.before)
         raise
 
 
-def _swap(path: str, expected: bytes | None, content: bytes | None) -> None:
+def _compare_and_swap(path: str, expected: bytes | None, content: bytes | None) -> None:
     real = os.path.realpath(path)  # a dotfile manager's link stays a link
     folder, temporary = os.path.dirname(real), None
     try:
@@ -114,7 +116,7 @@ def _swap(path: str, expected: bytes | None, content: bytes | None) -> None:
             with open(descriptor, "wb") as file:
                 file.write(content)
                 file.flush()
-                _copy_rights(real, descriptor)
+                _copy_permissions(real, descriptor)
                 disk.sync(descriptor)
         if read(path) != expected:  # as late as can be: a running harness writes these files too
             raise RogerError("bad_config", f"Another program has just changed {path}. Run this again.")
@@ -131,7 +133,7 @@ def _swap(path: str, expected: bytes | None, content: bytes | None) -> None:
                 os.unlink(temporary)
 
 
-def _copy_rights(path: str, descriptor: int) -> None:
+def _copy_permissions(path: str, descriptor: int) -> None:
     with suppress(FileNotFoundError):
         status = os.stat(path)
         with suppress(PermissionError):

@@ -1,4 +1,4 @@
-"""Changing JSON, which may have comments and trailing commas, by splicing its text.
+"""Edits JSON, which may have comments and trailing commas, by splicing its text.
 
 Comments are blanked in a copy of the same length, so that `json` does the parsing and its positions hold.
 """
@@ -15,7 +15,7 @@ _TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*,|(,)(?=\s*[\]}}])")
 _GAP = re.compile(r"[\s:,]*")
 _DECODER = json.JSONDecoder()
 
-Route = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 
 @dataclass
@@ -58,25 +58,25 @@ class _Document:
         indented = re.search(r'^([ \t]+)"', self._plain, re.MULTILINE)
         self._unit = indented[1] if indented else "  "
 
-    def change(self, route: Route, old: Any, new: Any) -> None:
+    def change(self, path: KeyPath, old: Any, new: Any) -> None:
         if same(old, new):
             return
         if isinstance(old, dict) and isinstance(new, dict):
             # Additions come first, while there is still a neighbour to take the layout from.
             for key in new:
                 if key in old:
-                    self.change((*route, key), old[key], new[key])
+                    self.change((*path, key), old[key], new[key])
                 else:
-                    self._append(route, key, new[key])
+                    self._append(path, key, new[key])
             for key in old.keys() - new.keys():
-                self._remove(route, key)
+                self._remove(path, key)
         elif isinstance(old, list) and isinstance(new, list):
-            self._change_list(route, old, new)
+            self._change_list(path, old, new)
         else:
-            member = self._member(route)
-            self._replace(member.value, member.end, self._render(new, self._indent_at(member.start), spread=False))
+            member = self._member(path)
+            self._replace(member.value, member.end, self._render(new, self._indent_at(member.start), multiline=False))
 
-    def _change_list(self, route: Route, old: list[Any], new: list[Any]) -> None:
+    def _change_list(self, path: KeyPath, old: list[Any], new: list[Any]) -> None:
         before, after = ([json.dumps(item, sort_keys=True) for item in items] for items in (old, new))
         steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
         if any(end < len(old) and to - since > end - start for _, start, end, since, to in steps):
@@ -84,37 +84,37 @@ class _Document:
         for _, start, end, since, to in reversed(steps):
             paired = min(end - start, to - since)
             for item in new[since + paired : to]:
-                self._append(route, None, item)
+                self._append(path, None, item)
             for index in reversed(range(start + paired, end)):
-                self._remove(route, index)
+                self._remove(path, index)
             for offset in range(paired):
-                self.change((*route, start + offset), old[start + offset], new[since + offset])
+                self.change((*path, start + offset), old[start + offset], new[since + offset])
 
-    def _append(self, route: Route, key: str | None, value: Any) -> None:
-        opening, members, closing = self._container(route)
+    def _append(self, path: KeyPath, key: str | None, value: Any) -> None:
+        opening, members, closing = self._container(path)
         outer = self._indent_at(opening)
         if members:
-            spread = "\n" in self.text[opening : members[-1].start]
+            multiline = "\n" in self.text[opening : members[-1].start]
             indent = self._indent_at(members[-1].start)
         else:
-            spread = not route or "\n" in self._plain.strip()
+            multiline = not path or "\n" in self._plain.strip()
             indent = outer + self._unit
-        entry = ("" if key is None else json.dumps(key) + ": ") + self._render(value, indent, spread=spread)
+        entry = ("" if key is None else json.dumps(key) + ": ") + self._render(value, indent, multiline=multiline)
         last = members[-1].end if members else opening + 1
         has_comma = self._comma(last, closing) is not None
         tail = self.text[last:closing]
         at = last + len(tail.rstrip())  # after the last member's comment
         if "//" in tail:  # whose own trailing blanks stay with it
             at += len(re.split(r"[\r\n]", self.text[at:closing])[0])
-        lead = self._newline + indent if spread or "//" in tail else " " if members else ""
-        close = self._newline + outer if spread and not members and "\n" not in self.text[at:closing] else ""
+        lead = self._newline + indent if multiline or "//" in tail else " " if members else ""
+        close = self._newline + outer if multiline and not members and "\n" not in self.text[at:closing] else ""
         self._splice(at, at, lead + entry + ("," if has_comma else "") + close)
         if members and not has_comma:
             self._splice(last, last, ",")
 
-    def _remove(self, route: Route, key: str | int) -> None:
-        opening, members, closing = self._container(route)
-        index = members.index(member := self._member((*route, key)))
+    def _remove(self, path: KeyPath, key: str | int) -> None:
+        opening, members, closing = self._container(path)
+        index = members.index(member := self._member((*path, key)))
         previous = members[index - 1].end if index else opening + 1
         following = members[index + 1].start if index + 1 < len(members) else closing
         own_comma, earlier_comma = self._comma(member.end, following), self._comma(previous, member.start)
@@ -128,13 +128,13 @@ class _Document:
         self._replace(start, end, "")
         if own_comma is None and earlier_comma is not None:
             self._splice(earlier_comma, earlier_comma + 1, "")
-        opening, members, closing = self._container(route)
+        opening, members, closing = self._container(path)
         if not self.text[opening + 1 : closing].strip():
             self._splice(opening + 1, closing, "")
 
-    def _container(self, route: Route) -> tuple[int, list[_Member], int]:
-        """Where it opens, what it holds, and where it closes."""
-        opening = self._member(route).value if route else self._skip(0)
+    def _container(self, path: KeyPath) -> tuple[int, list[_Member], int]:
+        """Return where an object or list opens, its members, and where it closes."""
+        opening = self._member(path).value if path else self._skip(0)
         members: list[_Member] = []
         at = self._skip(opening + 1)
         while self._plain[at] not in "]}":
@@ -146,11 +146,11 @@ class _Document:
             at = self._skip(members[-1].end)
         return opening, members, at
 
-    def _member(self, route: Route) -> _Member:
-        member, *repeats = (member for member in self._container(route[:-1])[1] if member.key == route[-1])
+    def _member(self, path: KeyPath) -> _Member:
+        member, *repeats = (member for member in self._container(path[:-1])[1] if member.key == path[-1])
         if repeats:
             line = self.text.count("\n", 0, repeats[0].start) + 1
-            raise ValueError(f"sets {route[-1]} a second time, at line {line}")
+            raise ValueError(f"sets {path[-1]} a second time, at line {line}")
         return member
 
     def _skip(self, at: int) -> int:
@@ -165,12 +165,12 @@ class _Document:
         line = self.text[self.text.rfind("\n", 0, at) + 1 : at]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    def _render(self, value: Any, indent: str, *, spread: bool) -> str:
-        text = json.dumps(value, indent=self._unit if spread else None, ensure_ascii=False)
+    def _render(self, value: Any, indent: str, *, multiline: bool) -> str:
+        text = json.dumps(value, indent=self._unit if multiline else None, ensure_ascii=False)
         return text.replace("\n", self._newline + indent)
 
     def _replace(self, start: int, end: int, text: str) -> None:
-        """A comment outlives what it stood in."""
+        """Replace a span, and keep the comments that were in it."""
         comments = [found[1] for found in _COMMENT.finditer(self.text, start, end) if found[1]]
         if comments:
             line = self._newline + self._indent_at(end)
@@ -184,7 +184,7 @@ class _Document:
 
 
 def same(one: Any, other: Any) -> bool:
-    """Unlike ==, this tells true from 1, and holds for NaN."""
+    """Compare two values as JSON. Unlike ==, this tells true from 1, and holds for NaN."""
     return one is other or json.dumps(one, sort_keys=True, default=str) == json.dumps(
         other, sort_keys=True, default=str
     )

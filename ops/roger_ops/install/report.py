@@ -1,4 +1,4 @@
-"""Carrying out each harness's plan, and saying what came of it. One that fails does not stop the next."""
+"""Applies each harness's plan, and reports the outcome. One that fails does not stop the next."""
 
 from typing import Any
 
@@ -10,7 +10,8 @@ from roger_wilco.commands import terminal
 Json = dict[str, Any]
 
 
-def carry_out(harness: Harness, setup: Setup | None, *, dry_run: bool) -> Json:
+def execute(harness: Harness, setup: Setup | None, *, dry_run: bool) -> Json:
+    """Install `setup`, or uninstall if there is none, and return the outcome as --json shows it."""
     try:
         plan = Plan(harness, setup)
         if not dry_run:
@@ -21,12 +22,13 @@ def carry_out(harness: Harness, setup: Setup | None, *, dry_run: bool) -> Json:
         {"path": change.path, "action": change.action} | ({"diff": "\n".join(change.diff())} if dry_run else {})
         for change in plan.changes
     ]
-    notes = plan.notes + ([harness.next_step] if setup and changes and not dry_run else [])
+    notes = [f"{problem.found} {problem.fix}" for problem in plan.problems] + plan.notes
+    notes += [harness.next_step] if setup and changes and not dry_run else []
     return {"name": harness.name, "changed": bool(changes), "files": changes, "notes": notes}
 
 
 def show(result: Json, *, as_json: bool, done: str, unchanged: str) -> int:
-    """Returns the exit status."""
+    """Print the outcomes, and return the exit status."""
     errors = [outcome["error"] for outcome in result["harnesses"] if "error" in outcome]
     if as_json:
         terminal.say_json(result | ({"error": errors[0]} if errors else {}))

@@ -1,4 +1,4 @@
-"""Changing TOML with tomlkit, and keeping the comments that it would lose."""
+"""Edits TOML with tomlkit, and keeps the comments that it would lose."""
 
 import tomllib
 from contextlib import suppress
@@ -31,7 +31,7 @@ def rewrite(text: str, new: dict[str, Any], newline: str) -> str:
 
 
 def _appended(text: str, new: dict[str, Any]) -> str | None:
-    """A new table goes last. tomlkit would put it between some other table and the comment above that."""
+    """Add new tables at the end, if that is all there is to do. tomlkit would part a table from its comment."""
     gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
     longer = text + gap + tomlkit.dumps(_additions(parse(text), new))
     with suppress(ValueError):
@@ -75,7 +75,7 @@ def _change(table: Any, old: dict[str, Any], new: dict[str, Any]) -> None:
 
 
 def _with_comments(before: str, after: str) -> str:
-    """To tomlkit, a comment belongs to the table above it, and goes when that does."""
+    """Put back the comments that went with a removed table: to tomlkit, each belongs to the table above it."""
     old, new = (text.replace("\n", "\n\0").split("\0") for text in (before, after))
     lines = []
     for step, start, end, since, to in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():

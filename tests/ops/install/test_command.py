@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from roger_ops.install import harnesses, traces
+from roger_ops.install import harnesses, undo_log
 from roger_wilco.claude import settings as claude
 from roger_wilco.codex import settings as codex
 from tests.ops.install.user import ALL, CLAUDE, CLAUDE_STATE, CODEX, CODEX_HOOKS, PI
@@ -107,8 +107,16 @@ def test_the_user_s_hooks_keep_their_places_even_if_they_look_like_ours(user):
     user.run("install", "codex")
     ours = codex.hooks([user.program], None)["Stop"]
     assert user.values(CODEX_HOOKS)["hooks"]["Stop"] == [first, *ours, group("say done"), last]
-    user.run("uninstall", "codex")
-    assert user.values(CODEX_HOOKS) == {"hooks": {"Stop": [first, group("say done"), last]}}
+    assert "Trust it again" not in user.run("uninstall", "codex")
+    assert user.values(CODEX_HOOKS) == {"hooks": {"Stop": [first, group(), group("say done"), last]}}
+    user.run("install", "codex")
+    assert user.values(CODEX_HOOKS)["hooks"]["Stop"] == [first, *ours, group("say done"), last]
+
+
+def test_claude_code_needs_no_empty_group_in_our_place(user):
+    user.write(CLAUDE, {"hooks": {"Stop": [group("/gone/roger hook claude"), group("say done")]}})
+    user.run("uninstall", "claude")
+    assert user.values(CLAUDE) == {"hooks": {"Stop": [group("say done")]}}
 
 
 def test_what_the_user_added_to_our_entries_survives_a_reinstall(user):
@@ -192,10 +200,10 @@ def test_an_old_copy_of_the_skill_is_updated_and_an_edited_one_is_left(user, tmp
 
 
 @pytest.mark.parametrize("left", ["", '{"originals": 3}'])
-def test_uninstalling_works_without_its_notes(user, left):
+def test_uninstalling_works_without_its_undo_log(user, left):
     user.write(CLAUDE, {"model": "opus"})
     before = user.text(CLAUDE)
     user.run("install", "claude", "--approve")
-    user.write(f".claude/{traces.FILE}", left)
+    user.write(f".claude/{undo_log.FILE}", left)
     user.run("uninstall")
     assert (user.text(CLAUDE), user.values(CLAUDE_STATE)) == (before, {})

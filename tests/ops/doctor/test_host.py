@@ -95,16 +95,3 @@ def test_backlog_counts_only_mail_that_should_have_moved(fleet, alice, bob, fail
     alice.send("bob", "x")
     fleet.offset += HOUR
     assert "1 sends are queued" in failures()["backlog"]
-
-
-def test_a_harness_that_is_here_must_be_connected(host, own_home):
-    def claude():
-        return next(check for check in host.json("doctor")["checks"] if check["check"] == "claude")
-
-    assert claude()["outcome"] == "skipped"
-    (own_home / ".claude").mkdir()
-    assert (claude()["outcome"], claude()["fix"]) == ("failed", "roger install claude")
-    host.roger("install", "claude")
-    assert claude()["outcome"] == "ok"
-    (own_home / ".claude/settings.json").write_text("{")
-    assert "settings.json" in claude()["found"]

@@ -1,4 +1,4 @@
-"""The harnesses that a command line names."""
+"""Finds the harnesses that a command line names."""
 
 from difflib import get_close_matches
 
@@ -8,8 +8,8 @@ from roger_ops.install.harnesses import HARNESSES, Harness
 _SPELLINGS = {"claude-code": "claude", "claude code": "claude", "claudecode": "claude", "codex-cli": "codex"}
 
 
-def sort(words: list[str]) -> tuple[list[Harness], list[str]]:
-    """Those that we can set up, and the other names. A slip of the finger is not another name."""
+def parse(words: list[str]) -> tuple[list[Harness], list[str]]:
+    """Split words into the harnesses that we can set up and other names. A near miss is refused as a typo."""
     names = list(dict.fromkeys(_SPELLINGS.get(word.lower(), word.lower()) for word in words))
     others = [name for name in names if name not in HARNESSES]
     for name in others:

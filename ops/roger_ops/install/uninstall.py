@@ -1,6 +1,6 @@
-"""`roger uninstall`."""
+"""`roger uninstall`: takes our entries out of each harness's settings."""
 
-from roger_ops.install import names, report
+from roger_ops.install import harness_names, report
 from roger_ops.install.harnesses import HARNESSES
 from roger_wilco.commands.arguments import Parser
 
@@ -15,9 +15,9 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_intermixed_args(argv)
-    harnesses, others = names.sort(args.names)
+    harnesses, others = harness_names.parse(args.names)
     outcomes = [
-        report.carry_out(harness, None, dry_run=args.dry_run)
+        report.execute(harness, None, dry_run=args.dry_run)
         for harness in (harnesses if args.names else HARNESSES.values())
     ]
     notes = [f"Nothing was installed for {name}. If you added the server `roger` there, remove it." for name in others]
