@@ -40,6 +40,7 @@ PROGRAMS = {
     "fish": _conda("fish", "fish"),
     "zsh": _conda("zsh", "zsh"),
     "curl": _conda("curl", "curl"),
+    "lsof": _conda("lsof", "lsof"),
     "git": _conda("git", "git"),
     "redis": _conda("redis-server", "redis-server", "8.8.0.*"),
     "hcom": Program("hcom-0.7.31", "bin/hcom", pypi="hcom==0.7.31"),

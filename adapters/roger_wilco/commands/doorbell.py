@@ -59,7 +59,8 @@ def _own_pane() -> Json:
         message = f"A doorbell needs tmux or cmux, and neither {' nor '.join(environment.PANES.values())} is set."
         raise RogerError("validation_failed", f"{message} Start the agent inside one, and have it run this.")
     program = which(pane["terminal"])
-    return pane | {"program": program and os.path.abspath(program)}
+    workspace = os.environ.get("CMUX_WORKSPACE_ID") if pane["terminal"] == "cmux" else None
+    return pane | {"program": program and os.path.abspath(program)} | ({"workspace": workspace} if workspace else {})
 
 
 def _agent_pid(variable: str) -> int:
@@ -92,7 +93,8 @@ def _ancestors_in_pane(command: Process, variable: str) -> list[Process]:
     is_at_top = os.getsid(0) == command.pid and bool(command.terminal())
     for process in command.parents():
         try:
-            if is_at_top and process.environ().get(variable) != os.environ[variable]:
+            # An empty environment says nothing: macOS hides that of its own programs.
+            if is_at_top and (inherited := process.environ()) and inherited.get(variable) != os.environ[variable]:
                 break
             found.append((process, tty := process.terminal()))
             is_at_top = bool(tty) and os.getsid(process.pid) == process.pid

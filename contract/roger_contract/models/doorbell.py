@@ -19,6 +19,8 @@ class Pane:
     """What tells this run of the terminal from the next, which may use the same socket and IDs."""
     program: Path | None = None
     """The terminal's own command, which the daemon's PATH may lack."""
+    workspace: Name | None = None
+    """The cmux workspace that holds the surface."""
 
 
 @request

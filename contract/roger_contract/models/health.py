@@ -13,6 +13,8 @@ class Backlog:
     """The age of the oldest that is not quiet."""
     should_wake: bool
     """Its harness runs, and says that it is idle."""
+    doorbell_obstacle: str | None = None
+    """What keeps its doorbell from ringing."""
 
 
 @response

@@ -18,6 +18,7 @@ async def health(host: Host) -> Health:
     for name, count, waking_since in inboxes:
         session = host.roster.sessions.get(name)
         profile = session.profile if session else None
+        has_doorbell = profile and profile.doorbell and not profile.exited
         backlogs.append(
             Backlog(
                 session=name,
@@ -25,6 +26,7 @@ async def health(host: Host) -> Health:
                 pending=count,
                 oldest=None if waking_since is None else max(now - waking_since, 0),
                 should_wake=bool(profile and profile.activity == "idle" and not profile.exited),
+                doorbell_obstacle=host.ringer.obstacle(session) if session and has_doorbell else None,
             )
         )
     return Health(

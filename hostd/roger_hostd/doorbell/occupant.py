@@ -15,10 +15,13 @@ from roger_hostd.sessions.bell import Program
 # An agent lends its terminal to these without leaving the foreground, and they take letters for commands.
 _BORROWERS = {"emacs", "hx", "kak", "less", "micro", "more", "nano", "nvim", "pico", "vi", "view", "vim"}
 
+_HAS_PROC = sys.platform == "linux"
+_PS, _LSOF = "/bin/ps", "/usr/sbin/lsof"  # where macOS has them
+
 
 async def describe(pid: int) -> Program:
     process = Process.find(pid)
-    with suppress(psutil.Error, OSError, ValueError):
+    try:
         if process:
             running = psutil.Process(pid)
             if shells.is_bare(running.cmdline()):
@@ -26,6 +29,9 @@ async def describe(pid: int) -> Program:
             if not (tty := (await _terminal_of(pid))[0]):
                 raise Obstacle("its program has no terminal", lasting=True)
             return Program(process, running.name(), running.exe(), tty)
+    except (psutil.Error, OSError, ValueError, terminal.Failed):
+        if process and process.exists():  # macOS shows nothing of another user's process, or of one in mid-exec
+            raise Obstacle("its program cannot be looked at") from None
     raise Obstacle("its program has exited", lasting=True)
 
 
@@ -46,15 +52,23 @@ async def check(program: Program) -> None:
         raise Obstacle("its program cannot be looked at") from None
     for child in children:
         with suppress(psutil.Error, OSError):  # it has exited meanwhile
-            if os.getpgid(child.pid) == group and _borrows(child, program.tty):
+            if os.getpgid(child.pid) == group and await _borrows(child, program.tty):
                 raise Obstacle("its program has opened an editor, a pager or a shell")
 
 
-def _borrows(child: psutil.Process, tty: int) -> bool:
+async def _borrows(child: psutil.Process, tty: int) -> bool:
     if child.name().partition(".")[0] in _BORROWERS:
         return True
     # An agent may keep a shell for its tools, which reads from a pipe.
-    return shells.is_bare(child.cmdline()) and terminal.device(f"/proc/{child.pid}/fd/0") == tty
+    return shells.is_bare(child.cmdline()) and await _input_of(child.pid) == tty
+
+
+async def _input_of(pid: int) -> int:
+    """Return the device number of a process's standard input, or 0."""
+    if _HAS_PROC:
+        return terminal.device(f"/proc/{pid}/fd/0")
+    fields = await terminal.run([_LSOF, "-a", "-p", str(pid), "-d", "0", "-F", "n"])
+    return next((terminal.device(field[1:]) for field in fields.splitlines() if field.startswith("n/dev/")), 0)
 
 
 async def _terminal_of(pid: int) -> tuple[int, int]:
@@ -62,9 +76,9 @@ async def _terminal_of(pid: int) -> tuple[int, int]:
 
     psutil has no word on the second, and knows only the terminals that were open when it was first asked.
     """
-    if sys.platform == "linux":
+    if _HAS_PROC:
         with open(f"/proc/{pid}/stat", "rb") as file:
             fields = file.read().rpartition(b")")[2].split()
         return int(fields[4]), int(fields[5])
-    name, group = (await terminal.run(["/bin/ps", "-o", "tty=", "-o", "tpgid=", "-p", str(pid)])).split()
+    name, group = (await terminal.run([_PS, "-o", "tty=", "-o", "tpgid=", "-p", str(pid)])).split()
     return terminal.device(f"/dev/{name}"), int(group)

@@ -60,6 +60,8 @@ async def _bell(request: Doorbell) -> Bell:
         raise invalid("A doorbell needs the pane, and the pid of the agent that runs in it.", "pid" if pane else "pane")
     if not re.fullmatch(_IDS[pane.terminal], pane.id):
         raise invalid(f"{pane.id[:40]!a} is not the ID of a pane in {pane.terminal}.", "pane.id")
+    if pane.workspace and not re.fullmatch(_IDS["cmux"], pane.workspace):
+        raise invalid(f"{pane.workspace[:40]!a} is not the ID of a workspace in cmux.", "pane.workspace")
     if pane.program and not (os.path.isabs(pane.program) and os.path.basename(pane.program) == pane.terminal):
         raise invalid(f"The program must be an absolute path that ends in /{pane.terminal}.", "pane.program")
     try:
@@ -67,7 +69,7 @@ async def _bell(request: Doorbell) -> Bell:
         await ringing.TERMINALS[pane.terminal](bell).confirm()
     except Obstacle as obstacle:
         code = "validation_failed" if obstacle.lasting else "unavailable"
-        advice = "Have the agent itself run `roger doorbell`, in its pane."
+        advice = "Have the agent itself run `roger doorbell`, in its pane." if obstacle.lasting else "Mend that first."
         raise RogerError(code, f"No doorbell can ring in {pane.id}: {obstacle.reason}. {advice}") from None
     return bell
 

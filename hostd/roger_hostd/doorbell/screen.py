@@ -11,7 +11,7 @@ from typing import NamedTuple
 _SIDES = "│┃║▌▏▕"
 _RULE = re.compile(r"[╭╰┌└╔╚]?[─━═▀▄]{2}.*[─━═▀▄]{8}.*")
 # Not $, # or %, which are a shell's, and not a colon, which ends a question.
-_PROMPT = r"(?:[\w-]{0,24}>|>>>|[\u276f\u203a»➜→▶])"
+_PROMPT = r"(?:[\w-]{0,24}>|>>>|[\u276f\u203a\u27e9»➜→▶])"
 _QUESTION = re.compile(r"[\[(]y(es)?\)?(es)?/\(?no?\b|press (enter|return|any key)|enter to (confirm|select)", re.I)
 _ESCAPE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x0e\x0f]")
 _WRAPPED_ROWS = 12

@@ -25,4 +25,4 @@ class Bell:
     last_outcome: RingOutcome | None = None
 
     def is_in(self, pane: Pane) -> bool:
-        return replace(pane, program=self.pane.program) == self.pane
+        return replace(pane, program=self.pane.program, workspace=self.pane.workspace) == self.pane

@@ -1,4 +1,4 @@
-"""This host's files and its daemon."""
+"""Checks this host's files and its daemon."""
 
 import json
 import os
@@ -10,10 +10,10 @@ from roger_contract import config, durations, limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.health import Health
 from roger_contract.settings import HostSettings
-from roger_ops.doctor.finding import Finding, failed, ok, skipped
+from roger_ops.doctor.finding import Finding, failed, ok, skipped, warning
 from roger_wilco import channel
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 _STUCK_SECONDS = 5 * limits.MINUTE
 _LEAST_FREE_BYTES = 16 * limits.MIB
 
@@ -36,11 +36,11 @@ def permissions(config_path: str, settings: HostSettings) -> Finding:
 
 
 def daemon(settings: HostSettings) -> tuple[Finding, Health | None]:
-    """It asks with no hello, so that a check puts nobody on the board."""
+    """Ask the daemon for its health. With no hello, so that a check puts nobody on the board."""
     try:
-        with channel.connect(os.path.join(settings.state_dir, config.SOCKET_NAME), _PATIENCE_SECONDS) as line:
-            line.sendall(channel.frame(1, "health", {}))
-            health = wire.load(Health, channel.result_of(json.loads(line.makefile("rb").readline())))
+        with channel.connect(os.path.join(settings.state_dir, config.SOCKET_NAME), _TIMEOUT_SECONDS) as connection:
+            connection.sendall(channel.frame(1, "health", {}))
+            health = wire.load(Health, channel.result_of(json.loads(connection.makefile("rb").readline())))
     except RogerError as error:
         return failed("daemon", error.message, "Start it. `roger service install` keeps it running."), None
     except (OSError, ValueError):
@@ -61,7 +61,7 @@ def stream(health: Health | None) -> Finding:
 
 
 def backlog(health: Health | None) -> Finding:
-    """Mail for a session that is busy or gone is merely waiting."""
+    """Look for mail that is stuck. Mail for a session that is busy or gone is merely waiting."""
     if health is None:
         return skipped("backlog", "No daemon answers.")
     if (health.oldest_queued or 0) > _STUCK_SECONDS:
@@ -70,5 +70,9 @@ def backlog(health: Health | None) -> Finding:
     if stuck := [b for b in health.backlogs if b.should_wake and (b.oldest or 0) > _STUCK_SECONDS]:
         found = ", ".join(f"{b.alias or b.session} for {durations.rough(b.oldest or 0)}" for b in stuck)
         return failed("backlog", f"Mail has not woken the idle {found}.", "Give it a prompt, or restart its harness.")
+    if blocked := [b for b in health.backlogs if b.doorbell_obstacle]:
+        found = " ".join(f"The doorbell of {b.alias or b.session} cannot ring: {b.doorbell_obstacle}." for b in blocked)
+        is_stuck = any((b.oldest or 0) > _STUCK_SECONDS for b in blocked)
+        return (failed if is_stuck else warning)("backlog", found, "Mend that. It then rings by itself.")
     pending = sum(backlog.pending for backlog in health.backlogs)
     return ok("backlog", f"{health.queued} queued to go out, and {pending} waiting for their sessions.")

@@ -25,6 +25,10 @@ while True:
         os.execv("/bin/sh", ["sh", "-i"])
     if line == "edit":
         subprocess.run(["./vi", "-"])
+    elif line == "lend to a shell":  # with no job control, it stays in our process group
+        subprocess.run(["sh", "+m", "-i"], env=os.environ | {"PS1": "> "})
+    elif line == "keep a shell":
+        kept = subprocess.Popen(["sh"], stdin=subprocess.PIPE)
     elif line.startswith("!"):  # as agents run their tools: in a shell, away from the terminal
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         done = subprocess.run(f"{line[1:]}; true", shell=True, start_new_session=True, text=True, **streams)

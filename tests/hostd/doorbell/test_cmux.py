@@ -11,21 +11,22 @@ from tests.hostd.doorbell.desk import Desk, await_outcome, line_for
 from tests.rig import programs
 
 SURFACE = "6F9619FF-8B86-D011-B42D-00C04FC964FF"
+WORKSPACE = "A1B2C3D4-E5F6-7890-ABCD-EF1234567890"
 RULE = "─" * 40
 
 
 class Surface:
     def __init__(self, folder):
-        self.folder, self.screen = folder, folder / SURFACE
-        folder.mkdir()
+        self.folder, self.screen = folder, folder / WORKSPACE / SURFACE
+        self.screen.parent.mkdir(parents=True)
         command = shlex.join([sys.executable, str(Path(__file__).with_name("stand_in_cmux.py"))])
         (folder / "cmux").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (folder / "cmux").chmod(0o755)
         (folder / "typed").touch()
         self.show("")
 
-    def show(self, draft):
-        self.screen.write_text(f"earlier output\n{RULE}\n> {draft}_\n{RULE}\n  ? for help\n\n")
+    def show(self, draft, prompt=">"):
+        self.screen.write_text(f"earlier output\n{RULE}\n{prompt} {draft}_\n{RULE}\n  ? for help\n\n")
 
     def typed(self):
         return [json.loads(line) for line in (self.folder / "typed").read_text().splitlines()]
@@ -37,10 +38,11 @@ def surface(tmp_path):
 
 
 @pytest.fixture
-def desk(fleet, tmux, surface, tmp_path):
-    variables = {"TMUX": "", "CMUX_SURFACE_ID": SURFACE, "CMUX_SOCKET_PATH": surface.folder}
+def shell(fleet, tmux, surface, tmp_path, monkeypatch):
+    monkeypatch.setenv("CMUX_WORKSPACE_ID", "that-of-the-daemon")
+    variables = {"CMUX_SURFACE_ID": SURFACE, "CMUX_WORKSPACE_ID": WORKSPACE, "CMUX_SOCKET_PATH": surface.folder}
     path = f"{surface.folder}:{programs.search_path()}"
-    return Desk(fleet.host("b"), tmux, tmp_path / "desk", PATH=path, **variables).start().register()
+    return Desk(fleet.host("b"), tmux, tmp_path / "desk", PATH=path, TMUX="", **variables)
 
 
 def test_it_waits_for_a_draft_and_then_sends_the_line_and_enter(alice, desk, surface):
@@ -56,9 +58,41 @@ def test_it_waits_for_a_draft_and_then_sends_the_line_and_enter(alice, desk, sur
 def test_a_surface_that_is_gone_or_whose_agent_is_gets_nothing(alice, desk, surface):
     surface.screen.unlink()
     await_outcome(alice, alice.send(desk.address, "hello"), "no_live_surface")
-    desk.await_obstacle("cmux cannot reach")
+    desk.await_obstacle("cmux cannot reach the pane (Error: invalid_params")
     desk.tell("quit")
     desk.await_obstacle("has exited")
     surface.show("")
     desk.await_rest()
     assert surface.typed() == []
+
+
+def test_a_surface_that_was_moved_to_another_workspace_still_rings(alice, desk, surface):
+    (surface.folder / "finds-anywhere").touch()
+    surface.screen.parent.rename(surface.folder / "another")
+    await_outcome(alice, alice.send(desk.address, "hello"), "submitted")
+
+
+def test_muse_s_prompt_is_an_empty_input(alice, desk, surface):
+    surface.show("", prompt="\N{MATHEMATICAL RIGHT ANGLE BRACKET}")
+    await_outcome(alice, alice.send(desk.address, "hello"), "submitted")
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "Error: ERROR: Access denied - only processes started inside cmux can connect",
+        "Error: Failed to write to socket (Broken pipe, errno 32)",
+    ],
+)
+def test_the_default_access_mode_is_named_at_registration(shell, surface, refusal):
+    (surface.folder / "refusal").write_text(refusal)
+    assert "Choose Automation mode" in shell.start().roger("doorbell")["error"]["message"]
+
+
+def test_a_later_refusal_is_named_by_doctor_and_the_ring_follows_its_end(alice, desk, surface):
+    (refusal := surface.folder / "refusal").write_text("Error: ERROR: Access denied")
+    await_outcome(alice, sent := alice.send(desk.address, "hello"), "no_live_surface")
+    [backlog] = (check for check in desk.host.json("doctor", PATH="")["checks"] if check["check"] == "backlog")
+    assert backlog["outcome"] == "warning" and "Choose Automation mode" in backlog["found"]
+    refusal.unlink()
+    await_outcome(alice, sent, "submitted")

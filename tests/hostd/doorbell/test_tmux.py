@@ -10,9 +10,10 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from roger_hostd.doorbell import ringing, terminal
+from roger_hostd.doorbell import occupant, ringing, terminal
 from roger_hostd.doorbell.tmux import Tmux
 from tests.hostd.doorbell.desk import Desk, await_outcome, line_for
+from tests.rig import programs
 from tests.rig.waiting import until
 
 
@@ -135,6 +136,35 @@ def test_an_editor_that_the_program_opened_is_not_rung(alice, desk):
     sent = blocked(alice, desk, "an editor")
     desk.pane.press("C-d")
     rings(alice, desk, sent, "edit")
+
+
+@pytest.mark.parametrize("has_proc", [True, False], ids=["linux", "macos"])
+def test_a_child_shell_blocks_the_ring_only_if_it_reads_the_terminal(alice, shell, monkeypatch, has_proc):
+    if not has_proc:
+        device = terminal.device
+        monkeypatch.setattr(terminal, "device", lambda path: 0 if path.startswith("/proc") else device(path))
+        monkeypatch.setattr(occupant, "_HAS_PROC", False)
+        monkeypatch.setattr(occupant, "_LSOF", str(programs.path("lsof")))
+    desk = shell.start().register()
+    desk.tell("lend to a shell")
+    await_child(desk, "sh")
+    sent = blocked(alice, desk, "or a shell")
+    desk.enter("exit")
+    rings(alice, desk, sent, "lend to a shell")
+    desk.client.read(sent.id)
+    desk.tell("keep a shell")
+    await_child(desk, "sh")
+    rings(alice, desk, alice.send(desk.address, "again"), "lend to a shell", line_for(sent), "keep a shell")
+
+
+def test_a_program_that_may_not_be_looked_at_has_not_exited(alice, desk, monkeypatch):
+    def deny(process):
+        raise psutil.AccessDenied(process.pid)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(psutil.Process, "cmdline", deny)
+        sent = blocked(alice, desk, "cannot be looked at")
+    rings(alice, desk, sent)
 
 
 def test_a_pane_id_that_has_come_to_mean_another_pane_is_not_rung(alice, desk, tmp_path):
