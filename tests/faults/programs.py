@@ -45,7 +45,7 @@ class Program:
         if self._process:
             self._stage.history.record("exit", program=self.name, status=self._process.returncode)
         user = {}
-        if self._account and self._account.borrowed:
+        if self._account and self._account.is_other_user:
             user = {"user": self._account.uid, "group": self._account.gid, "extra_groups": []}
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(

@@ -95,7 +95,8 @@ class Serve(Receive):
         output = select.poll()
         output.register(sys.stdout, select.POLLERR | select.POLLHUP)
         left_behind = os.getppid() != self._parent and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
-        return left_behind or bool(output.poll(0))
+        # macOS cannot poll a terminal or /dev/null, and answers POLLNVAL.
+        return left_behind or any(events & (select.POLLERR | select.POLLHUP) for _, events in output.poll(0))
 
 
 class Read(Command):

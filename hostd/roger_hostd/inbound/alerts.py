@@ -54,5 +54,5 @@ class Alerts:
                 return await process.wait()
         finally:
             if process.returncode is None:
-                with suppress(ProcessLookupError):
+                with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a zombie
                     os.killpg(process.pid, signal.SIGKILL)

@@ -3,13 +3,15 @@
 import asyncio
 import os
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import closing, suppress
 
 from watchfiles import awatch
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_hostd.inbound.evidence import Evidence
+from roger_hostd.machine.appends import AppendWatch
 from roger_hostd.sessions.session import Session
 from roger_hostd.timing import Backoff, Clock
 from roger_hostd.transcripts import formats
@@ -53,10 +55,32 @@ class Watcher:
         files, folders = await asyncio.to_thread(_locate, self._expected())
         if not folders:
             return
-        unborn = {s: path for s, path in files.items() if not (path and os.path.dirname(path) in folders)}
-        started = False
-        # A timeout comes once a second. It is the first proof that the watch is in place, and the
-        # moment to look for files that did not exist.
+        missing = {s: path for s, path in files.items() if not (path and os.path.dirname(path) in folders)}
+
+        def written(path: str) -> None:
+            for session in (session for session in files if files[session] == path):
+                self._schedule_check(session)
+
+        paths, started = set(filter(None, files.values())), False
+        with closing(AppendWatch(written)) as appends:
+            for path in paths:
+                appends.follow(path)
+            async for touched in self._changes(folders):
+                for path in paths:
+                    appends.follow(path)  # it may have been made or replaced
+                for session, file in files.items():
+                    if file in touched or not started:
+                        self._schedule_check(session)
+                started = True
+                if self._expected() != list(files) or await self._has_appeared(missing, folders):
+                    self._changed.set()
+
+    async def _changes(self, folders: set[str]) -> AsyncIterator[set[str]]:
+        """Yield the paths that change in these folders, until what is to be watched changes.
+
+        It also yields once a second. That is the first proof that the watch is in place, and the moment to look for
+        files that did not exist.
+        """
         async for changes in awatch(
             *folders,
             watch_filter=None,
@@ -68,16 +92,10 @@ class Watcher:
             yield_on_timeout=True,
             ignore_permission_denied=True,
         ):
-            touched = {path for _, path in changes}
-            for session, path in files.items():
-                if path in touched or not started:
-                    self._prompt(session)
-            started = True
-            if self._expected() != list(files) or await self._is_born(unborn, folders):
-                self._changed.set()
+            yield {path for _, path in changes}
 
-    def _prompt(self, session: Session) -> None:
-        """Each has a task of its own, so that one huge transcript holds up no other."""
+    def _schedule_check(self, session: Session) -> None:
+        """Check a transcript in a task of its own, so that one huge transcript holds up no other."""
         if session not in self._checking:
             self._checks.create_task(self._check(session))
         self._checking[session] = True
@@ -89,14 +107,14 @@ class Watcher:
                 await self._evidence.check(session)
         del self._checking[session]
 
-    async def _is_born(self, unborn: dict[Session, str | None], folders: set[str]) -> bool:
-        """Looking can mean searching a harness's whole folder, so the longer ago the mail, the more rarely."""
+    async def _has_appeared(self, missing: dict[Session, str | None], folders: set[str]) -> bool:
+        """Look for files that did not exist: more rarely as the mail gets older, since it can take a wide search."""
         now = time.monotonic()
-        if not unborn or now - self._looked_at < (now - self._expected_at) / 4:
+        if not missing or now - self._looked_at < (now - self._expected_at) / 4:
             return False
         self._looked_at = now
-        now_files, now_folders = await asyncio.to_thread(_locate, list(unborn))
-        return now_files != unborn or bool(now_folders - folders)
+        now_files, now_folders = await asyncio.to_thread(_locate, list(missing))
+        return now_files != missing or bool(now_folders - folders)
 
     def _expected(self) -> list[Session]:
         self._until = {session: until for session, until in self._until.items() if until > self._clock()}

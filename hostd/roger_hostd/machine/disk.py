@@ -8,16 +8,34 @@ from contextlib import contextmanager
 
 from roger_contract.errors import RogerError
 
+_UNSUPPORTED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL)
+
 
 def sync(descriptor: int) -> None:
-    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):  # on macOS, fsync stops at the drive's cache
-        fcntl.fcntl(descriptor, full_sync)
-    else:
+    if not full_sync(descriptor):
         os.fsync(descriptor)
 
 
+def needs_full_sync() -> bool:
+    """Whether this system's fsync stops at the drive's cache, as that of macOS does."""
+    return hasattr(fcntl, "F_FULLFSYNC")
+
+
+def full_sync(descriptor: int) -> bool:
+    """Sync through the drive's cache. Returns False if the system has no such call, or the file system refuses it."""
+    if (command := getattr(fcntl, "F_FULLFSYNC", None)) is None:
+        return False
+    try:
+        fcntl.fcntl(descriptor, command)
+    except OSError as error:
+        if error.errno in _UNSUPPORTED:  # as on a network share. Any other error is a failed write
+            return False
+        raise
+    return True
+
+
 def sync_path(path: str) -> None:
-    """A file or a folder. A new file can vanish in a power cut until its folder is synced too."""
+    """Sync a file or a folder. A new file can vanish in a power cut until its folder is synced too."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         sync(descriptor)

@@ -2,17 +2,21 @@
 
 import asyncio
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import psutil
+
+from roger_hostd.machine import kqueue
+
+_DYING_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Process:
     pid: int
     started: float
+    """In seconds, as the kernel recorded it: since boot on Linux, and since 1970 on macOS."""
 
     @classmethod
     def find(cls, pid: int) -> "Process | None":
@@ -20,8 +24,8 @@ class Process:
             process = psutil.Process(pid)
             if process.status() == psutil.STATUS_ZOMBIE:
                 return None
-            # Linux counts from its boot time, which shifts whenever the clock is set.
-            return cls(pid, process.create_time() - (psutil.boot_time() if sys.platform == "linux" else 0))
+            # The public create_time() moves when the clock is corrected, which would make every process look new.
+            return cls(pid, process._proc.create_time(monotonic=True))  # type: ignore[attr-defined]
         except psutil.Error:
             return None
 
@@ -37,26 +41,35 @@ class Exits:
 
     def __init__(self, exited: Callable[[], None]) -> None:
         self._exited = exited
-        self._descriptors: dict[int, int] = {}
+        self._pidfds: dict[int, int] = {}
+        self._queue: kqueue.Kqueue | None = None
 
     def watch(self, pid: int) -> None:
-        if pid in self._descriptors or not hasattr(os, "pidfd_open"):
-            return
         try:
-            self._descriptors[pid] = os.pidfd_open(pid)
+            if kqueue.is_available():
+                self._queue = self._queue or kqueue.Kqueue(lambda _: self._exited())
+                self._queue.watch_exit(pid)
+            elif hasattr(os, "pidfd_open") and pid not in self._pidfds:
+                self._pidfds[pid] = os.pidfd_open(pid)
+                asyncio.get_running_loop().add_reader(self._pidfds[pid], self._fire, pid)
+        except ProcessLookupError:
+            # Not at once: macOS goes on listing a process for a moment after it has reported its exit.
+            asyncio.get_running_loop().call_later(_DYING_SECONDS, self._exited)
         except OSError:
-            return
-        asyncio.get_running_loop().add_reader(self._descriptors[pid], self._fire, pid)
+            pass
 
     def close(self) -> None:
-        for pid in list(self._descriptors):
+        for pid in list(self._pidfds):
             self._forget(pid)
+        if self._queue:
+            self._queue.close()
+            self._queue = None
 
     def _fire(self, pid: int) -> None:
         self._forget(pid)
         self._exited()
 
     def _forget(self, pid: int) -> None:
-        descriptor = self._descriptors.pop(pid)
+        descriptor = self._pidfds.pop(pid)
         asyncio.get_running_loop().remove_reader(descriptor)
         os.close(descriptor)

@@ -5,7 +5,9 @@ This reads git's files, because it runs for every command, and git may be missin
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from roger_contract import addresses, globs, limits
 from roger_contract.wire import invalid
@@ -59,8 +61,15 @@ class Workdir:
         """A path as claims spell it, or None if it is outside the repository."""
         if not os.path.isabs(path):
             return path
-        real = os.path.realpath(path)
-        return os.path.relpath(real, self.root) if os.path.commonpath([real, self.root]) == self.root else None
+        real = PurePath(os.path.realpath(path))
+        if real.is_relative_to(self.root):
+            return str(real.relative_to(self.root))
+        # On macOS, realpath leaves one folder several spellings: by letter case, Unicode form or firmlink.
+        for folder in (real, *real.parents):
+            with suppress(OSError):
+                if os.path.samefile(folder, self.root):
+                    return str(real.relative_to(folder))
+        return None
 
     def claim_key(self, key: str) -> str:
         """Adds what only this host can know: where the root is, and whether a name such as v1.2 is a folder."""

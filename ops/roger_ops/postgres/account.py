@@ -1,4 +1,4 @@
-"""The user that Postgres's programs run as, and the environment that they get."""
+"""Runs Postgres's programs as a user that they accept, in a clean environment."""
 
 import grp
 import os
@@ -21,7 +21,7 @@ class Account:
     gid: int
 
     @property
-    def borrowed(self) -> bool:
+    def is_other_user(self) -> bool:
         """Whether we are root, and act as somebody else."""
         return self.uid != os.geteuid()
 
@@ -48,9 +48,9 @@ class Account:
             pass_fds=keep,
             start_new_session=True,  # Ctrl-C is for the owner, which needs Postgres while it shuts down.
             umask=0o077,
-            user=self.uid if self.borrowed else None,
-            group=self.gid if self.borrowed else None,
-            extra_groups=[] if self.borrowed else None,
+            user=self.uid if self.is_other_user else None,
+            group=self.gid if self.is_other_user else None,
+            extra_groups=[] if self.is_other_user else None,
         )
 
     def run(self, command: Sequence[str | Path], *, keep: Sequence[int] = ()) -> tuple[bool, str]:
@@ -68,7 +68,7 @@ class Account:
 
 
 def for_folder(status: os.stat_result) -> Account:
-    """Whom to run Postgres as, for a cluster folder with this owner."""
+    """Choose whom to run Postgres as, for a cluster folder with this owner."""
     if os.geteuid() != 0:
         return Account(os.geteuid(), os.getegid())
     if status.st_uid != 0:  # `sudo roger host add` must leave a user's cluster that user's.

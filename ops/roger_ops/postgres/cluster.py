@@ -1,4 +1,4 @@
-"""The private cluster under a state folder: owning it, or borrowing it for a moment.
+"""Runs the private cluster under a state folder, or attaches to one that is running.
 
 Two locks decide who does what. A coordinator holds the first for life, so a second one is refused.
 Whoever runs Postgres, coordinator or command, holds the second, and others wait for that one.
@@ -13,13 +13,13 @@ from functools import partial
 from pathlib import Path
 
 from roger_contract.errors import RogerError
-from roger_ops.postgres import data, failures, leftovers, programs, url
+from roger_ops.postgres import data, failures, orphans, programs, url
 from roger_ops.postgres.folder import COORDINATOR_LOCK, SERVER_LOCK, Folder, opened
-from roger_ops.postgres.lock import INTERVAL, Lock
+from roger_ops.postgres.lock import POLL_SECONDS, Lock
 from roger_ops.postgres.supervisor import Supervisor
 
-PATIENCE = 120  # Seconds to wait for another process's turn, which may include a fetch.
-_MOMENT = 1  # Seconds. A coordinator that was just killed takes a moment to let go.
+LOCK_TIMEOUT_SECONDS = 120  # For another process's turn, which may include a fetch.
+_RELEASE_SECONDS = 1  # A coordinator that was just killed takes a moment to let go.
 _REMEDY = "Run as the user that owns it, or choose another state folder."
 
 
@@ -34,8 +34,8 @@ class Cluster:
         return self._pid()
 
 
-def _to_stderr(news: str) -> None:
-    print(news, file=sys.stderr, flush=True)
+def _to_stderr(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def running(state_dir: str, *, say: Callable[[str], None] = _to_stderr) -> Itera
 @contextmanager
 def attached(state_dir: str, *, say: Callable[[str], None] = _to_stderr) -> Iterator[Cluster]:
     """Use the cluster if a coordinator runs it, and otherwise run it for the duration."""
-    with _entered(state_dir, _borrow, say) as cluster:
+    with _entered(state_dir, _attach, say) as cluster:
         yield cluster
 
 
@@ -71,7 +71,7 @@ def _entered(
 ) -> Iterator[Cluster]:
     path = Path(os.path.abspath(state_dir), "postgres")
     with ExitStack() as stack:
-        with failures.explained(path, _REMEDY):  # Not around the yield: the caller's errors are its own.
+        with failures.translated(path, _REMEDY):  # Not around the yield: the caller's errors are its own.
             folder = stack.enter_context(opened(path))
             socket = stack.enter_context(url.short_path(folder))
             pid = enter(stack, folder, socket, say)
@@ -82,35 +82,35 @@ def _own(
     stack: ExitStack, folder: Folder, _socket: Path, say: Callable[[str], None], role: str = "coordinator"
 ) -> Callable[[], int]:
     lock = _lock(stack, folder, COORDINATOR_LOCK)
-    if not lock.take(_MOMENT):
+    if not lock.acquire(_RELEASE_SECONDS):
         who = "Another" if lock.holder.startswith(role) else "A"
         advice = "Stop it, or choose another state folder." if role == "coordinator" else "Stop it first."
         raise RogerError("unavailable", f"{who} {lock.holder} is using {folder.path.parent}. {advice}")
-    lock.sign(role)
+    lock.record_holder(role)
     server = _lock(stack, folder, SERVER_LOCK)
     for _ in _attempts(server, folder, say):
-        if server.take():
+        if server.acquire():
             break
-    server.sign(role)
+    server.record_holder(role)
     return _serve(stack, folder, say)
 
 
-def _borrow(stack: ExitStack, folder: Folder, socket: Path, say: Callable[[str], None]) -> Callable[[], int]:
+def _attach(stack: ExitStack, folder: Folder, socket: Path, say: Callable[[str], None]) -> Callable[[], int]:
     server = _lock(stack, folder, SERVER_LOCK)
     for _ in _attempts(server, folder, say):
-        if server.take():
+        if server.acquire():
             break
         # Another command's Postgres is not for sharing: it would stop under us.
         if server.holder.startswith("coordinator") and _ready_pid(folder) and url.is_listening(socket):
-            return lambda: _borrowed_pid(folder)
-    server.sign("command")
+            return lambda: _attached_pid(folder)
+    server.record_holder("command")
     return _serve(stack, folder, say)
 
 
 def _serve(stack: ExitStack, folder: Folder, say: Callable[[str], None]) -> Callable[[], int]:
-    leftovers.clear(folder)  # First, so that nothing below touches data that is in use.
+    orphans.clear(folder)  # First, so that nothing below touches data that is in use.
     folder.secure()
-    data.discard_drafts(folder)
+    data.remove_unfinished(folder)
     major = data.major_version(folder)
     found = programs.find(major, folder.account, say)
     if major is None:
@@ -126,17 +126,17 @@ def _lock(stack: ExitStack, folder: Folder, name: str) -> Lock:
 
 
 def _attempts(server: Lock, folder: Folder, say: Callable[[str], None]) -> Iterator[None]:
-    """Pace the attempts to get at the cluster, and fail when patience runs out."""
+    """Pace the attempts to get at the cluster, and fail when time is up."""
     began, told = time.monotonic(), False
-    while (waited := time.monotonic() - began) < PATIENCE:
+    while (waited := time.monotonic() - began) < LOCK_TIMEOUT_SECONDS:
         yield
-        if waited > _MOMENT and not told:
+        if waited > _RELEASE_SECONDS and not told:
             say(f"Waiting for a {server.holder} that is using {folder.path}.")
             told = True
-        time.sleep(INTERVAL)
+        time.sleep(POLL_SECONDS)
     raise RogerError(
         "unavailable",
-        f"Waited {PATIENCE} s for a {server.holder} that is using {folder.path}. "
+        f"Waited {LOCK_TIMEOUT_SECONDS} s for a {server.holder} that is using {folder.path}. "
         "See what it reports, or stop it, then try again.",
     )
 
@@ -149,7 +149,7 @@ def _ready_pid(folder: Folder) -> int | None:
     return None
 
 
-def _borrowed_pid(folder: Folder) -> int:
+def _attached_pid(folder: Folder) -> int:
     if pid := _ready_pid(folder):
         return pid
     raise RogerError("unavailable", "The coordinator's Postgres has stopped. Try again.")

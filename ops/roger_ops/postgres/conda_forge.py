@@ -1,4 +1,4 @@
-"""Copies of Postgres from conda-forge, in a cache that all of a user's state folders share.
+"""Fetches Postgres from conda-forge, into a cache that all of a user's state folders share.
 
 Conda writes the prefix into what it installs, so a copy cannot be built aside and renamed.
 It counts only once it has a marker, which `download` writes last.
@@ -21,9 +21,9 @@ _TIMEOUT = 900  # Seconds: about 50 MB over a poor link.
 
 
 def provide(majors: range, say: Callable[[str], None]) -> Path:
-    """The programs of the newest cached copy among `majors`, fetching one if there is none."""
+    """Return the programs of the newest cached copy among `majors`, fetching one if there is none."""
     cache = cache_folder()
-    with failures.explained(cache, f"Set {CACHE} to a folder that you can write to."):
+    with failures.translated(cache, f"Set {CACHE} to a folder that you can write to."):
         if programs := _cached(cache, majors):
             return programs
         _make_reachable(cache)

@@ -1,20 +1,20 @@
-"""The data folder, which exists whole or not at all."""
+"""Creates the data folder, which exists whole or not at all."""
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
 
 from roger_contract.errors import RogerError
+from roger_hostd.machine import disk
 from roger_ops.postgres import failures
 from roger_ops.postgres.folder import Folder
 
 ROLE = "roger"
-_DRAFT = "draft-"
+_UNFINISHED_PREFIX = "draft-"
 
 
 def major_version(folder: Folder) -> int | None:
-    """The version of Postgres that made the data, or None if there is no data yet."""
+    """Return the version of Postgres that made the data, or None if there is no data yet."""
     if not folder.data.exists():
         return None
     try:
@@ -29,25 +29,25 @@ def major_version(folder: Folder) -> int | None:
 
 def create(folder: Folder, programs: Path) -> None:
     """Run initdb aside, and give the result its name once it is on disk."""
-    # Each draft has a new name, since a killed owner's initdb may still be writing to the last one.
-    draft = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=folder.path))
+    # Each attempt has a new name, since a killed owner's initdb may still be writing to the last one.
+    unfinished = Path(tempfile.mkdtemp(prefix=_UNFINISHED_PREFIX, dir=folder.path))
     try:
-        folder.hand_over(draft)
+        folder.give_to_postgres(unfinished)
         access = [f"--username={ROLE}", "--auth-local=trust", "--auth-host=reject"]
         contents = ["--encoding=UTF8", "--locale=C", "--data-checksums"]
         done, output = folder.account.run(
-            [programs / "initdb", "-D", folder.route() / draft.name, *access, *contents],
+            [programs / "initdb", "-D", folder.reachable_path() / unfinished.name, *access, *contents],
             keep=[folder.descriptor],
         )
         if not done:
             what = f"Postgres could not create a cluster in {folder.path}"
             raise failures.of_program(what, output, folder.path, "Mend what it reports, or set databaseUrl.")
-        draft.rename(folder.data)
-        os.fsync(folder.descriptor)
+        unfinished.rename(folder.data)
+        disk.sync(folder.descriptor)  # On macOS, this also gets initdb's files past the drive's cache.
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def discard_drafts(folder: Folder) -> None:
-    for draft in folder.path.glob(f"{_DRAFT}*"):
-        shutil.rmtree(draft, ignore_errors=True)
+def remove_unfinished(folder: Folder) -> None:
+    for unfinished in folder.path.glob(f"{_UNFINISHED_PREFIX}*"):
+        shutil.rmtree(unfinished, ignore_errors=True)

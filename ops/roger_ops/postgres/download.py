@@ -1,4 +1,4 @@
-"""The program that `conda_forge` runs, with the cache locked, to install one copy of Postgres."""
+"""Installs one copy of Postgres. `conda_forge` runs this as a program, with the cache locked."""
 
 import asyncio
 import os
@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from roger_hostd.machine import disk
 from roger_ops.postgres.conda_forge import MARKER, prefix_of
 
 
@@ -29,6 +30,7 @@ async def install(cache: Path, majors: range) -> None:
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
     os.sync()  # After a power cut, the marker must not vouch for empty files.
+    disk.sync_path(str(prefix))  # On macOS, they would still be in the drive's cache.
     (prefix / MARKER).write_bytes(bytes(prefix))
 
 

@@ -1,4 +1,4 @@
-"""Failures of the system and of Postgres's programs, as errors that name the next step."""
+"""Turns failures of the system and of Postgres's programs into errors that name the next step."""
 
 import errno
 import os
@@ -12,7 +12,7 @@ _NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
 @contextmanager
-def explained(folder: Path, remedy: str) -> Iterator[None]:
+def translated(folder: Path, remedy: str) -> Iterator[None]:
     """Translate the system's errors during work in `folder`."""
     try:
         yield
@@ -23,7 +23,7 @@ def explained(folder: Path, remedy: str) -> Iterator[None]:
 
 
 def of_program(what: str, output: str, folder: Path, remedy: str) -> RogerError:
-    """The error for a program that failed in `folder`, quoting the end of its output."""
+    """Make the error for a program that failed in `folder`, quoting the end of its output."""
     quote = "".join(f"\n    {line}" for line in output.strip().splitlines()[-12:])
     # Postgres reports a lack of shared memory or semaphores with the words for a full disk.
     about_disk = (line for line in output.splitlines() if "shared memory" not in line and "semaph" not in line)

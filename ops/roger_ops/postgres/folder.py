@@ -1,4 +1,4 @@
-"""The cluster's folder: its layout, its permissions, and how Postgres reaches it."""
+"""Lays out the cluster's folder, sets its permissions, and lets Postgres reach it."""
 
 import os
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class Folder:
     def open(self, name: str, flags: int) -> int:
         """Open or make a file of ours. It belongs to the folder's owner, even when root makes it."""
         descriptor = os.open(name, flags | os.O_CREAT | os.O_NOFOLLOW, 0o600, dir_fd=self.descriptor)
-        if self.account.borrowed:
+        if self.account.is_other_user:
             os.fchown(descriptor, os.fstat(self.descriptor).st_uid, -1)
         return descriptor
 
@@ -49,17 +49,17 @@ class Folder:
         """Let Postgres in, and nobody else. These permissions are all that guards the socket."""
         if os.fstat(self.descriptor).st_uid == self.account.uid:
             os.fchmod(self.descriptor, 0o700)
-        elif self.account.borrowed:
+        elif self.account.is_other_user:
             os.fchown(self.descriptor, -1, self.account.gid)
             os.fchmod(self.descriptor, 0o710)
         else:
             raise PermissionError("it belongs to another user")
         self.socket.parent.mkdir(0o700, exist_ok=True)
-        self.hand_over(self.socket.parent)
+        self.give_to_postgres(self.socket.parent)
         if self.data.exists():
-            self.hand_over(self.data)
+            self.give_to_postgres(self.data)
 
-    def hand_over(self, inner: Path) -> None:
+    def give_to_postgres(self, inner: Path) -> None:
         """Make an inner folder Postgres's alone. A restored copy often has other owners and modes."""
         uid, gid = self.account.uid, self.account.gid
         descriptor = os.open(inner, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -73,14 +73,14 @@ class Folder:
         finally:
             os.close(descriptor)
 
-    def route(self) -> Path:
-        """The folder's path for Postgres's programs, which must inherit `descriptor`."""
-        if not self.account.borrowed:
+    def reachable_path(self) -> Path:
+        """Return a path by which Postgres's programs can reach the folder. They must inherit `descriptor`."""
+        if not self.account.is_other_user:
             return self.path
-        # The second route passes by closed parents, such as root's home. Children inherit it too.
-        for route in (self.path, Path(f"/proc/self/fd/{self.descriptor}")):
-            if self.account.can_enter(route, keep=[self.descriptor]):
-                return route
+        # The second path bypasses closed parents, such as root's home. Children inherit it too.
+        for path in (self.path, Path(f"/proc/self/fd/{self.descriptor}")):
+            if self.account.can_enter(path, keep=[self.descriptor]):
+                return path
         raise RogerError(
             "bad_config",
             f"Postgres refuses to run as root, and the user {self.account.name} cannot reach {self.path}. "

@@ -1,4 +1,4 @@
-"""Postgres's log, bounded by size. Postgres itself can bound one only by time."""
+"""Writes Postgres's log, and bounds its size. Postgres itself can bound one only by time."""
 
 import os
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""One run of the Postgres server, from its start to its exit."""
+"""Runs the Postgres server once, from its start to its exit."""
 
 import signal
 import subprocess
@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
+from roger_hostd.machine import disk
 from roger_ops.postgres import failures, log
 from roger_ops.postgres.folder import PORT, Folder
 
@@ -31,27 +32,27 @@ SETTINGS = {
     "log_parameter_max_length_on_error": "0",
 }
 _READY = "database system is ready to accept connections"
-# Its input ends when the owner does, by whatever means. Unlike a parent-death signal, it works on macOS.
-_TETHER = 'read -r _; kill -INT "$0"'
+# Stops Postgres when its input ends, which is when we do. Unlike a parent-death signal, it works on macOS.
+_WATCHDOG = 'read -r _; kill -INT "$0"'
 _SLOW_START = 5  # Seconds before we explain the wait. Recovery has no upper bound, so there is no timeout.
 _SLOW_STOP = 30  # Seconds for the last checkpoint.
 
 
 class Postmaster:
-    def __init__(self, folder: Folder, programs: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Folder, programs: Path, say: Callable[[str], None]) -> None:
+        self._folder, self._say = folder, say
         self._tail: deque[str] = deque(maxlen=20)
         self._ready = False
-        self._settled = threading.Event()  # It is ready, or it never will be.
-        settings = {"cluster_name": folder.label, **SETTINGS}
+        self._start_decided = threading.Event()  # It is ready, or it never will be.
+        settings = {"cluster_name": folder.label, **SETTINGS, **_sync_settings(folder, say)}
         options = [word for name, value in settings.items() for word in ("-c", f"{name}={value}")]
         self._process = folder.account.spawn(
-            [programs / "postgres", "-D", folder.route() / folder.data.name, *options],
+            [programs / "postgres", "-D", folder.reachable_path() / folder.data.name, *options],
             keep=[folder.descriptor],
         )
         self.pid = self._process.pid
         try:
-            self._tether = folder.account.spawn(["/bin/sh", "-c", _TETHER, str(self.pid)], stdin=subprocess.PIPE)
+            self._watchdog = folder.account.spawn(["/bin/sh", "-c", _WATCHDOG, str(self.pid)], stdin=subprocess.PIPE)
         except BaseException:
             self._process.kill()
             self._process.communicate()
@@ -61,11 +62,11 @@ class Postmaster:
         self._reader.start()
         self._reaper.start()
 
-    def wait_until_ready(self, say: Callable[[str], None]) -> None:
+    def wait_until_ready(self) -> None:
         path = self._folder.path
-        if not self._settled.wait(_SLOW_START):
-            say(f"Postgres is still starting, and may be recovering from a crash. See {path / log.NAME}.")
-            self._settled.wait()
+        if not self._start_decided.wait(_SLOW_START):
+            self._say(f"Postgres is still starting, and may be recovering from a crash. See {path / log.NAME}.")
+            self._start_decided.wait()
         if not self._ready:
             remedy = f"Mend what its log reports ({path / log.NAME}), then try again."
             raise failures.of_program("Postgres did not start", "".join(self._tail), path, remedy)
@@ -85,7 +86,7 @@ class Postmaster:
                 return
 
     def drain(self) -> None:
-        """Let the last lines reach the log. They end when every process of this run has."""
+        """Wait for the last lines to reach the log. They end when every process of this run has."""
         self._reader.join(_SLOW_START)
 
     def _read(self) -> None:
@@ -96,12 +97,23 @@ class Postmaster:
                 log.append(self._folder, line)
                 if _READY in line:
                     self._ready = True
-                    self._settled.set()
+                    self._start_decided.set()
 
     def _reap(self) -> None:
         self._process.wait()
-        self._tether.kill()  # At once: the PID that it holds is now free for reuse.
-        self._tether.communicate()
+        self._watchdog.kill()  # At once: the PID that it holds is now free for reuse.
+        self._watchdog.communicate()
         if not self._ready:
             self._reader.join(1)  # For the reason, though a lingering child may hold the pipe open.
-        self._settled.set()
+        self._start_decided.set()
+
+
+def _sync_settings(folder: Folder, say: Callable[[str], None]) -> dict[str, str]:
+    """Have Postgres sync through the drive's cache on macOS. It would panic where the file system refuses that."""
+    if not disk.needs_full_sync():
+        return {}
+    with open(folder.data / "PG_VERSION", "rb") as probe:
+        if disk.full_sync(probe.fileno()):
+            return {"wal_sync_method": "fsync_writethrough"}
+    say(f"The file system of {folder.path} cannot flush the drive's cache, so a power cut may lose recent mail.")
+    return {"wal_sync_method": "fsync"}

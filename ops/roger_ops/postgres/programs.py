@@ -1,4 +1,4 @@
-"""Finding Postgres's programs, in the major version that the data needs."""
+"""Finds Postgres's programs, in the major version that the data needs."""
 
 import glob
 import os
@@ -25,7 +25,7 @@ USUAL_PLACES = (
 
 
 def find(major: int | None, account: Account, say: Callable[[str], None]) -> Path:
-    """The folder of programs for data of version `major`, or for new data if that is None."""
+    """Return the folder of programs for data of version `major`, or for new data if that is None."""
     if major is not None and major < OLDEST:
         raise RogerError(
             "bad_config",
@@ -62,7 +62,7 @@ def _chosen(folder: Path, major: int | None, account: Account) -> Path:
 
 
 def _installed() -> Iterator[Path]:
-    """Folders that may hold a server: those on the PATH, then the usual places, newest first."""
+    """List the folders that may hold a server: those on the PATH, then the usual places, newest first."""
     usual = [place for pattern in USUAL_PLACES for place in glob.glob(pattern)]
     usual.sort(key=lambda place: [int(number) for number in re.findall(r"\d+", place)][-1:], reverse=True)
     for place in [*filter(os.path.isabs, os.get_exec_path()), *usual]:
@@ -73,7 +73,7 @@ def _installed() -> Iterator[Path]:
 
 
 def _version(folder: Path, account: Account) -> int | None:
-    """The major version in `folder`, if it has a whole server that the account can run."""
+    """Return the major version in `folder`, if it has a whole server that the account can run."""
     if not os.access(folder / "initdb", os.X_OK):
         return None
     try:

@@ -1,4 +1,4 @@
-"""Keeping one postmaster running, from `start` to `stop`."""
+"""Keeps one postmaster running, from `start` to `stop`."""
 
 import threading
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from roger_contract.errors import RogerError
-from roger_ops.postgres import leftovers
+from roger_ops.postgres import orphans
 from roger_ops.postgres.folder import Folder
 from roger_ops.postgres.postmaster import Postmaster
 
@@ -36,16 +36,16 @@ class Supervisor:
             postmaster.stop()
             if self._thread.is_alive():
                 self._thread.join()
-            leftovers.end_processes(self._folder)
+            orphans.end_processes(self._folder)
             postmaster.drain()
 
     def _launch(self) -> None:
         with self._launching:
             if self._stopping.is_set():
                 return
-            leftovers.clear(self._folder)
-            self._postmaster = postmaster = Postmaster(self._folder, self._programs)
-        postmaster.wait_until_ready(self._report)
+            orphans.clear(self._folder)
+            self._postmaster = postmaster = Postmaster(self._folder, self._programs, self._report)
+        postmaster.wait_until_ready()
         self.pid = postmaster.pid
 
     def _supervise(self) -> None:
@@ -55,9 +55,9 @@ class Supervisor:
                 return
             how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             self._report(f"Postgres {how}. Starting it again.")
-            self._revive()
+            self._restart()
 
-    def _revive(self) -> None:
+    def _restart(self) -> None:
         pause, reported = 0.1, False
         while not self._stopping.wait(pause):
             try:
@@ -70,7 +70,7 @@ class Supervisor:
                 self._report("Postgres is running again.")
                 return
 
-    def _report(self, news: str) -> None:
+    def _report(self, message: str) -> None:
         if not self._stopping.is_set():
             with suppress(OSError, ValueError):  # A closed terminal must not end supervision.
-                self._say(news)
+                self._say(message)

@@ -1,4 +1,4 @@
-"""The URL by which clients reach the socket, however deep or oddly named its folder is."""
+"""Makes the URL by which clients reach the socket, however deep or oddly named its folder is."""
 
 import socket
 import tempfile
@@ -16,7 +16,7 @@ _THIS_PROCESS = Path("/proc/self")
 
 @contextmanager
 def short_path(folder: Folder) -> Iterator[Path]:
-    """A path to the socket that fits a socket address and a URL, while the block lasts."""
+    """Provide a path to the socket that fits a socket address and a URL, while the block lasts."""
     inner = folder.socket.relative_to(folder.path)
     if _fits(folder.socket):
         yield folder.socket
@@ -24,7 +24,7 @@ def short_path(folder: Folder) -> Iterator[Path]:
         # With our PID in place of `self`, it also works for this user's other processes.
         yield _THIS_PROCESS.resolve() / "fd" / str(folder.descriptor) / inner
     else:
-        with tempfile.TemporaryDirectory(prefix="roger-") as private:
+        with tempfile.TemporaryDirectory(prefix="roger-", dir="/tmp") as private:  # $TMPDIR may be too long.
             link = Path(private, "pg")
             link.symlink_to(folder.path)
             yield link / inner

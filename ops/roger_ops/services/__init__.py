@@ -1,1 +1,1 @@
-"""Running under systemd and launchd. Start reading at `command`."""
+"""Runs the daemon and the coordinator under systemd and launchd. Start reading at `command`."""

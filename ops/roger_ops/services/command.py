@@ -1,4 +1,4 @@
-"""`roger service install|uninstall|print`"""
+"""`roger service`: installs, removes or prints a service."""
 
 import os
 
@@ -59,7 +59,7 @@ def main(argv: list[str]) -> int:
 
 
 def install(role: str, config_path: str) -> tuple[dict[str, str], list[str]]:
-    """For `up --service` and `join --service`. Returns what to print, as JSON and for people."""
+    """Install a service for `up --service` or `join --service`. Returns what to print, as JSON and for people."""
     system = os.geteuid() == 0
     return _install(installation.init_system(None, system=system), plan.make(role, config_path, system=system))
 

@@ -1,4 +1,4 @@
-"""Running `systemctl` and `launchctl`."""
+"""Runs `systemctl` and `launchctl`."""
 
 import shlex
 import subprocess
@@ -7,16 +7,16 @@ from roger_contract.errors import RogerError
 
 
 def call(command: list[str], advice: str) -> None:
-    if (complaint := _complaint(command)) is not None:
-        quote = "".join(f"\n    {line}" for line in complaint.strip().splitlines()[-6:])
+    if (errors := _error_output(command)) is not None:
+        quote = "".join(f"\n    {line}" for line in errors.strip().splitlines()[-6:])
         raise RogerError("unavailable", f"`{shlex.join(command)}` failed. {advice}{quote}")
 
 
 def succeeds(command: list[str]) -> bool:
-    return _complaint(command) is None
+    return _error_output(command) is None
 
 
-def _complaint(command: list[str]) -> str | None:
+def _error_output(command: list[str]) -> str | None:
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Putting a service in place, and taking it out again. Data and configs are never touched."""
+"""Puts a service in place, and takes it out again. Data and configs are never touched."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ import sys
 from roger_contract.errors import RogerError
 from roger_ops import atomic_files
 from roger_ops.services.launchd import Launchd
-from roger_ops.services.plan import MARK, Plan
+from roger_ops.services.plan import MARKER, Plan
 from roger_ops.services.systemd import Systemd
 
 FOLDER = "ROGER_WILCO_SERVICE_DIR"
@@ -44,21 +44,23 @@ def uninstall(init: Init, name: str) -> str:
     init.check()
     init.stop(name)
     os.unlink(path)
-    init.forget()
+    init.reload()
     return path
 
 
 def _refuse_foreign(path: str) -> None:
     if os.path.exists(path):
         with open(path, "rb") as file:
-            if MARK.encode() not in file.read():
+            if MARKER.encode() not in file.read():
                 advice = "Move it away, or choose another --name."
                 raise RogerError("bad_config", f"{path} is not from `roger service`, and was left alone. {advice}")
 
 
 def _make_folder(plan: Plan, path: str, umask: int) -> None:
-    """As the service's own user, so that root follows no link of theirs."""
+    """Make a folder as the service's own user, so that root follows no link of theirs."""
     account, is_other = plan.account, plan.account.pw_uid != os.geteuid()
+    # macOS lists more groups for an administrator than the 16 that a process may be given.
+    groups = os.getgrouplist(account.pw_name, account.pw_gid)[: os.sysconf("SC_NGROUPS_MAX")]
     done = subprocess.run(
         ["/bin/mkdir", "-p", path],
         capture_output=True,
@@ -66,7 +68,7 @@ def _make_folder(plan: Plan, path: str, umask: int) -> None:
         cwd="/",
         user=account.pw_uid if is_other else None,
         group=account.pw_gid if is_other else None,
-        extra_groups=os.getgrouplist(account.pw_name, account.pw_gid) if is_other else None,
+        extra_groups=groups if is_other else None,
     )
     if done.returncode:
         raise RogerError("bad_config", f"{account.pw_name} cannot make {path}. Make it, and give it to that user.")

@@ -1,4 +1,4 @@
-"""launchd: the text of a property list, and the calls that start and stop one."""
+"""Writes a launchd job's property list, and starts and stops the job."""
 
 import os
 import plistlib
@@ -6,7 +6,7 @@ import time
 
 from roger_contract.errors import RogerError
 from roger_ops.services import control
-from roger_ops.services.plan import MARK, Plan
+from roger_ops.services.plan import MARKER, Plan
 
 _EXIT_SECONDS = 10
 
@@ -38,7 +38,7 @@ class Launchd:
         }
         if plan.system:
             job["UserName"] = plan.account.pw_name
-        return plistlib.dumps(job).decode().replace("<plist ", f"<!-- {MARK} -->\n<plist ", 1)
+        return plistlib.dumps(job).decode().replace("<plist ", f"<!-- {MARKER} -->\n<plist ", 1)
 
     def check(self) -> None:
         advice = "Nothing was installed or removed. Log in at this Mac's screen, or install it with sudo and --system."
@@ -50,7 +50,7 @@ class Launchd:
         control.call(["launchctl", "bootstrap", self._domain, path], "Mend that, then try again.")
 
     def stop(self, name: str) -> None:
-        """`bootout` may return while the job still runs, and `bootstrap` fails until it has gone."""
+        """Stop the job, and wait until it has gone: `bootout` may return sooner, and `bootstrap` would then fail."""
         job, deadline = f"{self._domain}/{name}", time.monotonic() + 2 * _EXIT_SECONDS
         control.succeeds(["launchctl", "bootout", job])
         while control.succeeds(["launchctl", "print", job]):
@@ -58,8 +58,8 @@ class Launchd:
                 raise RogerError("unavailable", f"launchd did not stop {name}. See `launchctl print {job}`.")
             time.sleep(0.1)
 
-    def forget(self) -> None:
-        """launchd keeps nothing of a job that was booted out."""
+    def reload(self) -> None:
+        """Do nothing: launchd keeps nothing of a job that was booted out."""
 
     def hints(self, plan: Plan) -> list[str]:
         return [f"Its log: {_log_path(plan)}"]

@@ -1,4 +1,4 @@
-"""Telling systemd that this process is ready, alive or stopping: one datagram each, as in sd_notify(3)."""
+"""Tells systemd that this process is ready, alive or stopping: one datagram each, as in sd_notify(3)."""
 
 import asyncio
 import os
@@ -7,7 +7,7 @@ from contextlib import suppress
 
 
 class Notifier:
-    """Does nothing unless systemd asked. It takes the variables away, so that no child speaks for us."""
+    """Notifies systemd, if that asked for it. It takes the variables away, so that no child speaks for us."""
 
     def __init__(self) -> None:
         address = os.environ.pop("NOTIFY_SOCKET", "")
@@ -25,7 +25,7 @@ class Notifier:
         self._send(b"STOPPING=1")
 
     def _ping(self) -> None:
-        """From the event loop, so that the pings end if it is stuck."""
+        """Ping the watchdog from the event loop, so that the pings end if that is stuck."""
         self._send(b"WATCHDOG=1")
         asyncio.get_running_loop().call_later(self._interval, self._ping)
 

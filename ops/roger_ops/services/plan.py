@@ -1,4 +1,4 @@
-"""What a service runs, as whom and where: all that a unit or a plist is written from."""
+"""Decides what a service runs, as whom and where: all that a unit or a plist is written from."""
 
 import dataclasses
 import os
@@ -15,11 +15,11 @@ from roger_contract.settings import CoordinatorSettings, HostSettings
 from roger_ops import configs, logs
 from roger_ops.postgres import conda_forge, programs
 
-MARK = "Written by `roger service install`, which replaces this file."
+MARKER = "Written by `roger service install`, which replaces this file."
 ROLES = {"up": "coordinator and host daemon", "coordinator": "coordinator", "hostd": "host daemon"}
 
 # A service starts with a bare environment. Proxy variables are left out: they may hold a password.
-_CARRIED = (programs.OVERRIDE, logs.LEVEL, "SSL_CERT_FILE", "XDG_STATE_HOME", "LANG")
+_INHERITED_VARIABLES = (programs.OVERRIDE, logs.LEVEL, "SSL_CERT_FILE", "XDG_STATE_HOME", "LANG")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def default_path(role: str) -> str:
 
 
 def role_of(path: str | None) -> str:
-    """The role that a config is for, or with none, that this machine is set up for."""
+    """Return the role that a config is for, or with none, that this machine is set up for."""
     if path and "hostId" in configs.read(path):
         return "hostd"
     coordinator = os.path.realpath(os.path.expanduser(path or default_path("coordinator")))
@@ -71,7 +71,7 @@ def make(role: str, path: str | None, *, system: bool, instance: str | None = No
         settings = configs.host(path) if role == "hostd" else configs.coordinator(path)
         is_private = isinstance(settings, CoordinatorSettings) and not settings.database_url
         cache = _cache(account) if is_private else None
-        environment = {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
+        environment = {name: os.environ[name] for name in _INHERITED_VARIABLES if os.environ.get(name)}
         environment |= {"HOME": os.path.expanduser("~"), "PATH": _search_path()}
     if cache:
         environment[conda_forge.CACHE] = cache
@@ -84,7 +84,7 @@ def make(role: str, path: str | None, *, system: bool, instance: str | None = No
 
 
 def _refuse_overrides(path: str) -> None:
-    """Or the service would quietly use another database or folder than this shell does."""
+    """Refuse settings given by variables, or the service would quietly use another database than this shell."""
     for field in (*dataclasses.fields(CoordinatorSettings), *dataclasses.fields(HostSettings)):
         if os.environ.get(variable := f"ROGER_WILCO_{field.name.upper()}"):
             raise RogerError("bad_config", f"A service would not see {variable}. Move it into {path}, and unset it.")
@@ -99,7 +99,7 @@ def _account(uid: int) -> pwd.struct_passwd:
 
 @contextmanager
 def _as_seen_by(account: pwd.struct_passwd) -> Iterator[None]:
-    """Under sudo, `~` and the default folders must be the account's, not root's."""
+    """Make `~` and the default folders the account's for a while. Under sudo they would be root's."""
     before = dict(os.environ)
     if account.pw_uid != os.geteuid():
         os.environ["HOME"] = account.pw_dir
@@ -118,5 +118,5 @@ def _cache(account: pwd.struct_passwd) -> str:
 
 
 def _search_path() -> str:
-    """This shell's, so that the service finds the same Postgres, tmux and notifyCommand."""
+    """Return this shell's PATH, so that the service finds the same Postgres, tmux and notifyCommand."""
     return os.pathsep.join(dict.fromkeys(filter(os.path.isabs, os.get_exec_path())))

@@ -1,9 +1,9 @@
-"""systemd: the text of a unit, and the calls that start and stop one."""
+"""Writes a systemd unit, and starts and stops it."""
 
 import os
 
 from roger_ops.services import control
-from roger_ops.services.plan import MARK, ROLES, Plan
+from roger_ops.services.plan import MARKER, ROLES, Plan
 
 _SUPERVISION = """\
 Type=notify
@@ -66,7 +66,7 @@ class Systemd:
         return "/etc/systemd/system" if self._system else os.path.join(base, "systemd", "user")
 
     def text(self, plan: Plan) -> str:
-        lines = [f"# {MARK}", f"# Keep your own changes in a drop-in: systemctl {self._words('edit', plan.name)}"]
+        lines = [f"# {MARKER}", f"# Keep your own changes in a drop-in: systemctl {self._words('edit', plan.name)}"]
         lines += ["", "[Unit]", f"Description=Roger-Wilco {ROLES[plan.role]}", "StartLimitIntervalSec=0"]
         if plan.system:
             lines += ["Wants=network-online.target", "After=network-online.target"]
@@ -95,7 +95,7 @@ class Systemd:
         self._call("stop", name + self.suffix)
         self._call("disable", name + self.suffix)
 
-    def forget(self) -> None:
+    def reload(self) -> None:
         self._call("daemon-reload")
 
     def log_command(self, name: str) -> str:
@@ -132,7 +132,7 @@ def _confinement(plan: Plan) -> list[str]:
 
 
 def _command(words: list[str]) -> str:
-    """Variables are expanded in the arguments, and not in the program's path."""
+    """Quote a command for ExecStart, which expands variables in the arguments and not in the program's path."""
     return " ".join([_quoted(words[0]), *(_quoted(word).replace("$", "$$") for word in words[1:])])
 
 

@@ -125,7 +125,7 @@ def test_others_wait_for_a_command(state, owner, mode):
 
 def test_the_wait_for_a_command_ends(state, owner, monkeypatch):
     command = owner("attached").ready()
-    monkeypatch.setattr(clusters, "PATIENCE", 0.1)
+    monkeypatch.setattr(clusters, "LOCK_TIMEOUT_SECONDS", 0.1)
     assert f"command (PID {command.pid})" in refusal(state).message
 
 

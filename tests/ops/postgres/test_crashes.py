@@ -128,7 +128,7 @@ def test_a_server_that_was_started_by_hand_is_left_alone(state, home, real_progr
     with running(state):
         pass
     with opened(home) as folder:
-        command = [real_programs / "postgres", "-D", folder.route() / "data", "-h", "", "-k", "."]
+        command = [real_programs / "postgres", "-D", folder.reachable_path() / "data", "-h", "", "-k", "."]
         with folder.account.spawn(command, keep=[folder.descriptor]) as server:
             try:
                 assert any("ready to accept" in line for line in server.stdout)

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from roger_ops import configs
-from roger_ops.services import plan
+from roger_ops.services import installation, plan
+from roger_ops.services.launchd import Launchd
 from roger_ops.services.systemd import Systemd
 from tests.rig import debian
 
@@ -134,3 +135,21 @@ def test_systemd_accepts_every_unit_and_finds_it_hardened(folder, tmp_path, role
         assert "KillMode: mixed" in parsed
         exposure = float(re.search(r"exposure level for \S+ ([\d.]+)", analyze("security", "--offline=true"))[1])
         assert exposure <= (3.5 if role == "coordinator" else 4)
+
+
+def test_a_user_with_more_groups_than_a_process_may_have_gets_a_folder(folder, monkeypatch):
+    """As an administrator of a Mac has, where the limit is 16."""
+    planned = plan.make("hostd", str(folder / "host.json"), system=True)
+    monkeypatch.setattr(os, "getgrouplist", lambda *_: list(range(20)))
+    monkeypatch.setattr(os, "sysconf", {"SC_NGROUPS_MAX": 16}.get)
+    monkeypatch.setattr(os, "geteuid", lambda: planned.account.pw_uid + 1)
+    run = subprocess.run
+
+    def run_as_on_macos(command, *, extra_groups=None, user=None, group=None, **options):
+        if len(extra_groups or ()) > 16:
+            raise ValueError("too many extra_groups")
+        return run(command, **options)
+
+    monkeypatch.setattr(subprocess, "run", run_as_on_macos)
+    installation.install(Launchd(system=True), planned)
+    assert os.path.isdir(planned.state_dir)

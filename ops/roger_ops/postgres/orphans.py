@@ -1,4 +1,4 @@
-"""What a killed owner or postmaster leaves behind: processes, and files that lock the data.
+"""Clears what a killed coordinator or postmaster leaves behind: processes, and files that lock the data.
 
 Postgres trusts the PID in those files, so a zombie or a reused PID would keep it from starting.
 We know the cluster's processes by the label in their titles instead, which root can read even in a
@@ -14,9 +14,9 @@ import psutil
 
 from roger_contract.errors import RogerError
 from roger_ops.postgres.folder import Folder
-from roger_ops.postgres.lock import INTERVAL
+from roger_ops.postgres.lock import POLL_SECONDS
 
-_PATIENCE = 20  # Seconds for a clean shutdown, and again for SIGKILL to take effect.
+_EXIT_SECONDS = 20  # For a clean shutdown, and again for SIGKILL to take effect.
 
 
 def clear(folder: Folder) -> None:
@@ -37,13 +37,13 @@ def end_processes(folder: Folder) -> None:
             if f"cluster_name={folder.label}" in process.cmdline():  # A postmaster can stop cleanly.
                 process.send_signal(signal.SIGINT)
                 process.resume()
-                _outlast([process])
+                _wait_for_exit([process])
     # The rest have nothing to save: every commit is in the write-ahead log.
     while processes := _labelled(folder):
         for process in processes:
             with suppress(psutil.Error):
                 process.kill()
-        if stuck := _outlast(processes):
+        if stuck := _wait_for_exit(processes):
             raise RogerError(
                 "unavailable",
                 f"An earlier Postgres process (PID {stuck[0].pid}) does not end, even after SIGKILL. "
@@ -64,7 +64,7 @@ def _labelled(folder: Folder) -> list[psutil.Process]:
 
 
 def _foreign_server(folder: Folder) -> int | None:
-    """The PID of a server that somebody started on this data by hand."""
+    """Return the PID of a server that somebody started on this data by hand."""
     with suppress(OSError, ValueError, psutil.Error):
         pid, _, started, *_ = folder.pid_file.read_bytes().splitlines()
         process = psutil.Process(abs(int(pid)))  # It is negative in single-user mode.
@@ -88,9 +88,9 @@ def _is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def _outlast(processes: list[psutil.Process]) -> list[psutil.Process]:
+def _wait_for_exit(processes: list[psutil.Process]) -> list[psutil.Process]:
     """Wait for processes to end, and return those that did not. psutil's own wait hangs on zombies."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _EXIT_SECONDS
     while (processes := list(filter(_is_alive, processes))) and time.monotonic() < deadline:
-        time.sleep(INTERVAL)
+        time.sleep(POLL_SECONDS)
     return processes
