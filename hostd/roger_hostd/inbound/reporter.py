@@ -13,9 +13,9 @@ from roger_hostd.storage.store import Store
 from roger_hostd.timing import Backoff, Wakeup
 
 _CATCH_UP_SECONDS = 0.5
-# A receipt locks the very inbox that the next message needs, and nobody waits for one. So after a report,
-# further receipts gather for this long, unless something else has to be told.
-_GATHER_SECONDS = 0.025
+# After a report, receipts gather for this long, unless there is an outcome to tell. Each report costs a request and
+# locks the very inbox that the next message needs, and nobody waits for a receipt.
+_GATHER_SECONDS = 0.1
 
 
 class Reporter:

@@ -1,7 +1,7 @@
 """The `inbox` and `notes` tables. These functions run on the store's thread. `inbox_states` has the rules.
 
-Many rows pass in one statement, as JSON. Each step of SQLite gives up the interpreter's lock, and a busy event loop
-is slow to give it back.
+Many rows pass in one statement. Each step of SQLite gives up the interpreter's lock, and a busy event loop is slow to
+give it back.
 """
 
 import json
@@ -23,10 +23,8 @@ _PENDING = f"{UNDELIVERED} AND state = '{State.PENDING}'"
 _OFFERABLE = f"{_PENDING} AND coalesce(expires_at > :now, true)"
 _UNNUMBERED = 0  # the `seq` of a row that was made ahead of the stream
 
-_INSERT = f"""
-    INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, expires_at, guidance, checksum, envelope)
-    SELECT {", ".join(f"json_extract(value, '$[{column}]')" for column in range(10))} FROM json_each(?)
-"""
+_COLUMNS = "session, id, epoch, seq, priority, sent_at, expires_at, guidance, checksum, envelope"
+_PLACEHOLDERS = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _KNOWN = """
     SELECT i.session, i.id, i.seq, i.state, i.evidence FROM json_each(?) AS j
     CROSS JOIN inbox i ON (i.session, i.id) = (json_extract(j.value, '$[0]'), json_extract(j.value, '$[1]'))
@@ -85,14 +83,15 @@ def checksum(envelope: str) -> int:
 
 
 def _insert(db: Db, deliveries: list[Incoming]) -> None:
-    rows = [
-        (
-            *(d.session, d.id, d.epoch, d.seq, d.priority, d.sent_at, d.expires_at),
-            *(signals.guidance(d.signal, from_person=d.from_person), checksum(d.envelope), d.envelope),
-        )
-        for d in deliveries
-    ]
-    db.execute(_INSERT, [json.dumps(rows, ensure_ascii=False)])
+    """Insert rows in powers of two. SQLite keeps a statement for each size, with the envelopes last bound to it."""
+    while deliveries:
+        size = 1 << (len(deliveries).bit_length() - 1)
+        values: list[object] = []
+        for d in deliveries[:size]:
+            values += (d.session, d.id, d.epoch, d.seq, d.priority, d.sent_at, d.expires_at)
+            values += (signals.guidance(d.signal, from_person=d.from_person), checksum(d.envelope), d.envelope)
+        db.execute(f"INSERT INTO inbox ({_COLUMNS}) VALUES {', '.join([_PLACEHOLDERS] * size)}", values)
+        deliveries = deliveries[size:]
 
 
 def _renumber(db: Db, delivery: Incoming, *, report: bool) -> None:
