@@ -3,12 +3,14 @@ import os
 import shutil
 import signal
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from roger_hostd.api import hello
+from roger_hostd.link import tls
 from roger_hostd.sessions import notes
 from roger_ops.local_fleet import LocalFleet
 from roger_ops.postgres import cluster
@@ -56,6 +58,12 @@ def database_url(postgres):
         yield url
 
 
+@cache
+def _system_trust(*_variables, load=tls.system_trust):
+    """Load the system's certificates once for each value of OpenSSL's variables. It is a tenth of a fleet's start."""
+    return load()
+
+
 @pytest.fixture
 def fleet(request, tmp_path, database_url, monkeypatch):
     """Mark a test with `policy(...)` to change the coordinator's limits."""
@@ -63,6 +71,7 @@ def fleet(request, tmp_path, database_url, monkeypatch):
     # These spare a harness a slow coordinator. On a busy machine, they would make a test go on too early.
     monkeypatch.setattr(hello, "_REGISTRATION_SECONDS", TIMEOUT / 2)
     monkeypatch.setattr(notes, "_TIMEOUT_SECONDS", TIMEOUT / 2)
+    monkeypatch.setattr(tls, "system_trust", lambda: _system_trust(*map(os.getenv, ("SSL_CERT_FILE", "SSL_CERT_DIR"))))
     marker = request.node.get_closest_marker("policy")
     running = Fleet(tmp_path, database_url, **(marker.kwargs if marker else {}))
     yield running

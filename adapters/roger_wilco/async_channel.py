@@ -7,7 +7,6 @@ from typing import Any, Self, cast
 from pydantic_core import from_json
 
 from roger_contract import limits
-from roger_contract.bursts import Burst
 from roger_contract.errors import RogerError
 from roger_wilco import channel
 
@@ -48,7 +47,7 @@ class AsyncChannel(asyncio.Protocol):
             raise RogerError("oversized_content", f"The request is over {limits.LINE_BYTES} bytes. Send less.")
         if not self.is_open:
             raise channel.no_answer("closed the connection")
-        self._burst.write(request)
+        self._transport.write(request)
         pending = self._answers[number] = self._loop.create_future()
         try:
             async with asyncio.timeout(channel.ANSWER_SECONDS + wait_seconds):
@@ -63,7 +62,6 @@ class AsyncChannel(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        self._burst = Burst(self._write, self._loop.call_soon)
 
     def data_received(self, data: bytes) -> None:
         self._partial += data
@@ -81,10 +79,6 @@ class AsyncChannel(asyncio.Protocol):
         self.closed.set()
         for number in self._answers:
             self._settle(number, None)
-
-    def _write(self, lines: bytes) -> None:
-        if self.is_open:
-            self._transport.write(lines)
 
     def _settle(self, number: int, answer: Json | None) -> None:
         if (pending := self._answers.get(number)) and not pending.done():

@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from roger_contract import wire
 from roger_contract.models.local import Hello
 from roger_contract.operations import Operation
 from roger_wilco import environment
-
-if TYPE_CHECKING:
-    from roger_wilco.async_client import AsyncClient
-    from roger_wilco.client import Client
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -30,13 +27,15 @@ def params_of(request: Any) -> dict[str, Any]:
 
 
 class Method(Generic[P, R]):
+    """Makes an operation a method of both clients, with its request's signature. On the asyncio one, it is awaited."""
+
     def __init__(self, operation: Operation[P, R]) -> None:
         self.operation, self.__doc__ = operation, operation.help
 
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[P, R]: ...
+    def __get__(self, client: AbstractContextManager[Any], owner: type) -> Callable[P, R]: ...
     @overload
-    def __get__(self, client: "AsyncClient", owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
+    def __get__(self, client: AbstractAsyncContextManager[Any], owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
     @overload
     def __get__(self, client: None, owner: type) -> "Method[P, R]": ...
     def __get__(self, client: Any, owner: type) -> Any:

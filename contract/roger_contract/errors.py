@@ -82,5 +82,5 @@ class RogerError(Exception):
         return cls(error["code"], error["message"], error.get("details"))
 
 
-class Unfamiliar(RogerError):
+class UnknownFeature(RogerError):
     """A request names an operation, a field or a value that this release lacks, and a later one may have."""

@@ -5,7 +5,7 @@ Session commands import this on every run, so it needs nothing but builtins.
 
 from __future__ import annotations
 
-from roger_contract.errors import RogerError, Unfamiliar
+from roger_contract.errors import RogerError, UnknownFeature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Peer:
 
     def explain(self, error: RogerError) -> RogerError:
         """Add advice to upgrade to an error about something unknown, if the caller is newer and so may know it."""
-        if self._protocol <= PROTOCOL or not isinstance(error, Unfamiliar):
+        if self._protocol <= PROTOCOL or not isinstance(error, UnknownFeature):
             return error
         doubt = "The" if self._side == "daemon" else "Unless that is a mistake, the"  # a daemon makes no typos
         message = (

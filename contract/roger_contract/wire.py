@@ -13,13 +13,13 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails, SchemaValidator, from_json
 
 from roger_contract import limits
-from roger_contract.errors import RogerError, Unfamiliar
+from roger_contract.errors import RogerError, UnknownFeature
 
 T = TypeVar("T")
 
 _KEYS = 64  # each unknown one costs a kilobyte to explain
 _OVERSIZED = {"string_too_long", "too_long", "oversized_content"}
-_UNFAMILIAR = {"unexpected_keyword_argument", "literal_error"}
+_UNKNOWN = {"unexpected_keyword_argument", "literal_error"}
 _REQUESTS: set[type] = set()
 
 
@@ -131,8 +131,8 @@ def invalid(message: str, field: str | None = None) -> RogerError:
     return RogerError("validation_failed", message, {"field": field} if field else None)
 
 
-def unfamiliar(message: str, field: str) -> RogerError:
-    return Unfamiliar("validation_failed", message, {"field": field})
+def unknown_feature(message: str, field: str) -> RogerError:
+    return UnknownFeature("validation_failed", message, {"field": field})
 
 
 def _clean(value: Any, field: str, depth: int, *, verbatim: bool) -> Any:
@@ -180,7 +180,7 @@ def _explain(model: Any, problem: ErrorDetails) -> RogerError:
         reason = "no such field" + _suggestion(model, problem["loc"])
     message = f"{field}: {reason}" if field else reason
     code = "oversized_content" if problem["type"] in _OVERSIZED else "validation_failed"
-    kind = Unfamiliar if problem["type"] in _UNFAMILIAR else RogerError
+    kind = UnknownFeature if problem["type"] in _UNKNOWN else RogerError
     return kind(code, message if message.endswith("?") else f"{message}.", {"field": field})
 
 

@@ -93,7 +93,7 @@ async def _join(code: Code, path: str, values: dict[str, Any]) -> Joined:
         async with remote.opened(code, ca, ca_file) as invited:
             return await invited.call(trust.JOIN, request)
 
-    joined = await remote.persist(redeem)
+    joined = await remote.with_retries(redeem)
     if ca:
         ca_file = values["caFile"] = configs.write_ca(path, ca)
     configs.write(path, values | {"namespace": joined.namespace, "credential": request.credential})

@@ -18,7 +18,7 @@ _PAUSES = (0.25, 0.5, 1, 2)  # enough for a coordinator to restart, or a proxy t
 _LONGEST_PAUSE = 30  # that `Retry-After` may add, since somebody waits for the command
 
 
-async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
+async def with_retries(attempt: Callable[[], Awaitable[T]]) -> T:
     """Retry a request while the coordinator is unavailable. It must be one that is safe to repeat."""
     for pause in _PAUSES:
         try:
@@ -35,7 +35,7 @@ async def pinned_ca(code: Code) -> str | None:
     if code.fingerprint is None:
         return None
     try:
-        offered = await persist(lambda: offered_ca(code.url))
+        offered = await with_retries(lambda: offered_ca(code.url))
     except RogerError as error:
         if error.code != "not_found":
             raise

@@ -62,7 +62,7 @@ async def _send(code: Code, request: Send, script: str | None, workspace: str | 
             return await connected.call(trust.TOKEN_SEND, request, script, workspace)
 
     try:
-        return await remote.persist(attempt)
+        return await remote.with_retries(attempt)
     except RogerError as error:
         if error.code not in ("unavailable", "internal"):
             raise

@@ -161,7 +161,7 @@ async def test_a_command_waits_out_a_short_retry_after_and_gives_up_on_a_long_on
     monkeypatch.setattr(remote, "_PAUSES", (0.01, 0.01))
     post.side_effect = [httpx.Response(503, headers={"Retry-After": seconds}) for seconds in ("1", "200")]
     with refused("unavailable") as caught:
-        await remote.persist(lambda: ask(link))
+        await remote.with_retries(lambda: ask(link))
     assert caught.value.retry_after == 200
 
 

@@ -15,7 +15,7 @@ _FORGOTTEN_AFTER = HOUR
 
 
 @dataclass(frozen=True)
-class Voice:
+class VectorClock:
     """One agent's vector clock. It spans all rooms and direct mail, since an answer may come back by another route."""
 
     turn: float = 0
@@ -39,12 +39,13 @@ class Loop:
         return max(self.returns.values(), default=0)
 
 
-def speak(voice: Voice, now: float) -> Voice:
+def after_send(clock: VectorClock, now: float) -> VectorClock:
     """Record that the agent sent something. All that it says between two wakes is one turn."""
-    return replace(voice, turn=max(now, voice.turn + 0.001), woken=False) if voice.woken else voice
+    return replace(clock, turn=max(now, clock.turn + 0.001), woken=False) if clock.woken else clock
 
 
-def hear(listener: Voice, speaker: Voice, speaker_name: str, listener_name: str) -> Voice:
+def after_receive(listener: VectorClock, speaker: VectorClock, speaker_name: str, listener_name: str) -> VectorClock:
+    """Merge the speaker's clock into the listener's, and mark the listener as woken."""
     heard = dict(listener.heard)
     for name, turn in (*speaker.heard.items(), (speaker_name, speaker.turn)):
         if name != listener_name:
@@ -54,7 +55,8 @@ def hear(listener: Voice, speaker: Voice, speaker_name: str, listener_name: str)
     return listener if listener.woken and heard == listener.heard else replace(listener, woken=True, heard=heard)
 
 
-def after_wake(loop: Loop, speaker: Voice, speaker_name: str, listener_name: str, now: float, most: int) -> Loop:
+def after_wake(loop: Loop, speaker: VectorClock, speaker_name: str, listener_name: str, now: float, most: int) -> Loop:
+    """Count an exchange if the speaker answers a new turn of the listener's, and stop the loop after `most`."""
     if loop.stopped:
         return loop
     if loop.at and now - loop.at > _FORGOTTEN_AFTER:
@@ -72,6 +74,6 @@ def after_progress(loop: Loop) -> Loop:
     return Loop(answered=loop.answered)
 
 
-def needs_warning(voice: Voice, now: float) -> bool:
+def needs_warning(clock: VectorClock, now: float) -> bool:
     """Whether the agent has not been warned lately. In a ring, each is in two loops, and is told once."""
-    return now - voice.warned_at > _FORGOTTEN_AFTER
+    return now - clock.warned_at > _FORGOTTEN_AFTER

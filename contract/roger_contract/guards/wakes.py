@@ -8,7 +8,7 @@ Wakes = dict[str, int]  # by the minute since the epoch, so that it stays small;
 
 
 @dataclass(frozen=True)
-class Rest:
+class WakePause:
     until: float | None = None
 
 
@@ -25,8 +25,10 @@ def after_wake(wakes: Wakes, now: float) -> Wakes:
     return {minute: times for minute, times in wakes.items() if _ends(minute) > now} | {this: wakes.get(this, 0) + 1}
 
 
-def rest(wakes: Wakes, cap: int | None, now: float) -> Rest:
+def pause(wakes: Wakes, cap: int | None, now: float) -> WakePause:
     """Work out until when another wake would exceed the cap."""
     if cap is None or count(wakes, now) < cap:
-        return Rest()
-    return Rest(min((end for end in map(_ends, wakes) if end > now and count(wakes, end) < cap), default=now + HOUR))
+        return WakePause()
+    return WakePause(
+        min((end for end in map(_ends, wakes) if end > now and count(wakes, end) < cap), default=now + HOUR)
+    )

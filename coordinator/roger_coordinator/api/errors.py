@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from roger_contract import wire
-from roger_contract.errors import RogerError, Unfamiliar
+from roger_contract.errors import RogerError, UnknownFeature
 
 FAILURES = (RogerError, HTTPException, ClientDisconnect, Exception)
 
@@ -18,7 +18,7 @@ async def respond(http: Request, failure: Exception) -> Response:
     elif isinstance(failure, HTTPException):
         status, route = failure.status_code, f"{http.method} {http.url.path[:80]!a}"
         headers |= failure.headers or {}  # Allow, with a 405
-        error = Unfamiliar("unknown_operation", f"There is no {route}. /v1/openapi.json lists the routes.")
+        error = UnknownFeature("unknown_operation", f"There is no {route}. /v1/openapi.json lists the routes.")
     elif isinstance(failure, ClientDisconnect):
         error = wire.invalid("The client hung up.")
     else:  # uvicorn logs the traceback

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from roger_contract import addresses
 from roger_contract.guards import loops, pair, wakes
-from roger_contract.guards.loops import Loop, Voice
+from roger_contract.guards.loops import Loop, VectorClock
 from roger_contract.guards.pair import Pair
-from roger_contract.guards.wakes import Rest
+from roger_contract.guards.wakes import WakePause
 from roger_contract.states import Move, Priority
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, columns
@@ -84,10 +84,10 @@ class Holds:
         self.states.put(at, replace(loop, excused=loop.excused + 1))
         return True
 
-    def _record_turn(self, sender: str, recipient: str) -> Voice:
+    def _record_turn(self, sender: str, recipient: str) -> VectorClock:
         states, speaking, listening = self.states, key("voice", sender), key("voice", recipient)
-        states.put(speaking, speaker := loops.speak(states.get(Voice, speaking), self._now))
-        states.put(listening, loops.hear(states.get(Voice, listening), speaker, sender, recipient))
+        states.put(speaking, speaker := loops.after_send(states.get(VectorClock, speaking), self._now))
+        states.put(listening, loops.after_receive(states.get(VectorClock, listening), speaker, sender, recipient))
         return speaker
 
     def _count_exchange(self, between: SenderRecipient) -> None:
@@ -104,7 +104,7 @@ class Holds:
         if loop is before or not before.exchanges <= warn_after < loop.exchanges:
             return
         for name, other in ((sender, recipient), (recipient, sender)):
-            if loops.needs_warning(voice := states.get(Voice, key("voice", name)), now):
+            if loops.needs_warning(voice := states.get(VectorClock, key("voice", name)), now):
                 states.put(key("voice", name), replace(voice, warned_at=now))
                 text = (
                     f"You have gone round {loop.exchanges} times with {self.inboxes.tx.address(other)}"
@@ -123,9 +123,13 @@ class Holds:
 
     def is_resting(self, session: str, priority: Priority) -> bool:
         at, inbox = key("wakes", session), self.inboxes[session]
-        if priority != "quiet" and (cap := inbox.cap(self._policy)) is not None and not self.states.get(Rest, at).until:
-            self.states.put(at, wakes.rest(inbox.wakes, cap, self._now))
-        return bool(self.states.get(Rest, at).until)
+        if (
+            priority != "quiet"
+            and (cap := inbox.cap(self._policy)) is not None
+            and not self.states.get(WakePause, at).until
+        ):
+            self.states.put(at, wakes.pause(inbox.wakes, cap, self._now))
+        return bool(self.states.get(WakePause, at).until)
 
     async def after_task_move(self, sender: str, recipient: str, move: Move) -> None:
         """End a pair's slow loops at progress or a result. A result or a nack also releases its sender's held mail."""
@@ -173,7 +177,7 @@ class Holds:
         for at in keys:
             self.states.put(at, KINDS[at.guard]())
             for name in (at.a, at.b) if at.guard == "loop" else ():
-                self.states.put(key("voice", name), Voice())
+                self.states.put(key("voice", name), VectorClock())
         return await self.release(sessions)
 
     async def release(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
-from roger_contract.guards.loops import Loop, Voice
+from roger_contract.guards.loops import Loop, VectorClock
 from roger_contract.guards.pair import Pair
-from roger_contract.guards.wakes import Rest
+from roger_contract.guards.wakes import WakePause
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 
@@ -29,8 +29,8 @@ class Commitment:
 KINDS: dict[str, type[Any]] = {
     "pair": Pair,
     "loop": Loop,
-    "voice": Voice,
-    "wakes": Rest,
+    "voice": VectorClock,
+    "wakes": WakePause,
     "echo": RefusalCount,
     "error": RefusalCount,
     "commitment": Commitment,
@@ -93,7 +93,13 @@ class GuardStates:
     async def flush(self) -> None:
         rows = []
         for at, state in self._changed.items():
-            due = state.cooling_until if isinstance(state, Pair) else state.until if isinstance(state, Rest) else None
+            due = (
+                state.cooling_until
+                if isinstance(state, Pair)
+                else state.until
+                if isinstance(state, WakePause)
+                else None
+            )
             holds = bool(due or (isinstance(state, Loop) and state.stopped))
             rows.append((*at, vars(state), holds, due and datetime.fromtimestamp(due, UTC)))
             if due:

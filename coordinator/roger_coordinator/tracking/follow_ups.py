@@ -113,7 +113,7 @@ async def nudge(tx: Tx, request: About) -> Status:
         raise _illegal(message_id, "is settled, so there is nothing to ring for. `roger ping` wakes a session")
     me, now = await callers.optional(tx), work.inboxes.now.timestamp()
     for inbox in map(work.inboxes.modify, recipients):
-        if me and me.kind != "person" and wakes.rest(inbox.wakes, inbox.cap(tx.policy), now).until:
+        if me and me.kind != "person" and wakes.pause(inbox.wakes, inbox.cap(tx.policy), now).until:
             raise _illegal(message_id, "is with a session that has been woken as often as the operator allows")
         inbox.wakes = wakes.after_wake(inbox.wakes, now)
     await work.flush()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from roger_contract import limits, wire
-from roger_contract.errors import RogerError, Unfamiliar
+from roger_contract.errors import RogerError, UnknownFeature
 from roger_contract.operations import OPERATIONS, Operation
 from roger_contract.versions import Peer
 
@@ -68,4 +68,4 @@ def operation_of(frame: dict[str, Any]) -> Operation[..., Any]:
         return OPERATIONS[name]
     known = ", ".join(name for name, operation in OPERATIONS.items() if operation.scope != "link")
     problem = f"There is no method {name[:40]!a}" if isinstance(name, str) else "The request names no method"
-    raise Unfamiliar("unknown_operation", f"{problem}. The methods are: {known}.")
+    raise UnknownFeature("unknown_operation", f"{problem}. The methods are: {known}.")

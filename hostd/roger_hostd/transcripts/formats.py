@@ -4,7 +4,7 @@ import glob
 import os
 
 from roger_contract.models.local import Transcript
-from roger_contract.wire import invalid, unfamiliar
+from roger_contract.wire import invalid, unknown_feature
 from roger_hostd.transcripts import claude, codex, muse, pi, plain
 from roger_hostd.transcripts.reader import Reader
 
@@ -24,7 +24,9 @@ def is_folder(transcript: Transcript) -> bool:
 def validate(transcript: Transcript) -> None:
     path = transcript.path
     if transcript.format not in READERS:
-        raise unfamiliar(f"There is no transcript format {transcript.format}. Use {', '.join(READERS)}.", "transcript")
+        raise unknown_feature(
+            f"There is no transcript format {transcript.format}. Use {', '.join(READERS)}.", "transcript"
+        )
     if not os.path.isabs(path):
         raise invalid(f"The transcript's path must be absolute, and {path} is not.", "transcript")
     if os.path.exists(path) and not (os.path.isdir(path) if is_folder(transcript) else os.path.isfile(path)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from roger_contract import envelope, globs, limits, wire
 from roger_contract import operations as op
-from roger_contract.errors import RogerError, Unfamiliar
+from roger_contract.errors import RogerError, UnknownFeature
 from roger_contract.models.local import ToolCall, ToolResult
 from roger_contract.models.messages import Message, Waited
 from roger_contract.operations import Operation
@@ -36,7 +36,7 @@ class ToolRun:
 
     async def _text(self) -> str:
         if (tool := TOOLS.get(self._call.name)) is None:
-            raise Unfamiliar("unknown_operation", f"There is no such tool. The tools are {', '.join(TOOLS)}.")
+            raise UnknownFeature("unknown_operation", f"There is no such tool. The tools are {', '.join(TOOLS)}.")
         operation, arguments = _action(tool, self._call.arguments)
         match operation:
             case op.SEND:
@@ -123,10 +123,10 @@ def _action(tool: Tool, given: Json) -> tuple[Operation[..., Any], Json]:
     arguments = {key: value for key, value in given.items() if key in ("body", "displayName") or value not in ("", [])}
     action = arguments.pop("action", next(iter(tool.actions)))
     if not isinstance(action, str) or action not in tool.actions:
-        raise wire.unfamiliar(f"action: use one of {', '.join(tool.actions)}.", "action")
+        raise wire.unknown_feature(f"action: use one of {', '.join(tool.actions)}.", "action")
     for key in arguments.keys() - tool.fields.keys():
         shown = key[: limits.SUBJECT_CHARS]
-        raise wire.unfamiliar(f"{tool.name} has no {shown}. It takes {', '.join(tool.fields)}.", key)
+        raise wire.unknown_feature(f"{tool.name} has no {shown}. It takes {', '.join(tool.fields)}.", key)
     for key in tool.required:
         if key not in arguments:
             raise wire.invalid(f"{tool.name} needs {key}.", key)
