@@ -17,13 +17,12 @@ _PATHS = ("stateDir", "caFile", "certFile", "keyFile")
 
 
 def default_state_dir() -> str:
-    """Return the default state folder. Root's is outside /root, which the user that Postgres runs as cannot enter."""
+    """Return the default state folder. Root's is outside its home, which Postgres's user cannot enter."""
     if base := os.environ.get("XDG_STATE_HOME"):
         return os.path.join(base, "roger-wilco")
     home = os.path.expanduser("~")
-    return (
-        "/var/lib/roger-wilco" if os.geteuid() == 0 and home in ("/root", "/") else f"{home}/.local/state/roger-wilco"
-    )
+    is_closed = os.geteuid() == 0 and home in ("/root", "/var/root", "/")  # the second is that of macOS
+    return "/var/lib/roger-wilco" if is_closed else f"{home}/.local/state/roger-wilco"
 
 
 def default_coordinator_path() -> str:

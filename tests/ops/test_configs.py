@@ -102,3 +102,10 @@ def test_the_coordinators_config(path):
         path.write_text(json.dumps(values))
         with refused("bad_config", words):
             configs.coordinator(str(path))
+
+
+@pytest.mark.parametrize("home", ["/root", "/var/root"], ids=["linux", "macos"])
+def test_root_s_state_is_outside_its_home(home, monkeypatch):
+    monkeypatch.setenv("HOME", home)
+    monkeypatch.setattr("os.geteuid", lambda: 0)
+    assert configs.default_state_dir() == "/var/lib/roger-wilco"

@@ -51,6 +51,9 @@ PROGRAMS = {
     # Without its install script, the package's own `claude` is a stub.
     "claude": _npm("@anthropic-ai/claude-code", "2.1.358", "@anthropic-ai/claude-code-*/claude"),
     "codex": _npm("@openai/codex", "0.177.3", ".bin/codex"),
+    # The first releases with all that the adapters use.
+    "claude-oldest": _npm("@anthropic-ai/claude-code", "2.1.145", "@anthropic-ai/claude-code-*/claude"),
+    "codex-oldest": _npm("@openai/codex", "0.150.0", ".bin/codex"),
     "tsc": _npm("typescript", "7.1.2", ".bin/tsc"),
     "biome": _npm("@biomejs/biome", "2.6.11", ".bin/biome"),
 }

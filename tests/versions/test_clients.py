@@ -90,7 +90,7 @@ async def test_a_client_that_is_too_old_is_told_so_when_it_reconnects(host, alic
         with refused("version_mismatch", OLD_CLIENT):
             await client.board()
     assert OLD_CLIENT in host.roger("serve").stderr
-    [check] = [check for check in host.json("doctor")["checks"] if check["check"] == "version"]
+    [check] = [check for check in host.json("doctor", PATH="")["checks"] if check["check"] == "version"]
     assert f"(protocol {NEXT}), but this is" in check["found"]
     assert check["fix"].startswith("Upgrade Roger-Wilco on this host")
 

@@ -87,9 +87,13 @@ def test_a_broken_program_is_reported(user, name, script, expected):
 def test_a_hung_program_is_ended_with_its_children(user, monkeypatch, hang):
     monkeypatch.setattr(probe, "TIMEOUT_SECONDS", 1)
     stand_in("codex", f"trap '' TERM; /bin/sleep 600 >/dev/null & echo $! > child; {hang}")
-    outcome, said = verdict(user, "codex")
-    assert outcome == "failed" and "did not answer" in said
-    child = int(Path("child").read_text())
+
+    def started_child():
+        outcome, said = verdict(user, "codex")
+        assert outcome == "failed" and "did not answer" in said
+        return Path("child").exists() and Path("child").read_text()
+
+    child = int(until(started_child, "a run that got as far as its child"))
     until(lambda: not any(is_alive(p) for p in psutil.process_iter() if p.pid == child), "its child to end")
 
 

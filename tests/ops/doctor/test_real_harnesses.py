@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from roger_ops.install.harnesses import PI_PACKAGE
+from roger_ops.install.harnesses import HARNESSES, PI_PACKAGE
 from tests.rig import codex_trust
 from tests.rig.claude import Claude
 from tests.rig.codex import Codex
@@ -26,12 +26,16 @@ def installed(fleet, tmp_path):
     with Model() as model:
         made = []
 
-        def make(driver):
+        def make(driver, oldest=False):
+            name = driver.name
+            if oldest:
+                driver = type(driver.__name__, (driver,), {"name": f"{name}-oldest"})
             made.append(harness := driver(tmp_path, model, env={"ROGER_WILCO_CONFIG": fleet.host().config}))
+            harness.name = name
             (tools := tmp_path / "bin").mkdir()
-            for name in ("node", "git", "sh", "bash", "touch"):
-                (tools / name).symlink_to(shutil.which(name, path=harness.env["PATH"]))
-            (tools / harness.name).symlink_to(harness.program)
+            for tool in ("node", "git", "sh", "bash", "touch"):
+                (tools / tool).symlink_to(shutil.which(tool, path=harness.env["PATH"]))
+            (tools / name).symlink_to(harness.program)
             harness.env["PATH"] = str(tools)
             roger(harness, "install", harness.name, "--approve")
             return harness
@@ -49,6 +53,23 @@ def roger(harness, *arguments):
 def verdict(harness):
     [check] = (check for check in roger(harness, "doctor")["checks"] if check["check"] == harness.name)
     return check["outcome"], check["found"]
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("driver", [PiRpc, Claude, Codex])
+def test_mail_wakes_the_oldest_version_that_is_called_ok(installed, fleet, bob, driver):
+    harness = installed(driver, oldest=True)
+    harness.env["ROGER_WILCO_ALIAS"], harness.env["ROGER_WILCO_WORKSPACE"] = "old", "app"
+    if driver is Codex:
+        harness.trust_hooks = False
+        codex_trust.trust(harness)
+    outcome, found = verdict(harness)
+    assert outcome == "ok" and HARNESSES[harness.name].oldest in found
+    harness.start(*(["hello"] if driver is Codex else []))  # Codex joins at its first prompt
+    bob.find("old", wait=30)
+    sent = bob.send("old", "are you there")
+    harness.until(lambda: any(request.count("are you there") for request in harness.model.requests), "a wake")
+    bob.sees(sent.id, "delivered")
 
 
 @pytest.mark.parametrize(
@@ -128,13 +149,14 @@ def server_turned_off(claude):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_claude_code_is_ok_just_when_it_has_hooks_tools_and_a_transcript(installed, change, words):
+def test_claude_code_is_ok_just_when_it_has_hooks_tools_and_a_transcript(installed, fleet, change, words):
     claude = installed(Claude)
     claude.add_hook("SessionStart", "touch hooked")
     change(claude)
     outcome, found = verdict(claude)
     assert words in found
     assert not (claude.model.requests or (claude.cwd / "hooked").exists()), "doctor runs no hook, and calls no model"
+    assert fleet.sql("SELECT FROM sessions") == []
     claude.run("hello")
     works = (claude.cwd / "hooked").exists() and claude.model.requests[-1].tool("roger_send")
     assert outcome == ("failed" if not works else "ok" if claude.transcript else "warning")
