@@ -13,7 +13,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.link import STREAM_PATH
 from roger_coordinator.api import monitoring, openapi
 from roger_coordinator.api.authentication import as_host
-from roger_coordinator.api.sse import EventStream
+from roger_coordinator.api.sse import EventStream, frame
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Origin
 from roger_coordinator.mail.stream import Stream
@@ -36,13 +36,13 @@ async def event_stream(http: Request, origin: Annotated[Origin, Depends(as_host)
     stream = Stream(state.database, state.wakeups, origin, replay=replay == "true")
     if origin.daemon:
         await stream.attach_daemon(origin.daemon, http.client.host[:64] if http.client else "an unknown address")
-    return EventStream(_as_json(stream))
+    return EventStream(_frames(stream))
 
 
-async def _as_json(stream: Stream) -> AsyncIterator[str]:
+async def _frames(stream: Stream) -> AsyncIterator[bytes]:
     async with aclosing(stream.events()) as events:
         async for event in events:
-            yield wire.encode(event).decode()
+            yield frame(wire.encode(event))
 
 
 async def ca(http: Request) -> Response:

@@ -8,11 +8,16 @@ from sse_starlette import EventSourceResponse
 from roger_contract import limits
 
 
+def frame(json: bytes) -> bytes:
+    """Frame one line of JSON as an event. `ServerSentEvent` would search a megabyte of it for line breaks."""
+    return b"data: %b\n\n" % json
+
+
 class EventStream(EventSourceResponse):
     """It has no `send_timeout`, which would cut off a slow link. `connections` cuts off one that takes nothing."""
 
-    def __init__(self, events: AsyncIterable[str]) -> None:
-        super().__init__(events, ping=limits.PING_SECONDS, sep="\n")
+    def __init__(self, frames: AsyncIterable[bytes]) -> None:
+        super().__init__(frames, ping=limits.PING_SECONDS, sep="\n")
 
     async def _listen_for_exit_signal_with_grace(self) -> None:
         """Wait for ever, instead of polling a process-wide flag. A stream ends when its coordinator stops listening."""

@@ -1,7 +1,7 @@
 """Runs transactions on the pool, and announces what each has changed."""
 
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar, cast
@@ -123,6 +123,6 @@ async def opened(url: str, namespace: str, policy: Policy) -> AsyncIterator[Data
         database.pool.terminate()
 
 
-def columns(rows: list[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
+def columns(rows: Iterable[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
     """Turn rows into one array for each column, for `unnest`."""
     return list(zip(*rows, strict=True)) or [()] * width

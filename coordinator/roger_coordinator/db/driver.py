@@ -88,7 +88,7 @@ async def create_pool(database_url: str, on_connect: Callable[[Connection], Awai
         await on_connect(cast(Connection, db))
 
     async def keep_settings(_: object) -> None:
-        """Stands in for the pool's RESET ALL, which would undo them. Nothing else outlasts a transaction."""
+        """Do nothing, in place of the pool's RESET ALL. Only the settings outlast a transaction, and they should."""
 
     return await asyncpg.create_pool(
         min_size=0,

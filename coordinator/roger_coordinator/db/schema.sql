@@ -475,3 +475,47 @@ CREATE VIEW heirs AS
  SELECT s.id AS asked, h.id, h.standing
    FROM sessions s
      JOIN sessions h ON h.id = COALESCE(s.successor, s.id);
+
+-- What the coordinator inserts in messages, many rows at a time.
+CREATE TYPE new_message AS (
+    id          uuid,
+    sender      text,
+    subject     text,
+    type        text,
+    priority    text,
+    re          uuid,
+    thread      uuid,
+    move        text,
+    room        text,
+    is_reaction boolean,
+    sent_at     timestamptz,
+    tail        text
+);
+
+-- What the coordinator inserts in deliveries, many rows at a time.
+CREATE TYPE new_delivery AS (
+    message_id  uuid,
+    recipient   text,
+    priority    text,
+    signal      text,
+    from_person boolean,
+    alert       boolean,
+    expires_at  timestamptz,
+    head        text,
+    seq         bigint,
+    state       text,
+    settled_at  timestamptz,
+    reason      text
+);
+
+-- What the coordinator inserts in sends, many rows at a time.
+CREATE TYPE new_send AS (
+    id          uuid,
+    sender      text,
+    key         text,
+    fingerprint bytea,
+    message_id  uuid,
+    refused     text,
+    error       text,
+    cancelled   text
+);

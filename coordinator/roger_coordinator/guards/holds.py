@@ -70,11 +70,9 @@ class Holds:
         if guard == "loop" and is_task and self._lets_task_pass(between, delivery.priority):
             await self.release([between.recipient], regardless=lambda held: held == between)
             return delivery
-        return (
-            delivery._replace(held=REASONS[guard].format(cooldown=self._policy.pair_cooldown_seconds))
-            if guard
-            else delivery
-        )
+        if guard:
+            return delivery._replace(held=REASONS[guard].format(cooldown=self._policy.pair_cooldown_seconds))
+        return delivery
 
     def _lets_task_pass(self, between: SenderRecipient, priority: Priority) -> bool:
         """Whether a task may pass a stopped loop, and take what is held before it along."""

@@ -35,6 +35,7 @@ KINDS: dict[str, type[Any]] = {
     "error": RefusalCount,
     "commitment": Commitment,
 }
+_INITIAL = {kind: kind() for kind in KINDS.values()}
 
 _LOAD = """
     SELECT a, b, guard, room, state FROM unnest($1::text[], $2::text[]) AS w(a, b) JOIN guard_states USING (a, b)
@@ -76,15 +77,16 @@ class GuardStates:
         wanted = {about for one, other in pairs for about in (_ordered(one, other), (one, ""), (other, ""))}
         if wanted := wanted - self._loaded.keys() - {("", "")}:
             self._loaded |= {about: {} for about in wanted}
-            for a, b, guard, room, state in await self._tx.db.fetch(_LOAD, *columns(list(wanted), 2)):
+            for a, b, guard, room, state in await self._tx.db.fetch(_LOAD, *columns(wanted, 2)):
                 self._loaded[a, b][Key(a, b, guard, room)] = KINDS[guard](**state)
 
     def get(self, kind: type[S], at: Key) -> S:
-        state: S = self._loaded[at.a, at.b].get(at) or kind()
+        state: S = self._loaded[at.a, at.b].get(at) or _INITIAL[kind]
         return state
 
     def put(self, at: Key, state: object) -> None:
-        if state != self.get(type(state), at):
+        before = self.get(type(state), at)
+        if state is not before and state != before:  # the rules return the same object for most messages
             self._loaded[at.a, at.b][at] = self._changed[at] = state
 
     def keys(self, guard: str, one: str, other: str = "") -> list[Key]:

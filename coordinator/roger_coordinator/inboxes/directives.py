@@ -36,7 +36,7 @@ async def issue(tx: Tx, directives: list[Directive]) -> None:
             INSERT INTO directives (host, kind, session, message_id, seq, epoch)
             SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::uuid[], $5::bigint[], $6::bigint[])
             """,
-            *columns(list(directives), 6),
+            *columns(directives, 6),
         )
         tx.changed.update(topics.directives(directive.host) for directive in directives)
 

@@ -28,18 +28,16 @@ _LOCK = """
         FROM inboxes WHERE session = ANY($1) ORDER BY session FOR NO KEY UPDATE
     ) AS locked ON true
 """
+# These two come as arrays of rows, which asyncpg encodes faster than an array for each column.
 _INSERT_MESSAGES = """
     INSERT INTO messages (id, sender, subject, type, priority, re, thread, move, room, is_reaction, sent_at, tail,
                           review_at)
-    SELECT m.*, $2 FROM pg_advisory_xact_lock_shared($1), unnest(
-        $3::uuid[], $4::text[], $5::text[], $6::text[], $7::text[], $8::uuid[], $9::uuid[], $10::text[], $11::text[],
-        $12::boolean[], $13::timestamptz[], $14::text[]) AS m
+    SELECT m.*, $2 FROM pg_advisory_xact_lock_shared($1), unnest($3::new_message[]) AS m
 """
 _INSERT_DELIVERIES = """
     INSERT INTO deliveries (message_id, recipient, priority, signal, from_person, alert, expires_at, head,
                             seq, state, settled_at, reason)
-    SELECT * FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::boolean[],
-                         $7::timestamptz[], $8::text[], $9::bigint[], $10::text[], $11::timestamptz[], $12::text[])
+    SELECT * FROM unnest($1::new_delivery[])
 """
 _UPDATE_INBOXES = """
     UPDATE inboxes SET (last_seq, pending, pending_quiet, held, windows, wakes) =
@@ -237,9 +235,9 @@ class LockedInboxes:
         db = self.tx.db
         if self._messages:
             review_at = self.now + timedelta(seconds=self.tx.policy.retention_seconds)
-            await db.execute(_INSERT_MESSAGES, LOG_LOCK, review_at, *columns(self._messages, 12))
+            await db.execute(_INSERT_MESSAGES, LOG_LOCK, review_at, self._messages)
         if self._deliveries:
-            await db.execute(_INSERT_DELIVERIES, *columns(self._deliveries, 12))
+            await db.execute(_INSERT_DELIVERIES, self._deliveries)
         if self._modified:
             await db.execute(_UPDATE_INBOXES, *columns([self._row(inbox) for inbox in self._modified.values()], 7))
         self._messages, self._deliveries, self._modified = [], [], {}

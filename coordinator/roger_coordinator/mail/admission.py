@@ -19,6 +19,7 @@ from roger_coordinator.mail.idempotency import SendRecord, SendRecords
 from roger_coordinator.mail.journals import Acceptance
 from roger_coordinator.mail.routing import RoutedSend
 from roger_coordinator.rooms import reactions
+from roger_coordinator.rooms.audience import RoomState
 from roger_coordinator.rooms.post_guards import PostGuards
 from roger_coordinator.work import task_flows
 from roger_coordinator.work.tasks import LockedWork, TaskRow
@@ -51,11 +52,9 @@ class Admission:
         try:
             if earlier := self._records.find_earlier(route.record):
                 route.record.refused = earlier.refused
-                return (
-                    RogerError.from_wire(earlier.error)
-                    if earlier.error
-                    else self._record_repeat(route, earlier.message_id)
-                )
+                if earlier.error:
+                    return RogerError.from_wire(earlier.error)
+                return self._record_repeat(route, earlier.message_id)
             if route.item.cancelled and not route.acceptance:  # recorded, so that an attempt under way is a repeat
                 route.record.cancelled = route.item.cancelled
                 self._records.add(route.record)
@@ -133,8 +132,10 @@ class Admission:
         if answered and state:
             self._apply_move(answered, state, route, message)
         task = self._open_task(route, message, sender, owner) if owner else answered
-        if owner or audience:
-            await self._track_promises(route, message, sender, owner)
+        if owner == sender.current_id:  # a task for itself tracks whatever it has promised
+            await self._post_guards.clear_promises(sender.id, message.room)
+        if audience:
+            await self._track_post(audience.room, message, sender, owner)
         hosted = tuple((d, self._inboxes[d.recipient].host) for d in deliveries if d.recipient in self._inboxes)
         acceptance = Acceptance(message.sent_at, message.re, message.thread, message.move, message.room, owner, hosted)
         sent = self._sent(route, deliveries, refused, task)
@@ -196,10 +197,9 @@ class Admission:
         """Split deliveries into those that fit and refusals. Raises if a sole recipient or a task's owner fails."""
         deliveries, refused = [], []
         for delivery in composing.deliveries(route, message, owner):
-            limited = not exempt and self._inboxes.is_open(delivery.recipient)
-            error = (
-                self._inboxes.limit_error(message.sender, delivery.recipient, delivery.priority) if limited else None
-            )
+            error = None
+            if not exempt and self._inboxes.is_open(delivery.recipient):
+                error = self._inboxes.limit_error(message.sender, delivery.recipient, delivery.priority)
             if error is None:
                 deliveries.append(delivery)
             elif route.is_to_many and delivery.recipient != owner:
@@ -250,15 +250,10 @@ class Admission:
             self._work.claims.grant(key, task.owner, None, None, task.id)
         return task
 
-    async def _track_promises(
-        self, route: RoutedSend, message: NewMessage, sender: CallingSession, owner: str | None
+    async def _track_post(
+        self, room: RoomState, message: NewMessage, sender: CallingSession, owner: str | None
     ) -> None:
         """Link a post to the tasks that it refers to, and note or clear its sender's promises of work."""
-        if owner == sender.current_id:
-            await self._post_guards.clear_promises(sender.id, message.room)
-        if not route.audience:
-            return
-        room = route.audience.room
         if room.settings.task_flows or room.settings.commitment_guard:
             tasks = await task_flows.referred_to(self._tx, message) + ([message.id] if owner else [])
             if tasks and room.settings.task_flows:

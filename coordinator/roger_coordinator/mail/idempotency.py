@@ -20,8 +20,8 @@ _LOAD = """
 """
 _INSERT = """
     INSERT INTO sends (id, sender, key, fingerprint, message_id, refused, error, cancelled)
-    SELECT * FROM unnest($1::uuid[], $2::text[], $3::text[], $4::bytea[], $5::uuid[], $6::text[]::jsonb[],
-                         $7::text[]::jsonb[], $8::text[])
+    SELECT id, sender, key, fingerprint, message_id, refused::jsonb, error::jsonb, cancelled
+    FROM unnest($1::new_send[])
 """
 
 
@@ -82,7 +82,7 @@ class SendRecords:
             for r in self._new
         ]
         if rows:
-            await self._tx.db.execute(_INSERT, *columns(rows, 8))
+            await self._tx.db.execute(_INSERT, rows)
 
 
 async def as_sent(tx: Tx, earlier: SendRecord) -> Sent:

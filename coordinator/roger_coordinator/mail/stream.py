@@ -48,7 +48,7 @@ _DIRECTIVES = """
 
 class Stream:
     def __init__(self, database: Database, wakeups: Wakeups, origin: Origin, *, replay: bool) -> None:
-        """With `replay`, it starts from each inbox's oldest unsettled delivery, and not from its cursor."""
+        """Start from each inbox's cursor; or with `replay`, from its oldest unsettled delivery."""
         self._database, self._wakeups = database, wakeups
         self._origin, self._host, self._replay = origin, origin.host, replay
         self._sent: dict[str, dict[str, int]] = {}  # for each session and epoch, the last number

@@ -10,7 +10,7 @@ from roger_coordinator.work.tasks import LockedWork
 BATCH = 500
 _SESSIONS_BATCH = 20  # each may have a full inbox
 
-# A person has no process to vouch for, and their mail must outlast a holiday.
+# A person has no process that sends heartbeats, and their mail must outlast a holiday.
 _SILENT = """
     SELECT session FROM presence
     WHERE seen_hour <= (SELECT (uptime() - $1) / 3600) AND seen_up + $1 <= (SELECT uptime())

@@ -15,7 +15,7 @@ from pydantic.alias_generators import to_camel
 from roger_contract import limits, wait_seconds, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Name, Workspace
-from roger_coordinator.api.sse import EventStream
+from roger_coordinator.api.sse import EventStream, frame
 from roger_coordinator.db import blocking
 from roger_coordinator.db.database import Database, Row
 from roger_coordinator.db.wakeups import Wakeups
@@ -77,7 +77,7 @@ def mount(app: FastAPI, database: Database, wakeups: Wakeups) -> None:
         presented = _presented(http)
         await sign_ins.authenticate(database, presented)
         wakeups.require_listening()
-        return EventStream(_encode(event).decode() async for event in feed.events(presented))
+        return EventStream(frame(_encode(event)) async for event in feed.events(presented))
 
     async def act(http: Request) -> Response:
         origin = await sign_ins.authenticate(database, _presented(http))

@@ -30,13 +30,13 @@ async def claim(tx: Tx, request: ClaimRequest) -> Claimed | Blocked[Claimed]:
     locked, mentions = await LockedClaims.locking(tx, wanted), Mentions(tx)
     if conflict := locked.conflict(wanted, me.id):
         return Blocked([topics.CLAIMS], conflict)
-    renewed = [key for scope, key in wanted if (scope, key) in locked.held]
+    renewed = [scoped.key for scoped in wanted if scoped in locked.held]
     for scoped in wanted:
         before = locked.held.get(scoped)
         if before is None:
-            mentions.add("claim", me.id, scoped[1], [scoped[1], request.note])
+            mentions.add("claim", me.id, scoped.key, [scoped.key, request.note])
         elif request.note != before.note:  # a plain renewal is a replay, and applies nothing
-            mentions.add("claim", me.id, scoped[1], request.note)
+            mentions.add("claim", me.id, scoped.key, request.note)
         locked.grant(scoped, me.id, request.note, request.ttl)
     await locked.flush()
     await mentions.apply()
@@ -60,7 +60,7 @@ async def release(tx: Tx, request: Release) -> Released:
         "SELECT key, scope FROM claims WHERE owner = $1 ORDER BY scope = $2", me.current_id, me.workspace
     )
     scopes = {} if request.force else {row["key"]: row["scope"] for row in own}
-    asked = [(scopes.get(key, scope), key) for scope, key in scoped_keys(request.keys, me.workspace)]
+    asked = [ScopedKey(scopes.get(key, scope), key) for scope, key in scoped_keys(request.keys, me.workspace)]
     locked = await LockedClaims.locking(tx, asked)
     holders = {scoped: locked.held[scoped].owner for scoped in (_spelling(locked, scoped) for scoped in asked)}
     others = {scoped: owner for scoped, owner in holders.items() if owner != me.current_id}
@@ -73,7 +73,7 @@ async def release(tx: Tx, request: Release) -> Released:
     inboxes, mentions = await LockedInboxes.locking(tx, others.values()), Mentions(tx)
     for scoped in holders:
         locked.drop(scoped)
-        mentions.add("release", me.id, scoped[1], scoped[1])
+        mentions.add("release", me.id, scoped.key, scoped.key)
     for (_, key), owner in others.items():
         inboxes.add_notice(owner, "claim_broken", f"{me.name} broke your claim {key!r}. You no longer hold it.")
     await locked.flush()
@@ -87,8 +87,8 @@ def _spelling(locked: LockedClaims, scoped: ScopedKey) -> ScopedKey:
     """Find a held key with or without its last slash: a folder may have been made or removed since it was claimed."""
     scope, key = scoped
     for spelling in (key, key + "/", key.removesuffix("/")) if scope else (key,):
-        if (scope, spelling) in locked.held:
-            return scope, spelling
+        if (held := ScopedKey(scope, spelling)) in locked.held:
+            return held
     raise RogerError("not_found", f"Nobody holds {key!r}. A release needs the exact key: see `roger board`.")
 
 
@@ -112,6 +112,6 @@ async def conflicts(tx: Tx, request: PathCheck) -> Conflicts:
 async def lapse(tx: Tx) -> int:
     """Drop a batch of expired claims, and return how many."""
     lapsed = await tx.db.fetch("SELECT scope, key FROM claim_states WHERE expires_at <= clock() LIMIT 500")
-    locked = await LockedClaims.locking(tx, [(scope, key) for scope, key in lapsed])
+    locked = await LockedClaims.locking(tx, [ScopedKey(*row) for row in lapsed])
     await locked.flush()
     return len(lapsed)

@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from roger_contract import envelope, globs
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx, columns
-
-ScopedKey = tuple[str, str]  # a scope and a key
 
 # Two transactions could both pass the check for overlaps, so each locks the scope before it looks.
 # Fences keep pace with the clock even once they are ahead of it, or a restore from backup would reuse them.
@@ -43,10 +42,15 @@ _GRANT = """
 _DROP = "DELETE FROM claims WHERE (scope, key) IN (SELECT * FROM unnest($1::text[], $2::text[]))"
 
 
+class ScopedKey(NamedTuple):
+    scope: str  # the workspace for a path, and '' for any other key
+    key: str
+
+
 def scoped_keys(keys: Iterable[str], workspace: str) -> list[ScopedKey]:
-    """Normalise keys, and give each its scope: the workspace for a path, and '' for any other."""
+    """Normalise keys, and give each its scope."""
     normal = dict.fromkeys(map(globs.normal_key, keys))
-    return [(workspace if key.startswith(globs.PREFIX) else "", key) for key in normal]
+    return [ScopedKey(workspace if key.startswith(globs.PREFIX) else "", key) for key in normal]
 
 
 def announce(tx: Tx, scopes: Iterable[str]) -> None:
@@ -96,7 +100,7 @@ class LockedClaims:
             locked._fences[scope], locked._now = fence, now
         literals = [key for scope, key in wanted if not scope]
         for row in await tx.db.fetch(_CANDIDATES, list(filter(None, scopes)), literals):
-            scoped = row["scope"], row["key"]
+            scoped = ScopedKey(row["scope"], row["key"])
             if row["active"]:
                 kept = {column: row[column] for column in ("owner", "note", "fence", "claimed_at", "ttl")}
                 locked.held[scoped] = Grant(**kept, task=row["task"] and str(row["task"]), stored=view(tx, row))
@@ -111,8 +115,8 @@ class LockedClaims:
             if grant.owner == owner or (grant.owner == giver and scoped in asked):
                 continue
             for scope, key in wanted:
-                if scope == scoped[0] and comparison.conflict(key, scoped[1]):
-                    return _conflict(self._tx, key, scoped[1], grant)
+                if scope == scoped.scope and comparison.conflict(key, scoped.key):
+                    return _conflict(self._tx, key, scoped.key, grant)
         return None
 
     def grant(
@@ -123,8 +127,8 @@ class LockedClaims:
         if before and before.owner == owner:
             grant = replace(before, ttl=ttl or before.ttl, task=task or before.task)
         else:
-            self._fences[scoped[0]] += 1
-            grant = Grant(owner, before.note if before else None, self._fences[scoped[0]], self._now, ttl, task)
+            self._fences[scoped.scope] += 1
+            grant = Grant(owner, before.note if before else None, self._fences[scoped.scope], self._now, ttl, task)
         self.held[scoped] = grant if note is None else replace(grant, note=note)
         self._granted.add(scoped)
 
@@ -136,10 +140,10 @@ class LockedClaims:
     async def flush(self) -> None:
         tx = self._tx
         if self._dropped:
-            await tx.db.execute(_DROP, *columns(list(self._dropped), 2))
+            await tx.db.execute(_DROP, *columns(self._dropped, 2))
         if grants := [(scoped, self.held[scoped]) for scoped in sorted(self._granted)]:
             rows = [(*scoped, g.owner, g.note, g.fence, g.claimed_at, g.ttl, g.task) for scoped, g in grants]
-            fences = columns(list(self._fences.items()), 2)
+            fences = columns(self._fences.items(), 2)
             await tx.db.execute(_GRANT, *fences, *columns(rows, 8), tx.policy.claim_grace_seconds)
             tx.changed.add(topics.TIMERS)
         announce(tx, (scope for scope, _ in self._granted | self._dropped))

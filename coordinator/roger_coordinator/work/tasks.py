@@ -78,7 +78,7 @@ class LockedWork:
             if task_ids
             else []
         )
-        claims = await LockedClaims.locking(tx, [*keys, *((scope, key) for scope, key in handed)])
+        claims = await LockedClaims.locking(tx, [*keys, *(ScopedKey(*row) for row in handed)])
         work = cls(claims, await LockedInboxes.locking(tx, sessions))
         await work.lock(task_ids)
         return work

@@ -22,14 +22,16 @@ _FUNCTIONS = """
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang WHERE pronamespace = 'public'::regnamespace ORDER BY p.oid
 """
 _RELATIONS = """
-    SELECT c.oid, relname AS name, reloptions AS options, obj_description(c.oid) AS comment,
+    SELECT c.oid, relname AS name, relkind = 'c' AS is_type, reloptions AS options,
+           coalesce(obj_description(c.oid), obj_description(reltype)) AS comment,
            CASE relkind WHEN 'v' THEN pg_get_viewdef(c.oid, 100) END AS query,
            ARRAY(SELECT pg_get_constraintdef(oid, true) FROM pg_constraint
                  WHERE conrelid = c.oid AND contype <> 'n' ORDER BY contype <> 'p', 1) AS constraints,
            ARRAY(SELECT pg_get_indexdef(indexrelid, 0, true) FROM pg_index
                  WHERE indrelid = c.oid AND indexrelid NOT IN (SELECT conindid FROM pg_constraint)
                  ORDER BY indexrelid) AS indexes
-    FROM pg_class c WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'v') ORDER BY relkind, c.oid
+    FROM pg_class c WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'v', 'c')
+    ORDER BY strpos('rvc', relkind::text), c.oid
 """
 _COLUMNS = """
     SELECT quote_ident(attname) AS name, col_description(attrelid, attnum) AS comment, concat(
@@ -51,12 +53,12 @@ def write() -> None:
 
 
 async def describe(url: str) -> str:
-    """Return a database's functions, tables and views as SQL."""
+    """Return a database's functions, tables, views and types as SQL."""
     db = await driver.connect(url)
     try:
         parts = [(row["comment"], _function(row)) for row in await db.fetch(_FUNCTIONS)]
         for row in await db.fetch(_RELATIONS):
-            sql = _view(row) if row["query"] else _table(row, await db.fetch(_COLUMNS, row["oid"]))
+            sql = _view(row) if row["query"] else _table_or_type(row, await db.fetch(_COLUMNS, row["oid"]))
             parts.append((row["comment"], sql))
     finally:
         await db.close()
@@ -69,7 +71,7 @@ def _function(row: Row) -> str:
     return f"{head} LANGUAGE {row['language']} {_VOLATILITY[row['volatility']]} AS $$\n{body}\n$$;"
 
 
-def _table(row: Row, columns: list[Row]) -> str:
+def _table_or_type(row: Row, columns: list[Row]) -> str:
     width = max(len(column["name"]) for column in columns)
     items = [(f"{column['name']:{width}} {column['definition']}", column["comment"]) for column in columns]
     items += [(constraint, None) for constraint in row["constraints"]]
@@ -79,7 +81,8 @@ def _table(row: Row, columns: list[Row]) -> str:
     ]
     options = f" WITH ({', '.join(row['options'])})" if row["options"] else ""
     indexes = [f"{index.replace(' USING btree', '')};" for index in row["indexes"]]
-    return "\n".join([f"CREATE TABLE {row['name']} (", *lines, f"){options};", *indexes])
+    head = f"CREATE TYPE {row['name']} AS (" if row["is_type"] else f"CREATE TABLE {row['name']} ("
+    return "\n".join([head, *lines, f"){options};", *indexes])
 
 
 def _view(row: Row) -> str:

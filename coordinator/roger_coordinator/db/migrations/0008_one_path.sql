@@ -1,6 +1,6 @@
 -- Mail is written by plain statements that stand beside their code, and every commit is announced.
 DROP FUNCTION express, survey, write_mail, write_guards, decided, advance, listeners_lock;
-DROP TYPE new_message, new_delivery, new_counts, new_send, new_guard;
+DROP TYPE new_counts, new_guard;
 DROP TABLE listeners;
 
 -- Descriptions, for schema.sql and for psql's \d+.
@@ -79,3 +79,6 @@ COMMENT ON VIEW callers IS
     'Sessions, with the name and standing of whoever acts for each: itself, or its successor.';
 COMMENT ON VIEW alias_holders IS 'Whom each alias leads to.';
 COMMENT ON VIEW heirs IS 'For each session: itself, or its successor.';
+COMMENT ON TYPE new_message IS 'What the coordinator inserts in messages, many rows at a time.';
+COMMENT ON TYPE new_delivery IS 'What the coordinator inserts in deliveries, many rows at a time.';
+COMMENT ON TYPE new_send IS 'What the coordinator inserts in sends, many rows at a time.';
