@@ -9,8 +9,7 @@ import pytest
 
 from roger_contract.errors import RogerError
 from roger_contract.settings import Policy
-from roger_coordinator.db import database, driver, schema
-from roger_coordinator.db.wakeups import Wakeups
+from roger_coordinator.db import database, driver, schema, wakeups
 from tests.coordinator.relay import Relay
 from tests.support.failures import refused
 
@@ -74,13 +73,24 @@ async def start(url):
     await schema.migrate(url, "fleet")
     async with database.opened(url, "fleet", Policy()) as pooled:
         await ask(pooled, "SELECT 1")
-        wakeups = Wakeups(url, pooled)
-        tasks = [asyncio.create_task(wakeups.run()), asyncio.create_task(wakeups.listening.wait())]
+        listener = wakeups.Wakeups(url, pooled)
+        tasks = [asyncio.create_task(listener.run()), asyncio.create_task(listener.listening.wait())]
         done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in pending:
             task.cancel()
         await asyncio.wait(tasks)
         done.pop().result()
+
+
+async def test_a_connection_that_passes_no_notifications_is_refused_at_start(database_url, monkeypatch):
+    async def listen_and_lose_the_session(db, channel, callback, honest=driver.Connection.add_listener):
+        await honest(db, channel, callback)
+        await db.execute("UNLISTEN *")  # in effect, what a pooler in transaction mode does
+
+    monkeypatch.setattr(driver.Connection, "add_listener", listen_and_lose_the_session)
+    monkeypatch.setattr(wakeups, "_ANSWER_SECONDS", 2)
+    with refused("bad_config", "PgBouncer"):
+        await start(database_url)
 
 
 async def test_a_link_that_breaks_as_a_connection_is_closed_is_no_failure(database_url, monkeypatch):

@@ -7,6 +7,7 @@ from sse_starlette.sse import AppStatus
 
 from roger_contract import limits
 from roger_coordinator.mail.stream import Stream
+from tests.rig.waiting import until
 
 
 @pytest.fixture
@@ -92,6 +93,8 @@ def test_a_host_that_does_not_read_costs_bounded_memory_and_delays_nobody(fleet,
         sent = [alice.send("far", "x" * 60_000, data="y" * 60_000).id for _ in range(200)]
         alice.sees(alice.send("bob", "not held up").id, "received")
         assert 0 < len(read) < 100  # what the kernel's buffers hold, and one page
+        pool = fleet.coordinator.database.pool
+        until(lambda: pool.get_idle_size() == pool.get_size(), "the stuck stream to hold no connection to Postgres")
     assert [d["id"] for d in backlog(remote)] == sent
 
 
