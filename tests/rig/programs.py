@@ -52,7 +52,7 @@ PROGRAMS = {
     "claude": _npm("@anthropic-ai/claude-code", "2.1.358", "@anthropic-ai/claude-code-*/claude"),
     "codex": _npm("@openai/codex", "0.177.3", ".bin/codex"),
     # The first releases with all that the adapters use.
-    "claude-oldest": _npm("@anthropic-ai/claude-code", "2.1.145", "@anthropic-ai/claude-code-*/claude"),
+    "claude-oldest": _npm("@anthropic-ai/claude-code", "2.1.214", "@anthropic-ai/claude-code-*/claude"),
     "codex-oldest": _npm("@openai/codex", "0.150.0", ".bin/codex"),
     "tsc": _npm("typescript", "7.1.2", ".bin/tsc"),
     "biome": _npm("@biomejs/biome", "2.6.11", ".bin/biome"),

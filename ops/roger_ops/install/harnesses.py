@@ -109,7 +109,7 @@ class Pi(Harness):
 
 class Claude(Harness):
     name, title = "claude", "Claude Code"
-    oldest = "2.1.145"  # for `claude agents --json`
+    oldest = "2.1.214"  # for CLAUDE_PID, which tells a hook its harness
     next_step = "New sessions join by themselves. Restart any that are running."
     reads_utf16 = ("settings.json",)
     _RULE = f"mcp__{SERVER}"
