@@ -19,25 +19,27 @@ class SocketCaller:
 
     host: Host
     connection: Runtime
-    greeted: Session
+    last_session: Session  # `session` has the current one
     workdir: Workdir | None
-    workspace: str | None  # where a script or a person stands at the moment, if not in their own
-    follow: list[int] | None
+    workspace: str | None  # that of a script's or a person's current folder, if it is not their own
+    follow: list[int] | None  # processes whose current session it acts for
     peer: versions.Peer
 
     @property
     def session(self) -> Session:
+        """The session that it acts for. After a clear, that is the successor."""
         if self.follow and (followed := self.host.roster.by_any_process(self.follow)):
-            self.greeted = followed
-        self.greeted = self.host.roster.latest(self.greeted)
-        return self.greeted
+            self.last_session = followed
+        self.last_session = self.host.roster.latest(self.last_session)
+        return self.last_session
 
     @property
     def checkout(self) -> Workdir | None:
-        """The repository that it stands in, or else the folder that its session works in."""
+        """The repository that the client runs in, or else the folder that its session works in."""
         return self.workdir if self.workdir and self.workdir.git_dir else self.session.workdir or self.workdir
 
     async def forward(self, operation: Operation[..., R], request: object) -> R:
+        """Pass a request on to the coordinator, once that has been told what was delivered here."""
         await self.host.reporter.caught_up()
         return await self.host.roster.call(self.session, operation, request, self.workspace)
 

@@ -53,7 +53,7 @@ class Connection:
 
     @property
     def is_busy(self) -> bool:
-        is_runtime = self._caller is not None and self._caller.greeted.runtime is self
+        is_runtime = self._caller is not None and self._caller.last_session.runtime is self
         return is_runtime or self._is_in_hello or bool(self._requests)
 
     def notify(self, notification: Notification) -> None:

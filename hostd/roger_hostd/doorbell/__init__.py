@@ -1,1 +1,1 @@
-"""Waking any terminal agent, by typing one fixed line into its pane."""
+"""Wakes any terminal agent, by typing one fixed line into its pane."""

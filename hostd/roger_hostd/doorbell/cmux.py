@@ -1,4 +1,4 @@
-"""A cmux surface. It shows no cursor or style, and does not say what it runs, but its ID is never reused."""
+"""Drives a cmux surface. That shows no cursor or style, and does not say what it runs, but its ID is never reused."""
 
 import re
 

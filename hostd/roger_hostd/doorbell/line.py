@@ -1,4 +1,4 @@
-"""The one line that a doorbell types.
+"""Composes the one line that a doorbell types.
 
 It becomes keystrokes and a prompt, so what a sender chose is held to a strict pattern or left out. It has no
 character that a shell or tmux gives a meaning to.

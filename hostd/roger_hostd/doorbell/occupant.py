@@ -1,4 +1,4 @@
-"""Whether keys that are sent to a pane would reach the program that was registered there."""
+"""Checks that keys sent to a pane would reach the program that was registered there."""
 
 import os
 import sys
@@ -72,7 +72,7 @@ async def _input_of(pid: int) -> int:
 
 
 async def _terminal_of(pid: int) -> tuple[int, int]:
-    """Its terminal's device number, or 0, and the process group that is in the foreground there.
+    """Return the device number of a process's terminal, or 0, and the process group in the foreground there.
 
     psutil has no word on the second, and knows only the terminals that were open when it was first asked.
     """

@@ -1,4 +1,4 @@
-"""Which session a pane belongs to, and registering one."""
+"""Finds the session that a pane belongs to, and registers a pane as a doorbell."""
 
 import os
 import re
@@ -19,13 +19,13 @@ _IDS = {"tmux": r"%[0-9]{1,9}", "cmux": r"[A-Za-z0-9][A-Za-z0-9:_-]{0,63}"}
 
 
 def resident(roster: Roster, pane: Pane) -> str | None:
-    """Once its agent has exited, a pane is the user's again."""
+    """Return the session whose agent runs in this pane. Once that has exited, the pane is the user's again."""
     found = _registered(roster, pane)
     return found[0].id if found and found[1].program.process.exists() else None
 
 
 async def session_for(roster: Roster, pane: Pane, pid: int, workdir: Workdir | None) -> str:
-    """For an agent that has no session ID to give, and so could not ask for its old one after a restart."""
+    """Choose a session ID for an agent that has none. One that is restarted in the same pane gets its old one."""
     program = (await _bell(Doorbell(pane=pane, pid=pid))).program
     if known := roster.by_process(pid):
         return known.id

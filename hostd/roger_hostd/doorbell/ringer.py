@@ -1,4 +1,4 @@
-"""When doorbells ring. Each has a task of its own while it has work, so a hung terminal holds up nothing else."""
+"""Decides when doorbells ring. Each has its own task while it has work, so a hung terminal holds up nothing else."""
 
 import asyncio
 import json
@@ -41,7 +41,7 @@ class _Due:
 
 
 @dataclass
-class _Round:
+class _BellState:
     again: Latch = field(default_factory=Latch)
     is_running: bool = False
     obstacle: str | None = None
@@ -56,8 +56,8 @@ class Ringer:
     ) -> None:
         self._store, self._roster, self._link = store, roster, link
         self._evidence, self._reporter, self._clock = evidence, reporter, clock
-        self._rounds: dict[str, _Round] = {}
-        self._starting: asyncio.Queue[tuple[Session, _Round]] = asyncio.Queue()
+        self._states: dict[str, _BellState] = {}
+        self._starting: asyncio.Queue[tuple[Session, _BellState]] = asyncio.Queue()
 
     def consider(self, deliveries: list[Incoming]) -> None:
         for name in {delivery.session for delivery in deliveries if delivery.priority != "quiet"}:
@@ -72,7 +72,7 @@ class Ringer:
     def schedule(self, session: Session, *, afresh: bool = False) -> None:
         if not session.profile.doorbell:
             return
-        state = self._rounds.setdefault(session.id, _Round())
+        state = self._states.setdefault(session.id, _BellState())
         if afresh:
             state.grace, state.obstacle = 0, None
         state.again.set()
@@ -81,10 +81,10 @@ class Ringer:
             self._starting.put_nowait((session, state))
 
     def obstacle(self, session: Session) -> str | None:
-        return self._rounds.get(session.id, _Round()).obstacle
+        return self._states.get(session.id, _BellState()).obstacle
 
     def is_busy(self, session: Session) -> bool:
-        return self._rounds.get(session.id, _Round()).is_running
+        return self._states.get(session.id, _BellState()).is_running
 
     async def run(self) -> None:
         await self._link.first_attempt.wait()  # which withdraws what was cancelled while the daemon was down
@@ -93,16 +93,16 @@ class Ringer:
         async with asyncio.TaskGroup() as group:
             while True:
                 session, state = await self._starting.get()
-                group.create_task(self._attend(session, state), name=f"doorbell of {session.id}")
+                group.create_task(self._ring_until_done(session, state), name=f"doorbell of {session.id}")
 
-    async def _attend(self, session: Session, state: _Round) -> None:
-        """Nothing announces that a draft has gone, so while mail waits behind one, it looks, ever more rarely."""
+    async def _ring_until_done(self, session: Session, state: _BellState) -> None:
+        """Ring until nothing is due. Nothing announces that a draft has gone, so it retries, ever more rarely."""
         timer = asyncio.get_running_loop().time
         began = timer()
         while True:
             state.again = Latch()
             try:
-                must_retry = await self._try(session, state)
+                must_retry = await self._ring_if_due(session, state)
             except RogerError as error:
                 log.warning("doorbell of %s: %s", session.id, error.message)
                 must_retry = True
@@ -113,8 +113,8 @@ class Ringer:
                 state.is_running = False
                 return
 
-    async def _try(self, session: Session, state: _Round) -> bool:
-        """Returns whether something is left to ring for later."""
+    async def _ring_if_due(self, session: Session, state: _BellState) -> bool:
+        """Ring if that is due, and return whether something is left to ring for later."""
         await self._evidence.check(session)
         await self._roster.save_if_possible(session)  # a nudge outlasts a restart
         if not (bell := session.profile.doorbell):

@@ -1,4 +1,4 @@
-"""One ring: look, paste, look again, and only then press Enter."""
+"""Rings a doorbell once: it looks, pastes, looks again, and only then presses Enter."""
 
 import asyncio
 from collections.abc import Callable
@@ -21,7 +21,7 @@ ECHO_SECONDS = (0.2, 0.2, 0.4, 0.8, 1.6)
 
 
 async def ring(bell: Bell, text: str) -> RingOutcome:
-    """Raises `Obstacle` if nothing was typed."""
+    """Type this line into the pane, and submit it. Raise `Obstacle` if nothing was typed."""
     terminal = TERMINALS[bell.pane.terminal](bell)
     screen = await _look(bell, terminal)
     if screen.is_empty(bell.prompt):

@@ -1,4 +1,4 @@
-"""What a pane's input holds, judged from a picture of it. No I/O.
+"""Judges what a pane's input holds, from a picture of the pane. No I/O.
 
 Whatever is not plainly an input that holds what is expected counts as something else: a draft, a menu or a
 question. To wait for nothing costs time, while Enter in the wrong place may approve anything.
@@ -34,7 +34,7 @@ class Screen:
 
     @classmethod
     def styled(cls, picture: str, cursor: tuple[int, int] | None, width: int) -> "Screen":
-        """A program that hides the cursor draws its own, as one cell in inverse video. A dialog has neither."""
+        """Read a picture with styles. A program that hides the cursor draws one inverse cell; a dialog has neither."""
         cells = _cells(picture)
         rows = ["".join(cell.character for cell in row) for row in cells]
         cursor = cursor or _drawn_cursor(cells)
@@ -50,7 +50,7 @@ class Screen:
 
     @classmethod
     def plain(cls, picture: str) -> "Screen":
-        """With no cursor to go by, the input is the last box near the bottom, or else the last row."""
+        """Read a picture with no cursor. The input is the last box near the bottom, or else the last row."""
         rows = picture.rstrip().splitlines()
         rules = [y for y, row in enumerate(rows) if _is_rule(row)]
         if len(rules) > 1 and rules[-1] - rules[-2] > 1 and len(rows) - 1 - rules[-1] <= _STATUS_ROWS:
@@ -71,7 +71,7 @@ class Screen:
         return bool(re.fullmatch(_prompts(prompt), text)) and self._stands_alone(self.caret, has_prompt=bool(text))
 
     def holds(self, pattern: str, prompt: str | None) -> bool:
-        """Whether the input is this and nothing else. The pattern has no spaces, since rows may wrap anywhere."""
+        """Tell whether the input is this and nothing else. The pattern has no spaces, since rows may wrap anywhere."""
         if self.caret is None:
             return False
         for top in range(self.caret, max(self.caret - _WRAPPED_ROWS, -1), -1):
@@ -84,7 +84,7 @@ class Screen:
         return 0 < y < len(self.rows) - 1 and _is_rule(self.rows[y - 1]) and _is_rule(self.rows[y + 1])
 
     def _stands_alone(self, top: int, *, has_prompt: bool) -> bool:
-        """Whether the rest of its box is blank, and no question stands next to it."""
+        """Tell whether the rest of the input's box is blank, and no question stands next to it."""
         assert self.caret is not None
         above = [row for row in reversed(self.rows[:top]) if _squashed(row)]
         below = [row for row in self.rows[self.caret + 1 :] if _squashed(row)]

@@ -27,7 +27,7 @@ class Terminal(Protocol):
     """One pane. Each method raises `Obstacle` if it did not do its job."""
 
     async def confirm(self) -> None:
-        """That the pane exists, and is the program's."""
+        """Check that the pane exists, and is the program's."""
 
     async def look(self) -> Screen: ...
 

@@ -1,4 +1,4 @@
-"""A tmux pane."""
+"""Drives a tmux pane."""
 
 import re
 import time
@@ -19,10 +19,10 @@ class Tmux:
         self._seen: dict[str, str] = {}
 
     async def confirm(self) -> None:
-        await self._survey()
+        await self._capture()
 
     async def look(self) -> Screen:
-        activity, picture = await self._survey()
+        activity, picture = await self._capture()
         seen = self._seen
         if seen["pane_in_mode"] != "0":
             raise Obstacle("the pane is in copy mode")
@@ -41,7 +41,7 @@ class Tmux:
         await self._put(r'"\n"', "")  # which a paste turns into a carriage return
 
     async def _put(self, quoted: str, flags: str) -> None:
-        """Through a buffer, since `send-keys` would also type into every synchronized pane.
+        """Type into the pane through a buffer, since `send-keys` would also type into every synchronized pane.
 
         The server itself makes sure that the pane is as it was last seen, in the same step.
         """
@@ -53,8 +53,8 @@ class Tmux:
         if (await self._run("if-shell", "-F", "-t", pane, f"#{{==:{now},{then}}}", steps)).strip() != "done":
             raise Obstacle("the pane has just changed")
 
-    async def _survey(self) -> tuple[list[str], str]:
-        """Returns each client's pane and last activity, and the picture."""
+    async def _capture(self) -> tuple[list[str], str]:
+        """Return each client's pane and last activity, and the picture."""
         pane = self._pane.id
         answer = await self._run(
             *("list-clients", "-F", "#{pane_id} #{client_activity}", ";"),

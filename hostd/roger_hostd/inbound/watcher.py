@@ -122,7 +122,7 @@ class Watcher:
 
 
 def _locate(sessions: list[Session]) -> tuple[dict[Session, str | None], set[str]]:
-    """Each session's file, and the folders to watch: each file's own, or the nearest that exists."""
+    """Find each session's file, and the folders to watch: each file's own, or the nearest that exists."""
     files: dict[Session, str | None] = {}
     folders = set()
     for session in sessions:

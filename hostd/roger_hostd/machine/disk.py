@@ -1,4 +1,4 @@
-"""Making sure that something is on disk."""
+"""Makes sure that something is on disk."""
 
 import errno
 import fcntl

@@ -1,4 +1,4 @@
-"""A harness's process, told apart from a later one that gets the same PID."""
+"""Identifies a harness's process, even if a later one gets the same PID, and notices its exit."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""Owning a state folder: its lock, and its socket."""
+"""Locks a state folder, and binds its socket."""
 
 import fcntl
 import os
@@ -17,7 +17,7 @@ _STAND_IN_PREFIX = "roger-wilco-"
 
 @contextmanager
 def owned(state_dir: str) -> Iterator[None]:
-    """The kernel drops the lock with the process, so SIGKILL leaves nothing to clean up.
+    """Lock the folder. The kernel drops the lock with the process, so SIGKILL leaves nothing to clean up.
 
     It is on a file of its own: closing any descriptor of the database would drop SQLite's locks.
     """
@@ -41,7 +41,7 @@ def owned(state_dir: str) -> Iterator[None]:
 
 @contextmanager
 def bound_socket(state_dir: str) -> Iterator[socket.socket]:
-    """Where the path would be too long, the socket lives in a private temporary folder, behind a link."""
+    """Bind the socket. If its path would be too long, it lives in a private temporary folder, behind a link."""
     known_path = path = os.path.join(os.path.realpath(state_dir), SOCKET_NAME)
     with ExitStack() as stack:
         listener = stack.enter_context(socket.socket(socket.AF_UNIX))

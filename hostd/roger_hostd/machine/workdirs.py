@@ -1,4 +1,4 @@
-"""Where a session works: its repository, workspace, branch and commit.
+"""Finds where a session works: its repository, workspace, branch and commit.
 
 This reads git's files, because it runs for every command, and git may be missing or distrust the folder.
 """
@@ -58,7 +58,7 @@ class Workdir:
         return found if _COMMIT.fullmatch(found) else None
 
     def relative(self, path: str) -> str | None:
-        """A path as claims spell it, or None if it is outside the repository."""
+        """Return a path as claims spell it, or None if it is outside the repository."""
         if not os.path.isabs(path):
             return path
         real = PurePath(os.path.realpath(path))
@@ -72,7 +72,7 @@ class Workdir:
         return None
 
     def claim_key(self, key: str) -> str:
-        """Adds what only this host can know: where the root is, and whether a name such as v1.2 is a folder."""
+        """Normalise a path claim's key. Only this host knows the root, and whether a name such as v1.2 is a folder."""
         if not key.startswith(globs.PREFIX):
             return key
         written = key.removeprefix(globs.PREFIX)

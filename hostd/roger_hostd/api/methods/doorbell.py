@@ -1,4 +1,4 @@
-"""Registering a session's doorbell, removing it, and asking after it."""
+"""The method that registers, removes or describes a session's doorbell."""
 
 from roger_contract.models.doorbell import Doorbell, DoorbellState
 from roger_contract.wire import invalid
