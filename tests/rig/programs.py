@@ -50,6 +50,8 @@ PROGRAMS = {
     "pi-oldest": _npm("@earendil-works/pi-coding-agent", "0.87.0", ".bin/pi"),
     # Without its install script, the package's own `claude` is a stub.
     "claude": _npm("@anthropic-ai/claude-code", "2.1.358", "@anthropic-ai/claude-code-*/claude"),
+    # Its transcript holds what hooks add in another form.
+    "claude-older": _npm("@anthropic-ai/claude-code", "2.1.240", "@anthropic-ai/claude-code-*/claude"),
     "codex": _npm("@openai/codex", "0.177.3", ".bin/codex"),
     # The first releases with all that the adapters use.
     "claude-oldest": _npm("@anthropic-ai/claude-code", "2.1.214", "@anthropic-ai/claude-code-*/claude"),
