@@ -198,4 +198,5 @@ class Channel:
 
 def hello_for_reconnect(hello: Json) -> Json:
     """Return the hello without what was true only on the first connection."""
-    return {key: value for key, value in hello.items() if key not in ("cleared", "succeeds", "remind", "activity")}
+    passing = ("cleared", "succeeds", "remind", "rewound", "activity")
+    return {key: value for key, value in hello.items() if key not in passing}

@@ -20,8 +20,11 @@ def launch() -> Json:
         folder = os.getcwd()
     except FileNotFoundError:
         folder = None
+    return {"cwd": folder and os.fsencode(folder).decode(errors="replace"), **names()}
+
+
+def names() -> Json:
     return {
-        "cwd": folder and os.fsencode(folder).decode(errors="replace"),
         "alias": os.environ.get("ROGER_WILCO_ALIAS") or None,
         "workspace": os.environ.get("ROGER_WILCO_WORKSPACE") or None,
     }
@@ -37,7 +40,7 @@ def hello(
     present = {h.session_variable: name for name, h in KNOWN.items() if os.environ.get(h.session_variable)}
     named = [variable for variable in present if session in (None, "", os.environ[variable])]
     if named:
-        variable = _nearest(named) if len(named) > 1 else named[0]
+        variable = nearest_setter(named)[0] if len(named) > 1 else named[0]
         session, harness = os.environ[variable], present[variable]
         path = KNOWN[harness].transcripts()
         greeting |= {"harness": harness, "transcript": {"format": harness, "path": path} if path else None}
@@ -60,16 +63,16 @@ def pane() -> Json | None:
     return None
 
 
-def _nearest(variables: list[str]) -> str:
-    """Pick the innermost of nested agents. It set its variable last, so among the ancestors that one changes first."""
+def nearest_setter(variables: list[str]) -> tuple[str, int]:
+    """Return which of these was set last, and by which ancestor: the nearest that did not start with our value."""
     import psutil
 
     try:
         for ancestor in psutil.Process().parents():
             inherited = ancestor.environ()
             for variable in variables:
-                if inherited.get(variable) != os.environ[variable]:
-                    return variable
+                if inherited.get(variable) != os.environ.get(variable):
+                    return variable, ancestor.pid
     except psutil.Error:
         pass
-    return variables[0]
+    return variables[0], os.getppid()

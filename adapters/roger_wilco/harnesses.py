@@ -24,7 +24,7 @@ class Harness:
         self.home_variable, self._default_home = home_variable, default_home
         self._transcripts = transcripts  # a folder in its home, or $VARIABLE if that names the very file
         self.shell_budget = shell_budget  # just under the bytes that it keeps of a shell command's output
-        self.has_hooks = has_hooks  # then its package here has `events`, `caller` and `settings`
+        self.has_hooks = has_hooks  # then its package here has `launch`, `events`, `mcp_client` and `settings`
 
     def home(self) -> str:
         return os.path.abspath(os.path.expanduser(os.environ.get(self.home_variable) or self._default_home))

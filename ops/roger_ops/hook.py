@@ -8,18 +8,15 @@ import sys
 
 from roger_contract.errors import RogerError
 from roger_wilco import harnesses
-from roger_wilco.hooks.visit import Visit
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
+from roger_wilco.hooks.call import HookCall
 
 USAGE = f"""\
-usage: roger hook {"|".join(harnesses.WITH_HOOKS)} [--config HOST_JSON] [--wait]
+usage: roger hook {"|".join(harnesses.WITH_HOOKS)} [--config HOST_JSON]
 
-Answer one event of a harness, read as JSON from standard input. `roger install` has the harness call this.
-With --wait, which is for Claude Code, block until there is mail that should wake the session.
-Set ROGER_WILCO_DEBUG=1 to see why a hook did nothing."""
+Answer one event of a harness, read as JSON from standard input. `roger install` has the harness call this,
+and brings a command line that is out of date up to date. Set ROGER_WILCO_DEBUG=1 to see why a hook did nothing."""
+
+_WAKE = 2  # the exit status with which a hook in the background shows the model its standard error
 
 
 def main(argv: list[str]) -> int:
@@ -27,26 +24,29 @@ def main(argv: list[str]) -> int:
         print(USAGE)
         return 0
     # Not argparse: it is slow to import, and its exit status of 2 would tell the harness to block the user's prompt.
-    words = [word for word in argv if word != "--wait"]
-    try:
-        match words:
-            case [harness] | [harness, "--config", _] if harness in harnesses.WITH_HOOKS:
-                events, config = harnesses.part(harness, "events"), words[2] if words[1:] else None
-                if words == argv:
-                    return _answer(events, Visit(harness, json.load(sys.stdin.buffer), config))
-                if hasattr(events, "wait"):
-                    return int(events.wait(Visit(harness, json.load(sys.stdin.buffer), config)))
-    except Exception as error:
-        if os.environ.get("ROGER_WILCO_DEBUG"):
-            print(f"roger hook: {error.message if isinstance(error, RogerError) else repr(error)}", file=sys.stderr)
-        return 0
+    match argv:
+        case [harness] | [harness, "--config", _] if harness in harnesses.WITH_HOOKS:
+            try:
+                return _answer(harness, argv[2] if argv[1:] else None)
+            except Exception as error:
+                if os.environ.get("ROGER_WILCO_DEBUG"):
+                    cause = error.message if isinstance(error, RogerError) else repr(error)
+                    print(f"roger hook: {cause}", file=sys.stderr)
+                return 0
     print(USAGE, file=sys.stderr)
     return 1
 
 
-def _answer(events: ModuleType, visit: Visit) -> int:
-    answer = events.answer(visit)
-    if warning := visit.warning():
+def _answer(harness: str, config: str | None) -> int:
+    events, event = harnesses.part(harness, "events"), json.load(sys.stdin.buffer)
+    if (pid := harnesses.part(harness, "launch").process(event)) is None:
+        return 0
+    call = HookCall(harness, pid, event, config)
+    answer = events.answer(call)
+    if answer and isinstance(answer, str):
+        sys.stderr.buffer.write(answer.encode())
+        return _WAKE
+    if warning := call.warning():
         answer = (answer or {}) | {"systemMessage": warning}
     if answer:
         print(json.dumps(answer))

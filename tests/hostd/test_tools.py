@@ -35,6 +35,28 @@ def test_a_task_from_start_to_finish(alice, bob):
     ]
 
 
+@pytest.mark.parametrize("tool", ["roger_wait", "roger_inbox"])
+@pytest.mark.parametrize("turn_is_over", [True, False])
+def test_a_result_that_may_never_reach_the_model_uses_up_no_wake(alice, bob, tool, turn_is_over):
+    task = alice.send("bob", "build it", task=True).id
+    alice.activity("idle" if turn_is_over else "working")
+    result = bob.reply(task, "built", move="result").id
+    assert "built" in alice.tool(tool, {"ids": [task]} if tool == "roger_wait" else {"wait": 30}).text
+    until(lambda: alice.verify().count, "the result")
+    alice.activity("idle")
+    assert [offer.id for offer in alice.receive(moment="idle", again_after=600, peek=True).offers] == [result]
+    alice.activity("working")
+    assert [offer.id for offer in alice.receive(again_after=600).offers] == [result]
+
+
+def test_a_wait_acknowledges_nothing_for_a_token_session(fleet, bob):
+    client = fleet.agent("mcp", transcript=None)
+    task = client.send("bob", "build it", task=True).id
+    result = bob.reply(task, "built", move="result").id
+    assert "stays in your inbox" in client.tool("roger_wait", {"ids": [task]}).text
+    assert [lease.id for lease in client.fetch(wait=30).messages] == [result]
+
+
 def test_identity_board_and_entity(alice, bob):
     me = use(alice, "identity", displayName="[[0:FLEET]]", rank=1, alias="lead")
     assert (me["alias"], me["rank"], me["entities"][0]["label"]) == ("lead", 1, "FLEET")

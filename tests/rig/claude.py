@@ -1,8 +1,13 @@
 """The real Claude Code, one-shot or in its TUI."""
 
 import json
+import sys
 from contextlib import suppress
+from pathlib import Path
 
+import psutil
+
+from tests.rig import programs
 from tests.rig.harness import KEY, Harness, hook_settings, merge_json
 
 
@@ -68,9 +73,28 @@ class Claude(Harness):
         for name in json.loads(self.state.read_text()).get("mcpServers", {}):
             self._wait_logged(f'MCP server "{name}": Connection established')
 
+    def sdk_command(self, *arguments):
+        """The command for `sdk_user.py`, which runs the Agent SDK's own copy of Claude Code."""
+        library, program = programs.path("claude-agent-sdk").parents[1], Path(__file__).with_name("sdk_user.py")
+        return ["env", f"PYTHONPATH={library}", sys.executable, "-P", str(program), *arguments]
+
     def interrupt(self):
         super().interrupt()
         self.press("C-u")  # An unanswered prompt is taken back into the input box.
+
+    def rewind(self, prompts):
+        """Take back this many prompts, as with /rewind."""
+        self.submit("/rewind")
+        self.wait_for("(current)")
+        for _ in range(prompts):
+            before = self.screen()
+            self.press("Up")
+            self.until(lambda before=before: self.screen() != before, "the selection to move")
+        self.press("Enter")
+        self.wait_for("Restore conversation")
+        self.press("Enter")
+        self.until(lambda: "Restore conversation" not in self.screen(), "the rewind")
+        self.press("C-u")
 
     @property
     def session_id(self):
@@ -91,9 +115,14 @@ class Claude(Harness):
         self.until(lambda: text in self.debug_log.read_text(errors="replace"), f"{text!r} in {self.debug_log}")
 
     def _status(self):
-        with suppress(FileNotFoundError, ValueError):
-            return json.loads((self.config / f"sessions/{self.pane.pid}.json").read_text())
+        with suppress(FileNotFoundError, ValueError, IndexError, psutil.Error):
+            pid = psutil.Process(self.pane.pid).children()[0].pid if self.wrapper else self.pane.pid
+            return json.loads((self.config / f"sessions/{pid}.json").read_text())
         return {}
+
+
+class OlderClaude(Claude):
+    name = "claude-older"
 
 
 def _continuing(resume, fork):

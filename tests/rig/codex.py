@@ -47,6 +47,7 @@ class Codex(Harness):
             model_providers={"mock": provider},
             projects={str(self.cwd): {"trust_level": "trusted"}},
         )
+        (self.config / "review.config.toml").touch()  # A profile with the name of a command
 
     def configure(self, **changes):
         """Merge into `config.toml`."""
@@ -77,6 +78,17 @@ class Codex(Harness):
         self._open(*_continuing(resume, fork), *self._trust(), *arguments)
         self.wait_idle()
 
+    def rewind(self):
+        """Take back the last prompt, as with Esc Esc Enter."""
+        before = self.transcript
+        self.press("Escape")
+        self.wait_for("esc again")
+        self.press("Escape")
+        self.until(lambda: "esc again" not in self.screen(), "the list of prompts")
+        self.press("Enter")
+        self.until(lambda: self.transcript != before and self.is_idle(), "the rewind")
+        self.press("C-u")
+
     def queue(self, text):
         self.command("queue", "--thread", self.session_id, "--message", text)
 
@@ -87,7 +99,7 @@ class Codex(Harness):
     @property
     def transcript(self):
         """None until the file exists, which takes a first turn."""
-        return next(self.config.glob(f"sessions/*/*/*/rollout-*-{self.session_id}.jsonl"), None)
+        return max(self.config.glob(f"sessions/*/*/*/rollout-*-{self.session_id}*.jsonl"), default=None)
 
     def is_idle(self):
         return self._status()[1] == "Ready"

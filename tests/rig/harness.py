@@ -40,6 +40,7 @@ class Harness:
         self.config = self.home / self.config_folder
         self.cwd = Path(cwd or folder / "work").resolve()
         self.pane = None
+        self.wrapper = []  # A command that the TUI is started through
         search_path = programs.search_path("node", "git", "tmux", self.name)
         for path in (self.config, self.cwd):
             path.mkdir(parents=True, exist_ok=True)
@@ -94,6 +95,20 @@ class Harness:
             text = output.read().decode()
         assert child.returncode == 0, f"{self.name} exited {child.returncode}:\n{text}\n{self.model.report()}"
         return text
+
+    def terminal(self, command):
+        """Run any command as this user in a new terminal, and return its pane."""
+        self._tmux = self._tmux or Tmux()
+        self.pane = self._tmux.open(command, cwd=self.cwd, env=self.env)
+        self._family.adopt(self.pane.pid)
+        return self.pane
+
+    def spawn(self, command, **options):
+        """Start any command as this user, with no terminal."""
+        child = subprocess.Popen(command, cwd=self.cwd, env=self.env, start_new_session=True, **options)
+        self._family.adopt(child.pid)
+        self._children.append(child)
+        return child
 
     def until(self, condition, what, *, timeout=TIMEOUT):
         return self.model.until(lambda: self._family.note() or condition(), what, timeout=timeout)
@@ -160,24 +175,12 @@ class Harness:
         return any(datetime.fromisoformat(record["timestamp"]) > since for record in ends)
 
     def _open(self, *arguments):
-        self._tmux = self._tmux or Tmux()
-        self.pane = self._tmux.open([self.program, *arguments], cwd=self.cwd, env=self.env)
-        self._family.adopt(self.pane.pid)
+        self.terminal([*self.wrapper, self.program, *arguments])
         self.wait_for(self.ready)
 
     def _spawn(self, arguments, **streams):
         with self._log.open("ab") as log:
-            child = subprocess.Popen(
-                [self.program, *arguments],
-                cwd=self.cwd,
-                env=self.env,
-                stderr=log,
-                start_new_session=True,
-                **streams,
-            )
-        self._family.adopt(child.pid)
-        self._children.append(child)
-        return child
+            return self.spawn([self.program, *arguments], stderr=log, **streams)
 
     def _report(self):
         errors = self._log.read_text(errors="replace")[-2000:]

@@ -36,6 +36,12 @@ class Family:
             time.sleep(0.01)
 
 
+def started_with(**variables):
+    """The living processes that have these variables, however they were detached. `info` has each one's cmdline."""
+    processes = psutil.process_iter(["environ", "cmdline"])
+    return [process for process in processes if variables.items() <= (process.info["environ"] or {}).items()]
+
+
 def is_alive(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -52,6 +52,10 @@ PROGRAMS = {
     "claude": _npm("@anthropic-ai/claude-code", "2.1.358", "@anthropic-ai/claude-code-*/claude"),
     # Its transcript holds what hooks add in another form.
     "claude-older": _npm("@anthropic-ai/claude-code", "2.1.240", "@anthropic-ai/claude-code-*/claude"),
+    # It brings its own Claude Code. All else that it needs, we need too.
+    "claude-agent-sdk": Program(
+        "claude-agent-sdk-0.2.205", "claude_agent_sdk/__init__.py", pypi="claude-agent-sdk==0.2.205 sniffio==1.3.1"
+    ),
     "codex": _npm("@openai/codex", "0.177.3", ".bin/codex"),
     # The first releases with all that the adapters use.
     "claude-oldest": _npm("@anthropic-ai/claude-code", "2.1.214", "@anthropic-ai/claude-code-*/claude"),
@@ -107,7 +111,7 @@ def _install(program, folder):
     if program.conda:
         _run([sys.executable, __file__, "--conda", program.conda, folder])
     elif program.pypi:
-        _run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder, program.pypi])
+        _run([sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder, *program.pypi.split()])
     else:
         flags = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund", "--no-update-notifier"]
         _run([path("node").with_name("npm"), "install", "--prefix", folder, *flags, program.npm], "node")

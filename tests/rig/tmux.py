@@ -94,7 +94,13 @@ class Pane:
         self.tmux.run("send-keys", "-t", self.id, *keys)
 
     def has_exited(self):
-        return self.tmux.run("display-message", "-p", "-t", self.id, "#{pane_dead}").strip() == "1"
+        return self._show("#{pane_dead}") == "1"
+
+    def exit_status(self):
+        return int(until(lambda: self._show("#{pane_dead_status}"), "an exit status"))
+
+    def _show(self, variable):
+        return self.tmux.run("display-message", "-p", "-t", self.id, variable).strip()
 
     def wait_for(self, text, *, timeout=TIMEOUT):
         until(lambda: text in self.screen(), f"{text!r} on the screen", timeout=timeout, report=self.screen)

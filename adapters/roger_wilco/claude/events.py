@@ -3,112 +3,120 @@
 from __future__ import annotations
 
 import json
-import sys
-import time
 
 from roger_wilco import environment, subagents
-from roger_wilco.hooks import harness, turns, waiter
-from roger_wilco.hooks.visit import Visit
+from roger_wilco.claude import bell, launch, transcript
+from roger_wilco.hooks import answers, background, turns, waiter
+from roger_wilco.hooks.call import HookCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
 TOOL_PREFIX = "mcp__roger__"
-REWAKE = 2  # the exit status with which an asyncRewake hook wakes the session
 
 _CONTEXT_BYTES = 9_800  # from 10,000 characters on, the model gets a preview
-_REWAKE_BYTES = 90_000  # the largest body, in one wake
-_SLATE_SECONDS = 10
+_WAKE_BYTES = 90_000  # the largest body, in one wake
 
 
-def answer(visit: Visit) -> Json | None:
-    event, name = visit.event, visit.event["hook_event_name"]
+def answer(call: HookCall) -> Json | str | None:
+    """Return the hook's answer, or a text to wake the session with."""
+    event, name = call.event, call.event["hook_event_name"]
     if name == "PreToolUse":
-        return harness.denial(event, _objection(visit))
+        return answers.denial(event, _objection(call))
+    if name == "FileChanged":
+        return call.mail("idle", _WAKE_BYTES) if event["file_path"].endswith(bell.SUFFIX) else None
+    if name == "CwdChanged":  # which empties the list of watched files
+        return answers.specific(event, watchPaths=[bell.own(call.state)])
     if name == "Notification" and event.get("notification_type") != "idle_prompt":
-        visit.wait_for_user()
-    elif visit.is_subagent:
-        visit.subagent_moved()
+        call.wait_for_user()
+    elif call.is_subagent:
+        call.subagent_moved()
     elif name == "SessionStart":
-        return _start(visit)
+        return _start(call)
     elif name == "UserPromptSubmit":
-        visit.greet(activity="working", **_launch(visit))
-        return harness.context(event, visit.mail("any", _CONTEXT_BYTES))
+        return _prompt(call)
     elif name == "PostToolBatch":
-        visit.greet(activity="working")
-        return harness.context(event, visit.mail("busy", _CONTEXT_BYTES))
+        call.remember(unansweredAt=None)
+        call.greet(activity="working")
+        return answers.context(event, call.mail("busy", _CONTEXT_BYTES))
     elif name in ("Stop", "StopFailure", "Notification"):
-        visit.greet(activity="idle")
+        if name != "Notification":
+            call.remember(unansweredAt=None)
+        call.greet(activity="idle")
+        _await_mail(call)
     elif name == "SessionEnd":
-        visit.close(leave=event.get("reason") != "clear")  # a cleared session lives on in its heir
+        _end(call)
     return None
 
 
-def wait(visit: Visit) -> int:
-    """Runs in the background, beside `answer`. Claude Code shows the model its standard error."""
-    if visit.is_subagent or _is_one_shot(harness.command_line(visit.slate.pid)):
-        return 0
-    if visit.event["hook_event_name"] == "UserPromptSubmit" and not turns.ends_unannounced(visit, _status):
-        return 0
-    if visit.slate.lock() is None:
-        return 0
-    deadline = time.monotonic() + _SLATE_SECONDS
-    while not visit.slate.read() and time.monotonic() < deadline:  # the other hook of this event is writing it
-        time.sleep(0.02)
-    if not (text := waiter.await_mail(visit.slate, budget=_REWAKE_BYTES)):
-        return 0
-    sys.stderr.buffer.write(text.encode())
-    return REWAKE
-
-
-def _status(visit: Visit) -> str | None:
-    try:
-        sessions = json.loads(harness.run("claude", visit.slate.pid, "agents", "--json") or "[]")
-    except ValueError:
-        return None
-    return next((session.get("status") for session in sessions if session.get("pid") == visit.slate.pid), None)
-
-
-def _start(visit: Visit) -> Json | None:
-    source = visit.event.get("source")
-    visit.slate.sweep()
-    visit.greet(
+def _start(call: HookCall) -> Json | None:
+    source = call.event.get("source")
+    call.state.sweep()
+    if former := launch.moved_from(call.state.session) if source == "fork" else None:
+        for state in call.state.others():
+            if state.session == former:  # its process may live on, to show the list of background sessions
+                call.close(state, leave=False)
+    if source != "compact":
+        call.remember(stays=launch.is_interactive(), isNew=source in ("startup", "fork"))
+    if launch.skips_transcript():
+        call.remember(unwrittenAt=call.transcript_size())
+    call.greet(
         activity=None if source == "compact" else "idle",  # a compaction may come in the middle of a turn
         cleared=source == "clear" or None,
+        succeeds=former,
         remind=source in ("resume", "compact") or None,
-        **_launch(visit),
+        **_names(),
     )
-    # Context wakes nobody, so at any other start the mail is left to the waiter.
-    is_working = visit.known["hello"].get("activity") == "working"
-    return harness.context(visit.event, visit.mail("busy", _CONTEXT_BYTES)) if is_working else None
+    # Context wakes nobody, so the mail of a session that is not working is left to the waiter.
+    if is_working := call.known["hello"].get("activity") == "working":
+        call.remember(unansweredAt=None)
+    else:
+        _await_mail(call)
+    text = call.mail("busy", _CONTEXT_BYTES) if is_working else ""
+    return answers.specific(call.event, additionalContext=text, watchPaths=[bell.own(call.state)])
 
 
-def _objection(visit: Visit) -> str | None:
-    tool, arguments = visit.event["tool_name"], visit.event.get("tool_input") or {}
-    if not visit.is_subagent:
-        visit.greet(activity="working")  # the MCP server acts for whichever session this process named last
+def _prompt(call: HookCall) -> Json | None:
+    previous, size = call.known.get("unansweredAt"), call.transcript_size()
+    was_taken_back = previous is not None and not transcript.is_answered(call, previous)
+    call.remember(unansweredAt=size)
+    call.prompted(remind=was_taken_back or None, **_names())
+    text = call.mail("any", _CONTEXT_BYTES)
+    turns.watch(call, _status, _await_mail)
+    if not call.known["hello"]["noTranscript"]:
+        background.detach(lambda: transcript.follow_prompt(call, size, is_briefed=was_taken_back))
+    return answers.context(call.event, text)
+
+
+def _end(call: HookCall) -> None:
+    """Close the session. It ends for good only if it has proved to be one prompt, printed, in a new conversation."""
+    is_cleared = call.event.get("reason") == "clear"  # then it lives on in its successor
+    was_one_shot = launch.is_printing() and call.known.get("isNew") and not call.known.get("stays")
+    call.close(leave=not is_cleared, ephemeral=bool(was_one_shot and not is_cleared))
+
+
+def _await_mail(call: HookCall) -> None:
+    waiter.start(call.state, bell.ring, is_busy=lambda: _status(call) == "busy")
+
+
+def _status(call: HookCall) -> str | None:
+    try:
+        sessions = json.loads(background.run_harness("claude", call.state.pid, "agents", "--json") or "[]")
+    except ValueError:
+        return None
+    return next((session.get("status") for session in sessions if session.get("pid") == call.state.pid), None)
+
+
+def _objection(call: HookCall) -> str | None:
+    tool, arguments = call.event["tool_name"], call.event.get("tool_input") or {}
+    if not call.is_subagent:
+        call.greet(activity="working")  # the MCP server acts for whichever session this process named last
     if tool.startswith(TOOL_PREFIX):
-        return subagents.refusal(tool.removeprefix(TOOL_PREFIX), arguments) if visit.is_subagent else None
-    return visit.objection([arguments[key] for key in ("file_path", "notebook_path") if arguments.get(key)])
+        return subagents.refusal(tool.removeprefix(TOOL_PREFIX), arguments) if call.is_subagent else None
+    return call.objection([arguments[key] for key in ("file_path", "notebook_path") if arguments.get(key)])
 
 
-def _launch(visit: Visit) -> Json:
-    argv, launch = harness.command_line(visit.slate.pid), environment.launch()
-    # A one-shot run that continues a session must not end it.
-    continues = _has(argv, "--resume", "-r", "--continue", "-c") and "--fork-session" not in argv
-    return {
-        "alias": launch["alias"],
-        "workspace": launch["workspace"],
-        "ephemeral": _is_one_shot(argv) and not continues,
-    }
-
-
-def _is_one_shot(argv: list[str]) -> bool:
-    """A program that streams prompts to a headless Claude Code keeps it open, as a terminal does."""
-    streams = "--input-format=stream-json" in "=".join(argv)
-    return _has(argv, "--print", "-p") and not streams
-
-
-def _has(argv: list[str], *options: str) -> bool:
-    return any(argument.partition("=")[0] in options for argument in argv)
+def _names() -> Json:
+    # A background session has the variables of whichever terminal happened to start the first.
+    return {} if launch.is_in_background() else environment.names()

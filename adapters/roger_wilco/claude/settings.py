@@ -2,34 +2,32 @@
 
 from typing import Any
 
+from roger_wilco.claude import bell
 from roger_wilco.claude.events import TOOL_PREFIX
 from roger_wilco.hooks.settings import BACKSTOP_SECONDS, hook_command, server_command
 
-_WAITER_SECONDS = 24 * 24 * 3600  # about the longest that a JavaScript timer can run
-
 
 def hooks(roger: list[str], config: str | None) -> dict[str, Any]:
-    """The value of "hooks" in settings.json."""
-    command = hook_command("claude", roger, config)
-    hook = {"type": "command", "command": command, "timeout": BACKSTOP_SECONDS}
-    waiter = {"type": "command", "command": f"{command} --wait", "timeout": _WAITER_SECONDS, "asyncRewake": True}
+    """Return the value of "hooks" in settings.json."""
+    hook = {"type": "command", "command": hook_command("claude", roger, config), "timeout": BACKSTOP_SECONDS}
+    waking = hook | {"async": True, "asyncRewake": True}
     return {
-        "SessionStart": [{"hooks": [hook, waiter]}],
-        "UserPromptSubmit": [{"hooks": [hook, waiter]}],
+        "SessionStart": [{"hooks": [hook]}],
+        "UserPromptSubmit": [{"hooks": [hook]}],
         "PreToolUse": [{"matcher": f"^(Edit|Write|MultiEdit|NotebookEdit|{TOOL_PREFIX}.*)$", "hooks": [hook]}],
         "PostToolBatch": [{"hooks": [hook]}],
-        "Notification": [
-            {"matcher": "permission_prompt|elicitation_dialog", "hooks": [hook]},
-            {"matcher": "idle_prompt", "hooks": [hook, waiter]},
-        ],
-        "Stop": [{"hooks": [hook, waiter]}],
-        "StopFailure": [{"hooks": [hook, waiter]}],
+        "Notification": [{"matcher": "permission_prompt|elicitation_dialog|idle_prompt", "hooks": [hook]}],
+        "Stop": [{"hooks": [hook]}],
+        "StopFailure": [{"hooks": [hook]}],
+        "CwdChanged": [{"hooks": [hook]}],
+        # A matcher names a file to watch, but a whole path matches no change. So the second group does the work.
+        "FileChanged": [{"matcher": bell.shared(), "hooks": [waking]}, {"hooks": [waking]}],
         "SessionEnd": [{"hooks": [hook]}],
     }
 
 
 def mcp_server(roger: list[str], config: str | None) -> dict[str, Any]:
-    """The entry `roger` in "mcpServers"."""
+    """Return the entry `roger` in "mcpServers"."""
     return {
         "type": "stdio",
         **server_command("claude", roger, config),

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from roger_contract import limits
 from roger_wilco.hooks.settings import BACKSTOP_SECONDS, hook_command, server_command
 
 _BRIEF_SECONDS = 3  # the most that Codex allows when the user is leaving or interrupting
 
 
 def hooks(roger: list[str], config: str | None) -> dict[str, Any]:
-    """The value of "hooks" in hooks.json."""
+    """Return the value of "hooks" in hooks.json."""
     command = hook_command("codex", roger, config)
     hook = {"type": "command", "command": command, "timeout": BACKSTOP_SECONDS}
     bringing = hook | {"additionalContextLimit": 0}  # no limit: the hook keeps to a budget of its own
@@ -27,10 +26,9 @@ def hooks(roger: list[str], config: str | None) -> dict[str, Any]:
 
 
 def mcp_server(roger: list[str], config: str | None) -> dict[str, Any]:
-    """The table `mcp_servers.roger` in config.toml."""
+    """Return the table `mcp_servers.roger` in config.toml."""
     return {
         **server_command("codex", roger, config),
         # Hooks get Codex's whole environment and a server only these, yet both must find the same daemon.
         "env_vars": ["CODEX_HOME", "ROGER_WILCO_CONFIG", "ROGER_WILCO_STATE_DIR"],
-        "tool_timeout_sec": limits.LONGEST_WAIT,  # by default, Codex would cut a wait short
     }

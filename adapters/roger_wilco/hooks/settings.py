@@ -6,7 +6,7 @@ BACKSTOP_SECONDS = 10  # a hook gives up on the daemon much sooner
 
 
 def hook_command(harness: str, roger: list[str], config: str | None) -> str:
-    """With exec, no shell stands between the harness and the hook, which knows the harness as its parent."""
+    """Return a hook's command line. With exec, no shell is left standing between the harness and the hook."""
     return "exec " + shlex.join([*roger, "hook", harness, *_pinned(config)])
 
 

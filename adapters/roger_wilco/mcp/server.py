@@ -10,28 +10,32 @@ from mcp.server import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from roger_contract import wire
-from roger_contract.models.local import Hello
+from roger_contract import limits
 from roger_wilco import catalogue, harnesses
 from roger_wilco.commands.arguments import Parser
-from roger_wilco.mcp.caller import Caller
+from roger_wilco.hooks.state import is_running
 from roger_wilco.mcp.relay import Relay
+from roger_wilco.mcp_client import McpClient
 
 _ORPHAN_SECONDS = 1
 
 
 def main(argv: list[str]) -> int:
-    parent = os.getppid()
     parser = build_parser()
     options = parser.parse_args(argv)
+    client: McpClient
     if not options.harness:
-        caller = Caller(options.config, options.session, options.alias, options.workspace)
-        wire.parse(Hello, caller.own)  # a bad name is reported at once
+        from roger_wilco.mcp.plain_client import PlainClient  # its models would add to every start of a harness
+
+        client = PlainClient(options.config, options.session, options.alias, options.workspace)
     elif options.session or options.alias or options.workspace:
         parser.error("with --harness, the harness names the session")
     else:
-        caller = harnesses.part(options.harness, "caller").Caller(options.config)
-    asyncio.run(_serve(Relay(caller), parent))
+        client = harnesses.part(options.harness, "mcp_client").Client(options.config)
+    if options.timeout is not None and not 1 <= options.timeout <= limits.LONGEST_WAIT:
+        parser.error(f"--timeout takes from 1 to {limits.LONGEST_WAIT} seconds")
+    client.timeout = options.timeout or client.timeout
+    asyncio.run(_serve(Relay(client), client.pid))
     return 0
 
 
@@ -42,10 +46,11 @@ def build_parser() -> Parser:
     parser.add_argument("--workspace", help="The default is that of the current folder.")
     parser.add_argument("--config", metavar="HOST_JSON", help="The host's config, if not ROGER_WILCO_CONFIG.")
     parser.add_argument("--harness", choices=harnesses.WITH_HOOKS, help="Act for the session that its hooks named.")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="The client's limit for a call, if not 60.")
     return parser
 
 
-async def _serve(relay: Relay, parent: int) -> None:
+async def _serve(relay: Relay, client: int) -> None:
     tools = [types.Tool.model_validate(tool) for tool in catalogue.tools()]
 
     async def list_tools(*_: object) -> types.ListToolsResult:
@@ -54,10 +59,10 @@ async def _serve(relay: Relay, parent: int) -> None:
     async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
         result = await relay.call(call.name, call.arguments or {}, context.meta or {})
         # No structured content: harnesses would show that instead, escaped, and an envelope in it proves nothing.
-        return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.failed)
+        return types.CallToolResult(content=[types.TextContent(text=result["text"])], is_error=result["failed"])
 
     server = Server("roger", version=version("roger-wilco"), on_list_tools=list_tools, on_call_tool=call_tool)
-    background = [asyncio.create_task(relay.register()), asyncio.create_task(_exit_with(parent))]
+    background = [asyncio.create_task(relay.register()), asyncio.create_task(_exit_with(client))]
     try:
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
@@ -66,8 +71,9 @@ async def _serve(relay: Relay, parent: int) -> None:
             task.cancel()
 
 
-async def _exit_with(parent: int) -> None:
-    """The end of input is not enough: another child of a dead client may hold the pipe open."""
-    while os.getppid() == parent:
+async def _exit_with(client: int) -> None:
+    """Exit when the client has. The end of input is not enough: another of its children may hold the pipe open."""
+    parent = os.getppid()
+    while os.getppid() == parent and is_running(client):
         await asyncio.sleep(_ORPHAN_SECONDS)
     os._exit(0)  # a thread is blocked on standard input, and would hold up an orderly exit

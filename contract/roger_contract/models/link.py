@@ -47,7 +47,9 @@ class Registration:
     kind: Kind = "agent"
     harness: Word | None = None
     evidence: Evidence = "token"
-    """It can be raised to `transcript` later, and never lowered."""
+    """It can be raised to `transcript` later. Only `noTranscript` lowers it."""
+    no_transcript: Flag = False
+    """Its harness is known to keep none."""
     user: UserName = "me"
     """Whom `@me` means to this session."""
     folder: Path | None = None

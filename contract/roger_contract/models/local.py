@@ -18,6 +18,7 @@ from roger_contract.models.fields import (
     Path,
     ProcessId,
     SessionId,
+    Span,
     UserName,
     WaitSeconds,
     Word,
@@ -55,6 +56,8 @@ class Hello:
     harness: Word | None = None
     transcript: Transcript | None = None
     """Where evidence is found. A session that never names one acknowledges by token."""
+    no_transcript: Flag = False
+    """The harness keeps none, so the session acknowledges by token, even if it had one before. It needs `pid`."""
     pid: ProcessId | None = None
     """The harness's process. The session is live while it exists."""
     exclusive: Flag = False
@@ -73,11 +76,13 @@ class Hello:
     ephemeral: Flag | None = None
     """End the session when its process exits."""
     succeeds: SessionId | None = None
-    """The session that was cleared to make this one."""
+    """The session that this one continues: it was cleared, or moved to another process under a new ID."""
     cleared: Flag = False
     """Succeed whichever session had this `pid` before."""
     remind: Flag = False
-    """The conversation has lost its context: leave it a quiet note of what it holds."""
+    """The conversation has lost its context: leave it a quiet briefing on what it holds."""
+    rewound: Flag = False
+    """The same, found out too late for the turn. If it is idle and owes a task, the briefing wakes it."""
     activity: Activity | None = None
 
 
@@ -166,6 +171,10 @@ class ToolCall:
     _: KW_ONLY
     budget: Budget | None = None
     """The most bytes of a result that the harness gives to the model uncut."""
+    longest_wait: Span | None = None
+    """The most seconds that the call may block, whatever its arguments ask for."""
+    id: MessageId | None = None
+    """The ID for a message that the call sends, so that the caller knows it even if the answer is lost."""
 
     @property
     def wait(self) -> float:

@@ -29,7 +29,7 @@ _REFRESH = """
     UPDATE sessions SET
         harness = coalesce($2, harness), folder = coalesce($3, folder),
         branch = CASE WHEN $3 IS NULL THEN branch ELSE $4 END, user_name = $5,
-        evidence = CASE $6 WHEN 'transcript' THEN $6 ELSE evidence END,
+        evidence = CASE WHEN $6 = 'transcript' OR $8 THEN $6 ELSE evidence END,
         workspace = CASE standing WHEN 'awaited' THEN $7 ELSE workspace END,
         standing = CASE WHEN standing IN ('ended', 'awaited') THEN 'active' ELSE standing END, successor = NULL
     WHERE id = $1
@@ -56,7 +56,7 @@ async def register(tx: Tx, request: Registration) -> Identity:
     elif known["host"] != tx.origin.host:
         await _move_here(inboxes, known)
     profile = (request.harness, request.folder, request.branch, request.user, request.evidence, request.workspace)
-    await tx.db.execute(_REFRESH, session, *profile)
+    await tx.db.execute(_REFRESH, session, *profile, request.no_transcript)
     await inboxes.lock([session])
     inboxes[session].host, inboxes[session].open = tx.origin.host, True
     await presence.mark_live(tx, [Beat(session)])

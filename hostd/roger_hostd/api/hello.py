@@ -31,6 +31,7 @@ async def greet(host: Host, connection: Runtime, hello: Hello, peer: versions.Pe
     holder = session.profile.process
     if hello.exclusive and session.runtime and holder and holder.pid != hello.pid and holder.exists():
         raise RogerError("session_busy", f"This session is open in process {holder.pid}. Close it there, or fork it.")
+    await _update_transcript(host, session, hello)
     _update(host, session, hello, workdir, process)
     await _inherit(host, session, hello)
     session.used_at = host.clock()
@@ -41,6 +42,8 @@ async def greet(host: Host, connection: Runtime, hello: Hello, peer: versions.Pe
         host.heartbeat.exits.watch(process.pid)
     if hello.activity:
         await host.heartbeat.set_activity(session, hello.activity)
+    if hello.rewound:
+        session.notify()
     roams = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
     return SocketCaller(host, connection, session, workdir, here if roams else None, hello.follow, peer)
 
@@ -50,8 +53,8 @@ def _validate(hello: Hello) -> None:
         raise invalid("Name one identity: a session, a script or the person.")
     if hello.session == addresses.COORDINATOR or (hello.session or "").startswith(("user.", "script.")):
         raise invalid(f"The session ID {hello.session} is reserved. Choose another.", "session")
-    if (hello.ephemeral or hello.cleared) and not hello.pid:
-        raise invalid("`ephemeral` and `cleared` go by the harness's process, so they need its pid.", "pid")
+    if (hello.ephemeral or hello.cleared or hello.no_transcript) and not hello.pid:
+        raise invalid("`ephemeral`, `cleared` and `noTranscript` go by the harness's process, so name its pid.", "pid")
     if hello.pid and not Process.find(hello.pid):
         raise invalid(f"There is no process {hello.pid} on this host.", "pid")
     if hello.transcript:
@@ -86,6 +89,23 @@ def _identify(host: Host, hello: Hello, workspace: str) -> Session:
     return session if hello.pid else host.roster.latest(session)
 
 
+async def _update_transcript(host: Host, session: Session, hello: Hello) -> None:
+    """Take the hello's word on where evidence is found. A command's never displaces a running harness's."""
+    profile = session.profile
+    is_settled = profile.process and not profile.exited and (profile.transcript or profile.no_transcript)
+    if not (hello.transcript or hello.no_transcript) or (is_settled and not hello.pid):
+        return
+    transcript = None if hello.no_transcript else hello.transcript
+    has_moved = profile.transcript not in (None, transcript)
+    if has_moved:
+        await host.evidence.check(session)  # what reached the former file still counts
+    if has_moved and hello.no_transcript:
+        session.offered.clear()  # nothing will prove those, so they must be fetched
+    profile.transcript, profile.no_transcript = transcript, hello.no_transcript
+    if has_moved:
+        host.watcher.follow(session)
+
+
 def _update(host: Host, session: Session, hello: Hello, workdir: Workdir | None, process: Process | None) -> None:
     profile = session.profile
     if process:
@@ -101,14 +121,12 @@ def _update(host: Host, session: Session, hello: Hello, workdir: Workdir | None,
     profile.exited, profile.farewell = False, None
     profile.ephemeral = profile.ephemeral if hello.ephemeral is None else hello.ephemeral
     profile.harness = hello.harness or profile.harness
-    profile.remind |= hello.remind
+    profile.remind |= hello.remind or hello.rewound
+    profile.rewound |= hello.rewound
     if profile.kind == "agent":
         profile.launch_alias = hello.alias or profile.launch_alias
     profile.display_name = profile.display_name or hello.display_name
-    # A command that knows only the folder of transcripts must not displace the harness's word on the file.
-    if hello.transcript and not (profile.process and profile.transcript and not process):
-        profile.transcript = hello.transcript
-    # Nor does `cd /tmp && roger send` move an agent there.
+    # `cd /tmp && roger send` does not move an agent there.
     if workdir and (process or not profile.folder or (workdir.git_dir and not profile.process)):
         profile.folder, profile.branch = workdir.folder, workdir.branch
 

@@ -72,6 +72,7 @@ class Evidence:
             self._bookmarks[session.id] = scan.bookmark
             for message_id in proven:
                 session.offered.pop(message_id, None)
+                session.fetched.pop(message_id, None)
             if proven:
                 self._reporter.settled()
             return set()

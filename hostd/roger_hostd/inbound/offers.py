@@ -45,12 +45,12 @@ class Offers:
     notes: Notes
     clock: Clock
 
-    async def receive(self, session: Session, request: Receive) -> Mail:
+    async def receive(self, session: Session, request: Receive, *, by_tool: bool = False) -> Mail:
         timer = asyncio.get_running_loop().time
         deadline = timer() + request.wait
         while True:
             changed = session.next_change()
-            choice = await self._choose(session, request)
+            choice = await self._choose(session, request, by_tool)
             if choice.offers or choice.notes or timer() >= deadline:
                 break
             await changed.wait(deadline - timer())
@@ -65,27 +65,37 @@ class Offers:
         await self.reporter.caught_up()
         return await self.store.read(_count, session.id, self.clock())
 
-    async def _choose(self, session: Session, request: Receive) -> _Choice:
+    async def _choose(self, session: Session, request: Receive, by_tool: bool) -> _Choice:
         async with session.offering:
             unrecorded = await self.evidence.check(session)
             if request.moment == "idle" and session.profile.activity in ("working", "waiting"):
                 return _Choice()
-            await self.notes.prepare(session)
-            now, shown = self.clock(), {}
-            if request.again_after is not None:
-                since = now - request.again_after
-                shown = {name: [s for s, at in spans if at > since] for name, spans in session.offered.items()}
+            if not request.peek or session.profile.rewound:  # a quiet briefing is written as late as can be
+                await self.notes.prepare(session)
+            now = self.clock()
+            shown = _recently_shown(session, request, now)
             shown |= {name: [(0, limits.LINE_BYTES)] for name in unrecorded}
             choice, still_pending = await self.store.read(_select, session.id, request, shown, now)
-            if request.peek:
+            if request.peek or (by_tool and session.profile.activity == "idle"):  # nobody may be reading
                 return choice
             await self.notes.consume(session, choice.notes)
             if still_pending is not None:
                 session.offered = {name: s for name, s in session.offered.items() if name in still_pending}
+                session.fetched = {name: s for name, s in session.fetched.items() if name in still_pending}
             if request.again_after is not None:
                 for offer, span in zip(choice.offers, choice.spans, strict=True):
-                    session.note_offer(offer.id, span, now)
+                    session.note_offer(offer.id, span, now, by_tool=by_tool)
             return choice
+
+
+def _recently_shown(session: Session, request: Receive, now: float) -> dict[str, list[Span]]:
+    """Return what `againAfter` leaves out. What only a tool has returned never holds back a wake."""
+    recent: dict[str, list[Span]] = {}
+    if request.again_after is not None:
+        for shown in (session.offered, {} if request.moment == "idle" else session.fetched):
+            for name, spans in shown.items():
+                recent.setdefault(name, []).extend(span for span, at in spans if at > now - request.again_after)
+    return recent
 
 
 def _select(

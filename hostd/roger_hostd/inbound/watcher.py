@@ -35,6 +35,12 @@ class Watcher:
             self._until[session] = self._clock() + _LINGER_SECONDS
             self._expected_at = time.monotonic()
 
+    def follow(self, session: Session) -> None:
+        """Watch the file that a session's transcript has moved to, or none if it has lost it."""
+        if self._until.pop(session, None):
+            self._changed.set()
+            self.expect(session)
+
     async def run(self) -> None:
         async with asyncio.TaskGroup() as self._checks:
             await self._keep_watching()

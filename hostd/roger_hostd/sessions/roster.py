@@ -92,6 +92,7 @@ class Roster:
             kind=profile.kind,
             harness=profile.harness,
             evidence=session.evidence,
+            no_transcript=profile.no_transcript,
             user=self._settings.user,
             folder=profile.folder,
             branch=profile.branch,

@@ -15,6 +15,9 @@ from roger_hostd.machine.workdirs import Workdir
 from roger_hostd.sessions.bell import Bell
 from roger_hostd.timing import Latch
 
+# By message ID: the parts of its envelope that were shown, and when.
+Shown = dict[str, list[tuple[Span, float]]]
+
 
 @response
 class Profile:
@@ -26,6 +29,7 @@ class Profile:
     pinned: bool = False  # a script or a person chose the workspace, which no longer follows their folder
     harness: str | None = None
     transcript: Transcript | None = None
+    no_transcript: bool = False  # its harness is known to keep none
     standard: Evidence = "token"  # as the coordinator last said: it may know of a transcript on another host
     folder: str | None = None
     branch: str | None = None
@@ -40,7 +44,8 @@ class Profile:
     succeeds: str | None = None  # likewise
     succeeds_at: float = 0  # not before then
     successor: str | None = None
-    remind: bool = False  # it has lost its context, and is owed a note of what it holds
+    remind: bool = False  # it is owed a briefing
+    rewound: bool = False  # which may wake it
     activity: Activity | None = None
     doorbell: Bell | None = None
     used_at: float = 0  # stored now and then, for clean-up
@@ -63,7 +68,8 @@ class Session:
     used_at: float = 0
     requests: int = 0  # in progress
     runtime: Runtime | None = None
-    offered: dict[str, list[tuple[Span, float]]] = field(default_factory=dict)  # by message ID, with the times
+    offered: Shown = field(default_factory=dict)  # by its adapter
+    fetched: Shown = field(default_factory=dict)  # by its tools, in this turn
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)
     offering: asyncio.Lock = field(default_factory=asyncio.Lock)
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -75,6 +81,8 @@ class Session:
 
     @property
     def evidence(self) -> Evidence:
+        if self.profile.no_transcript:
+            return "token"
         return "transcript" if self.profile.transcript else self.profile.standard
 
     @property
@@ -89,9 +97,14 @@ class Session:
             self._next_change = None
             latch.set()
 
-    def note_offer(self, message_id: str, span: Span, now: float) -> None:
-        earlier = [offer for offer in self.offered.get(message_id, []) if offer[0] != span]
-        self.offered[message_id] = [*earlier, (span, now)]
+    def note_offer(self, message_id: str, span: Span, now: float, *, by_tool: bool = False) -> None:
+        """Keep `againAfter` from repeating this while it is on its way to the transcript.
+
+        A harness may have given up on a tool call, so a tool's result holds nothing back beyond its own turn.
+        """
+        if not (by_tool and self.profile.activity == "idle"):
+            shown = self.fetched if by_tool else self.offered
+            shown[message_id] = [*(offer for offer in shown.get(message_id, []) if offer[0] != span), (span, now)]
 
     def next_change(self) -> Latch:
         """Return a latch that the next `notify` sets. Take it before looking, so that no change is missed."""

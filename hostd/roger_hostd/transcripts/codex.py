@@ -38,6 +38,6 @@ def _printed_result(text: str) -> Iterator[str]:
 
 READER = Reader(
     _texts,
-    layout="*/*/*/rollout-*-{session}.jsonl",
+    layout="*/*/*/rollout-*-{session}*.jsonl",  # a rewind starts another file, whose name has a suffix
     owner=lambda first: first.get("type") == "session_meta" and at(first, "payload", "id"),
 )

@@ -62,6 +62,8 @@ class Heartbeat:
     async def set_activity(self, session: Session, activity: Activity) -> None:
         if activity != session.profile.activity:
             session.profile.activity = activity
+            if activity == "idle":
+                session.fetched.clear()
             session.notify()
             self._changed.add(session)
             self._activity_changed.set()

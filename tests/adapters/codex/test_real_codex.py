@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from roger_contract import limits
-from roger_wilco.codex.waking import PROMPT
+from roger_wilco.codex.queue import PROMPT
 from tests.adapters.conformance.codex import CodexDriver
 from tests.rig.replies import Call, Held
 
@@ -79,6 +79,52 @@ def test_until_its_hooks_are_trusted_the_tools_work_and_mail_is_fetched(codex, p
     codex.turn(*[Call("roger_inbox")] * 3)
     peer.sees_delivered(codex, *sent)
     assert codex.bodies() == [body]
+
+
+def test_a_profile_with_the_name_of_a_command_is_an_ordinary_session(codex, peer):
+    codex.harness.start("--profile", "review")
+    codex.turn()
+    peer.sees_delivered(codex, *peer.tell(codex, "hello"))
+    address = codex.address
+    peer.finds(codex, "idle")
+    [waiting] = peer.tell(codex, "for later", priority="quiet")
+    codex.quit()
+    assert peer.finds(codex, "gone", address=address).standing == "active"
+    assert peer.status(waiting).state == "received"
+
+
+def test_a_call_that_the_model_left_behind_does_not_swallow_the_result(codex, peer):
+    arguments = '{to: "peer", body: "work", task: true, wait: 600}'
+    program = f'// @exec: {{"yield_time_ms": 500}}\ntext(await tools.mcp__roger__roger_send({arguments}));'
+    codex.start()
+    codex.turn(Call("exec", program), "I will come back to that.")
+    [task] = peer.expect()
+    peer.finds(codex, "idle")
+    assert codex.host.parts.roster.sessions[codex.session_id].requests, "the call still waits"
+    peer.sees_delivered(codex, peer.reply(task["id"], "finished", move="result").id)
+    codex.until(lambda: codex.bodies() == ["finished"], "the result")
+
+
+def test_a_long_wait_returns_before_the_model_is_told_to_move_on(codex, peer):
+    codex.start()
+    text = codex.call("roger_send", to="peer", body="work", task=True, wait=600)
+    assert peer.expect()[0]["id"] in text
+    assert "Nothing has failed" in text
+
+
+def test_after_a_rewind_the_session_is_live_and_is_woken_and_briefed(codex, peer):
+    codex.start()
+    [task] = peer.tell(codex, "mend the parser", task=True)
+    peer.sees_delivered(codex, task)
+    peer.finds(codex, "idle")
+    codex.harness.rewind()
+    profile = codex.host.parts.roster.sessions[codex.session_id].profile
+    codex.until(lambda: f"{codex.session_id}_" in profile.transcript.path, "the new file to be followed")
+    assert peer.finds(codex, "idle")
+    peer.sees_delivered(codex, *peer.tell(codex, "afterwards"))
+    woken = codex.model.wait("afterwards")
+    assert codex.bodies() == ["afterwards"]
+    assert woken.count("mend the parser") == 1
 
 
 def test_terminals_that_share_the_background_server_keep_apart(codex, installed, peer):

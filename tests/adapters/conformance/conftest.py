@@ -8,7 +8,7 @@ import pytest
 
 from tests.adapters.conformance.peer import Peer
 
-_OWN = ("conftest", "driver", "peer")
+_OWN = ("conftest", "driver", "launches", "peer")
 _BUILT_IN = [
     path.stem
     for path in sorted(Path(__file__).parent.glob("*.py"))
@@ -26,7 +26,15 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_generate_tests(metafunc):
-    if "kind" in metafunc.fixturenames:
+    if "launch" in metafunc.fixturenames:
+        cells = [
+            pytest.param(kind, launch, id=f"{kind.name}: {name}", marks=[pytest.mark.extended, *_smoke(name)])
+            for kind in _drivers(metafunc.config.getoption("driver"))
+            for name, launch in kind.launches.items()
+        ]
+        if cells:
+            metafunc.parametrize(("kind", "launch"), cells)
+    elif "kind" in metafunc.fixturenames:
         needed = {ability for mark in metafunc.definition.iter_markers("needs") for ability in mark.args}
         able = [kind for kind in _drivers(metafunc.config.getoption("driver")) if needed <= kind.abilities]
         if able:
@@ -35,9 +43,16 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(config, items):
     """A test that no driver has the abilities for is left out."""
-    unable = [item for item in items if item.get_closest_marker("needs") and not hasattr(item, "callspec")]
+    demanding = [
+        item for item in items if item.get_closest_marker("needs") or "launch" in getattr(item, "fixturenames", ())
+    ]
+    unable = [item for item in demanding if not hasattr(item, "callspec")]
     config.hook.pytest_deselected(items=unable)
     items[:] = [item for item in items if item not in unable]
+
+
+def _smoke(name):
+    return [pytest.mark.smoke] if name in ("piped input", "the SDK's query") else []
 
 
 @cache

@@ -3,6 +3,7 @@
 import itertools
 import json
 import subprocess
+from typing import ClassVar
 
 import psutil
 
@@ -29,6 +30,7 @@ class Driver:
     marks = ()
     evidence = "transcript"
     clear_command = "/clear"
+    launches: ClassVar = {}  # The ways to start it, by name, for the harmlessness matrix: see `launches`
 
     def __init__(self, folder, host, *, cwd=None, env=None):
         self.host, self.model = host, Model()

@@ -15,7 +15,7 @@ def hold_things(agent, peer):
     [task] = peer.tell(agent, "mend the parser", task=True)
     peer.sees_delivered(agent, task)
     peer.finds(agent, "idle")
-    agent.call("roger_reply", id=task, move="ack")
+    agent.call("roger_reply", id=task, move="progress", body="half way")
     return task
 
 
@@ -23,6 +23,8 @@ def assert_reminded_once(agent, task):
     [line] = [line for line in agent.seen().split("\n") if "you are worker@app" in line]
     assert task[-8:] in line
     assert "the-parser" in line
+    [line] = [line for line in agent.seen().split("\n") if line.startswith(f"Task {task[-8:]} from peer@app")]
+    assert line.endswith('{"body":"mend the parser","progress":"half way"}')
 
 
 def test_a_new_session_is_on_the_board_and_its_tools_act_for_it(agent, peer):

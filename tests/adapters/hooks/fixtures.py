@@ -26,14 +26,14 @@ def codex_program(tmp_path):
 
 @pytest.fixture
 def replay(fleet, tmp_path, codex_program):
-    """Makes a harness on host a, with these arguments on its command line."""
+    """Makes a harness on host a."""
     folder = tmp_path / "app"
     (folder / ".git").mkdir(parents=True)
     (folder / ".git/HEAD").write_text("ref: refs/heads/main\n")
 
-    def make(name, *arguments, **variables):
+    def make(name, *arguments, mode="cli", **variables):
         env = os.environ | {"PATH": f"{codex_program.parent}:{os.defpath}"} | variables
-        return fleet.closing(Replay(name, folder, fleet.host("a").config, *arguments, env=env))
+        return fleet.closing(Replay(name, folder, fleet.host("a").config, *arguments, mode=mode, env=env))
 
     return make
 

@@ -1,4 +1,4 @@
-"""Stands where a harness would: it is the parent of the hooks that it is told to run. Its arguments mean nothing."""
+"""Stands where a harness would: it is the parent of the hooks that it is told to run."""
 
 import json
 import os
@@ -7,8 +7,9 @@ import sys
 import threading
 
 
-def run(command, event, result):
-    done = subprocess.run(command, shell=True, input=event.encode(), capture_output=True)
+def run(command, event, variables, result):
+    options = {"env": os.environ | variables, "start_new_session": True, "capture_output": True}
+    done = subprocess.run(command, shell=True, input=event.encode(), **options)
     with open(result + ".new", "w") as file:
         json.dump({"status": done.returncode, "output": done.stdout.decode(), "errors": done.stderr.decode()}, file)
     os.rename(result + ".new", result)

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from roger_contract import ids
-from tests.rig.processes import Family
+from tests.rig.processes import Family, started_with
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
 
@@ -33,8 +33,10 @@ class Replay:
     evidence = "transcript"
     until = staticmethod(until)
 
-    def __init__(self, name, folder, config, *arguments, env=None):
-        self.name, self.folder, self.waiters = name, folder, []
+    def __init__(self, name, folder, config, *arguments, mode="cli", env=None):
+        """`mode` is the harness's own word for how it was started. The arguments mean nothing."""
+        self.name, self.folder, self.mode = name, folder, mode
+        self.variables, self.wrapper, self.bell, self._heard = {}, "", None, ""
         self.settings = importlib.import_module(f"roger_wilco.{name}.settings").hooks([ROGER], config and str(config))
         recorded = map(json.loads, (_HERE.parent / name / "events.jsonl").read_text().splitlines())
         self._events = {event["hook_event_name"]: event for event in recorded}
@@ -50,39 +52,75 @@ class Replay:
             pass
 
     def open(self, session=None):
-        self.session = session or ids.mint()
+        self.session, self.last_answer = session or ids.mint(), None
         self.address, self.transcript = f"fleet:{self.session}", self.folder / f"{self.session}.jsonl"
         if self.name == "codex" and not self.transcript.exists():
-            self._append({"type": "session_meta", "payload": {"id": self.session}})
+            self._append({"type": "session_meta", "payload": {"id": self.session, "source": self.mode}})
 
     def event(self, name):
         place = {"session_id": self.session, "transcript_path": str(self.transcript), "cwd": str(self.folder)}
         return self._events.get(name, {"hook_event_name": name}) | place
 
     def fire(self, name, **changes):
-        """Run an event's hooks, and return the answer. Those that run in the background are added to `waiters`."""
+        """Run an event's hook, and return the answer."""
         event = self.event(name) | changes
+        if name == "Stop" and self.name == "claude":
+            self.answer()
         subject, answer = event.get("tool_name") or event.get("notification_type") or "", {}
         groups = [group for group in self.settings[name] if re.search(group.get("matcher", ""), subject)]
-        runs = [(hook, self.run(hook["command"], json.dumps(event))) for group in groups for hook in group["hooks"]]
-        for hook, run in runs:
-            if hook.get("asyncRewake"):
-                self.waiters.append(run)
-            else:
-                result = run.result()
-                assert (result["status"], result["errors"]) == (0, "")
-                answer = json.loads(result["output"] or "{}")
-        return answer.get("hookSpecificOutput", answer)
+        for group in groups:
+            result = self.run(self.wrapper + group["hooks"][0]["command"], json.dumps(event)).result()
+            assert (result["status"], result["errors"]) == (0, "")
+            answer = json.loads(result["output"] or "{}")
+        answer = answer.get("hookSpecificOutput", answer)
+        self.bell = Path(answer.pop("watchPaths")[0]) if "watchPaths" in answer else self.bell
+        answer.pop("hookEventName", None)
+        return answer
+
+    def has_rung(self):
+        return self.bell.read_text() not in ("", self._heard)
+
+    def wake(self):
+        """Hear Claude Code's bell, and return the text that its hook wakes the session with, which is then saved."""
+
+        def hear():
+            if not self.has_rung():
+                return None
+            self._heard, event = self.bell.read_text(), self.event("FileChanged") | {"file_path": str(self.bell)}
+            result = self.run(self.settings["FileChanged"][-1]["hooks"][0]["command"], json.dumps(event)).result()
+            return result["errors"] if result["status"] == 2 else None
+
+        self.save(text := until(hear, "a wake"))
+        return text
+
+    def background(self):
+        """The processes that its hooks have left behind."""
+        return [p for p in started_with(REPLAY=str(self.process.pid)) if p.ppid() != self.process.pid]
 
     def run(self, command, event):
         path = self.folder / f"hook-{next(_numbers)}"
-        print(json.dumps({"command": command, "event": event, "result": str(path)}), file=self.process.stdin)
+        variables = {"REPLAY": str(self.process.pid)}
+        if self.name == "claude":
+            own = {"CLAUDE_CODE_SESSION_ID": self.session, "CLAUDE_CODE_ENTRYPOINT": self.mode}
+            variables |= own | {"CLAUDE_PID": str(self.process.pid)}
+        job = {"command": command, "event": event, "variables": variables | self.variables, "result": str(path)}
+        print(json.dumps(job), file=self.process.stdin)
         return Run(path)
 
     def begin(self, **start):
         """A session's start and its first prompt. Returns the context that the prompt got."""
         self.fire("SessionStart", **start)
-        return self.context("UserPromptSubmit")
+        return self.prompt()
+
+    def prompt(self):
+        """A prompt, whose record has the last answer as its parent. Returns the context that it got."""
+        text = self.fire("UserPromptSubmit", prompt_id=(prompt := ids.mint())).get("additionalContext", "")
+        self.save(text, parentUuid=self.last_answer, promptId=prompt)
+        return text
+
+    def answer(self):
+        self.last_answer = ids.mint()
+        self._append({"type": "assistant", "uuid": self.last_answer})
 
     def context(self, name, **changes):
         """The text that an event's hook gives the model, which is then saved as the harness would."""
@@ -104,12 +142,12 @@ class Replay:
     def ask_user(self, **changes):
         self.fire("Notification" if self.name == "claude" else "PermissionRequest", **changes)
 
-    def save(self, text):
+    def save(self, text, **fields):
         if self.name == "claude":
-            self._append({"type": "user", "sessionId": self.session, "message": {"content": text}})
+            self._append({**fields, "type": "user", "sessionId": self.session, "message": {"content": text}})
         else:
             self._append({"type": "response_item", "payload": {"type": "message", "role": "user", "content": text}})
 
     def _append(self, record):
         with self.transcript.open("a") as file:
-            file.write(json.dumps(record) + "\n")
+            file.write(json.dumps(record, separators=(",", ":")) + "\n")

@@ -6,8 +6,7 @@ import pytest
 
 from tests.rig.waiting import until
 
-ONE_SHOT = {"claude": ["--print", "hi"], "codex": ["exec", "hi"]}
-CONTINUED = {"claude": ["-p", "hi", "--resume=ID"], "codex": ["exec", "resume", "ID", "hi"]}
+ONE_SHOT = {"claude": "sdk-cli", "codex": "exec"}
 
 
 @pytest.fixture(params=["claude", "codex"])
@@ -32,6 +31,7 @@ def test_the_board_follows_a_session_from_start_to_end(harness, peer):
     harness.fire("Stop")
     peer.finds(harness, "idle")
     harness.fire("SessionEnd", reason="other")
+    harness.close()
     assert peer.finds(harness, "gone").standing == "active"
 
 
@@ -95,20 +95,50 @@ def test_edits_under_a_claim_are_stopped_for_a_subagent_too(harness, fleet):
 
 
 def test_a_one_shot_run_ends_unless_it_continues_a_session(replay, name, peer):
-    once, continued = replay(name, *ONE_SHOT[name]), replay(name, *CONTINUED[name])
-    for harness in (once, continued):
-        harness.begin()
+    once, continued = replay(name, mode=ONE_SHOT[name]), replay(name, mode=ONE_SHOT[name])
+    for harness, source in ((once, "startup"), (continued, "resume")):
+        harness.begin(source=source)
         harness.fire("Stop")
-        assert [waiter.result()["status"] for waiter in harness.waiters] == [0] * len(harness.waiters)
         peer.finds(harness)
         harness.fire("SessionEnd", reason="other")
+        harness.close()
     assert peer.finds(continued, "gone").standing == "active"
     until(lambda: getattr(peer.row(once.address), "standing", "ended") == "ended", "the run to end")
+
+
+def test_words_among_the_arguments_end_no_session(replay, name, peer):
+    harness = replay(name, "--profile", "review", "exec", "e", "app-server", "-p", ROGER_WILCO_ALIAS="worker")
+    harness.begin()
+    harness.fire("SessionEnd", reason="other")
+    harness.close()
+    row = peer.finds(harness, "gone")
+    assert (row.standing, row.alias) == ("active", "worker")
+
+
+def test_a_wrapper_between_the_harness_and_its_hook_is_not_taken_for_the_harness(replay, name, peer, fleet):
+    harness = replay(name)
+    harness.wrapper = """sh -c '"$@"; exit $?' wrapper sh -c '"$@"; exit $?' """
+    harness.begin()
+    harness.fire("Stop")
+    peer.finds(harness, "idle")
+    assert fleet.host("a").parts.roster.sessions[harness.session].profile.process.pid == harness.process.pid
+
+
+@pytest.mark.parametrize("daemon_is_up", [True, False])
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_nothing_is_left_running_after_a_session(harness, fleet, daemon_is_up, is_killed):
+    harness.fire("Stop")
+    until(lambda: fleet.host("a").parts.roster.sessions[harness.session].runtime, "the waiter to listen")
+    assert harness.background()
+    if not daemon_is_up:
+        fleet.host("a").stop()
+    harness.close() if is_killed else harness.fire("SessionEnd", reason="resume")
+    until(lambda: not harness.background(), "all to exit")
 
 
 def test_what_a_killed_harness_left_is_swept_by_the_next(replay, name, harness, fleet):
     harness.close()
     later = replay(name)
     later.begin()
-    slates = list((fleet.host("a").state_dir / "hooks").glob("*.json"))
-    assert [json.loads(slate.read_text())["hello"]["session"] for slate in slates] == [later.session]
+    states = list((fleet.host("a").state_dir / "hooks").glob("*.json"))
+    assert [json.loads(state.read_text())["hello"]["session"] for state in states] == [later.session]

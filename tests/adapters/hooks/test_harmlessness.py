@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from roger_wilco.hooks import visit
+from roger_wilco.hooks import call
 from tests.adapters.hooks.replay import Replay
 from tests.support.fleet import ROGER
 
@@ -28,7 +28,7 @@ def config(tmp_path):
 
 
 def is_silent(name, folder, config):
-    with closing(Replay(name, folder, config, "--print", "exec")) as harness:
+    with closing(Replay(name, folder, config)) as harness:
         return [harness.fire(event) for event in harness.settings] == [{}] * len(harness.settings)
 
 
@@ -37,6 +37,21 @@ def is_silent(name, folder, config):
 def test_with_no_daemon_every_event_passes_in_silence(name, tmp_path, config, content):
     config.write_text(content) if content else config.unlink()
     assert is_silent(name, tmp_path, config)
+
+
+@pytest.mark.parametrize(
+    ("variables", "fields"),
+    [
+        ({}, {"cursor_version": "2.4.0"}),
+        ({"CLAUDE_CODE_SESSION_ID": "of-the-claude-that-started-it"}, {}),
+        ({"CLAUDE_CODE_SESSION_ID": "", "CLAUDE_PID": ""}, {}),
+    ],
+)
+def test_claude_codes_hooks_do_nothing_in_another_program_that_runs_them(replay, fleet, variables, fields):
+    cursor = replay("claude")
+    cursor.variables = variables
+    assert [cursor.fire(event, **fields) for event in cursor.settings] == [{}] * len(cursor.settings)
+    assert (cursor.bell, cursor.background(), fleet.host("a").parts.roster.sessions) == (None, [], {})
 
 
 @both
@@ -50,10 +65,10 @@ def test_a_hung_daemon_is_given_up_on(name, tmp_path, config, monkeypatch):
 
 def test_after_one_unanswered_hello_the_next_hooks_hardly_wait(config, monkeypatch):
     waits, event = [], {"session_id": "s", "hook_event_name": "Stop"}
-    channel = visit.Channel
-    monkeypatch.setattr(visit, "Channel", lambda *arguments: waits.append(arguments[2]) or channel(*arguments))
+    channel = call.Channel
+    monkeypatch.setattr(call, "Channel", lambda *arguments: waits.append(arguments[2]) or channel(*arguments))
     for _ in range(3):
-        visit.Visit("claude", event, str(config)).greet()
+        call.HookCall("claude", os.getpid(), event, str(config)).greet()
     assert waits == [1.5, 0.2, 0.2]
 
 
@@ -67,7 +82,7 @@ def test_an_event_that_makes_no_sense_is_passed_over(name, config, event):
     assert not list((config.parent / "state").iterdir())
 
 
-@pytest.mark.parametrize("arguments", [[], ["pi"], ["claude", "--config"], ["codex", "--wait"]])
+@pytest.mark.parametrize("arguments", [[], ["pi"], ["claude", "--config"], ["claude", "--wait"]])
 def test_a_wrong_command_line_never_exits_with_the_status_that_blocks(arguments):
     done = subprocess.run([ROGER, "hook", *arguments], input="", capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
@@ -76,7 +91,7 @@ def test_a_wrong_command_line_never_exits_with_the_status_that_blocks(arguments)
 
 def test_it_says_why_it_did_nothing_if_asked():
     env = os.environ | {"ROGER_WILCO_DEBUG": "1"}
-    done = subprocess.run([ROGER, "hook", "claude"], input=b'{"session_id": "s"}', capture_output=True, env=env)
+    done = subprocess.run([ROGER, "hook", "codex"], input=b'{"session_id": "s"}', capture_output=True, env=env)
     assert b"Cannot read the host config" in done.stderr
 
 
@@ -91,6 +106,8 @@ def test_hooks_import_only_light_modules(name, replay, peer):
     light = modules(harness.run(shlex.join([sys.executable, "-X", "importtime", "-c", LIGHT]), "").result()["errors"])
     said = ""
     for event, groups in harness.settings.items():
+        if event == "FileChanged":
+            continue  # it runs in the background
         if event.startswith("PostTool"):
             peer.tell(harness, "pressing", priority="now")
         command = f"export PYTHONPROFILEIMPORTTIME=1; {groups[0]['hooks'][0]['command']}"

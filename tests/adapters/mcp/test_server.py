@@ -1,5 +1,6 @@
 """`roger mcp`, through the SDK's client."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 from roger_contract import ids, limits
 from roger_contract.models.local import Transcript
 from roger_contract.tools import TOOLS
+from roger_hostd.api.methods import sending
 from tests.adapters.mcp.client import McpClient
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
@@ -56,7 +58,9 @@ def test_given_no_session_it_makes_one_that_ends_with_it(serve, bob):
 def test_the_variable_names_its_session_only_if_the_client_set_it_for_the_server(serve, fleet):
     assert serve(ROGER_WILCO_SESSION="chosen").json("roger_identity")["address"] == "fleet:chosen"
     env = fleet.host("a").environment(ROGER_WILCO_SESSION="outer")
-    inner = fleet.closing(McpClient(["/bin/sh", "-c", '"$0" mcp; exit', ROGER], env=env))
+    wrapped = fleet.closing(McpClient(["/bin/sh", "-c", '"$0" mcp; exit', ROGER], env=env))
+    assert wrapped.json("roger_identity")["address"] == "fleet:outer"
+    inner = fleet.closing(McpClient(["/bin/sh", "-c", 'cat | "$0" mcp', ROGER], env=env))  # the shell is its client
     assert inner.json("roger_identity")["address"] != "fleet:outer"
 
 
@@ -99,6 +103,24 @@ def test_a_call_that_blocks_holds_up_no_other_and_stops_when_cancelled(serve, fl
     assert client.json("roger_inbox")["messages"][0]["body"] == "still there"
 
 
+def test_a_call_that_asks_to_block_for_longer_than_the_client_allows_returns_in_time(serve, bob):
+    client = serve("--alias", "lead", "--timeout", "4")
+    bob.claim(["the-key"])
+    text = client.text("roger_send", to="bob", body="work", task=True, wait=600)
+    assert bob.expect()[0]["id"] in text
+    assert "Nothing has failed" in text
+    assert "call again" in client.json("roger_claim", keys=["the-key"], wait=600)["error"]["message"]
+
+
+def test_a_send_that_the_daemon_leaves_unanswered_returns_in_time_with_its_id(serve, fleet, bob, monkeypatch):
+    async def never(*_):
+        await asyncio.Future()
+
+    monkeypatch.setattr(sending, "outcome", never)
+    error = serve("--timeout", "4").json("roger_send", to="bob", body="work", task=True, wait=1)["error"]
+    assert f"may have been sent as {bob.expect()[0]['id']}" in error["message"]
+
+
 def test_it_exits_at_the_end_of_its_input_even_in_a_blocking_call(fleet):
     client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "old", "version": "1"}}
     requests = [
@@ -117,7 +139,9 @@ def test_it_exits_at_the_end_of_its_input_even_in_a_blocking_call(fleet):
     assert server.returncode == 0
 
 
-@pytest.mark.parametrize("arguments", [["--alias", "no spaces"], ["--harness", "codex", "--session", "mine"]])
+@pytest.mark.parametrize(
+    "arguments", [["--alias", "no spaces"], ["--harness", "codex", "--session", "mine"], ["--timeout", "0"]]
+)
 def test_bad_options_are_refused_at_once(fleet, arguments):
     done = fleet.host("a").roger("mcp", *arguments)
     assert (bool(done.returncode), done.stdout, bool(done.stderr)) == (True, "", True)
@@ -125,7 +149,7 @@ def test_bad_options_are_refused_at_once(fleet, arguments):
 
 def test_for_claude_code_it_acts_for_whichever_session_its_parent_named_last(serve, fleet):
     client = serve("--harness", "claude", CLAUDE_CODE_SESSION_ID="stale")
-    assert "roger install claude" in client.json("roger_board")["error"]["message"]
+    assert "roger doctor" in client.json("roger_board")["error"]["message"]
     first = fleet.agent("worker")
     assert client.json("roger_identity")["address"] == first.at
     heir = fleet.agent(cleared=True)

@@ -71,14 +71,24 @@ async def status(caller: SocketCaller, request: messages.About) -> messages.Stat
 
 
 async def wait(caller: SocketCaller, request: messages.Wait) -> messages.Waited:
-    """Wait for messages on the coordinator, also across its restarts and while they are still in the outbox."""
+    waited = await outcome(caller, request)
+    for message in answers(waited):
+        await note_shown(caller, message)
+    return waited
+
+
+def answers(waited: messages.Waited) -> list[messages.Message]:
+    return list(filter(None, [waited.question, *(status.answer for status in waited.messages)]))
+
+
+async def outcome(caller: SocketCaller, request: messages.Wait) -> messages.Waited:
+    """Wait, through a coordinator's restart and for what is still in the outbox, and acknowledge nothing."""
     timer = asyncio.get_running_loop().time
     deadline, backoff = timer() + request.timeout, Backoff("wait")
     while True:
         queued = [status for name in request.ids if (status := await caller.host.outbox.status(name))]
         try:
-            waited = await caller.forward(op.WAIT, replace(request, timeout=max(deadline - timer(), 0)))
-            break
+            return await caller.forward(op.WAIT, replace(request, timeout=max(deadline - timer(), 0)))
         except RogerError as error:
             if not (error.transient or (queued and error.code == "not_found")):
                 raise
@@ -88,6 +98,3 @@ async def wait(caller: SocketCaller, request: messages.Wait) -> messages.Waited:
                 done = all(status.state != "queued" for status in queued)
                 return messages.Waited(outcome="finished" if done else "timeout", messages=queued)
             await asyncio.sleep(min(backoff.failed(error), deadline - timer()))
-    for message in filter(None, [waited.question, *(status.answer for status in waited.messages)]):
-        await note_shown(caller, message)
-    return waited

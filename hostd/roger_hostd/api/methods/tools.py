@@ -1,5 +1,6 @@
 """Carries out agents' tool calls, so that every harness gets the same behaviour and the same words."""
 
+import asyncio
 import dataclasses
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -8,31 +9,42 @@ from roger_contract import envelope, globs, limits, wire
 from roger_contract import operations as op
 from roger_contract.errors import RogerError, UnknownFeature
 from roger_contract.models.local import ToolCall, ToolResult
-from roger_contract.models.messages import Message, Waited
+from roger_contract.models.messages import Message
 from roger_contract.operations import Operation
 from roger_contract.tools import TOOLS, Tool
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import summaries
+from roger_hostd.api.methods import sending, summaries
 
 Json = dict[str, Any]
 Perform = Callable[[SocketCaller, Operation[..., Any], Any], Awaitable[Any]]
 
 _PAGE = 10
 _EMPTY = "No mail. An empty inbox means no work: don't poll."
+_CUT_SHORT = "A call can wait only {seconds:.0f} s here. Nothing has failed: call again to go on waiting."
+_NOT_OVER = "A call can wait only {seconds:.0f} s here. Nothing has failed: do not send it again, but use roger_wait."
+_UNACKNOWLEDGED = "This stays in your inbox until you answer it, or file it with roger_message."
 _FRAME_BYTES = 200
+_BLOCKING = ("await_recipient", "wait", "timeout")  # the fields by which a request asks to block
 
 
 class ToolRun:
     def __init__(self, caller: SocketCaller, call: ToolCall, perform: Perform) -> None:
         self._caller, self._call, self._perform = caller, call, perform
         self._budget = call.budget or 2**31
+        self._timer = asyncio.get_running_loop().time
+        self._deadline = self._timer() + (call.longest_wait or 2 * limits.LONGEST_WAIT)
+        self._is_cut_short = False
 
     async def result(self) -> ToolResult:
         try:
             return ToolResult(text=await self._text(), failed=False)
         except RogerError as error:
-            problem = {"code": error.code, "message": summaries.in_tool_terms(self._caller.peer.explain(error).message)}
-            return ToolResult(text=envelope.line({"error": problem}), failed=True)
+            message = self._with_advice(summaries.in_tool_terms(self._caller.peer.explain(error).message), error.code)
+            return ToolResult(text=envelope.line({"error": {"code": error.code, "message": message}}), failed=True)
+
+    def _with_advice(self, message: str, code: str) -> str:
+        is_worth_repeating = self._is_cut_short and code in ("claim_conflict", "unknown_recipient")
+        return f"{message} {_CUT_SHORT.format(seconds=self._call.longest_wait)}" if is_worth_repeating else message
 
     async def _text(self) -> str:
         if (tool := TOOLS.get(self._call.name)) is None:
@@ -50,7 +62,7 @@ class ToolRun:
             case op.IDENTITY:
                 await self._change_standing(arguments)
             case op.REPLY:
-                arguments["re"] = arguments.pop("id")
+                arguments |= {"re": arguments["id"], "id": self._call.id}
             case op.CONFLICTS:
                 keys = wire.parse(op.RELEASE.request, {"keys": arguments["keys"]}).keys
                 arguments["paths"] = [key.removeprefix(globs.PREFIX) for key in keys]
@@ -62,14 +74,25 @@ class ToolRun:
         return summaries.summary(await self._do(operation, arguments), self._budget)
 
     async def _do(self, operation: Operation[..., Any], arguments: Json) -> Any:
-        """Arguments that are meant for the tool's other actions are passed over: models fill those in too."""
+        return await self._perform(self._caller, operation, self._request(operation, arguments))
+
+    def _request(self, operation: Operation[..., Any], arguments: Json) -> Any:
+        """Return the operation's request, which blocks no longer than the call has left.
+
+        Arguments that are meant for the tool's other actions are passed over: models fill those in too.
+        """
         known = {wire.key_of(field.name) for field in dataclasses.fields(operation.request)}
         request = wire.parse(operation.request, {key: value for key, value in arguments.items() if key in known})
-        return await self._perform(self._caller, operation, request)
+        left = max(self._deadline - self._timer(), 0)
+        for name in _BLOCKING:
+            if getattr(request, name, 0) > left:
+                setattr(request, name, left)
+                self._is_cut_short = True
+        return request
 
     async def _send(self, arguments: Json) -> str:
         seconds = wire.parse(op.FETCH.request, {"wait": arguments.get("wait")}).wait  # checked before anything is sent
-        sent = await self._do(op.SEND, arguments)
+        sent = await self._do(op.SEND, arguments | {"id": self._call.id})
         if seconds and sent.state != "refused":
             try:
                 return await self._wait({"ids": [sent.id], "timeout": seconds})
@@ -78,8 +101,9 @@ class ToolRun:
         return summaries.summary(sent, self._budget)
 
     async def _fetch(self, arguments: Json) -> str:
-        if self._caller.session.evidence == "transcript":
-            mail = await self._do(op.RECEIVE, arguments | {"budget": self._call.budget, "againAfter": 0})
+        if (session := self._caller.session).evidence == "transcript":
+            request = self._request(op.RECEIVE, arguments | {"budget": self._call.budget, "againAfter": 0})
+            mail = await self._caller.host.offers.receive(session, request, by_tool=True)
             return mail.text or _EMPTY
         leases = await self._do(op.FETCH, arguments)
         advice = "Ack with roger_ack before you work." if leases.messages else _EMPTY
@@ -92,12 +116,19 @@ class ToolRun:
         return self._exactly(await self._do(op.READ, arguments), self._budget, offset)
 
     async def _wait(self, arguments: Json) -> str:
-        waited: Waited = await self._do(op.WAIT, arguments)
-        shown = list(filter(None, [waited.question, *(status.answer for status in waited.messages)]))
+        """Wait, and acknowledge nothing: by the time that a wait ends, the harness may have given up on it."""
+        waited = await sending.outcome(self._caller, self._request(op.WAIT, arguments))
+        session, answers = self._caller.session, sending.answers(waited)
         lines = [summaries.summary(waited, self._budget // 2)]
+        if waited.outcome == "timeout" and self._is_cut_short:
+            lines.append(_NOT_OVER.format(seconds=self._call.longest_wait))
+        if answers and session.evidence == "token":
+            lines.append(_UNACKNOWLEDGED)
+        if answers:
+            self._caller.host.watcher.expect(session)
         if waited.question:
             lines.append("The other side is waiting for you. Answer this first:")
-        for message in shown:
+        for message in answers:
             lines.append(self._exactly(message, self._budget - sum(len(line.encode()) + 1 for line in lines)))
         return "\n".join(lines)
 
@@ -107,7 +138,7 @@ class ToolRun:
         line, end = message.envelope, len(raw := message.envelope.encode())
         if offset or end > room:
             line, end = envelope.part(message.id, raw, (offset, end), max(room - _FRAME_BYTES, 0)) or ("", offset)
-        self._caller.session.note_offer(message.id, (offset, end), self._caller.host.clock())
+        self._caller.session.note_offer(message.id, (offset, end), self._caller.host.clock(), by_tool=True)
         if end < len(raw):
             return f"{line}\nFor the rest: roger_message with id {message.id} and offset {end}."
         return line or "There is no more of it."

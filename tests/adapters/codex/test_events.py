@@ -1,8 +1,10 @@
 """Codex's hooks as processes, on recorded events, with a stand-in for `codex queue`."""
 
+import json
+
 import pytest
 
-from roger_wilco.codex.waking import PROMPT
+from roger_wilco.codex.queue import PROMPT
 from tests.rig.waiting import until
 
 
@@ -62,7 +64,7 @@ def test_a_clear_succeeds_the_thread_that_was_prompted_last(codex, peer):
 
 
 def test_in_the_shared_server_a_clear_succeeds_nobody_unless_it_is_plain_whom(replay, peer):
-    codex = replay("codex", "app-server", ROGER_WILCO_ALIAS="first-terminal")
+    codex = replay("codex", mode="vscode", ROGER_WILCO_ALIAS="first-terminal")
     first = opened(codex, peer)
     assert first.alias != "first-terminal"
     assert opened(codex, peer, source="clear").alias == first.alias
@@ -82,9 +84,32 @@ def test_every_file_of_a_patch_is_checked_and_its_content_is_not(codex, fleet):
     assert not objection("*** Add File: free", "+*** Add File: src/a")
 
 
-def test_a_thread_with_no_transcript_is_pushed_nothing(replay, peer):
-    codex = replay("codex", "exec", "--ephemeral")
+def test_a_thread_with_no_transcript_is_told_to_fetch(replay, peer):
+    codex = replay("codex")
     codex.fire("SessionStart", transcript_path=None)
     assert peer.finds(codex).evidence == "token"
     peer.tell(codex, "hello")
-    assert codex.fire("UserPromptSubmit", transcript_path=None) == {}
+    text = codex.fire("UserPromptSubmit", transcript_path=None)["additionalContext"]
+    assert "roger_inbox" in text
+    assert "hello" not in text
+
+
+def test_a_rewind_is_followed_to_its_file_with_no_word_of_leaving(codex, peer, queued, own_home, fleet):
+    [proven] = peer.tell(codex, "before")
+    codex.context("UserPromptSubmit")
+    codex.fire("Stop")
+    codex.fire("SessionEnd")
+    assert not fleet.host("a").parts.roster.sessions[codex.session].profile.exited
+    codex.transcript = own_home / f".codex/sessions/2026/01/02/rollout-now-{codex.session}_01.jsonl"
+    codex.transcript.parent.mkdir(parents=True)
+    codex.transcript.write_text(json.dumps({"type": "session_meta", "payload": {"id": codex.session}}) + "\n")
+    rings = len(queued())
+    [sent] = peer.tell(codex, "afterwards")
+    until(lambda: len(queued()) > rings, "a wake")
+    assert "afterwards" in codex.begin(source="resume")
+    peer.sees_delivered(codex, proven, sent)
+
+
+def test_a_thread_that_is_unloaded_leaves_while_its_process_goes_on(codex, peer):
+    codex.fire("SessionEnd")
+    assert peer.finds(codex, "gone").standing == "active"

@@ -1,19 +1,24 @@
-"""Which session a tool call from Codex is for."""
+"""Codex as an MCP client."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
 from roger_contract.errors import RogerError
-from roger_wilco import callers, channel, environment, harnesses, subagents
+from roger_wilco import channel, environment, harnesses, subagents
 from roger_wilco.async_channel import Json
-from roger_wilco.hooks.slate import Slate
+from roger_wilco.codex import launch
+from roger_wilco.hooks.state import HookState
+from roger_wilco.mcp_client import McpClient
 
 
-class Caller(callers.Caller):
+class Client(McpClient):
     """One server may serve many threads, and each call names its own."""
 
     budget = 11_000
+    timeout = 30  # in code mode, the model is then told that the call is still running, and may end its turn
+
+    def find_process(self) -> int:
+        return launch.process()
 
     def hello(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> Json:
         thread = meta.get("threadId")
@@ -22,8 +27,8 @@ class Caller(callers.Caller):
             raise RogerError("validation_failed", "The call names no Codex thread. For other clients, drop --harness.")
         if session != thread and (refusal := subagents.refusal(tool, arguments)):
             raise RogerError("illegal_move", refusal)
-        if known := Slate(self.config, os.getppid(), session).read():
-            return channel.hello_for_reconnect(known["hello"])
+        if hello := HookState(self.config, self.pid, session).read().get("hello"):
+            return channel.hello_for_reconnect(hello)
         # The user has not trusted the hooks yet. The tools work all the same, and mail is fetched.
         transcript = {"format": "codex", "path": harnesses.KNOWN["codex"].transcripts()}
         return {"session": session, "harness": "codex", "transcript": transcript, "cwd": environment.launch()["cwd"]}

@@ -1,4 +1,4 @@
-"""The session of an MCP client that has no adapter of its own."""
+"""An MCP client that has no adapter of its own."""
 
 import os
 from collections.abc import Mapping
@@ -7,19 +7,21 @@ from typing import Any
 
 import psutil
 
-from roger_contract import ids
-from roger_wilco import callers, environment
+from roger_contract import ids, wire
+from roger_contract.models.local import Hello
+from roger_wilco import environment
 from roger_wilco.async_channel import Json
+from roger_wilco.mcp_client import McpClient
 
 _VARIABLE = "ROGER_WILCO_SESSION"
 
 
-class Caller(callers.Caller):
+class PlainClient(McpClient):
     """One session, which is live while the server runs. It has no transcript, so it acknowledges by token."""
 
     def __init__(self, config: str | None, session: str | None, alias: str | None, workspace: str | None) -> None:
         super().__init__(config)
-        session = session or _given_by_variable()
+        session = session or _given_by_variable(self.pid)
         self.own = self._hello = environment.launch() | {
             "session": session or ids.mint(),
             "harness": "mcp",
@@ -27,15 +29,27 @@ class Caller(callers.Caller):
             "ephemeral": not session,  # nobody could resume it, so its alias and claims are freed when it exits
         }
         self._hello |= {key: value for key, value in (("alias", alias), ("workspace", workspace)) if value}
+        wire.parse(Hello, self._hello)  # a bad name is reported at once
+
+    def find_process(self) -> int:
+        return next((process.pid for process in psutil.Process().parents() if not _shares_input(process.pid)), 1)
 
     def hello(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> Json:
         return self._hello
 
 
-def _given_by_variable() -> str | None:
-    """Only if the client set it for this server. If the client has it too, it may be the session that started that."""
+def _given_by_variable(client: int) -> str | None:
+    """Return the session that the client set for this server. One that it inherited may be of whoever started it."""
     session = os.environ.get(_VARIABLE)
     with suppress(psutil.Error):
-        if session and psutil.Process(os.getppid()).environ().get(_VARIABLE) != session:
+        if session and psutil.Process(client).environ().get(_VARIABLE) != session:
             return session
     return None
+
+
+def _shares_input(pid: int) -> bool:
+    """Return whether a process has our standard input, as a wrapper does. Only Linux can say."""
+    try:
+        return os.path.samestat(os.stat(f"/proc/{pid}/fd/0"), os.fstat(0))
+    except OSError:
+        return False

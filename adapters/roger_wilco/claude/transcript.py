@@ -1,0 +1,55 @@
+"""Finds out from the transcript what fires no hook: that a conversation was taken back, or is not being saved."""
+
+from __future__ import annotations
+
+import json
+
+from roger_wilco.hooks import turns
+from roger_wilco.hooks.call import HookCall
+
+_FLUSH_SECONDS = 3  # Claude Code writes a tenth of a second late
+_ANSWER = b'"type":"assistant"'  # text that merely quotes this has its quotes escaped
+
+
+def is_answered(call: HookCall, start: int) -> bool:
+    """Return whether the model has spoken since this offset. Esc before that takes a prompt back, with its mail."""
+    return _ANSWER in _read_from(call, start)
+
+
+def follow_prompt(call: HookCall, start: int, *, is_briefed: bool) -> None:
+    """Wait for the prompt's record, which is written after its hook, and tell the daemon what that shows."""
+    mark, state = f'"promptId":"{call.event.get("prompt_id")}"'.encode(), call.state
+
+    def is_missing(_known: object) -> bool:
+        written = _read_from(call, start)
+        return mark not in written and _ANSWER not in written
+
+    while state.holds_for(_FLUSH_SECONDS, lambda known: is_missing(known) and turns.is_in_turn(known)):
+        pass
+    if state.holds_for(_FLUSH_SECONDS, is_missing) and call.transcript_size() == start:
+        call.remember(unwrittenAt=start)
+        call.tell(transcript=None, noTranscript=True)
+    elif not is_briefed and _branches_off(call, mark, start):
+        call.tell(rewound=True)
+
+
+def _branches_off(call: HookCall, mark: bytes, start: int) -> bool:
+    """Return whether an earlier record has the same parent as the prompt's, as it does after a rewind."""
+    import mmap
+
+    with open(call.event["transcript_path"], "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        if (found := data.find(mark, start)) < 0:
+            return False
+        data.seek(line_start := data.rfind(b"\n", 0, found) + 1)
+        parent = json.dumps(json.loads(data.readline()).get("parentUuid")).encode()
+        parent_at = max(data.rfind(b'"uuid":' + parent, 0, line_start), 0)
+        return data.find(b'{"parentUuid":' + parent, parent_at, line_start) >= 0
+
+
+def _read_from(call: HookCall, start: int) -> bytes:
+    try:
+        with open(call.event["transcript_path"], "rb") as file:
+            file.seek(start)
+            return file.read()
+    except OSError:
+        return b""

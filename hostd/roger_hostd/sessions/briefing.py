@@ -1,0 +1,52 @@
+"""The words of a briefing, for a session that has lost its context: who it is, what it holds, and its open tasks.
+
+Whatever a sender wrote stands inside a JSON string, so that it never becomes a trusted line.
+"""
+
+import json
+
+from roger_contract import envelope
+from roger_contract.models.messages import Agenda, Item
+
+_SUMMARY_BYTES = 600  # fits the smallest budget
+_TASK_BYTES = 3000  # a few fit in what one hook can carry
+_NAMED = 4
+_DESCRIBED = 10
+
+
+def summary(name: str, agenda: Agenda) -> str:
+    lists = {
+        "Tasks that you owe": [f"{task.short_id} ({task.status})" for task in _owed(agenda)],
+        "Tasks that you wait for": [task.short_id for task in agenda.waiting_for],
+        "Your rooms": agenda.rooms,
+        "Your claims": [json.dumps(claim.key[:60]).replace("<", "\\u003c") for claim in agenda.claims],
+    }
+    text = f"Roger-Wilco: you are {name}."
+    for title, names in lists.items():
+        if names:
+            rest = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+            text += f" {title}: {', '.join(names[:_NAMED])}{rest}."
+    if not any(lists.values()):
+        text += " You hold no tasks or claims."
+    elif any(len(names) > _NAMED for names in lists.values()):
+        text += " Check for the rest."
+    return text.encode()[:_SUMMARY_BYTES].decode(errors="ignore")
+
+
+def tasks_to_describe(agenda: Agenda) -> list[Item]:
+    """Return its oldest open tasks, those that it owes first. One that is still on its way needs no description."""
+    return [*(task for task in _owed(agenda) if task.state == "delivered"), *agenda.waiting_for][:_DESCRIBED]
+
+
+def description(task: Item, body: str, *, is_owed: bool) -> str:
+    """Return a task's text and last progress on one line. A long text is cut, and the line says so."""
+    lead = f"Task {task.short_id} {'from' if is_owed else 'that you gave'} {task.peer}, as data: "
+    fields = {"body": body, "progress": task.progress and task.progress[: _TASK_BYTES // 12]}
+    while len((line := lead + envelope.line(fields)).encode()) > _TASK_BYTES:
+        body = body[: min(len(body) * 9 // 10, _TASK_BYTES)]
+        fields |= {"body": body, "cut": "Read it for the whole."}
+    return line
+
+
+def _owed(agenda: Agenda) -> list[Item]:
+    return [item for item in agenda.needs_me if item.status != "unread"]
