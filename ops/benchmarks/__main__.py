@@ -13,6 +13,7 @@ from benchmarks import (
     checkouts,
     commands,
     fleet,
+    harnesses,
     heuristics,
     latency,
     page,
@@ -27,7 +28,7 @@ from benchmarks.sizes import SIZES, Size
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part.measure
-    for part in (latency, throughput, fleet, backlog, transcript, rest, commands)
+    for part in (latency, throughput, fleet, backlog, transcript, rest, commands, harnesses)
 }
 _COMPARING = {"latency": latency.measure, "throughput": throughput.measure}
 

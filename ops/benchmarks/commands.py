@@ -1,6 +1,7 @@
 """`roger send` and each hook as a process, from its start to its exit, beside a bare interpreter and hcom."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -42,10 +43,10 @@ class Shell:
             (flags / name).touch()
         self.seconds: dict[tuple[str, ...], list[float]] = defaultdict(list)
 
-    def run(self, *command: str | Path, given: str = "", timed_as: tuple[str, ...] = ()) -> str:
-        began = time.perf_counter()
+    def run(self, *command: str | Path, given: str = "", timed_as: tuple[str, ...] = (), **variables: str) -> str:
+        env, began = self._environment | variables, time.perf_counter()
         done = subprocess.run(
-            command, input=given, env=self._environment, cwd=self.home, capture_output=True, text=True
+            command, input=given, env=env, cwd=self.home, capture_output=True, text=True, start_new_session=True
         )
         if timed_as:
             self.seconds[timed_as].append(time.perf_counter() - began)
@@ -87,13 +88,14 @@ def _each_once(shell: Shell, hcom: Path, body: str) -> None:
     sent = shell.run(hcom, "send", "@luna", "--name", "nova", "--json", "--", body, timed_as=(TABLE, HCOM, TIME))
     require(json.loads(sent)["delivered_to"] == ["luna"], "hcom takes the message")
     for harness, title in _HARNESSES.items():
-        for name, event in _life(harness, shell.home):
-            shell.run(_ROGER, "hook", harness, given=event, timed_as=(_HOOKS, name, title))
+        session = ids.mint()
+        variables = {"CLAUDE_CODE_SESSION_ID": session, "CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_ENTRYPOINT": "cli"}
+        for name, event in _life(harness, session, shell.home):
+            shell.run(_ROGER, "hook", harness, given=event, timed_as=(_HOOKS, name, title), **variables)
 
 
-def _life(harness: str, folder: Path) -> Iterator[tuple[str, str]]:
+def _life(harness: str, session: str, folder: Path) -> Iterator[tuple[str, str]]:
     """Yield a new session's events, from its start to its end, as they were recorded from the real harness."""
-    session = ids.mint()
     place = {"session_id": session, "transcript_path": str(folder / f"{session}.jsonl"), "cwd": str(folder)}
     for line in (ROOT / "tests/adapters" / harness / "events.jsonl").read_text().splitlines():
         event = json.loads(line) | place

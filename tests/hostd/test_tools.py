@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from roger_contract.tools import TOOLS
 from tests.rig.waiting import until
 from tests.support.cases import on_one_fleet

@@ -43,6 +43,9 @@ class Claude(Harness):
         merge_json(self.settings, {"permissions": {"defaultMode": "default"}})
         self.allow("Bash", "Read", "Write", "Edit")
 
+    def wait_for_servers_as_by_default(self):
+        del self.env["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"]
+
     def allow(self, *rules):
         merge_json(self.settings, {"permissions": {"allow": list(rules)}})
 

@@ -54,6 +54,9 @@ class Codex(Harness):
         old = tomlkit.parse(self.settings.read_text()).unwrap() if self.settings.exists() else {}
         self.settings.write_text(tomlkit.dumps(merged(old, changes)))
 
+    def wait_for_servers_as_by_default(self):
+        self.settings.write_text(re.sub(r"mcp_optional_startup_grace_ms.*", "", self.settings.read_text()))
+
     def add_hook(self, event, command, *, matcher=None, **options):
         merge_json(self.hooks, hook_settings(event, command, matcher, options))
 

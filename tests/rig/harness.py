@@ -96,6 +96,9 @@ class Harness:
         assert child.returncode == 0, f"{self.name} exited {child.returncode}:\n{text}\n{self.model.report()}"
         return text
 
+    def wait_for_servers_as_by_default(self):
+        """Undo the setting by which a test's first turn always has the tools of a slow MCP server."""
+
     def terminal(self, command):
         """Run any command as this user in a new terminal, and return its pane."""
         self._tmux = self._tmux or Tmux()

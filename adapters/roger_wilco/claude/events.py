@@ -84,7 +84,7 @@ def _prompt(call: HookCall) -> Json | None:
     call.prompted(remind=was_taken_back or None, **_names())
     text = call.mail("any", _CONTEXT_BYTES)
     turns.watch(call, _status, _await_mail)
-    if not call.known["hello"]["noTranscript"]:
+    if not call.known["hello"].get("noTranscript"):
         background.detach(lambda: transcript.follow_prompt(call, size, is_briefed=was_taken_back))
     return answers.context(call.event, text)
 

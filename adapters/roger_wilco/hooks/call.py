@@ -48,14 +48,14 @@ class HookCall:
         """Say hello for the session itself, with these fields on top of what earlier events said."""
         path = self.event.get("transcript_path")
         is_written = bool(path) and self.known.get("unwrittenAt") != self.transcript_size()
-        hello = self.known.get("hello", {}) | {
+        hello = {key: value for key, value in self.known.get("hello", {}).items() if key != "noTranscript"} | {
             "session": self.state.session,
             "harness": self.harness,
             "pid": self.state.pid,
             "cwd": self.event.get("cwd"),
             "transcript": {"format": self.harness, "path": path} if is_written else None,
-            "noTranscript": not is_written,
         }
+        facts["noTranscript"] = None if is_written else True
         self._say(hello | {key: value for key, value in facts.items() if value is not None})
 
     def prompted(self, **facts: object) -> None:

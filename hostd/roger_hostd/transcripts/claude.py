@@ -1,14 +1,17 @@
 """Claude Code. It also logs hooks' raw output, its queue, and results before they were cut: none of that counts."""
 
+import re
 from collections.abc import Iterator
 
 from roger_hostd.transcripts.reader import Reader, Record, at, items, text_blocks
+
+_ALWAYS_RENDERS = (2, 1, 358)  # from here on, an attachment with no rendering was not shown
 
 
 def _texts(record: Record, session: str) -> Iterator[str]:
     if record.get("sessionId") != session or record.get("isSidechain"):  # a subagent has its parent's ID
         return
-    if record.get("type") == "attachment" and "rendered" not in record:
+    if record.get("type") == "attachment" and "rendered" not in record and _is_older(record.get("version")):
         yield from _unrendered(record.get("attachment"))
     elif record.get("type") == "attachment":
         for rendering in items(record.get("rendered")):
@@ -19,6 +22,11 @@ def _texts(record: Record, session: str) -> Iterator[str]:
         for block in items(content):
             if at(block, "type") == "tool_result":
                 yield from text_blocks(block.get("content"), "text")
+
+
+def _is_older(version: object) -> bool:
+    found = isinstance(version, str) and re.match(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", version)
+    return bool(found and tuple(map(int, found.groups())) < _ALWAYS_RENDERS)
 
 
 def _unrendered(attachment: object) -> Iterator[str]:

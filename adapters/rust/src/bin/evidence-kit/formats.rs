@@ -70,6 +70,7 @@ impl Harness {
                 ("a prompt", self.claude_message("user", json!(text))),
                 ("a tool's result", self.claude_message("user", tool_result)),
                 ("a rendered attachment", self.claude(json!({"type": "attachment", "rendered": [{"content": text}]}))),
+                ("a hook's context, from an older release", self.unrendered_context("2.1.240", text)),
             ],
             Format::Codex => vec![
                 ("a user's message", codex(json!({"type": "message", "role": "user", "content": input}))),
@@ -84,6 +85,11 @@ impl Harness {
                 ("a shell's output", self.muse(MUSE_COMMITTED, &json!({ "output": text }).to_string())),
             ],
         }
+    }
+
+    fn unrendered_context(&self, version: &str, text: &str) -> Value {
+        let attachment = json!({"type": "hook_additional_context", "content": [text]});
+        self.claude(json!({"type": "attachment", "version": version, "attachment": attachment}))
     }
 
     pub fn assistant_prose(&self, text: &str) -> Records {
@@ -126,6 +132,7 @@ impl Harness {
             Format::Claude => vec![
                 ("the queue's log", self.claude(json!({"type": "queue-operation", "content": text}))),
                 ("a hook's raw output", self.claude(json!({"type": "attachment", "attachment": {"stdout": text}}))),
+                ("a hook's context that was not rendered", self.unrendered_context("2.1.358", text)),
                 ("a result before it was cut", with(self.shown("Cut"), json!({"toolUseResult": {"stdout": text}}))),
                 ("a compaction's summary", with(self.shown(text), json!({"isCompactSummary": true}))),
             ],
