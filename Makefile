@@ -17,7 +17,7 @@ test: lint  ## Linters, type checkers and the tests
 	$(PYTEST) -m "not extended or representative"
 
 smoke: $(READY)  ## A few cases on each real harness and in the browser
-	$(PROGRAM) node tmux git pi claude codex >/dev/null
+	$(PROGRAM) node tmux git pi claude claude-agent-sdk codex >/dev/null
 	$(BIN)/python -m tests.rig.chromium >/dev/null
 	$(PYTEST) -m smoke
 

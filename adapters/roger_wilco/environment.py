@@ -69,9 +69,9 @@ def nearest_setter(variables: list[str]) -> tuple[str, int]:
 
     try:
         for ancestor in psutil.Process().parents():
-            inherited = ancestor.environ()
+            inherited = ancestor.environ()  # macOS shows none for its own programs, such as its shells
             for variable in variables:
-                if inherited.get(variable) != os.environ.get(variable):
+                if inherited and inherited.get(variable) != os.environ.get(variable):
                     return variable, ancestor.pid
     except psutil.Error:
         pass

@@ -42,7 +42,10 @@ def _given_by_variable(client: int) -> str | None:
     """Return the session that the client set for this server. One that it inherited may be of whoever started it."""
     session = os.environ.get(_VARIABLE)
     with suppress(psutil.Error):
-        if session and psutil.Process(client).environ().get(_VARIABLE) != session:
+        # macOS shows no variables for its own programs, such as a shell that wraps the server.
+        ancestors = [process := psutil.Process(client), *process.parents()]
+        inherited = next(filter(None, (ancestor.environ() for ancestor in ancestors)), None)
+        if session and inherited and inherited.get(_VARIABLE) != session:
             return session
     return None
 

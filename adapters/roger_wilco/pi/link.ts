@@ -4,8 +4,8 @@ import { Connection, within } from "./connection.ts";
 import {
   type Activity,
   type Hello,
+  type HelloOnce,
   type Method,
-  type News,
   type Notification,
   type Params,
   type Result,
@@ -18,7 +18,7 @@ const ANSWER_SECONDS = 40; // longer than the daemon itself waits for the coordi
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 5000;
 
-interface Terms {
+interface RequestOptions {
   /** The seconds for which the request asks to be kept waiting. */
   wait?: number;
   signal?: AbortSignal;
@@ -44,7 +44,7 @@ export class Link {
   constructor(
     private readonly hello: Hello,
     /** What the daemon has yet to be told. */
-    public news: News,
+    public once: HelloOnce,
   ) {}
 
   /** Connects now, unless it is connected or connecting. */
@@ -84,8 +84,8 @@ export class Link {
   }
 
   /** For what the model or the user asked for. It may block, and a connection of its own is what lets it be stopped. */
-  async request<M extends Method>(method: M, params: Params<M>, terms: Terms = {}): Promise<Result<M>> {
-    const { wait = 0, signal, onAsk } = terms;
+  async request<M extends Method>(method: M, params: Params<M>, options: RequestOptions = {}): Promise<Result<M>> {
+    const { wait = 0, signal, onAsk } = options;
     await within(GREETING_SECONDS, this.open(), signal);
     const connection = new Connection();
     try {
@@ -105,7 +105,7 @@ export class Link {
 
   /** Has the daemon leave a note of what the session holds. */
   remind(): void {
-    this.news = { ...this.news, remind: true };
+    this.once = { ...this.once, remind: true };
     const greet = (connection: Connection) => this.greet(connection).catch((error) => connection.close(error));
     this.opening?.then(greet, () => {});
   }
@@ -131,14 +131,14 @@ export class Link {
   }
 
   private async greet(connection: Connection): Promise<void> {
-    const news = this.news;
+    const once = this.once;
     await Promise.all([
-      connection.call("hello", { ...this.hello, ...news, activity: this.activity }),
+      connection.call("hello", { ...this.hello, ...once, activity: this.activity }),
       // The hello is exclusive, so all that this can replace is an earlier connection of this process.
       connection.call("listen", { replace: true }),
     ]);
     this.greeted = true;
-    if (this.news === news) this.news = {};
+    if (this.once === once) this.once = {};
   }
 
   private lose(problem: RogerError): void {

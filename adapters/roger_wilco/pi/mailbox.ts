@@ -40,7 +40,7 @@ export class Mailbox {
   }
 
   /** Whether this gives the model anything new. */
-  hasNews(mail: Mail): boolean {
+  hasNew(mail: Mail): boolean {
     return mail.notes.length > 0 || this.repeats(mail).size < mail.offers.length;
   }
 

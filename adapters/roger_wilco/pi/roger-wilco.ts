@@ -4,8 +4,8 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { registerBoard } from "./board.ts";
 import { guardEdit } from "./edits.ts";
 import { onEscape } from "./escapes.ts";
-import { renderMail } from "./letters.ts";
 import { MAIL } from "./mailbox.ts";
+import { renderMail } from "./rendering.ts";
 import { NEEDS_FILE, TOO_OLD } from "./requirements.ts";
 import { Session } from "./session.ts";
 import { registerTools } from "./tools.ts";
@@ -35,42 +35,42 @@ export default function rogerWilco(pi: ExtensionAPI): void {
   });
 
   const started = () => {
-    session?.courier.started();
+    session?.delivery.started();
     session?.link.report("working");
   };
   pi.on("before_agent_start", async () => {
     started();
-    return { message: await session?.courier.withPrompt() };
+    return { message: await session?.delivery.withPrompt() };
   });
   pi.on("agent_start", started); // before Pi 1.2, all that marks a run which a message started
   pi.on("message_end", ({ message }) => {
-    if (message.role === "custom" && message.customType === MAIL) session?.courier.recorded();
+    if (message.role === "custom" && message.customType === MAIL) session?.delivery.recorded();
   });
   pi.on("tool_call", (event, { cwd }) => session && guardEdit(session.link, event, cwd));
   pi.on("turn_end", async ({ toolResults, outcome, entries }, { signal }) => {
     if (!session || !toolResults.length || outcome !== "completed" || signal?.aborted) return undefined;
-    const message = await session.courier.atToolBoundary(signal);
+    const message = await session.delivery.atToolBoundary(signal);
     return message && { entries: [...entries, { type: "custom_message", ...message }], continue: true };
   });
   pi.on("message_start", ({ message }) => {
     if (message.role === "assistant") session?.footer.refresh(); // by now, what it answers has been written
   });
-  onEscape(pi, () => session?.courier.interrupted());
+  onEscape(pi, () => session?.delivery.interrupted());
   pi.on("agent_settled", () => {
     session?.link.report("idle");
-    session?.courier.settled();
+    session?.delivery.settled();
     session?.footer.refresh();
   });
 
   // A dialog while the agent is at work is a permission prompt or a question, which holds it up.
   pi.on("ui_prompt_start", () => {
-    if (session?.courier.isRunning) session.link.report("waiting");
+    if (session?.delivery.isRunning) session.link.report("waiting");
   });
   pi.on("ui_prompt_end", () => {
-    if (session?.courier.isRunning) session.link.report("working");
+    if (session?.delivery.isRunning) session.link.report("working");
   });
 
-  pi.on("session_compact", () => session?.courier.lostContext());
-  pi.on("session_tree", () => session?.courier.lostContext());
-  pi.on("model_select", () => session?.courier.wake());
+  pi.on("session_compact", () => session?.delivery.lostContext());
+  pi.on("session_tree", () => session?.delivery.lostContext());
+  pi.on("model_select", () => session?.delivery.wake());
 }

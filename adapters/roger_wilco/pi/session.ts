@@ -7,10 +7,10 @@ import type {
   SessionShutdownEvent,
   SessionStartEvent,
 } from "@earendil-works/pi-coding-agent";
-import { Courier } from "./courier.ts";
+import { type Carryover, saveCarryover } from "./carryover.ts";
+import { Delivery } from "./delivery.ts";
 import { Footer } from "./footer.ts";
-import { greeting } from "./greeting.ts";
-import { type Handover, leaveHandover } from "./handover.ts";
+import { initialState } from "./hello.ts";
 import { Link } from "./link.ts";
 import { Mailbox } from "./mailbox.ts";
 
@@ -18,9 +18,9 @@ const UNSAVED = "Roger-Wilco cannot find this session's mail in its file, so sen
 
 export class Session {
   readonly link: Link;
-  readonly courier: Courier;
+  readonly delivery: Delivery;
   readonly footer: Footer;
-  private readonly start: Handover;
+  private readonly start: Carryover;
 
   constructor(
     pi: ExtensionAPI,
@@ -28,33 +28,33 @@ export class Session {
     ctx: ExtensionContext,
     private readonly file: string,
   ) {
-    this.start = greeting(event, ctx, resolve(file));
-    this.link = new Link(this.start.hello, this.start.news);
+    this.start = initialState(event, ctx, resolve(file));
+    this.link = new Link(this.start.hello, this.start.once);
     const mailbox = new Mailbox(this.link, ctx.sessionManager, this.start.notes);
-    this.courier = new Courier(pi, ctx, this.link, mailbox, this.start.pause);
+    this.delivery = new Delivery(pi, ctx, this.link, mailbox, this.start.pause);
     this.footer = new Footer(ctx, this.link);
     mailbox.onUnsaved = () => this.footer.warnOnce(UNSAVED);
     this.link.onChange = () => {
-      if (!this.link.problem) this.courier.wake();
+      if (!this.link.problem) this.delivery.wake();
       this.footer.refresh();
     };
     this.link.onNotification = (notification) => {
-      this.courier.notified(notification);
+      this.delivery.notified(notification);
       this.footer.refresh();
     };
     void this.link.open();
   }
 
   async close({ reason }: SessionShutdownEvent): Promise<void> {
-    const { link, courier, start } = this;
-    courier.close();
+    const { link, delivery, start } = this;
+    delivery.close();
     this.footer.close();
-    // A cleared session does not leave: its heir takes over, and nobody should hear that it is gone.
+    // A cleared session does not leave: its successor takes over, and nobody should hear that it is gone.
     if (reason === "reload" || reason === "new") {
       const greeted = start.greeted || link.greeted;
-      const handover = { ...start, news: link.news, greeted, pause: courier.pause };
+      const carryover = { ...start, once: link.once, greeted, pause: delivery.pause };
       // What a session holds is not for a second Pi on it to hand down.
-      if (reason === "reload" || link.problem?.code !== "session_busy") leaveHandover(resolve(this.file), handover);
+      if (reason === "reload" || link.problem?.code !== "session_busy") saveCarryover(resolve(this.file), carryover);
     } else {
       await link.promptly(() => link.call("leave", {}));
     }

@@ -48,7 +48,7 @@ async function call(session: () => Session, name: string, given: Arguments, sign
     const onAsk = () => {
       asked = true;
     };
-    const result = await link.request("tool", params, { wait: patience(name, given), signal, onAsk });
+    const result = await link.request("tool", params, { wait: waitSeconds(name, given), signal, onAsk });
     if (name === "roger_identity") footer.refresh();
     return result;
   } catch (error) {
@@ -60,7 +60,7 @@ async function call(session: () => Session, name: string, given: Arguments, sign
 }
 
 /** The seconds for which a call asks to be kept waiting. */
-function patience(name: string, { wait, timeout, awaitRecipient }: Arguments): number {
+function waitSeconds(name: string, { wait, timeout, awaitRecipient }: Arguments): number {
   const asked = [wait, timeout, awaitRecipient].map((seconds) => Math.min(Number(seconds) || 0, LONGEST_WAIT));
   return asked.reduce((sum, seconds) => sum + Math.max(seconds, 0)) || (name === "roger_wait" ? DEFAULT_WAIT : 0);
 }

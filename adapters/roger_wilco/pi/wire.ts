@@ -7,12 +7,12 @@ export type Activity = "working" | "idle" | "waiting";
 export type Moment = "any" | "idle" | "busy";
 
 /** What is true only once, and is left out when a hello is repeated. */
-export interface News {
+export interface HelloOnce {
   succeeds?: string;
   remind?: boolean;
 }
 
-export interface Hello extends News {
+export interface Hello extends HelloOnce {
   session: string;
   harness?: "pi";
   transcript?: { format: "pi"; path: string };

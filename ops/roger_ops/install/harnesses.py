@@ -10,6 +10,7 @@ from typing import NamedTuple
 import roger_wilco
 from roger_ops.install import entries, hooks
 from roger_ops.install.entries import SERVER, Values, within, without
+from roger_wilco.claude import bell
 from roger_wilco.claude import settings as claude
 from roger_wilco.codex import settings as codex
 from roger_wilco.harnesses import KNOWN
@@ -63,6 +64,10 @@ class Harness:
     def edits(self) -> dict[str, Edit]:
         """Map the path of each of its settings files to our edit of it."""
         raise NotImplementedError
+
+    def leftovers(self) -> list[str]:
+        """List the files that its adapter may have made, for an uninstall to remove."""
+        return []
 
     def problems(self, values: Values, setup: Setup) -> list[Problem]:
         """Find settings that defeat an install. `values` are the top-level keys of all its files."""
@@ -137,6 +142,9 @@ class Claude(Harness):
     def _state(self, values: Values, setup: Setup | None) -> Values:
         wanted = claude.mcp_server(setup.roger, setup.config) if setup else None
         return entries.with_server(values, "mcpServers", wanted)
+
+    def leftovers(self) -> list[str]:
+        return [bell.shared()]
 
     def problems(self, values: Values, setup: Setup) -> list[Problem]:
         if values.get("disableAllHooks") is not True:

@@ -31,6 +31,9 @@ class Plan:
             self._plan_skill(harness.path("skills", "roger-wilco", "SKILL.md"))
         if setup:
             self.problems += harness.problems(self._values, setup)
+        else:
+            found = ((path, files.read(path)) for path in harness.leftovers())
+            self.changes += [Change(path, content, None) for path, content in found if content is not None]
 
     def apply(self) -> None:
         for change in self.changes:

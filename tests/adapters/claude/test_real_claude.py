@@ -11,6 +11,7 @@ from tests.adapters.conformance.claude import ClaudeDriver
 from tests.rig.claude import OlderClaude
 from tests.rig.harness import merge_json
 from tests.rig.replies import Call, Held, Shell, Write, cues, on
+from tests.support.fleet import ROGER
 
 pytestmark = pytest.mark.extended
 
@@ -119,6 +120,8 @@ def test_it_is_woken_after_a_change_of_folder_and_after_a_hook_of_the_users_has_
         peer.finds(claude, "idle")
         peer.sees_delivered(claude, *peer.tell(claude, body))
     assert (claude.harness.config / "roger-wilco.bell").exists()
+    subprocess.run([ROGER, "uninstall", "claude"], env=claude.harness.env, capture_output=True, check=True)
+    assert not (claude.harness.config / "roger-wilco.bell").exists()
 
 
 def test_a_shell_prefix_that_stays_between_it_and_us_changes_nothing(installed, peer, tmp_path):

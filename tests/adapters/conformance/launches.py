@@ -56,18 +56,17 @@ class Interactive:
         harness.start(*self.arguments, resume=session)
         harness.prompt("what is it?")
         harness.wait_for(ANSWER)
-        complaints = _complaints(harness.screen().replace("roger: ", ""))  # Pi's footer is ours to write in
+        complaints = _complaints(re.sub("(?i)roger", "", harness.screen()))  # Pi lists its extensions, and has a footer
         harness.quit()
         return {"status": harness.pane.exit_status(), "output": ANSWER, "complaints": complaints}
 
 
 def records(*keys, ignoring=()):
-    """Reads JSON Lines as the kinds of their records, and whether each has the answer."""
+    """Reads JSON Lines as the kinds of their records, and the answer if it is among them."""
 
     def read(output):
-        lines = [line for line in output.split("\n") if line]
-        found = [(tuple(json.loads(line).get(key) for key in keys), ANSWER in line and ANSWER) for line in lines]
-        return [record for record in found if not set(record[0]) & set(ignoring)]
+        kinds = [[json.loads(line).get(key) for key in keys] for line in output.split("\n") if line]
+        return [kind for kind in kinds if not set(kind) & set(ignoring)], ANSWER in output and ANSWER
 
     return read
 

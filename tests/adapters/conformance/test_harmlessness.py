@@ -46,7 +46,8 @@ def test_it_answers_and_exits_as_it_does_without_us(kind, launch, fleet, daemon,
         with_us["hung"] = run()
         daemon.kill()
         with_us["down"] = run()
-        assert with_us == dict.fromkeys(with_us, without_us)
+        for state, outcome in with_us.items():
+            assert outcome == without_us, f"with the daemon {state}: {outcome}, and without us: {without_us}"
         driver.until(lambda: not left_running(), "our processes to exit")
     finally:
         driver.close()

@@ -1,12 +1,12 @@
 /** Who a Pi session is. That comes from Pi, never from a variable that a parent agent may have left behind. */
 
 import type { ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
-import { type Handover, takeHandover } from "./handover.ts";
-import type { Hello, News } from "./wire.ts";
+import { type Carryover, takeCarryover } from "./carryover.ts";
+import type { Hello, HelloOnce } from "./wire.ts";
 
 /** How a session starts out. After a reload, that is how it left off. */
-export function greeting(event: SessionStartEvent, ctx: ExtensionContext, file: string): Handover {
-  const reloaded = event.reason === "reload" && takeHandover(file);
+export function initialState(event: SessionStartEvent, ctx: ExtensionContext, file: string): Carryover {
+  const reloaded = event.reason === "reload" && takeCarryover(file);
   if (reloaded) return reloaded;
   const { sessionManager } = ctx;
   const hasPast = sessionManager.getEntries().some((entry) => entry.type === "message");
@@ -23,12 +23,12 @@ export function greeting(event: SessionStartEvent, ctx: ExtensionContext, file: 
     // `pi --continue --print` must not end a session that its user will come back to.
     ephemeral: !ctx.hasUI && !(hasPast && !sessionManager.getHeader()?.parentSession),
   };
-  const cleared = event.reason === "new" ? takeHandover(event.previousSessionFile ?? "") : undefined;
-  const news: News = { remind: hasPast };
+  const cleared = event.reason === "new" ? takeCarryover(event.previousSessionFile ?? "") : undefined;
+  const once: HelloOnce = { remind: hasPast };
   if (cleared) {
     // If the daemon never heard of the cleared session, what that was to inherit or be called passes on.
-    news.succeeds = cleared.news.succeeds ?? cleared.hello.session;
+    once.succeeds = cleared.once.succeeds ?? cleared.hello.session;
     hello.alias = cleared.greeted ? undefined : cleared.hello.alias;
   }
-  return { hello, news, greeted: false, notes: [] };
+  return { hello, once, greeted: false, notes: [] };
 }

@@ -10,7 +10,7 @@ const START_MS = 1000; // Pi refuses a prompt from its command line if mail has 
 const LOOK_AGAIN_MS = 250;
 const HANDING_MS = 30_000;
 
-export class Courier {
+export class Delivery {
   private running = false;
   private reminderDue = false;
   private closed = false;
@@ -101,7 +101,7 @@ export class Courier {
   private async look(): Promise<void> {
     if (!this.mayWake()) return;
     const mail = await this.mailbox.receive("idle");
-    if (!this.mayWake() || !this.mailbox.hasNews(mail)) return;
+    if (!this.mayWake() || !this.mailbox.hasNew(mail)) return;
     const message = this.mailbox.compose(mail);
     if (!message) return;
     this.handedAt = Date.now();

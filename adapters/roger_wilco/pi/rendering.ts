@@ -12,14 +12,14 @@ export const renderMail: MessageRenderer<MailDetails> = ({ content, details }, {
   const notes = (details?.notes ?? []).map((note) => new Text(theme.fg("muted", safe(note)), 0, 0));
   const lines = typeof content === "string" ? content.split("\n").filter((line) => line.startsWith('{"id":')) : [];
   const box = new Box(1, 1, (text) => theme.bg("customMessageBg", text));
-  for (const piece of [...notes, ...lines.map((line) => letter(JSON.parse(line), expanded, theme))]) {
+  for (const piece of [...notes, ...lines.map((line) => renderOne(JSON.parse(line), expanded, theme))]) {
     if (box.children.length) box.addChild(new Spacer(1));
     box.addChild(piece);
   }
   return box;
 };
 
-function letter(mail: Envelope | Part, expanded: boolean, theme: Theme): Component {
+function renderOne(mail: Envelope | Part, expanded: boolean, theme: Theme): Component {
   const [title, facts, text] = "offset" in mail ? ofPart(mail) : ofEnvelope(mail);
   const about = [...facts, mail.id.slice(-8)].filter(Boolean).join(" · ");
   const heading = `${theme.fg("customMessageLabel", theme.bold(safe(title)))}  ${theme.fg("muted", safe(about))}`;
