@@ -78,7 +78,7 @@ def edited(today, name, path, value):
         ("error inbox_full", "", None),
         ("command room join", "", None),
         ("command claim --ttl", "", None),
-        ("command hook --wait", "", None),
+        ("command doctor --json", "", None),
         ("config HostSettings hostId", "", None),
         ("variable ROGER_WILCO_SESSION", "", None),
         ("variable ROGER_WILCO_DATABASE_URL", "", None),
