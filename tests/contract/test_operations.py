@@ -12,7 +12,7 @@ def named(*scopes):
 
 def test_every_operation_is_served_where_it_is_declared():
     assert {operation.name for operation in HANDLERS} == named("shared", "link")
-    assert {operation.name for operation in METHODS} >= named("local") - {"hello", "health"}
+    assert {operation.name for operation in METHODS} >= named("local") - {"hello", "health", "tool"}
 
 
 def test_the_clients_and_the_commands_offer_every_operation():

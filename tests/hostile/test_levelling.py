@@ -129,7 +129,7 @@ def test_rows_collections_and_descriptors_level_off(fleet, monkeypatch):
 @pytest.mark.extended
 def test_the_check_finds_planted_leaks(fleet, monkeypatch):
     monkeypatch.setattr(stream, "_FEW_SESSIONS", 999)
-    monkeypatch.setattr(housekeeping, "thin", lambda *_: None)
+    monkeypatch.setattr(housekeeping, "drop_old_sightings", lambda *_: None)
     monkeypatch.setattr(Evidence, "forget", lambda *_: fleet.closing(open(os.devnull)))  # noqa: SIM115
     assert leaks(fleet, fleet.agent("alice")) >= {"a.sightings", "Evidence._bookmarks", "Stream._sent", os.devnull}
 

@@ -10,14 +10,14 @@ from roger_contract import limits, wait_seconds, wire
 from roger_contract.connection_limit import ConnectionLimit
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Hello, Notification
-from roger_contract.operations import HEALTH, HELLO, REPLY, SEND, Operation
+from roger_contract.operations import HEALTH, HELLO, REPLY, SEND, TOOL, Operation
 from roger_contract.versions import Peer
 from roger_hostd.api import frames
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.health import health
-from roger_hostd.api.hello import greet
+from roger_hostd.api.hello import handle_hello
 from roger_hostd.api.line_writer import LineWriter
-from roger_hostd.api.methods import table
+from roger_hostd.api.methods import table, tools
 from roger_hostd.host import Host
 
 log = logging.getLogger(__name__)
@@ -184,6 +184,8 @@ class Connection:
         session = caller.session
         session.requests += 1
         try:
+            if operation is TOOL:  # which performs other operations in turn
+                return await tools.ToolRun(caller, request).result()
             return await table.perform(caller, operation, request)
         finally:
             session.requests -= 1
@@ -193,7 +195,7 @@ class Connection:
         self._stop_listening()
         self._caller, self._is_in_hello = None, True
         try:
-            self._caller = await greet(self._host, self, hello, self._peer)
+            self._caller = await handle_hello(self._host, self, hello, self._peer)
         except RogerError as error:
             self._why_no_caller = error
             raise

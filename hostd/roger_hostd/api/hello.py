@@ -1,4 +1,4 @@
-"""`hello`: who a connection acts for. This is all the registration that a session needs."""
+"""Handles `hello`, which says whom a connection acts for. This is all the registration that a session needs."""
 
 import asyncio
 from contextlib import suppress
@@ -21,7 +21,8 @@ _DEFAULT_SCRIPT = "script"
 _REGISTRATION_SECONDS = 2  # after that the session goes on as a local one, and a heartbeat registers it
 
 
-async def greet(host: Host, connection: Runtime, hello: Hello, peer: versions.Peer) -> SocketCaller:
+async def handle_hello(host: Host, connection: Runtime, hello: Hello, peer: versions.Peer) -> SocketCaller:
+    """Find or make the session that a hello names, bring it up to date, and register it if need be."""
     _validate(hello)
     workdir = Workdir.of(hello.cwd) if hello.cwd else None
     here = hello.workspace or (workdir.workspace if workdir else None)
@@ -32,7 +33,7 @@ async def greet(host: Host, connection: Runtime, hello: Hello, peer: versions.Pe
     if hello.exclusive and session.runtime and holder and holder.pid != hello.pid and holder.exists():
         raise RogerError("session_busy", f"This session is open in process {holder.pid}. Close it there, or fork it.")
     await _update_transcript(host, session, hello)
-    _update(host, session, hello, workdir, process)
+    _update_profile(host, session, hello, workdir, process)
     await _inherit(host, session, hello)
     session.used_at = host.clock()
     await host.roster.save_if_possible(session)
@@ -44,8 +45,8 @@ async def greet(host: Host, connection: Runtime, hello: Hello, peer: versions.Pe
         await host.heartbeat.set_activity(session, hello.activity)
     if hello.rewound:
         session.notify()
-    roams = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
-    return SocketCaller(host, connection, session, workdir, here if roams else None, hello.follow, peer)
+    follows_folder = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
+    return SocketCaller(host, connection, session, workdir, here if follows_folder else None, hello.follow, peer)
 
 
 def _validate(hello: Hello) -> None:
@@ -62,6 +63,7 @@ def _validate(hello: Hello) -> None:
 
 
 async def _by_pane(host: Host, hello: Hello, workdir: Workdir | None) -> Hello:
+    """Fill in the session of the agent in the hello's pane, if it names none itself."""
     if not (pane := hello.pane) or hello.session or hello.script or hello.follow:
         return hello
     roster = host.roster
@@ -106,7 +108,9 @@ async def _update_transcript(host: Host, session: Session, hello: Hello) -> None
         host.watcher.follow(session)
 
 
-def _update(host: Host, session: Session, hello: Hello, workdir: Workdir | None, process: Process | None) -> None:
+def _update_profile(
+    host: Host, session: Session, hello: Hello, workdir: Workdir | None, process: Process | None
+) -> None:
     profile = session.profile
     if process:
         if not process.same_as(profile.process):
@@ -132,6 +136,7 @@ def _update(host: Host, session: Session, hello: Hello, workdir: Workdir | None,
 
 
 async def _inherit(host: Host, successor: Session, hello: Hello) -> None:
+    """Make this session the successor of the one that was cleared to start it, if there is one."""
     former = host.roster.sessions.get(hello.succeeds or "")
     if hello.cleared and hello.pid:
         former = former or host.roster.by_process(hello.pid, besides=successor.id)
@@ -148,6 +153,7 @@ async def _inherit(host: Host, successor: Session, hello: Hello) -> None:
 
 
 async def _register(host: Host, session: Session) -> None:
+    """Register a session, without keeping its harness waiting for a coordinator that is slow or away."""
     if host.link.problem and host.link.problem.transient and session.profile.alias:
         return
     try:

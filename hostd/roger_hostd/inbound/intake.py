@@ -16,7 +16,7 @@ from roger_contract.states import Priority
 from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.link.client import Link
 from roger_hostd.sessions.roster import Roster
-from roger_hostd.storage import inbox
+from roger_hostd.storage import inbox, note_rows
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Backoff, Clock
 
@@ -106,7 +106,7 @@ def _commit(db: Db, deliveries: list[Incoming], directives: list[Directive], now
     for directive in directives:
         if directive.kind == "nudge" and directive.id:
             text = f"You were nudged about {ids.short(directive.id)}, which still needs you. Check, then read it."
-            inbox.add_note(db, directive.session, text, wakes=True)
+            note_rows.add(db, directive.session, text, wakes=True)
         elif directive.kind in ("recall", "moved"):
             inbox.withdraw(db, directive, now)
     return added

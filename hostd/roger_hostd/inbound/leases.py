@@ -12,7 +12,7 @@ from roger_contract.models.messages import Message
 from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.session import Session
-from roger_hostd.storage import inbox
+from roger_hostd.storage import inbox, note_rows
 from roger_hostd.storage.inbox_states import State
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Clock
@@ -111,8 +111,8 @@ def _lease(db: Db, session: str, limit: int, now: float) -> Leases:
                 claim_expires_at=expires,
             )
         )
-    notes = [note["text"] for note in inbox.notes(db, session)]
-    inbox.drop_notes(db, session, notes)
+    notes = [note["text"] for note in note_rows.waiting(db, session)]
+    note_rows.drop(db, session, notes)
     return Leases(messages=leases, notes=notes, more=len(rows) > limit)
 
 

@@ -1,4 +1,4 @@
-"""`receive`: what to show a session now. Showing acknowledges nothing."""
+"""Answers `receive`, by choosing what to show a session now. Showing acknowledges nothing."""
 
 import asyncio
 import sqlite3
@@ -12,7 +12,7 @@ from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.inbound.watcher import Watcher
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.session import Session
-from roger_hostd.storage import inbox
+from roger_hostd.storage import inbox, note_rows
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Clock
 
@@ -46,6 +46,7 @@ class Offers:
     clock: Clock
 
     async def receive(self, session: Session, request: Receive, *, by_tool: bool = False) -> Mail:
+        """Return mail to show, after waiting for some if the request asks for that."""
         timer = asyncio.get_running_loop().time
         deadline = timer() + request.wait
         while True:
@@ -61,6 +62,7 @@ class Offers:
         return Mail(offers=choice.offers, notes=choice.notes, text=_render(choice), more=choice.more)
 
     async def count(self, session: Session) -> Pending:
+        """Take what evidence there is, and count what is still pending."""
         await self.evidence.check(session)
         await self.reporter.caught_up()
         return await self.store.read(_count, session.id, self.clock())
@@ -101,10 +103,10 @@ def _recently_shown(session: Session, request: Receive, now: float) -> dict[str,
 def _select(
     db: Db, session: str, request: Receive, shown: dict[str, list[Span]], now: float
 ) -> tuple[_Choice, set[str] | None]:
-    """Also returns the IDs of all that is pending, if it went through them all."""
+    """Choose the notes and mail that fit a request. Also return all pending IDs, if it went through them all."""
     choice, pending, taken = _Choice(), set(), 0
     # A compaction can come in the middle of a long turn, so its reminder does not wait for the end.
-    notes = [note for note in inbox.notes(db, session) if not (request.moment == "busy" and note["wakes"])]
+    notes = [note for note in note_rows.waiting(db, session) if not (request.moment == "busy" and note["wakes"])]
     wakes = request.moment != "idle" or any(note["wakes"] for note in notes)
     whole_room = room = min(request.budget or limits.MAIL_BYTES, limits.MAIL_BYTES) - _FRAME_BYTES
     for note in notes:
@@ -135,7 +137,7 @@ def _select(
 
 
 def _add(choice: _Choice, row: sqlite3.Row, line: bytes, gaps: list[Span] | None, room: int, now: float) -> int:
-    """Adds an envelope, or parts for its gaps, as far as there is room. Returns what room is left."""
+    """Add an envelope, or parts for its gaps, as far as there is room. Return what room is left."""
     for start, end in gaps or [(0, len(line))]:
         room -= _caption_bytes(row)
         if gaps is None:
@@ -173,4 +175,4 @@ def _render(choice: _Choice) -> str:
 
 def _count(db: Db, session: str, now: float) -> Pending:
     count, waking = inbox.count(db, session, now)
-    return Pending(count=count, waking=waking + sum(note["wakes"] for note in inbox.notes(db, session)))
+    return Pending(count=count, waking=waking + sum(note["wakes"] for note in note_rows.waiting(db, session)))

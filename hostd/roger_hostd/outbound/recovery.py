@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from roger_contract.models.fields import Problem
 from roger_contract.models.link import Outgoing, Position, Verdict
 from roger_contract.states import CANCELLED_BY_SENDER
-from roger_hostd.storage import inbox, outbox_rows
+from roger_hostd.storage import note_rows, outbox_rows
 from roger_hostd.storage.journal import Change, Entry, Journal
 from roger_hostd.storage.outbox_rows import RecoveredRow
 from roger_hostd.storage.store import Damaged, Db
@@ -116,11 +116,11 @@ def apply(db: Db, plan: RecoveryPlan, sessions: list[str]) -> Counter[str]:
     """Write a plan's rows and notes, and count each session's queued sends. `sessions` are told of a gap."""
     outbox_rows.add_in_front(db, plan.rows)
     for session, operations in plan.undone.items():
-        inbox.add_note(db, session, _UNDONE.format(", ".join(sorted(operations)).replace("_", " ")), wakes=True)
+        note_rows.add(db, session, _UNDONE.format(", ".join(sorted(operations)).replace("_", " ")), wakes=True)
     for session in plan.successions:
-        inbox.add_note(db, session, _UNCLEARED, wakes=False)
+        note_rows.add(db, session, _UNCLEARED, wakes=False)
     for session in sessions if plan.has_gap else []:
-        inbox.add_note(db, session, _GAP, wakes=False)
+        note_rows.add(db, session, _GAP, wakes=False)
     return outbox_rows.count(db)
 
 

@@ -12,7 +12,7 @@ from roger_hostd.link.client import Link
 from roger_hostd.sessions import briefing
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
-from roger_hostd.storage import inbox
+from roger_hostd.storage import note_rows
 from roger_hostd.storage.store import Db, Store
 
 _TIMEOUT_SECONDS = 1  # a hook is waiting
@@ -43,7 +43,7 @@ class Notes:
     async def consume(self, session: Session, texts: list[str]) -> None:
         if texts:
             with suppress(RogerError):  # on a full disk they are shown again
-                await self.store.write(inbox.drop_notes, session.id, texts)
+                await self.store.write(note_rows.drop, session.id, texts)
 
     async def _describe(self, session: Session, agenda: Agenda, task: Item) -> str:
         message = await self.roster.call(session, READ, About(task.id))
@@ -52,4 +52,4 @@ class Notes:
 
 def _add_notes(db: Db, session: str, texts: list[str], wakes: bool) -> None:
     for text in texts:
-        inbox.add_note(db, session, text, wakes=wakes)
+        note_rows.add(db, session, text, wakes=wakes)

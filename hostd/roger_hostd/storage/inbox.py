@@ -1,4 +1,4 @@
-"""The `inbox` and `notes` tables. These functions run on the store's thread. `inbox_states` has the rules.
+"""The `inbox` table. These functions run on the store's thread. `inbox_states` has the rules.
 
 Many rows pass in one statement. Each step of SQLite gives up the interpreter's lock, and a busy event loop is slow to
 give it back.
@@ -227,18 +227,3 @@ def drop_settled(db: Db, before: float, limit: int) -> int:
     """Delete up to `limit` rows that were settled before this time and are reported. Return how many."""
     old = "SELECT rowid FROM inbox WHERE settled_at < ? AND NOT unreported LIMIT ?"
     return db.execute(f"DELETE FROM inbox WHERE rowid IN ({old})", [before, limit]).rowcount
-
-
-# Notes
-
-
-def add_note(db: Db, session: str, text: str, *, wakes: bool) -> None:
-    db.execute("REPLACE INTO notes VALUES (?, ?, ?)", [session, text, wakes])
-
-
-def notes(db: Db, session: str) -> list[sqlite3.Row]:
-    return db.execute("SELECT text, wakes FROM notes WHERE session = ? ORDER BY rowid", [session]).fetchall()
-
-
-def drop_notes(db: Db, session: str, texts: list[str]) -> None:
-    db.executemany("DELETE FROM notes WHERE session = ? AND text = ?", [(session, text) for text in texts])

@@ -17,7 +17,7 @@ from roger_contract.fingerprints import fingerprint
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Cancel, Sent
 from roger_contract.states import CANCELLED_BY_SENDER, State
-from roger_hostd.storage import inbox
+from roger_hostd.storage import note_rows
 from roger_hostd.storage.store import Db
 
 RowState = Literal["queued", "withdrawn", "refused", "cancelled"]
@@ -120,7 +120,7 @@ def remove(db: Db, decided: Decided) -> Counter[str]:
         else:
             end(db, message_id, "refused", f"{refusal.code}: {refusal}")
             text = f"Your queued message {ids.short(message_id)} was refused ({refusal.code}). Its status says why."
-            inbox.add_note(db, row["session"], text, wakes=True)
+            note_rows.add(db, row["session"], text, wakes=True)
     return removed
 
 

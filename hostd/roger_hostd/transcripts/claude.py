@@ -1,4 +1,4 @@
-"""Claude Code. It also logs hooks' raw output, its queue, and results before they were cut: none of that counts."""
+"""Reads Claude Code's transcripts. Hooks' raw output, its queue, and results before they were cut do not count."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Codex. Only `response_item` records reach the model, and only the first record names the session."""
+"""Reads Codex's transcripts. Only `response_item` records reach the model, and only the first names the session."""
 
 import json
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def _texts(record: Record, _session: str) -> Iterator[str]:
 
 
 def _printed_result(text: str) -> Iterator[str]:
-    """In code mode, the model's program may print a tool's whole result as JSON."""
+    """Yield the texts of a tool's result that the model's program has printed as JSON, as it may in code mode."""
     try:
         result = json.loads(text)
     except (ValueError, RecursionError):

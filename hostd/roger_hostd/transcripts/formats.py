@@ -1,4 +1,4 @@
-"""The readers by name, and where their files are."""
+"""Lists the transcript readers by name, and finds a session's file."""
 
 import glob
 import os
@@ -34,7 +34,7 @@ def validate(transcript: Transcript) -> None:
 
 
 def locate(transcript: Transcript, session: str) -> str | None:
-    """None if the harness has not made the file yet, and its place cannot be known before."""
+    """Return the path of a session's transcript, or None if that cannot be known until the harness makes it."""
     layout = READERS[transcript.format].layout
     if not (layout and is_folder(transcript)):
         return transcript.path

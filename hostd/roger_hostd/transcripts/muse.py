@@ -1,4 +1,4 @@
-"""Muse Code. Only committed tool output counts, and only in the session's own stream: others are subagents."""
+"""Reads Muse Code's transcripts. Only committed tool output counts, and none in a subagent's stream."""
 
 import json
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ def _texts(record: Record, session: str) -> Iterator[str]:
 
 
 def _received(text: str) -> str:
-    """The shell tool's text is itself JSON. Its `command` is the model's own writing, and is no evidence."""
+    """Return a tool's output. The shell's is JSON, whose `command` is the model's own writing and no evidence."""
     try:
         output = at(json.loads(text), "output")
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Pi. Only the first record names the session. A fork copies envelopes too, but those are for another address."""
+"""Reads Pi's transcripts. Only the first record names the session. The envelopes that a fork copies are another's."""
 
 from collections.abc import Iterator
 

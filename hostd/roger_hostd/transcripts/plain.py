@@ -1,4 +1,4 @@
-"""The format for custom agents: {"session": ID, "role": "user" | "system" | "tool", "text": TEXT}."""
+"""Reads the format for custom agents: {"session": ID, "role": "user" | "system" | "tool", "text": TEXT}."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What a reader is: it knows which records of its format the model really received."""
+"""Defines a transcript reader, which knows the records of its format that the model really received."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Reader:
 
 
 def at(value: Any, *path: str) -> Any:
-    """What lies under these keys, or None if the value has another shape."""
+    """Return what lies under these keys, or None if the value has another shape."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -29,7 +29,7 @@ def items(value: Any) -> list[Any]:
 
 
 def text_blocks(content: Any, *kinds: str) -> Iterator[str]:
-    """The text of content in the usual shape: a string, or a list of typed blocks."""
+    """Yield the text of content in the usual shape: a string, or a list of typed blocks."""
     if isinstance(content, str):
         yield content
     for block in items(content):

@@ -39,7 +39,7 @@ class Scan(NamedTuple):
 
 
 def scan(reader: Reader, path: str, session: str, bookmark: Bookmark | None) -> Scan:
-    """Raises OSError if the file cannot be read or synced. The same bytes are then read again next time."""
+    """Find the envelopes after a bookmark. Raise OSError if the file cannot be read or synced."""
     # Opening a pipe would block, and reading a device might never end.
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb") as file:
         info = os.fstat(file.fileno())
@@ -62,7 +62,7 @@ def scan(reader: Reader, path: str, session: str, bookmark: Bookmark | None) -> 
 
 
 def _lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:
-    """Complete lines, each with the offset of its end. A last one that is half written waits.
+    """Yield complete lines, each with the offset of its end. A last one that is half written waits.
 
     An overlong one is never held, and comes as empty pieces, so that the bookmark moves on within it.
     """

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_hostd.inbound.evidence import Evidence, thin
+from roger_hostd.inbound.evidence import Evidence, drop_old_sightings
 from roger_hostd.inbound.leases import Leasing
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.sessions.roster import Roster
@@ -25,7 +25,7 @@ class Housekeeping:
     evidence: Evidence
     leasing: Leasing
     clock: Clock
-    _thinned_at: float = 0
+    _sightings_dropped_at: float = 0
 
     async def run(self) -> None:
         backoff = Backoff("housekeeping")
@@ -50,14 +50,14 @@ class Housekeeping:
                 await self.roster.forget(session)
         while await self.store.write(_drop_old, self.clock() - limits.HOST_RETENTION_SECONDS):
             pass
-        await self._thin_sightings()
+        await self._drop_old_sightings()
 
-    async def _thin_sightings(self) -> None:
+    async def _drop_old_sightings(self) -> None:
         """Drop old sightings, once a day. That reads them all, because an index would cost every delivery."""
-        if abs((now := self.clock()) - self._thinned_at) >= limits.DAY:
+        if abs((now := self.clock()) - self._sightings_dropped_at) >= limits.DAY:
             for session in await self.store.read(_with_transcripts):
-                await self.store.write(thin, session, now - limits.HOST_RETENTION_SECONDS)
-            self._thinned_at = now
+                await self.store.write(drop_old_sightings, session, now - limits.HOST_RETENTION_SECONDS)
+            self._sightings_dropped_at = now
 
     def _is_abandoned(self, session: Session) -> bool:
         """Tell whether a session has been unused for long enough to forget. A hello would bring it back."""

@@ -1,4 +1,4 @@
-"""Results as agents see them: one line of JSON, without what only an operator needs."""
+"""Shortens results for agents: one line of JSON, without what only an operator needs."""
 
 import json
 import re
@@ -53,6 +53,7 @@ _COMMANDS = {
 
 
 def in_tool_terms(message: str) -> str:
+    """Reword the commands that a message suggests as the tools that do the same."""
     message = re.sub(r"`roger identity --alias \S+ --take`", "roger_identity with take", message)
     message = re.sub(r"`roger (?:room )?(join|react) (\S+)`", r"roger_room with action \1, for \2", message)
     message = message.replace(", or break it: `roger release --force`", "").replace("`--nack`", "nack")
@@ -60,7 +61,7 @@ def in_tool_terms(message: str) -> str:
 
 
 def summary(result: object, budget: int) -> str:
-    """If it does not fit, its longest lists are cut, and it says so."""
+    """Return a result as one line. If it does not fit the budget, its longest lists are cut, and it says so."""
     fields = _trimmed(wire.dump(result))
     while len((line := envelope.line(fields)).encode()) > budget:
         lists = [key for key, value in fields.items() if isinstance(value, list) and value]

@@ -7,7 +7,6 @@ from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.methods import claiming, doorbell, identity, reading, sending
-from roger_hostd.api.methods.tools import ToolRun
 from roger_hostd.storage.journal import Change
 
 Method = Callable[[SocketCaller, Any], Awaitable[Any]]
@@ -37,7 +36,6 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.CLAIM: claiming.claim,
     op.RELEASE: claiming.release,
     op.CONFLICTS: claiming.conflicts,
-    op.TOOL: lambda caller, call: ToolRun(caller, call, perform).result(),
     op.EDIT: claiming.edit,
 }
 # A session must be told if a restore undoes one of these.
@@ -45,6 +43,7 @@ _JOURNALLED = {op.CLAIM, op.RELEASE, op.IDENTITY, op.ROOM_CREATE, op.ROOM_JOIN, 
 
 
 async def perform(caller: SocketCaller, operation: Operation[..., Any], request: object) -> Any:
+    """Carry out an operation for a caller, by its method here or on the coordinator."""
     method = METHODS.get(operation)
     result = await (method(caller, request) if method else caller.forward(operation, request))
     if operation in _JOURNALLED:

@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from roger_contract import envelope, globs, limits, wire
@@ -13,10 +12,9 @@ from roger_contract.models.messages import Message
 from roger_contract.operations import Operation
 from roger_contract.tools import TOOLS, Tool
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import sending, summaries
+from roger_hostd.api.methods import sending, summaries, table
 
 Json = dict[str, Any]
-Perform = Callable[[SocketCaller, Operation[..., Any], Any], Awaitable[Any]]
 
 _PAGE = 10
 _EMPTY = "No mail. An empty inbox means no work: don't poll."
@@ -28,8 +26,8 @@ _BLOCKING = ("await_recipient", "wait", "timeout")  # the fields by which a requ
 
 
 class ToolRun:
-    def __init__(self, caller: SocketCaller, call: ToolCall, perform: Perform) -> None:
-        self._caller, self._call, self._perform = caller, call, perform
+    def __init__(self, caller: SocketCaller, call: ToolCall) -> None:
+        self._caller, self._call = caller, call
         self._budget = call.budget or 2**31
         self._timer = asyncio.get_running_loop().time
         self._deadline = self._timer() + (call.longest_wait or 2 * limits.LONGEST_WAIT)
@@ -74,7 +72,7 @@ class ToolRun:
         return summaries.summary(await self._do(operation, arguments), self._budget)
 
     async def _do(self, operation: Operation[..., Any], arguments: Json) -> Any:
-        return await self._perform(self._caller, operation, self._request(operation, arguments))
+        return await table.perform(self._caller, operation, self._request(operation, arguments))
 
     def _request(self, operation: Operation[..., Any], arguments: Json) -> Any:
         """Return the operation's request, which blocks no longer than the call has left.
@@ -113,7 +111,7 @@ class ToolRun:
         offset = arguments.get("offset", 0)
         if type(offset) is not int or offset < 0:
             raise wire.invalid("offset: use the number that the last read gave.", "offset")
-        return self._exactly(await self._do(op.READ, arguments), self._budget, offset)
+        return self._envelope_text(await self._do(op.READ, arguments), self._budget, offset)
 
     async def _wait(self, arguments: Json) -> str:
         """Wait, and acknowledge nothing: by the time that a wait ends, the harness may have given up on it."""
@@ -129,11 +127,11 @@ class ToolRun:
         if waited.question:
             lines.append("The other side is waiting for you. Answer this first:")
         for message in answers:
-            lines.append(self._exactly(message, self._budget - sum(len(line.encode()) + 1 for line in lines)))
+            lines.append(self._envelope_text(message, self._budget - sum(len(line.encode()) + 1 for line in lines)))
         return "\n".join(lines)
 
-    def _exactly(self, message: Message, room: int, offset: int = 0) -> str:
-        """The envelope, or as much of it as fits, in the form that counts as evidence."""
+    def _envelope_text(self, message: Message, room: int, offset: int = 0) -> str:
+        """Return the envelope, or as much of it as fits, in the form that counts as evidence."""
         assert message.envelope is not None
         line, end = message.envelope, len(raw := message.envelope.encode())
         if offset or end > room:
