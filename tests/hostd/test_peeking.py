@@ -1,14 +1,14 @@
 """What adapters that work through hooks need of `receive`."""
 
 
-def test_a_peek_leaves_mail_and_notes_for_the_next_receive(fleet, alice):
+def test_a_peek_leaves_mail_and_the_briefing_for_the_next_receive(fleet, alice):
     bob = fleet.agent("bob", remind=True)
     alice.send("bob", "hello")
     bob.verify()
     peeked = bob.receive(moment="idle", again_after=60, peek=True, wait=30)
-    assert (len(peeked.offers), len(peeked.notes)) == (1, 1)
+    assert (len(peeked.offers), peeked.notes) == (1, [])
     taken = bob.receive(again_after=60)
-    assert (len(taken.offers), taken.notes) == (1, peeked.notes)
+    assert (len(taken.offers), len(taken.notes)) == (1, 1)
     assert not bob.receive(again_after=60, peek=True).text
 
 
