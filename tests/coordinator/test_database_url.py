@@ -56,7 +56,7 @@ async def test_settings_still_reach_the_server(server):
         *("channel_binding=require", "gssencmode=require", "require_auth=scram-sha-256", "requirepeer=postgres"),
         *("sslcertmode=require", "sslcrldir=/secret", "sslsni=0", "hostaddr=127.0.0.1", "replication=database"),
         *("sslrootcert=/secret", "sslcert=/secret", "sslmode=secret", "ssl=secret", "target_session_attrs=secret"),
-        *("connect_timeout=secret", "keepalives_idle=-1", "keepalives_count=" + "9" * 5000),
+        *("connect_timeout=secret", "keepalives_idle=-1", "keepalives_count=128", "keepalives=" + "9" * 5000),
         *("pgbouncer=true", "work_mem=much", "max_connections=5"),  # the server refuses these
         *("sslrootcert=system&sslmode=require", "sslmode=verify-full", "ssl=true&sslmode=disable"),
     ],

@@ -32,7 +32,7 @@ _KEEPALIVES = {
     "keepalives_interval": (socket.IPPROTO_TCP, socket.TCP_KEEPINTVL),
     "keepalives_count": (socket.IPPROTO_TCP, socket.TCP_KEEPCNT),
 }
-_LARGEST_NUMBER = 32767  # that Linux takes as seconds between keepalives
+_MOST_SECONDS, _MOST_PROBES = 32767, 127  # that Linux takes for keepalives
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ def _pop_keepalives(params: dict[str, str]) -> list[tuple[int, int, int]]:
 def _pop_number(params: dict[str, str], name: str) -> int | None:
     if (text := params.pop(name, None)) is None:
         return None
-    if not (text.isdecimal() and len(text) <= 5 and int(text) <= _LARGEST_NUMBER):
-        raise refusal(name, f"it should be a whole number, up to {_LARGEST_NUMBER}.")
+    most = _MOST_PROBES if name == "keepalives_count" else _MOST_SECONDS
+    if not (text.isdecimal() and len(text) <= 5 and int(text) <= most):
+        raise refusal(name, f"it should be a whole number, up to {most}.")
     return int(text)
