@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import sys
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from roger_hostd.sessions import notes
 from roger_ops.local_fleet import LocalFleet
 from roger_ops.postgres import cluster
 from tests.rig.waiting import TIMEOUT
-from tests.support.fleet import Fleet
 from tests.support.postgres import throwaway
+from tests.support.warm_fleet import WarmFleet
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -64,18 +65,23 @@ def _system_trust(*_variables, load=tls.system_trust):
     return load()
 
 
+@pytest.fixture(scope="module")
+def warm_fleet(postgres):
+    with closing(WarmFleet(postgres)) as warm:
+        yield warm
+
+
 @pytest.fixture
-def fleet(request, tmp_path, database_url, monkeypatch):
-    """Mark a test with `policy(...)` to change the coordinator's limits."""
+def fleet(request, tmp_path, warm_fleet, monkeypatch):
+    """A coordinator with empty tables, and no host yet. Mark a test with `policy(...)` to change its limits."""
     monkeypatch.chdir(tmp_path)
     # These spare a harness a slow coordinator. On a busy machine, they would make a test go on too early.
     monkeypatch.setattr(hello, "_REGISTRATION_SECONDS", TIMEOUT / 2)
     monkeypatch.setattr(notes, "_TIMEOUT_SECONDS", TIMEOUT / 2)
     monkeypatch.setattr(tls, "system_trust", lambda: _system_trust(*map(os.getenv, ("SSL_CERT_FILE", "SSL_CERT_DIR"))))
     marker = request.node.get_closest_marker("policy")
-    running = Fleet(tmp_path, database_url, **(marker.kwargs if marker else {}))
-    yield running
-    running.close()
+    with warm_fleet.lent(tmp_path, marker.kwargs if marker else {}) as running:
+        yield running
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.rig import programs
 
 ROOT = Path(__file__).parents[2]
@@ -32,6 +34,7 @@ def test_the_page_shows_the_example_adapter():
     assert (ROOT / "adapters/example/adapter.py").read_text() == ADAPTER
 
 
+@pytest.mark.extended
 def test_an_outside_driver_plugs_into_the_suite_which_catches_its_adapters_fault(tmp_path, private_postgres):
     shutil.copytree(ROOT / "adapters/example", tmp_path / "example")
     faulty = ADAPTER.replace('harness="example"', 'harness="outsider"').replace("moment=moment", 'moment="any"')

@@ -27,4 +27,4 @@ def test_an_agent_whose_environment_is_hidden_is_still_found_in_its_pane(monkeyp
     command.parents = lambda: [agent, shell, server]
     monkeypatch.setenv("TMUX_PANE", "%1")
     monkeypatch.setattr(os, "getsid", {0: 4, 3: 2, 2: 2, 1: 1}.get)
-    assert doorbell._in_pane(command, "TMUX_PANE") == [agent, shell]
+    assert doorbell._ancestors_in_pane(command, "TMUX_PANE") == [agent, shell]

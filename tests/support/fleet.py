@@ -54,6 +54,9 @@ class Service:
         await asyncio.wait([entered, self._task], return_when=asyncio.FIRST_COMPLETED)
         return entered.result() if entered.done() else self._task.result()
 
+    def is_running(self):
+        return not (self._task.done() or self._task.cancelling())
+
     def stop(self):
         """Raises whatever killed one of its loops."""
 
@@ -181,14 +184,23 @@ class Fleet:
 
     def close(self):
         try:
-            for closer in self._closers:
-                closer.close()
-            for host in self.hosts.values():
-                host.stop()
+            self.close_hosts()
             self.stop_coordinator()
         finally:
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
+
+    def close_hosts(self):
+        """Close all that was given to `closing`, and stop and forget every host."""
+        while self._closers:
+            self._closers.pop(0).close()
+        for host in self.hosts.values():
+            host.stop()
+        self.hosts = {}
+
+    def is_healthy(self):
+        """Whether the coordinator runs, and none of its loops has died."""
+        return bool(self._service and self._service.is_running())
 
     def closing(self, thing):
         self._closers.append(thing)

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from roger_contract import ids
 from tests.adapters.conformance.driver import Driver
 from tests.adapters.mcp.client import McpClient
@@ -11,6 +13,7 @@ class McpDriver(Driver):
     """Any other client. The test plays its model, which fetches and acks."""
 
     name = "mcp"
+    marks = (pytest.mark.extended,)
     abilities = frozenset()
     evidence = "token"
     session_id = None

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.adapters.pi.signs import footer
 from tests.rig.pi import PiTui
 
@@ -13,6 +15,7 @@ def title(pi):
     return pi.harness.pane.tmux.run("display-message", "-p", "-t", pi.harness.pane.id, "#{pane_title}")
 
 
+@pytest.mark.extended
 def test_the_board_and_the_rank_picker_need_no_model(start, peer, fleet):
     stale = fleet.agent("stale", host="b")
     stale.leave()

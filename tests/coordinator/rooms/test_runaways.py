@@ -84,7 +84,8 @@ def test_ten_in_a_room_that_allows_all_bots(fleet):
 
 
 @pytest.mark.policy(sends_per_minute=1000)
-@pytest.mark.parametrize("to", [pytest.param("direct", marks=pytest.mark.extended), "#dev"])
+@pytest.mark.extended
+@pytest.mark.parametrize("to", ["direct", "#dev"])
 def test_a_productive_exchange_of_200_steps_is_never_stopped(fleet, to):
     agents = team(fleet, 2)
     for step in range(200):

@@ -61,10 +61,10 @@ def test_an_error_is_logged_as_its_type_and_stack(style):
         assert all(entry.keys() >= {"time", "level", "logger", "message"} for entry in entries(done.stderr))
 
 
-def test_a_row_that_postgres_quotes_stays_out_of_the_log(tmp_path, postgres, database_url, fleet):
+def test_a_row_that_postgres_quotes_stays_out_of_the_log(tmp_path, postgres, fleet):
     alice = fleet.agent("alice")
     fleet.sql("ALTER TABLE messages ADD CONSTRAINT sabotage CHECK (false) NOT VALID")
-    with local_fleet(tmp_path / "replica", databaseUrl=database_url) as replica:
+    with local_fleet(tmp_path / "replica", databaseUrl=fleet.database_url) as replica:
         replica.start("coordinator")
         credential = configs.read(str(alice.host.config))["credential"]
         answer = httpx.post(
