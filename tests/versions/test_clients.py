@@ -157,6 +157,7 @@ def test_the_real_harness_shows_that_warning(kind, fleet, host, breaking, tmp_pa
     agent.harness.wait_for("Roger-Wilco is off: The daemon is too old")
 
 
+@pytest.mark.extended
 def test_the_waiter_of_a_newer_hook_holds_on_until_the_daemon_is_upgraded(fleet, host, bob, replay, breaking):
     harness = replay("claude", **breaking.variables)
     harness.fire("SessionStart")
@@ -166,6 +167,7 @@ def test_the_waiter_of_a_newer_hook_holds_on_until_the_daemon_is_upgraded(fleet,
     assert sent["id"] in harness.waiters[0].result()["errors"]
 
 
+@pytest.mark.extended
 def test_the_mcp_server_tells_the_model(fleet, host, bob, compatible, breaking):
     newer, too_new = (
         fleet.closing(McpClient([ROGER, "mcp"], env=host.environment(**release.variables)))
@@ -176,6 +178,7 @@ def test_the_mcp_server_tells_the_model(fleet, host, bob, compatible, breaking):
     assert OLD_DAEMON in too_new.json("roger_board")["error"]["message"]
 
 
+@pytest.mark.extended
 def test_pi_warns_its_user_and_its_model_and_joins_once_the_daemon_is_upgraded(fleet, host, breaking, tmp_path):
     pi = fleet.closing(type("Pi", (PiDriver,), {"rig": PiRpc})(tmp_path, host))
     merge_json(pi.harness.settings, {"packages": [str(breaking.folder / "roger_wilco/pi")]})

@@ -67,6 +67,7 @@ def test_a_daemon_that_is_too_old_keeps_its_mail_and_its_sends_until_it_is_upgra
     assert [message["body"] for message in log] == ["before", "meanwhile", "unregistered"]
 
 
+@pytest.mark.extended
 def test_a_newer_daemon_works_and_says_what_its_coordinator_lacks(host, alice, bob, compatible):
     upgrade_daemon(host, compatible)
     alice.send("bob", "plain")
@@ -91,6 +92,7 @@ def test_a_newer_daemon_works_and_says_what_its_coordinator_lacks(host, alice, b
     assert "They work together" in doctor(host, **compatible.variables)["version"]
 
 
+@pytest.mark.extended
 def test_a_queued_send_that_the_coordinator_cannot_read_waits_and_holds_up_only_its_sender(
     fleet, host, bob, compatible
 ):
@@ -113,6 +115,7 @@ def test_a_queued_send_that_the_coordinator_cannot_read_waits_and_holds_up_only_
     assert [envelope["body"] for envelope in bob.expect(4)] == ["beside", "freed", "new", "behind"]
 
 
+@pytest.mark.extended
 def test_an_older_host_passes_over_what_a_newer_coordinator_adds(fleet, postgres, alice, bob, compatible):
     upgrade_coordinator(fleet, compatible)
     until(lambda: alice.health().online and bob.health().online, "the daemons to reconnect")

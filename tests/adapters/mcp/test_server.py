@@ -55,6 +55,7 @@ def test_given_no_session_it_makes_one_that_ends_with_it(serve, bob):
     assert serve("--alias", "reviewer").json("roger_identity")["alias"] == "reviewer"
 
 
+@pytest.mark.extended
 def test_the_variable_names_its_session_only_if_the_client_set_it_for_the_server(serve, fleet):
     assert serve(ROGER_WILCO_SESSION="chosen").json("roger_identity")["address"] == "fleet:chosen"
     env = fleet.host("a").environment(ROGER_WILCO_SESSION="outer")
@@ -121,6 +122,7 @@ def test_a_send_that_the_daemon_leaves_unanswered_returns_in_time_with_its_id(se
     assert f"may have been sent as {bob.expect()[0]['id']}" in error["message"]
 
 
+@pytest.mark.extended
 def test_it_exits_at_the_end_of_its_input_even_in_a_blocking_call(fleet):
     client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "old", "version": "1"}}
     requests = [
@@ -142,6 +144,7 @@ def test_it_exits_at_the_end_of_its_input_even_in_a_blocking_call(fleet):
 @pytest.mark.parametrize(
     "arguments", [["--alias", "no spaces"], ["--harness", "codex", "--session", "mine"], ["--timeout", "0"]]
 )
+@pytest.mark.extended
 def test_bad_options_are_refused_at_once(fleet, arguments):
     done = fleet.host("a").roger("mcp", *arguments)
     assert (bool(done.returncode), done.stdout, bool(done.stderr)) == (True, "", True)

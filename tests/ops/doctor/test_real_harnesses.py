@@ -85,6 +85,7 @@ def test_mail_wakes_the_oldest_version_that_is_called_ok(installed, fleet, bob, 
     ],
     ids=str,
 )
+@pytest.mark.extended
 def test_pi_is_ok_just_when_its_filters_let_the_extension_load(installed, filters):
     pi = installed(PiRpc)
     settings = json.loads(pi.settings.read_text()) | {"packages": [{"source": PI_PACKAGE, **filters}]}
