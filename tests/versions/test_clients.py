@@ -197,7 +197,7 @@ def test_pi_speaks_the_contracts_protocol():
 async def test_events_of_another_kind_are_passed_over(fleet, host, alice, bob):
     def announce(session):
         runtime = host.parts.roster.sessions[session].runtime
-        fleet.run(_soon(runtime._write, b'{"event":"weather","sky":"clear"}'))
+        fleet.run(_soon(runtime._output.write, b'{"event":"weather","sky":"clear"}'))
 
     alice.listen()
     announce(alice.id)
