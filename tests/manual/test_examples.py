@@ -47,7 +47,7 @@ def test_json_is_what_it_says_it_is(block, tmp_path):
             assert configs.coordinator(str(path)).public_url == value["publicUrl"]
         case "mcp":
             command, *arguments = value["mcpServers"]["roger"]["args"]
-            assert (command, server._parser().parse_args(arguments).alias) == ("mcp", "reviewer")
+            assert (command, server.build_parser().parse_args(arguments).alias) == ("mcp", "reviewer")
         case "transcript":
             assert list(plain._texts(value, value["session"])) == [value["text"]]
         case "log":
