@@ -1,6 +1,7 @@
 """What the MCP server must know of its client. Each harness has a subclass, in its own `mcp_client`."""
 
 import os
+import signal
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,6 +24,10 @@ class McpClient:
     def find_process(self) -> int:
         """Return the client's process. A wrapper may stand between it and the server."""
         return os.getppid()
+
+    def prepare_to_stop(self) -> None:
+        """Have the server end without delay when this client stops it. It has nothing to save."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     def hello(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> Json:
         """Return the hello of the session that a call is for."""

@@ -17,6 +17,7 @@ from tests.rig.model import Model
 from tests.rig.pi import PiRpc
 
 _TABLE = "One prompt, start to exit, ms"
+_IMPORT = "Start-up alone"
 _WITHOUT, _UP, _DOWN = "Without us", "Daemon up", "Daemon down"
 _ANSWER = "forty-two"
 _RUNS = {
@@ -37,11 +38,15 @@ async def measure(size: Size, figures: Figures) -> None:
             for column, harness in copies.items():
                 _prepare(harness, hosts[column])
                 _run(harness, arguments)  # to warm up
-            for column in in_turn(size.rounds * size.starts // 2 + 1, list(hosts)):
+            for column in in_turn(2 * size.rounds, list(hosts)):
                 figures.add(_TABLE, title, {column: 1000 * _run(copies[column], arguments)})
             added = max(figures.median(_TABLE, title, column) for column in (_UP, _DOWN))
             added -= figures.median(_TABLE, title, _WITHOUT)
             figures.at_most(500, f"What we add to {title}, daemon up or down", added, " ms")
+        for _ in range(2 * size.rounds):
+            began = time.perf_counter()
+            subprocess.run([sys.executable, "-c", "import mcp.server.lowlevel, os; os._exit(0)"], check=True)
+            figures.add(_IMPORT, "Python, with the MCP SDK", {"Median, ms": 1000 * (time.perf_counter() - began)})
         async with stage.database() as db:
             joined = await db.fetchval("SELECT count(DISTINCT harness) FROM sessions")
         require(joined == len(_RUNS), "each harness reaches the daemon")

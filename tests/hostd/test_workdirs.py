@@ -32,7 +32,7 @@ def test_the_workspace_is_the_origins_name_in_every_clone_and_worktree(repo, tmp
     git(repo, "remote", "add", "origin", origin)
     assert {Workdir.of(str(folder)).workspace for folder in (repo / "src", tmp_path / "tree")} == {"web-app"}
     tree = Workdir.of(str(tmp_path / "tree"))
-    assert (tree.branch, tree.commit) == ("side", git(repo, "rev-parse", "HEAD"))
+    assert tree.branch_and_commit() == ("side", git(repo, "rev-parse", "HEAD"))
 
 
 def test_outside_a_repository_it_is_the_folders_name(tmp_path):

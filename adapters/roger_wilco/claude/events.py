@@ -25,7 +25,7 @@ def answer(call: HookCall) -> Json | str | None:
     if name == "PreToolUse":
         return answers.denial(event, _objection(call))
     if name == "FileChanged":
-        return call.mail("idle", _WAKE_BYTES) if event["file_path"].endswith(bell.SUFFIX) else None
+        return _wake(call) if event["file_path"].endswith(bell.SUFFIX) else None
     if name == "CwdChanged":  # which empties the list of watched files
         return answers.specific(event, watchPaths=[bell.own(call.state)])
     if name == "Notification" and event.get("notification_type") != "idle_prompt":
@@ -87,6 +87,12 @@ def _prompt(call: HookCall) -> Json | None:
     if not call.known["hello"].get("noTranscript"):
         background.detach(lambda: transcript.follow_prompt(call, size, is_briefed=was_taken_back))
     return answers.context(call.event, text)
+
+
+def _wake(call: HookCall) -> str:
+    if call.known.get("fault"):  # it was only suspended, and hears its bell after all
+        call.remember(fault=None)
+    return call.mail("idle", _WAKE_BYTES)
 
 
 def _end(call: HookCall) -> None:

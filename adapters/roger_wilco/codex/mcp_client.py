@@ -1,6 +1,9 @@
 """Codex as an MCP client."""
 
+import os
+import signal
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from roger_contract.errors import RogerError
@@ -19,6 +22,15 @@ class Client(McpClient):
 
     def find_process(self) -> int:
         return launch.process()
+
+    def prepare_to_stop(self) -> None:
+        """Join Codex's process group, and end when the input does.
+
+        At its exit, Codex waits 2 s for a server's own group to empty, which it cannot until Codex reaps the server.
+        """
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # a Ctrl-C in its terminal is not meant for us
+        with suppress(OSError):  # a wrapper has started another session
+            os.setpgid(0, os.getpgid(self.pid))
 
     def hello(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> Json:
         thread = meta.get("threadId")

@@ -35,6 +35,7 @@ def main(argv: list[str]) -> int:
     if options.timeout is not None and not 1 <= options.timeout <= limits.LONGEST_WAIT:
         parser.error(f"--timeout takes from 1 to {limits.LONGEST_WAIT} seconds")
     client.timeout = options.timeout or client.timeout
+    client.prepare_to_stop()
     asyncio.run(_serve(Relay(client), client.pid))
     return 0
 

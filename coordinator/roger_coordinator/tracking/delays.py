@@ -30,5 +30,5 @@ def explain(row: Row) -> str | None:
     if presence == "working":
         return f"its recipient is working, and gets it after this {'tool' if row['priority'] == 'now' else 'turn'}"
     if row["standard"] == "token":
-        return "its recipient has not acknowledged it. Only a doorbell wakes such a session"
+        return "its recipient has not acknowledged it. Unless a hook or a doorbell wakes it, it has to fetch"
     return "it is not in its recipient's transcript yet. `roger nudge` rings again"

@@ -45,17 +45,16 @@ class Workdir:
 
     @property
     def branch(self) -> str | None:
-        head = self._head()
-        name = head.removeprefix("ref: refs/heads/")
-        return name[: limits.NAME_CHARS] if name not in (head, ".invalid") else None  # reftable's placeholder
+        return _branch_of(self._head())
 
-    @property
-    def commit(self) -> str | None:
+    def branch_and_commit(self) -> tuple[str | None, str | None]:
+        """Return both from one reading of HEAD, so that they belong together."""
         found, shared = self._head(), self._shared_dir()
+        branch = _branch_of(found)
         if shared and found.startswith("ref: "):
             reference = found.removeprefix("ref: ")
             found = _read(os.path.join(shared, reference)) or _packed(shared, reference)
-        return found if _COMMIT.fullmatch(found) else None
+        return branch, found if _COMMIT.fullmatch(found) else None
 
     def relative(self, path: str) -> str | None:
         """Return a path as claims spell it, or None if it is outside the repository."""
@@ -90,6 +89,11 @@ class Workdir:
         )
 
 
+def _branch_of(head: str) -> str | None:
+    name = head.removeprefix("ref: refs/heads/")
+    return name[: limits.NAME_CHARS] if name not in (head, ".invalid") else None  # reftable's placeholder
+
+
 def _packed(git_dir: str, reference: str) -> str:
     lines = _read(os.path.join(git_dir, "packed-refs")).splitlines()
     return next((line.split()[0] for line in lines if line.endswith(" " + reference)), "")
@@ -99,7 +103,7 @@ def _read(path: str) -> str:
     if not os.path.isfile(path):
         return ""
     try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read().strip()
+        with open(path, "rb", buffering=0) as file:  # text mode is much slower, and each task reads several files
+            return file.read().decode(errors="replace").strip()
     except OSError:
         return ""

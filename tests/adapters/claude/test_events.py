@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from roger_wilco import Client
+from roger_wilco.claude import bell
+from roger_wilco.hooks.state import HookState
 from tests.adapters.hooks.replay import Replay
 from tests.rig.waiting import until
 
@@ -40,6 +42,16 @@ def test_a_ring_that_goes_unheard_loses_nothing_and_is_repeated_on_the_bell_that
     peer.tell(claude, "hello")
     until(shared.exists, "the other bell")
     assert "hello" in claude.wake()
+
+
+def test_a_session_that_hears_no_bell_warns_its_user_once(claude, fleet):
+    state = HookState(str(fleet.host("a").config), claude.process.pid, claude.session)
+    Path(bell.shared()).parent.mkdir()
+    for unanswered in range(6):
+        assert "systemMessage" not in claude.fire("UserPromptSubmit")
+        bell.ring(state, unanswered)
+    assert "roger install claude" in claude.fire("UserPromptSubmit")["systemMessage"]
+    assert "systemMessage" not in claude.fire("UserPromptSubmit")
 
 
 @pytest.mark.parametrize("end", [("StopFailure", {}), ("Notification", {"notification_type": "idle_prompt"})])

@@ -1,5 +1,6 @@
 """What only Codex does, beyond the conformance suite."""
 
+import os
 from contextlib import suppress
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from roger_contract import limits
 from roger_wilco.codex.queue import PROMPT
 from tests.adapters.conformance.codex import CodexDriver
+from tests.rig.processes import is_alive
 from tests.rig.replies import Call, Held
 
 pytestmark = pytest.mark.extended
@@ -79,6 +81,14 @@ def test_until_its_hooks_are_trusted_the_tools_work_and_mail_is_fetched(codex, p
     codex.turn(*[Call("roger_inbox")] * 3)
     peer.sees_delivered(codex, *sent)
     assert codex.bodies() == [body]
+
+
+def test_the_server_leaves_codex_no_process_group_to_wait_for_and_still_exits_with_it(codex):
+    codex.start()
+    [server] = [child for child in codex.process().children() if "mcp" in child.cmdline()]
+    assert os.getpgid(server.pid) == os.getpgid(server.ppid())
+    codex.quit()
+    codex.until(lambda: not is_alive(server), "the server to exit")
 
 
 def test_a_profile_with_the_name_of_a_command_is_an_ordinary_session(codex, peer):

@@ -72,7 +72,7 @@ class Replay:
             result = self.run(self.wrapper + group["hooks"][0]["command"], json.dumps(event)).result()
             assert (result["status"], result["errors"]) == (0, "")
             answer = json.loads(result["output"] or "{}")
-        answer = answer.get("hookSpecificOutput", answer)
+        answer |= answer.pop("hookSpecificOutput", {})
         self.bell = Path(answer.pop("watchPaths")[0]) if "watchPaths" in answer else self.bell
         answer.pop("hookEventName", None)
         return answer

@@ -42,7 +42,8 @@ def _complete(caller: SocketCaller, content: messages.Content) -> None:
     content.id = content.id or ids.mint()
     may_be_task = content.task or content.deadline or content.claims or content.type in states.TASK_TYPES
     if may_be_task and (workdir := caller.checkout):
-        content.branch, content.commit = content.branch or workdir.branch, content.commit or workdir.commit
+        branch, commit = workdir.branch_and_commit()
+        content.branch, content.commit = content.branch or branch, content.commit or commit
         content.claims = content.claims and [workdir.claim_key(key) for key in content.claims]
 
 
