@@ -13,8 +13,8 @@ from roger_wilco.hooks.call import HookCall
 USAGE = f"""\
 usage: roger hook {"|".join(harnesses.WITH_HOOKS)} [--config HOST_JSON]
 
-Answer one event of a harness, read as JSON from standard input. `roger install` has the harness call this,
-and brings a command line that is out of date up to date. Set ROGER_WILCO_DEBUG=1 to see why a hook did nothing."""
+Answer one event of a harness, read as JSON from standard input. `roger install` has the harness call this.
+Set ROGER_WILCO_DEBUG=1 to see why a hook did nothing."""
 
 _WAKE = 2  # the exit status with which a hook in the background shows the model its standard error
 
@@ -33,7 +33,7 @@ def main(argv: list[str]) -> int:
                     cause = error.message if isinstance(error, RogerError) else repr(error)
                     print(f"roger hook: {cause}", file=sys.stderr)
                 return 0
-    print(USAGE, file=sys.stderr)
+    print(f"roger hook: wrong arguments. If a harness ran this, run `roger install` again.\n{USAGE}", file=sys.stderr)
     return 1
 
 

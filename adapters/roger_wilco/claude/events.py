@@ -8,6 +8,7 @@ from roger_wilco import environment, subagents
 from roger_wilco.claude import bell, launch, transcript
 from roger_wilco.hooks import answers, background, turns, waiter
 from roger_wilco.hooks.call import HookCall
+from roger_wilco.hooks.state import HookState, is_running
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ _WAKE_BYTES = 90_000  # the largest body, in one wake
 def answer(call: HookCall) -> Json | str | None:
     """Return the hook's answer, or a text to wake the session with."""
     event, name = call.event, call.event["hook_event_name"]
+    if holder := _holder(call):
+        call.known = holder.read()
+        return answers.denial(event, call.objection(_edited(event))) if name == "PreToolUse" else None
     if name == "PreToolUse":
         return answers.denial(event, _objection(call))
     if name == "FileChanged":
@@ -48,6 +52,16 @@ def answer(call: HookCall) -> Json | str | None:
     elif name == "SessionEnd":
         _end(call)
     return None
+
+
+def _holder(call: HookCall) -> HookState | None:
+    """Return the other process that has this session open, if this is a headless run on the side of it.
+
+    Such a run branches off the conversation, so mail that it was shown would never reach the open session.
+    """
+    if call.known or launch.is_interactive():
+        return None
+    return next((s for s in call.state.others() if s.session == call.state.session and is_running(s.pid)), None)
 
 
 def _start(call: HookCall) -> Json | None:
@@ -120,7 +134,12 @@ def _objection(call: HookCall) -> str | None:
         call.greet(activity="working")  # the MCP server acts for whichever session this process named last
     if tool.startswith(TOOL_PREFIX):
         return subagents.refusal(tool.removeprefix(TOOL_PREFIX), arguments) if call.is_subagent else None
-    return call.objection([arguments[key] for key in ("file_path", "notebook_path") if arguments.get(key)])
+    return call.objection(_edited(call.event))
+
+
+def _edited(event: Json) -> list[str]:
+    arguments = event.get("tool_input") or {}
+    return [arguments[key] for key in ("file_path", "notebook_path") if arguments.get(key)]
 
 
 def _names() -> Json:

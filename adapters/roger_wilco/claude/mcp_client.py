@@ -36,5 +36,5 @@ class Client(McpClient):
     def explain(self, error: RogerError) -> RogerError:
         if error.code != "not_found":
             return error
-        advice = "Ask the user to run `roger doctor`, and to restart Claude Code."
+        advice = "If it is open in another process, use that. Otherwise, ask the user to run `roger doctor`."
         return RogerError(error.code, f"Claude Code's hooks have not registered this session. {advice}")

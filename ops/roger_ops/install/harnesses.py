@@ -1,6 +1,7 @@
 """Where each harness keeps its settings, and what of ours belongs in them."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -96,7 +97,7 @@ class Pi(Harness):
         if isinstance(entry, dict) and not self._loads_extension(entry):
             problems.append(Problem("Its settings turn our extension off.", "Turn it on with `pi config`."))
         if setup.config:
-            fix = f"Start it with ROGER_WILCO_CONFIG={setup.config}"
+            fix = f"Start it with ROGER_WILCO_CONFIG={shlex.quote(setup.config)}"
             problems.append(Problem("Pi's settings cannot name a host config.", fix, is_fatal=False))
         return problems
 

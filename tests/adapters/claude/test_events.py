@@ -98,6 +98,23 @@ def test_a_headless_session_is_woken_once_it_has_shown_that_it_stays_and_does_no
     assert peer.finds(claude, "gone").standing == "active"
 
 
+def test_a_headless_run_on_the_side_of_an_open_session_leaves_it_its_mail_and_its_place(claude, replay, peer, fleet):
+    fleet.agent("holder", cwd=str(claude.folder)).claim(["path:src"])
+    claude.prompt()
+    sent = peer.tell(claude, "for the open one", priority="now")
+    side = replay("claude", mode="sdk-cli")
+    side.open(claude.session)
+    assert (side.begin(source="resume"), side.boundary()) == ("", "")
+    until(lambda: side.edit("src/a"), "its edits to be guarded")
+    side.fire("Stop")
+    side.fire("SessionEnd", reason="other")
+    assert fleet.host("a").parts.roster.sessions[claude.session].profile.process.pid == claude.process.pid
+    peer.finds(claude, "working")
+    claude.fire("StopFailure")
+    assert "for the open one" in claude.wake()
+    peer.sees_delivered(claude, *sent)
+
+
 def test_a_headless_session_that_is_killed_is_not_taken_for_a_one_shot_run(replay, peer):
     claude = replay("claude", mode="sdk-cli")
     claude.begin()

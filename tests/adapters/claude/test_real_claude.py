@@ -94,6 +94,17 @@ def test_a_session_of_the_agent_sdk_that_stays_open_is_woken(installed, peer):
     assert program.returncode == 0
 
 
+def test_a_one_shot_run_that_resumes_an_open_session_takes_none_of_its_mail(claude, peer):
+    claude.turn()
+    claude.begin(held := Held())
+    sent = peer.tell(claude, "for the open one", task=True)
+    claude.harness.command("--print", "a side question", "--resume", claude.session_id)
+    assert not claude.model.wait("a side question").count("for the open one")
+    held.release()
+    assert not claude.model.wait("for the open one").count("a side question")
+    peer.sees_delivered(claude, *sent)
+
+
 def test_many_quick_wakes_all_arrive(claude, peer):
     for number in range(12):
         peer.sees_delivered(claude, *peer.tell(claude, f"wake {number}"))
