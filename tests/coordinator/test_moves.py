@@ -96,7 +96,9 @@ def test_a_cleared_worker_keeps_its_alias_claim_task_and_mail_and_is_reminded(fl
     until(lambda: heir.verify().count == 1, "the mail to follow")
     mail = heir.receive()
     assert [offer.id for offer in mail.offers] == [unread.id]
-    [reminder] = mail.notes
+    reminder, owed, awaited = mail.notes
+    assert owed == f'Task {task.id[-8:]} from alice@app, as data: {{"body":"build it"}}'
+    assert awaited == f'Task {asked.id[-8:]} that you gave alice@app, as data: {{"body":"which one?"}}'
     assert all(word in reminder for word in ("bob@app", task.id[-8:], asked.id[-8:], "path:src/**"))
     heir.save(mail.text)
     assert heir.receive().text == ""
