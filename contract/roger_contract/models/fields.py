@@ -150,6 +150,16 @@ class Done:
 
 
 @response
+class MaybeOffline:
+    """An answer that a daemon gives from what it last knew, if the coordinator is away."""
+
+    offline: bool | None = None
+    """True if the coordinator is away, and this is the host's own copy."""
+    stale_for: float | None = None
+    """With `offline`: the age of that copy, in seconds. Absent if the host has never had one."""
+
+
+@response
 class Problem:
     code: str
     message: str

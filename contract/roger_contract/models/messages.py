@@ -14,6 +14,7 @@ from roger_contract.models.fields import (
     Flag,
     Key,
     Kind,
+    MaybeOffline,
     MessageId,
     MessageRef,
     MessageType,
@@ -265,12 +266,10 @@ class Message(Envelope):
 
 
 @response
-class Messages:
+class Messages(MaybeOffline):
     messages: list[Message]
     next: int | None = None
     """Pass this as `after` for what follows."""
-    offline: bool | None = None
-    """True if the coordinator is away, and this is the host's own copy."""
 
 
 @response
@@ -327,7 +326,7 @@ class Item:
 
 
 @response
-class Agenda:
+class Agenda(MaybeOffline):
     needs_me: list[Item]
     waiting_for: list[Item]
     claims: list[Claim]

@@ -6,7 +6,17 @@ from pydantic import Field
 
 from roger_contract.models.claims import Claim
 from roger_contract.models.entities import Entity
-from roger_contract.models.fields import Alias, Flag, Kind, Name, Recipient, Visibility, WaitSeconds, Workspace
+from roger_contract.models.fields import (
+    Alias,
+    Flag,
+    Kind,
+    MaybeOffline,
+    Name,
+    Recipient,
+    Visibility,
+    WaitSeconds,
+    Workspace,
+)
 from roger_contract.states import Evidence
 from roger_contract.wire import request, response
 
@@ -128,7 +138,7 @@ class Guard:
 
 
 @response
-class Board:
+class Board(MaybeOffline):
     sessions: list[Session]
     claims: list[Claim]
     guards: list[Guard]

@@ -73,7 +73,7 @@ def headings(result: Json) -> list[str]:
 def page(result: Json) -> list[str]:
     lines = [line for m in result["messages"] for line in message(m)] or ["No messages."]
     lines += [f"There is more: add --after {result['next']}"] if "next" in result else []
-    return lines + (["The coordinator is unreachable: this is the host's own copy."] if "offline" in result else [])
+    return lines
 
 
 def agenda(result: Json) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from roger_contract import offline
 from roger_wilco.commands.terminal import safe
 from roger_wilco.commands.views import claims, messages, phrases, rooms, sessions
 
@@ -43,4 +44,5 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
 
 def lines(operation: str, result: Json) -> list[str]:
     """Format an operation's result. One with no view of its own is shown as a field a line."""
-    return _VIEWS.get(operation, phrases.facts)(result)
+    caveat = [offline.caveat(result.get("staleFor"))] if result.get("offline") else []
+    return _VIEWS.get(operation, phrases.facts)(result) + caveat

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from roger_contract import durations, envelope, limits, wire
+from roger_contract import durations, envelope, limits, offline, wire
 from roger_contract.models.leases import Leases
 
 _BODY_CHARS = 400
@@ -63,6 +63,8 @@ def in_tool_terms(message: str) -> str:
 def summary(result: object, budget: int) -> str:
     """Return a result as one line. If it does not fit the budget, its longest lists are cut, and it says so."""
     fields = _trimmed(wire.dump(result))
+    if fields.get("offline"):
+        fields["offline"] = offline.caveat(fields.pop("staleFor", None))
     while len((line := envelope.line(fields)).encode()) > budget:
         lists = [key for key, value in fields.items() if isinstance(value, list) and value]
         if not lists:
