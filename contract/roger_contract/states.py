@@ -36,20 +36,22 @@ def least_advanced(states: list[State]) -> State:
     return min(states, key=get_args(State).index, default="accepted")
 
 
-TaskState = Literal["open", "accepted", "done", "declined", "cancelled"]
-Move = Literal["ack", "progress", "result", "nack", "cancel"]
+TaskState = Literal["open", "accepted", "done", "declined", "failed", "cancelled"]
+Move = Literal["ack", "progress", "result", "nack", "fail", "cancel"]
 
 # Only the sender cancels, and only the owner makes the other moves. Ack is not done: a task
-# needs its owner until a result or a nack. A move that is missing here is illegal.
+# needs its owner until one of `ANSWERS`. A move that is missing here is illegal.
 TASK: dict[tuple[TaskState, Move], TaskState] = {
     ("open", "ack"): "accepted",
     ("open", "progress"): "accepted",
     ("open", "result"): "done",
     ("open", "nack"): "declined",
+    ("open", "fail"): "failed",
     ("open", "cancel"): "cancelled",
     ("accepted", "progress"): "accepted",
     ("accepted", "result"): "done",
     ("accepted", "nack"): "declined",
+    ("accepted", "fail"): "failed",
     ("accepted", "cancel"): "cancelled",
 }
 # The move that led to a state may be made again, and changes nothing.
@@ -57,7 +59,9 @@ REPEATS: set[tuple[TaskState, Move]] = {
     ("accepted", "ack"),
     ("done", "result"),
     ("declined", "nack"),
+    ("failed", "fail"),
     ("cancelled", "cancel"),
 }
 OPEN: set[TaskState] = {"open", "accepted"}
+ANSWERS: set[Move] = {"result", "nack", "fail"}  # the moves by which an owner ends a task
 TASK_TYPES = {"request", "delegate", "blocker"}  # these need an answer unless the sender says otherwise

@@ -70,7 +70,7 @@ _TOOLS = [
     ),
     Tool(
         "roger_reply",
-        "Answer a message. For a task: ack or nack once before working, then send a result with evidence. "
+        "Answer a message. For a task: ack or nack once before working, then send a result with evidence, or fail. "
         "Ack is not done. Don't answer thanks.",
         {"reply": op.REPLY},
         {

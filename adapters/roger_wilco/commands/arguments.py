@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 _FLAGS = {"displayName": ["--name", "--display-name"], "claims": ["--claim"]}
 _METAVARS = {"re": "ID", "ids": "ID", "keys": "KEY", "claims": "KEY", "paths": "PATH", "claimTokens": "TOKEN"}
 _METAVARS |= {"wait": "[SECONDS]", "of": "WHO", "budget": "BYTES"}
-_MOVES = {"ack": "Accept the task.", "progress": "Report on it.", "result": "Finish it.", "nack": "Decline it."}
+_MOVES = {
+    "ack": "Accept the task.",
+    "progress": "Report on it.",
+    "result": "Finish it.",
+    "nack": "Decline it: it will not be tried.",
+    "fail": "End it as failed: it was tried, and did not work.",
+}
 _SHAPES = {"?": "[{}]", "+": "{}...", "*": "[{}...]"}
 
 

@@ -81,8 +81,8 @@ class Reply(Content):
     body: Body = ""
     """The text, up to 64 KiB."""
     _: KW_ONLY
-    move: Literal["ack", "progress", "result", "nack"] | None = None
-    """For a task: ack accepts it, progress reports on it, result finishes it, nack declines it."""
+    move: Literal["ack", "progress", "result", "nack", "fail"] | None = None
+    """For a task: ack accepts it, progress reports, result finishes it, nack declines it, fail says it did not work."""
 
 
 @request

@@ -9,7 +9,7 @@ from roger_contract.guards import loops, pair, wakes
 from roger_contract.guards.loops import Loop, VectorClock
 from roger_contract.guards.pair import Pair
 from roger_contract.guards.wakes import WakePause
-from roger_contract.states import Move, Priority
+from roger_contract.states import ANSWERS, Move, Priority
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, columns
 from roger_coordinator.guards.states import KINDS, GuardStates, Key, key
@@ -130,7 +130,7 @@ class Holds:
         return bool(self.states.get(WakePause, at).until)
 
     async def after_task_move(self, sender: str, recipient: str, move: Move) -> None:
-        """End a pair's slow loops at progress or a result. A result or a nack also releases its sender's held mail."""
+        """End a pair's slow loops at progress or a result. Any answer also releases its sender's held mail."""
         if sender == recipient:
             return
         if move in ("progress", "result"):
@@ -138,9 +138,9 @@ class Holds:
                 self.states.put(at, loops.after_progress(self.states.get(Loop, at)))
         if move == "result":
             self.states.put(at := key("pair", sender, recipient), pair.after_closing(self.states.get(Pair, at)))
-        elif move == "nack":  # to ask again and again after that is a loop too
+        elif move in ("nack", "fail"):  # to ask again and again after that is a loop too
             self._record_turn(sender, recipient)
-        closes = move in ("result", "nack")
+        closes = move in ANSWERS
         await self.release(
             [sender, recipient], regardless=lambda between: closes and between[:2] == (sender, recipient)
         )

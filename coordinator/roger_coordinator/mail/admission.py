@@ -179,7 +179,7 @@ class Admission:
                 raise StaleRead
             state = task.after(move, sender.current_id)
             return task, move if state else None, state
-        if move in ("nack", "progress"):
+        if move in ("nack", "fail", "progress"):
             short = ids.short(route.original["id"])
             raise RogerError("illegal_move", f"{short} is not a task, so it takes no {move}. Reply plainly.")
         return None, move, None

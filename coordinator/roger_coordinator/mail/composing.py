@@ -102,7 +102,7 @@ def deliveries(route: RoutedSend, message: NewMessage, owner: str | None) -> lis
 
 def _priority(route: RoutedSend, sender: CallingSession, move: Move | None, *, is_task: bool) -> Priority:
     content, original = route.item.content, route.original
-    if original and move in ("result", "nack"):
+    if original and move in states.ANSWERS:
         return "now" if "now" in (original["priority"], content.priority) else "normal"
     if isinstance(content, Reply) and content.move:
         return "quiet"

@@ -10,7 +10,7 @@ from roger_coordinator.tracking import messages
 
 _FIRST_ANSWER = """
     SELECT a.id::text FROM messages m JOIN messages a ON a.thread = coalesce(m.thread, m.id) AND a.re = m.id
-    WHERE m.id = $1 AND (a.move IN ('result', 'nack')
+    WHERE m.id = $1 AND (a.move IN ('result', 'nack', 'fail')
                          OR NOT $2 AND a.move IS NULL AND NOT a.is_reaction AND a.sender <> m.sender)
     ORDER BY a.position LIMIT 1
 """

@@ -97,7 +97,7 @@ class LockedWork:
         self._updates.append(task_flows.TaskUpdate(task.id, task.thread, state, words))
         self._changed[task.id] = task
         self.tx.changed.add(topics.session(task.sender))
-        if state in ("declined", "cancelled"):
+        if state in ("declined", "failed", "cancelled"):
             self._return_claims(task)
 
     async def abandon(self, task_id: str) -> TaskRow | None:

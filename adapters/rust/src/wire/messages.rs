@@ -47,6 +47,7 @@ words! {
         Accepted = "accepted",
         Done = "done",
         Declined = "declined",
+        Failed = "failed",
         Cancelled = "cancelled",
     }
 }
@@ -58,6 +59,7 @@ words! {
         Progress = "progress",
         Result = "result",
         Nack = "nack",
+        Fail = "fail",
         Cancel = "cancel",
     }
 }
