@@ -10,6 +10,7 @@ from roger_wilco import channel
 from roger_wilco.async_channel import AsyncChannel, Json
 from roger_wilco.base_client import params_of
 from roger_wilco.methods import Methods
+from roger_wilco.resuming import Resumable
 
 R = TypeVar("R")
 
@@ -34,7 +35,16 @@ class AsyncClient(Methods):
             await opened.closed.wait()
 
     async def call(self, operation: Operation[..., R], request: object) -> R:
-        params = params_of(request)
+        resumable = Resumable(operation.name, params_of(request))
+        while True:
+            try:
+                return await self._call_once(operation, resumable.params)
+            except channel.Disconnected:
+                if not (self._channel and (pause := resumable.pause())):
+                    raise
+            await asyncio.sleep(pause)
+
+    async def _call_once(self, operation: Operation[..., R], params: Json) -> R:
         shared, waits = self._channel, wait_seconds.of_params(params)
         if not (shared and shared.is_open) or self._unconnected:
             shared = await self._connect()

@@ -9,6 +9,7 @@ import time
 
 from roger_contract import config, ids, versions, wait_seconds
 from roger_contract.errors import RogerError
+from roger_wilco.resuming import Resumable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 ANSWER_SECONDS = 40  # longer than the daemon itself waits for the coordinator, twice over
+
+
+class Disconnected(RogerError):
+    """The daemon could not be reached, or gave no answer."""
 
 
 def socket_path(config_path: str | None = None) -> str:
@@ -65,7 +70,7 @@ def _open_socket(path: str, seconds: float) -> _socket.socket:
             message = f"No daemon is running on {os.path.dirname(path)}. {advice}"
         else:
             message = f"Cannot reach the daemon at {path}: {error.strerror or error}."
-        raise RogerError("unavailable", message) from None
+        raise Disconnected("unavailable", message) from None
     return connection
 
 
@@ -86,8 +91,8 @@ def frame(number: int, method: str, params: Json) -> bytes:
 def no_answer(cause: str, method: str = "", params: Json | None = None) -> RogerError:
     if params and method in ("send", "reply"):
         advice = f"The message may have been sent: see `roger status {params['id']}`, or repeat with that as its id."
-        return RogerError("unavailable", f"The daemon {cause}. {advice}", {"id": params["id"]})
-    return RogerError("unavailable", f"The daemon {cause}. Check that it is running, and try again.")
+        return Disconnected("unavailable", f"The daemon {cause}. {advice}", {"id": params["id"]})
+    return Disconnected("unavailable", f"The daemon {cause}. Check that it is running, and try again.")
 
 
 def result_of(answer: Json) -> Json:
@@ -110,6 +115,7 @@ class Channel:
         self._socket: _socket.socket | None = None
         self._buffer = bytearray()
         self._number = 0
+        self._has_connected = False
         self._events: list[Json] = []
 
     def __enter__(self) -> Channel:
@@ -127,13 +133,24 @@ class Channel:
         return self._socket.fileno() if self._socket else -1
 
     def call(self, method: str, params: Json | None = None) -> Json:
-        params = dict(params or {})
+        """Return a request's result. A wait outlasts a restart of the daemon, but fails at once if there is none."""
+        request = Resumable(method, dict(params or {}))
+        while True:
+            try:
+                return self._call_once(method, request.params)
+            except Disconnected:
+                if not (self._has_connected and (pause := request.pause())):
+                    raise
+            time.sleep(pause)
+
+    def _call_once(self, method: str, params: Json) -> Json:
         self._number += 1
         request = frame(self._number, method, params)
         deadline = time.monotonic() + self._seconds + wait_seconds.of_params(params)
         try:
             if not self._is_open():
                 self._socket = _open_socket(socket_path(self._config_path), self._seconds)
+                self._has_connected = True
                 request = frame(0, "hello", self.hello) + request  # both in one round trip
             assert self._socket is not None
             self._socket.settimeout(self._seconds)

@@ -4,6 +4,7 @@ import os
 import time
 
 SHORT_LENGTH = 8
+_UNIQUE_START = 26  # characters, of which as many are random as in a short ID
 
 
 def mint() -> str:
@@ -20,3 +21,8 @@ def short(message_id: str) -> str:
 
 def abbreviates(reference: str, message_id: str) -> bool:
     return message_id.startswith(reference) or short(message_id) == reference
+
+
+def identifies(reference: str, message_id: str) -> bool:
+    """Whether a reference can mean no other message. Only the coordinator can tell that of a shorter start."""
+    return short(message_id) == reference or (len(reference) >= _UNIQUE_START and message_id.startswith(reference))

@@ -38,6 +38,7 @@ LONGEST_SPAN = 366 * DAY  # of an expiry, a deadline or a time to live
 HEARTBEAT_SECONDS = 30
 PING_SECONDS = 15
 BACKOFF_SECONDS = 10
+GONE_SECONDS = 20  # for which a task's owner may be away, as in a restart, before a wait gives up on it
 
 LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30, 5 * MINUTE, HOUR)
 

@@ -119,7 +119,7 @@ _TOOLS = [
     ),
     Tool(
         "roger_wait",
-        "Block until your tasks are answered, or your messages delivered.",
+        "Block until your tasks are answered, or your messages delivered, or something needs you.",
         {"wait": op.WAIT},
         {"ids": "", "any": "One is enough", "until": "", "timeout": "Seconds"},
         Annotations("Wait for answers", open_world=True),  # an answer that it shows counts as offered

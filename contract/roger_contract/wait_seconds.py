@@ -12,7 +12,8 @@ DEFAULT_WAIT = 10 * limits.MINUTE
 
 
 def of_request(request: object) -> float:
-    return getattr(request, "wait", 0) + getattr(request, "timeout", 0) + getattr(request, "await_recipient", 0)
+    """Return a request's `timeout`, which bounds all that it waits for, or else the sum of its waits."""
+    return getattr(request, "timeout", getattr(request, "wait", 0) + getattr(request, "await_recipient", 0))
 
 
 def of_params(params: dict[str, Any]) -> float:

@@ -14,6 +14,7 @@ from roger_hostd.inbound.intake import Intake
 from roger_hostd.inbound.leases import Leasing
 from roger_hostd.inbound.offers import Offers
 from roger_hostd.inbound.reporter import Reporter
+from roger_hostd.inbound.waiters import Waiters
 from roger_hostd.inbound.watcher import Watcher
 from roger_hostd.link.client import Link
 from roger_hostd.outbound.batch_log import BatchLog
@@ -51,6 +52,7 @@ class Host:
         notes = Notes(store, link, self.roster)
         self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, clock)
         self.leasing = Leasing(store, self.reporter, notes, clock)
+        self.waiters = Waiters()
         self.alerts = Alerts(settings.notify_command)
         self.ringer = Ringer(store, self.roster, link, self.evidence, self.reporter, clock)
 
@@ -66,8 +68,8 @@ class Host:
             self.roster,
             self.reporter,
             clock,
-            on_connect=[self.heartbeat.wakeup.set, self.drainer.reconnected],
-            on_mail=[self.alerts.consider, self._expect_evidence, self.ringer.consider],
+            on_connect=[self.heartbeat.wakeup.set, self.drainer.reconnected, self.waiters.on_connect],
+            on_mail=[self.alerts.consider, self._expect_evidence, self.ringer.consider, self.waiters.on_mail],
             on_nudge=self.ringer.nudge,
         )
         self.edit_guard = EditGuard(settings, self.intake)

@@ -27,19 +27,21 @@ class Latch:
     def is_set(self) -> bool:
         return self._event.is_set()
 
-    async def wait(self, seconds: float | None = None) -> None:
-        """Return once it is set, or the time is up."""
+    async def wait(self, seconds: float | None = None) -> bool:
+        """Return once it is set, or the time is up, and say whether it is set."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._event.wait()
+        return self.is_set
 
 
 class Wakeup(Latch):
     """Wakes one loop, again and again. Setting it many times between two waits counts as once."""
 
-    async def wait(self, seconds: float | None = None) -> None:
-        await super().wait(seconds)
+    async def wait(self, seconds: float | None = None) -> bool:
+        was_set = await super().wait(seconds)
         self._event.clear()
+        return was_set
 
 
 class Backoff:

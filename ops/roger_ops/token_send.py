@@ -39,8 +39,8 @@ class TokenSend(sending.Send):
         workspace = hello.workspace or (Workdir.of(hello.cwd).workspace if hello.cwd else None)
         request = wire.parse(Send, {"id": ids.mint()} | params)
         sent = asyncio.run(_send(_token(), request, hello.script, workspace))
-        self.show("send", wire.dump(sent))
-        return int(sent.state == "refused")
+        self.show("send", result := wire.dump(sent))
+        return sending.exit_status(result)
 
 
 def _token() -> Code:

@@ -1,4 +1,4 @@
-"""An adapter and its agent in one process: it writes a transcript, sends, works on tasks and contends for claims.
+"""An adapter and its agent in one process: it writes a transcript, sends, waits, does tasks and contends for claims.
 
 It records each request before making it, and each answer before acting on it. It never polls for mail.
 """
@@ -23,6 +23,7 @@ KEYS = ["deploy", "path:src/**", "path:src/a.py", "path:src/b.py"]
 _WORDS = ["build", "naïve", "日本語", "🛰", "<tag>", '"quoted"', "back\\slash", "two\nlines", "\u2028", "\t", "passed"]
 _CARELESS = 0.03  # of the mail that it is given, this much reaches the transcript wrongly, or not at all
 _REST = 0.1
+_WAIT_SECONDS = 15
 
 
 class Agent:
@@ -33,7 +34,7 @@ class Agent:
         self.record = Recorder(folder, session=session, host=host).record
         self.hello = {"session": session, "pid": os.getpid(), "workspace": "app"}
         self.hello["transcript"] = {"format": "plain", "path": str(self.transcript)}
-        self.moves = deque()
+        self.moves, self.awaitable = deque(), deque(maxlen=1)
 
     def receive(self, rng):
         line, seen = channel.Channel(self.hello, self.config), set()
@@ -64,8 +65,12 @@ class Agent:
         self._append(json.dumps(entry).encode() + b"\n")
         fresh = [json.loads(offer["line"]) for offer in mail["offers"] if offer["id"] not in seen]
         seen.update(letter["id"] for letter in fresh)
+        if answered := [letter["re"] for letter in fresh if letter.get("move") in ("result", "nack", "fail")]:
+            self.record("answered", tasks=answered)
         for task in (letter for letter in fresh if "task" in letter):
-            moves = rng.choice([["ack", "result"], ["ack", "progress", "result"], ["result"], ["nack"]])
+            moves = rng.choice(
+                [["ack", "result"], ["ack", "progress", "result"], ["result"], ["nack"], ["ack", "fail"]]
+            )
             self.moves.extend((task["id"], move) for move in moves)
         if not fresh:  # the daemon cannot take evidence just now
             time.sleep(3 * _REST)
@@ -79,6 +84,7 @@ class Agent:
         while traffic := self._await_traffic("sending"):
             began, burst = time.monotonic(), [self._compose(rng, traffic) for _ in range(rng.randint(1, 20))]
             self._insist(burst)
+            self.awaitable.extend([p for _, p in burst if p.get("task")] or [burst[-1][1]])
             # Some go at once and some a burst later, so that cancels race with delivery and with results.
             regretted += [p["id"] for _, p in burst if "to" in p and rng.random() < (0.3 if p.get("task") else 0.01)]
             while regretted and rng.random() < 0.7:
@@ -118,6 +124,23 @@ class Agent:
         with suppress(RogerError):
             self.record("cancelled", id=message, status=line.call("cancel", {"id": message}))
 
+    def wait(self, _rng):
+        """Waits for one of its latest sends at a time, and waits again after whatever else ends that."""
+        line = channel.Channel(self.hello, self.config)
+        while True:
+            time.sleep(_REST)
+            name, outcome = self.awaitable.pop()["id"] if self.awaitable else None, None
+            while name and outcome in (None, "question", "interrupted"):
+                asked = time.monotonic()
+                try:
+                    waited = line.call("wait", {"ids": [name], "timeout": _WAIT_SECONDS})
+                except RogerError as error:
+                    waited = {"outcome": error.code}
+                outcome, [status] = waited["outcome"], waited.get("messages", [{}])
+                status.pop("answer", None)
+                facts = {"outcome": outcome, "succeeded": waited.get("succeeded", False), "status": status}
+                self.record("waited", id=name, asked=asked, **facts)
+
     def claim(self, rng):
         line, unsure = channel.Channel(self.hello, self.config), set(KEYS)
         while self._await_traffic("claiming"):
@@ -148,7 +171,7 @@ class Agent:
             time.sleep(_REST)
 
     def run(self):
-        for job in (self.receive, self.send, self.claim):
+        for job in (self.receive, self.send, self.wait, self.claim):
             threading.Thread(target=job, args=[random.Random(f"{self.seed} {self.session} {job.__name__}")]).start()
 
 

@@ -7,8 +7,9 @@ import json
 import re
 from collections import Counter, defaultdict
 
-_ENDINGS = {"result": "done", "nack": "declined", "cancel": "cancelled"}
+_ENDINGS = {"result": "done", "nack": "declined", "fail": "failed", "cancel": "cancelled"}
 _COORDINATOR = "fleet:roger"
+_PROMPT_SECONDS = 8
 
 
 def nothing_is_lost(run):
@@ -40,7 +41,9 @@ def _was_warned(send):
 def _repeats_a_move(run, send, status):
     """An adapter that was shown a task twice, and has forgotten, may go on with one that it has ended."""
     task = run.deliveries.get(send.params.get("re"), {}).get(send.session, {}).get("task")
-    return task in ("done", "declined") and status["state"] == "refused" and "illegal_move" in status["reason"]
+    return (
+        task in ("done", "declined", "failed") and status["state"] == "refused" and "illegal_move" in status["reason"]
+    )
 
 
 def _answers_what_nobody_owes(run, send, status):
@@ -191,6 +194,57 @@ def a_task_has_one_ending(run):
             yield f"the task {task} ended as {seen}, and is {final}"
 
 
+def no_success_is_false(run):
+    """A wait succeeds only for a task that its owner finished, or a message that each recipient was shown.
+
+    A move that was accepted, and a cancellation that was confirmed, leave their task as they said.
+    """
+    results = {send.params["re"] for send in run.sends.values() if send.params.get("move") == "result"}
+    undone = {task for task, _ in run.forgotten("endings")} | set(run.forgotten("messages"))
+    shown = {(session, showing.id) for session, showings in run.shown.items() for showing in showings}
+
+    def ends_otherwise(task, ending):
+        return task not in undone and {row["task"] for row in run.deliveries.get(task, {}).values()} != {ending}
+
+    for wait in (wait for wait in run.events["waited"] if wait["succeeded"]):
+        send = run.sends[wait["id"]]
+        if send.params.get("task"):
+            if send.id not in results:
+                yield f"a wait succeeded, though the task {send.id} never had a result: {wait}"
+            elif ends_otherwise(send.id, "done"):
+                yield f"a wait succeeded, though the task {send.id} is not done: {wait}"
+        elif send.id == wait["status"]["id"]:  # a repeated move stands for the first
+            for session in _recipients(run, send):
+                if (session, send.id) not in shown:
+                    yield f"a wait succeeded, though {session} was never shown {send.id}: {wait}"
+    for send in (send for send in run.promised if send.verdict["state"] == "accepted"):
+        if (ending := _ENDINGS.get(send.params.get("move"))) and ends_otherwise(send.params["re"], ending):
+            yield f"the {send.params['move']} {send.id} was accepted, though its task is not {ending}"
+    for event in run.events["cancelled"]:
+        if "task" in event["status"] and ends_otherwise(event["id"], "cancelled"):
+            yield f"a cancel succeeded, though the task {event['id']} is not cancelled"
+
+
+def waits_end_promptly(run):
+    """A wait for a task returns within seconds of that host having its answer, whatever is wrong beyond the host.
+
+    The host has it by the time that the waiter is shown it. A fault in the waiter or its daemon since then excuses it.
+    """
+    known = {}
+    for event in run.events["answered"]:
+        for task in event["tasks"]:
+            known.setdefault((event["host"], task), event["at"])
+    for wait in run.events["waited"]:
+        since = known.get((wait["host"], wait["id"]), wait["at"])
+        if (late := wait["at"] - max(since, wait["asked"])) > _PROMPT_SECONDS and not _was_impaired(run, wait, since):
+            yield f"a wait went on for {late:.0f} s after its host had the answer: {wait}"
+
+
+def _was_impaired(run, wait, since):
+    own = (fault for fault in run.events["fault"] if fault["target"] in (wait["host"], wait["session"]))
+    return any(not fault["on_link"] and fault["began"] < wait["at"] and fault["at"] > since for fault in own)
+
+
 def the_fleet_drains(run):
     for event in run.events["drain"]:
         if event["backlog"]:
@@ -214,6 +268,8 @@ PROPERTIES = [
     claims_exclude_each_other,
     fences_only_grow,
     a_task_has_one_ending,
+    no_success_is_false,
+    waits_end_promptly,
     the_fleet_drains,
     nothing_fails_unexpectedly,
 ]
@@ -240,6 +296,7 @@ def figures(run):
         "repeats": sum(len(shown) - len({showing.id for showing in shown}) for shown in run.shown.values()),
         "forgotten by a restore": len(set(run.forgotten("messages"))),
         "tasks ended": sum(tasks[ending] for ending in _ENDINGS.values()),
+        "waits that succeeded": sum(wait["succeeded"] for wait in run.events["waited"]),
         "claims granted": len(run.events["granted"]),
         "longest drain, in seconds": round(max(event["seconds"] for event in run.events["drain"])),
     }

@@ -13,6 +13,7 @@ class Kind:
     on: str  # replicas, daemons, agents or postgres. Each suffers one fault at a time
     act: Callable
     lingers: bool  # only a timeout finds it, so it is dealt early
+    module: str  # that declares it
 
 
 @dataclass
@@ -32,7 +33,7 @@ KINDS = {}
 
 def fault(name, on, *arguments, lingers=False):
     def add(act):
-        KINDS[name] = Kind(name, on, lambda turn: act(turn, *arguments), lingers)
+        KINDS[name] = Kind(name, on, lambda turn: act(turn, *arguments), lingers, act.__module__)
         return act
 
     return add

@@ -1,5 +1,6 @@
 """`roger` with bugs in it, to show that the checks can fail: `python -m tests.faults.planted BUG,BUG hostd CONFIG`."""
 
+import asyncio
 import sqlite3
 import sys
 
@@ -42,6 +43,23 @@ def evidence_unchecked():
         return mail
 
     Offers.receive = receive
+
+
+def any_ending_succeeds():
+    from roger_coordinator.tracking import waits
+
+    assert waits._has_succeeded
+    waits._has_succeeded = lambda *_: True
+
+
+def wait_sleeps_on():
+    """A wait that has blocked hears nothing more: not from the coordinator, and not from its own host."""
+    from roger_coordinator.tracking import waits
+    from roger_hostd.api.long_polls import LongPoll
+
+    assert waits.Blocked and LongPoll._overdue
+    waits.Blocked = lambda _, otherwise, honest=waits.Blocked, **more: honest(["never"], otherwise, **more)
+    LongPoll._overdue = lambda *_: asyncio.Event().wait()
 
 
 def sqlite_unsynced():

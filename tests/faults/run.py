@@ -66,7 +66,8 @@ class Run:
         stage, began, place = self.stage, time.monotonic(), kind.on if kind.on == "postgres" else target
         self._busy.add(place)
         took_effect = bool(await kind.act(deck.Turn(stage, target, rng, self._longest)))
-        stage.history.record("fault", name=kind.name, target=target.name, began=began, took_effect=took_effect)
+        facts = {"name": kind.name, "target": target.name, "on_link": kind.module == links.__name__}
+        stage.history.record("fault", began=began, took_effect=took_effect, **facts)
         self.faults[kind.name] += took_effect
         if kind.on != "agents":
             await eventually((stage.primary if kind.on == "postgres" else target).answers, 30)

@@ -41,7 +41,8 @@ def recorded(tmp_path_factory):
 def test_every_property_holds_through_every_fault(recorded):
     assert_sound(run := Ledger(recorded))
     figures = checker.figures(run)
-    assert all(figures[name] for name in ("of them queued", "tasks ended", "claims granted", "forgotten by a restore"))
+    happened = ("of them queued", "tasks ended", "waits that succeeded", "claims granted", "forgotten by a restore")
+    assert all(figures[name] for name in happened)
 
 
 @pytest.mark.representative
@@ -129,6 +130,18 @@ def cancel_a_finished_task(run):
     run.events["cancelled"].append({"id": task, "status": {"task": {"state": "cancelled"}}})
 
 
+def succeed_with_a_declined_task(run):
+    undone = {task for task, _ in run.forgotten("endings")} | set(run.forgotten("messages"))
+    rows = (row for rows in run.deliveries.values() for row in rows.values())
+    task = next(row["id"] for row in rows if row["task"] == "declined" and row["id"] not in undone)
+    run.events["waited"].append({"id": task, "succeeded": True})
+
+
+def keep_a_waiter_waiting(run):
+    answer = run.events["answered"][0]
+    run.events["waited"].append(answer | {"id": answer["tasks"][0], "asked": 1e12, "at": 1e12 + 10})
+
+
 def stall(run):
     run.events["drain"][-1]["backlog"] = "1 deliveries are unsettled"
 
@@ -151,6 +164,8 @@ def crash(run):
         (grant_a_claim_twice, checker.claims_exclude_each_other),
         (lower_a_fence, checker.fences_only_grow),
         (cancel_a_finished_task, checker.a_task_has_one_ending),
+        (succeed_with_a_declined_task, checker.no_success_is_false),
+        (keep_a_waiter_waiting, checker.waits_end_promptly),
         (stall, checker.the_fleet_drains),
         (crash, checker.nothing_fails_unexpectedly),
     ],

@@ -17,6 +17,8 @@ pytestmark = pytest.mark.extended
         ("receipt_before_commit", ["fill a daemon's disk"] * 2, checker.each_inbox_keeps_its_order, "passed over"),
         ("cursor_skips", [], checker.each_inbox_keeps_its_order, "passed over"),
         ("evidence_unchecked", [], checker.delivered_is_in_the_transcript, "is not in the transcript"),
+        ("any_ending_succeeds", [], checker.no_success_is_false, "never had a result"),
+        ("wait_sleeps_on", [], checker.waits_end_promptly, "after its host had the answer"),
     ],
 )
 def test_a_planted_bug_is_caught(tmp_path, bug, faults, broken, words):

@@ -20,10 +20,11 @@ class Proxy:
         self.url = f"{'https' if ssl else 'http'}://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
         fleet.closing(self)
 
-    def go_silent(self):
-        """The open connections pass nothing more, and never close: a laptop's, after it has slept."""
+    def go_silent(self, path=None):
+        """The open connections, or those for one path, pass nothing more and never close, as after a laptop's sleep."""
         for link in self._links:
-            link["silent"] = True
+            if path in (None, link.get("path")):
+                link["silent"] = True
 
     def close(self):
         async def stop():

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Claim(Command):
+    hidden = ("waitId",)
+
     def run(self, name: str, argv: list[str]) -> int:
         if "--check" in argv[: argv.index("--") if "--" in argv else None]:
             return _Check("conflicts").run(f"{name} --check", [word for word in argv if word != "--check"])

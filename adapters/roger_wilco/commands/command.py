@@ -67,6 +67,10 @@ class Command:
     def perform(self, params: Json) -> int:
         result = self.channel.call(self.operation, params)
         self.show(self.operation, result)
+        return self.exit_status(result)
+
+    def exit_status(self, result: Json) -> int:
+        """Return 0 only if what was asked for has happened."""
         return int(bool(result.get("rejected") or result.get("conflicts")))
 
     def show(self, operation: str, result: Json) -> None:

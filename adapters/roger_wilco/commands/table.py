@@ -6,7 +6,7 @@ from roger_wilco.commands.command import Command, CommandGroup
 from roger_wilco.commands.doorbell import Doorbell
 from roger_wilco.commands.receiving import Read, Receive, Serve
 from roger_wilco.commands.rooms import Chat, Configure, History, Topic
-from roger_wilco.commands.sending import Send, Wait
+from roger_wilco.commands.sending import Cancel, Send, Wait
 from roger_wilco.commands.watching import Dead, Log
 
 GROUPS: dict[str, dict[str, Command]] = {
@@ -34,7 +34,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         "reply": Send("reply", "reply 3fa2b1c0 --ack", "reply 3fa2b1c0 --result 'Fixed in 9c1e7d2; tests pass'"),
         "status": Command("status"),
         "wait": Wait("wait", "wait 3fa2b1c0 77d0e4aa --any --timeout 60"),
-        "cancel": Command("cancel"),
+        "cancel": Cancel("cancel"),
         "nudge": Command("nudge"),
         "ping": Command("ping"),
     },

@@ -100,3 +100,6 @@ def report(error: RogerError, *, as_json: bool) -> None:
     else:
         first, *rest = error.message.split("\n") if error.status >= 500 else [error.message]  # may quote a log
         say_to_stderr(f"roger: {first} ({error.code})", *rest)
+        details = error.details or {}
+        if mail := details.get("question") or details.get("interruption"):  # it has ended a wait for a claim
+            say_to_stderr(f"{mail['fromAddress']} wrote:", *quoted(mail["body"]))

@@ -10,6 +10,7 @@ from roger_contract.errors import RogerError
 from roger_wilco import channel
 from roger_wilco.async_channel import AsyncChannel, Json
 from roger_wilco.mcp_client import McpClient
+from roger_wilco.resuming import Resumable
 
 # Shares of the client's timeout: for which a call may block, and after which the daemon is given up on.
 _WAITING, _ANSWERING = 0.8, 0.95
@@ -47,13 +48,19 @@ class Relay:
     async def _ask(self, hello: Json, method: str, params: Json, doubt: str = "") -> Json:
         """Make a request on a connection of its own: when it is cancelled, hanging up stops it in the daemon.
 
-        `doubt` is what to say if the request was made and got no answer.
+        A wait outlasts a restart of the daemon. `doubt` is what to say if the request was made and got no answer.
         """
-        opened = None
+        opened, request = None, Resumable(method, params)
         try:
             async with asyncio.timeout(_ANSWERING * self._client.timeout):
-                opened = await AsyncChannel.open(hello, self._client.config)
-                return await opened.call(method, params, self._client.timeout)
+                while True:
+                    try:
+                        opened = await AsyncChannel.open(hello, self._client.config)
+                        return await opened.call(method, request.params, self._client.timeout)
+                    except channel.Disconnected:
+                        if not (opened and (pause := request.pause())):
+                            raise
+                    await asyncio.sleep(pause)
         except (TimeoutError, RogerError) as failure:
             error = failure if isinstance(failure, RogerError) else channel.no_answer("did not answer in time")
             if opened and doubt and error.transient:

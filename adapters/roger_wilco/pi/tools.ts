@@ -1,6 +1,8 @@
 /** The `roger_*` tools. The contract declares them and the daemon carries them out, as for every harness. */
 
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Session } from "./session.ts";
 import { BUDGET, RogerError } from "./wire.ts";
@@ -17,6 +19,9 @@ type Arguments = Record<string, unknown>;
 const DEFAULT_WAIT = 10 * 60;
 const LONGEST_WAIT = 24 * 60 * 60;
 const SENDING = ["roger_send", "roger_reply"];
+/** The tools whose wait outlasts a restart of the daemon, each with the argument that says how long it blocks. */
+const RESUMED: Record<string, string> = { roger_wait: "timeout", roger_claim: "wait", roger_send: "wait" };
+const RETRY_SECONDS = 0.5;
 const MAYBE_SENT = "The message may have been sent, so say that it is a repeat if you send it again.";
 
 export function registerTools(pi: ExtensionAPI, session: () => Session): void {
@@ -41,22 +46,39 @@ export function registerTools(pi: ExtensionAPI, session: () => Session): void {
 }
 
 async function call(session: () => Session, name: string, given: Arguments, signal?: AbortSignal) {
+  const field = RESUMED[name];
+  const seconds = field ? waitSeconds(name, { [field]: given[field] }) : 0;
+  const deadline = performance.now() / 1000 + seconds;
+  const params = { name, arguments: given, budget: BUDGET, id: seconds ? mintId() : undefined };
   let asked = false;
-  try {
-    const { link, footer } = session();
-    const params = { name, arguments: given, budget: BUDGET };
-    const onAsk = () => {
-      asked = true;
-    };
-    const result = await link.request("tool", params, { wait: waitSeconds(name, given), signal, onAsk });
-    if (name === "roger_identity") footer.refresh();
-    return result;
-  } catch (error) {
-    const { code, message } = RogerError.from(error);
-    const inDoubt = asked && SENDING.includes(name) && ["unavailable", "cancelled"].includes(code);
-    const problem = { code, message: inDoubt ? `${message} ${MAYBE_SENT}` : message };
-    return { text: JSON.stringify({ error: problem }), failed: true };
+  const onAsk = () => {
+    asked = true;
+  };
+  while (true) {
+    try {
+      const { link, footer } = session();
+      const result = await link.request("tool", params, { wait: waitSeconds(name, params.arguments), signal, onAsk });
+      if (name === "roger_identity") footer.refresh();
+      return result;
+    } catch (error) {
+      const { code, message } = RogerError.from(error);
+      const left = deadline - performance.now() / 1000 - RETRY_SECONDS;
+      if (field && asked && code === "unavailable" && left > 0 && !signal?.aborted) {
+        params.arguments = { ...given, [field]: left };
+        await sleep(RETRY_SECONDS * 1000);
+        continue;
+      }
+      const inDoubt = asked && SENDING.includes(name) && ["unavailable", "cancelled"].includes(code);
+      const problem = { code, message: inDoubt ? `${message} ${MAYBE_SENT}` : message };
+      return { text: JSON.stringify({ error: problem }), failed: true };
+    }
   }
+}
+
+/** A UUIDv7, by which the daemon knows a call that is made again. */
+function mintId(): string {
+  const stamp = Date.now().toString(16).padStart(12, "0");
+  return `${stamp.slice(0, 8)}-${stamp.slice(8)}-7${randomUUID().slice(15)}`;
 }
 
 /** The seconds for which a call asks to be kept waiting. */

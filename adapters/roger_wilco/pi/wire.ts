@@ -109,7 +109,7 @@ interface Methods {
   edit: [{ paths: string[] }, { allowed: boolean; reason?: string }];
   board: [{ all: boolean }, Board];
   rank: [{ rank: number; who: string }, Peer];
-  tool: [{ name: string; arguments: object; budget: number }, { text: string; failed: boolean }];
+  tool: [{ name: string; arguments: object; budget: number; id?: string }, { text: string; failed: boolean }];
 }
 
 export type Method = keyof Methods;

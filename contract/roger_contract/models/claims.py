@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from roger_contract.models.entities import Entity
-from roger_contract.models.fields import ONE_OR_MORE, ClaimKeys, Flag, Note, Path, Span, WaitSeconds
+from roger_contract.models.fields import ONE_OR_MORE, ClaimKeys, Flag, MessageId, Note, Path, Span, WaitSeconds
 from roger_contract.wire import request, response
 
 
@@ -20,6 +20,8 @@ class ClaimRequest:
     """What you are doing, for whoever runs into the claim."""
     wait: WaitSeconds = 0
     """Seconds to wait for a conflicting claim to end."""
+    wait_id: MessageId | None = None
+    """Any UUID. A wait that is asked again under the same one is ended by the same mail."""
 
 
 @request

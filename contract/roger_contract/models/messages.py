@@ -114,6 +114,10 @@ class Wait:
     """The default is a task's answer, and any other message's delivery."""
     timeout: WaitSeconds = DEFAULT_WAIT
     """Seconds until it gives up."""
+    await_recipient: WaitSeconds = 0
+    """Seconds for which a task's owner may be gone, if that is to be more than 20."""
+    wait_id: MessageId | None = None
+    """Any UUID. A wait that is asked again under the same one is ended by the same mail."""
 
 
 @request
@@ -167,7 +171,7 @@ class Caution:
     """It was accepted, but its sender should know this."""
 
     code: str
-    """held, mention_gated, mention_unknown, became_reaction, unjournalled, or version_mismatch if it is queued."""
+    """held, mention_gated, mention_unknown, became_reaction, recipient_gone, unjournalled or version_mismatch."""
     message: str
     to: str | None = None
 
@@ -294,6 +298,7 @@ class Status:
     evidence: Evidence | None = None
     reason: str | None = None
     why: str | None = None
+    """Why it is not delivered yet. In the result of `wait`, also why a delivered task is still open."""
     deliveries: list[Delivery]
     task: Task | None = None
     answer: Message | None = None
@@ -301,11 +306,15 @@ class Status:
 
 
 @response
-class Waited:
-    outcome: Literal["finished", "timeout", "question"]
+class Waited(MaybeOffline):
+    outcome: Literal["finished", "timeout", "question", "interrupted", "owner_gone"]
+    succeeded: bool = False
+    """True if it is `finished`, with each task done and each other message delivered or answered."""
     messages: list[Status]
     question: Message | None = None
     """Somebody that you wait for is waiting for your answer to this."""
+    interruption: Message | None = None
+    """Mail that cannot wait: it is `now`, or from a person."""
 
 
 @response

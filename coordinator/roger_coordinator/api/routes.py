@@ -36,7 +36,7 @@ async def event_stream(http: Request, origin: Annotated[Origin, Depends(as_host)
     stream = Stream(state.database, state.wakeups, origin, replay=replay == "true")
     if origin.daemon:
         await stream.attach_daemon(origin.daemon, http.client.host[:64] if http.client else "an unknown address")
-    return EventStream(_frames(stream))
+    return EventStream(_frames(stream), afterwards=stream.detach_daemon)
 
 
 async def _frames(stream: Stream) -> AsyncIterator[bytes]:

@@ -1,6 +1,7 @@
 """Runs an operation's handler: in one transaction, or in one after each relevant commit if the request blocks."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ class Blocked(Generic[R]):
     otherwise: R | RogerError  # the answer when the time is up
     clean_up: Callable[[Tx], Awaitable[None]] | None = None
     pause: float = 0  # seconds in which more commits gather, if the handler is costly
+    again_in: float = math.inf  # seconds after which its answer may change with no commit
 
 
 Handler = Callable[[Tx, Any], Awaitable[R | Blocked[R]]]
@@ -37,15 +39,19 @@ async def perform(database: Database, wakeups: Wakeups, handler: Handler[R], ori
     async def attempt() -> R | Blocked[R]:
         return await database.transact(lambda tx: handler(tx, request), origin)
 
+    def still_blocked(answer: R | Blocked[R]) -> Blocked[R] | None:
+        return answer if isinstance(answer, Blocked) and answer.topics and clock() < deadline else None
+
     answer = await attempt()
     if isinstance(first := answer, Blocked) and first.topics and seconds:
         try:
-            with wakeups.watch(*first.topics) as watch:
-                while isinstance(answer := await attempt(), Blocked) and answer.topics and clock() < deadline:
-                    if watch.broken:
-                        raise RogerError("unavailable", "The coordinator is restarting. Try again.")
-                    await watch.next(deadline - clock())
-                    await asyncio.sleep(answer.pause)
+            while blocked := still_blocked(answer):  # its topics may change, as when its session is cleared
+                with wakeups.watch(*blocked.topics) as watch:
+                    while (blocked := still_blocked(answer := await attempt())) and watch.wanted >= {*blocked.topics}:
+                        if watch.broken:
+                            raise RogerError("unavailable", "The coordinator is restarting. Try again.")
+                        await watch.next(min(deadline - clock(), blocked.again_in))
+                        await asyncio.sleep(blocked.pause)
         finally:
             if first.clean_up:
                 with suppress(RogerError):

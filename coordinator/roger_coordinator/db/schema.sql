@@ -41,11 +41,12 @@ CREATE TABLE coordinator (
 
 -- Machines, and tokens.
 CREATE TABLE hosts (
-    name       text NOT NULL,
-    added_at   timestamptz NOT NULL DEFAULT clock(),
-    seen_at    timestamptz,
-    live_until timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
-    send_only  boolean NOT NULL DEFAULT false,  -- a token
+    name               text NOT NULL,
+    added_at           timestamptz NOT NULL DEFAULT clock(),
+    seen_at            timestamptz,
+    live_until         timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
+    send_only          boolean NOT NULL DEFAULT false,  -- a token
+    reachable_until_up double precision NOT NULL DEFAULT uptime(),  -- its last heartbeat lapses then, or it hung up its stream
     PRIMARY KEY (name)
 );
 
@@ -174,6 +175,7 @@ CREATE TABLE deliveries (
     head        text NOT NULL,  -- of the envelope
     signal      text,
     from_person boolean NOT NULL DEFAULT false,
+    ended_wait  uuid,  -- the one wait of its recipient that it has ended
     PRIMARY KEY (message_id, recipient)
 );
 CREATE INDEX deliveries_recipient_seq_idx ON deliveries (recipient, seq) WHERE seq IS NOT NULL;

@@ -9,7 +9,7 @@ NAMES = "names"
 LOG = "log"
 CLAIMS = "claims"
 PATH_CLAIMS = "path-claims"
-WAITS = "waits"
+WAITS = "waits"  # somebody has begun to wait, or is no longer there to answer
 TIMERS = "timers"  # something new is due at a set time
 CREDENTIALS = "credentials"
 

@@ -20,7 +20,7 @@ from roger_coordinator.mail import composing, idempotency, journals, routing
 from roger_coordinator.mail.admission import Admission
 from roger_coordinator.mail.idempotency import SendRecord, SendRecords
 from roger_coordinator.mail.routing import RoutedSend
-from roger_coordinator.tracking import follow_ups
+from roger_coordinator.tracking import absences, follow_ups
 from roger_coordinator.work.tasks import LockedWork
 
 
@@ -79,7 +79,10 @@ async def _accept(tx: Tx, items: list[Outgoing], rate_limited: dict[str, RogerEr
     admission = Admission(work, records, holds, rate_limited)
     verdicts = [await admission.decide(route) for route in routes]
     await admission.flush()
-    return [await _verdict_on_repeat(tx, v) if isinstance(v, SendRecord) else v for v in verdicts]
+    decided = [await _verdict_on_repeat(tx, v) if isinstance(v, SendRecord) else v for v in verdicts]
+    asking = (verdict for route, verdict in zip(routes, decided, strict=True) if not route.moves_a_task)
+    await absences.caution(tx, [verdict.sent for verdict in asking if isinstance(verdict, Verdict) and verdict.sent])
+    return decided
 
 
 def _until_first_dependent(items: list[Outgoing]) -> list[Outgoing]:

@@ -5,6 +5,7 @@ therefore costs one page of memory, and delays nobody else. The host answers wit
 """
 
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
@@ -56,6 +57,7 @@ class Stream:
         self._sent_directives: set[int] = set()
         self._caught_up = False
         self._ticket: daemons.Ticket | None = None  # absent for a probe, which commits nothing
+        self._ended_here = False
 
     async def attach_daemon(self, presented: str, peer: str) -> None:
         """Exchange a daemon's last ticket for a new one. That also ends a rotation of its credential."""
@@ -67,6 +69,12 @@ class Stream:
         self._ticket = await self._database.transact(attach)
         self._replay |= self._ticket.replay
 
+    async def detach_daemon(self) -> None:
+        """Record that the daemon has hung up, if it was not this side that ended the stream."""
+        if (ticket := self._ticket) and not self._ended_here and self._wakeups.listening.is_set():
+            with suppress(RogerError):  # its heartbeat lapses anyway
+                await self._database.transact(lambda tx: daemons.detach(tx, self._host, ticket))
+
     async def events(self) -> AsyncGenerator[Event]:
         """Yield events until any trouble. The host then reconnects, and resumes from what Postgres holds."""
         host, ticket = self._host, self._ticket.value if self._ticket else None
@@ -77,10 +85,11 @@ class Stream:
             while not watch.broken:
                 event = await self._read(changed, watch)
                 if event is None or watch.broken:  # what was read may be from another run of Postgres
-                    return
+                    break
                 if event != Event():
                     yield event
                 changed = await watch.next()
+        self._ended_here = True
 
     async def _read(self, changed: set[str], watch: Watch) -> Event | None:
         """Read what Postgres holds on these topics. None ends the stream."""

@@ -1,11 +1,14 @@
 """Records which sessions are live, and what they are doing, as their hosts report it."""
 
 from roger_contract.models.link import Beat
+from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 
 _MARK_LIVE = """
     WITH host AS (
-        UPDATE hosts SET seen_at = clock(), live_until = clock() + $2 * interval '1 second' WHERE name = $1
+        UPDATE hosts SET seen_at = clock(), live_until = clock() + $2 * interval '1 second',
+                         reachable_until_up = uptime() + $2
+        WHERE name = $1
     )
     INSERT INTO presence AS p (session, seen_at, seen_up, live_until, live_until_up, activity, activity_up)
     SELECT s.id, clock(), up, clock() + $2 * interval '1 second', up + $2, b.activity, up
@@ -37,4 +40,7 @@ async def mark_live(tx: Tx, beats: list[Beat]) -> set[str]:
 
 async def mark_exited(tx: Tx, sessions: list[str]) -> set[str]:
     """Mark these sessions' processes as gone. Returns those that really are the asking host's."""
-    return {row["session"] for row in await tx.db.fetch(_MARK_EXITED, tx.origin.host, sessions)} if sessions else set()
+    if not sessions:
+        return set()
+    tx.changed.add(topics.WAITS)
+    return {row["session"] for row in await tx.db.fetch(_MARK_EXITED, tx.origin.host, sessions)}

@@ -22,6 +22,11 @@ _RETURN = """
     WHERE before.number = d.number AND d.host = $1 AND d.ticket = $2 RETURNING before.run = run()
 """
 _ARRIVE = "INSERT INTO daemons (host, ticket, peer, run) VALUES ($1, $2, $3, run())"
+_DETACH = """
+    UPDATE hosts SET reachable_until_up = least(reachable_until_up, uptime())
+    WHERE name = $1 AND $2 = (SELECT ticket FROM daemons WHERE host = $1 ORDER BY seen_at DESC LIMIT 1)
+    RETURNING true
+"""
 _RIVALS = """
     SELECT ARRAY(SELECT number FROM daemons other
                  WHERE other.host = me.host AND other.number <> me.number AND other.seen_at > me.started_at)
@@ -70,6 +75,13 @@ async def attach(tx: Tx, host: str, presented: str, peer: str) -> Ticket:
     tx.changed.add(topics.daemons(host))
     rivals = frozenset(await tx.db.fetchval(_RIVALS, host, ticket))
     return Ticket(ticket, rivals, replay=bool(rivals) or (not same_run and presented != NEW_DAEMON))
+
+
+async def detach(tx: Tx, host: str, ticket: Ticket) -> None:
+    """Note that a host has been out of reach since its daemon hung up, unless it has connected again."""
+    await lock(tx, host)
+    if await tx.db.fetchval(_DETACH, host, ticket.value):
+        tx.changed.add(topics.WAITS)
 
 
 async def has_new_rival(tx: Tx, host: str, ticket: Ticket) -> bool:

@@ -184,6 +184,12 @@ def matching(db: Db, session: str, reference: str) -> list[sqlite3.Row]:
     ).fetchall()
 
 
+def containing(db: Db, session: str, text: str) -> list[sqlite3.Row]:
+    """Find a session's rows whose envelope holds this text, oldest first."""
+    query = "SELECT * FROM inbox WHERE session = ? AND instr(envelope, ?) ORDER BY place"
+    return db.execute(query, [session, text]).fetchall()
+
+
 def page(db: Db, session: str, query: InboxQuery) -> list[sqlite3.Row]:
     """Read a page of a session's mail, and one row more if there is a next page."""
     wanted = f"state = '{State.PENDING}'" if query.pending else f"state <> '{State.WITHDRAWN}'"

@@ -23,7 +23,7 @@ from roger_hostd.storage.store import Db
 RowState = Literal["queued", "withdrawn", "refused", "cancelled"]
 Decided = dict[str, RogerError | None]  # by message ID: a refusal that this host must record, or None
 
-_FIND = "SELECT id, session, state, reason FROM outbox WHERE id LIKE ?1 || '%' OR substr(id, -8) = ?1 LIMIT 2"
+_FIND = "SELECT id, session, state, reason FROM outbox WHERE id LIKE ?1 || '%' OR substr(id, -8) = ?1"
 _QUEUED = """
     SELECT id, item, queued_at FROM outbox
     WHERE state = 'queued' AND session NOT IN (SELECT value FROM json_each(?)) ORDER BY number
@@ -91,9 +91,14 @@ def withdrawn(db: Db) -> list[sqlite3.Row]:
 
 
 def find(db: Db, reference: str) -> sqlite3.Row | None:
-    """Find the one row whose ID starts or ends like this."""
+    """Find the row with this ID or short ID. Raise for a mere start of a queued one's: a sent message may share it."""
     rows: list[sqlite3.Row] = db.execute(_FIND, [reference]).fetchall()
-    return rows[0] if len(rows) == 1 else None
+    if len(named := [row for row in rows if ids.identifies(reference, row["id"])]) == 1:
+        return named[0]
+    if queued := next((row["id"] for row in rows if row["state"] == "queued"), None):
+        advice = f"Use the whole ID, or its last {ids.SHORT_LENGTH} characters."
+        raise RogerError("ambiguous_id", f"{reference} fits {queued}, which is queued, and may fit others. {advice}")
+    return None
 
 
 def count(db: Db) -> Counter[str]:

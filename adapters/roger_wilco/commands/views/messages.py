@@ -21,6 +21,17 @@ _MEANINGS = {
     "transcript": "it is in the recipient's transcript",
     "token": "the recipient acknowledged it",
 }
+_REASONS = {
+    "question": "Stopped waiting, because the other side is waiting for your answer to this:",
+    "interrupted": "Stopped waiting, because this needs you first:",
+}
+_ADVICE = {
+    "question": "Afterwards, `{again}` waits again.",
+    "interrupted": "Afterwards, `{again}` waits again.",
+    "owner_gone": "Stopped waiting, because the owner is gone. Cancel the task, or give its owner longer: "
+    "`{again} --await-recipient 1h`.",
+    "timeout": "Timed out. `{again}` waits again.",
+}
 
 
 def _task(task: Json) -> str:
@@ -33,7 +44,8 @@ def status(result: Json) -> list[str]:
     state, deliveries = result["state"], result.get("deliveries", [])
     meaning = (state != "held" and result.get("reason")) or _MEANINGS.get(result.get("evidence") or state)
     lines = [f"{result['id']} {state}" + (f": {safe(meaning)}" if meaning else "")]
-    lines += [f"  Not delivered yet: {safe(result['why'])}"] if "why" in result else []
+    if "why" in result:
+        lines.append(f"  Not {'answered' if state == 'delivered' else 'delivered'} yet: {safe(result['why'])}")
     lines += ["  It was sent before, so nothing new went out."] if result.get("repeat") else []
     lines += [f"  sent to {to}" for to in result.get("sent", [])]
     lines += [f"  refused for {r['to']}: {r['code']}" for r in result.get("refused", [])]
@@ -96,11 +108,11 @@ def agenda(result: Json) -> list[str]:
 
 def waited(result: Json) -> list[str]:
     lines = [line for m in result["messages"] for line in status(m)]
-    if "question" in result:
-        lines += ["Stopped waiting, because the other side is waiting for your answer to this:"]
-        lines += message(result["question"])
-    again = " ".join(ids.short(m["id"]) for m in result["messages"])
-    return lines + ([f"Timed out. `roger wait {again}` waits again."] if result["outcome"] == "timeout" else [])
+    if mail := result.get("question") or result.get("interruption"):
+        lines += [_REASONS[result["outcome"]], *message(mail)]
+    again = "roger wait " + " ".join(ids.short(m["id"]) for m in result["messages"])
+    advice = _ADVICE.get(result["outcome"])
+    return lines + ([advice.format(again=again)] if advice else [])
 
 
 def leases(result: Json) -> list[str]:

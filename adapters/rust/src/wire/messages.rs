@@ -259,9 +259,14 @@ pub enum Until {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Waited {
     pub outcome: WaitOutcome,
+    /// It is finished, with each task done and each other message delivered or answered.
+    #[serde(default)]
+    pub succeeded: bool,
     pub messages: Vec<Status>,
     /// Somebody that you wait for is waiting for your answer to this.
     pub question: Option<Message>,
+    /// Mail that cannot wait: it is `now`, or from a person.
+    pub interruption: Option<Message>,
 }
 
 words! {
@@ -269,6 +274,8 @@ words! {
         Finished = "finished",
         Timeout = "timeout",
         Question = "question",
+        Interrupted = "interrupted",
+        OwnerGone = "owner_gone",
     }
 }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from roger_contract import operations as op
 from roger_contract.models import claims
 from roger_hostd.api.caller import SocketCaller
+from roger_hostd.api.methods import waiting
 
 
 async def edit(caller: SocketCaller, request: claims.Edit) -> claims.EditVerdict:
@@ -13,7 +14,7 @@ async def edit(caller: SocketCaller, request: claims.Edit) -> claims.EditVerdict
 
 
 async def claim(caller: SocketCaller, request: claims.ClaimRequest) -> claims.Claimed:
-    return await caller.forward(op.CLAIM, replace(request, keys=_keys(caller, request.keys)))
+    return await waiting.claim(caller, replace(request, keys=_keys(caller, request.keys)))
 
 
 async def release(caller: SocketCaller, request: claims.Release) -> claims.Released:

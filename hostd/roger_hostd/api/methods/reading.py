@@ -4,7 +4,7 @@ import json
 import sqlite3
 from dataclasses import replace
 
-from roger_contract import envelope, wire
+from roger_contract import envelope, ids, wire
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
 from roger_contract.models import local, messages
@@ -20,9 +20,9 @@ async def read(caller: SocketCaller, request: messages.About) -> messages.Messag
         message = await caller.forward(op.READ, request)
     except RogerError as error:
         rows = await caller.host.store.read(inbox.matching, session.id, request.id) if error.transient else []
-        if len(rows) != 1:
+        if len(rows) != 1 or not ids.identifies(request.id, rows[0]["id"]):
             raise
-        message = replace(_local_copy(rows[0]), envelope=rows[0]["envelope"])
+        message = replace(local_copy(rows[0]), envelope=rows[0]["envelope"])
     await note_shown(caller, message)
     return message
 
@@ -42,13 +42,13 @@ async def page(caller: SocketCaller, query: messages.InboxQuery) -> messages.Mes
             raise
     rows = await caller.host.store.read(inbox.page, caller.session.id, query)
     return messages.Messages(
-        messages=[_local_copy(row) for row in rows[: query.limit]],
+        messages=[local_copy(row) for row in rows[: query.limit]],
         next=rows[-2]["seq"] if len(rows) > query.limit else None,
         offline=True,
     )
 
 
-def _local_copy(row: sqlite3.Row) -> messages.Message:
+def local_copy(row: sqlite3.Row) -> messages.Message:
     fields = json.loads(row["envelope"])
     state = PUBLIC[row["state"]]
     return wire.load(messages.Message, {"subject": envelope.subject_of(fields["body"]), **fields, "state": state})

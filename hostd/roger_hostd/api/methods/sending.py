@@ -1,8 +1,6 @@
 """The methods that send a message, and follow or cancel it."""
 
-import asyncio
 from contextlib import suppress
-from dataclasses import replace
 
 from roger_contract import ids, states
 from roger_contract import operations as op
@@ -10,10 +8,8 @@ from roger_contract.errors import RogerError
 from roger_contract.models import messages, sessions
 from roger_contract.models.link import Outgoing
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods.reading import note_shown
 from roger_hostd.storage import inbox
 from roger_hostd.storage.journal import Change
-from roger_hostd.timing import Backoff
 
 
 async def send(caller: SocketCaller, request: messages.Send) -> messages.Sent:
@@ -32,7 +28,8 @@ async def reply(caller: SocketCaller, request: messages.Reply) -> messages.Sent:
     sent = await host.sender.send(Outgoing(session=session.id, workspace=caller.workspace, reply=request))
     if session.evidence == "token":
         with suppress(RogerError):  # the reply stands, whatever becomes of this
-            if len(rows := await host.store.read(inbox.matching, session.id, request.re)) == 1:
+            rows = await host.store.read(inbox.matching, session.id, request.re)
+            if len(rows) == 1 and (sent.state != "queued" or ids.identifies(request.re, rows[0]["id"])):
                 await host.leasing.acknowledge(session, rows[0]["id"])
     return sent
 
@@ -68,33 +65,3 @@ async def status(caller: SocketCaller, request: messages.About) -> messages.Stat
         if queued and (error.transient or error.code in ("not_found", "session_busy")):
             return queued
         raise
-
-
-async def wait(caller: SocketCaller, request: messages.Wait) -> messages.Waited:
-    waited = await outcome(caller, request)
-    for message in answers(waited):
-        await note_shown(caller, message)
-    return waited
-
-
-def answers(waited: messages.Waited) -> list[messages.Message]:
-    return list(filter(None, [waited.question, *(status.answer for status in waited.messages)]))
-
-
-async def outcome(caller: SocketCaller, request: messages.Wait) -> messages.Waited:
-    """Wait, through a coordinator's restart and for what is still in the outbox, and acknowledge nothing."""
-    timer = asyncio.get_running_loop().time
-    deadline, backoff = timer() + request.timeout, Backoff("wait")
-    while True:
-        queued = [status for name in request.ids if (status := await caller.host.outbox.status(name))]
-        try:
-            return await caller.forward(op.WAIT, replace(request, timeout=max(deadline - timer(), 0)))
-        except RogerError as error:
-            if not (error.transient or (queued and error.code == "not_found")):
-                raise
-            if timer() >= deadline or any(status.state != "queued" for status in queued):
-                if len(queued) < len(request.ids):
-                    raise
-                done = all(status.state != "queued" for status in queued)
-                return messages.Waited(outcome="finished" if done else "timeout", messages=queued)
-            await asyncio.sleep(min(backoff.failed(error), deadline - timer()))

@@ -19,6 +19,7 @@ _LEFT_OUT = {
     "envelope",
     "answer",
     "question",
+    "interruption",
     "shortId",
 }
 _USUAL = {

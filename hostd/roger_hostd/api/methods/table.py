@@ -6,7 +6,7 @@ from typing import Any
 from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import claiming, doorbell, identity, reading, sending
+from roger_hostd.api.methods import claiming, doorbell, identity, reading, sending, waiting
 from roger_hostd.storage.journal import Change
 
 Method = Callable[[SocketCaller, Any], Awaitable[Any]]
@@ -22,7 +22,7 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.REPLY: sending.reply,
     op.CANCEL: sending.cancel,
     op.STATUS: sending.status,
-    op.WAIT: sending.wait,
+    op.WAIT: waiting.wait,
     op.CHECK: reading.check,
     op.READ: reading.read,
     op.FILE: reading.file,

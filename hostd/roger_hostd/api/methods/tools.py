@@ -8,11 +8,11 @@ from roger_contract import envelope, globs, limits, wire
 from roger_contract import operations as op
 from roger_contract.errors import RogerError, UnknownFeature
 from roger_contract.models.local import ToolCall, ToolResult
-from roger_contract.models.messages import Message
+from roger_contract.models.messages import Message, Sent
 from roger_contract.operations import Operation
 from roger_contract.tools import TOOLS, Tool
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import sending, summaries, table
+from roger_hostd.api.methods import summaries, table, waiting
 
 Json = dict[str, Any]
 
@@ -21,6 +21,15 @@ _EMPTY = "No mail. An empty inbox means no work: don't poll."
 _CUT_SHORT = "A call can wait only {seconds:.0f} s here. Nothing has failed: call again to go on waiting."
 _NOT_OVER = "A call can wait only {seconds:.0f} s here. Nothing has failed: do not send it again, but use roger_wait."
 _UNACKNOWLEDGED = "This stays in your inbox until you answer it, or file it with roger_message."
+_QUEUED = (
+    "It is queued on this host, and nobody has it yet: the coordinator is away, or earlier mail is ahead of it. "
+    "It goes by itself, so do not send it again. No answer can come until then."
+)
+_ENDINGS = {
+    "question": "The other side is waiting for you. Answer this first, and then wait again:",
+    "interrupted": "This needs you first. What you waited for goes on:",
+    "owner_gone": "Its owner is gone. The task stays open in case it returns: cancel it before you give it to another.",
+}
 _FRAME_BYTES = 200
 _BLOCKING = ("await_recipient", "wait", "timeout")  # the fields by which a request asks to block
 
@@ -37,8 +46,13 @@ class ToolRun:
         try:
             return ToolResult(text=await self._text(), failed=False)
         except RogerError as error:
-            message = self._with_advice(summaries.in_tool_terms(self._caller.peer.explain(error).message), error.code)
-            return ToolResult(text=envelope.line({"error": {"code": error.code, "message": message}}), failed=True)
+            message, mail = (
+                summaries.in_tool_terms(self._caller.peer.explain(error).message),
+                waiting.mail_behind(error),
+            )
+            message = message if mail else self._with_advice(message, error.code)
+            lines = [envelope.line({"error": {"code": error.code, "message": message}})]
+            return ToolResult(text=self._with_mail(lines, [mail] if mail else []), failed=True)
 
     def _with_advice(self, message: str, code: str) -> str:
         is_worth_repeating = self._is_cut_short and code in ("claim_conflict", "unknown_recipient")
@@ -60,7 +74,11 @@ class ToolRun:
             case op.IDENTITY:
                 await self._change_standing(arguments)
             case op.REPLY:
-                arguments |= {"re": arguments["id"], "id": self._call.id}
+                return self._sent_text(
+                    await self._do(op.REPLY, arguments | {"re": arguments["id"], "id": self._call.id})
+                )
+            case op.CLAIM:
+                arguments["waitId"] = self._call.id
             case op.CONFLICTS:
                 keys = wire.parse(op.RELEASE.request, {"keys": arguments["keys"]}).keys
                 arguments["paths"] = [key.removeprefix(globs.PREFIX) for key in keys]
@@ -93,10 +111,13 @@ class ToolRun:
         sent = await self._do(op.SEND, arguments | {"id": self._call.id})
         if seconds and sent.state != "refused":
             try:
-                return await self._wait({"ids": [sent.id], "timeout": seconds})
+                return await self._wait({"ids": [sent.id], "timeout": seconds}, sent, arguments.get("awaitRecipient"))
             except RogerError as error:
                 return f"{summaries.summary(sent, self._budget)}\nIt was sent, but waiting failed: {error.message}"
-        return summaries.summary(sent, self._budget)
+        return self._sent_text(sent)
+
+    def _sent_text(self, sent: Sent) -> str:
+        return summaries.summary(sent, self._budget) + (f"\n{_QUEUED}" if sent.state == "queued" else "")
 
     async def _fetch(self, arguments: Json) -> str:
         if (session := self._caller.session).evidence == "transcript":
@@ -113,20 +134,30 @@ class ToolRun:
             raise wire.invalid("offset: use the number that the last read gave.", "offset")
         return self._envelope_text(await self._do(op.READ, arguments), self._budget, offset)
 
-    async def _wait(self, arguments: Json) -> str:
+    async def _wait(self, arguments: Json, sent: Sent | None = None, await_recipient: float | None = None) -> str:
         """Wait, and acknowledge nothing: by the time that a wait ends, the harness may have given up on it."""
-        waited = await sending.outcome(self._caller, self._request(op.WAIT, arguments))
-        session, answers = self._caller.session, sending.answers(waited)
+        request = self._request(op.WAIT, arguments | {"waitId": self._call.id})
+        request.await_recipient = await_recipient or 0  # it blocks no longer for this, so it is not cut short
+        waited = await waiting.outcome(self._caller, request)
         lines = [summaries.summary(waited, self._budget // 2)]
+        if sent and (sent.refused or (sent.cautions and not waited.succeeded)):
+            lines.append(f"When it was sent: {summaries.summary(sent, self._budget // 4)}")
+        if any(status.state == "queued" for status in waited.messages):
+            lines.append(_QUEUED)
         if waited.outcome == "timeout" and self._is_cut_short:
             lines.append(_NOT_OVER.format(seconds=self._call.longest_wait))
-        if answers and session.evidence == "token":
-            lines.append(_UNACKNOWLEDGED)
-        if answers:
+        if waited.outcome in _ENDINGS:
+            lines.append(_ENDINGS[waited.outcome])
+        return self._with_mail(lines, waiting.mail_in(waited))
+
+    def _with_mail(self, lines: list[str], mail: list[Message]) -> str:
+        """Join a result's lines, and the envelopes of the mail that has ended its wait."""
+        session = self._caller.session
+        if mail and session.evidence == "token":
+            lines.insert(1, _UNACKNOWLEDGED)
+        if mail:
             self._caller.host.watcher.expect(session)
-        if waited.question:
-            lines.append("The other side is waiting for you. Answer this first:")
-        for message in answers:
+        for message in mail:
             lines.append(self._envelope_text(message, self._budget - sum(len(line.encode()) + 1 for line in lines)))
         return "\n".join(lines)
 

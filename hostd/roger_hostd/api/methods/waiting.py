@@ -1,0 +1,94 @@
+"""The methods that wait for messages or a claim. The coordinator decides, unless it is away and this host knows."""
+
+import json
+import sqlite3
+from dataclasses import replace
+from functools import partial
+
+from roger_contract import ids, states, wire
+from roger_contract import operations as op
+from roger_contract.errors import RogerError
+from roger_contract.models.claims import Claimed, ClaimRequest
+from roger_contract.models.messages import Message, Status, Task, Wait, Waited
+from roger_hostd.api.caller import SocketCaller
+from roger_hostd.api.long_polls import LongPoll
+from roger_hostd.api.methods.reading import local_copy, note_shown
+from roger_hostd.storage import inbox
+
+
+async def wait(caller: SocketCaller, request: Wait) -> Waited:
+    waited = await outcome(caller, request)
+    for message in mail_in(waited):
+        await note_shown(caller, message)
+    return waited
+
+
+def mail_in(waited: Waited) -> list[Message]:
+    return list(filter(None, [waited.question, waited.interruption, *(status.answer for status in waited.messages)]))
+
+
+async def outcome(caller: SocketCaller, request: Wait) -> Waited:
+    """Wait, also for what is still in the outbox, and acknowledge nothing."""
+    request = replace(request, wait_id=request.wait_id or ids.mint())
+    poll = LongPoll(caller, partial(_ask, caller, request), request.ids, partial(_own_answer, caller, request))
+    try:
+        return await poll.answer(request.timeout)
+    except RogerError as error:
+        if error.transient and len(queued := await _in_outbox(caller, request)) == len(request.ids):
+            return Waited(outcome="timeout", messages=queued)
+        raise
+
+
+async def _ask(caller: SocketCaller, request: Wait, seconds: float) -> Waited:
+    queued = await _in_outbox(caller, request)
+    try:
+        return await caller.forward(op.WAIT, replace(request, timeout=seconds))
+    except RogerError as error:
+        if not (queued and error.code == "not_found"):
+            raise
+    if any(status.state != "queued" for status in queued):  # it has ended here, so the coordinator never has it
+        return Waited(outcome="finished", messages=queued)
+    raise RogerError("unavailable", f"{ids.short(queued[0].id)} is still in this host's outbox.")
+
+
+async def _in_outbox(caller: SocketCaller, request: Wait) -> list[Status]:
+    return [status for name in request.ids if (status := await caller.host.outbox.status(name))]
+
+
+async def _own_answer(caller: SocketCaller, request: Wait) -> Waited | None:
+    """Finish a wait from this host's copy: by the answers that have come, and the sends that have ended here."""
+    ended = [status for status in await _in_outbox(caller, request) if status.state != "queued"]
+    answered = []
+    for name in request.ids if request.until != "delivered" else ():
+        rows = await caller.host.store.read(inbox.containing, caller.session.id, name)
+        answered += [status for row in rows if (status := _ended_by(row, name))][:1]
+    if len(known := ended + answered) < (1 if request.any else len(request.ids)):
+        return None
+    succeeded = all(status.task and status.task.state == "done" for status in known)
+    return Waited(outcome="finished", succeeded=succeeded, messages=known, offline=bool(answered) or None)
+
+
+def _ended_by(row: sqlite3.Row, name: str) -> Status | None:
+    """Return the status of the task with this name, if the row is its owner's answer."""
+    fields = json.loads(row["envelope"])
+    if fields.get("move") not in states.ANSWERS or not ids.identifies(name, fields.get("re", "")):
+        return None
+    task = Task(state=states.TASK["open", fields["move"]], owner=fields["from"])
+    answer = replace(local_copy(row), envelope=row["envelope"])
+    return Status(id=fields["re"], state="accepted", deliveries=[], task=task, answer=answer)
+
+
+async def claim(caller: SocketCaller, request: ClaimRequest) -> Claimed:
+    """Pass a claim on. One that may wait does so through an outage too: asking again only renews it."""
+    if not request.wait:
+        return await caller.forward(op.CLAIM, request)
+    request = replace(request, wait_id=request.wait_id or ids.mint())
+    poll = LongPoll[Claimed](caller, lambda seconds: caller.forward(op.CLAIM, replace(request, wait=seconds)))
+    return await poll.answer(request.wait)
+
+
+def mail_behind(error: RogerError) -> Message | None:
+    """Return the message that has ended a wait for a claim."""
+    details = error.details or {}
+    fields = details.get("question") or details.get("interruption")
+    return wire.load(Message, fields) if fields else None
