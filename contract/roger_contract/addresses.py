@@ -13,6 +13,7 @@ WORKSPACE = r"\w[\w.-]{0,63}"
 ROOM = r"\w[\w.-]{0,63}"
 HOST = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
+DEFAULT_SCRIPT = "script"  # whom a caller with no identity acts as
 COORDINATOR = "roger"  # the session and the alias that notices come from
 ME = "me"
 EVERY = "*"

@@ -45,5 +45,6 @@ LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30, 5 * MINUTE, HOUR)
 LEASE_SECONDS = 5 * MINUTE
 GIVE_UP_SECONDS = DAY
 HOST_RETENTION_SECONDS = 7 * DAY
+HOST_SESSION_SECONDS = 100 * DAY  # longer than the coordinator keeps an expired session, by default
 JOURNAL_BYTES = 256 * MIB
 SERVED_LINES = 5000  # that `roger serve` will not print again when the daemon restarts: more than a full inbox

@@ -61,7 +61,7 @@ class Policy:
     _: KW_ONLY
     live_seconds: Positive = 90
     registration_seconds: Positive = 7 * DAY
-    retention_seconds: Positive = 7 * DAY
+    retention_seconds: Positive = 90 * DAY
     remember_seconds: Positive = 30 * DAY
     sends_per_minute: Positive = 60
     undelivered: Positive = 1000

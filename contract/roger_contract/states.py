@@ -10,7 +10,7 @@ Signal = Literal["user_request", "room_event", "addresses_other"]
 # Where a delivery may go from each state. Three rows need a reason:
 # - `received` goes back to `accepted` when its session moves to another host;
 # - settling races with the recipient's harness, so late evidence still makes a delivery `delivered`;
-# - `retry` gives a dead letter a new number.
+# - `retry` gives a dead letter a new number, and so does its recipient's return an answer that had expired.
 DELIVERY: dict[State, set[State]] = {
     "queued": {"held", "accepted", "refused"},
     "held": {"accepted", "cancelled", "expired"},
@@ -18,7 +18,7 @@ DELIVERY: dict[State, set[State]] = {
     "received": {"accepted", "delivered", "refused", "cancelled", "expired", "dead"},
     "refused": {"delivered"},
     "cancelled": {"delivered"},
-    "expired": {"delivered"},
+    "expired": {"delivered", "accepted"},
     "dead": {"delivered", "accepted"},
     "delivered": set(),
 }

@@ -84,7 +84,7 @@ class Host:
             "sender": self.sender.run,
             "outbox": self.drainer.run,
             "successions": partial(self.batch_log.checkpoint_after, self.roster.succession_journalled),
-            "journal": self.journal.run,
+            "journal": partial(self.journal.run, self.drainer.is_in_step),
             "link": partial(
                 self.link.recover_from_hangs, self.heartbeat.wakeup, self.outbox.changed, self.reporter.wakeup
             ),

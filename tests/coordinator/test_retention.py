@@ -9,11 +9,11 @@ def kept(fleet):
     return {row[0] for row in fleet.sql("SELECT id::text FROM messages")}
 
 
-def test_a_message_is_dropped_a_week_after_it_settles_and_remembered_for_a_month(fleet, alice, bob):
+def test_a_message_is_dropped_90_days_after_it_settles_and_remembered_for_a_month_more(fleet, alice, bob):
     sent = alice.send("bob", "x", key="k")
     fleet.advance(20 * DAY)
     assert bob.take()[0]["id"] == sent.id  # never while its recipient needs it
-    fleet.advance(7 * DAY - HOUR)
+    fleet.advance(90 * DAY - HOUR)
     assert kept(fleet) == {sent.id}
     fleet.advance(2 * HOUR)
     assert kept(fleet) == set()
@@ -24,7 +24,7 @@ def test_a_message_is_dropped_a_week_after_it_settles_and_remembered_for_a_month
     assert (retry.id, retry.state) == (sent.id, "delivered")
     with refused("not_found", "not kept"):
         bob.read(sent.id)
-    fleet.advance(4 * DAY)
+    fleet.advance(31 * DAY)
     with refused("not_found"):
         alice.status(sent.id)
 
@@ -33,14 +33,14 @@ def test_an_open_task_keeps_its_whole_thread(fleet, alice, bob):
     question = alice.send("bob", "q")
     task = bob.reply(question.id, "first do this", task=True)
     alice.take(), bob.take()
-    fleet.advance(40 * DAY)
+    fleet.advance(100 * DAY)
     assert kept(fleet) == {question.id, task.id}
     result = alice.reply(task.id, "done", move="result")
     fleet.advance(2 * HOUR)
     assert kept(fleet) == {task.id, result.id}
 
 
-def test_an_expired_registration_loses_its_claims_alias_and_mail_and_senders_are_told(fleet, alice, bob):
+def test_an_expired_registration_loses_its_alias_and_mail_and_senders_are_told(fleet, alice, bob):
     bob.claim(["k"], ttl=30 * DAY)
     task = alice.send("bob", "owed", task=True)
     bob.take()
@@ -51,7 +51,7 @@ def test_an_expired_registration_loses_its_claims_alias_and_mail_and_senders_are
 
     fleet.advance(2 * HOUR)
     board = alice.board(all=True)
-    assert ([s.alias for s in board.sessions], board.claims) == (["alice"], [])
+    assert ([s.alias for s in board.sessions], [c.key for c in board.claims]) == (["alice"], ["k"])
     assert (alice.status(unread.id).state, alice.status(task.id).task.state) == ("expired", "cancelled")
     told = {m.data["notice"]: m.data["ids"] for m in alice.mailbox()}
     assert told == {"stall": [task.id], "expired": [unread.id], "task_abandoned": [task.id]}
@@ -59,7 +59,7 @@ def test_an_expired_registration_loses_its_claims_alias_and_mail_and_senders_are
     fleet.host("b").start()  # it comes back, and is registered anew
     assert bob.whoami().alias == "bob"
     fresh = alice.send("bob", "welcome back")
-    assert [m["id"] for m in bob.take()] == [fresh.id]
+    assert [m["id"] for m in bob.take(2) if m.get("type") != "notice"] == [fresh.id]
 
 
 def test_a_notice_that_expires_causes_no_other(fleet, alice, bob):
@@ -94,18 +94,18 @@ def test_clean_up_goes_in_small_batches(fleet, alice, bob, monkeypatch):
     for number in range(10):
         alice.send("bob", str(number))
     bob.take(10)
-    fleet.advance(8 * DAY, sweep=False)
+    fleet.advance(91 * DAY, sweep=False)
     assert [fleet.transact(retention.drop_messages) for _ in range(4)] == [4, 4, 2, 0]
 
 
 def test_numbers_go_on_after_a_registration_has_expired(fleet, alice):
-    cron = fleet.host("a").client(script="cron", workspace="app")
-    cron.whoami()
-    sent = [alice.send("cron", "old").id for _ in range(2)]
+    nameless = fleet.host("a").client(workspace="app")
+    nameless.whoami()
+    sent = [alice.send("script", "old").id for _ in range(2)]
     fleet.advance(100), fleet.advance(8 * DAY)
-    cron.check()
-    sent.append(alice.send("cron", "new").id)
-    assert [alice.status(message_id).deliveries[0].seq for message_id in sent] == [1, 2, 3]
+    nameless.check()  # it is told, and that takes a number too
+    sent.append(alice.send("script", "new").id)
+    assert [alice.status(message_id).deliveries[0].seq for message_id in sent] == [1, 2, 4]
 
 
 def test_a_step_that_keeps_failing_stops_neither_the_others_nor_the_coordinator(fleet, alice, bob):

@@ -270,6 +270,41 @@ def test_a_forgotten_clear_is_made_again_and_shows_nothing_twice(fleet, backup, 
     assert [mail["id"] for mail in heir.take() if mail.get("type") != "notice"] == [meanwhile.id, later.id]
 
 
+def test_a_clear_just_after_a_restore_passes_on_what_the_last_had_yet_to_get_back(fleet, backup, alice, bob):
+    restore = backup()
+    task = alice.send("bob", "owed", task=True)
+    bob.take()
+    first = fleet.agent(host="b", succeeds=bob.id)
+    until(lambda: list(bob.host.parts.journal.entries())[-1].batch, "a batch to stand for it")
+    restore()
+    settled(alice, first)
+    alice.sees(task.id, "delivered")
+    second = fleet.agent(host="b", succeeds=first.id)
+    second.receive()  # its briefing, which is too early
+    meanwhile = alice.send("bob", "meanwhile")
+    fleet.advance(2 * limits.MINUTE)
+    assert (second.whoami().alias, alice.status(task.id).task.owner) == ("bob", second.at)
+    alice.sees(meanwhile.id, "received")
+    mail = second.receive()
+    assert (meanwhile.id in mail.text, f"you owe: {ids.short(task.id)}" in mail.text) == (True, True)
+
+
+def test_a_journal_does_not_age_while_the_coordinator_may_have_been_restored(fleet, backup, alice, bob):
+    restore = backup()
+    sent = alice.send("bob", "x")
+    parts = alice.host.parts
+
+    def wait_for_weeks():
+        fleet.offset += 15 * limits.DAY
+        for _ in range(2):  # the first closes the file
+            fleet.run(parts.journal.tidy(by_age=parts.drainer.is_in_step()))
+
+    restore(wait_for_weeks)
+    settled(alice)
+    assert [mail.id for mail in bob.mailbox()] == [sent.id]
+    until(parts.drainer.is_in_step, "the journal to be free to age")
+
+
 def test_evidence_that_was_reported_after_the_backup_is_reported_again(backup, alice, bob):
     sent = alice.send("bob", "x")
     alice.sees(sent.id, "received")

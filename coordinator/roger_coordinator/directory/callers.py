@@ -27,7 +27,7 @@ async def rows(tx: Tx, sessions: set[str]) -> dict[str, Row]:
 
 def authorise(tx: Tx, session: str, row: Row | None, workspace: str | None, *, earlier: bool = False) -> CallingSession:
     """Check that a session is the asking host's. With `earlier`, it is enough that it once was."""
-    row = None if row and row["standing"] == "awaited" else row
+    row = None if row and (row["standing"] == "awaited" or row["expired"]) else row
     moved_away = row is not None and row["host"] != tx.origin.host
     if row and moved_away and tx.origin.host not in row["former_hosts"]:
         raise RogerError("forbidden", f"{tx.address(session)} is a session of the host {row['host']}.")

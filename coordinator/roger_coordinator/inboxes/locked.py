@@ -21,6 +21,7 @@ from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
 
 LOG_LOCK = 0x526F6765_00000002  # all who write messages share it, so that `log.horizon` can wait them out
+RECIPIENT_HAD_ENDED = "its recipient had ended"
 
 _LOCK = """
     SELECT clock(), locked.* FROM (SELECT) AS always LEFT JOIN (
@@ -200,7 +201,7 @@ class LockedInboxes:
     def _place(self, delivery: NewDelivery) -> tuple[int | None, State, datetime | None, str | None]:
         """Count a new delivery in its inbox, and return its number, state, time of settling and reason."""
         if not self.is_open(delivery.recipient):  # the answer to a task: it can still be read
-            return None, "expired", self.now, "its recipient had ended"
+            return None, "expired", self.now, RECIPIENT_HAD_ENDED
         if delivery.held:
             self.modify(delivery.recipient).held += 1
             return None, "held", None, delivery.held

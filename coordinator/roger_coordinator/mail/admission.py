@@ -8,7 +8,7 @@ from roger_contract import envelope, ids, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Verdict
 from roger_contract.models.messages import Caution, Refusal, Sent
-from roger_contract.states import Move, TaskState
+from roger_contract.states import ANSWERS, TASK, Move, TaskState
 from roger_coordinator.db.database import StaleRead
 from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
@@ -177,6 +177,11 @@ class Admission:
         if task := self._work.tasks.get(route.original["id"]):
             if task.sender != route.original["sender"]:
                 raise StaleRead
+            if task.state == "cancelled" and move in ANSWERS and task.owner in (sender.id, sender.current_id):
+                if route.original["owner_expired"]:  # its sender never withdrew it
+                    return task, move, TASK["open", move]
+                if route.item.queued_for is not None and route.item.content.body.strip():
+                    return task, None, None  # its owner could not know, and the work is kept as a quiet reply
             state = task.after(move, sender.current_id)
             return task, move if state else None, state
         if move in ("nack", "fail", "progress"):

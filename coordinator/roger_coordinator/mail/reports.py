@@ -23,6 +23,7 @@ _RINGS = """
     WHERE message_id = r.id AND recipient = r.session
 """
 _WAITING = "SELECT priority FROM deliveries WHERE message_id = $1 AND recipient = $2 AND state = 'accepted'"
+_OWNER_EXPIRED = "SELECT id::text FROM tasks WHERE id = ANY($1::uuid[]) AND owner_expired"
 _RENUMBER = "UPDATE deliveries SET seq = $3 WHERE message_id = $1 AND recipient = $2"
 
 
@@ -97,8 +98,11 @@ def _evidence(outcome: Outcome) -> states.Evidence:
 
 async def _warn_of_cancelled_tasks(work: LockedWork, late: list[Row]) -> None:
     """Tell the owners of tasks that were delivered in spite of being cancelled."""
+    if not late:
+        return
     await work.lock([row["id"] for row in late])
-    for row in late:
+    still_wanted = {row[0] for row in await work.tx.db.fetch(_OWNER_EXPIRED, [row["id"] for row in late])}
+    for row in (row for row in late if row["id"] not in still_wanted):
         if (task := work.tasks.get(row["id"])) and (task.state, task.owner) == ("cancelled", row["recipient"]):
             text = f"Task {ids.short(task.id)} was cancelled just as it reached you. Stop working on it."
             work.inboxes.add_notice(row["recipient"], "task_cancelled", text, messages=[task.id])

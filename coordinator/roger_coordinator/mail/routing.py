@@ -22,7 +22,7 @@ from roger_coordinator.tracking import messages
 from roger_coordinator.work.locked_claims import ScopedKey, scoped_keys
 
 _ORIGINAL = """
-    SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move, m.room, t.owner,
+    SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move, m.room, t.owner, t.owner_expired,
            strpos(m.tail, '?') > 0 AS asks,
            coalesce((SELECT successor FROM sessions WHERE id = m.sender), m.sender) AS author,
            t.id IS NOT NULL AS is_task, coalesce(t.sender, m.sender) AS sender,

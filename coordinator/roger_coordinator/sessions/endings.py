@@ -36,7 +36,7 @@ _RENUMBER = """
 """
 
 
-async def end(tx: Tx, sessions: Collection[str], reason: str) -> None:
+async def end(tx: Tx, sessions: Collection[str], reason: str, *, keep_claims: bool = False) -> None:
     """End sessions: expire their mail, cancel the tasks that they own, and release their claims."""
     owned = await tx.db.fetch("SELECT id::text, sender FROM open_tasks WHERE owner = ANY($1)", sessions)
     work = await tasks.LockedWork.locking(
@@ -51,8 +51,9 @@ async def end(tx: Tx, sessions: Collection[str], reason: str) -> None:
             text = f"Task {ids.short(task.id)} is cancelled: its owner, {tx.address(task.owner)}, has ended."
             inboxes.add_notice(task.sender, "task_abandoned", text, messages=[task.id], alert=True)
     await work.flush()
-    released = await tx.db.fetch("DELETE FROM claims WHERE owner = ANY($1) RETURNING scope", sessions)
-    locked_claims.announce(tx, (row["scope"] for row in released))
+    if not keep_claims:
+        released = await tx.db.fetch("DELETE FROM claims WHERE owner = ANY($1) RETURNING scope", sessions)
+        locked_claims.announce(tx, (row["scope"] for row in released))
 
 
 async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: str) -> None:

@@ -12,7 +12,7 @@ from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
 from roger_coordinator.inboxes import directives
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.sessions import aliases, endings, presence
+from roger_coordinator.sessions import aliases, endings, lapses, presence
 from roger_coordinator.trust import daemons
 
 _CREATE = """
@@ -25,7 +25,8 @@ _CREATE = """
     SELECT $1, $2, last, last FROM coalesce((SELECT max(seq) FROM deliveries WHERE recipient = $1), 0) AS last
 """
 _REFRESH = """
-    WITH inbox AS (UPDATE inboxes SET open = true WHERE session = $1 AND NOT open)
+    WITH inbox AS (UPDATE inboxes SET open = true WHERE session = $1 AND NOT open),
+         presence AS (UPDATE presence SET review_up = NULL WHERE session = $1 AND review_up IS NOT NULL)
     UPDATE sessions SET
         harness = coalesce($2, harness), folder = coalesce($3, folder),
         branch = CASE WHEN $3 IS NULL THEN branch ELSE $4 END, user_name = $5,
@@ -55,10 +56,13 @@ async def register(tx: Tx, request: Registration) -> Identity:
         await _create(tx, request)
     elif known["host"] != tx.origin.host:
         await _move_here(inboxes, known)
+    await inboxes.lock([session])
+    inboxes[session].host = tx.origin.host
+    for returning in [inbox.session for inbox in inboxes if inbox.host == tx.origin.host]:  # also the one it succeeds
+        await lapses.give_back(inboxes, returning)
     profile = (request.harness, request.folder, request.branch, request.user, request.evidence, request.workspace)
     await tx.db.execute(_REFRESH, session, *profile, request.no_transcript)
-    await inboxes.lock([session])
-    inboxes[session].host, inboxes[session].open = tx.origin.host, True
+    inboxes[session].open = True
     await presence.mark_live(tx, [Beat(session)])
     if request.succeeds and request.succeeds != session:
         await endings.transfer_to_successor(inboxes, request.succeeds, session)

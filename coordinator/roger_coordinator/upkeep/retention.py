@@ -1,33 +1,56 @@
 """Expires and deletes what is old. Each step does one small batch, and returns how much it found."""
 
+import math
+
 from roger_contract import states
+from roger_contract.addresses import DEFAULT_SCRIPT
+from roger_contract.limits import DAY
 from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.sessions import endings
+from roger_coordinator.sessions import lapses
 from roger_coordinator.work import undelivered
 from roger_coordinator.work.tasks import LockedWork
 
 BATCH = 500
 _SESSIONS_BATCH = 20  # each may have a full inbox
 
-# A person has no process that sends heartbeats, and their mail must outlast a holiday.
+# People and named scripts have no process that sends heartbeats, and their mail must outlast any pause.
+# A token's script reads no mail.
 _SILENT = """
-    SELECT session FROM presence
-    WHERE seen_hour <= (SELECT (uptime() - $1) / 3600) AND seen_up + $1 <= (SELECT uptime())
-      AND (SELECT kind FROM sessions WHERE id = session) <> 'person'
-    LIMIT $2
+    SELECT s.id, s.standing = 'ended' AS has_ended,
+           s.kind = 'person' OR s.kind = 'script' AND s.launch_alias IS DISTINCT FROM $3
+                                AND NOT (SELECT send_only FROM hosts WHERE name = s.host) AS is_permanent
+    FROM (SELECT session FROM presence
+          WHERE review_up IS NULL AND seen_hour <= (SELECT (uptime() - $1) / 3600) AND seen_up + $1 <= (SELECT uptime())
+          LIMIT $2) AS silent,
+    LATERAL (SELECT * FROM sessions WHERE id = session LIMIT 1) s
 """
-# A task is kept as long after its last move, so that its sender can read how it ended.
+_REVIEW_IN = """
+    UPDATE presence SET review_up = (SELECT uptime()) + r.seconds
+    FROM unnest($1::text[], $2::float8[]) AS r(id, seconds) WHERE session = r.id
+"""
+_TO_REVIEW = "SELECT session FROM presence WHERE review_up <= (SELECT uptime()) LIMIT $1"
+# An address is relied on while it forwards, holds a claim or waits for an answer.
+_DELETE_SESSIONS = """
+    DELETE FROM sessions s WHERE id = ANY($1) AND standing = 'ended' AND successor IS NULL
+      AND (SELECT review_up <= uptime() FROM presence WHERE session = s.id)
+      AND (SELECT true FROM claims WHERE owner = s.id LIMIT 1) IS NULL
+      AND (SELECT true FROM open_tasks WHERE sender = s.id LIMIT 1) IS NULL
+"""
+_POSTPONE = "UPDATE presence SET review_up = uptime() + $2 WHERE session = ANY($1) AND review_up <= uptime()"
+# A task is kept as long after its last move, and while that is unread, so that its sender can read how it ended.
 _DUE = """
     SELECT m.id, d.states, greatest(
         clock(),
-        d.last_settled + $1 * interval '1 second',
+        greatest(m.sent_at, d.last_settled) + $1 * interval '1 second',
         (SELECT clock() + (moved_up + $1 - uptime()) * interval '1 second' FROM tasks WHERE id = m.id),
+        (SELECT clock() + interval '1 day' FROM deliveries
+         WHERE message_id = (SELECT last_move FROM tasks WHERE id = m.id) AND settled_at IS NULL LIMIT 1),
         CASE WHEN d.pending THEN clock() + $1 * interval '1 second' END,
         CASE WHEN EXISTS (SELECT FROM open_tasks WHERE thread = coalesce(m.thread, m.id))
              THEN clock() + interval '1 hour' END
     ) AS keep_until, clock() AS now
-    FROM (SELECT id, thread FROM messages WHERE review_at <= clock() ORDER BY review_at LIMIT $2
+    FROM (SELECT id, thread, sent_at FROM messages WHERE review_at <= clock() ORDER BY review_at LIMIT $2
           FOR UPDATE SKIP LOCKED) m,
     LATERAL (SELECT array_agg(DISTINCT state) AS states, max(settled_at) AS last_settled,
                     bool_or(settled_at IS NULL) AS pending
@@ -39,12 +62,13 @@ _KEEP = """
 """
 _DROP = """
     WITH remembered AS (
-        UPDATE sends SET final_state = f.state FROM unnest($1::uuid[], $2::text[]) AS f(id, state)
+        UPDATE sends SET final_state = f.state, decided_at = clock()
+        FROM unnest($1::uuid[], $2::text[]) AS f(id, state)
         WHERE sends.id = f.id
     ), deliveries AS (DELETE FROM deliveries WHERE message_id = ANY($1))
     DELETE FROM messages WHERE id = ANY($1)
 """
-# An ID is remembered from its decision; and for as long as its message is kept, which may be longer.
+# An ID is remembered from its decision, or from when its message is dropped.
 # With EXISTS, Postgres would read every message into a hash table.
 _FORGET = """
     WITH due AS (
@@ -85,13 +109,28 @@ async def expire_messages(tx: Tx) -> int:
 
 
 async def expire_sessions(tx: Tx) -> int:
+    """Expire the registrations of silent sessions. Their rows stay for as long as their mail, for late evidence."""
     seconds = float(tx.policy.registration_seconds)
-    if silent := {row[0] for row in await tx.db.fetch(_SILENT, seconds, _SESSIONS_BATCH)}:
-        await LockedInboxes.locking(tx, silent)  # one of them may be registering right now
-        silent &= {row[0] for row in await tx.db.fetch(_SILENT, seconds, None)}
-        await endings.end(tx, silent, "its recipient's registration expired")
-        await tx.db.execute("DELETE FROM sessions WHERE id = ANY($1)", silent)
-    return len(silent)
+    if not (found := {row["id"] for row in await tx.db.fetch(_SILENT, seconds, _SESSIONS_BATCH, DEFAULT_SCRIPT)}):
+        return 0
+    await LockedInboxes.locking(tx, found)  # one of them may be registering right now
+    silent = [row for row in await tx.db.fetch(_SILENT, seconds, None, DEFAULT_SCRIPT) if row["id"] in found]
+    await lapses.expire(tx, [row["id"] for row in silent if not (row["has_ended"] or row["is_permanent"])])
+    kept_for = [
+        (row["id"], 0 if row["has_ended"] else math.inf if row["is_permanent"] else tx.policy.retention_seconds)
+        for row in silent
+    ]
+    await tx.db.execute(_REVIEW_IN, *columns(kept_for, 2))
+    return len(found)
+
+
+async def drop_sessions(tx: Tx) -> int:
+    """Delete the sessions that ended long ago. One that is still relied on is looked at again a day later."""
+    if due := [row[0] for row in await tx.db.fetch(_TO_REVIEW, BATCH)]:
+        await LockedInboxes.locking(tx, due)
+        await tx.db.execute(_DELETE_SESSIONS, due)
+        await tx.db.execute(_POSTPONE, due, float(DAY))
+    return len(due)
 
 
 async def drop_messages(tx: Tx) -> int:

@@ -13,6 +13,7 @@ from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.guards import oversight
+from roger_coordinator.sessions import lapses
 from roger_coordinator.upkeep import retention, stalls
 from roger_coordinator.work import claims
 
@@ -24,10 +25,19 @@ Step = Callable[[Tx], Awaitable[int]]
 _RETRY_SECONDS = 2
 
 # Somebody chose the moment for these.
-_TIMERS: list[Step] = [retention.expire_messages, claims.lapse, stalls.tell_overdue, oversight.lift_due]
+_TIMERS: list[Step] = [
+    retention.expire_messages,
+    claims.lapse,
+    lapses.tell_of_claims,
+    stalls.tell_overdue,
+    oversight.lift_due,
+]
 _CLEANUP: list[Step] = [
     stalls.tell_stalled,
+    lapses.tell_of_claims,
     retention.expire_sessions,
+    retention.drop_sessions,
+    lapses.drop_old,
     retention.drop_messages,
     retention.forget_sends,
     retention.drop_mentions,

@@ -39,7 +39,17 @@ _GRANT = """
         (excluded.owner, excluded.note, excluded.fence, excluded.claimed_at, excluded.ttl, excluded.task,
          excluded.grace, excluded.renewed_at, excluded.renewed_up)
 """
-_DROP = "DELETE FROM claims WHERE (scope, key) IN (SELECT * FROM unnest($1::text[], $2::text[]))"
+# An agent is told of a claim that ran out. Nobody would read that on a script's behalf.
+_DROP = """
+    WITH lapsed AS (
+        INSERT INTO lapses (session, kind, name)
+        SELECT owner, 'claim', key FROM unnest($1::text[], $2::text[]) AS d(scope, key)
+        JOIN claim_states USING (scope, key)
+        WHERE expires_at <= clock() AND (SELECT kind FROM sessions WHERE id = owner) = 'agent'
+        ON CONFLICT DO NOTHING
+    )
+    DELETE FROM claims WHERE (scope, key) IN (SELECT * FROM unnest($1::text[], $2::text[]))
+"""
 
 
 class ScopedKey(NamedTuple):

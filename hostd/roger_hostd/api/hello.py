@@ -17,7 +17,6 @@ from roger_hostd.machine.workdirs import Workdir
 from roger_hostd.sessions.session import Profile, Runtime, Session
 from roger_hostd.transcripts import formats
 
-_DEFAULT_SCRIPT = "script"
 _REGISTRATION_SECONDS = 2  # after that the session goes on as a local one, and a heartbeat registers it
 
 
@@ -82,7 +81,7 @@ def _identify(host: Host, hello: Hello, workspace: str) -> Session:
     elif hello.person:
         name, kind, alias = addresses.person_session(host.settings.user), "person", host.settings.user
     else:
-        alias = hello.script or _DEFAULT_SCRIPT
+        alias = hello.script or addresses.DEFAULT_SCRIPT
         name, kind = addresses.script_session(host.settings.host_id, alias), "script"
     if name not in host.roster.sessions:
         host.roster.sessions[name] = Session(Profile(id=name, kind=kind, workspace=workspace, launch_alias=alias))
@@ -147,6 +146,7 @@ async def _inherit(host: Host, successor: Session, hello: Hello) -> None:
     await host.reporter.caught_up()
     former.profile.successor, former.profile.exited, former.profile.farewell = successor.id, True, None
     successor.profile.succeeds, successor.profile.remind = former.id, True
+    successor.profile.succeeds_at = former.profile.succeeds_at  # after a restore, it has yet to inherit itself
     successor.profile.launch_alias = former.profile.launch_alias
     successor.profile.doorbell, former.profile.doorbell = former.profile.doorbell, None
     await host.roster.save_if_possible(former)

@@ -35,11 +35,16 @@ class OutboxDrainer:
         self._outbox, self._batch_sender, self._batch_log = outbox, batch_sender, batch_log
         self._store, self._link, self._clock = store, link, clock
         self._needs_checkpoint = True  # the coordinator may have been restored since the last batch
+        self._is_checked = False  # it has been found not to be, or has been sent what it lost
         self._isolating = False  # a batch failed though the coordinator is there, so each sender gets its own
 
     def reconnected(self) -> None:
-        self._needs_checkpoint = True
+        self._needs_checkpoint, self._is_checked = True, False
         self._outbox.changed.set()
+
+    def is_in_step(self) -> bool:
+        """Tell whether the coordinator is known to have all that this host has sent."""
+        return self._link.online and self._is_checked and self._outbox.is_empty
 
     async def run(self) -> None:
         backoff = Backoff("outbox")
@@ -65,6 +70,7 @@ class OutboxDrainer:
             except RogerError:
                 self._needs_checkpoint = True
                 raise
+            self._is_checked = not self._needs_checkpoint
 
     async def _send_cancellations(self) -> None:
         for row in await self._store.read(outbox_rows.withdrawn):

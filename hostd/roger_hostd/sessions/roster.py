@@ -120,6 +120,8 @@ class Roster:
             if session.profile.succeeds == sent.succeeds:  # a hello may have named one meanwhile
                 session.profile.succeeds = None
             if sent.succeeds:
+                session.profile.remind |= bool(session.profile.succeeds_at)  # any briefing so far came too early
+                session.profile.succeeds_at = 0
                 self._journal.add_change(Change(session=session.id, operation="register", succeeds=sent.succeeds))
                 self.succession_journalled.set()
             session.moved = False
@@ -127,7 +129,7 @@ class Roster:
             await self.learn(session, identity)
 
     async def succeed_again(self, successor: str, former: str) -> None:
-        """Schedule a succession that a restore has undone.
+        """Schedule a succession that a restore has undone, and those that have followed it.
 
         It waits for resent mail to settle with the former session, or the successor would be shown that again.
         """
@@ -135,6 +137,8 @@ class Roster:
         if session and cleared and cleared.profile.successor == successor:
             session.profile.succeeds, session.profile.succeeds_at = former, self._clock() + _RESENDING_SECONDS
             await self.save(session)
+            if session.profile.successor:
+                await self.succeed_again(session.profile.successor, successor)
 
     async def learn(self, session: Session, identity: Identity) -> None:
         """Take over what the coordinator says about a session."""

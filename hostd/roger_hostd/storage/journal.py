@@ -9,7 +9,7 @@ import asyncio
 import logging
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -93,26 +93,29 @@ class Journal:
         for path in reversed(self._files()):
             yield from _entries_of(path, backwards=True)
 
-    async def run(self) -> None:
-        """Tidy up a second after each write, and once an hour without any."""
+    async def run(self, is_in_step: Callable[[], bool]) -> None:
+        """Tidy up a second after each write, and once an hour without any.
+
+        Age drops nothing until the coordinator is known to have it all. It may have been restored meanwhile.
+        """
         try:
             while True:
                 await self._wakeup.wait(limits.HOUR)
                 await asyncio.sleep(_SYNC_SECONDS)
-                await self.tidy()
+                await self.tidy(by_age=is_in_step())
         finally:
             self.catch_up()
             self._close()
             self._sync(self._unsynced)
 
-    async def tidy(self) -> None:
+    async def tidy(self, *, by_age: bool = True) -> None:
         """Sync what was written, and delete the files that are beyond the limits of size and age."""
         self.catch_up()
         unsynced, self._unsynced = self._unsynced, set()
         if not unsynced:  # so that the last file can grow old too
             self._close()
         await asyncio.to_thread(self._sync, unsynced)
-        await asyncio.to_thread(self._drop_old)
+        await asyncio.to_thread(self._drop_old, self._clock() - limits.HOST_RETENTION_SECONDS if by_age else 0)
 
     def _append(self, entry: Entry) -> None:
         if len(self._unwritten) < _UNWRITTEN_BYTES:
@@ -168,8 +171,8 @@ class Journal:
             except OSError as error:
                 self._warn_once(error)
 
-    def _drop_old(self) -> None:
-        kept, oldest = 0, self._clock() - limits.HOST_RETENTION_SECONDS
+    def _drop_old(self, oldest: float) -> None:
+        kept = 0
         for path in reversed(self._files()):
             with suppress(OSError):
                 info = os.stat(path)

@@ -144,7 +144,12 @@ def end(db: Db, message_id: str, state: RowState, reason: str | None) -> bool:
 
 
 def drop_ended(db: Db, before: float) -> None:
-    db.execute("DELETE FROM outbox WHERE state IN ('refused', 'cancelled') AND queued_at < ?", [before])
+    """Delete old rows that ended here, unless their sender has a note to read: that may send it to their status."""
+    db.execute(
+        "DELETE FROM outbox WHERE state IN ('refused', 'cancelled') AND queued_at < ?"
+        " AND session NOT IN (SELECT session FROM notes)",
+        [before],
+    )
 
 
 def item_of(row: sqlite3.Row, now: float) -> Outgoing:

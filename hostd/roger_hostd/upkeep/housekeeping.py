@@ -48,7 +48,7 @@ class Housekeeping:
             elif self._is_abandoned(session):
                 self.evidence.forget(session)
                 await self.roster.forget(session)
-        while await self.store.write(_drop_old, self.clock() - limits.HOST_RETENTION_SECONDS):
+        while await self.store.write(_drop_old, self.clock()):
             pass
         await self._drop_old_sightings()
 
@@ -60,19 +60,19 @@ class Housekeeping:
             self._sightings_dropped_at = now
 
     def _is_abandoned(self, session: Session) -> bool:
-        """Tell whether a session has been unused for long enough to forget. A hello would bring it back."""
-        profile = session.profile
-        in_use = (profile.process and not profile.exited) or session.runtime or session.requests
-        last_used = max(session.used_at, profile.used_at)
-        is_old = self.clock() - last_used > 4 * limits.HOST_RETENTION_SECONDS
-        return is_old and not in_use and not self.outbox.holds(session.id)
+        """Tell whether an agent has been unused for long enough to forget. A cleared one goes with its successor."""
+        profile = (latest := self.roster.latest(session)).profile
+        in_use = (profile.process and not profile.exited) or latest.runtime or latest.requests
+        kept_for = 4 * limits.HOST_RETENTION_SECONDS if profile.ephemeral else limits.HOST_SESSION_SECONDS
+        is_old = self.clock() - max(latest.used_at, profile.used_at) > kept_for
+        return is_old and profile.kind == "agent" and not in_use and not self.outbox.holds(session.id)
 
 
 def _with_transcripts(db: Db) -> list[str]:
     return [row[0] for row in db.execute("SELECT session FROM bookmarks")]
 
 
-def _drop_old(db: Db, before: float) -> bool:
+def _drop_old(db: Db, now: float) -> bool:
     """Delete a batch of old rows, and return whether there may be more."""
-    outbox_rows.drop_ended(db, before)
-    return inbox.drop_settled(db, before, _BATCH) == _BATCH
+    outbox_rows.drop_ended(db, now - limits.HOST_SESSION_SECONDS)
+    return inbox.drop_settled(db, now - limits.HOST_RETENTION_SECONDS, _BATCH) == _BATCH
