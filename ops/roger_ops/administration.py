@@ -11,6 +11,7 @@ from roger_contract import durations, limits, trust
 from roger_contract.settings import CoordinatorSettings, is_loopback
 from roger_coordinator.db import database, schema
 from roger_coordinator.db.database import Database, Tx
+from roger_coordinator.trust import hosts
 from roger_ops import configs, enrolment, lifetime
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Group, Parser
@@ -64,6 +65,21 @@ def run(parser: Group, actions: dict[str, Action], argv: list[str]) -> int:
 
 async def transact(settings: CoordinatorSettings, url: str, work: Callable[[Tx], Awaitable[T]]) -> T:
     return await _with_database(settings, url, lambda opened: opened.transact(work))
+
+
+def confirmation(noun: str) -> Action:
+    """Make the action that confirms restored credentials, for hosts or for tokens."""
+
+    def extend(parser: Parser) -> None:
+        which = parser.add_mutually_exclusive_group(required=True)
+        which.add_argument("name", nargs="?", metavar="NAME", type=enrolment.checked_name, help=f"The {noun}'s name.")
+        which.add_argument("--all", action="store_true", help=f"Every {noun} that is unconfirmed.")
+
+    async def confirm(db: Database, _: CoordinatorSettings, args: Namespace) -> Output:
+        names = await db.transact(lambda tx: hosts.confirm_restored(tx, args.name, token=noun == "token"))
+        return Output({"confirmed": names}, [f"Confirmed {', '.join(names)}." if names else "Nothing was unconfirmed."])
+
+    return Action(f"After a restore, say that a {noun} has not been revoked or rotated.", confirm, extend, named=False)
 
 
 def add_url(parser: Parser) -> None:

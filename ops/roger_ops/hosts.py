@@ -16,7 +16,7 @@ from roger_wilco.commands.arguments import Group, Parser
 
 
 def build_parser() -> Group:
-    return administration.build_parser("host", "Invite, add, rotate, revoke and list hosts.", _actions())
+    return administration.build_parser("host", "Invite, add, rotate, revoke, confirm and list hosts.", _actions())
 
 
 def main(argv: list[str]) -> int:
@@ -29,6 +29,7 @@ def _actions() -> dict[str, Action]:
         "add": Action("Make a host's config here. Its credential is stored only as a hash.", _add, _add_options),
         "rotate": Action("Replace a host's credential, while its daemon runs.", _rotate, _rotate_options),
         "revoke": Action("Withdraw a host's credential, and close its stream. Its mail keeps waiting.", _revoke),
+        "confirm": administration.confirmation("host"),
         "list": Action("List the hosts, and the open invitations.", _list, named=False),
         "ca": Action("Print the certificate of the CA that hosts must trust.", _ca, named=False),
     }
@@ -108,7 +109,7 @@ async def _list(db: Database, _: CoordinatorSettings, __: Namespace) -> Output:
     listed = [
         {
             "hostId": row["name"],
-            **{key: row[key] for key in ("live", "revoked", "rotating", "sessions")},
+            **{key: row[key] for key in ("live", "revoked", "unconfirmed", "rotating", "sessions")},
             "silentFor": row["silent"],
             "clones": [] if row["revoked"] else clones.get(row["name"], []),
         }
@@ -122,11 +123,15 @@ async def _list(db: Database, _: CoordinatorSettings, __: Namespace) -> Output:
 
 
 def _status(host: dict[str, Any]) -> str:
+    if host["unconfirmed"]:
+        return "unconfirmed"
     silent = "never seen" if host["silentFor"] is None else f"silent for {durations.rough(host['silentFor'])}"
     return "revoked" if host["revoked"] else "cloned" if host["clones"] else "live" if host["live"] else silent
 
 
 def _note(host: dict[str, Any]) -> str | None:
+    if host["unconfirmed"]:
+        return "restored from a backup; confirm, rotate or revoke it"
     if host["clones"]:
         return f"daemons at {' and '.join(host['clones'])} share its credential; join the copy under its own name"
     return "its new credential is not in use yet" if host["rotating"] else None

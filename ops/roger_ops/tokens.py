@@ -13,7 +13,9 @@ from roger_wilco.commands.arguments import Group, Parser
 
 
 def build_parser() -> Group:
-    return administration.build_parser("token", "Add, rotate, revoke and list send-only credentials.", _actions())
+    return administration.build_parser(
+        "token", "Add, rotate, revoke, confirm and list send-only credentials.", _actions()
+    )
 
 
 def main(argv: list[str]) -> int:
@@ -25,6 +27,7 @@ def _actions() -> dict[str, Action]:
         "add": Action("Print a token with which `roger send` needs no daemon.", _add, administration.add_url),
         "rotate": Action("Print a new token. The old one works for a while yet.", _rotate, _rotate_options),
         "revoke": Action("Withdraw a token, at once.", _revoke),
+        "confirm": administration.confirmation("token"),
         "list": Action("List the tokens.", _list, named=False),
     }
 
@@ -68,13 +71,13 @@ async def _revoke(db: Database, _: CoordinatorSettings, args: Namespace) -> Outp
 
 async def _list(db: Database, _: CoordinatorSettings, __: Namespace) -> Output:
     listed = [
-        {"name": row["name"], "revoked": row["revoked"], "rotating": row["rotating"], "unusedFor": row["silent"]}
+        {**{key: row[key] for key in ("name", "revoked", "unconfirmed", "rotating")}, "unusedFor": row["silent"]}
         for row in await db.transact(lambda tx: hosts.listed(tx, tokens=True))
     ]
     rows: list[list[object]] = [
         [
             token["name"],
-            "revoked" if token["revoked"] else "rotating" if token["rotating"] else "active",
+            next((status for status in ("revoked", "unconfirmed", "rotating") if token[status]), "active"),
             "never" if token["unusedFor"] is None else f"{durations.rough(token['unusedFor'])} ago",
         ]
         for token in listed

@@ -39,6 +39,8 @@ def today(fleet, spare_url):
         for action in ("add", "rotate", "revoke"):
             run(f"token {action}", "script")
         run("token list")
+        run("host confirm", "--all")
+        run("token confirm", "--all")
         run("backup", backup)
         run("restore", backup, "--database-url", spare_url)
         run("service print", "hostd", "--config", added)

@@ -8,6 +8,7 @@ from http.client import HTTPConnection
 from roger_contract import trust
 from roger_contract.limits import DAY
 from roger_contract.models.local import Hello, Transcript
+from roger_coordinator.sessions import lapses
 from roger_coordinator.trust import authority, hosts, invitations
 from roger_hostd.transcripts.formats import READERS
 from roger_ops import enrolment
@@ -72,7 +73,16 @@ class Scene:
         self.readers = {form: self._agent(form, "b", form) for form in READERS}
         self.fetcher = self._agent("fetcher", "b", None)
         self.worker, self.tester = self._agent("worker", "b"), self._agent("tester", "b")
-        for act in (self._trust, self._work, self._room, self._guards, self._lease, self._transcripts, self._outbox):
+        for act in (
+            self._trust,
+            self._lapse,
+            self._work,
+            self._room,
+            self._guards,
+            self._lease,
+            self._transcripts,
+            self._outbox,
+        ):
             act()
 
     def _agent(self, name, host, form="plain", pid=None, **hello):
@@ -92,6 +102,12 @@ class Scene:
 
         self.facts["token"] = self.fleet.transact(grant)
         self.person.board_link()
+
+    def _lapse(self):
+        away = self._agent("away", "b")
+        away.leave()
+        self.fleet.host("b").beat()
+        self.fleet.transact(lambda tx: lapses.expire(tx, [away.id]))
 
     def _work(self):
         lead, worker = self.lead, self.worker

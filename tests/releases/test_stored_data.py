@@ -9,6 +9,7 @@ import pytest
 
 from roger_contract import wire
 from roger_contract.models.local import Hello
+from roger_coordinator.trust import hosts
 from roger_hostd.storage.journal import Journal
 from roger_ops import configs
 from roger_ops.main import dispatch
@@ -141,6 +142,7 @@ def test_the_backup_restores(release, postgres, database):
     config = ("--config", str(release.folder / "coordinator.json"))
     assert dispatch(["restore", release.archive(), *config, "--database-url", postgres.url(database)]) == 0
     with closing(release.start(postgres, database)) as fleet:
+        assert fleet.transact(lambda tx: hosts.confirm_restored(tx, None)) == ["a", "b"]
         assert_it_reads_back(release, fleet)
 
 

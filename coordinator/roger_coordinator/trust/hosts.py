@@ -12,19 +12,32 @@ from roger_coordinator.db.database import Database, Row, Tx
 from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.trust import daemons
 
-_HOLDER = """
-    SELECT name, send_only FROM credentials JOIN hosts ON name = host WHERE digest = $1 AND expires_at > clock()
+# The expiry of a restored credential that waits for the operator. A backup keeps its own schema until a coordinator
+# starts, so this cannot be a column; and every check that knows nothing of it refuses the credential.
+UNCONFIRMED = "'-infinity'"
+
+_HOLDER = f"""
+    SELECT name, send_only, expires_at = {UNCONFIRMED} AS unconfirmed FROM credentials JOIN hosts ON name = host
+    WHERE digest = $1 AND (expires_at > clock() OR expires_at = {UNCONFIRMED})
+"""
+_IS_UNCONFIRMED = f"SELECT true FROM credentials WHERE host = $1 AND expires_at = {UNCONFIRMED}"
+_DROP_UNCONFIRMED = f"DELETE FROM credentials WHERE host = $1 AND expires_at = {UNCONFIRMED}"
+_CONFIRM_RESTORED = f"""
+    UPDATE credentials SET expires_at = 'infinity' FROM hosts
+    WHERE name = host AND name = coalesce($1, name) AND send_only = $2 AND expires_at = {UNCONFIRMED} RETURNING name
 """
 _ACTIVE = "SELECT true FROM credentials WHERE host = $1 AND expires_at > clock()"
 _RETIRE = """
     DELETE FROM credentials old USING credentials new
     WHERE new.digest = $1 AND old.host = new.host AND old.number < new.number RETURNING true
 """
-_LISTED = """
+_LISTED = f"""
     SELECT name, extract(epoch FROM clock() - seen_at)::float8 AS silent, live_until > clock() AS live,
-           held = 0 AS revoked, held > 1 AS rotating,
+           held + restored = 0 AS revoked, restored > 0 AS unconfirmed, held > 1 AS rotating,
            (SELECT count(*) FROM inboxes WHERE host = name AND open) AS sessions
-    FROM hosts, LATERAL (SELECT count(*) FROM credentials WHERE host = name AND expires_at > clock()) AS c(held)
+    FROM hosts, LATERAL (SELECT count(*) FILTER (WHERE expires_at > clock()),
+                                count(*) FILTER (WHERE expires_at = {UNCONFIRMED})
+                         FROM credentials WHERE host = name) AS c(held, restored)
     WHERE send_only = $1 ORDER BY name
 """
 
@@ -44,6 +57,12 @@ async def authenticate(database: Database, credential: str, *, token: bool = Fal
             "unauthorized",
             f"The {'token' if token else 'credential'} is missing, wrong or revoked. "
             f"{maker}, on the coordinator's machine, makes a new one.",
+        )
+    if holder["unconfirmed"]:
+        raise RogerError(
+            "unauthorized",
+            "The coordinator was restored from a backup, and cannot tell whether this credential was revoked since. "
+            f"If it was not, run `roger {_noun(holder['send_only'])} confirm {holder['name']}` on its machine.",
         )
     if holder["send_only"] and not token:
         raise RogerError("forbidden", "A token can only send. For the rest, join this machine: `roger host invite`.")
@@ -71,9 +90,10 @@ async def add(tx: Tx, name: str) -> str:
 
 
 async def grant(tx: Tx, name: str, credential: str, *, token: bool = False) -> None:
-    """Give a host one more credential. Those that it has stay valid."""
+    """Give a host one more credential. Those that it has stay valid, and any that was unconfirmed is gone."""
     await tx.db.execute("INSERT INTO hosts (name, send_only) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, token)
     await _is_active(tx, name, token)
+    await tx.db.execute(_DROP_UNCONFIRMED, name)
     insert = "INSERT INTO credentials (digest, host) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true"
     if not await tx.db.fetchval(insert, digest(credential), name):
         raise RogerError("already_exists", "That credential is in use. Make a new one, from random bytes.")
@@ -91,7 +111,7 @@ async def require_vacant(tx: Tx, name: str, *, token: bool = False) -> None:
 
 
 async def require_active(tx: Tx, name: str, *, token: bool = False) -> None:
-    if not await _is_active(tx, name, token):
+    if not (await _is_active(tx, name, token) or await tx.db.fetchval(_IS_UNCONFIRMED, name)):
         noun = _noun(token)
         raise RogerError("not_found", f"There is no {noun} {name}, or it is revoked. See `roger {noun} list`.")
 
@@ -101,6 +121,14 @@ async def confirm(tx: Tx, credential: str) -> Done:
     if await tx.db.fetch(_RETIRE, digest(credential)):
         tx.changed.add(topics.CREDENTIALS)
     return Done()
+
+
+async def confirm_restored(tx: Tx, name: str | None, *, token: bool = False) -> list[str]:
+    """Let the restored credentials of one name, or of all, work again. Return the names that were waiting."""
+    if name:
+        await require_active(tx, name, token=token)
+    tx.changed.add(topics.BOARD)
+    return sorted({row[0] for row in await tx.db.fetch(_CONFIRM_RESTORED, name, token)})
 
 
 async def lapse(tx: Tx, name: str, seconds: float) -> None:

@@ -1,8 +1,10 @@
 """Loading a backup in one transaction: all of it, or nothing."""
 
+from typing import NamedTuple
+
 from roger_contract.errors import RogerError
 from roger_coordinator.db import driver, schema
-from roger_ops.backups import introspection
+from roger_ops.backups import credentials, introspection
 from roger_ops.backups.archive import Archive
 
 # Without foreign keys and triggers, tables load in any order. Putting a key back checks every row.
@@ -23,13 +25,18 @@ _SEQUENCE = """
 """
 
 
+class Loaded(NamedTuple):
+    skipped: list[str]  # the tables that were not ours
+    unconfirmed: credentials.Unconfirmed
+
+
 async def is_empty(url: str) -> bool:
     async with introspection.connected(url) as db:
         return not await introspection.tables(db)
 
 
-async def load(url: str, backup: Archive, *, replace: bool = False) -> list[str]:
-    """The schema stays the backup's, until a coordinator starts. Returns the tables that were not ours."""
+async def load(url: str, backup: Archive, current: credentials.Current | None, *, replace: bool = False) -> Loaded:
+    """Load a backup. The schema stays the backup's, until a coordinator starts."""
     manifest = backup.manifest
     async with introspection.connected(url) as db:
         await db.execute("BEGIN")  # any failure closes the connection, which undoes it all
@@ -52,8 +59,9 @@ async def load(url: str, backup: Archive, *, replace: bool = False) -> list[str]
             await db.execute(obstacle["put"])
         for name, value in manifest.sequences.items():
             await db.execute(_SEQUENCE, name, value)
+        unconfirmed = await credentials.settle(db, manifest, current)
         await db.execute("COMMIT")
-    return sorted(manifest.tables.keys() - ours.keys())
+    return Loaded(sorted(manifest.tables.keys() - ours.keys()), unconfirmed)
 
 
 async def _copy(db: driver.Connection, backup: Archive, name: str) -> None:

@@ -6,8 +6,8 @@ import os
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings
 from roger_coordinator.db import schema
-from roger_ops import configs
-from roger_ops.backups import archive, loading, saving
+from roger_ops import configs, lifetime
+from roger_ops.backups import archive, credentials, loading, saving
 from roger_ops.postgres import cluster
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
@@ -40,14 +40,18 @@ def main(argv: list[str]) -> int:
         manifest, previous = backup.manifest, None
         _check(manifest, settings)
         if settings.database_url:
-            skipped = asyncio.run(loading.load(settings.database_url, backup))
+            current = _credentials_in(configs.coordinator(args.config)) if args.database_url else None
+            skipped, unconfirmed = asyncio.run(loading.load(settings.database_url, backup, current))
         else:
             with cluster.alone(settings.state_dir) as postgres:
                 previous = asyncio.run(_save_aside(postgres.url, settings.state_dir, replace=args.replace))
-                skipped = asyncio.run(loading.load(postgres.url, backup, replace=bool(previous)))
+                current = asyncio.run(credentials.read_current(postgres.url)) if previous else None
+                skipped, unconfirmed = asyncio.run(loading.load(postgres.url, backup, current, replace=bool(previous)))
 
     if args.json:
-        terminal.say_json({**manifest.summary(), "previous": previous, "skipped": skipped})
+        terminal.say_json(
+            {**manifest.summary(), "previous": previous, "skipped": skipped, "unconfirmed": vars(unconfirmed)}
+        )
         return 0
     lines = [f"Restored {manifest}."]
     if previous:
@@ -56,9 +60,30 @@ def main(argv: list[str]) -> int:
         lines.append(f"These tables are not Roger-Wilco's, and were left out: {', '.join(skipped)}.")
     lines.append("Set databaseUrl, then start the coordinator." if args.database_url else "Start the coordinator.")
     lines.append("Daemons send their later mail again. What came by token, straight over HTTP or from the web is lost.")
-    lines.append("Credentials that were revoked since that time work again: see `roger host list`.")
-    terminal.say(*map(terminal.safe, lines))
+    terminal.say(*map(terminal.safe, [*lines, *_about(unconfirmed)]))
     return 0
+
+
+def _credentials_in(settings: CoordinatorSettings) -> credentials.Current | None:
+    """Read the credentials of the database that the config still names, if that is there."""
+    if not (settings.database_url or cluster.exists(settings.state_dir)):
+        return None
+    try:
+        with lifetime.database_url(settings, briefly=True) as url:
+            return asyncio.run(credentials.read_current(url))
+    except RogerError:  # its damage may be the reason for the restore
+        return None
+
+
+def _about(unconfirmed: credentials.Unconfirmed) -> list[str]:
+    waiting = {"host": unconfirmed.hosts, "token": unconfirmed.tokens}
+    if not any(waiting.values()):
+        return ["Hosts and tokens are as they were before this restore: none that was revoked works again."]
+    return [
+        "Nothing here shows which credentials were revoked or rotated since the backup, so they are all refused.",
+        "Revoke or rotate those again. Then confirm the rest:",
+        *(f"  roger {noun} confirm --all    # {', '.join(names)}" for noun, names in waiting.items() if names),
+    ]
 
 
 def _check(manifest: archive.Manifest, settings: CoordinatorSettings) -> None:

@@ -8,6 +8,7 @@ import subprocess
 import zipfile
 
 import asyncpg
+import httpx
 import pytest
 
 from roger_coordinator.db import schema
@@ -79,6 +80,7 @@ def test_every_row_survives_the_private_postgres_and_a_move_to_another(ask, empt
     private = ("--config", "private.json")
     assert ask("backup", *private)["code"] == "not_found"
     assert ask("restore", saved["file"], *private)["previous"] is None
+    assert ask("host", "confirm", "--all", *private) == {"confirmed": ["a", "b"]}
     assert "--replace" in ask("restore", saved["file"], *private)["message"]
     previous = ask("restore", saved["file"], *private, "--replace")["previous"]
     with cluster.running("private"):
@@ -163,6 +165,7 @@ def test_what_a_live_fleet_does_after_a_restore_to_an_older_state(ask, empty, fl
     fleet.stop_coordinator()
     queued = alice.send("bob", "queued meanwhile")
     ask("restore", "old.zip", "--database-url", empty)
+    ask("host", "confirm", "--all", *config_for(empty))
     fleet.database_url = empty
     fleet.start_coordinator()
 
@@ -180,3 +183,63 @@ def test_what_a_live_fleet_does_after_a_restore_to_an_older_state(ask, empty, fl
     bob.claim(claim)
     newcomer.start()
     assert newcomer.parts.link.problem.code == "unauthorized"
+
+
+@pytest.fixture
+def changed_since(ask, fleet):
+    """Makes old.zip, then revokes, rotates and adds credentials. Returns a function that lists those that work."""
+    source, secrets_by_name = config_for(fleet.database_url), {}
+
+    def add(noun, name):
+        made = ask(noun, "add", name, *source)
+        secrets_by_name[name] = made.get("token") or made["credential"]
+
+    def working():
+        def status(secret):
+            headers = {"Authorization": f"Bearer {secret}"}
+            return httpx.post(f"{fleet.url}/v1/about", json={}, headers=headers).status_code
+
+        return {name for name, secret in secrets_by_name.items() if status(secret) != 401}
+
+    add("host", "desk"), add("host", "stolen"), add("token", "ci"), add("token", "leaked"), add("token", "cron")
+    ask("backup", "old.zip", *source)
+    ask("host", "revoke", "stolen", *source), ask("token", "revoke", "leaked", *source)
+    secrets_by_name["new cron"] = ask("token", "rotate", "cron", "--grace", "0", *source)["token"]
+    add("host", "newcomer")
+    fleet.stop_coordinator()
+    return working
+
+
+def test_a_restore_takes_the_credentials_of_the_database_that_it_replaces(ask, empty, fleet, changed_since):
+    restored = ask("restore", "old.zip", *config_for(fleet.database_url), "--database-url", empty)
+    assert restored["unconfirmed"] == {"hosts": [], "tokens": []}
+    fleet.database_url = empty
+    fleet.start_coordinator()
+    assert changed_since() == {"desk", "ci", "new cron", "newcomer"}
+    assert "credential" in ask("host", "rotate", "newcomer", "--print", *config_for(empty))
+
+
+def test_where_nothing_can_tell_each_credential_waits_for_the_operator(ask, empty, fleet, changed_since):
+    target = config_for(empty)
+    waiting = ask("restore", "old.zip", *target)["unconfirmed"]
+    assert waiting == {"hosts": ["desk", "stolen"], "tokens": ["ci", "cron", "leaked"]}
+    fleet.database_url = empty
+    fleet.start_coordinator()
+    assert changed_since() == set()
+    assert [(host["unconfirmed"], host["revoked"]) for host in ask("host", "list", *target)["hosts"]] == [
+        (True, False)
+    ] * 2
+
+    assert ask("host", "confirm", "desk", *target) == {"confirmed": ["desk"]}
+    ask("token", "revoke", "leaked", *target), ask("token", "rotate", "cron", *target)
+    assert ask("token", "confirm", "leaked", *target)["code"] == "not_found"
+    assert ask("token", "confirm", "--all", *target) == {"confirmed": ["ci"]}
+    assert changed_since() == {"desk", "ci"}
+
+
+@pytest.mark.parametrize("change", ["ticked_at = ticked_at - interval '1 day'", "fleet = 'another'"])
+def test_a_database_that_is_older_or_another_fleets_vouches_for_nothing(ask, empty, fleet, alice, change):
+    source = config_for(fleet.database_url)
+    ask("backup", "old.zip", *source)
+    fleet.sql(f"UPDATE coordinator SET {change}")
+    assert ask("restore", "old.zip", *source, "--database-url", empty)["unconfirmed"]["hosts"] == ["a"]
