@@ -22,6 +22,7 @@ from roger_hostd.outbound.batch_sender import BatchSender
 from roger_hostd.outbound.drainer import OutboxDrainer
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.outbound.sender import Sender
+from roger_hostd.sessions.last_known import LastKnown
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.storage.journal import Journal
@@ -37,6 +38,7 @@ class Host:
     def __init__(self, settings: HostSettings, store: Store, journal: Journal, link: Link, clock: Clock) -> None:
         self.settings, self.store, self.journal, self.link, self.clock = settings, store, journal, link, clock
         self.roster = Roster(settings, store, journal, link, clock)
+        self.last_known = LastKnown(settings.host_id, store, link, self.roster, clock)
 
         # Outbound
         self.outbox = Outbox(store, journal, link, self.roster, clock)
@@ -58,7 +60,9 @@ class Host:
 
         # Upkeep
         self.heartbeat = Heartbeat(self.roster, link, self.outbox, self.evidence, self.reporter, clock)
-        self.housekeeping = Housekeeping(store, self.roster, self.outbox, self.evidence, self.leasing, clock)
+        self.housekeeping = Housekeeping(
+            store, self.roster, self.outbox, self.evidence, self.leasing, self.last_known, clock
+        )
 
         # The stream, which sets most of them going
         self.intake = Intake(
@@ -77,6 +81,7 @@ class Host:
     async def load(self) -> None:
         await self.roster.load()
         await self.outbox.load()
+        await self.last_known.load()
 
     def loops(self) -> dict[str, Callable[[], Coroutine[Any, Any, None]]]:
         """List the background loops by name. Each runs for as long as the daemon does."""
@@ -95,9 +100,11 @@ class Host:
             "ringer": self.ringer.run,
             "heartbeat": self.heartbeat.run,
             "activity": self.heartbeat.report_activity,
+            "last known": self.last_known.run,
             "housekeeping": self.housekeeping.run,
         }
 
     def _expect_evidence(self, deliveries: list[Incoming]) -> None:
         for name in {delivery.session for delivery in deliveries} & self.roster.sessions.keys():
             self.watcher.expect(self.roster.sessions[name])
+            self.last_known.note_activity(name)

@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 
-from roger_contract import limits
+from roger_contract import durations, limits, offline
 from roger_contract.errors import RogerError
 from roger_wilco.commands import arguments, terminal
 from roger_wilco.commands.command import Command
@@ -39,13 +39,14 @@ class Board(Command):
         if not self.args.watch:
             return super().perform(params)
         self._board = self.channel.call("board", params)
+        self._heard_at = time.time() - self._board.get("staleFor", 0)
         self._on_screen = sys.stdout.isatty() and not self.args.json
         self._waiting = self._is_resized = False
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         signal.signal(signal.SIGWINCH, self._resized)
         try:
             terminal.write(_ENTER if self._on_screen else "")
-            self._draw(None)
+            self._draw(offline.caveat(self._board.get("staleFor")) if "offline" in self._board else None)
             while True:
                 self._follow(params)
         except KeyboardInterrupt:
@@ -68,6 +69,7 @@ class Board(Command):
                     raise _Resized
                 # It also ends in time, because presence lapses and ages grow with no commit.
                 self._board = self.channel.call("board", params | {"since": before, "wait": limits.PING_SECONDS})
+                self._heard_at = time.time()
             finally:
                 self._waiting = False
         except _Resized:
@@ -75,7 +77,7 @@ class Board(Command):
         except RogerError as error:
             if not error.transient:
                 raise
-            problem = f"Out of date. {error.message}"
+            problem = f"Out of date by {durations.rough(time.time() - self._heard_at)}. {error.message}"
         if self._on_screen or self._board["version"] != before:
             self._draw(problem)
         time.sleep(1 if problem else _PAUSE_SECONDS)

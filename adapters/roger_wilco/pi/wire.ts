@@ -93,6 +93,8 @@ export interface Claim {
 export interface Board {
   sessions: Peer[];
   claims: Claim[];
+  offline?: boolean;
+  staleFor?: number;
 }
 
 type Nothing = Record<string, never>;

@@ -185,6 +185,7 @@ def _save(db: Db, profile: Profile) -> None:
 
 def _forget(db: Db, session: str) -> None:
     db.execute("DELETE FROM sessions WHERE id = ?", [session])
+    db.execute("DELETE FROM facts WHERE name = 'agenda ' || ?", [session])
     db.execute("DELETE FROM notes WHERE session = ?", [session])
     db.execute("DELETE FROM sightings WHERE session = ?", [session])
     db.execute("DELETE FROM bookmarks WHERE session = ?", [session])

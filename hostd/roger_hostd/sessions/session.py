@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from roger_contract import limits
 from roger_contract.envelope import Span
 from roger_contract.models.fields import Activity, Kind
 from roger_contract.models.link import Registration
@@ -88,6 +89,13 @@ class Session:
     @property
     def workdir(self) -> Workdir | None:
         return Workdir.of(self.profile.folder) if self.profile.folder else None
+
+    def is_live(self, now: float) -> bool:
+        """Tell whether its process exists, or it has been used lately."""
+        if self.profile.exited or (self.moved and not self.profile.process):
+            return False
+        in_use = self.requests or self.runtime or now - self.used_at < limits.HEARTBEAT_SECONDS
+        return bool(self.profile.process or in_use)
 
     def notify(self, notification: Notification | None = None) -> None:
         """Wake this session's blocked requests, and push the notification to its runtime if there is one."""

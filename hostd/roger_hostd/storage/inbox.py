@@ -199,6 +199,17 @@ def page(db: Db, session: str, query: InboxQuery) -> list[sqlite3.Row]:
     ).fetchall()
 
 
+def open_since(db: Db, session: str, since: float, now: float) -> list[sqlite3.Row]:
+    """Read a session's pending rows, and the tasks and moves that were delivered since this time."""
+    query = f"""
+        SELECT envelope, state, sent_at FROM inbox WHERE session = :session AND (
+            {_OFFERABLE} OR state = '{State.DELIVERED}' AND settled_at >= :since
+                            AND coalesce(json_type(envelope, '$.task'), json_type(envelope, '$.move')) IS NOT NULL)
+        ORDER BY place
+    """
+    return db.execute(query, {"session": session, "since": since, "now": now}).fetchall()
+
+
 # Reporting and clean-up
 
 

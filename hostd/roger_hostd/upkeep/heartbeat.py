@@ -135,10 +135,7 @@ class Heartbeat:
                     session.runtime.hang_up()
 
     def _is_live(self, session: Session) -> bool:
-        if session.profile.exited or (session.moved and not session.profile.process):
-            return False
-        in_use = session.requests or session.runtime or self._clock() - session.used_at < limits.HEARTBEAT_SECONDS
-        return bool(session.profile.process or in_use)
+        return session.is_live(self._clock())
 
     async def _refresh(self, session: Session) -> None:
         """Register a session again if something about it has changed, such as its branch."""

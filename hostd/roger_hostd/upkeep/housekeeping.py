@@ -1,4 +1,4 @@
-"""Looks for late evidence, lapsed leases and old rows, every 30 s. It reads indexes only."""
+"""Looks for late evidence, lapsed leases and old rows, and refreshes what is last known, every 30 s."""
 
 import asyncio
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from roger_contract.errors import RogerError
 from roger_hostd.inbound.evidence import Evidence, drop_old_sightings
 from roger_hostd.inbound.leases import Leasing
 from roger_hostd.outbound.outbox import Outbox
+from roger_hostd.sessions.last_known import LastKnown
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
 from roger_hostd.storage import inbox, outbox_rows
@@ -24,6 +25,7 @@ class Housekeeping:
     outbox: Outbox
     evidence: Evidence
     leasing: Leasing
+    last_known: LastKnown
     clock: Clock
     _sightings_dropped_at: float = 0
 
@@ -51,6 +53,7 @@ class Housekeeping:
         while await self.store.write(_drop_old, self.clock()):
             pass
         await self._drop_old_sightings()
+        await self.last_known.refresh()
 
     async def _drop_old_sightings(self) -> None:
         """Drop old sightings, once a day. That reads them all, because an index would cost every delivery."""

@@ -225,12 +225,17 @@ pub struct BoardQuery {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Board {
     pub sessions: Vec<Session>,
     pub claims: Vec<Claim>,
     pub guards: Vec<Guard>,
     #[serde(default)]
     pub version: String,
+    /// True if the coordinator is away, and this is the host's own copy.
+    pub offline: Option<bool>,
+    /// With `offline`: the age of that copy, in seconds.
+    pub stale_for: Option<f64>,
 }
 
 /// A guard that is keeping mail back.

@@ -54,11 +54,6 @@ def local_copy(row: sqlite3.Row) -> messages.Message:
     return wire.load(messages.Message, {"subject": envelope.subject_of(fields["body"]), **fields, "state": state})
 
 
-async def check(caller: SocketCaller, request: object) -> messages.Agenda:
-    await caller.host.evidence.check(caller.session)
-    return await caller.forward(op.CHECK, request)
-
-
 async def file(caller: SocketCaller, request: messages.About) -> messages.Status:
     host, session = caller.host, caller.session
     await host.evidence.check(session)

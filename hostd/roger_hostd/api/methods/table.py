@@ -6,7 +6,7 @@ from typing import Any
 from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import claiming, doorbell, identity, reading, sending, waiting
+from roger_hostd.api.methods import claiming, doorbell, identity, overviews, reading, sending, waiting
 from roger_hostd.storage.journal import Change
 
 Method = Callable[[SocketCaller, Any], Awaitable[Any]]
@@ -23,7 +23,8 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.CANCEL: sending.cancel,
     op.STATUS: sending.status,
     op.WAIT: waiting.wait,
-    op.CHECK: reading.check,
+    op.BOARD: overviews.board,
+    op.CHECK: overviews.check,
     op.READ: reading.read,
     op.FILE: reading.file,
     op.INBOX: reading.page,
@@ -40,12 +41,16 @@ METHODS: dict[Operation[..., Any], Method] = {
 }
 # A session must be told if a restore undoes one of these.
 _JOURNALLED = {op.CLAIM, op.RELEASE, op.IDENTITY, op.ROOM_CREATE, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET}
+# These change what `board` or `check` would say.
+_REMEMBERED = {*_JOURNALLED, op.SEND, op.REPLY, op.CANCEL, op.ACTIVITY}
 
 
 async def perform(caller: SocketCaller, operation: Operation[..., Any], request: object) -> Any:
     """Carry out an operation for a caller, by its method here or on the coordinator."""
     method = METHODS.get(operation)
     result = await (method(caller, request) if method else caller.forward(operation, request))
+    if operation in _REMEMBERED:
+        caller.host.last_known.note_answer(caller.session, request, result)
     if operation in _JOURNALLED:
         await caller.host.batch_log.record_change(Change(session=caller.session.id, operation=operation.name))
     return result

@@ -1,0 +1,33 @@
+"""The methods for `board` and `check`. While the coordinator is away, they answer from what this host last knew."""
+
+from roger_contract import operations as op
+from roger_contract.errors import RogerError
+from roger_contract.models.messages import Agenda
+from roger_contract.models.sessions import Board, BoardQuery
+from roger_hostd.api.caller import SocketCaller
+
+
+async def board(caller: SocketCaller, query: BoardQuery) -> Board:
+    last_known = caller.host.last_known
+    try:
+        answer = await caller.forward(op.BOARD, query)
+    except RogerError as error:
+        if error.code != "unavailable" or query.since:  # a watcher has a board already, and must not spin
+            raise
+        return last_known.board(query)
+    last_known.keep_board(answer, store=not query.since)
+    return answer
+
+
+async def check(caller: SocketCaller, request: object) -> Agenda:
+    host, session = caller.host, caller.session
+    await host.evidence.check(session)
+    asked_at = host.clock()
+    try:
+        answer = await caller.forward(op.CHECK, request)
+    except RogerError as error:
+        if error.code != "unavailable":
+            raise
+        return await host.last_known.agenda(session)
+    host.last_known.keep_agenda(session.id, answer, asked_at)
+    return answer

@@ -1,0 +1,121 @@
+"""Keeps the coordinator's last answers to `board` and `check`, to answer from while it is away.
+
+Each copy is corrected by what this host has seen at first hand since, and is fetched again only after its sessions
+have done something. An idle host asks for nothing.
+"""
+
+import json
+import sqlite3
+from contextlib import suppress
+from dataclasses import replace
+
+from roger_contract import wire
+from roger_contract.errors import RogerError
+from roger_contract.models.fields import Nothing
+from roger_contract.models.messages import Agenda
+from roger_contract.models.sessions import Board, BoardQuery
+from roger_contract.operations import BOARD, CHECK
+from roger_hostd.link.client import Link
+from roger_hostd.sessions import corrections
+from roger_hostd.sessions.corrections import KnownAgenda, KnownBoard
+from roger_hostd.sessions.roster import Roster
+from roger_hostd.sessions.session import Session
+from roger_hostd.storage import inbox
+from roger_hostd.storage.store import Db, Store
+from roger_hostd.timing import Clock, Wakeup
+
+_BOARD = "board"  # the name of its row in `facts`. An agenda's is `agenda SESSION`
+
+
+class LastKnown:
+    def __init__(self, host: str, store: Store, link: Link, roster: Roster, clock: Clock) -> None:
+        self._host, self._store, self._link, self._roster, self._clock = host, store, link, roster, clock
+        self._board = KnownBoard()
+        self._agendas: dict[str, KnownAgenda] = {}
+        self._unsaved: dict[str, KnownAgenda | KnownBoard] = {}
+        self._save = Wakeup()
+        self._started_at = clock()
+        self._active: set[str] = set()  # sessions that have done or got something since the last refresh
+        self._is_board_outdated = False
+
+    async def load(self) -> None:
+        for name, text in await self._store.read(_load):
+            if name == _BOARD:
+                self._board = wire.load(KnownBoard, text)
+            else:
+                self._agendas[name.partition(" ")[2]] = wire.load(KnownAgenda, text)
+
+    async def run(self) -> None:
+        """Store new copies. Nobody waits for that, and a full disk only leaves the older ones."""
+        while True:
+            await self._save.wait()
+            rows = [(name, wire.encode(copy).decode()) for name, copy in self._unsaved.items()]
+            self._unsaved.clear()
+            with suppress(RogerError):
+                await self._store.write(_save, rows)
+
+    def keep_board(self, board: Board, *, store: bool = True) -> None:
+        self._board, self._is_board_outdated = KnownBoard(at=self._clock(), board=replace(board)), False
+        if store:
+            self._unsaved[_BOARD] = self._board
+            self._save.set()
+
+    def keep_agenda(self, session: str, agenda: Agenda, asked_at: float) -> None:
+        self._agendas[session] = self._unsaved[f"agenda {session}"] = KnownAgenda(at=asked_at, agenda=replace(agenda))
+        self._save.set()
+
+    def note_activity(self, session: str) -> None:
+        self._active.add(session)
+        self._is_board_outdated = True
+
+    def note_answer(self, session: Session, request: object, answer: object) -> None:
+        """Correct the copies by what a session has just done."""
+        self.note_activity(session.id)
+        known = self._agendas.setdefault(session.id, KnownAgenda())
+        corrections.apply_answer(known, self._board, request, answer, self._clock())
+
+    async def refresh(self) -> None:
+        """Fetch the copies that may be out of date. A large board is fetched less often: a second for each session."""
+        self._agendas = {name: known for name, known in self._agendas.items() if name in self._roster.sessions}
+        if not self._link.online:
+            return
+        with suppress(RogerError):  # the old copies stay, and say how old they are
+            rest = len(self._board.board.sessions)
+            if self._is_board_outdated and not 0 <= self._clock() - (self._board.at or 0) < rest:
+                self.keep_board(await self._link.call(BOARD, BoardQuery()))
+            while self._active:
+                session = self._roster.sessions.get(self._active.pop())
+                if session and session.registered and not session.profile.exited:
+                    asked_at = self._clock()
+                    self.keep_agenda(session.id, await self._link.call(CHECK, Nothing(), session.id), asked_at)
+
+    def board(self, query: BoardQuery) -> Board:
+        """Return the last board, with this host's own sessions as they are now."""
+        own = {
+            address: corrections.own_session(session, address, self._host, self._clock())
+            for session in self._roster.sessions.values()
+            if (address := self._roster.address(session)) and not session.moved
+        }
+        board = corrections.board_with(self._board.board, own, self._clock(), everyone=query.all)
+        return replace(board, version="offline", offline=True, stale_for=self._age(self._board.at))
+
+    async def agenda(self, session: Session) -> Agenda:
+        """Return a session's last agenda, with the mail that has reached this host since."""
+        # A conversation that was cleared during the outage has inherited nothing yet.
+        holder = self._roster.sessions.get(session.profile.succeeds or "", session)
+        known, now = self._agendas.get(holder.id, KnownAgenda()), self._clock()
+        rows: list[sqlite3.Row] = await self._store.read(inbox.open_since, holder.id, known.at or self._started_at, now)
+        mail = [(json.loads(row["envelope"]), row["state"], row["sent_at"]) for row in rows]
+        agenda = corrections.agenda_with(known, mail, self._board.board, now)
+        return replace(agenda, offline=True, stale_for=self._age(known.at))
+
+    def _age(self, at: float | None) -> float | None:
+        return None if at is None else round(max(self._clock() - at, 0), 1)
+
+
+def _load(db: Db) -> list[sqlite3.Row]:
+    return db.execute("SELECT name, value FROM facts WHERE name = ? OR name LIKE 'agenda %'", [_BOARD]).fetchall()
+
+
+def _save(db: Db, rows: list[tuple[str, str]]) -> None:
+    db.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
