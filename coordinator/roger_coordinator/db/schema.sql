@@ -100,10 +100,12 @@ CREATE TABLE presence (
     activity      text,
     activity_up   double precision NOT NULL,
     seen_hour     double precision GENERATED ALWAYS AS (floor(seen_up / 3600::double precision)) STORED,
+    review_up     double precision,  -- once it has been silent for long: when to see whether it can be deleted
     PRIMARY KEY (session),
     FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
 ) WITH (fillfactor=50);
-CREATE INDEX presence_seen_hour_idx ON presence (seen_hour);
+CREATE INDEX presence_seen_hour_idx ON presence (seen_hour) WHERE review_up IS NULL;
+CREATE INDEX presence_review_up_idx ON presence (review_up) WHERE review_up IS NOT NULL;
 
 -- Present and former aliases alike. The present one is that which its session's row names.
 CREATE TABLE aliases (
@@ -230,6 +232,7 @@ CREATE TABLE tasks (
     moved_up      double precision NOT NULL DEFAULT uptime(),
     deadline_told boolean NOT NULL DEFAULT false,
     stall_told    boolean NOT NULL DEFAULT false,
+    owner_expired boolean NOT NULL DEFAULT false,  -- it was cancelled only for that, so a late answer still ends it
     PRIMARY KEY (id),
     FOREIGN KEY (id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
 );
@@ -412,6 +415,17 @@ CREATE TABLE journals (
     PRIMARY KEY (host)
 ) WITH (fillfactor=10);
 
+-- What time has taken from a session, until that has been told. It outlasts the session's row.
+CREATE TABLE lapses (
+    session text NOT NULL,
+    kind    text NOT NULL,  -- standing, alias, room, claim, owed (a task) or awaited (one that it sent)
+    name    text NOT NULL,
+    at      timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (session, kind, name)
+);
+CREATE INDEX lapses_at_idx ON lapses (at);
+CREATE INDEX lapses_session_idx ON lapses (session) WHERE kind = 'claim'::text;
+
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,
@@ -460,7 +474,11 @@ CREATE VIEW claim_states AS
 -- Sessions, with the name and standing of whoever acts for each: itself, or its successor.
 CREATE VIEW callers AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.user_name, s.workspace, s.standing, s.successor,
-    (h.alias || '@'::text) || h.workspace AS name, h.standing = 'ended'::text AS heir_ended
+    (h.alias || '@'::text) || h.workspace AS name, h.standing = 'ended'::text AS heir_ended,
+    s.standing = 'ended'::text AND ( SELECT true
+           FROM lapses
+          WHERE lapses.session = s.id AND lapses.kind = 'standing'::text
+         LIMIT 1) AS expired
    FROM sessions s
      JOIN sessions h ON h.id = COALESCE(s.successor, s.id);
 
