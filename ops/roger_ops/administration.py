@@ -12,7 +12,7 @@ from roger_contract.settings import CoordinatorSettings, is_loopback
 from roger_coordinator.db import database, schema
 from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.trust import hosts
-from roger_ops import configs, enrolment, lifetime
+from roger_ops import configs, enrolment, lifetime, revocations
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Group, Parser
 
@@ -52,8 +52,13 @@ def run(parser: Group, actions: dict[str, Action], argv: list[str]) -> int:
         verb, args = parser.parse_action(argv)
         action = actions[verb]
         settings = configs.coordinator(args.config)
+
+        async def perform(db: Database) -> Output:
+            async with revocations.recorded(db, settings.state_dir):
+                return await action.perform(db, settings, args)
+
         with lifetime.database_url(settings, briefly=True) as url:
-            output = asyncio.run(_with_database(settings, url, lambda db: action.perform(db, settings, args)))
+            output = asyncio.run(_with_database(settings, url, perform))
     if args.json or not output.lines:
         terminal.say_json(output.json)
     else:

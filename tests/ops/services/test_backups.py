@@ -14,6 +14,7 @@ import pytest
 from roger_coordinator.db import schema
 from roger_ops import configs
 from roger_ops.backups import introspection
+from roger_ops.local_fleet import LocalFleet
 from roger_ops.postgres import cluster
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
@@ -243,3 +244,22 @@ def test_a_database_that_is_older_or_another_fleets_vouches_for_nothing(ask, emp
     ask("backup", "old.zip", *source)
     fleet.sql(f"UPDATE coordinator SET {change}")
     assert ask("restore", "old.zip", *source, "--database-url", empty)["unconfirmed"]["hosts"] == ["a"]
+
+
+def test_a_copy_that_postgres_made_revives_nothing_that_was_withdrawn_here(ask, postgres, database_url, tmp_path):
+    name = database_url.split("/")[3].partition("?")[0]
+    with LocalFleet(tmp_path, databaseUrl=database_url) as local:
+        config = ("--config", str(local.config("coordinator")))
+        made = {token: ask("token", "add", token, *config)["token"] for token in ("kept", "revoked", "rotated")}
+        ask("host", "invite", "guest", *config)
+        postgres.execute("CREATE TABLE c AS TABLE credentials; CREATE TABLE i AS TABLE invitations", name)
+        ask("token", "revoke", "revoked", *config), ask("host", "revoke", "guest", *config)
+        ask("token", "rotate", "rotated", "--grace", "0", *config)
+        put_back = "INSERT INTO credentials OVERRIDING SYSTEM VALUE TABLE c; INSERT INTO invitations TABLE i"
+        postgres.execute(f"DELETE FROM credentials; {put_back}; DROP TABLE c, i", name)
+
+        local.start("coordinator")
+        url = f"http://127.0.0.1:{local.port}/v1/about"
+        answers = {n: httpx.post(url, json={}, headers={"Authorization": f"Bearer {t}"}) for n, t in made.items()}
+        assert [n for n, answer in answers.items() if answer.status_code != 401] == ["kept"]
+        assert ask("host", "list", *config)["invitations"] == []
