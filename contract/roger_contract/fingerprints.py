@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from roger_contract.models.messages import Reply, Send
 
 # These may differ between two tries of one send.
-_MAY_DIFFER = {"id", "await_recipient", "branch", "commit"}
+_MAY_DIFFER = {"id", "await_recipient", "branch", "commit", "disk"}
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 

@@ -14,8 +14,10 @@ TYPE_CHARS = 16
 NAME_CHARS = 200  # a display name, an entity's label, an idempotency key
 NOTE_CHARS = 1000
 CLAIM_KEY_BYTES = 1024  # well inside what one Postgres index entry holds
+CLAIM_KEYS = 100  # in one request, with their braces expanded
 GLOB_WILDCARDS = 16
 GLOB_STEPS = 300_000  # for all the comparisons of one request: a fraction of a second
+GLOB_CHARACTERS = 20_000_000  # of paths that one request may have matched against globs
 
 LINE_BYTES = MIB  # a socket request: the largest body and data, with every byte escaped to six
 REQUEST_BYTES = 4 * MIB  # an HTTP request: a full batch, which may end with the largest send

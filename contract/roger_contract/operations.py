@@ -122,6 +122,8 @@ GUARD_CAP = _declare("guard_cap", rooms.WakeCap, sessions.Session,
 ABOUT = _declare("about", Nothing, link.Introduction, "Show the coordinator's version and time.", "link")
 REGISTER = _declare("register", link.Registration, sessions.Identity,
     "Register a session on this host, or bring it here.", "link")
+WORKSPACE = _declare("workspace", link.Project, link.Placed,
+    "Find the workspace of a repository, or give it one.", "link")
 HEARTBEAT = _declare("heartbeat", link.Heartbeat, link.HeartbeatAnswer,
     "Vouch for all of this host's sessions at once.", "link")
 SENDS = _declare("sends", link.Batch, link.Verdicts,

@@ -25,6 +25,7 @@ from roger_hostd.outbound.sender import Sender
 from roger_hostd.sessions.last_known import LastKnown
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.roster import Roster
+from roger_hostd.sessions.runs import Runs
 from roger_hostd.storage.journal import Journal
 from roger_hostd.storage.store import Store
 from roger_hostd.timing import Clock
@@ -76,12 +77,14 @@ class Host:
             on_mail=[self.alerts.consider, self._expect_evidence, self.ringer.consider, self.waiters.on_mail],
             on_nudge=self.ringer.nudge,
         )
-        self.edit_guard = EditGuard(settings, self.intake)
+        self.edit_guard = EditGuard(settings, self.intake, on_override=self.sender.send_unwatched)
+        self.runs = Runs(self.roster, clock)
 
     async def load(self) -> None:
         await self.roster.load()
         await self.outbox.load()
         await self.last_known.load()
+        await self.intake.load()
 
     def loops(self) -> dict[str, Callable[[], Coroutine[Any, Any, None]]]:
         """List the background loops by name. Each runs for as long as the daemon does."""

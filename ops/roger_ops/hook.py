@@ -11,7 +11,7 @@ from roger_wilco import harnesses
 from roger_wilco.hooks.call import HookCall
 
 USAGE = f"""\
-usage: roger hook {"|".join(harnesses.WITH_HOOKS)} [--config HOST_JSON]
+usage: roger hook {"|".join(harnesses.WITH_HOOKS)}|git [--config HOST_JSON]
 
 Answer one event of a harness, read as JSON from standard input. `roger install` has the harness call this,
 and brings a command line that is out of date up to date. Set ROGER_WILCO_DEBUG=1 to see why a hook did nothing."""
@@ -25,7 +25,7 @@ def main(argv: list[str]) -> int:
         return 0
     # Not argparse: it is slow to import, and its exit status of 2 would tell the harness to block the user's prompt.
     match argv:
-        case [harness] | [harness, "--config", _] if harness in harnesses.WITH_HOOKS:
+        case [harness] | [harness, "--config", _] if harness in (*harnesses.WITH_HOOKS, "git"):
             try:
                 return _answer(harness, argv[2] if argv[1:] else None)
             except Exception as error:
@@ -38,6 +38,10 @@ def main(argv: list[str]) -> int:
 
 
 def _answer(harness: str, config: str | None) -> int:
+    if harness == "git":
+        from roger_ops import pre_commit
+
+        return pre_commit.check(config)
     events, event = harnesses.part(harness, "events"), json.load(sys.stdin.buffer)
     if (pid := harnesses.part(harness, "launch").process(event)) is None:
         return 0

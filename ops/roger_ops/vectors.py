@@ -55,13 +55,20 @@ def _evidence(case: Case) -> Case:
     return {"delivered": not envelope.missing(len(raw), envelope.proven(raw, seen))}
 
 
+def _keys(case: Case) -> list[globs.Key]:
+    return [
+        globs.Key(case[side], case[side] in case.get("files", ()), case.get("folding")) for side in ("one", "other")
+    ]
+
+
 _KINDS: dict[str, Callable[[Case], Case]] = {
     "recipients": _recipient,
     "envelopes": lambda case: {"line": envelope.line(case["fields"])},
     "parts": _parts,
     "evidence": _evidence,
+    "alternatives": lambda case: {"keys": globs.alternatives(case["key"])},
     "normalForms": lambda case: {"normal": globs.normal_key(case["key"])},
-    "overlaps": lambda case: {"conflict": globs.Comparison().conflict(case["one"], case["other"])},
+    "overlaps": lambda case: {"conflict": globs.Comparison().conflict(*_keys(case))},
     "references": lambda case: {"found": [found._asdict() for found in entities.references(case["text"])]},
     "ids": lambda case: {
         "canonical": entities.canonical(case["label"]),

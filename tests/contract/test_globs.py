@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roger_contract.globs import Comparison, normal_key
+from roger_contract.globs import Comparison, Key, covering, normal_key
 from tests.support.failures import refused
 
 # Long and deep enough to hold a witness for any two of the globs below.
@@ -27,9 +27,9 @@ def brute_force(glob, candidates):
 def agrees(one, other, candidates):
     one, other = (normal_key(f"path:{glob}") for glob in (one, other))
     mine, theirs = (brute_force(key.removeprefix("path:"), candidates) for key in (one, other))
+    one, other, some = Key(one), Key(other), candidates[::7]
     assert Comparison().conflict(one, other) == Comparison().conflict(other, one) == bool(mine & theirs)
-    for path in candidates[::97]:
-        assert Comparison().covers(one, path) == (path in mine)
+    assert {path for path, _ in covering([one], some)} == mine.intersection(some)
 
 
 def joined(pieces, most, separator):
@@ -68,7 +68,7 @@ def test_two_claims_conflict_exactly_when_some_path_matches_both(case):
     ],
 )
 def test_files_folders_and_brackets(one, other, conflict):
-    assert Comparison().conflict(normal_key(f"path:{one}"), normal_key(f"path:{other}")) == conflict
+    assert Comparison().conflict(Key(normal_key(f"path:{one}")), Key(normal_key(f"path:{other}"))) == conflict
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_what_cannot_be_a_path_claim_is_refused(glob):
 
 
 def test_hostile_globs_meet_a_stated_limit():
-    one, other = (normal_key("path:" + ("**" + "a" * 60) * 15 + f"/{end}*") for end in "xy")
+    one, other = (Key(normal_key("path:" + ("**" + "a" * 60) * 15 + f"/{end}*")) for end in "xy")
     comparison = Comparison()
     with refused("oversized_content", "too intricate"):
         for _ in range(1000):

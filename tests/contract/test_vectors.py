@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from itertools import product
 
 import pytest
@@ -49,18 +50,21 @@ def test_parts_fit_and_join_into_their_envelope():
         assert joined.decode() == case["envelope"]
 
 
-def matcher(glob, other):
+def matcher(glob, other, named_file):
     """The manual's rules for globs, as a regular expression."""
     pieces = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     pattern = re.sub(r"(?:^|(?<=/))\*\*/|\*\*|.", lambda found: pieces.get(found[0], re.escape(found[0])), glob)
-    is_file = re.search(r"[^/.][^/]*\.[^/]*$", glob) and not other.startswith(glob + "/")
+    is_file = (named_file or re.search(r"[^/.][^/]*\.[^/]*$", glob)) and not other.startswith(glob + "/")
     return re.compile(pattern if is_file or re.search("[*?]", glob) else pattern.rstrip("/") + "(/.*)?").fullmatch
 
 
 def test_a_conflict_has_its_witness_and_a_search_finds_no_other():
     for case in (case for case in VECTORS["overlaps"] if case["one"].startswith("path:")):
         one, other = (case[side].removeprefix("path:") for side in ("one", "other"))
-        mine, theirs = matcher(one, other), matcher(other, one)
+        if folding := case.get("folding"):
+            one, other = (unicodedata.normalize("NFC", g.lower() if folding == "case" else g) for g in (one, other))
+        files = case.get("files", ())
+        mine, theirs = matcher(one, other, case["one"] in files), matcher(other, one, case["other"] in files)
         pieces = {"/", "x", *re.findall(r"\.?[^*?/.]+", f"{one}/{other}")}
         paths = ("".join(chosen) for size in range(1, 7) for chosen in product(pieces, repeat=size))
         assert any(mine(path) and theirs(path) for path in paths) == case["conflict"], case

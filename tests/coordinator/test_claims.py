@@ -147,10 +147,84 @@ def test_a_claim_goes_with_its_task_and_returns_if_that_is_declined(alice, bob):
     assert held(alice) == {"path:src/**": "bob@app", "free-key": "bob@app"}
     assert all(claim.fence > before.fence for claim in alice.board().claims)
     bob.reply(task.id, "no", move="nack")
-    assert set(held(alice).values()) == {"alice@app"}
+    assert held(alice) == {"path:src/**": "alice@app"}
 
-    bob.reply(alice.send("bob", "again", claims=["free-key"]).id, "done", move="result")
-    assert held(alice)["free-key"] == "bob@app"
+
+@pytest.mark.parametrize("move", ["result", "nack", "fail"])
+def test_when_a_task_ends_its_claims_are_as_they_were_before_it(alice, bob, move):
+    alice.claim(["lent"])
+    bob.claim(["his own"])
+    bob.reply(alice.send("bob", "x", claims=["lent", "free", "his own"]).id, "over", move=move)
+    assert held(alice) == {"lent": "alice@app", "his own": "bob@app"}
+
+
+@pytest.mark.parametrize("first_to_end", ["inner", "outer"])
+def test_a_claim_that_was_passed_on_again_finds_its_way_back(fleet, alice, bob, first_to_end):
+    carol = fleet.agent("carol")
+    alice.claim(["lent"])
+    outer = alice.send("bob", "x", claims=["lent", "free"]).id
+    inner = bob.send("carol", "y", claims=["lent", "free"]).id
+    endings = [(carol, inner), (bob, outer)][:: 1 if first_to_end == "inner" else -1]
+    endings[0][0].reply(endings[0][1], "done", move="result")
+    assert set(held(alice).values()) == {"bob@app" if first_to_end == "inner" else "carol@app"}
+    endings[1][0].reply(endings[1][1], "done", move="result")
+    assert held(alice) == {"lent": "alice@app"}
+
+
+@pytest.mark.parametrize("then", ["sees the stop", "stays silent", "exits", "ends"])
+def test_the_owner_of_a_cancelled_task_keeps_its_claims_while_it_may_still_be_editing(fleet, alice, then):
+    bob = fleet.agent("bob", host="b", ephemeral=then == "ends")
+    alice.claim(["path:src"])
+    task = alice.send("bob", "x", claims=["path:src"]).id
+    bob.take()
+    bob.reply(task, move="ack")
+    alice.cancel(task)
+    fleet.advance(9 * MINUTE)
+    assert held(alice) == {"path:src": "bob@app"}
+    if then == "sees the stop":
+        bob.take()
+    elif then == "stays silent":
+        fleet.advance(MINUTE + 1)
+    else:
+        bob.leave()
+        bob.host.beat()
+    until(lambda: held(alice) == {"path:src": "alice@app"}, "the claim to return")
+
+
+def test_a_task_that_expires_unread_gives_its_claims_back(fleet, alice, bob):
+    alice.claim(["lent"])
+    alice.send("bob", "x", claims=["lent", "free"], expires_in=60)
+    fleet.advance(61)
+    assert held(alice) == {"lent": "alice@app"}
+
+
+def test_a_break_that_names_a_fence_spares_a_later_holder(fleet, alice, bob):
+    [shown] = alice.claim(["k"]).claims
+    alice.release(["k"])
+    [current] = bob.claim(["k"]).claims
+    person = fleet.host("b").client(person=True)
+    with refused("not_found", "changed hands"):
+        person.release(["k"], force=True, fence=shown.fence)
+    assert person.release(["k"], force=True, fence=current.fence).released == ["k"]
+
+
+def test_releasing_all_leaves_other_sessions_claims(alice, bob):
+    alice.claim(["k", "path:src"])
+    bob.claim(["path:docs"])
+    assert sorted(alice.release(all=True).released) == ["k", "path:src"]
+    assert (alice.release(all=True).released, held(alice)) == ([], {"path:docs": "bob@app"})
+    for wrong in ({}, {"keys": ["k"], "all": True}, {"all": True, "force": True}):
+        with refused("validation_failed"):
+            alice.release(**wrong)
+
+
+def test_braces_and_ten_thousand_files_over_http(alice, bob):
+    http = bob.host.http(bob.id)
+    assert len(http.post("claim", json={"keys": ["path:**/*.{py,md,ts,rs,go}"]}).json()["claims"]) == 5
+    paths = [f"src/a/rather/deep/folder/number{n}.{'py' if n % 2 else 'c'}" for n in range(10_000)]
+    assert len(alice.host.http(alice.id).post("conflicts", json={"paths": paths}).json()["conflicts"]) == 5000
+    assert len(alice.conflicts(paths).conflicts) == 5000
+    assert len(http.post("release", json={"keys": ["path:**/*.{py,md}"]}).json()["released"]) == 2
 
 
 def test_a_handover_that_would_conflict_sends_nothing(fleet, alice, bob):

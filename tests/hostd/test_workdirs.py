@@ -1,16 +1,9 @@
-import subprocess
-
 import pytest
 
 from roger_hostd.machine.workdirs import Workdir
-from tests.rig import programs
 from tests.rig.waiting import until
 from tests.support.failures import refused
-
-
-def git(folder, *arguments):
-    command = [programs.path("git"), "-C", folder, "-c", "user.name=t", "-c", "user.email=t@example.invalid"]
-    return subprocess.run([*command, *arguments], check=True, capture_output=True, text=True).stdout.strip()
+from tests.support.git import git
 
 
 @pytest.fixture
@@ -84,7 +77,7 @@ def test_an_edit_under_a_claim_from_another_host(fleet, repo, guard, allowed):
     assert [editor.edit(["app.py"]).allowed for _ in range(2)] == allowed
 
 
-def test_an_edit_in_the_same_checkout_is_always_stopped_unless_the_coordinator_is_away(fleet, repo):
+def test_an_edit_in_the_same_checkout_is_always_stopped(fleet, repo):
     holder, editor = fleet.agent("holder", cwd=str(repo)), fleet.agent(cwd=str(repo))
     holder.claim(["path:src"], note="mine")
     until(lambda: holder.host.parts.intake.claims, "the streamed copy")
@@ -93,5 +86,3 @@ def test_an_edit_in_the_same_checkout_is_always_stopped_unless_the_coordinator_i
         assert (verdict.allowed, "holder@app" in verdict.reason) == (False, True)
     assert holder.edit(["src/a.py"]).allowed
     assert editor.edit(["README.md", "/tmp/src/a.py"]).allowed
-    fleet.stop_coordinator()
-    assert editor.edit(["src/a.py"]).allowed

@@ -112,6 +112,7 @@ class Scene:
     def _work(self):
         lead, worker = self.lead, self.worker
         self.person.rank(1, "lead")
+        ask(self.fleet.host("a").http("lead"), "workspace", {"names": ["app"], "root": "0" * 40})
         lead.claim(["deploy"], ttl=DAY, note="Rolling out [[Meteor]]")
         lead.claim(["path:src/**", "path:docs/**"])
         done = lead.send("worker", "Fix the build", task=True, subject="The build", priority="now").id

@@ -28,6 +28,7 @@ _MOVES = {
     "nack": "Decline it: it will not be tried.",
     "fail": "End it as failed: it was tried, and did not work.",
 }
+_NARGS = {(True, True): "+", (True, False): "*", (False, True): None, (False, False): "?"}  # by many, and required
 _SHAPES = {"?": "[{}]", "+": "{}...", "*": "[{}...]"}
 
 
@@ -57,6 +58,7 @@ class Parser(argparse.ArgumentParser):
             formatter_class=_Formatter,
         )
         self.color = False
+        self.after_options = ""  # in the usage line
 
     def error(self, message: str) -> NoReturn:
         advice = f"See `{self.prog} --help`."
@@ -79,7 +81,7 @@ class Parser(argparse.ArgumentParser):
             for action in self._actions
             if not action.option_strings
         ]
-        return " ".join([self.prog, *words, "[OPTIONS]"])
+        return " ".join([self.prog, *words, "[OPTIONS]", self.after_options]).rstrip()
 
 
 class Group(Parser):
@@ -141,7 +143,7 @@ def add_fields(parser: Parser, fields: list[Json]) -> None:
             options["choices"] = field.get("enum")
             options["metavar"] = None if "enum" in field else _metavar(name, kind)
         if field.get("positional"):
-            nargs = "+" if kind == "array" else None if field.get("required") else "?"
+            nargs = _NARGS[kind == "array", bool(field.get("required"))]
             parser.add_argument(name, nargs=nargs, **options)
             continue
         if kind == "boolean":

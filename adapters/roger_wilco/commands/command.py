@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from roger_wilco.channel import Json
 
+_FILLED_IN = ("disk", "spellings")  # by the daemon
+
 
 class Command:
     """Calls one operation, with its fields as arguments, and prints the result.
@@ -35,7 +37,8 @@ class Command:
 
     @property
     def fields(self) -> list[Json]:
-        return [field for field in catalogue.load()[self.operation]["fields"] if field["name"] not in self.hidden]
+        hidden = (*self.hidden, *_FILLED_IN)
+        return [field for field in catalogue.load()[self.operation]["fields"] if field["name"] not in hidden]
 
     def build_parser(self, name: str) -> arguments.Parser:
         parser = arguments.Parser(name, self.summary, self.examples)
@@ -50,6 +53,7 @@ class Command:
         hello = environment.hello(args.session, person=args.person, script=args.script, transcript=args.transcript)
         if (args.ephemeral or args.transcript) and not hello.get("session"):
             parser.error("--ephemeral and --transcript describe an agent session, so they need --session")
+        hello["command"] = True
         if args.ephemeral:
             hello |= {"ephemeral": True, "pid": os.getppid()}
         with Channel(hello, args.config) as self.channel:

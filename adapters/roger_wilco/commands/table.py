@@ -1,9 +1,10 @@
 """Every session command, under the heading that `roger --help` gives it."""
 
 from roger_wilco.commands.board import Board
-from roger_wilco.commands.claiming import Claim
+from roger_wilco.commands.claiming import Claim, Release
 from roger_wilco.commands.command import Command, CommandGroup
 from roger_wilco.commands.doorbell import Doorbell
+from roger_wilco.commands.lock import Lock
 from roger_wilco.commands.receiving import Read, Receive, Serve
 from roger_wilco.commands.rooms import Chat, Configure, History, Topic
 from roger_wilco.commands.sending import Cancel, Send, Wait
@@ -80,7 +81,13 @@ GROUPS: dict[str, dict[str, Command]] = {
             "claim 'path:src/auth/**' path:README.md --wait",
             "claim --check $(git diff --cached --name-only)",
         ),
-        "release": Command("release"),
+        "release": Release("release", "release deploy", "release --all"),
+        "lock": Lock(
+            "claim",
+            "lock deploy -- ./deploy.sh staging",
+            "lock migrations 'path:db/**' --wait -- make migrate",
+            help="Run a command while holding claims, and exit as it does.",
+        ),
         "entity": Command("entity", "entity 'Meteor Shower'"),
     },
     "Watching": {

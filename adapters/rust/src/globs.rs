@@ -4,11 +4,28 @@ use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
 use crate::Error;
 
 const PATH: &str = "path:";
 const KEY_BYTES: usize = 1024;
+const KEYS: usize = 100;
 const WILDCARDS: usize = 16;
+
+/// What a file system ignores in a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Folding {
+    /// Its Unicode form.
+    Form,
+    /// That, and its letter case.
+    Case,
+    /// One that is newer than this crate. It is compared as `Case` is.
+    #[serde(other)]
+    Unknown,
+}
 
 /// A claim's key in its normal form: a glob if it starts with `path:`, and otherwise literal.
 ///
@@ -20,17 +37,51 @@ const WILDCARDS: usize = 16;
 /// # Ok::<(), roger_wilco::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ClaimKey(String);
+pub struct ClaimKey {
+    text: String,
+    is_file: bool,
+    folding: Option<Folding>,
+}
 
 impl ClaimKey {
+    fn new(text: String) -> Self {
+        Self { text, is_file: false, folding: None }
+    }
+
+    /// The keys that a path claim's braces stand for: `path:*.{js,ts}` is two. Parse each of them.
+    pub fn alternatives(key: &str) -> Result<Vec<String>, Error> {
+        let (mut done, mut pending) = (Vec::new(), vec![key.to_owned()]);
+        // n alternatives take fewer than 2n steps.
+        for _ in 0..=2 * KEYS {
+            let text = match pending.pop() {
+                Some(text) => text,
+                None => return Ok(done),
+            };
+            match braces(&text).filter(|_| key.starts_with(PATH)) {
+                Some((before, inside, after)) => {
+                    pending.extend(inside.rsplit(',').map(|word| format!("{before}{word}{after}")));
+                }
+                None if done.contains(&text) => {}
+                None => done.push(text),
+            }
+        }
+        Err(Error::Invalid(format!("The braces of {key:?} stand for too many keys.")))
+    }
+
+    /// Adds what the claimant's disk said about the key, as a [`Claim`](crate::wire::Claim) reports it.
+    pub fn on_disk(self, is_file: bool, folding: Option<Folding>) -> Self {
+        Self { is_file, folding, ..self }
+    }
+
     /// Whether two sessions of one workspace cannot hold these at once.
     pub fn conflicts_with(&self, other: &Self) -> bool {
-        match (self.0.strip_prefix(PATH), other.0.strip_prefix(PATH)) {
-            (Some(one), Some(other)) => {
-                let theirs = readings(other, one);
-                readings(one, other).iter().any(|ours| theirs.iter().any(|theirs| overlap(ours, theirs)))
+        match (self.text.strip_prefix(PATH), other.text.strip_prefix(PATH)) {
+            (Some(one), Some(two)) => {
+                let [one, two] = [one, two].map(|glob| fold(glob, self.folding.max(other.folding)));
+                let theirs = readings(&two, &one, other.is_file);
+                readings(&one, &two, self.is_file).iter().any(|ours| theirs.iter().any(|theirs| overlap(ours, theirs)))
             }
-            _ => self == other,
+            _ => self.text == other.text,
         }
     }
 }
@@ -40,8 +91,8 @@ impl FromStr for ClaimKey {
 
     fn from_str(key: &str) -> Result<Self, Error> {
         match key.strip_prefix(PATH).map(normalise) {
-            None => Ok(Self(key.to_owned())),
-            Some(Ok(glob)) => Ok(Self(format!("{PATH}{glob}"))),
+            None => Ok(Self::new(key.to_owned())),
+            Some(Ok(glob)) => Ok(Self::new(format!("{PATH}{glob}"))),
             Some(Err(fault)) => Err(Error::Invalid(format!("The glob of {key:?} {fault}."))),
         }
     }
@@ -49,7 +100,23 @@ impl FromStr for ClaimKey {
 
 impl fmt::Display for ClaimKey {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(formatter)
+        self.text.fmt(formatter)
+    }
+}
+
+/// Splits a text at the first braces that hold a comma, and no other brace.
+fn braces(text: &str) -> Option<(&str, &str, &str)> {
+    text.match_indices('{').find_map(|(start, _)| {
+        let (inside, after) = text[start + 1..].split_once('}')?;
+        (inside.contains(',') && !inside.contains('{')).then(|| (&text[..start], inside, after))
+    })
+}
+
+fn fold(glob: &str, folding: Option<Folding>) -> String {
+    match folding {
+        None => glob.to_owned(),
+        Some(Folding::Form) => glob.nfc().collect(),
+        Some(Folding::Case | Folding::Unknown) => glob.chars().flat_map(char::to_lowercase).nfc().collect(),
     }
 }
 
@@ -57,9 +124,8 @@ fn normalise(written: &str) -> Result<String, &'static str> {
     if written.is_empty() || written.starts_with('/') {
         return Err("must be a path from the repository's root");
     }
-    if written.split('{').skip(1).any(|rest| matches!(rest.split_once('}'), Some((inside, _)) if inside.contains(',')))
-    {
-        return Err("has alternatives: claim each of them");
+    if braces(written).is_some() {
+        return Err("has alternatives, each with a normal form of its own");
     }
     let mut segments: Vec<&str> = Vec::new();
     for segment in written.split('/') {
@@ -114,9 +180,10 @@ enum Step {
 }
 
 /// The patterns that a glob stands for: a name also stands for what is inside it, unless it is a file's.
-fn readings(glob: &str, other: &str) -> Vec<Vec<Step>> {
+fn readings(glob: &str, other: &str, is_file: bool) -> Vec<Vec<Step>> {
     let name = glob.trim_end_matches('/');
-    let is_folder = wildcards(glob) == 0 && (!has_extension(glob) || other.starts_with(&format!("{name}/")));
+    let is_file = name == glob && (is_file || has_extension(glob));
+    let is_folder = wildcards(glob) == 0 && (!is_file || other.starts_with(&format!("{name}/")));
     let inside = is_folder.then(|| steps(&format!("{name}/**")));
     [steps(name)].into_iter().chain(inside).collect()
 }

@@ -51,7 +51,7 @@ pub use coordinator::Coordinator;
 pub use daemon::Daemon;
 pub use envelope::{Envelope, Part, Terms};
 pub use error::{Code, Error, Problem, Result};
-pub use globs::ClaimKey;
+pub use globs::{ClaimKey, Folding};
 pub use message_id::MessageId;
 pub use operations::{Operation, OverHttp, OverSocket};
 pub use recipient::{Audience, Recipient};

@@ -58,6 +58,17 @@ fn parts() {
 }
 
 #[test]
+fn alternatives_of_keys() {
+    for vector in vectors("globs", "alternatives") {
+        let read = match ClaimKey::alternatives(text(&vector, "key")) {
+            Ok(keys) => json!({"key": vector["key"], "keys": keys}),
+            Err(error) => json!({"key": vector["key"], "error": error.code()}),
+        };
+        assert_eq!(read, vector);
+    }
+}
+
+#[test]
 fn normal_forms_of_keys() {
     for vector in vectors("globs", "normalForms") {
         let read = match text(&vector, "key").parse::<ClaimKey>() {
@@ -71,7 +82,11 @@ fn normal_forms_of_keys() {
 #[test]
 fn overlaps_of_keys() {
     for vector in vectors("globs", "overlaps") {
-        let [one, other] = ["one", "other"].map(|side| text(&vector, side).parse::<ClaimKey>().unwrap());
+        let [one, other] = ["one", "other"].map(|side| {
+            let is_file = vector["files"].as_array().map_or(false, |files| files.contains(&vector[side]));
+            let folding = serde_json::from_value(vector["folding"].clone()).unwrap();
+            text(&vector, side).parse::<ClaimKey>().unwrap().on_disk(is_file, folding)
+        });
         assert_eq!(one.conflicts_with(&other), vector["conflict"], "{vector}");
         assert_eq!(other.conflicts_with(&one), vector["conflict"], "{vector}");
     }

@@ -1,12 +1,41 @@
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
 
+from roger_contract import limits
+from roger_contract.globs import Folding, Key
 from roger_contract.models.entities import Entity
-from roger_contract.models.fields import ONE_OR_MORE, ClaimKeys, Flag, MessageId, Note, Path, Span, WaitSeconds
-from roger_contract.wire import request, response
+from roger_contract.models.fields import (
+    ONE_OR_MORE,
+    ClaimKey,
+    ClaimKeys,
+    Count,
+    Flag,
+    Many,
+    MaybeOffline,
+    MessageId,
+    Note,
+    Path,
+    Span,
+    WaitSeconds,
+)
+from roger_contract.wire import invalid, request, response
+
+
+@request
+class Disk:
+    """What a checkout's file system says about the keys of a request."""
+
+    _: KW_ONLY
+    files: Annotated[Many[ClaimKey], Field(max_length=limits.CLAIM_KEYS)] = field(default_factory=list)
+    """The normal keys that name a file, which has nothing inside it."""
+    folding: Folding | None = None
+    """What it ignores in a name: `form` is the Unicode form, and `case` is that and the letter case."""
+
+    def key(self, text: str) -> Key:
+        return Key(text, text in self.files, self.folding)
 
 
 @request
@@ -22,15 +51,29 @@ class ClaimRequest:
     """Seconds to wait for a conflicting claim to end."""
     wait_id: MessageId | None = None
     """Any UUID. A wait that is asked again under the same one is ended by the same mail."""
+    disk: Disk | None = None
+    """The daemon fills this in."""
 
 
 @request
 class Release:
-    keys: ClaimKeys
+    keys: ClaimKeys | None = None
     """The keys, as they were claimed."""
     _: KW_ONLY
+    all: Flag = False
+    """Release all that you hold."""
     force: Flag = False
     """Break somebody else's claim. Its holder is told."""
+    fence: Count | None = None
+    """Release the claim only if it has this fence, and so has not changed hands."""
+    spellings: Annotated[dict[ClaimKey, ClaimKeys], Field(max_length=limits.CLAIM_KEYS)] | None = None
+    """For a key, the others that claiming it may have taken. The daemon fills this in."""
+
+    def __post_init__(self) -> None:
+        if self.all == bool(self.keys):
+            raise invalid("Name the keys to release, or release all, but not both.", "keys")
+        if self.all and (self.force or self.fence is not None):
+            raise invalid("Only your own claims can be released all at once. Name the one to break.", "all")
 
 
 @request
@@ -55,6 +98,14 @@ class Claim:
     expires_at: datetime
     """With no `ttl`, this moves on for as long as the holder is live."""
     ttl: float | None = None
+    is_file: bool | None = None
+    """True if the key named a file on its claimant's disk."""
+    folding: Folding | None = None
+    """What that disk ignores in a name."""
+
+    @property
+    def glob(self) -> Key:
+        return Key(self.key, bool(self.is_file), self.folding)
 
 
 @response
@@ -78,7 +129,7 @@ class Conflict:
 
 
 @response
-class Conflicts:
+class Conflicts(MaybeOffline):
     conflicts: list[Conflict]
 
 
@@ -89,7 +140,7 @@ class Edit:
 
 
 @response
-class EditVerdict:
+class EditVerdict(MaybeOffline):
     allowed: bool
     reason: str | None = None
     """What to tell the agent."""

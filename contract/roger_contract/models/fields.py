@@ -132,7 +132,7 @@ Key = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS)]
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARS)]
 Path = Annotated[str, Field(min_length=1, max_length=4096)]
 ClaimKey = Annotated[str, Field(min_length=1), _at_most(limits.CLAIM_KEY_BYTES, "Put the rest in a note")]
-ClaimKeys = Annotated[list[ClaimKey], Field(min_length=1, max_length=100), ONE_OR_MORE]
+ClaimKeys = Annotated[list[ClaimKey], Field(min_length=1, max_length=limits.CLAIM_KEYS), ONE_OR_MORE]
 
 Kind = Literal["agent", "script", "person"]
 Activity = Literal["working", "idle", "waiting"]

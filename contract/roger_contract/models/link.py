@@ -62,6 +62,24 @@ class Registration:
 
 
 @request
+class Project:
+    """A repository, by what all its clones and forks have in common."""
+
+    _: KW_ONLY
+    names: Annotated[Many[Workspace], Field(min_length=1, max_length=8)]
+    """What its workspace may be called, the shortest first."""
+    origin: Name | None = None
+    """The hash of its origin, in a form that is the same however that is spelt."""
+    root: Name | None = None
+    """Its root commit."""
+
+
+@response
+class Placed:
+    workspace: str
+
+
+@request
 class Beat:
     session: SessionId
     activity: Activity | None = None

@@ -75,6 +75,10 @@ class Hello:
     display_name: Name | None = None
     ephemeral: Flag | None = None
     """End the session when its process exits."""
+    partners: Annotated[Many[ProcessId], Field(max_length=16)] | None = None
+    """More processes, any of which keeps the session going after `pid` has exited."""
+    command: Flag = False
+    """The client is a command that soon exits, so its claims are those of the script that ran it."""
     succeeds: SessionId | None = None
     """The session that this one continues: it was cleared, or moved to another process under a new ID."""
     cleared: Flag = False

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from roger_contract.models.claims import Claim
+from roger_contract.models.claims import Claim, Disk
 from roger_contract.models.fields import (
     ONE_OR_MORE,
     Body,
@@ -61,6 +61,8 @@ class Content:
     """The branch that a task names. The daemon fills in yours."""
     commit: Name | None = None
     """The commit that a task names. The daemon fills in yours."""
+    disk: Disk | None = None
+    """What your disk says about the claims. The daemon fills this in."""
 
 
 @request

@@ -10,7 +10,7 @@ from roger_coordinator.directory import entities, profiles
 from roger_coordinator.guards import oversight
 from roger_coordinator.mail import reports, sending
 from roger_coordinator.rooms import history, membership, reactions
-from roger_coordinator.sessions import identity, registration
+from roger_coordinator.sessions import identity, projects, registration
 from roger_coordinator.tracking import agenda, board, claim_waits, follow_ups, log, messages, waits
 from roger_coordinator.trust import sign_ins
 from roger_coordinator.work import claims
@@ -18,6 +18,7 @@ from roger_coordinator.work import claims
 HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.ABOUT: monitoring.about,
     op.REGISTER: registration.register,
+    op.WORKSPACE: projects.place,
     op.HEARTBEAT: registration.heartbeat,
     op.SENDS: sending.sends,
     op.REPORT: reports.report,

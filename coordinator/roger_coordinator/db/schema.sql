@@ -263,22 +263,28 @@ CREATE TABLE claim_scopes (
 
 -- Who holds which work or files.
 CREATE TABLE claims (
-    scope      text NOT NULL,
-    key        text NOT NULL,
-    owner      text NOT NULL,
-    note       text,
-    fence      bigint NOT NULL,
-    claimed_at timestamptz NOT NULL,
-    renewed_at timestamptz NOT NULL DEFAULT clock(),
-    renewed_up double precision NOT NULL DEFAULT uptime(),
-    ttl        double precision,
-    grace      double precision NOT NULL,  -- with no ttl: how long it outlasts its holder's presence
-    task       uuid,  -- that it was handed over with
+    scope         text NOT NULL,
+    key           text NOT NULL,
+    owner         text NOT NULL,
+    note          text,
+    fence         bigint NOT NULL,
+    claimed_at    timestamptz NOT NULL,
+    renewed_at    timestamptz NOT NULL DEFAULT clock(),
+    renewed_up    double precision NOT NULL DEFAULT uptime(),
+    ttl           double precision,
+    grace         double precision NOT NULL,  -- with no ttl: how long it outlasts its holder's presence
+    task          uuid,  -- that it was handed over with
+    is_file       boolean NOT NULL DEFAULT false,
+    folding       text,  -- what its claimant's file system ignores in a name
+    earlier_tasks uuid[] NOT NULL DEFAULT '{}'::uuid[],  -- that it went with before that one, the first first
+    was_free      boolean NOT NULL DEFAULT false,  -- before the first of those tasks
+    stop          uuid,  -- the cancellation that its holder must see before it returns
     PRIMARY KEY (scope, key),
     FOREIGN KEY (owner) REFERENCES sessions(id) ON DELETE CASCADE
 );
 CREATE INDEX claims_owner_idx ON claims (owner);
 CREATE INDEX claims_task_idx ON claims (task) WHERE task IS NOT NULL;
+CREATE INDEX claims_stop_idx ON claims (stop) WHERE stop IS NOT NULL;
 
 -- Labels that were written in double brackets.
 CREATE TABLE entities (
@@ -462,15 +468,6 @@ CREATE VIEW open_tasks AS
    FROM tasks
   WHERE tasks.state = ANY (ARRAY['open'::text, 'accepted'::text]);
 
--- Claims, with their expiry.
-CREATE VIEW claim_states AS
- SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
-    c.grace, c.task, s.host, s.folder, (s.alias || '@'::text) || s.workspace AS owner_alias,
-    COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at
-   FROM claims c
-     JOIN sessions s ON s.id = c.owner
-     JOIN presence p ON p.session = c.owner;
-
 -- Sessions, with the name and standing of whoever acts for each: itself, or its successor.
 CREATE VIEW callers AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.user_name, s.workspace, s.standing, s.successor,
@@ -495,6 +492,16 @@ CREATE VIEW heirs AS
  SELECT s.id AS asked, h.id, h.standing
    FROM sessions s
      JOIN sessions h ON h.id = COALESCE(s.successor, s.id);
+
+-- Claims, with their expiry.
+CREATE VIEW claim_states AS
+ SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
+    c.grace, c.task, c.is_file, c.folding, c.earlier_tasks, c.was_free, c.stop, s.host, s.folder,
+    (s.alias || '@'::text) || s.workspace AS owner_alias,
+    COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at
+   FROM claims c
+     JOIN sessions s ON s.id = c.owner
+     JOIN presence p ON p.session = c.owner;
 
 -- What the coordinator inserts in messages, many rows at a time.
 CREATE TYPE new_message AS (

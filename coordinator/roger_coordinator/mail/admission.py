@@ -120,7 +120,8 @@ class Admission:
         always_gets_in = sender.kind == "person" or bool(state and move != "progress")
         deliveries, refused = self._within_limits(route, message, owner, exempt=always_gets_in)
         giver = sender.current_id
-        if conflict := owner and route.claims and self._work.claims.conflict(route.claims, owner, giver=giver):
+        claims = self._work.claims
+        if conflict := owner and route.claims and claims.conflict(route.claims, owner, content.disk, giver=giver):
             raise conflict
 
         # From here on nothing can refuse it.
@@ -252,7 +253,7 @@ class Admission:
             task.deadline = message.sent_at + timedelta(seconds=seconds)
         self._work.open(task)
         for key in route.claims:
-            self._work.claims.grant(key, task.owner, None, None, task.id)
+            self._work.claims.lend(key, task.owner, task.id, route.item.content.disk)
         return task
 
     async def _track_post(

@@ -7,7 +7,7 @@ from roger_contract.models.fields import Done
 from roger_contract.models.link import Outcome, Receipt, Report
 from roger_coordinator.db.database import Row, Tx, columns
 from roger_coordinator.inboxes import directives, settling
-from roger_coordinator.work import undelivered
+from roger_coordinator.work import loans, undelivered
 from roger_coordinator.work.tasks import LockedWork
 
 # The epoch and the ID keep a late receipt from counting after a move, or a restore that reused its number.
@@ -40,6 +40,7 @@ async def report(tx: Tx, report: Report) -> Done:
     await _mark_delivered(work, [outcome for outcome in delivered if outcome.session in here], recall=False)
     await _mark_delivered(work, await _from_before_a_move(tx, delivered, here), recall=True)
     await _mark_dead(work, [o for o in report.outcomes if o.state == "dead" and o.session in here])
+    await loans.notice_delivery(tx, [outcome.id for outcome in delivered])
     await directives.acknowledge(tx, report.directives)
     await work.flush()
     return Done()

@@ -8,7 +8,7 @@ from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes import directives, settling
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.work import locked_claims, tasks, undelivered
+from roger_coordinator.work import loans, locked_claims, tasks, undelivered
 
 _CLOSE = """
     WITH inbox AS (UPDATE inboxes SET open = false WHERE session = ANY($1)),
@@ -51,6 +51,7 @@ async def end(tx: Tx, sessions: Collection[str], reason: str, *, keep_claims: bo
             text = f"Task {ids.short(task.id)} is cancelled: its owner, {tx.address(task.owner)}, has ended."
             inboxes.add_notice(task.sender, "task_abandoned", text, messages=[task.id], alert=True)
     await work.flush()
+    await loans.take_back_from(inboxes, sessions)
     if not keep_claims:
         released = await tx.db.fetch("DELETE FROM claims WHERE owner = ANY($1) RETURNING scope", sessions)
         locked_claims.announce(tx, (row["scope"] for row in released))

@@ -14,6 +14,7 @@ from roger_coordinator.inboxes import directives
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.sessions import aliases, endings, lapses, presence
 from roger_coordinator.trust import daemons
+from roger_coordinator.work import loans
 
 _CREATE = """
     WITH session AS (
@@ -94,6 +95,7 @@ async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
     # A clone finds none of the processes that its copy of the state names. Ending them would expire their mail.
     postponed = [] if others.alone else beat.ended
     exited = await presence.mark_exited(tx, beat.gone + ([] if others.clones else beat.ended))
+    await loans.notice_exits(tx, exited)
     if ended := exited.intersection(beat.ended).difference(postponed):
         await endings.end(tx, ended, "its recipient ended")
     tx.changed.add(topics.BOARD)

@@ -10,7 +10,7 @@ from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.inboxes import directives, settling
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
 from roger_coordinator.tracking import messages
-from roger_coordinator.work import undelivered
+from roger_coordinator.work import loans, undelivered
 from roger_coordinator.work.tasks import LockedWork, TaskRow
 
 # Of a task that others see in a room, its owner's comes first.
@@ -58,6 +58,7 @@ async def cancel(tx: Tx, request: Cancel) -> Status:
                 work.inboxes.add(
                     message, [NewDelivery(task.owner, message.priority)] if task.owner != me.current_id else []
                 )
+                await loans.hold_until_seen(tx, task.id, message.id)
     elif (await lookup.current_ids(tx, [sender])).get(sender) != me.current_id:
         raise RogerError("forbidden", f"{ids.short(message_id)} can be withdrawn only by its sender.")
     elif all(row["state"] == "delivered" for row in deliveries):

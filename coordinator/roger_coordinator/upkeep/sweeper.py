@@ -15,7 +15,7 @@ from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.guards import oversight
 from roger_coordinator.sessions import lapses
 from roger_coordinator.upkeep import retention, stalls
-from roger_coordinator.work import claims
+from roger_coordinator.work import claims, loans
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ _TIMERS: list[Step] = [
     retention.expire_messages,
     claims.lapse,
     lapses.tell_of_claims,
+    loans.take_back_due,
     stalls.tell_overdue,
     oversight.lift_due,
 ]
@@ -47,10 +48,11 @@ _TICK = """
     UPDATE coordinator SET uptime = uptime(), ticked_at = clock(), run = run(),
                            run_up = CASE WHEN run IN ('', run()) THEN run_up ELSE uptime() END
 """
-_NEXT_DUE = """
+_NEXT_DUE = f"""
     SELECT least($1, extract(epoch FROM least(
         (SELECT min(expires_at) FROM deliveries WHERE settled_at IS NULL AND expires_at IS NOT NULL),
         (SELECT min(expires_at) FROM claim_states),
+        (SELECT clock() WHERE EXISTS ({loans.DUE})),
         (SELECT min(due_at) FROM guard_states),
         (SELECT min(deadline) FROM open_tasks WHERE NOT deadline_told)
     ) - clock())::float8)

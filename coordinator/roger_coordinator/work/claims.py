@@ -1,5 +1,7 @@
 """Claims and releases work and files."""
 
+import asyncio
+
 from roger_contract import globs
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim, Claimed, ClaimRequest, Conflict, Conflicts, PathCheck, Release, Released
@@ -28,7 +30,7 @@ async def claim(tx: Tx, request: ClaimRequest) -> Claimed | Blocked[Claimed]:
     me = await callers.active(tx)
     wanted = scoped_keys(request.keys, me.workspace)
     locked, mentions = await LockedClaims.locking(tx, wanted), Mentions(tx)
-    if conflict := locked.conflict(wanted, me.id):
+    if conflict := locked.conflict(wanted, me.id, request.disk):
         return Blocked([topics.CLAIMS], conflict)
     renewed = [scoped.key for scoped in wanted if scoped in locked.held]
     for scoped in wanted:
@@ -37,7 +39,7 @@ async def claim(tx: Tx, request: ClaimRequest) -> Claimed | Blocked[Claimed]:
             mentions.add("claim", me.id, scoped.key, [scoped.key, request.note])
         elif request.note != before.note:  # a plain renewal is a replay, and applies nothing
             mentions.add("claim", me.id, scoped.key, request.note)
-        locked.grant(scoped, me.id, request.note, request.ttl)
+        locked.grant(scoped, me.id, request.note, request.ttl, request.disk)
     await locked.flush()
     await mentions.apply()
     mine = {(claim.workspace or "", claim.key): claim for claim in await _stored(tx, wanted)}
@@ -60,9 +62,20 @@ async def release(tx: Tx, request: Release) -> Released:
         "SELECT key, scope FROM claims WHERE owner = $1 ORDER BY scope = $2", me.current_id, me.workspace
     )
     scopes = {} if request.force else {row["key"]: row["scope"] for row in own}
-    asked = [ScopedKey(scopes.get(key, scope), key) for scope, key in scoped_keys(request.keys, me.workspace)]
-    locked = await LockedClaims.locking(tx, asked)
-    holders = {scoped: locked.held[scoped].owner for scoped in (_spelling(locked, scoped) for scoped in asked)}
+
+    def placed(keys: list[str]) -> list[ScopedKey]:
+        return [ScopedKey(scopes.get(key, scope), key) for scope, key in scoped_keys(keys, me.workspace)]
+
+    spellings = {scoped: placed(more) for key, more in (request.spellings or {}).items() for scoped in placed([key])}
+    asked = [ScopedKey(row["scope"], row["key"]) for row in own] if request.all else placed(request.keys or [])
+    locked = await LockedClaims.locking(tx, [*asked, *(scoped for more in spellings.values() for scoped in more)])
+    if request.all:
+        meant = [scoped for scoped, grant in locked.held.items() if grant.owner == me.current_id]
+    else:
+        meant = [
+            held for scoped in asked for held in _meant(locked, [scoped, *spellings.get(scoped, [])], request.fence)
+        ]
+    holders = {scoped: locked.held[scoped].owner for scoped in meant}
     others = {scoped: owner for scoped, owner in holders.items() if owner != me.current_id}
     if others and not request.force:
         (_, key), owner = others.popitem()
@@ -83,13 +96,27 @@ async def release(tx: Tx, request: Release) -> Released:
     return Released(released=keys, entities=await referred_to(tx, keys))
 
 
-def _spelling(locked: LockedClaims, scoped: ScopedKey) -> ScopedKey:
-    """Find a held key with or without its last slash: a folder may have been made or removed since it was claimed."""
-    scope, key = scoped
-    for spelling in (key, key + "/", key.removesuffix("/")) if scope else (key,):
-        if (held := ScopedKey(scope, spelling)) in locked.held:
+def _meant(locked: LockedClaims, spellings: list[ScopedKey], fence: int | None) -> list[ScopedKey]:
+    """Find the claims that one key of a release means: those that a single holder has under any of its spellings."""
+    found = [held for scoped in spellings if (held := _held_as(locked, scoped))]
+    key = spellings[0].key
+    if not found:
+        raise RogerError("not_found", f"Nobody holds {key!r}. A release needs the exact key: see `roger board`.")
+    first = locked.held[found[0]]
+    if fence not in (None, first.fence):
+        raise RogerError("not_found", f"{key!r} has changed hands since the fence {fence}, and was left alone.")
+    return [held for held in found if locked.held[held].owner == first.owner]
+
+
+def _held_as(locked: LockedClaims, scoped: ScopedKey) -> ScopedKey | None:
+    """Find a held key as its disk compares names, and with or without its last slash: folders come and go."""
+    if scoped in locked.held:
+        return scoped
+    for held, grant in locked.held.items() if scoped.scope else ():
+        ours, theirs = (globs.fold(key, grant.folding).rstrip("/") for key in (scoped.key, held.key))
+        if (held.scope, theirs) == (scoped.scope, ours):
             return held
-    raise RogerError("not_found", f"Nobody holds {key!r}. A release needs the exact key: see `roger board`.")
+    return None
 
 
 async def conflicts(tx: Tx, request: PathCheck) -> Conflicts:
@@ -98,15 +125,9 @@ async def conflicts(tx: Tx, request: PathCheck) -> Conflicts:
         "SELECT * FROM claim_states WHERE scope = $1 AND owner <> $2 AND expires_at > clock()",
         *(me.workspace, me.current_id),
     )
-    comparison = globs.Comparison()
-    return Conflicts(
-        conflicts=[
-            Conflict(path=path, claim=view(tx, row))
-            for path in map(globs.normal_path, request.paths)
-            for row in rows
-            if path and comparison.covers(row["key"], path)
-        ]
-    )
+    theirs, paths = [view(tx, row) for row in rows], filter(None, map(globs.normal_path, request.paths))
+    found = await asyncio.to_thread(globs.covering, [claim.glob for claim in theirs], paths)
+    return Conflicts(conflicts=[Conflict(path=path, claim=theirs[index]) for path, index in found])
 
 
 async def lapse(tx: Tx) -> int:

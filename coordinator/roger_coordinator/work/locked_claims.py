@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from roger_contract import envelope, globs
+from roger_contract import envelope, globs, limits
 from roger_contract.errors import RogerError
-from roger_contract.models.claims import Claim
+from roger_contract.models.claims import Claim, Disk
+from roger_contract.wire import invalid
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx, columns
 
@@ -31,14 +32,23 @@ _GRANT = """
         UPDATE claim_scopes SET fence = f.fence
         FROM unnest($1::text[], $2::bigint[]) AS f(scope, fence) WHERE claim_scopes.scope = f.scope
     )
-    INSERT INTO claims (scope, key, owner, note, fence, claimed_at, ttl, task, grace)
-    SELECT g.*, $11 FROM unnest($3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[],
-                                $8::timestamptz[], $9::float8[], $10::uuid[]) AS g
+    INSERT INTO claims (scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free,
+                        task, earlier_tasks, grace)
+    SELECT scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free,
+           tasks[cardinality(tasks)], tasks[:cardinality(tasks) - 1], $14
+    FROM unnest($3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::timestamptz[], $9::float8[],
+                $10::boolean[], $11::text[], $12::boolean[], $13::text[])
+             AS g(scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, listed),
+         CAST(string_to_array(listed, ' ') AS uuid[]) AS tasks
     ON CONFLICT (scope, key) DO UPDATE SET
-        (owner, note, fence, claimed_at, ttl, task, grace, renewed_at, renewed_up) =
+        (owner, note, fence, claimed_at, ttl, task, grace, renewed_at, renewed_up,
+         is_file, folding, was_free, earlier_tasks, stop) =
         (excluded.owner, excluded.note, excluded.fence, excluded.claimed_at, excluded.ttl, excluded.task,
-         excluded.grace, excluded.renewed_at, excluded.renewed_up)
+         excluded.grace, excluded.renewed_at, excluded.renewed_up,
+         excluded.is_file, excluded.folding, excluded.was_free, excluded.earlier_tasks,
+         CASE WHEN claims.task = excluded.task THEN claims.stop END)
 """
+_KEPT = ("owner", "note", "fence", "claimed_at", "ttl", "is_file", "folding", "was_free")  # in the order of _GRANT
 # An agent is told of a claim that ran out. Nobody would read that on a script's behalf.
 _DROP = """
     WITH lapsed AS (
@@ -58,8 +68,10 @@ class ScopedKey(NamedTuple):
 
 
 def scoped_keys(keys: Iterable[str], workspace: str) -> list[ScopedKey]:
-    """Normalise keys, and give each its scope."""
-    normal = dict.fromkeys(map(globs.normal_key, keys))
+    """Expand and normalise keys, and give each its scope."""
+    normal = dict.fromkeys(map(globs.normal_key, globs.expanded(keys)))
+    if len(normal) > limits.CLAIM_KEYS:
+        raise invalid(f"keys: with their braces expanded, these are over {limits.CLAIM_KEYS}. Use a wildcard.", "keys")
     return [ScopedKey(workspace if key.startswith(globs.PREFIX) else "", key) for key in normal]
 
 
@@ -75,6 +87,8 @@ def view(tx: Tx, row: Row) -> Claim:
         owner=tx.address(row["owner"]),
         owner_alias=row["owner_alias"] or tx.address(row["owner"]),
         ttl=row["ttl"],
+        is_file=row["is_file"] or None,
+        folding=row["folding"],
     )
 
 
@@ -85,7 +99,10 @@ class Grant:
     fence: int
     claimed_at: datetime
     ttl: float | None
-    task: str | None
+    is_file: bool = False
+    folding: globs.Folding | None = None
+    tasks: tuple[str, ...] = ()  # that it has been handed over with, and must go back through
+    was_free: bool = False  # before the first of those
     stored: Claim | None = None
 
 
@@ -112,35 +129,60 @@ class LockedClaims:
         for row in await tx.db.fetch(_CANDIDATES, list(filter(None, scopes)), literals):
             scoped = ScopedKey(row["scope"], row["key"])
             if row["active"]:
-                kept = {column: row[column] for column in ("owner", "note", "fence", "claimed_at", "ttl")}
-                locked.held[scoped] = Grant(**kept, task=row["task"] and str(row["task"]), stored=view(tx, row))
+                tasks = tuple(map(str, [*row["earlier_tasks"], row["task"]])) if row["task"] else ()
+                locked.held[scoped] = Grant(**{name: row[name] for name in _KEPT}, tasks=tasks, stored=view(tx, row))
             else:  # or it would come back to life with its holder's next heartbeat
                 locked._dropped.add(scoped)
         return locked
 
-    def conflict(self, wanted: list[ScopedKey], owner: str, *, giver: str | None = None) -> RogerError | None:
+    def conflict(
+        self, wanted: list[ScopedKey], owner: str, disk: Disk | None = None, *, giver: str | None = None
+    ) -> RogerError | None:
         """Return what keeps `owner` from these keys. A `giver` yields those that it holds under the very same key."""
-        comparison, asked = globs.Comparison(), set(wanted)
+        comparison, asked = globs.Comparison(), {scoped: self._glob(scoped, disk) for scoped in wanted}
         for scoped, grant in self.held.items():
             if grant.owner == owner or (grant.owner == giver and scoped in asked):
                 continue
-            for scope, key in wanted:
-                if scope == scoped.scope and comparison.conflict(key, scoped.key):
+            theirs = self._glob(scoped)
+            for (scope, key), ours in asked.items():
+                if scope == scoped.scope and comparison.conflict(ours, theirs):
                     return _conflict(self._tx, key, scoped.key, grant)
         return None
 
+    def _glob(self, scoped: ScopedKey, disk: Disk | None = None) -> globs.Key:
+        """Describe a key by what this disk says, or else by what was said when it was claimed."""
+        if disk and scoped.scope:
+            return disk.key(scoped.key)
+        held = self.held.get(scoped)
+        return globs.Key(scoped.key, held.is_file, held.folding) if held else globs.Key(scoped.key)
+
     def grant(
-        self, scoped: ScopedKey, owner: str, note: str | None, ttl: float | None, task: str | None = None
+        self, scoped: ScopedKey, owner: str, note: str | None, ttl: float | None, disk: Disk | None = None
     ) -> None:
         """Grant or renew a claim. A renewal keeps its fence, and whatever is not said anew."""
-        before = self.held.get(scoped)
+        before, (_, is_file, folding) = self.held.get(scoped), self._glob(scoped, disk)
         if before and before.owner == owner:
-            grant = replace(before, ttl=ttl or before.ttl, task=task or before.task)
+            grant = replace(before, ttl=ttl or before.ttl)
         else:
             self._fences[scoped.scope] += 1
-            grant = Grant(owner, before.note if before else None, self._fences[scoped.scope], self._now, ttl, task)
-        self.held[scoped] = grant if note is None else replace(grant, note=note)
+            grant = Grant(owner, before.note if before else None, self._fences[scoped.scope], self._now, ttl)
+        self.held[scoped] = replace(grant, note=grant.note if note is None else note, is_file=is_file, folding=folding)
         self._granted.add(scoped)
+
+    def lend(self, scoped: ScopedKey, owner: str, task: str, disk: Disk | None) -> None:
+        """Grant a claim for as long as a task is its owner's. One that the owner holds already stays its own."""
+        before = self.held.get(scoped)
+        self.grant(scoped, owner, None, None, disk)
+        if before is None:
+            self.held[scoped] = replace(self.held[scoped], tasks=(task,), was_free=True)
+        elif before.owner != owner or before.tasks:
+            self.held[scoped] = replace(self.held[scoped], tasks=(*before.tasks, task), was_free=before.was_free)
+
+    def give_back(self, scoped: ScopedKey, lender: str, tasks: tuple[str, ...]) -> None:
+        """Return a claim to whoever lent it, who in turn had it with these tasks."""
+        was_free = self.held[scoped].was_free and bool(tasks)
+        self.grant(scoped, lender, None, None)
+        self.held[scoped] = replace(self.held[scoped], tasks=tasks, was_free=was_free)
 
     def drop(self, scoped: ScopedKey) -> None:
         del self.held[scoped]
@@ -152,9 +194,9 @@ class LockedClaims:
         if self._dropped:
             await tx.db.execute(_DROP, *columns(self._dropped, 2))
         if grants := [(scoped, self.held[scoped]) for scoped in sorted(self._granted)]:
-            rows = [(*scoped, g.owner, g.note, g.fence, g.claimed_at, g.ttl, g.task) for scoped, g in grants]
+            rows = [(*scoped, *(getattr(g, name) for name in _KEPT), " ".join(g.tasks)) for scoped, g in grants]
             fences = columns(self._fences.items(), 2)
-            await tx.db.execute(_GRANT, *fences, *columns(rows, 8), tx.policy.claim_grace_seconds)
+            await tx.db.execute(_GRANT, *fences, *columns(rows, 11), tx.policy.claim_grace_seconds)
             tx.changed.add(topics.TIMERS)
         announce(tx, (scope for scope, _ in self._granted | self._dropped))
 

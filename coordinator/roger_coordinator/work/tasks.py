@@ -11,7 +11,7 @@ from roger_contract.states import Move, TaskState
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.work import task_flows
+from roger_coordinator.work import loans, task_flows
 from roger_coordinator.work.locked_claims import LockedClaims, ScopedKey
 
 _LOCK = """
@@ -97,8 +97,6 @@ class LockedWork:
         self._updates.append(task_flows.TaskUpdate(task.id, task.thread, state, words))
         self._changed[task.id] = task
         self.tx.changed.add(topics.session(task.sender))
-        if state in ("declined", "failed", "cancelled"):
-            self._return_claims(task)
 
     async def abandon(self, task_id: str) -> TaskRow | None:
         """Cancel a task that can never be answered, if it is still open."""
@@ -110,24 +108,6 @@ class LockedWork:
         self.move(task, "cancelled")
         return task
 
-    def _return_claims(self, task: TaskRow) -> None:
-        """Give the claims that came with a task back to its sender, or free them if that cannot be."""
-        handed = [
-            scoped for scoped, grant in self.claims.held.items() if (grant.task, grant.owner) == (task.id, task.owner)
-        ]
-        # The owner may have claimed more since, which the sender's claim must not overlap.
-        try:
-            returns = self.inboxes.is_open(task.sender) and not self.claims.conflict(
-                handed, task.sender, giver=task.owner
-            )
-        except RogerError:  # too intricate to compare, which must not keep the task from closing
-            returns = False
-        for scoped in handed:
-            if returns:
-                self.claims.grant(scoped, task.sender, None, None)
-            else:
-                self.claims.drop(scoped)
-
     async def flush(self) -> None:
         await self.claims.flush()
         if self._changed:
@@ -136,3 +116,4 @@ class LockedWork:
             )
         await task_flows.show(self.inboxes, self._updates)
         await self.inboxes.flush()
+        await loans.take_back(self.inboxes, [t.id for t in self._changed.values() if t.state not in states.OPEN])

@@ -24,6 +24,8 @@ class SocketCaller:
     workspace: str | None  # that of a script's or a person's current folder, if it is not their own
     follow: list[int] | None  # processes whose current session it acts for
     peer: versions.Peer
+    pid: int | None  # the client's process
+    is_command: bool  # which acts for the script that ran it
 
     @property
     def session(self) -> Session:

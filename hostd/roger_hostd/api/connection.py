@@ -19,6 +19,7 @@ from roger_hostd.api.hello import handle_hello
 from roger_hostd.api.line_writer import LineWriter
 from roger_hostd.api.methods import table, tools
 from roger_hostd.host import Host
+from roger_hostd.machine import lineage
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ class Connection:
     ) -> None:
         self._host, self._clients, self._reader, self._output = host, clients, reader, LineWriter(writer)
         self._peer = Peer("client", "daemon")
+        self._pid = lineage.peer_of(writer.get_extra_info("socket"))
         self._caller: SocketCaller | None = None
         self._why_no_caller = wire.invalid("Say hello first, to name the session that you act for.")
         self._is_in_hello = False
@@ -195,7 +197,7 @@ class Connection:
         self._stop_listening()
         self._caller, self._is_in_hello = None, True
         try:
-            self._caller = await handle_hello(self._host, self, hello, self._peer)
+            self._caller = await handle_hello(self._host, self, hello, self._peer, self._pid)
         except RogerError as error:
             self._why_no_caller = error
             raise

@@ -12,6 +12,7 @@ from roger_contract.wire import invalid
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.doorbell import panes
 from roger_hostd.host import Host
+from roger_hostd.machine import lineage
 from roger_hostd.machine.processes import Process
 from roger_hostd.machine.workdirs import Workdir
 from roger_hostd.sessions.session import Profile, Runtime, Session
@@ -20,13 +21,20 @@ from roger_hostd.transcripts import formats
 _REGISTRATION_SECONDS = 2  # after that the session goes on as a local one, and a heartbeat registers it
 
 
-async def handle_hello(host: Host, connection: Runtime, hello: Hello, peer: versions.Peer) -> SocketCaller:
+async def handle_hello(
+    host: Host, connection: Runtime, hello: Hello, peer: versions.Peer, pid: int | None
+) -> SocketCaller:
     """Find or make the session that a hello names, bring it up to date, and register it if need be."""
     _validate(hello)
     workdir = Workdir.of(hello.cwd) if hello.cwd else None
-    here = hello.workspace or (workdir.workspace if workdir else None)
+    named = hello.workspace or (
+        await host.roster.workspaces.promptly(workdir, _REGISTRATION_SECONDS) if workdir else None
+    )
+    here = named or (workdir.workspace if workdir else None)
+    if hello.command and hello.ephemeral and (script := [process.pid for process in lineage.script_of(pid)]):
+        hello = replace(hello, pid=script[-1], partners=script[:-1])
     hello = await _by_pane(host, hello, workdir)
-    session = _identify(host, hello, here or "default")
+    session = _identify(host, hello, here or "default", is_guess=here != named)
     process = Process.find(hello.pid) if hello.pid else None
     holder = session.profile.process
     if hello.exclusive and session.runtime and holder and holder.pid != hello.pid and holder.exists():
@@ -45,7 +53,9 @@ async def handle_hello(host: Host, connection: Runtime, hello: Hello, peer: vers
     if hello.rewound:
         session.notify()
     follows_folder = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
-    return SocketCaller(host, connection, session, workdir, here if follows_folder else None, hello.follow, peer)
+    return SocketCaller(
+        host, connection, session, workdir, here if follows_folder else None, hello.follow, peer, pid, hello.command
+    )
 
 
 def _validate(hello: Hello) -> None:
@@ -70,7 +80,7 @@ async def _by_pane(host: Host, hello: Hello, workdir: Workdir | None) -> Hello:
     return replace(hello, session=name, person=False) if name else hello
 
 
-def _identify(host: Host, hello: Hello, workspace: str) -> Session:
+def _identify(host: Host, hello: Hello, workspace: str, *, is_guess: bool) -> Session:
     if hello.follow:
         if followed := host.roster.by_any_process(hello.follow):
             return followed
@@ -84,7 +94,9 @@ def _identify(host: Host, hello: Hello, workspace: str) -> Session:
         alias = hello.script or addresses.DEFAULT_SCRIPT
         name, kind = addresses.script_session(host.settings.host_id, alias), "script"
     if name not in host.roster.sessions:
-        host.roster.sessions[name] = Session(Profile(id=name, kind=kind, workspace=workspace, launch_alias=alias))
+        host.roster.sessions[name] = Session(
+            Profile(id=name, kind=kind, workspace=workspace, workspace_is_guess=is_guess, launch_alias=alias)
+        )
     session = host.roster.sessions[name]
     # A harness that names a cleared session has resumed it. Anybody else has a stale variable.
     return session if hello.pid else host.roster.latest(session)
@@ -112,6 +124,10 @@ def _update_profile(
 ) -> None:
     profile = session.profile
     if process:
+        # Runs that chose the same session ID share it, and the first to exit must not end it.
+        earlier = [profile.process, *profile.partners] if hello.command and profile.ephemeral else []
+        partners = dict.fromkeys([*earlier, *map(Process.find, hello.partners or ())])
+        profile.partners = tuple(other for other in partners if other and other != process and other.exists())
         if not process.same_as(profile.process):
             profile.process, profile.ephemeral, profile.activity = process, False, None
             session.offered.clear()  # whatever the last process was handed died with it

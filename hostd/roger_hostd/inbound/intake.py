@@ -13,6 +13,7 @@ from roger_contract.models.claims import Claim
 from roger_contract.models.link import NEW_DAEMON, Directive, Event, Incoming
 from roger_contract.models.local import Notification
 from roger_contract.states import Priority
+from roger_hostd.inbound import known_claims
 from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.link.client import Link
 from roger_hostd.sessions.roster import Roster
@@ -34,13 +35,18 @@ class Intake:
     on_connect: list[Callable[[], None]]
     on_mail: list[Callable[[list[Incoming]], None]]  # with the deliveries that are newly pending
     on_nudge: Callable[[str, str], None]  # with a session and a message ID
-    claims: list[Claim] = field(default_factory=list)  # the active path claims, while the link is online
+    claims: list[Claim] = field(default_factory=list)  # the active path claims, as last heard
+    claims_at: float | None = None  # when they were last known to be so
     # This process cannot know that its SQLite file is the one that sent the receipts. Until it has
     # caught up once, it asks for everything unsettled.
     _replay: bool = True
 
     def __post_init__(self) -> None:
         self.link.ticket = NEW_DAEMON
+
+    async def load(self) -> None:
+        known = await known_claims.load(self.store)
+        self.claims, self.claims_at = known.claims, known.at
 
     async def run(self) -> None:
         """Keep a stream open, and take its events in order."""
@@ -53,8 +59,12 @@ class Intake:
                         if event.caught_up:
                             backoff.succeeded()
             except RogerError as error:
+                if was_online := self.link.online:
+                    self.claims_at = self.clock()
                 self.link.online, self.link.problem = False, error
                 self.link.first_attempt.set()
+                if was_online:
+                    await self._save_claims()
                 await asyncio.sleep(backoff.failed(error))
 
     async def _take(self, event: Event) -> None:
@@ -65,12 +75,17 @@ class Intake:
         if event.namespace:
             await self._connected(event.namespace, event.host)
         if event.claims is not None:
-            self.claims = event.claims
+            self.claims, self.claims_at = event.claims, self.clock()
         if event.deliveries or event.directives:
             await self._receive(event.deliveries or [], event.directives or [])
+        if event.claims is not None:
+            await self._save_claims()
         if event.caught_up:
             self._replay, self.link.online, self.link.problem = False, True, None
             self.link.first_attempt.set()
+
+    async def _save_claims(self) -> None:
+        await known_claims.save(self.store, known_claims.KnownClaims(claims=self.claims, at=self.claims_at))
 
     async def _connected(self, namespace: str, host: str | None) -> None:
         if host != self.host:

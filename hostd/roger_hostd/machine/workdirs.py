@@ -9,8 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from roger_contract import addresses, globs, limits
-from roger_contract.wire import invalid
+from roger_contract import addresses, limits
 
 _ORIGIN = re.compile(r'^\s*\[remote\s+"origin"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.MULTILINE | re.IGNORECASE)
 _COMMIT = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
@@ -36,11 +35,16 @@ class Workdir:
             root = os.path.dirname(root)
 
     @property
+    def origin(self) -> str | None:
+        found = _ORIGIN.search(self._config())
+        return found[1].strip() if found else None
+
+    @property
     def workspace(self) -> str:
+        """The name that the workspace has, unless another project had it first."""
         name = self.root
-        if shared := self._shared_dir():
-            origin = _ORIGIN.search(_read(os.path.join(shared, "config")))
-            name = (origin[1].strip() if origin else shared).rstrip("/").removesuffix(".git").rstrip("/")
+        if shared := self.shared_dir:
+            name = (self.origin or shared).rstrip("/").removesuffix(".git").rstrip("/")
         return addresses.workspace_named_after(re.split(r"[/:\\]", name)[-1])
 
     @property
@@ -49,7 +53,7 @@ class Workdir:
 
     def branch_and_commit(self) -> tuple[str | None, str | None]:
         """Return both from one reading of HEAD, so that they belong together."""
-        found, shared = self._head(), self._shared_dir()
+        found, shared = self._head(), self.shared_dir
         branch = _branch_of(found)
         if shared and found.startswith("ref: "):
             reference = found.removeprefix("ref: ")
@@ -70,20 +74,19 @@ class Workdir:
                     return str(real.relative_to(folder))
         return None
 
-    def claim_key(self, key: str) -> str:
-        """Normalise a path claim's key. Only this host knows the root, and whether a name such as v1.2 is a folder."""
-        if not key.startswith(globs.PREFIX):
-            return key
-        written = key.removeprefix(globs.PREFIX)
-        if (path := self.relative(written)) is None:
-            raise invalid(f"{written[:80]} is outside the repository, {self.root}.", "keys")
-        is_folder = written.endswith("/") or (path and os.path.isdir(os.path.join(self.root, path)))
-        return globs.normal_key(globs.PREFIX + path + ("/" if is_folder else ""))
+    def is_set(self, option: str) -> bool:
+        """Tell whether the repository's config turns on an option of git's, such as ignorecase."""
+        return bool(re.search(rf"^\s*{option}\s*=\s*true\s*$", self._config(), re.MULTILINE | re.IGNORECASE))
+
+    def _config(self) -> str:
+        return _read(os.path.join(shared, "config")) if (shared := self.shared_dir) else ""
 
     def _head(self) -> str:
         return _read(os.path.join(self.git_dir, "HEAD")) if self.git_dir else ""
 
-    def _shared_dir(self) -> str | None:
+    @property
+    def shared_dir(self) -> str | None:
+        """The git folder that all worktrees of the repository have in common."""
         return self.git_dir and os.path.normpath(
             os.path.join(self.git_dir, _read(os.path.join(self.git_dir, "commondir")))
         )

@@ -30,10 +30,17 @@ class Sender:
 
     async def send(self, item: Outgoing) -> Sent:
         """Return once the message is accepted or queued. Sends leave in the order of these calls."""
+        return await self._add(item)
+
+    def send_unwatched(self, item: Outgoing) -> None:
+        """Send a message whose verdict nobody waits for."""
+        self._add(item).add_done_callback(lambda verdict: verdict.cancelled() or verdict.exception())
+
+    def _add(self, item: Outgoing) -> asyncio.Future[Sent]:
         pending = PendingSend(item, asyncio.get_running_loop().create_future())
         self._pending.append(pending)
         self._wakeup.set()
-        return await pending.verdict
+        return pending.verdict
 
     async def run(self) -> None:
         while True:

@@ -13,6 +13,7 @@ from roger_contract.settings import HostSettings
 from roger_hostd.link.client import Link
 from roger_hostd.machine.processes import Process
 from roger_hostd.sessions.session import Profile, Session
+from roger_hostd.sessions.workspaces import Workspaces
 from roger_hostd.storage.journal import Change, Journal
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Clock, Wakeup
@@ -32,8 +33,10 @@ class Roster:
         self.namespace = settings.namespace
         self.succession_journalled = Wakeup()
         self._stored: dict[str, Profile] = {}
+        self.workspaces = Workspaces(store, link, lambda: [session.profile for session in self.sessions.values()])
 
     async def load(self) -> None:
+        await self.workspaces.load()
         stored, namespace = await self._store.read(_load)
         self.namespace = namespace or self.namespace
         self._stored = {profile.id: profile for profile in stored}
@@ -115,6 +118,7 @@ class Roster:
             if former and former not in successors and (former.profile.alias is None or former.profile.succeeds):
                 # It began offline, and has nothing to pass on until the coordinator knows it.
                 await self.register(former, session, *successors)
+            await self._settle_workspace(session)
             sent = self.registration(session)
             identity = await self._link.call(REGISTER, sent)
             if session.profile.succeeds == sent.succeeds:  # a hello may have named one meanwhile
@@ -127,6 +131,14 @@ class Roster:
             session.moved = False
             session.registered, session.heartbeat_at = replace(sent, succeeds=None), self._clock()
             await self.learn(session, identity)
+
+    async def _settle_workspace(self, session: Session) -> None:
+        """Have the project recorded whose name a session goes by, and put the name right if it was a guess."""
+        profile, workdir = session.profile, session.workdir
+        if workdir and profile.workspace == workdir.workspace:
+            name = await self.workspaces.find(workdir)
+            profile.workspace = name if profile.workspace_is_guess else profile.workspace
+        profile.workspace_is_guess = False
 
     async def succeed_again(self, successor: str, former: str) -> None:
         """Schedule a succession that a restore has undone, and those that have followed it.

@@ -21,6 +21,16 @@ Shown = dict[str, list[tuple[Span, float]]]
 
 
 @response
+class Hold:
+    """The claims that one request made, and the run that made it."""
+
+    id: str
+    workspace: str
+    fences: dict[str, int]  # by key, and 0 until it is granted
+    run: list[Process]  # from the inside out. The first that still exists holds the claims
+
+
+@response
 class Profile:
     """What is stored about a session, as JSON. The names of its fields are part of that format."""
 
@@ -28,6 +38,7 @@ class Profile:
     kind: Kind
     workspace: str
     pinned: bool = False  # a script or a person chose the workspace, which no longer follows their folder
+    workspace_is_guess: bool = False  # it began while the coordinator was away, in a repository that is new here
     harness: str | None = None
     transcript: Transcript | None = None
     no_transcript: bool = False  # its harness is known to keep none
@@ -38,6 +49,8 @@ class Profile:
     launch_alias: str | None = None
     display_name: str | None = None
     process: Process | None = None
+    partners: tuple[Process, ...] = ()  # each takes the place of `process`, if it outlives that
+    holds: tuple[Hold, ...] = ()  # which of its runs made which claims
     process_named_at: float = 0
     exited: bool = False
     ephemeral: bool = False

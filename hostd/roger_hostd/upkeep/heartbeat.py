@@ -11,7 +11,7 @@ from roger_contract.operations import HEARTBEAT
 from roger_hostd.inbound.evidence import Evidence
 from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.link.client import Link
-from roger_hostd.machine.processes import Exits
+from roger_hostd.machine.processes import Exits, Process
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
@@ -129,6 +129,9 @@ class Heartbeat:
         if (process := session.profile.process) and not session.profile.exited:
             if process.exists():
                 self.exits.watch(process.pid)
+            elif partner := next(filter(Process.exists, session.profile.partners), None):
+                session.profile.process = partner
+                self.exits.watch(partner.pid)
             else:
                 await self.leave(session)
                 if session.runtime:  # an orphaned adapter learns of it this way

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from roger_contract import config
 from roger_contract.errors import RogerError
-from roger_ops.install import harness_names, report
+from roger_ops.install import git_hook, harness_names, report
 from roger_ops.install.entries import SERVER
 from roger_ops.install.harnesses import HARNESSES, SKILL, Harness, Setup
 from roger_ops.install.plan import Plan
@@ -27,11 +27,13 @@ def main(argv: list[str]) -> int:
         setup, asking = replace(setup, approve=True), []
 
     outcomes = [report.execute(harness, setup, dry_run=args.dry_run) for harness in harnesses]
+    if harness_names.has_git(args.names):
+        outcomes.append(git_hook.execute(setup, dry_run=args.dry_run))
     notes = [f"{_titles(asking)} will ask before using most roger_* tools. --approve allows them."] if asking else []
     if not os.path.exists(path := setup.config or config.host_config_path({})):
         notes.append(f"There is no host config at {path} yet. `roger up` or `roger join CODE` makes one.")
     result: report.Json = {"dryRun": args.dry_run, "harnesses": outcomes, "notes": notes}
-    if others or not harnesses:
+    if others or not outcomes:
         result |= {"snippet": _snippet(setup), "skill": SKILL}
     status = report.show(result, as_json=args.json, done="installed", unchanged="already installed")
     if "snippet" in result and not args.json:
@@ -43,9 +45,10 @@ def build_parser() -> Parser:
     parser = Parser(
         "install",
         "Connect Pi, Claude Code and Codex, by adding to their settings. `roger uninstall` undoes it.",
-        ("install", "install claude codex --approve", "install pi --dry-run", "install mcp"),
+        ("install", "install claude codex --approve", "install pi --dry-run", "install git", "install mcp"),
     )
-    text = f"{', '.join(HARNESSES)}. The default is all that are here. Any other name prints a snippet for MCP clients."
+    text = f"{', '.join(HARNESSES)}. The default is all that are here. git has this repository check each commit "
+    text += "against the claims. Any other name prints a snippet for MCP clients."
     parser.add_argument("names", nargs="*", metavar="HARNESS", help=text)
     parser.add_argument("--dry-run", action="store_true", help="Show the changes, and make none.")
     text = "Let the roger_* tools run without asking, or take that back. With neither, a terminal is asked."

@@ -3,6 +3,7 @@
 from typing import Any
 
 from roger_contract.errors import RogerError
+from roger_ops.install import git_hook
 from roger_ops.install.harnesses import HARNESSES, Harness, Setup
 from roger_ops.install.plan import Plan
 from roger_wilco.commands import terminal
@@ -38,7 +39,8 @@ def show(result: Json, *, as_json: bool, done: str, unchanged: str) -> int:
             terminal.report(RogerError.from_wire(outcome), as_json=False)
             continue
         state = unchanged if not outcome["changed"] else f"would be {done}" if result["dryRun"] else done
-        lines = [f"{HARNESSES[outcome['name']].title}: {state}."]
+        title = git_hook.TITLE if outcome["name"] == git_hook.NAME else HARNESSES[outcome["name"]].title
+        lines = [f"{title}: {state}."]
         for file in outcome["files"]:
             lines += file["diff"].split("\n") if "diff" in file else [f"  {file['action']}d {file['path']}"]
         _say(*lines, *(f"  {note}" for note in outcome["notes"]))

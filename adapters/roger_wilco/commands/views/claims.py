@@ -21,8 +21,6 @@ def held(claims: list[Json]) -> list[str]:
 
 def claimed(result: Json) -> list[str]:
     lines = held(result["claims"]) + [f"You held {safe(key)} already, so it is renewed." for key in result["renewed"]]
-    if result["renewed"] and ":script." in result["claims"][0]["owner"]:
-        lines.append("Runs of one script are one holder. To keep them apart, give each its own --session.")
     return lines + entities(result)
 
 

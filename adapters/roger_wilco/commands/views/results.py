@@ -27,7 +27,7 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "fetch": messages.leases,
     "ack": messages.acked,
     "claim": claims.claimed,
-    "release": lambda result: [f"released {safe(key)}" for key in result["released"]],
+    "release": lambda result: [f"released {safe(key)}" for key in result["released"]] or ["You hold no claims."],
     "conflicts": claims.conflicts,
     "entity": phrases.entity,
     "rooms": rooms.listed,

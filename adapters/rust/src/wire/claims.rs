@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Timestamp;
+use crate::Folding;
 
 /// Takes or renews all the keys, or none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -46,6 +47,10 @@ pub struct Claim {
     pub claimed_at: Timestamp,
     pub expires_at: Timestamp,
     pub ttl: Option<f64>,
+    /// Whether the key named a file on its claimant's disk.
+    pub is_file: Option<bool>,
+    /// What that disk ignores in a name.
+    pub folding: Option<Folding>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -74,8 +79,13 @@ pub struct PathCheck {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Conflicts {
     pub conflicts: Vec<Conflict>,
+    /// True if the coordinator is away, and this is the host's own copy.
+    pub offline: Option<bool>,
+    /// The age of that copy, in seconds.
+    pub stale_for: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -42,11 +42,11 @@ export function retryButton(id) {
 }
 
 /** @param {Claim} claim */
-export function breakButton({ key, workspace, owner, ownerAlias }) {
+export function breakButton({ key, workspace, fence, ownerAlias }) {
   const release = () => {
     const held = state.lists.claims.find((claim) => claim.key === key && claim.workspace === workspace);
-    if (held?.owner !== owner) return toast(`${ownerAlias} no longer holds it, so nothing was broken.`, true);
-    return attempt(`Broke the claim of ${ownerAlias}.`, "release", { keys: [key], force: true }, workspace);
+    if (held?.fence !== fence) return toast(`${ownerAlias} no longer holds it, so nothing was broken.`, true);
+    return attempt(`Broke the claim of ${ownerAlias}.`, "release", { keys: [key], force: true, fence }, workspace);
   };
   const text = h("p", {}, `${ownerAlias} holds `, h("code", {}, key), ", and may still be at work. It will be told.");
   return button("Break", () => ask("Break this claim?", text, ["Break claim", release]));

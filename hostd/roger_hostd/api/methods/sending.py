@@ -8,6 +8,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models import messages, sessions
 from roger_contract.models.link import Outgoing
 from roger_hostd.api.caller import SocketCaller
+from roger_hostd.machine import claim_paths
 from roger_hostd.storage import inbox
 from roger_hostd.storage.journal import Change
 
@@ -41,7 +42,8 @@ def _complete(caller: SocketCaller, content: messages.Content) -> None:
     if may_be_task and (workdir := caller.checkout):
         branch, commit = workdir.branch_and_commit()
         content.branch, content.commit = content.branch or branch, content.commit or commit
-        content.claims = content.claims and [workdir.claim_key(key) for key in content.claims]
+        if content.claims:
+            content.claims, content.disk = claim_paths.to_claim(workdir, content.claims)
 
 
 async def cancel(caller: SocketCaller, request: messages.Cancel) -> messages.Status:
