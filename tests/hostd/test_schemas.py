@@ -77,7 +77,7 @@ def a_task(ada, bob):
     assert ada("wait", ids=task)["messages"][0]["answer"]
     for message in ada("thread", id=task)["messages"]:
         schemas.check_envelope(ada("read", id=message["id"])["envelope"])
-    bob("release", keys="path:src/**")
+    ada("release", keys=ada("claim", keys="path:src/**")["claims"][0]["key"])
     bob("file", id=ada("ping", to="bob")["id"])
     ada("cancel", id=ada("send", to="*", body="Never mind")["id"], reason="A mistake")
 
