@@ -432,6 +432,14 @@ CREATE TABLE lapses (
 CREATE INDEX lapses_at_idx ON lapses (at);
 CREATE INDEX lapses_session_idx ON lapses (session) WHERE kind = 'claim'::text;
 
+-- Which workspace a repository belongs to.
+CREATE TABLE projects (
+    mark      text NOT NULL,  -- the hash of an origin, or a root commit
+    workspace text NOT NULL,
+    PRIMARY KEY (mark)
+);
+CREATE INDEX projects_workspace_idx ON projects (workspace);
+
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,
