@@ -84,6 +84,6 @@ def test_mentions_are_paged_and_go_with_what_they_are_in(fleet, alice, bob):
     assert [m.message_id for m in page.mentions + rest.mentions] == [*reversed(sent), None, None, None]
     assert rest.next is None
     bob.take(3)
-    fleet.advance(8 * DAY)
+    fleet.advance(91 * DAY)
     found = alice.entity("E")
     assert (found.type, [m.kind for m in found.mentions]) == (5, ["name"])

@@ -81,6 +81,17 @@ def test_what_the_host_has_seen_since_corrects_its_copies(fleet, alice, bob):
     assert (agenda.rooms, aliases(board)) == (["#dev"], ["alice", "bob", "newcomer"])
 
 
+def test_path_claims_are_as_recent_as_the_stream(fleet, alice, bob):
+    bob.claim(["path:old/**"])
+    alice.board(), alice.check()
+    bob.release(["path:old/**"]), bob.claim(["path:docs/**", "path:src/**"])
+    bob.send("alice", "yours", claims=["path:src/**"])
+    until(lambda: alice.at in [claim.owner for claim in alice.host.parts.intake.claims], "the hand-over")
+    fleet.stop_coordinator()
+    assert [claim.key for claim in alice.board().claims] == ["path:docs/**", "path:src/**"]
+    assert [claim.key for claim in alice.check().claims] == ["path:src/**"]
+
+
 def test_a_host_that_never_had_a_copy_says_that_it_may_be_incomplete(fleet, alice, bob):
     fleet.stop_coordinator()
     board = alice.board()

@@ -100,7 +100,7 @@ def test_local_reads_work_while_the_coordinator_is_away_even_after_a_restart(fle
     assert (page.offline, [(m.id, m.state) for m in page.messages]) == (True, [(sent.id, "received")])
     assert bob.read(sent.id[-8:]).body == "kept here"
     with refused("unavailable", fleet.url):
-        bob.board()
+        bob.peers()
     bob.take()
     bob.host.stop(), bob.host.start()
     fleet.start_coordinator()

@@ -109,13 +109,13 @@ def descriptors():
 
 
 def leaks(fleet, resident):
-    """What rises in every round, once each kind of retention has had its turn. Eleven days pass after a round."""
+    """What rises in every round, once each kind of retention has had its turn. 200 days pass after a round."""
     resident.room_join("club")
     samples = []
     for number in range(9):
         for host in "ab":
             visit(resident, fleet.host(host).config, fleet.folder)
-        fleet.advance(11 * DAY)
+        fleet.advance(200 * DAY)
         if number >= 4:
             samples.append(rows(fleet) | items() | descriptors())
     return {name for name in samples[-1] if all(a.get(name, 0) < b.get(name, 0) for a, b in pairwise(samples))}
@@ -161,7 +161,13 @@ def test_serve_remembers_only_so_many_lines(fleet, alice, bob):
 @pytest.mark.timeout(0)
 def test_memory_descriptors_and_files_level_off_in_real_processes(tmp_path, postgres):
     """Days are seconds here. LEVELLING_SECONDS makes it longer, and -s shows the figures."""
-    shortened = {"HEARTBEAT_SECONDS": 1, "HOST_RETENTION_SECONDS": 2, "DAY": 0.3, "MINUTE": 0.4}
+    shortened = {
+        "HEARTBEAT_SECONDS": 1,
+        "HOST_RETENTION_SECONDS": 2,
+        "HOST_SESSION_SECONDS": 8,
+        "DAY": 0.3,
+        "MINUTE": 0.4,
+    }
     policy = {"retentionSeconds": 2, "rememberSeconds": 4, "registrationSeconds": 15, "liveSeconds": 10}
     seconds, samples, visits = float(os.environ.get("LEVELLING_SECONDS", "120")), [], 0
     with targets.running(tmp_path, postgres, shortened=shortened, policy=policy) as target, target.unharmed():

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from roger_contract import wire
 from roger_contract.errors import RogerError
+from roger_contract.models.claims import Claim
 from roger_contract.models.fields import Nothing
 from roger_contract.models.messages import Agenda
 from roger_contract.models.sessions import Board, BoardQuery
@@ -89,28 +90,35 @@ class LastKnown:
                     asked_at = self._clock()
                     self.keep_agenda(session.id, await self._link.call(CHECK, Nothing(), session.id), asked_at)
 
-    def board(self, query: BoardQuery) -> Board:
-        """Return the last board, with this host's own sessions as they are now."""
+    def board(self, query: BoardQuery, path_claims: list[Claim]) -> Board:
+        """Return the last board, with this host's own sessions as they are now, and the stream's path claims."""
         own = {
             address: corrections.own_session(session, address, self._host, self._clock())
             for session in self._roster.sessions.values()
             if (address := self._roster.address(session)) and not session.moved
         }
-        board = corrections.board_with(self._board.board, own, self._clock(), everyone=query.all)
+        old = replace(self._board.board, claims=_with_paths(self._board.board.claims, path_claims))
+        board = corrections.board_with(old, own, self._clock(), everyone=query.all)
         return replace(board, version="offline", offline=True, stale_for=self._age(self._board.at))
 
-    async def agenda(self, session: Session) -> Agenda:
+    async def agenda(self, session: Session, path_claims: list[Claim]) -> Agenda:
         """Return a session's last agenda, with the mail that has reached this host since."""
         # A conversation that was cleared during the outage has inherited nothing yet.
         holder = self._roster.sessions.get(session.profile.succeeds or "", session)
         known, now = self._agendas.get(holder.id, KnownAgenda()), self._clock()
         rows: list[sqlite3.Row] = await self._store.read(inbox.open_since, holder.id, known.at or self._started_at, now)
         mail = [(json.loads(row["envelope"]), row["state"], row["sent_at"]) for row in rows]
+        own = [claim for claim in path_claims if claim.owner == self._roster.address(holder)]
+        known = replace(known, agenda=replace(known.agenda, claims=_with_paths(known.agenda.claims, own)))
         agenda = corrections.agenda_with(known, mail, self._board.board, now)
         return replace(agenda, offline=True, stale_for=self._age(known.at))
 
     def _age(self, at: float | None) -> float | None:
         return None if at is None else round(max(self._clock() - at, 0), 1)
+
+
+def _with_paths(claims: list[Claim], path_claims: list[Claim]) -> list[Claim]:
+    return [claim for claim in claims if not claim.workspace] + path_claims
 
 
 def _load(db: Db) -> list[sqlite3.Row]:

@@ -63,12 +63,13 @@ class Housekeeping:
             self._sightings_dropped_at = now
 
     def _is_abandoned(self, session: Session) -> bool:
-        """Tell whether an agent has been unused for long enough to forget. A cleared one goes with its successor."""
+        """Tell whether a session has been unused for long enough to forget. A cleared one goes with its successor."""
         profile = (latest := self.roster.latest(session)).profile
         in_use = (profile.process and not profile.exited) or latest.runtime or latest.requests
         kept_for = 4 * limits.HOST_RETENTION_SECONDS if profile.ephemeral else limits.HOST_SESSION_SECONDS
         is_old = self.clock() - max(latest.used_at, profile.used_at) > kept_for
-        return is_old and profile.kind == "agent" and not in_use and not self.outbox.holds(session.id)
+        is_permanent = profile.kind != "agent" and not profile.ephemeral
+        return is_old and not is_permanent and not in_use and not self.outbox.holds(session.id)
 
 
 def _with_transcripts(db: Db) -> list[str]:

@@ -171,7 +171,7 @@ def test_history_is_paged_both_ways_and_can_be_followed(fleet, room, alice, bob)
 def test_a_post_that_reached_nobody_is_kept_as_long_as_any_other(fleet, alice):
     alice.room_join("solo")
     post = alice.send("#solo", "x")
-    fleet.advance(6 * DAY)
+    fleet.advance(89 * DAY)
     assert len(alice.room_history("solo").messages) == 1
     fleet.advance(2 * DAY)
     assert (alice.room_history("solo").messages, alice.status(post.id).state) == ([], "accepted")

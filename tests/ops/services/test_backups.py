@@ -12,11 +12,12 @@ import httpx
 import pytest
 
 from roger_coordinator.db import schema
-from roger_ops import configs
+from roger_ops import configs, revocations
 from roger_ops.backups import introspection
 from roger_ops.local_fleet import LocalFleet
 from roger_ops.postgres import cluster
 from tests.rig.waiting import until
+from tests.support.failures import refused
 from tests.support.fleet import ROGER
 
 
@@ -263,3 +264,22 @@ def test_a_copy_that_postgres_made_revives_nothing_that_was_withdrawn_here(ask, 
         answers = {n: httpx.post(url, json={}, headers={"Authorization": f"Bearer {t}"}) for n, t in made.items()}
         assert [n for n, answer in answers.items() if answer.status_code != 401] == ["kept"]
         assert ask("host", "list", *config)["invitations"] == []
+
+
+@pytest.mark.extended
+def test_replacing_the_private_database_leaves_a_revoked_host_out_and_the_others_in(processes):
+    config = ("--config", processes.config("coordinator"))
+    processes.roger("backup", "old.zip", *config)
+    processes.roger("host", "revoke", "b", *config)
+    (processes.folder / revocations.FILE).unlink()  # so that only the database can tell
+    processes.stop("coordinator")
+    assert "none that was revoked works again" in processes.roger("restore", "old.zip", "--replace", *config)
+    processes.start("coordinator")
+    listed = json.loads(processes.roger("host", "list", "--json", *config))["hosts"]
+    assert [(host["hostId"], host["revoked"], host["unconfirmed"]) for host in listed] == [
+        ("a", False, False),
+        ("b", True, False),
+    ]
+    processes.roger("peers", "--config", processes.config("a"))
+    with refused("unavailable", "revoked"):
+        processes.roger("peers", "--config", processes.config("b"))
