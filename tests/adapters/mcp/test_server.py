@@ -4,13 +4,14 @@ import asyncio
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from roger_contract import ids, limits
 from roger_contract.models.local import Transcript
 from roger_contract.tools import TOOLS
-from roger_hostd.api.methods import sending
+from roger_hostd.api.methods import waiting
 from tests.adapters.mcp.client import McpClient
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
@@ -113,11 +114,22 @@ def test_a_call_that_asks_to_block_for_longer_than_the_client_allows_returns_in_
     assert "call again" in client.json("roger_claim", keys=["the-key"], wait=600)["error"]["message"]
 
 
+def test_a_wait_outlasts_a_restart_of_the_daemon(serve, fleet, bob):
+    with ThreadPoolExecutor() as pool:
+        calling = pool.submit(serve().text, "roger_send", to="bob", body="work", task=True, wait=600)
+        [task] = bob.take()
+        fleet.host("a").stop()
+        fleet.host("a").start()
+        bob.reply(task["id"], "done", move="result")
+    assert '"succeeded":true' in calling.result()
+    assert len(bob.mailbox()) == 1
+
+
 def test_a_send_that_the_daemon_leaves_unanswered_returns_in_time_with_its_id(serve, fleet, bob, monkeypatch):
     async def never(*_):
         await asyncio.Future()
 
-    monkeypatch.setattr(sending, "outcome", never)
+    monkeypatch.setattr(waiting, "outcome", never)
     error = serve("--timeout", "4").json("roger_send", to="bob", body="work", task=True, wait=1)["error"]
     assert f"may have been sent as {bob.expect()[0]['id']}" in error["message"]
 

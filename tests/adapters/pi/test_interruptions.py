@@ -90,6 +90,17 @@ def test_esc_stops_a_blocking_tool_in_the_daemon_too(start, peer):
     gets(pi, peer, [answer], ["done"])
 
 
+def test_a_blocking_tool_outlasts_a_restart_of_the_daemon(start, peer):
+    pi = start()
+    pi.begin(Call("roger_send", {"to": "peer", "body": "well?", "task": True, "wait": 600}))
+    [task] = peer.take()
+    pi.host.stop()
+    pi.host.start()
+    peer.reply(task["id"], "done", move="result")
+    pi.until(lambda: "succeeded" in pi.transcript.read_text(), "the tool's result")
+    assert len(peer.mailbox()) == 1
+
+
 def test_a_fresh_session_has_no_file_yet_and_a_daemon_restart_doubles_nothing(start, peer):
     pi = start()
     held = Held(Shell("true"))
