@@ -153,7 +153,6 @@ def test_if_one_waits_again_without_answering_the_other_gives_way(alice, bob, ta
 
 @pytest.mark.parametrize("how", ["is not running", "is unreachable"])
 def test_a_wait_ends_once_the_owner_has_been_gone_for_20_seconds(fleet, alice, bob, task, how):
-    bob.take()
     leave(fleet, bob) if how == "is not running" else bob.host.stop()
     until(lambda: how in alice.wait([task], timeout=0).messages[0].why, "the coordinator to know")
     assert outcome(alice, task) == "timeout"

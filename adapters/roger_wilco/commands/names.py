@@ -19,7 +19,7 @@ def in_place_of_addresses(channel: Channel, result: Json) -> Json:
     """Put names in messages and statuses. The answer to a send is left alone, so that it costs no second call."""
     if result.get("offline") or not result.keys() & {"messages", "deliveries", "fromAddress"}:
         return result
-    messages = result.get("messages", [result])
+    messages = [*result.get("messages", [result]), *(result[k] for k in ("question", "interruption") if k in result)]
     parts = [p for w in messages for p in (w, w.get("answer"), w.get("task"), *w.get("deliveries", [])) if p]
     places = [(part, key) for part in parts for key in ("to", "owner") if ":" in part.get(key, "")]
     known = _look_up(channel, list(dict.fromkeys(part[key] for part, key in places))[:_MAX_LOOKUPS])

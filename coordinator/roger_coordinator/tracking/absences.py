@@ -34,21 +34,23 @@ _ACTIVITIES = {
 
 class Owner(NamedTuple):
     why: str  # its task is still open
+    is_absent: bool
     seconds_left: float  # until it counts as gone, unless it is heard from
 
 
 async def owners(tx: Tx, tasks: list[str], await_recipient: float) -> dict[str, Owner]:
     """Describe the owner of each of these messages that is an open task."""
     rows = await tx.db.fetch(_OWNERS, tasks, max(await_recipient, limits.GONE_SECONDS), await_recipient)
-    return {row["id"]: Owner(_why_open(row), row["seconds_left"] if row["kind"] == "agent" else NEVER) for row in rows}
+    return {row["id"]: _owner(row) for row in rows}
 
 
-def _why_open(row: Row) -> str:
+def _owner(row: Row) -> Owner:
     so_far = "has accepted it" if row["state"] == "accepted" else "has not accepted it"
     if row["kind"] != "agent":
-        return f"its owner, a {row['kind']}, {so_far}"
-    doing = _absence(row) if row["exited"] or row["unreachable"] else _ACTIVITIES.get(row["activity"])
-    return f"its owner {so_far}, and {doing}" if doing else f"its owner {so_far}"
+        return Owner(f"its owner, a {row['kind']}, {so_far}", False, NEVER)
+    is_absent = row["exited"] or row["unreachable"]
+    doing = _absence(row) if is_absent else _ACTIVITIES.get(row["activity"])
+    return Owner(f"its owner {so_far}" + (f", and {doing}" if doing else ""), is_absent, row["seconds_left"])
 
 
 def _absence(row: Row) -> str:

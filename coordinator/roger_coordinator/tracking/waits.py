@@ -32,8 +32,8 @@ async def wait(tx: Tx, request: Wait) -> Waited | Blocked[Waited]:
     awaited = [status.id for status in statuses if status not in finished]
     owners = await absences.owners(tx, awaited, request.await_recipient)
     for status in statuses:
-        if status.id in owners:
-            status.why = status.why or owners[status.id].why
+        if (owner := owners.get(status.id)) and (owner.is_absent or not status.why):
+            status.why = owner.why
     if me and (needed := await _needs_the_waiter(await Waiter.of(tx, me, request.wait_id), request, statuses, awaited)):
         await Waiter.unblock(tx)
         return needed

@@ -97,7 +97,7 @@ def test_a_blocking_tool_outlasts_a_restart_of_the_daemon(start, peer):
     pi.host.stop()
     pi.host.start()
     peer.reply(task["id"], "done", move="result")
-    pi.until(lambda: "succeeded" in pi.transcript.read_text(), "the tool's result")
+    pi.until(lambda: "succeeded" in pi.seen(), "the tool's result")
     assert len(peer.mailbox()) == 1
 
 
