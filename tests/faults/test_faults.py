@@ -138,8 +138,9 @@ def succeed_with_a_declined_task(run):
 
 
 def keep_a_waiter_waiting(run):
-    answer = run.events["answered"][0]
-    run.events["waited"].append(answer | {"id": answer["tasks"][0], "asked": 1e12, "at": 1e12 + 10})
+    after_every_fault = {"host": "host-1", "session": "agent-1", "at": 1e12}
+    run.events["answered"].append(after_every_fault | {"tasks": ["a task"]})
+    run.events["waited"].append(after_every_fault | {"id": "a task", "asked": 1e12, "at": 1e12 + 10})
 
 
 def stall(run):
