@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Error;
@@ -14,17 +13,14 @@ const KEY_BYTES: usize = 1024;
 const KEYS: usize = 100;
 const WILDCARDS: usize = 16;
 
-/// What a file system ignores in a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Folding {
-    /// Its Unicode form.
-    Form,
-    /// That, and its letter case.
-    Case,
-    /// One that is newer than this crate. It is compared as `Case` is.
-    #[serde(other)]
-    Unknown,
+words! {
+    /// What a file system ignores in a name.
+    Folding {
+        /// Its Unicode form.
+        Form = "form",
+        /// That, and its letter case.
+        Case = "case",
+    }
 }
 
 /// A claim's key in its normal form: a glob if it starts with `path:`, and otherwise literal.
@@ -77,7 +73,7 @@ impl ClaimKey {
     pub fn conflicts_with(&self, other: &Self) -> bool {
         match (self.text.strip_prefix(PATH), other.text.strip_prefix(PATH)) {
             (Some(one), Some(two)) => {
-                let [one, two] = [one, two].map(|glob| fold(glob, self.folding.max(other.folding)));
+                let [one, two] = [one, two].map(|glob| fold(glob, [&self.folding, &other.folding]));
                 let theirs = readings(&two, &one, other.is_file);
                 readings(&one, &two, self.is_file).iter().any(|ours| theirs.iter().any(|theirs| overlap(ours, theirs)))
             }
@@ -112,11 +108,12 @@ fn braces(text: &str) -> Option<(&str, &str, &str)> {
     })
 }
 
-fn fold(glob: &str, folding: Option<Folding>) -> String {
-    match folding {
-        None => glob.to_owned(),
-        Some(Folding::Form) => glob.nfc().collect(),
-        Some(Folding::Case | Folding::Unknown) => glob.chars().flat_map(char::to_lowercase).nfc().collect(),
+/// Spells a glob so that it equals every other that one of these file systems takes for the same.
+fn fold(glob: &str, foldings: [&Option<Folding>; 2]) -> String {
+    match foldings {
+        [None, None] => glob.to_owned(),
+        [None | Some(Folding::Form), None | Some(Folding::Form)] => glob.nfc().collect(),
+        _ => glob.chars().flat_map(char::to_lowercase).nfc().collect(),
     }
 }
 
