@@ -1,6 +1,7 @@
 """Overlapping runs of real scripts are never both inside."""
 
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -107,6 +108,21 @@ def test_a_persons_scripts_on_two_hosts_are_two_runs(start):
     assert leave(start(script, host="b")) == 9
 
 
+def test_a_claim_that_is_typed_at_a_prompt_is_no_runs(fleet, start):
+    primary, secondary = pty.openpty()
+    environment = fleet.host("a").environment(PS1="")
+    shell = ["setsid", "--ctty", "bash", "--norc", "-i"] if sys.platform == "linux" else ["bash", "--norc", "-i"]
+    with subprocess.Popen(shell, env=environment, stdin=secondary, stdout=subprocess.PIPE, stderr=secondary) as typed:
+        try:
+            os.write(primary, f"{ROGER} claim deploy >/dev/null && echo in\n".encode())
+            assert typed.stdout.readline() == b"in\n"
+            assert leave(start("roger release deploy --person")) == 0
+        finally:
+            typed.kill()
+            os.close(primary)
+            os.close(secondary)
+
+
 def test_two_programs_on_the_python_client_are_two_runs(start):
     program = "from roger_wilco import Client; Client(script='ci').claim(['deploy']); print('in', flush=True); input()"
     assert is_inside(start(f'{sys.executable} -c "{program}"'))
@@ -134,6 +150,8 @@ def test_killing_the_lock_frees_nothing_until_its_command_ends(fleet, start, ali
     assert len(alice.board().claims) == 1
     lock.stdin.close()
     until(lambda: not alice.board().claims, "the claim to go")
+    fleet.advance(1)
+    assert list(fleet.host("a").parts.roster.sessions) == [alice.id]
 
 
 def test_a_signal_goes_to_the_command_and_a_lost_claim_is_reported(start, alice):

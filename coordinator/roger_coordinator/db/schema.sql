@@ -278,6 +278,7 @@ CREATE TABLE claims (
     folding       text,  -- what its claimant's file system ignores in a name
     earlier_tasks uuid[] NOT NULL DEFAULT '{}'::uuid[],  -- that it went with before that one, the first first
     was_free      boolean NOT NULL DEFAULT false,  -- before the first of those tasks
+    made_on       text,  -- the host, for a person's: they may be running scripts on several
     stop          uuid,  -- the cancellation that its holder must see before it returns
     PRIMARY KEY (scope, key),
     FOREIGN KEY (owner) REFERENCES sessions(id) ON DELETE CASCADE
@@ -504,8 +505,8 @@ CREATE VIEW heirs AS
 -- Claims, with their expiry.
 CREATE VIEW claim_states AS
  SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
-    c.grace, c.task, c.is_file, c.folding, c.earlier_tasks, c.was_free, c.stop, s.host, s.folder,
-    (s.alias || '@'::text) || s.workspace AS owner_alias,
+    c.grace, c.task, c.is_file, c.folding, c.earlier_tasks, c.was_free, c.made_on, c.stop, s.host,
+    s.folder, (s.alias || '@'::text) || s.workspace AS owner_alias,
     COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at
    FROM claims c
      JOIN sessions s ON s.id = c.owner

@@ -40,6 +40,8 @@ async def claim(tx: Tx, request: ClaimRequest) -> Claimed | Blocked[Claimed]:
         elif request.note != before.note:  # a plain renewal is a replay, and applies nothing
             mentions.add("claim", me.id, scoped.key, request.note)
         locked.grant(scoped, me.id, request.note, request.ttl, request.disk)
+        if me.kind == "person":
+            locked.tie_to_host(scoped)
     await locked.flush()
     await mentions.apply()
     mine = {(claim.workspace or "", claim.key): claim for claim in await _stored(tx, wanted)}

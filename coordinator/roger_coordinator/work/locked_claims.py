@@ -33,22 +33,23 @@ _GRANT = """
         FROM unnest($1::text[], $2::bigint[]) AS f(scope, fence) WHERE claim_scopes.scope = f.scope
     )
     INSERT INTO claims (scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free,
-                        task, earlier_tasks, grace)
-    SELECT scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free,
-           tasks[cardinality(tasks)], tasks[:cardinality(tasks) - 1], $14
+                        made_on, task, earlier_tasks, grace)
+    SELECT scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, made_on,
+           tasks[cardinality(tasks)], tasks[:cardinality(tasks) - 1], $15
     FROM unnest($3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::timestamptz[], $9::float8[],
-                $10::boolean[], $11::text[], $12::boolean[], $13::text[])
-             AS g(scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, listed),
+                $10::boolean[], $11::text[], $12::boolean[], $13::text[], $14::text[])
+             AS g(scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, made_on, listed),
          CAST(string_to_array(listed, ' ') AS uuid[]) AS tasks
     ON CONFLICT (scope, key) DO UPDATE SET
         (owner, note, fence, claimed_at, ttl, task, grace, renewed_at, renewed_up,
-         is_file, folding, was_free, earlier_tasks, stop) =
+         is_file, folding, was_free, made_on, earlier_tasks, stop) =
         (excluded.owner, excluded.note, excluded.fence, excluded.claimed_at, excluded.ttl, excluded.task,
          excluded.grace, excluded.renewed_at, excluded.renewed_up,
-         excluded.is_file, excluded.folding, excluded.was_free, excluded.earlier_tasks,
+         excluded.is_file, excluded.folding, excluded.was_free, excluded.made_on, excluded.earlier_tasks,
          CASE WHEN claims.task = excluded.task THEN claims.stop END)
 """
-_KEPT = ("owner", "note", "fence", "claimed_at", "ttl", "is_file", "folding", "was_free")  # in the order of _GRANT
+# What is stored of a grant as it is, in the order of _GRANT.
+_KEPT = ("owner", "note", "fence", "claimed_at", "ttl", "is_file", "folding", "was_free", "made_on")
 # An agent is told of a claim that ran out. Nobody would read that on a script's behalf.
 _DROP = """
     WITH lapsed AS (
@@ -103,6 +104,7 @@ class Grant:
     folding: globs.Folding | None = None
     tasks: tuple[str, ...] = ()  # that it has been handed over with, and must go back through
     was_free: bool = False  # before the first of those
+    made_on: str | None = None  # the host, for a claim that a person made
     stored: Claim | None = None
 
 
@@ -141,7 +143,8 @@ class LockedClaims:
         """Return what keeps `owner` from these keys. A `giver` yields those that it holds under the very same key."""
         comparison, asked = globs.Comparison(), {scoped: self._glob(scoped, disk) for scoped in wanted}
         for scoped, grant in self.held.items():
-            if grant.owner == owner or (grant.owner == giver and scoped in asked):
+            is_own = grant.owner == owner and (giver or grant.made_on in (None, self._tx.origin.host))
+            if is_own or (grant.owner == giver and scoped in asked):
                 continue
             theirs = self._glob(scoped)
             for (scope, key), ours in asked.items():
@@ -168,6 +171,10 @@ class LockedClaims:
             grant = Grant(owner, before.note if before else None, self._fences[scoped.scope], self._now, ttl)
         self.held[scoped] = replace(grant, note=grant.note if note is None else note, is_file=is_file, folding=folding)
         self._granted.add(scoped)
+
+    def tie_to_host(self, scoped: ScopedKey) -> None:
+        """Keep a person's claim from being renewed on another host, which would let a script's second run in."""
+        self.held[scoped] = replace(self.held[scoped], made_on=self._tx.origin.host)
 
     def lend(self, scoped: ScopedKey, owner: str, task: str, disk: Disk | None) -> None:
         """Grant a claim for as long as a task is its owner's. One that the owner holds already stays its own."""
@@ -196,7 +203,7 @@ class LockedClaims:
         if grants := [(scoped, self.held[scoped]) for scoped in sorted(self._granted)]:
             rows = [(*scoped, *(getattr(g, name) for name in _KEPT), " ".join(g.tasks)) for scoped, g in grants]
             fences = columns(self._fences.items(), 2)
-            await tx.db.execute(_GRANT, *fences, *columns(rows, 11), tx.policy.claim_grace_seconds)
+            await tx.db.execute(_GRANT, *fences, *columns(rows, 12), tx.policy.claim_grace_seconds)
             tx.changed.add(topics.TIMERS)
         announce(tx, (scope for scope, _ in self._granted | self._dropped))
 
@@ -209,6 +216,8 @@ def _conflict(tx: Tx, key: str, held_key: str, grant: Grant) -> RogerError:
         text += f" by {grant.stored.owner_alias} ({details['holder']}) until {details['expiresAt']}"
     else:
         text += f" by {details['holder']}"
+    if grant.made_on:
+        text += f", on the host {grant.made_on}"
     if grant.note:
         details["note"] = grant.note
         text += f", with the note {grant.note!r}"

@@ -16,8 +16,6 @@ from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Hold, Session
 from roger_hostd.timing import Clock
 
-_ENDED_HOLDS = 100  # that are kept, by which a person's claims from this host are known
-
 
 @dataclass(frozen=True)
 class Run:
@@ -47,7 +45,7 @@ class Runs:
     def rival(self, run: Run, keys: list[str], disk: Disk | None = None) -> Rival | None:
         comparison, disk = globs.Comparison(), disk or Disk()
         for hold in run.session.profile.holds:
-            theirs = [key for key in hold.fences if hold.workspace == run.workspace or not key.startswith(globs.PREFIX)]
+            theirs = [key for key in hold.keys if hold.workspace == run.workspace or not key.startswith(globs.PREFIX)]
             key = next(
                 (k for k in theirs if any(comparison.conflict(disk.key(k), disk.key(ours)) for ours in keys)), None
             )
@@ -87,27 +85,39 @@ class Runs:
         return max(claim.expires_at.timestamp() - self._clock(), 0.1) if claim else None
 
     @asynccontextmanager
-    async def reserving(self, run: Run, keys: list[str]) -> AsyncIterator[dict[str, int]]:
-        """Keep other runs from these keys during a request. Those that it gives a fence stay the run's."""
-        profile, fences = run.session.profile, dict[str, int]()
-        hold = Hold(id=ids.mint(), workspace=run.workspace, fences=dict.fromkeys(keys, 0), run=run.processes)
+    async def reserving(self, run: Run, keys: list[str], *, keep: bool = False) -> AsyncIterator[None]:
+        """Keep other runs from these keys during a request. With `keep`, they stay the run's if that succeeds."""
+        profile = run.session.profile
+        hold = Hold(id=ids.mint(), workspace=run.workspace, keys=keys, run=run.processes)
         profile.holds += (hold,)
         self._under_way.add(hold.id)
+        has_succeeded = False
         try:
-            yield fences
+            yield
+            has_succeeded = True
         finally:
             self._under_way.remove(hold.id)
-            others = [other for other in profile.holds if other.id != hold.id]
-            others = [_without(other, fences) if _is_renewed_by(other, hold) else other for other in others]
-            profile.holds = _pruned([*others, replace(hold, fences=fences)])
+            holds = [other for other in profile.holds if other is not hold]
+            if keep and has_succeeded:
+                holds = [*(self._after_renewal(other, hold) for other in holds), hold]
+            profile.holds = self._pruned(holds)
             run.session.notify()
         await self._roster.save_if_possible(run.session)
+
+    def _after_renewal(self, earlier: Hold, later: Hold) -> Hold:
+        """Take out of a hold the keys that a later one has, if that is for the same run or a part of it."""
+        holder, is_settled = _holder(earlier), earlier.id not in self._under_way
+        is_same_run = earlier.workspace == later.workspace and holder and any(map(holder.same_as, later.run))
+        return _without(earlier, later.keys) if is_settled and is_same_run else earlier
+
+    def _pruned(self, holds: list[Hold]) -> tuple[Hold, ...]:
+        return tuple(hold for hold in holds if hold.id in self._under_way or (hold.keys and _holder(hold)))
 
     async def forget(self, session: Session, keys: Collection[str], holds: Collection[Hold]) -> None:
         """Take keys that the session no longer has out of these holds, unless one is asking for them right now."""
         stale, profile = {hold.id for hold in holds} - self._under_way, session.profile
         if stale:
-            profile.holds = _pruned([_without(hold, keys) if hold.id in stale else hold for hold in profile.holds])
+            profile.holds = self._pruned([_without(hold, keys) if hold.id in stale else hold for hold in profile.holds])
             session.notify()
             await self._roster.save_if_possible(session)
 
@@ -121,16 +131,5 @@ def _holder(hold: Hold) -> Process | None:
     return next((process for process in hold.run if process.exists()), None)
 
 
-def _is_renewed_by(earlier: Hold, later: Hold) -> bool:
-    """Tell whether a later hold makes an earlier needless: its run is over, or is part of the later one's."""
-    holder = _holder(earlier)
-    return earlier.workspace == later.workspace and (holder is None or any(map(holder.same_as, later.run)))
-
-
 def _without(hold: Hold, keys: Collection[str]) -> Hold:
-    return replace(hold, fences={key: fence for key, fence in hold.fences.items() if key not in keys})
-
-
-def _pruned(holds: list[Hold]) -> tuple[Hold, ...]:
-    holds = [hold for hold in holds if hold.fences]
-    return (*filter(_holder, holds[:-_ENDED_HOLDS]), *holds[-_ENDED_HOLDS:])
+    return replace(hold, keys=[key for key in hold.keys if key not in keys])

@@ -26,7 +26,7 @@ class Hold:
 
     id: str
     workspace: str
-    fences: dict[str, int]  # by key, and 0 until it is granted
+    keys: list[str]
     run: list[Process]  # from the inside out. The first that still exists holds the claims
 
 

@@ -65,6 +65,8 @@ class Housekeeping:
     def _is_abandoned(self, session: Session) -> bool:
         """Tell whether a session has been unused for long enough to forget. A cleared one goes with its successor."""
         profile = (latest := self.roster.latest(session)).profile
+        if profile.harness == "lock":  # there is one for each run, and it never comes back
+            return profile.exited and not profile.farewell
         in_use = (profile.process and not profile.exited) or latest.runtime or latest.requests
         kept_for = 4 * limits.HOST_RETENTION_SECONDS if profile.ephemeral else limits.HOST_SESSION_SECONDS
         is_old = self.clock() - max(latest.used_at, profile.used_at) > kept_for

@@ -5,10 +5,12 @@ ALTER TABLE claims
     ADD COLUMN folding text,
     ADD COLUMN earlier_tasks uuid[] NOT NULL DEFAULT '{}',
     ADD COLUMN was_free boolean NOT NULL DEFAULT false,
+    ADD COLUMN made_on text,
     ADD COLUMN stop uuid;
 COMMENT ON COLUMN claims.folding IS 'what its claimant''s file system ignores in a name';
 COMMENT ON COLUMN claims.earlier_tasks IS 'that it went with before that one, the first first';
 COMMENT ON COLUMN claims.was_free IS 'before the first of those tasks';
+COMMENT ON COLUMN claims.made_on IS 'the host, for a person''s: they may be running scripts on several';
 COMMENT ON COLUMN claims.stop IS 'the cancellation that its holder must see before it returns';
 CREATE INDEX claims_stop_idx ON claims (stop) WHERE stop IS NOT NULL;
 

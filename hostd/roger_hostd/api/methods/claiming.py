@@ -34,23 +34,8 @@ async def claim(caller: SocketCaller, request: claims.ClaimRequest) -> claims.Cl
     deadline = timer() + request.wait
     if rival := await runs.outwait(run, keys, request.disk, request.wait):
         raise refusal("claim_conflict", rival, _address(caller), "Wait for it: `roger claim --wait`.")
-    made_here = {fence for hold in run.session.profile.holds for fence in hold.fences.values()}
-    async with runs.reserving(run, keys) as fences:
-        claimed = await waiting.claim(caller, replace(request, wait=max(deadline - timer(), 0)))
-        if run.session.profile.kind == "person" and run.processes:
-            await _refuse_if_made_elsewhere(caller, claimed, made_here)
-        fences |= {claim.key: claim.fence for claim in claimed.claims}
-    return claimed
-
-
-async def _refuse_if_made_elsewhere(caller: SocketCaller, claimed: claims.Claimed, made_here: set[int]) -> None:
-    """Keep a person's script from renewing what they claimed on another host, where a run may still be inside."""
-    for claim in claimed.claims:
-        if claim.key in claimed.renewed and claim.fence not in made_here:
-            if new := [each.key for each in claimed.claims if each.key not in claimed.renewed]:
-                await caller.forward(op.RELEASE, claims.Release(new))
-            text = f"{claim.key} is yours, but was not claimed on this host. Release it first, or use `roger lock`."
-            raise RogerError("claim_conflict", text, {"key": claim.key, "holder": claim.owner})
+    async with runs.reserving(run, keys, keep=True):
+        return await waiting.claim(caller, replace(request, wait=max(deadline - timer(), 0)))
 
 
 async def release(caller: SocketCaller, request: claims.Release) -> claims.Released:
