@@ -44,7 +44,7 @@ def test_both_outlast_a_restart_and_say_their_age_to_people_programs_and_agents(
 
 
 def test_an_active_host_has_copies_though_nobody_asked(fleet, alice, bob):
-    bob.claim(["deploy"])
+    bob.claim(["path:src/**"])
     task = alice.send("bob", "x", task=True)
     bob.take()
     bob.reply(task.id, "half way", move="progress")
@@ -95,5 +95,5 @@ def test_path_claims_are_as_recent_as_the_stream(fleet, alice, bob):
 def test_a_host_that_never_had_a_copy_says_that_it_may_be_incomplete(fleet, alice, bob):
     fleet.stop_coordinator()
     board = alice.board()
-    assert (aliases(board), board.offline, board.stale_for) == (["alice"], True, None)
+    assert (aliases(board), board.offline, board.partial, board.stale_for < MINUTE) == (["alice"], True, True, True)
     assert "may be incomplete" in alice.host.roger("check", "--session", alice.id).stdout

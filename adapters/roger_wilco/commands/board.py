@@ -46,7 +46,8 @@ class Board(Command):
         signal.signal(signal.SIGWINCH, self._resized)
         try:
             terminal.write(_ENTER if self._on_screen else "")
-            self._draw(offline.caveat(self._board.get("staleFor")) if "offline" in self._board else None)
+            caveat = offline.caveat(self._board.get("staleFor"), self._board.get("partial"))
+            self._draw(caveat if "offline" in self._board else None)
             while True:
                 self._follow(params)
         except KeyboardInterrupt:

@@ -54,8 +54,9 @@ async function show(link: Link, ctx: ExtensionContext, all: boolean): Promise<vo
       paint("dim", `${all ? "" : "/roger all adds stale sessions · "}/roger rank sets a rank`),
     );
     if (board.offline) {
-      const age = board.staleFor === undefined ? "and may be incomplete" : `from ${roughly(1000 * board.staleFor)} ago`;
-      lines.push(paint("warning", `The coordinator is unreachable: this is the host's own copy, ${age}.`));
+      const age = board.staleFor === undefined ? "" : `, from ${roughly(1000 * board.staleFor)} ago`;
+      const gaps = board.partial ? ", and may be incomplete" : "";
+      lines.push(paint("warning", `The coordinator is unreachable: this is the host's own copy${age}${gaps}.`));
     }
   }
   ctx.ui.notify(lines.join("\n"), "info");

@@ -95,6 +95,7 @@ export interface Board {
   claims: Claim[];
   offline?: boolean;
   staleFor?: number;
+  partial?: boolean;
 }
 
 type Nothing = Record<string, never>;

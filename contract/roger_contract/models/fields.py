@@ -156,7 +156,9 @@ class MaybeOffline:
     offline: bool | None = None
     """True if the coordinator is away, and this is the host's own copy."""
     stale_for: float | None = None
-    """With `offline`: the age of that copy, in seconds. Absent if the host has never had one."""
+    """With `offline`: the age of that copy, in seconds."""
+    partial: bool | None = None
+    """With `offline`: true if the host never had a whole copy, and gives what it has seen for itself."""
 
 
 @response

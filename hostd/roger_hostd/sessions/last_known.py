@@ -1,6 +1,6 @@
 """Keeps the coordinator's last answers to `board` and `check`, to answer from while it is away.
 
-Each copy is corrected by what this host has seen at first hand since, and is fetched again only after its sessions
+Each copy is corrected by what this host has seen at first hand since, and is renewed only after its sessions
 have done something. An idle host asks for nothing.
 """
 
@@ -8,14 +8,15 @@ import json
 import sqlite3
 from contextlib import suppress
 from dataclasses import replace
+from typing import Protocol, TypeVar
 
 from roger_contract import wire
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim
 from roger_contract.models.fields import Nothing
 from roger_contract.models.messages import Agenda
-from roger_contract.models.sessions import Board, BoardQuery
-from roger_contract.operations import BOARD, CHECK
+from roger_contract.models.sessions import Board, BoardQuery, PeerQuery
+from roger_contract.operations import CHECK, PEERS
 from roger_hostd.link.client import Link
 from roger_hostd.sessions import corrections
 from roger_hostd.sessions.corrections import KnownAgenda, KnownBoard
@@ -25,7 +26,16 @@ from roger_hostd.storage import inbox
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Clock, Wakeup
 
+Answer = TypeVar("Answer", Board, Agenda)
+
 _BOARD = "board"  # the name of its row in `facts`. An agenda's is `agenda SESSION`
+
+
+class Streamed(Protocol):
+    """The path claims that the stream last gave, and when they were last known to be current."""
+
+    claims: list[Claim]
+    claims_at: float | None
 
 
 class LastKnown:
@@ -37,7 +47,6 @@ class LastKnown:
         self._save = Wakeup()
         self._started_at = clock()
         self._active: set[str] = set()  # sessions that have done or got something since the last refresh
-        self._is_board_outdated = False
 
     async def load(self) -> None:
         for name, text in await self._store.read(_load):
@@ -56,7 +65,7 @@ class LastKnown:
                 await self._store.write(_save, rows)
 
     def keep_board(self, board: Board, *, store: bool = True) -> None:
-        self._board, self._is_board_outdated = KnownBoard(at=self._clock(), board=replace(board)), False
+        self._board = KnownBoard(at=self._clock(), board=replace(board))
         if store:
             self._unsaved[_BOARD] = self._board
             self._save.set()
@@ -67,7 +76,6 @@ class LastKnown:
 
     def note_activity(self, session: str) -> None:
         self._active.add(session)
-        self._is_board_outdated = True
 
     def note_answer(self, session: Session, request: object, answer: object) -> None:
         """Correct the copies by what a session has just done."""
@@ -76,45 +84,49 @@ class LastKnown:
         corrections.apply_answer(known, self._board, request, answer, self._clock())
 
     async def refresh(self) -> None:
-        """Fetch the copies that may be out of date. A large board is fetched less often: a second for each session."""
+        """Fetch the agendas and the peers of sessions that were active. A whole board would read the whole fleet."""
         self._agendas = {name: known for name, known in self._agendas.items() if name in self._roster.sessions}
         if not self._link.online:
             return
+        active, self._active = [self._roster.sessions.get(name) for name in self._active], set()
+        sessions = [session for session in active if session and session.registered and not session.profile.exited]
         with suppress(RogerError):  # the old copies stay, and say how old they are
-            rest = len(self._board.board.sessions)
-            if self._is_board_outdated and not 0 <= self._clock() - (self._board.at or 0) < rest:
-                self.keep_board(await self._link.call(BOARD, BoardQuery()))
-            while self._active:
-                session = self._roster.sessions.get(self._active.pop())
-                if session and session.registered and not session.profile.exited:
-                    asked_at = self._clock()
-                    self.keep_agenda(session.id, await self._link.call(CHECK, Nothing(), session.id), asked_at)
+            for workspace in {session.profile.workspace for session in sessions}:
+                peers = await self._link.call(PEERS, PeerQuery(workspace=workspace))
+                elsewhere = [listed for listed in self._board.board.sessions if listed.workspace != workspace]
+                self._board.board.sessions = [listed for listed in peers.sessions if listed.live] + elsewhere
+                self._unsaved[_BOARD] = self._board
+            for session in sessions:
+                asked_at = self._clock()
+                self.keep_agenda(session.id, await self._link.call(CHECK, Nothing(), session.id), asked_at)
 
-    def board(self, query: BoardQuery, path_claims: list[Claim]) -> Board:
+    def board(self, query: BoardQuery, streamed: Streamed) -> Board:
         """Return the last board, with this host's own sessions as they are now, and the stream's path claims."""
         own = {
             address: corrections.own_session(session, address, self._host, self._clock())
             for session in self._roster.sessions.values()
             if (address := self._roster.address(session)) and not session.moved
         }
-        old = replace(self._board.board, claims=_with_paths(self._board.board.claims, path_claims))
+        old = replace(self._board.board, claims=_with_paths(self._board.board.claims, streamed.claims))
         board = corrections.board_with(old, own, self._clock(), everyone=query.all)
-        return replace(board, version="offline", offline=True, stale_for=self._age(self._board.at))
+        return self._marked(replace(board, version="offline"), self._board.at, streamed)
 
-    async def agenda(self, session: Session, path_claims: list[Claim]) -> Agenda:
+    async def agenda(self, session: Session, streamed: Streamed) -> Agenda:
         """Return a session's last agenda, with the mail that has reached this host since."""
         # A conversation that was cleared during the outage has inherited nothing yet.
         holder = self._roster.sessions.get(session.profile.succeeds or "", session)
         known, now = self._agendas.get(holder.id, KnownAgenda()), self._clock()
-        rows: list[sqlite3.Row] = await self._store.read(inbox.open_since, holder.id, known.at or self._started_at, now)
+        rows = await self._store.read(inbox.open_since, holder.id, known.at or self._started_at, now)
         mail = [(json.loads(row["envelope"]), row["state"], row["sent_at"]) for row in rows]
-        own = [claim for claim in path_claims if claim.owner == self._roster.address(holder)]
+        own = [claim for claim in streamed.claims if claim.owner == self._roster.address(holder)]
         known = replace(known, agenda=replace(known.agenda, claims=_with_paths(known.agenda.claims, own)))
-        agenda = corrections.agenda_with(known, mail, self._board.board, now)
-        return replace(agenda, offline=True, stale_for=self._age(known.at))
+        return self._marked(corrections.agenda_with(known, mail, self._board.board, now), known.at, streamed)
 
-    def _age(self, at: float | None) -> float | None:
-        return None if at is None else round(max(self._clock() - at, 0), 1)
+    def _marked(self, answer: Answer, copied_at: float | None, streamed: Streamed) -> Answer:
+        """Mark an answer with the age of its copy. Without one, it is as old as the stream's last word."""
+        at = copied_at or streamed.claims_at
+        age = None if at is None else round(max(self._clock() - at, 0), 1)
+        return replace(answer, offline=True, stale_for=age, partial=copied_at is None or None)
 
 
 def _with_paths(claims: list[Claim], path_claims: list[Claim]) -> list[Claim]:

@@ -79,6 +79,6 @@ async def _carry_over(db: driver.Connection, current: Current, last_number: int)
     """Keep the current credentials, but for any that the backup shows to have been revoked."""
     restored = {row[0] for row in await db.fetch("DELETE FROM credentials RETURNING digest")}
     kept = [row for row in current.rows if row["digest"] in restored or row["number"] > last_number]
-    await db.executemany(_ADD, kept)
+    await db.executemany(_ADD, map(tuple, kept))
     if (highest := max((row["number"] for row in kept), default=0)) > last_number:
         await db.execute("SELECT setval($1::text, $2)", _SEQUENCE, highest)

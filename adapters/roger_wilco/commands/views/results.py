@@ -44,5 +44,7 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
 
 def lines(operation: str, result: Json) -> list[str]:
     """Format an operation's result. One with no view of its own is shown as a field a line."""
-    caveat = [offline.caveat(result.get("staleFor")) + " `roger doctor` says why."] if result.get("offline") else []
-    return _VIEWS.get(operation, phrases.facts)(result) + caveat
+    shown = _VIEWS.get(operation, phrases.facts)(result)
+    if result.get("offline"):
+        return [*shown, f"{offline.caveat(result.get('staleFor'), result.get('partial'))} `roger doctor` says why."]
+    return shown

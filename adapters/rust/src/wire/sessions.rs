@@ -236,6 +236,8 @@ pub struct Board {
     pub offline: Option<bool>,
     /// With `offline`: the age of that copy, in seconds.
     pub stale_for: Option<f64>,
+    /// With `offline`: true if the host never had a whole copy.
+    pub partial: Option<bool>,
 }
 
 /// A guard that is keeping mail back.

@@ -15,7 +15,7 @@ async def board(caller: SocketCaller, query: BoardQuery) -> Board:
     except RogerError as error:
         if not _is_outage(caller.host, error) or query.since:  # a watcher has a board already, and must not spin
             raise
-        return last_known.board(query, caller.host.intake.claims)
+        return last_known.board(query, caller.host.intake)
     last_known.keep_board(answer, store=not query.since)
     return answer
 
@@ -29,7 +29,7 @@ async def check(caller: SocketCaller, request: object) -> Agenda:
     except RogerError as error:
         if not _is_outage(host, error):
             raise
-        return await host.last_known.agenda(session, host.intake.claims)
+        return await host.last_known.agenda(session, host.intake)
     host.last_known.keep_agenda(session.id, answer, asked_at)
     return answer
 

@@ -65,7 +65,7 @@ def summary(result: object, budget: int) -> str:
     """Return a result as one line. If it does not fit the budget, its longest lists are cut, and it says so."""
     fields = _trimmed(wire.dump(result))
     if fields.get("offline"):
-        fields["offline"] = offline.caveat(fields.pop("staleFor", None))
+        fields["offline"] = offline.caveat(fields.pop("staleFor", None), fields.pop("partial", None))
     while len((line := envelope.line(fields)).encode()) > budget:
         lists = [key for key, value in fields.items() if isinstance(value, list) and value]
         if not lists:
