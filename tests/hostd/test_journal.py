@@ -77,6 +77,15 @@ def test_forgotten_mail_comes_once_in_order_and_with_the_same_envelopes(fleet, b
     assert alice.send("bob", "on its way", key="k").id == sent[2].id
 
 
+def test_a_wait_outlasts_a_restore_that_forgot_its_message(backup, alice, bob, monkeypatch):
+    restore = backup()
+    sent = alice.send("bob", "x", task=True)
+    monkeypatch.setattr(alice.host.parts.intake, "on_connect", [])  # so that the wait is the first to ask
+    restore()
+    assert alice.wait([sent.id], timeout=0.5).outcome == "timeout"
+    alice.sees(sent.id, "received")
+
+
 def test_a_daemon_that_was_off_during_the_restore_finds_out_and_a_second_restore_is_survived(backup, alice, bob):
     restore = backup()
     sent = []

@@ -40,6 +40,17 @@ async def outcome(caller: SocketCaller, request: Wait) -> Waited:
 
 
 async def _ask(caller: SocketCaller, request: Wait, seconds: float) -> Waited:
+    """Ask the coordinator. Before believing that it knows no such message, rule out that a restore forgot it."""
+    try:
+        return await _ask_once(caller, request, seconds)
+    except RogerError as error:
+        if error.code != "not_found":
+            raise
+    await caller.host.batch_log.checkpoint()
+    return await _ask_once(caller, request, seconds)
+
+
+async def _ask_once(caller: SocketCaller, request: Wait, seconds: float) -> Waited:
     queued = await _in_outbox(caller, request)
     try:
         return await caller.forward(op.WAIT, replace(request, timeout=seconds))
