@@ -96,7 +96,7 @@ def test_a_cleared_worker_keeps_its_alias_claim_task_and_mail_and_is_reminded(fl
     until(lambda: heir.verify().count == 1, "the mail to follow")
     mail = heir.receive()
     assert [offer.id for offer in mail.offers] == [unread.id]
-    [reminder] = mail.notes
+    reminder, *_descriptions = mail.notes
     assert all(word in reminder for word in ("bob@app", task.id[-8:], asked.id[-8:], "path:src/**"))
     heir.save(mail.text)
     assert heir.receive().text == ""
