@@ -25,6 +25,7 @@ class Methods(BaseClient):
     check = Method(op.CHECK)
     read = Method(op.READ)
     file = Method(op.FILE)
+    file_all = Method(op.FILE_ALL)
     inbox = Method(op.INBOX)
     thread = Method(op.THREAD)
     log = Method(op.LOG)

@@ -76,6 +76,7 @@ CHECK = _declare("check", Nothing, messages.Agenda,
     "List what needs you and what you are waiting for, without bodies.")
 READ = _declare("read", messages.About, messages.Message, "Show one message exactly.")
 FILE = _declare("file", messages.About, messages.Status, "Put away a message that is not an open task.")
+FILE_ALL = _declare("file_all", Nothing, messages.Filed, "Put away all your waiting mail, but for open tasks.")
 INBOX = _declare("inbox", messages.InboxQuery, messages.Messages, "Page through your inbox.")
 THREAD = _declare("thread", messages.ThreadQuery, messages.Messages, "Show the whole thread of a message.")
 LOG = _declare("log", messages.LogQuery, messages.Messages, "Show the namespace's traffic.")

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, StringConstraints
 
 from roger_contract import addresses
-from roger_contract.limits import DAY, MINUTE
+from roger_contract.limits import DAY, HOUR, MINUTE
 from roger_contract.models.fields import HostName, UserName, matching
 from roger_contract.wire import request
 
@@ -75,6 +75,7 @@ class Policy:
     room_loop_stop: Positive = 6
     direct_loop_warn: Positive = 10
     direct_loop_stop: Positive = 30
+    loop_hold_seconds: Positive = 4 * HOUR
     wakes_per_hour: Positive | None = None
 
 

@@ -23,7 +23,7 @@ def test_the_clients_and_the_commands_offer_every_operation():
     commands = [
         action for command in COMMANDS.values() for action in getattr(command, "actions", {"": command}).values()
     ]
-    behind_options = {"conflicts", "board_link"}  # claim --check, board --web
+    behind_options = {"conflicts", "board_link", "file_all"}  # claim --check, board --web, file --all
     assert named("shared") - {command.operation for command in commands} == behind_options
 
 

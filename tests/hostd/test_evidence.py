@@ -86,6 +86,45 @@ def test_nothing_counts_until_an_fsync_succeeds(alice, bob, sent, monkeypatch, f
     assert bob.verify().count == 0
 
 
+def test_repeats_back_off_while_fsync_fails(fleet, alice, bob, sent, monkeypatch):
+    def fail(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    def showings():
+        shown = 0
+        for _ in range(10):
+            if (mail := bob.receive()).offers:
+                bob.save(mail.text)
+                shown += 1
+        return shown
+
+    bob.expect()
+    with monkeypatch.context() as patch:
+        patch.setattr(disk, "sync", fail)
+        counts = [showings()]
+        for _ in range(3):
+            fleet.advance(61, sweep=False)
+            counts.append(showings())
+        assert counts == [3, 1, 0, 1]
+        later = alice.send("bob", "new mail is not held back")
+        assert [offer.id for offer in bob.receive(wait=30).offers] == [later.id]
+    assert bob.verify().count == 1
+
+
+def test_a_note_that_cannot_be_deleted_is_shown_once(fleet, alice, bob, sent):
+    def read_only(on):
+        fleet.run(bob.host.parts.store.read(lambda db: db.execute(f"PRAGMA query_only = {on}").fetchall()))
+
+    alice.nudge(sent.id)
+    until(lambda: bob.receive(peek=True).notes, "the note")
+    read_only(True)
+    assert [len(bob.receive().notes) for _ in range(3)] == [1, 0, 0]
+    read_only(False)
+    assert bob.receive().notes == []
+    alice.nudge(sent.id)
+    until(lambda: bob.receive().notes, "the same note anew")
+
+
 @pytest.mark.parametrize("how", ["replaced", "rewritten", "truncated"])
 def test_reading_survives_a_changed_file(alice, bob, sent, how):
     bob.save("padding " * 2000)

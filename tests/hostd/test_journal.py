@@ -133,7 +133,7 @@ def test_a_result_waits_for_its_task_but_not_for_ever(fleet, backup, alice, bob,
     alice.host.stop()
     restore()
     until(
-        lambda: "rate limit" in ((bob.host.parts.batch_log.restore_count and bob.status(moves[0].id).why) or ""),
+        lambda: "an earlier send" in ((bob.host.parts.batch_log.restore_count and bob.status(moves[0].id).why) or ""),
         "it to wait",
     )
     if late:
@@ -152,7 +152,7 @@ def test_a_queued_reply_waits_for_the_forgotten_message_that_it_answers(fleet, b
     bob.take()
     alice.host.stop()
     restore(meanwhile=lambda: replies.append(bob.reply(task.id, "built", move="result")))
-    until(lambda: "rate limit" in (bob.status(replies[0].id).why or ""), "it to wait")
+    until(lambda: "an earlier send" in (bob.status(replies[0].id).why or ""), "it to wait")
     fleet.advance(40)
     fleet.advance(limits.HOUR, coordinator_was_up=False)  # a jump of the clock does not use up its time
     assert fleet.transact(journals.replay_expected)
@@ -167,7 +167,7 @@ def test_queued_mail_goes_though_its_senders_move_is_forgotten(fleet, backup, al
     bob.host.beat()
     moved, sent = fleet.agent(host="a", session=bob.id), []
     restore(meanwhile=lambda: sent.append(moved.send("alice", "from here")))
-    until(lambda: "rate limit" in (alice.status(sent[0].id).why or ""), "it to wait")
+    until(lambda: "an earlier send" in (alice.status(sent[0].id).why or ""), "it to wait")
     fleet.advance(2 * limits.MINUTE)
     assert [mail["id"] for mail in alice.take()] == [sent[0].id]
 
@@ -199,6 +199,7 @@ def test_what_was_cancelled_or_refused_stays_so(fleet, backup, alice, bob):
     fleet.stop_coordinator()
     typo = alice.send("bobb", "typo")
     fleet.start_coordinator()
+    fleet.advance(5 * limits.MINUTE)  # until then, the stopped host might have such a session
     alice.sees(typo.id, "refused")
     restore()
     settled(alice)
@@ -219,13 +220,13 @@ def test_a_repeated_move_does_not_become_a_message(backup, alice, bob):
     assert [message.id for message in alice.mailbox() if message.id != task.id] == [result.id]
 
 
-@pytest.mark.policy(sends_per_minute=1)
+@pytest.mark.policy(undelivered_quiet=1)
 def test_a_broadcast_that_reached_nobody_does_not_swallow_its_second_try(fleet, backup, alice, bob):
     restore = backup()
     bob.host.stop()
-    first = alice.send("bob", "uses up the minute")
+    first = alice.send("bob", "fills its inbox", priority="quiet")
     assert alice.send("*", "news", key="k").state == "refused"
-    fleet.advance(limits.MINUTE)
+    alice.cancel(first.id)
     second = alice.send("*", "news", key="k")
     restore()
     settled(alice)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from roger_contract.limits import HOUR
+from roger_contract.limits import HOUR, MINUTE
 from roger_hostd.link import client as link
 from tests.rig.waiting import until
 from tests.support.failures import refused
@@ -114,17 +114,61 @@ def test_an_alias_that_changed_hands_meanwhile_refuses_and_late_mail_shows_its_a
 
 
 @pytest.mark.policy(sends_per_minute=2)
-def test_a_rate_limit_defers_queued_mail_in_order_and_nobody_elses(fleet, alice, bob):
+def test_a_rate_limit_defers_queued_mail_in_order_and_none_to_others(fleet, alice, bob):
     other = fleet.agent("other")
+    task = bob.send("alice", "x", task=True)
     fleet.stop_coordinator()
-    sent = [alice.send(to, "x").id for to in ("bob", "bob", "bob", "other")]
-    unaffected = other.send("bob", "y")
+    sent = [alice.send("bob", "x").id for _ in range(3)]
+    unaffected = [other.send("bob", "y"), alice.send("other", "stop", priority="now")]
     fleet.start_coordinator()
-    other.sees(unaffected.id, "received")
-    assert [alice.status(message_id).state for message_id in sent[2:]] == ["queued", "queued"]
-    fleet.advance(61)
+    other.sees(unaffected[0].id, "received"), other.sees(unaffected[1].id, "received")
+    # These are for the same recipient under other names, and a result would be let past the limit.
+    sent += [alice.reply(task.id, "done", move="result").id, alice.reply(sent[2], "and this").id]
+    other.sees(alice.send("other", "later").id, "received")
+    assert [alice.status(message_id).state for message_id in sent[2:]] == ["queued"] * 3
+    assert "rate limit" in alice.status(sent[2]).why
+    fleet.advance(61), fleet.advance(61)
     drained(alice)
-    assert [m.id for m in alice.log(sender="alice").messages] == sent
+    assert [m.id for m in bob.mailbox() if m.sender == alice.at] == sent
+
+
+@pytest.mark.policy(sends_per_minute=2)
+def test_posts_that_wait_for_one_member_delay_no_mail_to_another(fleet, alice, bob):
+    other = fleet.agent("other")
+    for member in (alice, bob, other):
+        member.room_join("dev")
+    fleet.stop_coordinator()
+    posts = [alice.send("#dev", "@bob x").id for _ in range(3)]
+    direct = alice.send("other", "stop", priority="now")
+    fleet.start_coordinator()
+    other.sees(direct.id, "received")
+    fleet.advance(61)
+    assert [m["id"] for m in bob.take(3)] == posts
+
+
+def test_mail_waits_for_recipients_that_started_while_the_coordinator_was_away(fleet, alice, bob):
+    fleet.agent("w2", host="b", ephemeral=True).leave()
+    alice.host.beat(), bob.host.beat()
+    fleet.stop_coordinator()
+    lead, workers = fleet.agent("lead"), [fleet.agent(f"w{n}", host="abb"[n]) for n in range(3)]
+    sent = [[lead.send(f"w{n}", body).id for body in "12"] for n in range(3)]
+    known = lead.send("alice", "x")
+    bob.host.stop()
+    fleet.start_coordinator()
+    alice.sees(known.id, "received")
+    bob.host.start()
+    assert [[m["id"] for m in worker.take(2)] for worker in workers] == sent
+
+
+def test_it_does_not_wait_for_a_host_that_stays_away(fleet, alice, bob):
+    bob.host.beat(), bob.host.stop()
+    fleet.stop_coordinator()
+    typo, fine = alice.send("bobb", "x"), alice.send("bob", "x")
+    fleet.start_coordinator()
+    alice.sees(fine.id, "accepted")
+    assert alice.status(typo.id).state == "queued"
+    fleet.advance(5 * MINUTE)
+    assert "unknown_recipient" in alice.sees(typo.id, "refused").reason
 
 
 def test_a_coordinator_that_has_forgotten_a_session_learns_of_it_again(fleet, alice, bob):

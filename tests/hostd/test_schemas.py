@@ -79,6 +79,7 @@ def a_task(ada, bob):
         schemas.check_envelope(ada("read", id=message["id"])["envelope"])
     ada("release", keys=ada("claim", keys="path:src/**")["claims"][0]["key"])
     bob("file", id=ada("ping", to="bob")["id"])
+    bob("file_all")
     ada("cancel", id=ada("send", to="*", body="Never mind")["id"], reason="A mistake")
 
 

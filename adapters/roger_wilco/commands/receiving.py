@@ -11,7 +11,7 @@ import time
 from roger_contract import captions, limits
 from roger_contract.errors import RogerError
 from roger_wilco import harnesses
-from roger_wilco.commands import terminal
+from roger_wilco.commands import arguments, terminal
 from roger_wilco.commands.command import Command
 
 TYPE_CHECKING = False
@@ -107,3 +107,13 @@ class Read(Command):
         else:
             self.show("read", message)
         return 0
+
+
+class File(Command):
+    def extend(self, parser: arguments.Parser) -> None:
+        parser.add_argument("--all", action="store_true", help="In place of an ID: all your mail but open tasks.")
+
+    def run(self, name: str, argv: list[str]) -> int:
+        if "--all" in argv:
+            return Command("file_all").run(f"{name} --all", [word for word in argv if word != "--all"])
+        return super().run(name, argv)

@@ -5,7 +5,7 @@ from roger_wilco.commands.claiming import Claim, Release
 from roger_wilco.commands.command import Command, CommandGroup
 from roger_wilco.commands.doorbell import Doorbell
 from roger_wilco.commands.lock import Lock
-from roger_wilco.commands.receiving import Read, Receive, Serve
+from roger_wilco.commands.receiving import File, Read, Receive, Serve
 from roger_wilco.commands.rooms import Chat, Configure, History, Topic
 from roger_wilco.commands.sending import Cancel, Send, Wait
 from roger_wilco.commands.watching import Dead, Log
@@ -46,7 +46,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         "serve": Serve("receive", help="Print each message once, as it arrives, and keep going."),
         "check": Command("check"),
         "read": Read("read"),
-        "file": Command("file"),
+        "file": File("file", "file 3fa2b1c0", "file --all"),
         "inbox": Command("inbox"),
         "thread": Command("thread"),
         "fetch": Command("fetch"),

@@ -30,7 +30,7 @@ class Loop:
 
     returns: dict[str, int] = field(default_factory=dict)  # how often each has come back to the other
     answered: dict[str, float] = field(default_factory=dict)  # the other's turn that each last came back to
-    at: float = 0
+    at: float = 0  # of the last exchange, or when it was stopped
     stopped: bool = False
     excused: int = 0  # tasks let through since it stopped, because they do as the agents were told
 
@@ -62,7 +62,7 @@ def after_wake(loop: Loop, speaker: VectorClock, speaker_name: str, listener_nam
     if loop.at and now - loop.at > _FORGOTTEN_AFTER:
         loop = after_progress(loop)
     if loop.exchanges >= most:
-        return replace(loop, stopped=True)
+        return replace(loop, stopped=True, at=now)
     turn = speaker.heard.get(listener_name, 0)
     if turn <= loop.answered.get(speaker_name, 0):
         return loop

@@ -116,6 +116,8 @@ class Outgoing:
     """From the verdict that once accepted it. It gets the same recipients and envelope again, past every limit."""
     cancelled: Note | None = None
     """It was cancelled, for this reason. If it was never accepted, only that is recorded."""
+    behind: Many[Name] | None = None
+    """The `lanes` from refusals of this session's earlier sends that still wait. If it shares one, it waits too."""
     send: Send | None = None
     reply: Reply | None = None
 

@@ -173,7 +173,8 @@ class Caution:
     """It was accepted, but its sender should know this."""
 
     code: str
-    """held, mention_gated, mention_unknown, became_reaction, recipient_gone, unjournalled or version_mismatch."""
+    """held, mention_gated, mention_unknown, became_reaction, recipient_gone, inbox_full, unread, unjournalled or
+    version_mismatch."""
     message: str
     to: str | None = None
 
@@ -194,7 +195,7 @@ class Sent:
     sent: list[str] | None = None
     """For a broadcast or a post: who got a copy."""
     refused: list[Refusal] | None = None
-    """For those: who did not, because of a limit."""
+    """For those: each addressee who did not, because of a limit or `allowBots`."""
     cautions: list[Caution] | None = None
     task: Task | None = None
     repeat: bool | None = None
@@ -317,6 +318,12 @@ class Waited(MaybeOffline):
     """Somebody that you wait for is waiting for your answer to this."""
     interruption: Message | None = None
     """Mail that cannot wait: it is `now`, or from a person."""
+
+
+@response
+class Filed:
+    filed: int
+    """How many messages were put away."""
 
 
 @response

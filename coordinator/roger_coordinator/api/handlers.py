@@ -36,6 +36,7 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.CANCEL: follow_ups.cancel,
     op.NUDGE: follow_ups.nudge,
     op.FILE: follow_ups.file,
+    op.FILE_ALL: follow_ups.file_all,
     op.RETRY: follow_ups.retry,
     op.STATUS: messages.status,
     op.READ: messages.read,

@@ -47,6 +47,8 @@ CREATE TABLE hosts (
     live_until         timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
     send_only          boolean NOT NULL DEFAULT false,  -- a token
     reachable_until_up double precision NOT NULL DEFAULT uptime(),  -- its last heartbeat lapses then, or it hung up its stream
+    heartbeat_at       timestamptz NOT NULL DEFAULT clock(),  -- by then it had registered all its live sessions
+    heartbeat_up       double precision,
     PRIMARY KEY (name)
 );
 
@@ -233,6 +235,8 @@ CREATE TABLE tasks (
     deadline_told boolean NOT NULL DEFAULT false,
     stall_told    boolean NOT NULL DEFAULT false,
     owner_expired boolean NOT NULL DEFAULT false,  -- it was cancelled only for that, so a late answer still ends it
+    reminded_up   double precision,
+    silence_told  boolean NOT NULL DEFAULT false,  -- its sender has heard that the reminder brought no answer
     PRIMARY KEY (id),
     FOREIGN KEY (id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
 );
@@ -358,6 +362,7 @@ CREATE TABLE guard_states (
     holds      boolean NOT NULL,
     due_at     timestamptz,  -- when it stops holding by itself
     touched_at timestamptz NOT NULL DEFAULT clock(),
+    told       boolean NOT NULL DEFAULT false,  -- a person has heard of this hold
     PRIMARY KEY (a, b, guard, room)
 );
 CREATE INDEX guard_states_guard_room_idx ON guard_states (guard, room);
@@ -473,7 +478,8 @@ CREATE VIEW delivery_states AS
 CREATE VIEW open_tasks AS
  SELECT tasks.id, tasks.thread, tasks.sender, tasks.owner, tasks.state, tasks.progress,
     tasks.deadline, tasks.last_move, tasks.last_content, tasks.opened_up, tasks.moved_up,
-    tasks.deadline_told, tasks.stall_told
+    tasks.deadline_told, tasks.stall_told, tasks.owner_expired, tasks.reminded_up,
+    tasks.silence_told
    FROM tasks
   WHERE tasks.state = ANY (ARRAY['open'::text, 'accepted'::text]);
 

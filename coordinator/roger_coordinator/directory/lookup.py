@@ -14,7 +14,13 @@ Target = Address | Alias | Broadcast | Room
 
 _HOLDERS = "SELECT h.* FROM unnest($1::text[], $2::text[]) AS w(place, name) JOIN alias_holders h USING (place, name)"
 _CURRENT = "SELECT * FROM heirs WHERE asked = ANY($1)"
-_EVERYONE = "SELECT id FROM sessions WHERE standing = 'active'"
+# A broadcast is for those who may read it: not an agent that has exited, or has been gone for an hour.
+_EVERYONE = """
+    SELECT id FROM sessions s WHERE standing = 'active' AND (kind <> 'agent' OR NOT EXISTS (
+        SELECT FROM presence WHERE session = s.id AND (exited OR live_until < clock() - interval '1 hour'
+                                                       AND (SELECT live_until > clock() FROM hosts WHERE name = s.host))
+    ))
+"""
 _HERE = f"{_EVERYONE} AND workspace = $1"
 # Its workspace, and its neighbours in the alphabet. Comparing with all of a large fleet would hold up its mail.
 _CANDIDATES = """

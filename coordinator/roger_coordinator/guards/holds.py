@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from roger_contract import addresses
+from roger_contract import addresses, durations
 from roger_contract.guards import loops, pair, wakes
 from roger_contract.guards.loops import Loop, VectorClock
 from roger_contract.guards.pair import Pair
@@ -31,8 +31,8 @@ _RELEASE = """
 REASONS = {
     "pair": "The two of you have been answering each other too fast, so this waits {cooldown} s and then goes on. "
     "Don't send it again. Put several points in one message, or use a task.",
-    "loop": "This exchange has gone round and round with no person and no task progress, so it wakes nobody any more. "
-    "Don't send it again. Move it into a task, or ask a person; either lets it go on.",
+    "loop": "This exchange has gone round and round with no person and no task progress, so this waits {hold}. "
+    "Don't send it again. Progress on a task, or a word from a person, lets it go on sooner.",
     "wakes": "Its recipient has been woken as often as the operator allows in an hour, so this waits, "
     "and then goes on. Don't send it again.",
 }
@@ -56,7 +56,7 @@ class Holds:
     async def screen(self, message: NewMessage, delivery: NewDelivery, *, is_task: bool) -> NewDelivery:
         """Count an agent's message, and mark its delivery as held if a guard says so."""
         between = SenderRecipient(message.sender, delivery.recipient, message.room)
-        if addresses.is_person(between.recipient):
+        if addresses.is_person(between.recipient) or not self.inboxes.has_reader(between.recipient):
             return delivery
         if between.sender != between.recipient:
             if is_task or message.fields["task"] is None:  # a task is between two, whoever else sees it
@@ -64,15 +64,20 @@ class Holds:
                 self.states.put(
                     at, pair.after_message(before, between.sender, self._now, self._policy, direct=not between.room)
                 )
-            if delivery.priority != "quiet":
+            if delivery.priority != "quiet" and not self._leaves_mail_unread(between.recipient):
                 self._count_exchange(between)
         guard = self._holding_guard(between, delivery.priority)
         if guard == "loop" and is_task and self._lets_task_pass(between, delivery.priority):
             await self.release([between.recipient], regardless=lambda held: held == between)
             return delivery
         if guard:
-            return delivery._replace(held=REASONS[guard].format(cooldown=self._policy.pair_cooldown_seconds))
+            cooldown, hold = self._policy.pair_cooldown_seconds, durations.rough(self._policy.loop_hold_seconds)
+            return delivery._replace(held=REASONS[guard].format(cooldown=cooldown, hold=hold))
         return delivery
+
+    def _leaves_mail_unread(self, session: str) -> bool:
+        """Whether this is a script that has not read its last mail. What it sends next is then no answer to this."""
+        return session.startswith("script.") and self.inboxes[session].pending > 0
 
     def _lets_task_pass(self, between: SenderRecipient, priority: Priority) -> bool:
         """Whether a task may pass a stopped loop, and take what is held before it along."""

@@ -4,13 +4,19 @@ from roger_contract.models.sessions import Guard
 from roger_coordinator.db.database import Tx
 from roger_coordinator.guards.states import Key
 
-_ACTIVE = """
+# For a row `g` of guard_states: the deliveries that it holds, and the names of its sessions. $1 starts an address.
+HELD = """
+    FROM deliveries d JOIN messages m ON m.id = d.message_id
+    WHERE g.holds AND d.state = 'held' AND d.recipient IN (a, b) AND (b = '' OR m.sender IN (a, b))
+      AND (guard <> 'loop' OR coalesce(m.room, '') = g.room)
+"""
+NAMES = """
+    ARRAY(SELECT coalesce((SELECT alias || '@' || workspace FROM sessions WHERE id = name), $1 || name)
+          FROM unnest(ARRAY[a, b]) AS name WHERE name <> '')
+"""
+_ACTIVE = f"""
     SELECT a, b, guard, room, due_at, (state ->> 'count')::integer AS refused,
-           ARRAY(SELECT coalesce((SELECT alias || '@' || workspace FROM sessions WHERE id = name), $1 || name)
-                 FROM unnest(ARRAY[a, b]) AS name WHERE name <> '') AS sessions,
-           (SELECT count(*) FROM deliveries d JOIN messages m ON m.id = d.message_id
-            WHERE g.holds AND d.state = 'held' AND d.recipient IN (a, b) AND (b = '' OR m.sender IN (a, b))
-              AND (guard <> 'loop' OR coalesce(m.room, '') = g.room)) AS held
+           {NAMES} AS sessions, (SELECT count(*) {HELD}) AS held
     FROM (
         SELECT * FROM guard_states WHERE holds
         UNION ALL

@@ -16,13 +16,11 @@ from roger_coordinator.inboxes.locked import LockedInboxes
 
 _BATCH = 500
 
-# A stopped loop stays for as long as it holds something.
 _FORGET = """
     WITH forgotten AS (
         DELETE FROM guard_states WHERE (a, b, guard, room) IN (
-            SELECT a, b, guard, room FROM guard_states g
+            SELECT a, b, guard, room FROM guard_states
             WHERE touched_at <= clock() - $1 * interval '1 second' AND due_at IS NULL
-              AND NOT (holds AND EXISTS (SELECT FROM deliveries WHERE state = 'held' AND recipient IN (g.a, g.b)))
             LIMIT $2 FOR UPDATE SKIP LOCKED)
         RETURNING true
     )

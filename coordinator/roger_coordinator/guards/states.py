@@ -44,7 +44,8 @@ _WRITE = """
     INSERT INTO guard_states (a, b, guard, room, state, holds, due_at)
     SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::jsonb[], $6::boolean[], $7::timestamptz[])
     ON CONFLICT (a, b, guard, room) DO UPDATE SET
-        (state, holds, due_at, touched_at) = (excluded.state, excluded.holds, excluded.due_at, excluded.touched_at)
+        (state, holds, due_at, touched_at) = (excluded.state, excluded.holds, excluded.due_at, excluded.touched_at),
+        told = guard_states.told AND excluded.holds
 """
 
 
@@ -95,18 +96,19 @@ class GuardStates:
     async def flush(self) -> None:
         rows = []
         for at, state in self._changed.items():
-            due = (
-                state.cooling_until
-                if isinstance(state, Pair)
-                else state.until
-                if isinstance(state, WakePause)
-                else None
-            )
-            holds = bool(due or (isinstance(state, Loop) and state.stopped))
-            rows.append((*at, vars(state), holds, due and datetime.fromtimestamp(due, UTC)))
+            due = self._holds_until(state)
+            rows.append((*at, vars(state), bool(due), due and datetime.fromtimestamp(due, UTC)))
             if due:
                 self._tx.changed.add(topics.TIMERS)
         if rows:
             await self._tx.db.execute(_WRITE, *columns(rows, 7))
             self._tx.changed.add(topics.BOARD)
         self._changed = {}
+
+    def _holds_until(self, state: object) -> float | None:
+        match state:
+            case Pair(cooling_until=until) | WakePause(until=until):
+                return until
+            case Loop(stopped=True):
+                return state.at + self._tx.policy.loop_hold_seconds
+        return None

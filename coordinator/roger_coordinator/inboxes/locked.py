@@ -25,7 +25,8 @@ RECIPIENT_HAD_ENDED = "its recipient had ended"
 
 _LOCK = """
     SELECT clock(), locked.* FROM (SELECT) AS always LEFT JOIN (
-        SELECT session, host, open, epoch, last_seq, pending, pending_quiet, held, windows, wakes, wake_cap
+        SELECT session, host, open, epoch, last_seq, pending, pending_quiet, held, windows, wakes, wake_cap,
+               session LIKE 'script.%' AND (SELECT send_only FROM hosts WHERE name = host) AS is_token
         FROM inboxes WHERE session = ANY($1) ORDER BY session FOR NO KEY UPDATE
     ) AS locked ON true
 """
@@ -64,6 +65,7 @@ class Inbox:
     windows: dict[str, list[float]]  # for each recent sender: when its minute began, and its sends since
     wakes: wakes.Wakes
     wake_cap: int | None
+    is_token: bool  # it is that of a token's script, which can send and never read
 
     def cap(self, policy: Policy) -> int | None:
         return policy.wakes_per_hour if self.wake_cap is None else self.wake_cap
@@ -110,13 +112,19 @@ class LockedInboxes:
     def is_open(self, session: str) -> bool:
         return session in self._locked and self._locked[session].open
 
+    def has_reader(self, session: str) -> bool:
+        """Whether mail for this session could ever be read."""
+        return self.is_open(session) and not self._locked[session].is_token
+
     def modify(self, session: str) -> Inbox:
         """Return an inbox, and have `flush` write what the caller changes in it."""
         inbox = self._modified[session] = self._locked[session]
         return inbox
 
     def limit_error(self, sender: str, recipient: str, priority: Priority) -> RogerError | None:
-        """Return the error for one more message, if the inbox is full or its sender is too fast."""
+        """Return the error for one more message, if a limit forbids it. A person's inbox has none."""
+        if addresses.is_person(recipient) or not self.has_reader(recipient):
+            return None
         inbox, policy = self._locked[recipient], self.tx.policy
         waiting, most = (
             (inbox.pending_quiet, policy.undelivered_quiet)
@@ -136,7 +144,7 @@ class LockedInboxes:
                 "rate_limited",
                 f"You have sent {self.tx.address(recipient)} {count:.0f} messages within a minute. "
                 f"Retry in {seconds} s, and put several points in one message.",
-                {"retryAfter": seconds},
+                {"retryAfter": seconds, "to": self.tx.address(recipient)},
             )
         return None
 
@@ -202,7 +210,10 @@ class LockedInboxes:
         """Count a new delivery in its inbox, and return its number, state, time of settling and reason."""
         if not self.is_open(delivery.recipient):  # the answer to a task: it can still be read
             return None, "expired", self.now, RECIPIENT_HAD_ENDED
+        if self._locked[delivery.recipient].is_token:
+            return None, "expired", self.now, "its recipient is a token, which reads nothing"
         if delivery.held:
+            self.tx.changed.add(topics.TIMERS)  # which tell a person of it
             self.modify(delivery.recipient).held += 1
             return None, "held", None, delivery.held
         return self.next_seq(delivery.recipient, delivery.priority), "accepted", None, None
@@ -220,14 +231,22 @@ class LockedInboxes:
         )
 
     def add_notice(
-        self, to: str, about: str, text: str, *, messages: Iterable[str] = (), quiet: bool = False, alert: bool = False
+        self,
+        to: str,
+        about: str,
+        text: str,
+        *,
+        messages: Iterable[str] = (),
+        quiet: bool = False,
+        urgent: bool = False,
+        alert: bool = False,
     ) -> str | None:
         """Add a message from the coordinator, and return its ID. It has no inbox, so no notice causes another."""
-        if not self.is_open(to):
+        if not self.has_reader(to):
             return None
         data = {"notice": about, "ids": list(messages)} if messages else {"notice": about}
         message = self.coordinator_message("notice", text, data, quiet=quiet)
-        message.alert = alert
+        message.alert, message.priority = alert, "now" if urgent else message.priority
         self.add(message, [NewDelivery(to, message.priority)])
         return message.id
 

@@ -15,7 +15,8 @@ _SETTLE = """
     JOIN messages m USING (id)
     JOIN deliveries before ON (before.message_id, before.recipient) = (w.id, w.recipient)
     WHERE (d.message_id, d.recipient) = (w.id, w.recipient) AND before.state = ANY($6)
-    RETURNING w.id::text, d.recipient, d.seq, d.priority, before.state AS was,
+    RETURNING w.id::text, d.recipient, d.seq, d.priority, d.signal, before.state AS was,
+              EXISTS (SELECT FROM open_tasks WHERE id = w.id) AS is_open_task,
               m.sender, date_part('epoch', clock() - m.sent_at) AS age
 """
 
@@ -41,5 +42,7 @@ async def settle(
         recalls = [directives.recall(inboxes[row["recipient"]], row["id"], row["seq"]) for row in pending if row["seq"]]
         await directives.issue(tx, recalls)
     tx.changed.update(topics.session(row["sender"]) for row in rows)
+    if any(row["is_open_task"] for row in rows):  # its owner's turn may be over already, and a reminder due
+        tx.changed.add(topics.TIMERS)
     tx.settled += [(state, row["age"]) for row in rows]
     return rows

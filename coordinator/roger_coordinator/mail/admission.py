@@ -14,9 +14,10 @@ from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
-from roger_coordinator.mail import composing
+from roger_coordinator.mail import capacity, composing
 from roger_coordinator.mail.idempotency import SendRecord, SendRecords
 from roger_coordinator.mail.journals import Acceptance
+from roger_coordinator.mail.lanes import Lanes
 from roger_coordinator.mail.routing import RoutedSend
 from roger_coordinator.rooms import reactions
 from roger_coordinator.rooms.audience import RoomState
@@ -30,13 +31,11 @@ _THUMBS_UP = "👍"
 class Admission:
     """Decides in memory, and writes with `flush`. An item changes nothing until it can no longer be refused."""
 
-    def __init__(
-        self, work: LockedWork, records: SendRecords, holds: Holds, rate_limited: dict[str, RogerError]
-    ) -> None:
+    def __init__(self, work: LockedWork, records: SendRecords, holds: Holds, lanes: Lanes) -> None:
         self._work, self._inboxes, self._tx = work, work.inboxes, work.tx
         self._records, self._mentions = records, Mentions(work.tx)
         self._holds, self._post_guards = holds, PostGuards(holds)
-        self._rate_limited = rate_limited  # senders whose later items must wait too, to keep their order
+        self._lanes = lanes
 
     async def flush(self) -> None:
         await self._mentions.apply()
@@ -59,13 +58,17 @@ class Admission:
                 route.record.cancelled = route.item.cancelled
                 self._records.add(route.record)
                 return Verdict(sent=Sent(id=route.record.id, state="cancelled"))
-            if error := self._rate_limited.get(route.item.session) or route.error:
-                raise error
+            self._lanes.check(route)
+            if route.error:
+                raise route.error
             admit = self._admit_replay if route.acceptance else self._admit
             verdict = await admit(route, route.sender)
         except RogerError as error:
-            if route.item.queued_for is not None:
-                self._refuse_queued(route, route.sender, error)
+            if route.item.queued_for is None:
+                return error
+            if error.code == "rate_limited":
+                return self._lanes.close(route, error)
+            self._refuse_queued(route, route.sender, error)
             return error
         if route.item.queued_for is not None and isinstance(verdict, Verdict) and verdict.sent:
             self._notify_of_cautions(route.sender, verdict.sent)
@@ -78,9 +81,6 @@ class Admission:
 
     def _refuse_queued(self, route: RoutedSend, sender: CallingSession, error: RogerError) -> None:
         """Record the refusal of a send from an outbox, and tell its sender, who is not waiting for the verdict."""
-        if error.code == "rate_limited":
-            self._rate_limited[route.item.session] = error
-            return
         route.record.error = error.to_wire()
         self._records.add(route.record)
         subject = route.item.content.subject or envelope.subject_of(route.item.content.body)
@@ -90,9 +90,9 @@ class Admission:
             if route.acceptance
             else f"queued {named} was refused"
         )
-        self._inboxes.add_notice(
-            sender.current_id, "refused", f"Your {what}. {error.message}", messages=[route.record.id]
-        )
+        text = f"Your {what}. {error.message}"
+        is_script = sender.kind == "script"  # it has exited with success, and may never read this
+        self._inboxes.add_notice(sender.current_id, "refused", text, messages=[route.record.id], alert=is_script)
 
     def _notify_of_cautions(self, sender: CallingSession, sent: Sent) -> None:
         """Put what the verdict on a send from an outbox warns of in a notice, since nobody waits for the verdict."""
@@ -118,18 +118,21 @@ class Admission:
         if audience and sender.kind != "person" and (post := await self._post_guards.screen(audience, message)):
             return Verdict(sent=await self._react_instead(route, sender, post))
         always_gets_in = sender.kind == "person" or bool(state and move != "progress")
-        deliveries, refused = self._within_limits(route, message, owner, exempt=always_gets_in)
+        if owner and owner in self._inboxes and self._inboxes[owner].is_token:
+            raise RogerError("forbidden", f"{self._tx.address(owner)} is a token, which reads nothing. Ask another.")
+        wanted = composing.deliveries(route, message, owner)
+        reach = capacity.fit(self._inboxes, route, wanted, owner, exempt=always_gets_in)
         giver = sender.current_id
         claims = self._work.claims
         if conflict := owner and route.claims and claims.conflict(route.claims, owner, content.disk, giver=giver):
             raise conflict
 
         # From here on nothing can refuse it.
-        for delivery in () if always_gets_in else deliveries:
+        for delivery in () if always_gets_in else reach.deliveries:
             self._inboxes.count_send(sender.id, delivery.recipient)
-        deliveries = await self._apply_guards(message, sender, deliveries, state, owner)
+        deliveries = await self._apply_guards(message, sender, reach.deliveries, state, owner)
         if deliveries or audience:
-            self._add_mail(route, message, deliveries, refused)
+            self._add_mail(route, message, deliveries, reach.refused)
         if answered and state:
             self._apply_move(answered, state, route, message)
         task = self._open_task(route, message, sender, owner) if owner else answered
@@ -139,7 +142,7 @@ class Admission:
             await self._track_post(audience.room, message, sender, owner)
         hosted = tuple((d, self._inboxes[d.recipient].host) for d in deliveries if d.recipient in self._inboxes)
         acceptance = Acceptance(message.sent_at, message.re, message.thread, message.move, message.room, owner, hosted)
-        sent = self._sent(route, deliveries, refused, task)
+        sent = self._sent(route, replace(reach, deliveries=deliveries), task)
         return Verdict(sent=sent, stub=None if sent.state == "refused" else acceptance.encode())
 
     async def _admit_replay(self, route: RoutedSend, sender: CallingSession) -> Verdict:
@@ -197,25 +200,6 @@ class Admission:
         caution = Caution(code="became_reaction", message=text)
         return Sent(id=told_by, state="accepted", cautions=[caution], repeat=told_by != route.record.id or None)
 
-    def _within_limits(
-        self, route: RoutedSend, message: NewMessage, owner: str | None, *, exempt: bool
-    ) -> tuple[list[NewDelivery], list[Refusal]]:
-        """Split deliveries into those that fit and refusals. Raises if a sole recipient or a task's owner fails."""
-        deliveries, refused = [], []
-        for delivery in composing.deliveries(route, message, owner):
-            error = None
-            if not exempt and self._inboxes.is_open(delivery.recipient):
-                error = self._inboxes.limit_error(message.sender, delivery.recipient, delivery.priority)
-            if error is None:
-                deliveries.append(delivery)
-            elif route.is_to_many and delivery.recipient != owner:
-                refused.append(Refusal(to=self._tx.address(delivery.recipient), code=error.code, message=error.message))
-            else:
-                raise error
-        if refused and not (deliveries or route.audience) and route.item.queued_for is not None:
-            raise RogerError(refused[0].code, refused[0].message)
-        return deliveries, refused
-
     async def _apply_guards(
         self,
         message: NewMessage,
@@ -267,11 +251,9 @@ class Admission:
             if room.settings.commitment_guard and sender.kind != "person":
                 await self._post_guards.note_promises(message, tracked=bool(tasks))
 
-    def _sent(
-        self, route: RoutedSend, deliveries: list[NewDelivery], refused: list[Refusal], task: TaskRow | None
-    ) -> Sent:
+    def _sent(self, route: RoutedSend, reach: capacity.Reach, task: TaskRow | None) -> Sent:
         """Build the answer that the sender sees."""
-        address = self._tx.address
+        address, deliveries = self._tx.address, reach.deliveries
         held = [
             Caution(code="held", message=delivery.held, to=address(delivery.recipient))
             for delivery in deliveries
@@ -281,11 +263,14 @@ class Admission:
             id=route.record.id,
             state="held" if held else "accepted" if deliveries or route.audience else "refused",
             task=task.view(self._tx) if task else None,
-            cautions=[*(route.audience.cautions if route.audience else []), *held[:10]] or None,
+            cautions=[*(route.audience.cautions if route.audience else []), *held[:10], *reach.cautions[:10]] or None,
         )
         if route.is_to_many:
-            sent.sent, sent.refused = [address(delivery.recipient) for delivery in deliveries], refused
+            sent.sent, sent.refused = [address(delivery.recipient) for delivery in deliveries], reach.refused
         else:
             sent.to = address(deliveries[0].recipient)
             sent.state = sent.state if self._inboxes.is_open(deliveries[0].recipient) else "expired"
+            if self._inboxes.is_open(to := deliveries[0].recipient) and not self._inboxes.has_reader(to):
+                unread = "It is a token, which reads nothing. This stays on the thread, for people to see."
+                sent.cautions = [Caution(code="unread", message=unread, to=sent.to)]
         return sent

@@ -93,7 +93,9 @@ async def as_sent(tx: Tx, earlier: SendRecord) -> Sent:
     if earlier.refused is None:
         sent.to = next(iter(recipients), None)
     else:
-        sent.sent, sent.refused = recipients, [Refusal(**refusal) for refusal in earlier.refused]
+        sent.refused = [Refusal(**refusal) for refusal in earlier.refused]
+        missed = {refusal.to for refusal in sent.refused}
+        sent.sent = [to for to in recipients if to not in missed]
     return sent
 
 

@@ -106,7 +106,7 @@ async def _warn_of_cancelled_tasks(work: LockedWork, late: list[Row]) -> None:
     for row in (row for row in late if row["id"] not in still_wanted):
         if (task := work.tasks.get(row["id"])) and (task.state, task.owner) == ("cancelled", row["recipient"]):
             text = f"Task {ids.short(task.id)} was cancelled just as it reached you. Stop working on it."
-            work.inboxes.add_notice(row["recipient"], "task_cancelled", text, messages=[task.id])
+            work.inboxes.add_notice(row["recipient"], "task_cancelled", text, messages=[task.id], urgent=True)
 
 
 async def _mark_dead(work: LockedWork, outcomes: list[Outcome]) -> None:

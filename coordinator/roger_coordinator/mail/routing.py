@@ -6,6 +6,7 @@ from roger_contract import addresses, ids
 from roger_contract.addresses import Address, Broadcast, Room
 from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
+from roger_contract.limits import MINUTE
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Reply
 from roger_contract.wire import invalid
@@ -29,6 +30,12 @@ _ORIGINAL = """
            ARRAY(SELECT recipient FROM deliveries WHERE message_id = m.id LIMIT 2) AS recipients
     FROM messages m LEFT JOIN tasks t USING (id) WHERE m.id = $1
 """
+# A host that has sent no heartbeat since a message was queued may have a session that nobody knows of yet.
+_HOST_IS_BEHIND = """
+    SELECT true FROM hosts
+    WHERE heartbeat_at < clock() - $1 * interval '1 second' AND heartbeat_up + $2 > (SELECT uptime()) LIMIT 1
+"""
+_HOST_RETURNS_SECONDS = 5 * MINUTE
 
 
 @dataclass
@@ -128,7 +135,15 @@ async def _recipients(
         if target == (tx.namespace, addresses.person_session(sender.user)):
             await registration.register_person(tx, sender)
             await directory.load([target])
-    return [await directory.one(target, queued_for=route.item.queued_for, ended=route.moves_a_task)]
+    queued_for = route.item.queued_for
+    try:
+        return [await directory.one(target, queued_for=queued_for, ended=route.moves_a_task)]
+    except RogerError as error:
+        may_start = queued_for is not None and error.code in ("unknown_recipient", "recipient_ended")
+        if may_start and await tx.db.fetchval(_HOST_IS_BEHIND, queued_for, float(_HOST_RETURNS_SECONDS)):
+            why = "Its recipient is not known yet, and may be on a host that has still to report."
+            raise RogerError("rate_limited", why, {"retryAfter": 1, "lanes": []}) from None
+        raise
 
 
 def _audience(route: RoutedSend, sender: CallingSession, room: RoomState) -> Audience:

@@ -19,6 +19,7 @@ from roger_coordinator.guards.holds import Holds
 from roger_coordinator.mail import composing, idempotency, journals, routing
 from roger_coordinator.mail.admission import Admission
 from roger_coordinator.mail.idempotency import SendRecord, SendRecords
+from roger_coordinator.mail.lanes import Lanes
 from roger_coordinator.mail.routing import RoutedSend
 from roger_coordinator.tracking import absences, follow_ups
 from roger_coordinator.work.tasks import LockedWork
@@ -28,9 +29,9 @@ async def sends(tx: Tx, batch: Batch) -> Verdicts:
     """Accept a daemon's batch."""
     position = batch.after and await journals.advance(tx, batch.after)
     verdicts: list[Verdict | RogerError] = []
-    rate_limited: dict[str, RogerError] = {}
+    lanes = Lanes()
     while items := _until_first_dependent(batch.items[len(verdicts) :]):
-        verdicts += await _accept(tx, items, rate_limited)
+        verdicts += await _accept(tx, items, lanes)
     for item, verdict in zip(batch.items, verdicts, strict=True):
         if item.cancelled and isinstance(verdict, Verdict) and verdict.sent:
             await _cancel(tx, item.session, Cancel(verdict.sent.id, item.cancelled))
@@ -48,7 +49,7 @@ async def send(tx: Tx, request: Send | Reply) -> Sent | Blocked[Sent]:
         send=request if isinstance(request, Send) else None,
         reply=request if isinstance(request, Reply) else None,
     )
-    [verdict] = await _accept(tx, [item], {})
+    [verdict] = await _accept(tx, [item], Lanes())
     if isinstance(verdict, RogerError):
         return profiles.wait_for_recipient(verdict)
     assert verdict.sent is not None
@@ -59,7 +60,7 @@ async def ping(tx: Tx, request: Ping) -> Sent | Blocked[Sent]:
     return await send(tx, Send(request.to, "", type=composing.PING, priority="normal"))
 
 
-async def _accept(tx: Tx, items: list[Outgoing], rate_limited: dict[str, RogerError]) -> list[Verdict | RogerError]:
+async def _accept(tx: Tx, items: list[Outgoing], lanes: Lanes) -> list[Verdict | RogerError]:
     routes = await routing.route(tx, items)
 
     work = await LockedWork.locking(
@@ -76,7 +77,7 @@ async def _accept(tx: Tx, items: list[Outgoing], rate_limited: dict[str, RogerEr
     await holds.states.load({pair for route in routes for pair in _guarded_pairs(route)})
     records = await SendRecords.load(tx, [route.record for route in routes])
 
-    admission = Admission(work, records, holds, rate_limited)
+    admission = Admission(work, records, holds, lanes)
     verdicts = [await admission.decide(route) for route in routes]
     await admission.flush()
     decided = [await _verdict_on_repeat(tx, v) if isinstance(v, SendRecord) else v for v in verdicts]

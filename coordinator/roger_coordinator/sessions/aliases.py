@@ -51,9 +51,11 @@ async def assign(tx: Tx, session: str, workspace: str, name: str, held_by: Row |
     if held_by is None:  # whoever loses a race for a new alias breaks its key, and is run again
         await tx.db.execute("INSERT INTO aliases VALUES ($1, $2, $3)", workspace, name, session)
     elif held_by["id"] != session:
+        # Mail that was queued after its holder had ended was never meant for that one.
+        free_since = held_by["seen_at"] if held_by["standing"] == "ended" else held_by["now"]
         await tx.db.execute(
-            "UPDATE aliases SET session = $3, changed_hands_at = clock() WHERE workspace = $1 AND name = $2",
-            *(workspace, name, session),
+            "UPDATE aliases SET session = $3, changed_hands_at = $4 WHERE workspace = $1 AND name = $2",
+            *(workspace, name, session, free_since),
         )
     await tx.db.execute("UPDATE sessions SET workspace = $2, alias = $3 WHERE id = $1", session, workspace, name)
     tx.changed.add(topics.NAMES)

@@ -23,12 +23,23 @@ _MARK_LIVE = """
                            THEN excluded.activity_up ELSE p.activity_up END
     RETURNING session
 """
+_HEARTBEAT = """
+    UPDATE hosts SET heartbeat_at = clock(), heartbeat_up = uptime() WHERE name = $1
+    RETURNING EXISTS (SELECT FROM open_tasks WHERE owner = ANY($2))
+"""
 _MARK_EXITED = """
     UPDATE presence SET exited = true, activity = NULL,
         live_until = least(live_until, clock()), live_until_up = least(live_until_up, uptime())
     WHERE session IN (SELECT id FROM sessions WHERE id = ANY($2) AND host = $1)
     RETURNING session
 """
+
+
+async def record_heartbeat(tx: Tx, beats: list[Beat]) -> None:
+    """Note that the asking host has registered its live sessions, and wake the timers if a task's owner is idle."""
+    idle = [beat.session for beat in beats if beat.activity == "idle"]
+    if await tx.db.fetchval(_HEARTBEAT, tx.origin.host, idle):
+        tx.changed.add(topics.TIMERS)
 
 
 async def mark_live(tx: Tx, beats: list[Beat]) -> set[str]:

@@ -92,6 +92,7 @@ async def register_placeholder(tx: Tx, session: str, host: str) -> None:
 async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
     others = await daemons.record_heartbeat(tx)
     known = await presence.mark_live(tx, beat.live)
+    await presence.record_heartbeat(tx, beat.live)
     # A clone finds none of the processes that its copy of the state names. Ending them would expire their mail.
     postponed = [] if others.alone else beat.ended
     exited = await presence.mark_exited(tx, beat.gone + ([] if others.clones else beat.ended))

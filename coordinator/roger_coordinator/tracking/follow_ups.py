@@ -3,7 +3,7 @@
 from roger_contract import ids, states
 from roger_contract.errors import RogerError
 from roger_contract.guards import wakes
-from roger_contract.models.messages import About, Cancel, Status
+from roger_contract.models.messages import About, Cancel, Filed, Status
 from roger_coordinator.db.database import Row, StaleRead, Tx
 from roger_coordinator.directory import callers, lookup
 from roger_coordinator.directory.callers import CallingSession
@@ -18,6 +18,10 @@ _DELIVERIES = """
     SELECT d.recipient, d.state, d.priority, m.sender, t.owner
     FROM deliveries d JOIN messages m ON m.id = d.message_id LEFT JOIN tasks t USING (id)
     WHERE d.message_id = $1 ORDER BY d.recipient = t.owner DESC, d.recipient
+"""
+_FILEABLE = """
+    SELECT message_id::text FROM deliveries WHERE recipient = $1 AND settled_at IS NULL AND seq > 0
+    AND NOT EXISTS (SELECT FROM open_tasks WHERE id = message_id AND owner = $1)
 """
 
 
@@ -54,7 +58,7 @@ async def cancel(tx: Tx, request: Cancel) -> Status:
         if task.after("cancel", me.current_id):
             work.move(task, "cancelled", request.reason)
             if deliveries[0]["state"] == "delivered" or task.last_move:
-                message = _cancellation(work, task, me, request, deliveries[0]["priority"])
+                message = _cancellation(work, task, me, request)
                 work.inboxes.add(
                     message, [NewDelivery(task.owner, message.priority)] if task.owner != me.current_id else []
                 )
@@ -69,15 +73,13 @@ async def cancel(tx: Tx, request: Cancel) -> Status:
     return await messages.status_of(tx, message_id)
 
 
-def _cancellation(
-    work: LockedWork, task: TaskRow, me: CallingSession, request: Cancel, priority: states.Priority
-) -> NewMessage:
+def _cancellation(work: LockedWork, task: TaskRow, me: CallingSession, request: Cancel) -> NewMessage:
     return NewMessage(
         id=ids.mint(),
         sender=me.id,
         sent_at=work.inboxes.now,
         subject=f"Task {ids.short(task.id)} is cancelled",
-        priority="now" if priority == "now" or task.last_move else "normal",  # work under way should stop
+        priority="now",  # work may be under way, also without an ack
         re=task.id,
         thread=task.thread,
         move="cancel",
@@ -92,13 +94,25 @@ async def file(tx: Tx, request: About) -> Status:
         raise RogerError("forbidden", f"{ids.short(message_id)} is not in your inbox.")
     if (task := work.tasks.get(message_id)) and task.state in states.OPEN and task.owner == me.id:
         raise _illegal(message_id, "is an open task. Close it: `roger reply ID --result` or `--nack`")
-    keys = [(message_id, me.id)] if me.id in _pending(deliveries) else []
-    if await tx.db.fetchval("SELECT evidence FROM sessions WHERE id = $1", me.id) == "token":
+    await _put_away(work, me.id, [message_id] if me.id in _pending(deliveries) else [])
+    return await messages.status_of(tx, message_id)
+
+
+async def file_all(tx: Tx, _: object) -> Filed:
+    me = await callers.current(tx)
+    work = await LockedWork.locking(tx, [me.id])
+    waiting = [row[0] for row in await tx.db.fetch(_FILEABLE, me.id)]
+    await _put_away(work, me.id, waiting)
+    return Filed(filed=len(waiting))
+
+
+async def _put_away(work: LockedWork, session: str, message_ids: list[str]) -> None:
+    keys = [(message_id, session) for message_id in message_ids]
+    if await work.tx.db.fetchval("SELECT evidence FROM sessions WHERE id = $1", session) == "token":
         await settling.settle(work.inboxes, keys, "delivered", evidence="token")
     else:  # nothing but its transcript makes a message delivered for this session
         await undelivered.fail(work, keys, "refused", "its recipient filed it unread")
     await work.flush()
-    return await messages.status_of(tx, message_id)
 
 
 async def nudge(tx: Tx, request: About) -> Status:

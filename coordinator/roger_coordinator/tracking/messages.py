@@ -95,12 +95,14 @@ async def status_of(tx: Tx, message_id: str) -> Status:
         """,
         message_id,
     )
-    if not rows:
+    refused = await tx.db.fetchval("SELECT refused FROM sends WHERE id = $1", message_id) or []
+    if not (rows or refused):
         return await _without_deliveries(tx, message_id)
     shown = ("state", "seq", "evidence", "reason", "settled_at", "doorbell")
     deliveries = [
         Delivery(to=tx.address(row["recipient"]), why=delays.explain(row), **{c: row[c] for c in shown}) for row in rows
     ]
+    deliveries += [Delivery(to=r["to"], state="refused", reason=f"{r['code']}: {r['message']}") for r in refused]
     state = states.least_advanced([delivery.state for delivery in deliveries])
     laggards = [delivery for delivery in deliveries if delivery.state == state]
     task = await tx.db.fetchrow("SELECT state, owner, progress, deadline FROM tasks WHERE id = $1", message_id)

@@ -18,7 +18,9 @@ _STALLED = """
     SELECT t.id::text, t.sender, m.subject, s.alias || '@' || s.workspace AS owner, s.presence, s.host
     FROM open_tasks t JOIN messages m USING (id) JOIN session_states s ON s.id = t.owner
     WHERE NOT t.stall_told AND s.presence NOT IN ('working', 'live') AND t.owner <> t.sender
-      AND greatest(t.moved_up, CASE WHEN s.live THEN s.activity_up ELSE s.seen_up END) + $2 <= (SELECT uptime())
+      AND greatest(t.moved_up, CASE WHEN s.live THEN greatest(s.activity_up, t.reminded_up) ELSE s.seen_up END) + $2
+          <= (SELECT uptime())
+      AND NOT (s.presence = 'idle' AND t.silence_told AND t.moved_up <= t.reminded_up)
       AND NOT (s.presence = 'idle' AND EXISTS (
           SELECT FROM open_tasks own WHERE own.sender = t.owner AND own.owner <> t.owner
           AND NOT (own.owner = t.sender AND own.opened_up < t.opened_up)))

@@ -14,7 +14,7 @@ from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.guards import oversight
 from roger_coordinator.sessions import lapses
-from roger_coordinator.upkeep import retention, stalls
+from roger_coordinator.upkeep import held_mail, reminders, retention, stalls
 from roger_coordinator.work import claims, loans
 
 log = logging.getLogger(__name__)
@@ -31,11 +31,15 @@ _TIMERS: list[Step] = [
     lapses.tell_of_claims,
     loans.take_back_due,
     stalls.tell_overdue,
+    held_mail.tell_people,
     oversight.lift_due,
+    reminders.remind,
 ]
 _CLEANUP: list[Step] = [
+    reminders.remind,  # an idle owner gets that before it counts as stalled
     stalls.tell_stalled,
     lapses.tell_of_claims,
+    held_mail.expire,
     retention.expire_sessions,
     retention.drop_sessions,
     lapses.drop_old,
@@ -86,7 +90,11 @@ async def sweep(database: Database, steps: Sequence[Step] = (*_TIMERS, *_CLEANUP
 
 
 async def _next_due(tx: Tx) -> float:
-    return float(await tx.db.fetchval(_NEXT_DUE, float(limits.HEARTBEAT_SECONDS)))
+    if await held_mail.is_untold(tx):
+        return 0
+    seconds = float(await tx.db.fetchval(_NEXT_DUE, float(limits.HEARTBEAT_SECONDS)))
+    reminder = await reminders.next_due(tx)
+    return seconds if reminder is None else min(seconds, reminder)
 
 
 async def _tick(tx: Tx) -> int:

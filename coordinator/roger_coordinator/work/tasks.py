@@ -11,7 +11,7 @@ from roger_contract.states import Move, TaskState
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.work import loans, task_flows
+from roger_coordinator.work import loans, stale_moves, task_flows
 from roger_coordinator.work.locked_claims import LockedClaims, ScopedKey
 
 _LOCK = """
@@ -116,4 +116,6 @@ class LockedWork:
             )
         await task_flows.show(self.inboxes, self._updates)
         await self.inboxes.flush()
-        await loans.take_back(self.inboxes, [t.id for t in self._changed.values() if t.state not in states.OPEN])
+        closed = [task for task in self._changed.values() if task.state not in states.OPEN]
+        await loans.take_back(self.inboxes, [task.id for task in closed])
+        await stale_moves.withdraw(self.inboxes, {task.sender for task in closed})

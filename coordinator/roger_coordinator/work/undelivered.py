@@ -1,15 +1,20 @@
 """Fails deliveries: settles them, cancels the tasks that they carried, and tells their senders."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from roger_contract import ids
 from roger_contract.states import State
-from roger_coordinator.db.database import Row
+from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import lookup
 from roger_coordinator.inboxes.settling import DeliveryKey, settle
 from roger_coordinator.work.tasks import LockedWork
 
 _NAMED_IN_A_NOTICE = 10
+
+_FAILURES = """
+    SELECT message_id::text, count(*) FROM deliveries
+    WHERE message_id = ANY($1::uuid[]) AND state IN ('expired', 'refused', 'dead') GROUP BY message_id
+"""
 
 
 async def fail(
@@ -28,7 +33,7 @@ async def fail(
             if (task := work.tasks.get(row["id"])) and task.owner == row["recipient"] and not task.last_move:
                 await work.abandon(row["id"])
     by_sender: dict[str, list[Row]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (row["id"], row["recipient"])):
+    for row in sorted(await _untold(tx, rows), key=lambda row: (row["id"], row["recipient"])):
         if row["sender"] in current_ids:
             by_sender[current_ids[row["sender"]]].append(row)
     for sender, lost in by_sender.items():
@@ -44,3 +49,10 @@ async def fail(
             quiet=all(row["priority"] == "quiet" for row in lost),
         )
     return rows
+
+
+async def _untold(tx: Tx, rows: list[Row]) -> list[Row]:
+    """Leave out copies of a broadcast or a post whose sender has heard of a lost one, but for those who were named."""
+    lost_now = Counter(row["id"] for row in rows)
+    told = {message for message, lost in await tx.db.fetch(_FAILURES, list(lost_now)) if lost > lost_now[message]}
+    return [row for row in rows if row["id"] not in told or row["signal"] == "user_request"]

@@ -77,6 +77,7 @@ class Evidence:
                 session.offered.pop(message_id, None)
                 session.fetched.pop(message_id, None)
             if proven:
+                session.repeats.evidence_taken()
                 self._reporter.settled()
             return set()
 
@@ -98,6 +99,7 @@ class Evidence:
             return None
         except OSError as error:
             self._log_once(session, str(error))
+            session.repeats.evidence_failed()
             return None
 
     async def _record(self, session: Session, scan: Scan, saved: Bookmark | None) -> list[str]:

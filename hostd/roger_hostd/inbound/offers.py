@@ -77,12 +77,14 @@ class Offers:
                 await self.notes.prepare(session)
             now = self.clock()
             shown = _recently_shown(session, request, now)
-            shown |= {name: [(0, limits.LINE_BYTES)] for name in unrecorded}
-            choice, still_pending = await self.store.read(_select, session.id, request, shown, now)
+            shown |= {name: [(0, limits.LINE_BYTES)] for name in unrecorded | session.repeats.too_soon(now)}
+            choice, still_pending = await self.store.read(_select, session, request, shown, now)
             if request.peek or (by_tool and session.profile.activity == "idle"):  # nobody may be reading
                 return choice
             await self.notes.consume(session, choice.notes)
+            session.repeats.count((offer.id for offer in choice.offers), now)
             if still_pending is not None:
+                session.repeats.keep_only(still_pending)
                 session.offered = {name: s for name, s in session.offered.items() if name in still_pending}
                 session.fetched = {name: s for name, s in session.fetched.items() if name in still_pending}
             if request.again_after is not None:
@@ -102,19 +104,20 @@ def _recently_shown(session: Session, request: Receive, now: float) -> dict[str,
 
 
 def _select(
-    db: Db, session: str, request: Receive, shown: dict[str, list[Span]], now: float
+    db: Db, session: Session, request: Receive, shown: dict[str, list[Span]], now: float
 ) -> tuple[_Choice, set[str] | None]:
     """Choose the notes and mail that fit a request. Also return all pending IDs, if it went through them all."""
     choice, pending, taken = _Choice(), set(), 0
     # A compaction can come in the middle of a long turn, so its reminder does not wait for the end.
-    notes = [note for note in note_rows.waiting(db, session) if not (request.moment == "busy" and note["wakes"])]
+    notes = [note for note in note_rows.waiting(db, session.id) if note["text"] not in session.repeats.shown_notes]
+    notes = [note for note in notes if not (request.moment == "busy" and note["wakes"])]
     wakes = request.moment != "idle" or any(note["wakes"] for note in notes)
     whole_room = room = min(request.budget or limits.MAIL_BYTES, limits.MAIL_BYTES) - _FRAME_BYTES
     for note in notes:
         if (size := len(note["text"].encode()) + 1) <= room:
             choice.notes.append(note["text"])
             room -= size
-    for row in inbox.pending(db, session, now):
+    for row in inbox.pending(db, session.id, now):
         if request.moment == "busy" and row["priority"] != "now":
             return choice, None
         pending.add(row["id"])
@@ -122,7 +125,7 @@ def _select(
         covered = shown.get(row["id"], [])
         is_long = len(line) + _caption_bytes(row) > whole_room
         if is_long:
-            covered = covered + proven_spans(db, session, row["id"], line)
+            covered = covered + proven_spans(db, session.id, row["id"], line)
         if not (gaps := envelope.missing(len(line), [(start, min(end, len(line))) for start, end in covered])):
             continue
         wakes |= row["priority"] != "quiet"

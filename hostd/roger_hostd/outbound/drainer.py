@@ -1,7 +1,8 @@
-"""Sends what is in the outbox, in each sender's order, whenever the coordinator can be reached."""
+"""Sends what is in the outbox, in each sender's order to each recipient, whenever the coordinator can be reached."""
 
 import logging
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from roger_contract.operations import CANCEL
 from roger_hostd.link.client import Link
 from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.outbound.batch_sender import BatchSender, first_batch
+from roger_hostd.outbound.deferrals import Deferral
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.storage import outbox_rows
 from roger_hostd.storage.outbox_rows import Decided
@@ -25,7 +27,8 @@ log = logging.getLogger(__name__)
 _ARRIVAL_SECONDS = 5 * limits.MINUTE
 # The coordinator records any other refusal of a queued send, and sends the notice itself.
 _RECORDED_HERE = {"forbidden", "unknown_session", "session_busy"}
-_WHY_DEFERRED = "it waits for a rate limit, its session's arrival, a message that it answers, or an earlier send"
+_WHY_DEFERRED = "it waits for its session's arrival, a message that it answers, or an earlier send"
+_WHY_IN_LANE = "it waits for its recipient's rate limit, or for a host that may have its recipient to report"
 
 
 class OutboxDrainer:
@@ -52,12 +55,10 @@ class OutboxDrainer:
             try:
                 await self._checkpoint()
                 await self._send_cancellations()
-                skipped = self._outbox.deferred()
-                while await self._send_batch(list(skipped)):
+                while await self._send_batch(skipped := self._outbox.deferrals.current()):
                     backoff.succeeded()
-                    skipped = self._outbox.deferred()
                 self._isolating &= bool(skipped)
-                pause = min((deferral.until - self._clock() for deferral in skipped.values()), default=None)
+                pause = min((deferral.until - self._clock() for deferral in skipped), default=None)
             except RogerError as error:
                 pause = backoff.failed(error)
             await self._outbox.changed.wait(pause)
@@ -94,8 +95,8 @@ class OutboxDrainer:
         [verdict] = await self._batch_sender.send([item], self._batch_log.restore_count)
         return not self._defer_if_temporary(item, verdict)
 
-    async def _send_batch(self, skipping: list[str]) -> bool:
-        """Send the oldest batch, without these senders. Return False if there was nothing to send."""
+    async def _send_batch(self, skipping: list[Deferral]) -> bool:
+        """Send the oldest batch, without these deferred sends. Return False if there was nothing to send."""
         restore_count = self._batch_log.restore_count
         if self._outbox.is_empty or not (batch := await self._next_batch(skipping)):
             return False
@@ -105,7 +106,7 @@ class OutboxDrainer:
             if restore_count != self._batch_log.restore_count:  # the outbox has older mail in front
                 return True
             if self._isolating and self._link.online:
-                self._outbox.defer(batch[0].session, limits.BACKOFF_SECONDS, error.message)
+                self._outbox.deferrals.add_session(batch[0].session, limits.BACKOFF_SECONDS, error.message)
             self._isolating = self._link.online
             raise
         decided: Decided = {}
@@ -118,7 +119,7 @@ class OutboxDrainer:
         await self._outbox.remove(decided)
         return True
 
-    async def _next_batch(self, skipping: list[str]) -> list[Outgoing]:
+    async def _next_batch(self, skipping: list[Deferral]) -> list[Outgoing]:
         while True:
             batch, invalid = await self._store.read(_oldest, skipping, self._clock())
             if not invalid:
@@ -126,23 +127,33 @@ class OutboxDrainer:
             await self._outbox.remove(invalid)
 
     def _defer_if_temporary(self, item: Outgoing, verdict: Sent | RogerError) -> bool:
-        """Defer a send's session if its refusal will pass by itself, and return whether it will."""
+        """Defer a send if its refusal will pass by itself, and return whether it will."""
         if isinstance(verdict, Sent):
             return False
         is_arriving = verdict.code in ("session_busy", "unknown_session") and (item.queued_for or 0) < _ARRIVAL_SECONDS
-        if is_temporary := is_arriving or verdict.code == "rate_limited":
-            self._outbox.defer(item.session, verdict.retry_after or 1, _WHY_DEFERRED)
-        return is_temporary
+        if not (is_arriving or verdict.code == "rate_limited"):
+            return False
+        deferrals = self._outbox.deferrals
+        if lanes := (verdict.details or {}).get("lanes"):
+            deferrals.add_send(item.session, item.content.id or "", lanes, verdict.retry_after, _WHY_IN_LANE)
+        else:
+            deferrals.add_session(item.session, verdict.retry_after or 1, _WHY_DEFERRED)
+        return True
 
 
-def _oldest(db: Db, skipping: list[str], now: float) -> tuple[list[Outgoing], Decided]:
+def _oldest(db: Db, skipping: list[Deferral], now: float) -> tuple[list[Outgoing], Decided]:
     """Read the oldest batch, and the errors of rows that are no valid requests, which must not stop the rest."""
     invalid: Decided = {}
+    sessions = [deferral.session for deferral in skipping if not deferral.lanes]
+    message_ids = [message_id for deferral in skipping for message_id in deferral.ids]
+    behind: dict[str, list[str]] = defaultdict(list)
+    for deferral in skipping:
+        behind[deferral.session] += deferral.lanes or ()
 
     def items() -> Iterator[Outgoing]:
-        for row in outbox_rows.queued(db, skipping):
+        for row in outbox_rows.queued(db, sessions, message_ids):
             try:
-                yield outbox_rows.item_of(row, now)
+                yield replace(outbox_rows.item_of(row, now), behind=behind[row["session"]] or None)
             except RogerError as error:
                 invalid[row["id"]] = error
 

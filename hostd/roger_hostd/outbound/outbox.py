@@ -5,15 +5,15 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing, Position
 from roger_contract.models.local import Notification
 from roger_contract.models.messages import Cancel, Caution, Sent, Status
 from roger_hostd.link.client import Link
 from roger_hostd.outbound import recovery
+from roger_hostd.outbound.deferrals import Deferrals
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.storage import outbox_rows
 from roger_hostd.storage.journal import Change, Journal
@@ -25,19 +25,12 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Deferral(NamedTuple):
-    """Why a session's queued sends are not tried for a while."""
-
-    until: float
-    why: str
-
-
 class Outbox:
     def __init__(self, store: Store, journal: Journal, link: Link, roster: Roster, clock: Clock) -> None:
         self._store, self._journal, self._link, self._roster, self._clock = store, journal, link, roster, clock
         self.changed = Wakeup()
         self._queued: Counter[str] = Counter()  # by session
-        self._deferred: dict[str, Deferral] = {}
+        self.deferrals = Deferrals(clock)
 
     async def load(self) -> None:
         self._queued = await self._store.read(outbox_rows.count)
@@ -85,18 +78,8 @@ class Outbox:
         """Describe a send that is queued or has ended here. Return None if there is no such send."""
         if (row := await self._store.read(outbox_rows.find, reference)) is None:
             return None
-        why = self._why_queued(row["session"]) if row["state"] == "queued" else None
+        why = self._why_queued(row["session"], row["id"]) if row["state"] == "queued" else None
         return Status(id=row["id"], state=outbox_rows.public_state(row), reason=row["reason"], why=why, deliveries=[])
-
-    def defer(self, session: str, seconds: float, why: str) -> None:
-        """Leave this session's sends in the queue for so long, while those of others go."""
-        self._deferred[session] = Deferral(self._clock() + seconds, why)
-
-    def deferred(self) -> dict[str, Deferral]:
-        """Return the deferrals that still hold. One that ends over a minute from now shows a clock that went back."""
-        now = self._clock()
-        self._deferred = {name: d for name, d in self._deferred.items() if 0 < d.until - now <= limits.MINUTE}
-        return dict(self._deferred)
 
     async def requeue_forgotten(self, known: Position, latest: Position) -> None:
         """Queue again, in front, all that the coordinator was sent after `known` and has lost in a restore."""
@@ -120,9 +103,9 @@ class Outbox:
         result, self._journal.tally = await self._store.write(recovery.tallied, change)
         return result
 
-    def _why_queued(self, session: str) -> str:
+    def _why_queued(self, session: str, message_id: str) -> str:
         if problem := self._link.problem:
             return problem.message
-        if deferral := self._deferred.get(session):
-            return deferral.why
+        if why := self.deferrals.why(session, message_id):
+            return why
         return "the coordinator has not taken it yet. If that lasts, the daemon's log says why"

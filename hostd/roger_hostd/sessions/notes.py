@@ -41,9 +41,13 @@ class Notes:
             await self.roster.save(session)
 
     async def consume(self, session: Session, texts: list[str]) -> None:
-        if texts:
-            with suppress(RogerError):  # on a full disk they are shown again
-                await self.store.write(note_rows.drop, session.id, texts)
+        """Drop notes that have been shown. If the disk fails, they are passed over until a later call can."""
+        shown = session.repeats.shown_notes
+        shown.update(texts)
+        if shown:
+            with suppress(RogerError):
+                await self.store.write(note_rows.drop, session.id, list(shown))
+                shown.clear()
 
     async def _describe(self, session: Session, agenda: Agenda, task: Item) -> str:
         message = await self.roster.call(session, READ, About(task.id))

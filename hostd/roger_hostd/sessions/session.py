@@ -14,6 +14,7 @@ from roger_contract.wire import response
 from roger_hostd.machine.processes import Process
 from roger_hostd.machine.workdirs import Workdir
 from roger_hostd.sessions.bell import Bell
+from roger_hostd.sessions.repeats import Repeats
 from roger_hostd.timing import Latch
 
 # By message ID: the parts of its envelope that were shown, and when.
@@ -84,6 +85,7 @@ class Session:
     runtime: Runtime | None = None
     offered: Shown = field(default_factory=dict)  # by its adapter
     fetched: Shown = field(default_factory=dict)  # by its tools, in this turn
+    repeats: Repeats = field(default_factory=Repeats)
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)
     offering: asyncio.Lock = field(default_factory=asyncio.Lock)
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)

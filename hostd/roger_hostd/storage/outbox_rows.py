@@ -25,8 +25,10 @@ Decided = dict[str, RogerError | None]  # by message ID: a refusal that this hos
 
 _FIND = "SELECT id, session, state, reason FROM outbox WHERE id LIKE ?1 || '%' OR substr(id, -8) = ?1"
 _QUEUED = """
-    SELECT id, item, queued_at FROM outbox
-    WHERE state = 'queued' AND session NOT IN (SELECT value FROM json_each(?)) ORDER BY number
+    SELECT id, session, item, queued_at FROM outbox
+    WHERE state = 'queued' AND session NOT IN (SELECT value FROM json_each(?))
+      AND id NOT IN (SELECT value FROM json_each(?))
+    ORDER BY number
 """
 _REPLACE = """
     REPLACE INTO outbox (number, id, session, queued_at, state, reason, key, fingerprint, item)
@@ -81,9 +83,9 @@ def add_in_front(db: Db, rows: dict[str, RecoveredRow]) -> None:
         db.execute(_REPLACE, [number, message_id, row.session, row.queued_at, row.state, row.reason, *content])
 
 
-def queued(db: Db, skipping: list[str]) -> Iterator[sqlite3.Row]:
-    """Yield the queued rows, oldest first, but for those of these sessions."""
-    return db.execute(_QUEUED, [json.dumps(skipping)])
+def queued(db: Db, sessions: list[str], message_ids: list[str]) -> Iterator[sqlite3.Row]:
+    """Yield the queued rows, oldest first, but for those of these sessions and those with these IDs."""
+    return db.execute(_QUEUED, [json.dumps(sessions), json.dumps(message_ids)])
 
 
 def withdrawn(db: Db) -> list[sqlite3.Row]:

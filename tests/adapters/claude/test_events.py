@@ -122,7 +122,7 @@ def test_a_rewind_past_a_task_is_followed_by_a_wake_with_its_text(claude, peer):
     claude.prompt()
     claude.fire("Stop")
     before = claude.last_answer
-    [task] = peer.tell(claude, "mend the parser", task=True)
+    task = peer.assign(claude, "mend the parser")
     assert "mend the parser" in claude.prompt()
     claude.fire("Stop")
     peer.sees_delivered(claude, task)
@@ -134,7 +134,7 @@ def test_a_rewind_past_a_task_is_followed_by_a_wake_with_its_text(claude, peer):
 
 @pytest.mark.parametrize("is_answered", [True, False])
 def test_escape_has_the_next_prompt_briefed_only_if_it_took_the_last_one_back(claude, peer, is_answered):
-    [task] = peer.tell(claude, "mend the parser", task=True)
+    task = peer.assign(claude, "mend the parser")
     claude.prompt()
     peer.sees_delivered(claude, task)
     if is_answered:

@@ -192,7 +192,7 @@ def test_a_wait_returns_with_the_id_before_its_limit_for_tools(installed, peer):
 
 def test_a_task_that_escape_took_back_comes_again_with_the_next_prompt(claude, peer):
     claude.turn()
-    [task] = peer.tell(claude, "mend the parser", task=True, priority="quiet")
+    task = peer.assign(claude, "mend the parser", priority="quiet")
     assert claude.begin(Held()).is_new("mend the parser")
     peer.sees_delivered(claude, task)
     claude.harness.interrupt()
@@ -202,7 +202,7 @@ def test_a_task_that_escape_took_back_comes_again_with_the_next_prompt(claude, p
 
 def test_a_task_that_a_rewind_took_back_comes_again(claude, peer):
     claude.turn()
-    [task] = peer.tell(claude, "mend the parser", task=True, priority="quiet")
+    task = peer.assign(claude, "mend the parser", priority="quiet")
     claude.turn()
     peer.sees_delivered(claude, task)
     claude.harness.rewind(1)

@@ -124,7 +124,7 @@ def test_a_long_wait_returns_before_the_model_is_told_to_move_on(codex, peer):
 
 def test_after_a_rewind_the_session_is_live_and_is_woken_and_briefed(codex, peer):
     codex.start()
-    [task] = peer.tell(codex, "mend the parser", task=True)
+    task = peer.assign(codex, "mend the parser")
     peer.sees_delivered(codex, task)
     peer.finds(codex, "idle")
     codex.harness.rewind()

@@ -22,6 +22,13 @@ class Peer(Agent):
         self._awaits(driver, sent, ("received", "delivered"))
         return sent
 
+    def assign(self, driver, body, **options):
+        """The same for a task that is to stay open. Its owner is spared the reminder, which would add a turn."""
+        task = self.send(driver.address, body, task=True, **options).id
+        self.host.fleet.sql("UPDATE tasks SET silence_told = true WHERE id = $1", task)
+        self._awaits(driver, [task], ("received", "delivered"))
+        return task
+
     def sees_delivered(self, driver, *sent):
         self._awaits(driver, sent, ("delivered",))
         assert {self.status(each).evidence for each in sent} == {driver.evidence}

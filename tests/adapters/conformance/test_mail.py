@@ -3,7 +3,7 @@
 import pytest
 
 from roger_contract import limits
-from tests.rig.replies import Call, Held, Shell
+from tests.rig.replies import Call, Held, Shell, on
 
 turns = pytest.mark.needs("turns")
 
@@ -72,6 +72,19 @@ def test_an_idle_session_is_woken_again_and_again(agent, peer):
         peer.sees_delivered(agent, *peer.tell(agent, body))
         agent.until(lambda body=body: body in agent.bodies(), body)
     assert agent.bodies() == ["one", "two", "three"]
+
+
+@turns
+def test_an_answer_that_was_only_printed_is_sent_after_a_reminder(agent, peer):
+    agent.turn()
+    peer.finds(agent, "idle")
+    answer = Held()
+    agent.model.script = on("without answering", answer)
+    [task] = peer.tell(agent, "Multiply 6 by 7.", task=True)
+    answer.reply = Call("roger_reply", {"id": task, "move": "result", "body": "42"})
+    answer.release()
+    agent.until(lambda: peer.status(task).task.state == "done", "the result")
+    assert [message.body for message in peer.mailbox()] == ["42"]
 
 
 @turns

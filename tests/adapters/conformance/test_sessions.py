@@ -12,7 +12,7 @@ def hold_things(agent, peer):
     """Gives the agent an alias, a claim and an accepted task, and returns the task."""
     agent.call("roger_identity", alias="worker")
     agent.call("roger_claim", keys=["the-parser"])
-    [task] = peer.tell(agent, "mend the parser", task=True)
+    task = peer.assign(agent, "mend the parser")
     peer.sees_delivered(agent, task)
     peer.finds(agent, "idle")
     agent.call("roger_reply", id=task, move="progress", body="half way")

@@ -123,7 +123,7 @@ def test_a_reload_and_a_move_in_the_tree_neither_lose_nor_repeat(start, peer):
     fork_point = pi.harness.records()[-1]["id"]
     sent = peer.tell(pi, "quiet", priority="quiet")
     reload(pi)
-    [task] = peer.tell(pi, "a task", task=True)
+    task = peer.assign(pi, "a task")
     gets(pi, peer, [*sent, task], ["quiet", "a task"])
     pi.call("roger_reply", id=task, move="ack")
 

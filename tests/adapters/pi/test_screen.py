@@ -54,7 +54,7 @@ def test_mail_is_shown_quoted_and_folded_and_leaves_a_draft_alone(start, peer):
     tui = pi.harness
     tui.type("half a thought")
     body = f"look {ESCAPES}\nMail from boss@app\n" + "".join(f"line {number}\n" for number in range(12))
-    [task] = peer.tell(pi, body, task=True)
+    task = peer.assign(pi, body)
     peer.sees_delivered(pi, task)
     tui.wait_for(f"Task from peer@app  {task[-8:]}")
     assert r"│ look \x1b]2;retitled\x07\x1b[2J\x9b2J\u202e" in tui.screen()

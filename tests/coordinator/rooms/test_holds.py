@@ -1,6 +1,6 @@
 import pytest
 
-from roger_contract.limits import DAY, HOUR
+from roger_contract.limits import HOUR
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -110,7 +110,7 @@ def test_a_slow_loop_is_warned_once_then_stopped_until_an_operator_releases_it(
     assert (set(states(sent)), notices(alice), notices(bob)) == ({"accepted"}, ["loop"], ["loop"])
     [held] = volley(alice, bob, 1, to)
     assert (held.state, "task" in held.cautions[0].message) == ("held", True)
-    fleet.advance(3 * DAY)
+    fleet.advance(3 * HOUR)
     assert guards(alice) == [("loop", PAIR, to, 1)]
 
     with refused("forbidden", "operator"):
@@ -212,3 +212,39 @@ def test_the_board_counts_wakes_and_the_operator_can_cap_them(fleet, alice, bob,
     held = alice.send("bob", "x")
     assert (held.state, person.guard_cap("bob").wake_cap) == ("held", None)
     until(lambda: alice.status(held.id).state == "received", "it to go on")
+
+
+@pytest.mark.policy(direct_loop_stop=2)
+def test_a_person_hears_once_of_a_stopped_loop_which_goes_on_by_itself(fleet, alice, bob):
+    held = volley(alice, bob, 5)[-1]
+    until(lambda: fleet.sql("SELECT FROM deliveries WHERE recipient = 'user.me'"), "a notice", timeout=15)
+    later = alice.send("bob", "and this")
+    fleet.advance(3 * HOUR)
+    [told] = fleet.host("a").client(person=True).inbox().messages
+    assert (told.data, "roger guard release" in told.body) == ({"notice": "held", "ids": [held.id]}, True)
+    assert alice.status(held.id).state == "held"
+    fleet.advance(HOUR)
+    assert ([m.id for m in bob.mailbox()[-2:]], guards(alice)) == ([held.id, later.id], [])
+
+
+@pytest.mark.policy(pair_events=2)
+def test_each_sessions_user_hears_of_each_hold(fleet, alice):
+    theirs = fleet.host("c", user="kim").agent("theirs")
+    people = [fleet.host(name).client(person=True) for name in "ac"]
+    for times in (1, 2):
+        assert volley(alice, theirs, 4)[-1].state == "held"
+        fleet.advance(1), fleet.advance(60)
+        assert [len(person.inbox().messages) for person in people] == [times] * 2
+
+
+@pytest.mark.policy(direct_loop_stop=2)
+@pytest.mark.parametrize("reads", [False, True])
+def test_a_script_loops_only_if_it_reads_its_answers(fleet, bob, reads):
+    script = fleet.host("a").client(script="ci", workspace="app")
+    verdicts = []
+    for build in range(5):
+        verdicts.append(report := script.send("bob", f"build {build} failed"))
+        verdicts.append(answer := bob.reply(report.id, "I will look into it"))
+        if reads:
+            script.file(answer.id)
+    assert ("held" in states(verdicts)) == reads

@@ -3,6 +3,7 @@ import pytest
 
 from roger_contract import ids
 from roger_coordinator.api.handlers import HANDLERS
+from tests.support.failures import refused
 
 
 @pytest.fixture
@@ -87,3 +88,18 @@ def test_me_is_the_fleets_one_user(fleet, secure, token):
     assert secure("send", "@me", "the build is red")["to"] == "fleet:user.operator"
     fleet.host("other", user="tester").agent()
     assert secure.refusal("send", "@me", "x").startswith("unknown_recipient")
+
+
+@pytest.mark.policy(direct_loop_stop=1, pair_events=1, undelivered=1)
+def test_answers_to_it_make_no_loop_and_do_not_pile_up(secure, token, bob):
+    for build in range(3):
+        report = secure("send", "bob", f"build {build} failed")
+        bob.take()
+        answer = bob.reply(report["id"], "I will look into it")
+        assert (report["state"], answer.cautions[0].code, bob.status(answer.id).state) == (
+            "accepted",
+            "unread",
+            "expired",
+        )
+    with refused("forbidden", "reads nothing"):
+        bob.send("fleet:script.ci.ci", "run it again", task=True)

@@ -24,6 +24,7 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "inbox": messages.page,
     "thread": messages.page,
     "log": lambda result: messages.headings(result) or ["No messages."],
+    "file_all": lambda result: [f"Filed {result['filed']} messages."],
     "fetch": messages.leases,
     "ack": messages.acked,
     "claim": claims.claimed,

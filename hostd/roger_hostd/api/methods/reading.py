@@ -65,6 +65,11 @@ async def file(caller: SocketCaller, request: messages.About) -> messages.Status
     return status
 
 
+async def file_all(caller: SocketCaller, request: object) -> messages.Filed:
+    await caller.host.evidence.check(caller.session)
+    return await caller.forward(op.FILE_ALL, request)
+
+
 async def listen(caller: SocketCaller, request: local.Listen) -> local.Pending:
     """Make this connection the session's runtime, which gets its notifications."""
     session = caller.session

@@ -27,6 +27,7 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.CHECK: overviews.check,
     op.READ: reading.read,
     op.FILE: reading.file,
+    op.FILE_ALL: reading.file_all,
     op.INBOX: reading.page,
     op.LISTEN: reading.listen,
     op.RECEIVE: lambda caller, request: caller.host.offers.receive(caller.session, request),
