@@ -123,6 +123,11 @@ class Released:
 
 
 @response
+class PathClaims:
+    claims: list[Claim]
+
+
+@response
 class Conflict:
     path: str
     claim: Claim

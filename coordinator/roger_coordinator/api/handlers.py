@@ -48,6 +48,7 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.CLAIM: claim_waits.claim,
     op.RELEASE: claims.release,
     op.CONFLICTS: claims.conflicts,
+    op.PATH_CLAIMS: claims.of_others,
     op.ENTITY: entities.look_up,
     op.ROOMS: membership.listed,
     op.ROOM_CREATE: membership.create,

@@ -4,7 +4,17 @@ import asyncio
 
 from roger_contract import globs
 from roger_contract.errors import RogerError
-from roger_contract.models.claims import Claim, Claimed, ClaimRequest, Conflict, Conflicts, PathCheck, Release, Released
+from roger_contract.models.claims import (
+    Claim,
+    Claimed,
+    ClaimRequest,
+    Conflict,
+    Conflicts,
+    PathCheck,
+    PathClaims,
+    Release,
+    Released,
+)
 from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import Tx, columns
@@ -121,13 +131,18 @@ def _held_as(locked: LockedClaims, scoped: ScopedKey) -> ScopedKey | None:
     return None
 
 
-async def conflicts(tx: Tx, request: PathCheck) -> Conflicts:
+async def of_others(tx: Tx, _: object = None) -> PathClaims:
+    """List the path claims that others hold in the caller's workspace."""
     me = await callers.current(tx)
     rows = await tx.db.fetch(
         "SELECT * FROM claim_states WHERE scope = $1 AND owner <> $2 AND expires_at > clock()",
         *(me.workspace, me.current_id),
     )
-    theirs, paths = [view(tx, row) for row in rows], filter(None, map(globs.normal_path, request.paths))
+    return PathClaims(claims=[view(tx, row) for row in rows])
+
+
+async def conflicts(tx: Tx, request: PathCheck) -> Conflicts:
+    theirs, paths = (await of_others(tx)).claims, filter(None, map(globs.normal_path, request.paths))
     found = await asyncio.to_thread(globs.covering, [claim.glob for claim in theirs], paths)
     return Conflicts(conflicts=[Conflict(path=path, claim=theirs[index]) for path, index in found])
 

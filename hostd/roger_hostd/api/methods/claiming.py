@@ -10,7 +10,6 @@ from roger_contract import operations as op
 from roger_contract.errors import RogerError
 from roger_contract.models import claims
 from roger_contract.models.fields import Nothing
-from roger_contract.models.sessions import BoardQuery
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.methods import waiting
 from roger_hostd.inbound import edit_guard
@@ -99,7 +98,7 @@ async def _current_claims(caller: SocketCaller) -> list[claims.Claim] | None:
     with suppress(TimeoutError):
         try:
             async with asyncio.timeout(_FRESH_SECONDS):
-                return (await caller.forward(op.BOARD, BoardQuery())).claims
+                return (await caller.forward(op.PATH_CLAIMS, Nothing())).claims
         except RogerError as error:
             if not error.transient:
                 raise
