@@ -36,7 +36,7 @@ def rows(target, postgres):
     async def read():
         db = await asyncpg.connect(postgres.url(target.database))
         tables = {row[0] for row in await db.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")}
-        row = "(to_jsonb(t) - '{seen_at,seen_up,live_until,live_until_up}'::text[])::text"
+        row = "(to_jsonb(t) - '{seen_at,seen_up,live_until,live_until_up,reachable_until_up}'::text[])::text"
         found = {(name, r[0]) for name in tables - moving for r in await db.fetch(f"SELECT {row} FROM {name} t")}
         await db.close()
         return found
