@@ -14,8 +14,10 @@ TYPE_CHARS = 16
 NAME_CHARS = 200  # a display name, an entity's label, an idempotency key
 NOTE_CHARS = 1000
 CLAIM_KEY_BYTES = 1024  # well inside what one Postgres index entry holds
+CLAIM_KEYS = 100  # in one request, with their braces expanded
 GLOB_WILDCARDS = 16
 GLOB_STEPS = 300_000  # for all the comparisons of one request: a fraction of a second
+GLOB_CHARACTERS = 20_000_000  # of paths that one request may have matched against globs
 
 LINE_BYTES = MIB  # a socket request: the largest body and data, with every byte escaped to six
 REQUEST_BYTES = 4 * MIB  # an HTTP request: a full batch, which may end with the largest send
@@ -38,11 +40,13 @@ LONGEST_SPAN = 366 * DAY  # of an expiry, a deadline or a time to live
 HEARTBEAT_SECONDS = 30
 PING_SECONDS = 15
 BACKOFF_SECONDS = 10
+GONE_SECONDS = 20  # for which a task's owner may be away, as in a restart, before a wait gives up on it
 
 LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30, 5 * MINUTE, HOUR)
 
 LEASE_SECONDS = 5 * MINUTE
 GIVE_UP_SECONDS = DAY
 HOST_RETENTION_SECONDS = 7 * DAY
+HOST_SESSION_SECONDS = 100 * DAY  # longer than the coordinator keeps an expired session, by default
 JOURNAL_BYTES = 256 * MIB
 SERVED_LINES = 5000  # that `roger serve` will not print again when the daemon restarts: more than a full inbox

@@ -76,6 +76,7 @@ CHECK = _declare("check", Nothing, messages.Agenda,
     "List what needs you and what you are waiting for, without bodies.")
 READ = _declare("read", messages.About, messages.Message, "Show one message exactly.")
 FILE = _declare("file", messages.About, messages.Status, "Put away a message that is not an open task.")
+FILE_ALL = _declare("file_all", Nothing, messages.Filed, "Put away all your waiting mail, but for open tasks.")
 INBOX = _declare("inbox", messages.InboxQuery, messages.Messages, "Page through your inbox.")
 THREAD = _declare("thread", messages.ThreadQuery, messages.Messages, "Show the whole thread of a message.")
 LOG = _declare("log", messages.LogQuery, messages.Messages, "Show the namespace's traffic.")
@@ -122,8 +123,12 @@ GUARD_CAP = _declare("guard_cap", rooms.WakeCap, sessions.Session,
 ABOUT = _declare("about", Nothing, link.Introduction, "Show the coordinator's version and time.", "link")
 REGISTER = _declare("register", link.Registration, sessions.Identity,
     "Register a session on this host, or bring it here.", "link")
+WORKSPACE = _declare("workspace", link.Project, link.Placed,
+    "Find the workspace of a repository, or give it one.", "link")
 HEARTBEAT = _declare("heartbeat", link.Heartbeat, link.HeartbeatAnswer,
     "Vouch for all of this host's sessions at once.", "link")
+PATH_CLAIMS = _declare("path_claims", Nothing, claims.PathClaims,
+    "List other sessions' path claims in a session's workspace, for its host to match against files.", "link")
 SENDS = _declare("sends", link.Batch, link.Verdicts,
     "Accept a batch of sends and replies in one transaction, with a verdict for each.", "link")
 REPORT = _declare("report", link.Report, Done, "Record receipts, evidence and dead letters.", "link")

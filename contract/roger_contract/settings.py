@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, StringConstraints
 
 from roger_contract import addresses
-from roger_contract.limits import DAY, MINUTE
+from roger_contract.limits import DAY, HOUR, MINUTE
 from roger_contract.models.fields import HostName, UserName, matching
 from roger_contract.wire import request
 
@@ -61,7 +61,7 @@ class Policy:
     _: KW_ONLY
     live_seconds: Positive = 90
     registration_seconds: Positive = 7 * DAY
-    retention_seconds: Positive = 7 * DAY
+    retention_seconds: Positive = 90 * DAY
     remember_seconds: Positive = 30 * DAY
     sends_per_minute: Positive = 60
     undelivered: Positive = 1000
@@ -75,6 +75,7 @@ class Policy:
     room_loop_stop: Positive = 6
     direct_loop_warn: Positive = 10
     direct_loop_stop: Positive = 30
+    loop_hold_seconds: Positive = 4 * HOUR
     wakes_per_hour: Positive | None = None
 
 

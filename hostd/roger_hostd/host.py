@@ -14,6 +14,7 @@ from roger_hostd.inbound.intake import Intake
 from roger_hostd.inbound.leases import Leasing
 from roger_hostd.inbound.offers import Offers
 from roger_hostd.inbound.reporter import Reporter
+from roger_hostd.inbound.waiters import Waiters
 from roger_hostd.inbound.watcher import Watcher
 from roger_hostd.link.client import Link
 from roger_hostd.outbound.batch_log import BatchLog
@@ -21,8 +22,10 @@ from roger_hostd.outbound.batch_sender import BatchSender
 from roger_hostd.outbound.drainer import OutboxDrainer
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.outbound.sender import Sender
+from roger_hostd.sessions.last_known import LastKnown
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.roster import Roster
+from roger_hostd.sessions.runs import Runs
 from roger_hostd.storage.journal import Journal
 from roger_hostd.storage.store import Store
 from roger_hostd.timing import Clock
@@ -36,6 +39,7 @@ class Host:
     def __init__(self, settings: HostSettings, store: Store, journal: Journal, link: Link, clock: Clock) -> None:
         self.settings, self.store, self.journal, self.link, self.clock = settings, store, journal, link, clock
         self.roster = Roster(settings, store, journal, link, clock)
+        self.last_known = LastKnown(settings.host_id, store, link, self.roster, clock)
 
         # Outbound
         self.outbox = Outbox(store, journal, link, self.roster, clock)
@@ -51,12 +55,15 @@ class Host:
         notes = Notes(store, link, self.roster)
         self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, clock)
         self.leasing = Leasing(store, self.reporter, notes, clock)
+        self.waiters = Waiters()
         self.alerts = Alerts(settings.notify_command)
         self.ringer = Ringer(store, self.roster, link, self.evidence, self.reporter, clock)
 
         # Upkeep
         self.heartbeat = Heartbeat(self.roster, link, self.outbox, self.evidence, self.reporter, clock)
-        self.housekeeping = Housekeeping(store, self.roster, self.outbox, self.evidence, self.leasing, clock)
+        self.housekeeping = Housekeeping(
+            store, self.roster, self.outbox, self.evidence, self.leasing, self.last_known, clock
+        )
 
         # The stream, which sets most of them going
         self.intake = Intake(
@@ -66,15 +73,18 @@ class Host:
             self.roster,
             self.reporter,
             clock,
-            on_connect=[self.heartbeat.wakeup.set, self.drainer.reconnected],
-            on_mail=[self.alerts.consider, self._expect_evidence, self.ringer.consider],
+            on_connect=[self.heartbeat.wakeup.set, self.drainer.reconnected, self.waiters.on_connect],
+            on_mail=[self.alerts.consider, self._expect_evidence, self.ringer.consider, self.waiters.on_mail],
             on_nudge=self.ringer.nudge,
         )
-        self.edit_guard = EditGuard(settings, self.intake)
+        self.edit_guard = EditGuard(settings, self.intake, on_override=self.sender.send_unwatched)
+        self.runs = Runs(self.roster, clock)
 
     async def load(self) -> None:
         await self.roster.load()
         await self.outbox.load()
+        await self.last_known.load()
+        await self.intake.load()
 
     def loops(self) -> dict[str, Callable[[], Coroutine[Any, Any, None]]]:
         """List the background loops by name. Each runs for as long as the daemon does."""
@@ -82,7 +92,7 @@ class Host:
             "sender": self.sender.run,
             "outbox": self.drainer.run,
             "successions": partial(self.batch_log.checkpoint_after, self.roster.succession_journalled),
-            "journal": self.journal.run,
+            "journal": partial(self.journal.run, self.drainer.is_in_step),
             "link": partial(
                 self.link.recover_from_hangs, self.heartbeat.wakeup, self.outbox.changed, self.reporter.wakeup
             ),
@@ -93,9 +103,11 @@ class Host:
             "ringer": self.ringer.run,
             "heartbeat": self.heartbeat.run,
             "activity": self.heartbeat.report_activity,
+            "last known": self.last_known.run,
             "housekeeping": self.housekeeping.run,
         }
 
     def _expect_evidence(self, deliveries: list[Incoming]) -> None:
         for name in {delivery.session for delivery in deliveries} & self.roster.sessions.keys():
             self.watcher.expect(self.roster.sessions[name])
+            self.last_known.note_activity(name)

@@ -11,7 +11,8 @@ from roger_contract import durations, limits, trust
 from roger_contract.settings import CoordinatorSettings, is_loopback
 from roger_coordinator.db import database, schema
 from roger_coordinator.db.database import Database, Tx
-from roger_ops import configs, enrolment, lifetime
+from roger_coordinator.trust import hosts
+from roger_ops import configs, enrolment, lifetime, revocations
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Group, Parser
 
@@ -51,8 +52,13 @@ def run(parser: Group, actions: dict[str, Action], argv: list[str]) -> int:
         verb, args = parser.parse_action(argv)
         action = actions[verb]
         settings = configs.coordinator(args.config)
+
+        async def perform(db: Database) -> Output:
+            async with revocations.recorded(db, settings.state_dir):
+                return await action.perform(db, settings, args)
+
         with lifetime.database_url(settings, briefly=True) as url:
-            output = asyncio.run(_with_database(settings, url, lambda db: action.perform(db, settings, args)))
+            output = asyncio.run(_with_database(settings, url, perform))
     if args.json or not output.lines:
         terminal.say_json(output.json)
     else:
@@ -64,6 +70,21 @@ def run(parser: Group, actions: dict[str, Action], argv: list[str]) -> int:
 
 async def transact(settings: CoordinatorSettings, url: str, work: Callable[[Tx], Awaitable[T]]) -> T:
     return await _with_database(settings, url, lambda opened: opened.transact(work))
+
+
+def confirmation(noun: str) -> Action:
+    """Make the action that confirms restored credentials, for hosts or for tokens."""
+
+    def extend(parser: Parser) -> None:
+        which = parser.add_mutually_exclusive_group(required=True)
+        which.add_argument("name", nargs="?", metavar="NAME", type=enrolment.checked_name, help=f"The {noun}'s name.")
+        which.add_argument("--all", action="store_true", help=f"Every {noun} that is unconfirmed.")
+
+    async def confirm(db: Database, _: CoordinatorSettings, args: Namespace) -> Output:
+        names = await db.transact(lambda tx: hosts.confirm_restored(tx, args.name, token=noun == "token"))
+        return Output({"confirmed": names}, [f"Confirmed {', '.join(names)}." if names else "Nothing was unconfirmed."])
+
+    return Action(f"After a restore, say that a {noun} has not been revoked or rotated.", confirm, extend, named=False)
 
 
 def add_url(parser: Parser) -> None:

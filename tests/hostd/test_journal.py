@@ -77,6 +77,15 @@ def test_forgotten_mail_comes_once_in_order_and_with_the_same_envelopes(fleet, b
     assert alice.send("bob", "on its way", key="k").id == sent[2].id
 
 
+def test_a_wait_outlasts_a_restore_that_forgot_its_message(backup, alice, bob, monkeypatch):
+    restore = backup()
+    sent = alice.send("bob", "x", task=True)
+    monkeypatch.setattr(alice.host.parts.intake, "on_connect", [])  # so that the wait is the first to ask
+    restore()
+    assert alice.wait([sent.id], timeout=0.5).outcome == "timeout"
+    alice.sees(sent.id, "received")
+
+
 def test_a_daemon_that_was_off_during_the_restore_finds_out_and_a_second_restore_is_survived(backup, alice, bob):
     restore = backup()
     sent = []
@@ -124,7 +133,7 @@ def test_a_result_waits_for_its_task_but_not_for_ever(fleet, backup, alice, bob,
     alice.host.stop()
     restore()
     until(
-        lambda: "rate limit" in ((bob.host.parts.batch_log.restore_count and bob.status(moves[0].id).why) or ""),
+        lambda: "an earlier send" in ((bob.host.parts.batch_log.restore_count and bob.status(moves[0].id).why) or ""),
         "it to wait",
     )
     if late:
@@ -143,7 +152,7 @@ def test_a_queued_reply_waits_for_the_forgotten_message_that_it_answers(fleet, b
     bob.take()
     alice.host.stop()
     restore(meanwhile=lambda: replies.append(bob.reply(task.id, "built", move="result")))
-    until(lambda: "rate limit" in (bob.status(replies[0].id).why or ""), "it to wait")
+    until(lambda: "an earlier send" in (bob.status(replies[0].id).why or ""), "it to wait")
     fleet.advance(40)
     fleet.advance(limits.HOUR, coordinator_was_up=False)  # a jump of the clock does not use up its time
     assert fleet.transact(journals.replay_expected)
@@ -158,7 +167,7 @@ def test_queued_mail_goes_though_its_senders_move_is_forgotten(fleet, backup, al
     bob.host.beat()
     moved, sent = fleet.agent(host="a", session=bob.id), []
     restore(meanwhile=lambda: sent.append(moved.send("alice", "from here")))
-    until(lambda: "rate limit" in (alice.status(sent[0].id).why or ""), "it to wait")
+    until(lambda: "an earlier send" in (alice.status(sent[0].id).why or ""), "it to wait")
     fleet.advance(2 * limits.MINUTE)
     assert [mail["id"] for mail in alice.take()] == [sent[0].id]
 
@@ -190,6 +199,7 @@ def test_what_was_cancelled_or_refused_stays_so(fleet, backup, alice, bob):
     fleet.stop_coordinator()
     typo = alice.send("bobb", "typo")
     fleet.start_coordinator()
+    fleet.advance(5 * limits.MINUTE)  # until then, the stopped host might have such a session
     alice.sees(typo.id, "refused")
     restore()
     settled(alice)
@@ -210,13 +220,13 @@ def test_a_repeated_move_does_not_become_a_message(backup, alice, bob):
     assert [message.id for message in alice.mailbox() if message.id != task.id] == [result.id]
 
 
-@pytest.mark.policy(sends_per_minute=1)
+@pytest.mark.policy(undelivered_quiet=1)
 def test_a_broadcast_that_reached_nobody_does_not_swallow_its_second_try(fleet, backup, alice, bob):
     restore = backup()
     bob.host.stop()
-    first = alice.send("bob", "uses up the minute")
+    first = alice.send("bob", "fills its inbox", priority="quiet")
     assert alice.send("*", "news", key="k").state == "refused"
-    fleet.advance(limits.MINUTE)
+    alice.cancel(first.id)
     second = alice.send("*", "news", key="k")
     restore()
     settled(alice)
@@ -268,6 +278,41 @@ def test_a_forgotten_clear_is_made_again_and_shows_nothing_twice(fleet, backup, 
     later = alice.send("bob", "later")
     alice.sees(later.id, "received")
     assert [mail["id"] for mail in heir.take() if mail.get("type") != "notice"] == [meanwhile.id, later.id]
+
+
+def test_a_clear_just_after_a_restore_passes_on_what_the_last_had_yet_to_get_back(fleet, backup, alice, bob):
+    restore = backup()
+    task = alice.send("bob", "owed", task=True)
+    bob.take()
+    first = fleet.agent(host="b", succeeds=bob.id)
+    until(lambda: list(bob.host.parts.journal.entries())[-1].batch, "a batch to stand for it")
+    restore()
+    settled(alice, first)
+    alice.sees(task.id, "delivered")
+    second = fleet.agent(host="b", succeeds=first.id)
+    second.receive()  # its briefing, which is too early
+    meanwhile = alice.send("bob", "meanwhile")
+    fleet.advance(2 * limits.MINUTE)
+    assert (second.whoami().alias, alice.status(task.id).task.owner) == ("bob", second.at)
+    alice.sees(meanwhile.id, "received")
+    mail = second.receive()
+    assert (meanwhile.id in mail.text, f"you owe: {ids.short(task.id)}" in mail.text) == (True, True)
+
+
+def test_a_journal_does_not_age_while_the_coordinator_may_have_been_restored(fleet, backup, alice, bob):
+    restore = backup()
+    sent = alice.send("bob", "x")
+    parts = alice.host.parts
+
+    def wait_for_weeks():
+        fleet.offset += 15 * limits.DAY
+        for _ in range(2):  # the first closes the file
+            fleet.run(parts.journal.tidy(by_age=parts.drainer.is_in_step()))
+
+    restore(wait_for_weeks)
+    settled(alice)
+    assert [mail.id for mail in bob.mailbox()] == [sent.id]
+    until(parts.drainer.is_in_step, "the journal to be free to age")
 
 
 def test_evidence_that_was_reported_after_the_backup_is_reported_again(backup, alice, bob):

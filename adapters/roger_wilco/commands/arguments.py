@@ -21,7 +21,14 @@ if TYPE_CHECKING:
 _FLAGS = {"displayName": ["--name", "--display-name"], "claims": ["--claim"]}
 _METAVARS = {"re": "ID", "ids": "ID", "keys": "KEY", "claims": "KEY", "paths": "PATH", "claimTokens": "TOKEN"}
 _METAVARS |= {"wait": "[SECONDS]", "of": "WHO", "budget": "BYTES"}
-_MOVES = {"ack": "Accept the task.", "progress": "Report on it.", "result": "Finish it.", "nack": "Decline it."}
+_MOVES = {
+    "ack": "Accept the task.",
+    "progress": "Report on it.",
+    "result": "Finish it.",
+    "nack": "Decline it: it will not be tried.",
+    "fail": "End it as failed: it was tried, and did not work.",
+}
+_NARGS = {(True, True): "+", (True, False): "*", (False, True): None, (False, False): "?"}  # by many, and required
 _SHAPES = {"?": "[{}]", "+": "{}...", "*": "[{}...]"}
 
 
@@ -51,6 +58,7 @@ class Parser(argparse.ArgumentParser):
             formatter_class=_Formatter,
         )
         self.color = False
+        self.after_options = ""  # in the usage line
 
     def error(self, message: str) -> NoReturn:
         advice = f"See `{self.prog} --help`."
@@ -73,7 +81,7 @@ class Parser(argparse.ArgumentParser):
             for action in self._actions
             if not action.option_strings
         ]
-        return " ".join([self.prog, *words, "[OPTIONS]"])
+        return " ".join([self.prog, *words, "[OPTIONS]", self.after_options]).rstrip()
 
 
 class Group(Parser):
@@ -135,7 +143,7 @@ def add_fields(parser: Parser, fields: list[Json]) -> None:
             options["choices"] = field.get("enum")
             options["metavar"] = None if "enum" in field else _metavar(name, kind)
         if field.get("positional"):
-            nargs = "+" if kind == "array" else None if field.get("required") else "?"
+            nargs = _NARGS[kind == "array", bool(field.get("required"))]
             parser.add_argument(name, nargs=nargs, **options)
             continue
         if kind == "boolean":

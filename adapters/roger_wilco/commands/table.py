@@ -1,12 +1,13 @@
 """Every session command, under the heading that `roger --help` gives it."""
 
 from roger_wilco.commands.board import Board
-from roger_wilco.commands.claiming import Claim
+from roger_wilco.commands.claiming import Claim, Release
 from roger_wilco.commands.command import Command, CommandGroup
 from roger_wilco.commands.doorbell import Doorbell
-from roger_wilco.commands.receiving import Read, Receive, Serve
+from roger_wilco.commands.lock import Lock
+from roger_wilco.commands.receiving import File, Read, Receive, Serve
 from roger_wilco.commands.rooms import Chat, Configure, History, Topic
-from roger_wilco.commands.sending import Send, Wait
+from roger_wilco.commands.sending import Cancel, Send, Wait
 from roger_wilco.commands.watching import Dead, Log
 
 GROUPS: dict[str, dict[str, Command]] = {
@@ -34,7 +35,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         "reply": Send("reply", "reply 3fa2b1c0 --ack", "reply 3fa2b1c0 --result 'Fixed in 9c1e7d2; tests pass'"),
         "status": Command("status"),
         "wait": Wait("wait", "wait 3fa2b1c0 77d0e4aa --any --timeout 60"),
-        "cancel": Command("cancel"),
+        "cancel": Cancel("cancel"),
         "nudge": Command("nudge"),
         "ping": Command("ping"),
     },
@@ -45,7 +46,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         "serve": Serve("receive", help="Print each message once, as it arrives, and keep going."),
         "check": Command("check"),
         "read": Read("read"),
-        "file": Command("file"),
+        "file": File("file", "file 3fa2b1c0", "file --all"),
         "inbox": Command("inbox"),
         "thread": Command("thread"),
         "fetch": Command("fetch"),
@@ -80,7 +81,13 @@ GROUPS: dict[str, dict[str, Command]] = {
             "claim 'path:src/auth/**' path:README.md --wait",
             "claim --check $(git diff --cached --name-only)",
         ),
-        "release": Command("release"),
+        "release": Release("release", "release deploy", "release --all"),
+        "lock": Lock(
+            "claim",
+            "lock deploy -- ./deploy.sh staging",
+            "lock migrations 'path:db/**' --wait -- make migrate",
+            help="Run a command while holding claims, and exit as it does.",
+        ),
         "entity": Command("entity", "entity 'Meteor Shower'"),
     },
     "Watching": {

@@ -93,6 +93,9 @@ export interface Claim {
 export interface Board {
   sessions: Peer[];
   claims: Claim[];
+  offline?: boolean;
+  staleFor?: number;
+  partial?: boolean;
 }
 
 type Nothing = Record<string, never>;
@@ -109,7 +112,7 @@ interface Methods {
   edit: [{ paths: string[] }, { allowed: boolean; reason?: string }];
   board: [{ all: boolean }, Board];
   rank: [{ rank: number; who: string }, Peer];
-  tool: [{ name: string; arguments: object; budget: number }, { text: string; failed: boolean }];
+  tool: [{ name: string; arguments: object; budget: number; id?: string }, { text: string; failed: boolean }];
 }
 
 export type Method = keyof Methods;

@@ -132,7 +132,7 @@ Key = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS)]
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARS)]
 Path = Annotated[str, Field(min_length=1, max_length=4096)]
 ClaimKey = Annotated[str, Field(min_length=1), _at_most(limits.CLAIM_KEY_BYTES, "Put the rest in a note")]
-ClaimKeys = Annotated[list[ClaimKey], Field(min_length=1, max_length=100), ONE_OR_MORE]
+ClaimKeys = Annotated[list[ClaimKey], Field(min_length=1, max_length=limits.CLAIM_KEYS), ONE_OR_MORE]
 
 Kind = Literal["agent", "script", "person"]
 Activity = Literal["working", "idle", "waiting"]
@@ -147,6 +147,18 @@ class Nothing:
 @response
 class Done:
     """No result."""
+
+
+@response
+class MaybeOffline:
+    """An answer that a daemon gives from what it last knew, if the coordinator is away."""
+
+    offline: bool | None = None
+    """True if the coordinator is away, and this is the host's own copy."""
+    stale_for: float | None = None
+    """With `offline`: the age of that copy, in seconds."""
+    partial: bool | None = None
+    """With `offline`: true if the host never had a whole copy, and gives what it has seen for itself."""
 
 
 @response

@@ -62,6 +62,24 @@ class Registration:
 
 
 @request
+class Project:
+    """A repository, by what all its clones and forks have in common."""
+
+    _: KW_ONLY
+    names: Annotated[Many[Workspace], Field(min_length=1, max_length=8)]
+    """What its workspace may be called, the shortest first."""
+    origin: Name | None = None
+    """The hash of its origin, in a form that is the same however that is spelt."""
+    root: Name | None = None
+    """Its root commit."""
+
+
+@response
+class Placed:
+    workspace: str
+
+
+@request
 class Beat:
     session: SessionId
     activity: Activity | None = None
@@ -98,6 +116,8 @@ class Outgoing:
     """From the verdict that once accepted it. It gets the same recipients and envelope again, past every limit."""
     cancelled: Note | None = None
     """It was cancelled, for this reason. If it was never accepted, only that is recorded."""
+    behind: Many[Name] | None = None
+    """The `lanes` from refusals of this session's earlier sends that still wait. If it shares one, it waits too."""
     send: Send | None = None
     reply: Reply | None = None
 

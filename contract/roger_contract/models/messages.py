@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from roger_contract.models.claims import Claim
+from roger_contract.models.claims import Claim, Disk
 from roger_contract.models.fields import (
     ONE_OR_MORE,
     Body,
@@ -14,6 +14,7 @@ from roger_contract.models.fields import (
     Flag,
     Key,
     Kind,
+    MaybeOffline,
     MessageId,
     MessageRef,
     MessageType,
@@ -60,6 +61,8 @@ class Content:
     """The branch that a task names. The daemon fills in yours."""
     commit: Name | None = None
     """The commit that a task names. The daemon fills in yours."""
+    disk: Disk | None = None
+    """What your disk says about the claims. The daemon fills this in."""
 
 
 @request
@@ -80,8 +83,8 @@ class Reply(Content):
     body: Body = ""
     """The text, up to 64 KiB."""
     _: KW_ONLY
-    move: Literal["ack", "progress", "result", "nack"] | None = None
-    """For a task: ack accepts it, progress reports on it, result finishes it, nack declines it."""
+    move: Literal["ack", "progress", "result", "nack", "fail"] | None = None
+    """For a task: ack accepts it, progress reports, result finishes it, nack declines it, fail says it did not work."""
 
 
 @request
@@ -113,6 +116,10 @@ class Wait:
     """The default is a task's answer, and any other message's delivery."""
     timeout: WaitSeconds = DEFAULT_WAIT
     """Seconds until it gives up."""
+    await_recipient: WaitSeconds = 0
+    """Seconds for which a task's owner may be gone, if that is to be more than 20."""
+    wait_id: MessageId | None = None
+    """Any UUID. A wait that is asked again under the same one is ended by the same mail."""
 
 
 @request
@@ -166,7 +173,8 @@ class Caution:
     """It was accepted, but its sender should know this."""
 
     code: str
-    """held, mention_gated, mention_unknown, became_reaction, unjournalled, or version_mismatch if it is queued."""
+    """held, mention_gated, mention_unknown, became_reaction, recipient_gone, inbox_full, unread, unjournalled or
+    version_mismatch."""
     message: str
     to: str | None = None
 
@@ -187,7 +195,7 @@ class Sent:
     sent: list[str] | None = None
     """For a broadcast or a post: who got a copy."""
     refused: list[Refusal] | None = None
-    """For those: who did not, because of a limit."""
+    """For those: each addressee who did not, because of a limit or `allowBots`."""
     cautions: list[Caution] | None = None
     task: Task | None = None
     repeat: bool | None = None
@@ -265,12 +273,10 @@ class Message(Envelope):
 
 
 @response
-class Messages:
+class Messages(MaybeOffline):
     messages: list[Message]
     next: int | None = None
     """Pass this as `after` for what follows."""
-    offline: bool | None = None
-    """True if the coordinator is away, and this is the host's own copy."""
 
 
 @response
@@ -295,6 +301,7 @@ class Status:
     evidence: Evidence | None = None
     reason: str | None = None
     why: str | None = None
+    """Why it is not delivered yet. In the result of `wait`, also why a delivered task is still open."""
     deliveries: list[Delivery]
     task: Task | None = None
     answer: Message | None = None
@@ -302,11 +309,21 @@ class Status:
 
 
 @response
-class Waited:
-    outcome: Literal["finished", "timeout", "question"]
+class Waited(MaybeOffline):
+    outcome: Literal["finished", "timeout", "question", "interrupted", "owner_gone"]
+    succeeded: bool = False
+    """True if it is `finished`, with each task done and each other message delivered or answered."""
     messages: list[Status]
     question: Message | None = None
     """Somebody that you wait for is waiting for your answer to this."""
+    interruption: Message | None = None
+    """Mail that cannot wait: it is `now`, or from a person."""
+
+
+@response
+class Filed:
+    filed: int
+    """How many messages were put away."""
 
 
 @response
@@ -327,7 +344,7 @@ class Item:
 
 
 @response
-class Agenda:
+class Agenda(MaybeOffline):
     needs_me: list[Item]
     waiting_for: list[Item]
     claims: list[Claim]

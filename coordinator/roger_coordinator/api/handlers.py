@@ -10,14 +10,15 @@ from roger_coordinator.directory import entities, profiles
 from roger_coordinator.guards import oversight
 from roger_coordinator.mail import reports, sending
 from roger_coordinator.rooms import history, membership, reactions
-from roger_coordinator.sessions import identity, registration
-from roger_coordinator.tracking import agenda, board, follow_ups, log, messages, waits
+from roger_coordinator.sessions import identity, projects, registration
+from roger_coordinator.tracking import agenda, board, claim_waits, follow_ups, log, messages, waits
 from roger_coordinator.trust import sign_ins
 from roger_coordinator.work import claims
 
 HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.ABOUT: monitoring.about,
     op.REGISTER: registration.register,
+    op.WORKSPACE: projects.place,
     op.HEARTBEAT: registration.heartbeat,
     op.SENDS: sending.sends,
     op.REPORT: reports.report,
@@ -35,6 +36,7 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.CANCEL: follow_ups.cancel,
     op.NUDGE: follow_ups.nudge,
     op.FILE: follow_ups.file,
+    op.FILE_ALL: follow_ups.file_all,
     op.RETRY: follow_ups.retry,
     op.STATUS: messages.status,
     op.READ: messages.read,
@@ -43,9 +45,10 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.WAIT: waits.wait,
     op.CHECK: agenda.check,
     op.LOG: log.log,
-    op.CLAIM: claims.claim,
+    op.CLAIM: claim_waits.claim,
     op.RELEASE: claims.release,
     op.CONFLICTS: claims.conflicts,
+    op.PATH_CLAIMS: claims.of_others,
     op.ENTITY: entities.look_up,
     op.ROOMS: membership.listed,
     op.ROOM_CREATE: membership.create,

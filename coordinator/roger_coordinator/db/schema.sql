@@ -41,11 +41,14 @@ CREATE TABLE coordinator (
 
 -- Machines, and tokens.
 CREATE TABLE hosts (
-    name       text NOT NULL,
-    added_at   timestamptz NOT NULL DEFAULT clock(),
-    seen_at    timestamptz,
-    live_until timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
-    send_only  boolean NOT NULL DEFAULT false,  -- a token
+    name               text NOT NULL,
+    added_at           timestamptz NOT NULL DEFAULT clock(),
+    seen_at            timestamptz,
+    live_until         timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
+    send_only          boolean NOT NULL DEFAULT false,  -- a token
+    reachable_until_up double precision NOT NULL DEFAULT uptime(),  -- its last heartbeat lapses then, or it hung up its stream
+    heartbeat_at       timestamptz NOT NULL DEFAULT clock(),  -- by then it had registered all its live sessions
+    heartbeat_up       double precision,
     PRIMARY KEY (name)
 );
 
@@ -99,10 +102,12 @@ CREATE TABLE presence (
     activity      text,
     activity_up   double precision NOT NULL,
     seen_hour     double precision GENERATED ALWAYS AS (floor(seen_up / 3600::double precision)) STORED,
+    review_up     double precision,  -- once it has been silent for long: when to see whether it can be deleted
     PRIMARY KEY (session),
     FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
 ) WITH (fillfactor=50);
-CREATE INDEX presence_seen_hour_idx ON presence (seen_hour);
+CREATE INDEX presence_seen_hour_idx ON presence (seen_hour) WHERE review_up IS NULL;
+CREATE INDEX presence_review_up_idx ON presence (review_up) WHERE review_up IS NOT NULL;
 
 -- Present and former aliases alike. The present one is that which its session's row names.
 CREATE TABLE aliases (
@@ -174,6 +179,7 @@ CREATE TABLE deliveries (
     head        text NOT NULL,  -- of the envelope
     signal      text,
     from_person boolean NOT NULL DEFAULT false,
+    ended_wait  uuid,  -- the one wait of its recipient that it has ended
     PRIMARY KEY (message_id, recipient)
 );
 CREATE INDEX deliveries_recipient_seq_idx ON deliveries (recipient, seq) WHERE seq IS NOT NULL;
@@ -228,6 +234,9 @@ CREATE TABLE tasks (
     moved_up      double precision NOT NULL DEFAULT uptime(),
     deadline_told boolean NOT NULL DEFAULT false,
     stall_told    boolean NOT NULL DEFAULT false,
+    owner_expired boolean NOT NULL DEFAULT false,  -- it was cancelled only for that, so a late answer still ends it
+    reminded_up   double precision,
+    silence_told  boolean NOT NULL DEFAULT false,  -- its sender has heard that the reminder brought no answer
     PRIMARY KEY (id),
     FOREIGN KEY (id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
 );
@@ -258,22 +267,29 @@ CREATE TABLE claim_scopes (
 
 -- Who holds which work or files.
 CREATE TABLE claims (
-    scope      text NOT NULL,
-    key        text NOT NULL,
-    owner      text NOT NULL,
-    note       text,
-    fence      bigint NOT NULL,
-    claimed_at timestamptz NOT NULL,
-    renewed_at timestamptz NOT NULL DEFAULT clock(),
-    renewed_up double precision NOT NULL DEFAULT uptime(),
-    ttl        double precision,
-    grace      double precision NOT NULL,  -- with no ttl: how long it outlasts its holder's presence
-    task       uuid,  -- that it was handed over with
+    scope         text NOT NULL,
+    key           text NOT NULL,
+    owner         text NOT NULL,
+    note          text,
+    fence         bigint NOT NULL,
+    claimed_at    timestamptz NOT NULL,
+    renewed_at    timestamptz NOT NULL DEFAULT clock(),
+    renewed_up    double precision NOT NULL DEFAULT uptime(),
+    ttl           double precision,
+    grace         double precision NOT NULL,  -- with no ttl: how long it outlasts its holder's presence
+    task          uuid,  -- that it was handed over with
+    is_file       boolean NOT NULL DEFAULT false,
+    folding       text,  -- what its claimant's file system ignores in a name
+    earlier_tasks uuid[] NOT NULL DEFAULT '{}'::uuid[],  -- that it went with before that one, the first first
+    was_free      boolean NOT NULL DEFAULT false,  -- before the first of those tasks
+    made_on       text,  -- the host, for a person's: they may be running scripts on several
+    stop          uuid,  -- the cancellation that its holder must see before it returns
     PRIMARY KEY (scope, key),
     FOREIGN KEY (owner) REFERENCES sessions(id) ON DELETE CASCADE
 );
 CREATE INDEX claims_owner_idx ON claims (owner);
 CREATE INDEX claims_task_idx ON claims (task) WHERE task IS NOT NULL;
+CREATE INDEX claims_stop_idx ON claims (stop) WHERE stop IS NOT NULL;
 
 -- Labels that were written in double brackets.
 CREATE TABLE entities (
@@ -346,6 +362,7 @@ CREATE TABLE guard_states (
     holds      boolean NOT NULL,
     due_at     timestamptz,  -- when it stops holding by itself
     touched_at timestamptz NOT NULL DEFAULT clock(),
+    told       boolean NOT NULL DEFAULT false,  -- a person has heard of this hold
     PRIMARY KEY (a, b, guard, room)
 );
 CREATE INDEX guard_states_guard_room_idx ON guard_states (guard, room);
@@ -410,6 +427,25 @@ CREATE TABLE journals (
     PRIMARY KEY (host)
 ) WITH (fillfactor=10);
 
+-- What time has taken from a session, until that has been told. It outlasts the session's row.
+CREATE TABLE lapses (
+    session text NOT NULL,
+    kind    text NOT NULL,  -- standing, alias, room, claim, owed (a task) or awaited (one that it sent)
+    name    text NOT NULL,
+    at      timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (session, kind, name)
+);
+CREATE INDEX lapses_at_idx ON lapses (at);
+CREATE INDEX lapses_session_idx ON lapses (session) WHERE kind = 'claim'::text;
+
+-- Which workspace a repository belongs to.
+CREATE TABLE projects (
+    mark      text NOT NULL,  -- the hash of an origin, or a root commit
+    workspace text NOT NULL,
+    PRIMARY KEY (mark)
+);
+CREATE INDEX projects_workspace_idx ON projects (workspace);
+
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,
@@ -442,23 +478,19 @@ CREATE VIEW delivery_states AS
 CREATE VIEW open_tasks AS
  SELECT tasks.id, tasks.thread, tasks.sender, tasks.owner, tasks.state, tasks.progress,
     tasks.deadline, tasks.last_move, tasks.last_content, tasks.opened_up, tasks.moved_up,
-    tasks.deadline_told, tasks.stall_told
+    tasks.deadline_told, tasks.stall_told, tasks.owner_expired, tasks.reminded_up,
+    tasks.silence_told
    FROM tasks
   WHERE tasks.state = ANY (ARRAY['open'::text, 'accepted'::text]);
-
--- Claims, with their expiry.
-CREATE VIEW claim_states AS
- SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
-    c.grace, c.task, s.host, s.folder, (s.alias || '@'::text) || s.workspace AS owner_alias,
-    COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at
-   FROM claims c
-     JOIN sessions s ON s.id = c.owner
-     JOIN presence p ON p.session = c.owner;
 
 -- Sessions, with the name and standing of whoever acts for each: itself, or its successor.
 CREATE VIEW callers AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.user_name, s.workspace, s.standing, s.successor,
-    (h.alias || '@'::text) || h.workspace AS name, h.standing = 'ended'::text AS heir_ended
+    (h.alias || '@'::text) || h.workspace AS name, h.standing = 'ended'::text AS heir_ended,
+    s.standing = 'ended'::text AND ( SELECT true
+           FROM lapses
+          WHERE lapses.session = s.id AND lapses.kind = 'standing'::text
+         LIMIT 1) AS expired
    FROM sessions s
      JOIN sessions h ON h.id = COALESCE(s.successor, s.id);
 
@@ -475,6 +507,16 @@ CREATE VIEW heirs AS
  SELECT s.id AS asked, h.id, h.standing
    FROM sessions s
      JOIN sessions h ON h.id = COALESCE(s.successor, s.id);
+
+-- Claims, with their expiry.
+CREATE VIEW claim_states AS
+ SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
+    c.grace, c.task, c.is_file, c.folding, c.earlier_tasks, c.was_free, c.made_on, c.stop, s.host,
+    s.folder, (s.alias || '@'::text) || s.workspace AS owner_alias,
+    COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at
+   FROM claims c
+     JOIN sessions s ON s.id = c.owner
+     JOIN presence p ON p.session = c.owner;
 
 -- What the coordinator inserts in messages, many rows at a time.
 CREATE TYPE new_message AS (

@@ -7,7 +7,7 @@ from roger_contract.models.fields import Done
 from roger_contract.models.link import Outcome, Receipt, Report
 from roger_coordinator.db.database import Row, Tx, columns
 from roger_coordinator.inboxes import directives, settling
-from roger_coordinator.work import undelivered
+from roger_coordinator.work import loans, undelivered
 from roger_coordinator.work.tasks import LockedWork
 
 # The epoch and the ID keep a late receipt from counting after a move, or a restore that reused its number.
@@ -23,6 +23,7 @@ _RINGS = """
     WHERE message_id = r.id AND recipient = r.session
 """
 _WAITING = "SELECT priority FROM deliveries WHERE message_id = $1 AND recipient = $2 AND state = 'accepted'"
+_OWNER_EXPIRED = "SELECT id::text FROM tasks WHERE id = ANY($1::uuid[]) AND owner_expired"
 _RENUMBER = "UPDATE deliveries SET seq = $3 WHERE message_id = $1 AND recipient = $2"
 
 
@@ -39,6 +40,7 @@ async def report(tx: Tx, report: Report) -> Done:
     await _mark_delivered(work, [outcome for outcome in delivered if outcome.session in here], recall=False)
     await _mark_delivered(work, await _from_before_a_move(tx, delivered, here), recall=True)
     await _mark_dead(work, [o for o in report.outcomes if o.state == "dead" and o.session in here])
+    await loans.notice_delivery(tx, [outcome.id for outcome in delivered])
     await directives.acknowledge(tx, report.directives)
     await work.flush()
     return Done()
@@ -97,11 +99,14 @@ def _evidence(outcome: Outcome) -> states.Evidence:
 
 async def _warn_of_cancelled_tasks(work: LockedWork, late: list[Row]) -> None:
     """Tell the owners of tasks that were delivered in spite of being cancelled."""
+    if not late:
+        return
     await work.lock([row["id"] for row in late])
-    for row in late:
+    still_wanted = {row[0] for row in await work.tx.db.fetch(_OWNER_EXPIRED, [row["id"] for row in late])}
+    for row in (row for row in late if row["id"] not in still_wanted):
         if (task := work.tasks.get(row["id"])) and (task.state, task.owner) == ("cancelled", row["recipient"]):
             text = f"Task {ids.short(task.id)} was cancelled just as it reached you. Stop working on it."
-            work.inboxes.add_notice(row["recipient"], "task_cancelled", text, messages=[task.id])
+            work.inboxes.add_notice(row["recipient"], "task_cancelled", text, messages=[task.id], urgent=True)
 
 
 async def _mark_dead(work: LockedWork, outcomes: list[Outcome]) -> None:

@@ -1,11 +1,14 @@
 """Records which sessions are live, and what they are doing, as their hosts report it."""
 
 from roger_contract.models.link import Beat
+from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 
 _MARK_LIVE = """
     WITH host AS (
-        UPDATE hosts SET seen_at = clock(), live_until = clock() + $2 * interval '1 second' WHERE name = $1
+        UPDATE hosts SET seen_at = clock(), live_until = clock() + $2 * interval '1 second',
+                         reachable_until_up = uptime() + $2
+        WHERE name = $1
     )
     INSERT INTO presence AS p (session, seen_at, seen_up, live_until, live_until_up, activity, activity_up)
     SELECT s.id, clock(), up, clock() + $2 * interval '1 second', up + $2, b.activity, up
@@ -20,12 +23,23 @@ _MARK_LIVE = """
                            THEN excluded.activity_up ELSE p.activity_up END
     RETURNING session
 """
+_HEARTBEAT = """
+    UPDATE hosts SET heartbeat_at = clock(), heartbeat_up = uptime() WHERE name = $1
+    RETURNING EXISTS (SELECT FROM open_tasks WHERE owner = ANY($2))
+"""
 _MARK_EXITED = """
     UPDATE presence SET exited = true, activity = NULL,
         live_until = least(live_until, clock()), live_until_up = least(live_until_up, uptime())
     WHERE session IN (SELECT id FROM sessions WHERE id = ANY($2) AND host = $1)
     RETURNING session
 """
+
+
+async def record_heartbeat(tx: Tx, beats: list[Beat]) -> None:
+    """Note that the asking host has registered its live sessions, and wake the timers if a task's owner is idle."""
+    idle = [beat.session for beat in beats if beat.activity == "idle"]
+    if await tx.db.fetchval(_HEARTBEAT, tx.origin.host, idle):
+        tx.changed.add(topics.TIMERS)
 
 
 async def mark_live(tx: Tx, beats: list[Beat]) -> set[str]:
@@ -37,4 +51,7 @@ async def mark_live(tx: Tx, beats: list[Beat]) -> set[str]:
 
 async def mark_exited(tx: Tx, sessions: list[str]) -> set[str]:
     """Mark these sessions' processes as gone. Returns those that really are the asking host's."""
-    return {row["session"] for row in await tx.db.fetch(_MARK_EXITED, tx.origin.host, sessions)} if sessions else set()
+    if not sessions:
+        return set()
+    tx.changed.add(topics.WAITS)
+    return {row["session"] for row in await tx.db.fetch(_MARK_EXITED, tx.origin.host, sessions)}

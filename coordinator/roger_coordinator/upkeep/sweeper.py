@@ -13,8 +13,9 @@ from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.guards import oversight
-from roger_coordinator.upkeep import retention, stalls
-from roger_coordinator.work import claims
+from roger_coordinator.sessions import lapses
+from roger_coordinator.upkeep import held_mail, reminders, retention, stalls
+from roger_coordinator.work import claims, loans
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +25,24 @@ Step = Callable[[Tx], Awaitable[int]]
 _RETRY_SECONDS = 2
 
 # Somebody chose the moment for these.
-_TIMERS: list[Step] = [retention.expire_messages, claims.lapse, stalls.tell_overdue, oversight.lift_due]
+_TIMERS: list[Step] = [
+    retention.expire_messages,
+    claims.lapse,
+    lapses.tell_of_claims,
+    loans.take_back_due,
+    stalls.tell_overdue,
+    held_mail.tell_people,
+    oversight.lift_due,
+    reminders.remind,
+]
 _CLEANUP: list[Step] = [
+    reminders.remind,  # an idle owner gets that before it counts as stalled
     stalls.tell_stalled,
+    lapses.tell_of_claims,
+    held_mail.expire,
     retention.expire_sessions,
+    retention.drop_sessions,
+    lapses.drop_old,
     retention.drop_messages,
     retention.forget_sends,
     retention.drop_mentions,
@@ -37,10 +52,11 @@ _TICK = """
     UPDATE coordinator SET uptime = uptime(), ticked_at = clock(), run = run(),
                            run_up = CASE WHEN run IN ('', run()) THEN run_up ELSE uptime() END
 """
-_NEXT_DUE = """
+_NEXT_DUE = f"""
     SELECT least($1, extract(epoch FROM least(
         (SELECT min(expires_at) FROM deliveries WHERE settled_at IS NULL AND expires_at IS NOT NULL),
         (SELECT min(expires_at) FROM claim_states),
+        (SELECT clock() WHERE EXISTS ({loans.DUE})),
         (SELECT min(due_at) FROM guard_states),
         (SELECT min(deadline) FROM open_tasks WHERE NOT deadline_told)
     ) - clock())::float8)
@@ -74,7 +90,11 @@ async def sweep(database: Database, steps: Sequence[Step] = (*_TIMERS, *_CLEANUP
 
 
 async def _next_due(tx: Tx) -> float:
-    return float(await tx.db.fetchval(_NEXT_DUE, float(limits.HEARTBEAT_SECONDS)))
+    if await held_mail.is_untold(tx):
+        return 0
+    seconds = float(await tx.db.fetchval(_NEXT_DUE, float(limits.HEARTBEAT_SECONDS)))
+    reminder = await reminders.next_due(tx)
+    return seconds if reminder is None else min(seconds, reminder)
 
 
 async def _tick(tx: Tx) -> int:

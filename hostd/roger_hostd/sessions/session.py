@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from roger_contract import limits
 from roger_contract.envelope import Span
 from roger_contract.models.fields import Activity, Kind
 from roger_contract.models.link import Registration
@@ -13,10 +14,21 @@ from roger_contract.wire import response
 from roger_hostd.machine.processes import Process
 from roger_hostd.machine.workdirs import Workdir
 from roger_hostd.sessions.bell import Bell
+from roger_hostd.sessions.repeats import Repeats
 from roger_hostd.timing import Latch
 
 # By message ID: the parts of its envelope that were shown, and when.
 Shown = dict[str, list[tuple[Span, float]]]
+
+
+@response
+class Hold:
+    """The claims that one request made, and the run that made it."""
+
+    id: str
+    workspace: str
+    keys: list[str]
+    run: list[Process]  # from the inside out. The first that still exists holds the claims
 
 
 @response
@@ -27,6 +39,7 @@ class Profile:
     kind: Kind
     workspace: str
     pinned: bool = False  # a script or a person chose the workspace, which no longer follows their folder
+    workspace_is_guess: bool = False  # it began while the coordinator was away, in a repository that is new here
     harness: str | None = None
     transcript: Transcript | None = None
     no_transcript: bool = False  # its harness is known to keep none
@@ -37,6 +50,8 @@ class Profile:
     launch_alias: str | None = None
     display_name: str | None = None
     process: Process | None = None
+    partners: tuple[Process, ...] = ()  # each takes the place of `process`, if it outlives that
+    holds: tuple[Hold, ...] = ()  # which of its runs made which claims
     process_named_at: float = 0
     exited: bool = False
     ephemeral: bool = False
@@ -70,6 +85,7 @@ class Session:
     runtime: Runtime | None = None
     offered: Shown = field(default_factory=dict)  # by its adapter
     fetched: Shown = field(default_factory=dict)  # by its tools, in this turn
+    repeats: Repeats = field(default_factory=Repeats)
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)
     offering: asyncio.Lock = field(default_factory=asyncio.Lock)
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -88,6 +104,13 @@ class Session:
     @property
     def workdir(self) -> Workdir | None:
         return Workdir.of(self.profile.folder) if self.profile.folder else None
+
+    def is_live(self, now: float) -> bool:
+        """Tell whether its process exists, or it has been used lately."""
+        if self.profile.exited or (self.moved and not self.profile.process):
+            return False
+        in_use = self.requests or self.runtime or now - self.used_at < limits.HEARTBEAT_SECONDS
+        return bool(self.profile.process or in_use)
 
     def notify(self, notification: Notification | None = None) -> None:
         """Wake this session's blocked requests, and push the notification to its runtime if there is one."""

@@ -184,6 +184,12 @@ def matching(db: Db, session: str, reference: str) -> list[sqlite3.Row]:
     ).fetchall()
 
 
+def containing(db: Db, session: str, text: str) -> list[sqlite3.Row]:
+    """Find a session's rows whose envelope holds this text, oldest first."""
+    query = "SELECT * FROM inbox WHERE session = ? AND instr(envelope, ?) ORDER BY place"
+    return db.execute(query, [session, text]).fetchall()
+
+
 def page(db: Db, session: str, query: InboxQuery) -> list[sqlite3.Row]:
     """Read a page of a session's mail, and one row more if there is a next page."""
     wanted = f"state = '{State.PENDING}'" if query.pending else f"state <> '{State.WITHDRAWN}'"
@@ -191,6 +197,17 @@ def page(db: Db, session: str, query: InboxQuery) -> list[sqlite3.Row]:
         f"SELECT * FROM inbox WHERE session = ? AND seq > ? AND {wanted} ORDER BY seq LIMIT ?",
         [session, query.after, query.limit + 1],
     ).fetchall()
+
+
+def open_since(db: Db, session: str, since: float, now: float) -> list[sqlite3.Row]:
+    """Read a session's pending rows, and the tasks and moves that were delivered since this time."""
+    query = f"""
+        SELECT envelope, state, sent_at FROM inbox WHERE session = :session AND (
+            {_OFFERABLE} OR state = '{State.DELIVERED}' AND settled_at >= :since
+                            AND coalesce(json_type(envelope, '$.task'), json_type(envelope, '$.move')) IS NOT NULL)
+        ORDER BY place
+    """
+    return db.execute(query, {"session": session, "since": since, "now": now}).fetchall()
 
 
 # Reporting and clean-up

@@ -23,10 +23,12 @@ from roger_hostd.storage.store import Db
 RowState = Literal["queued", "withdrawn", "refused", "cancelled"]
 Decided = dict[str, RogerError | None]  # by message ID: a refusal that this host must record, or None
 
-_FIND = "SELECT id, session, state, reason FROM outbox WHERE id LIKE ?1 || '%' OR substr(id, -8) = ?1 LIMIT 2"
+_FIND = "SELECT id, session, state, reason FROM outbox WHERE id LIKE ?1 || '%' OR substr(id, -8) = ?1"
 _QUEUED = """
-    SELECT id, item, queued_at FROM outbox
-    WHERE state = 'queued' AND session NOT IN (SELECT value FROM json_each(?)) ORDER BY number
+    SELECT id, session, item, queued_at FROM outbox
+    WHERE state = 'queued' AND session NOT IN (SELECT value FROM json_each(?))
+      AND id NOT IN (SELECT value FROM json_each(?))
+    ORDER BY number
 """
 _REPLACE = """
     REPLACE INTO outbox (number, id, session, queued_at, state, reason, key, fingerprint, item)
@@ -81,9 +83,9 @@ def add_in_front(db: Db, rows: dict[str, RecoveredRow]) -> None:
         db.execute(_REPLACE, [number, message_id, row.session, row.queued_at, row.state, row.reason, *content])
 
 
-def queued(db: Db, skipping: list[str]) -> Iterator[sqlite3.Row]:
-    """Yield the queued rows, oldest first, but for those of these sessions."""
-    return db.execute(_QUEUED, [json.dumps(skipping)])
+def queued(db: Db, sessions: list[str], message_ids: list[str]) -> Iterator[sqlite3.Row]:
+    """Yield the queued rows, oldest first, but for those of these sessions and those with these IDs."""
+    return db.execute(_QUEUED, [json.dumps(sessions), json.dumps(message_ids)])
 
 
 def withdrawn(db: Db) -> list[sqlite3.Row]:
@@ -91,9 +93,14 @@ def withdrawn(db: Db) -> list[sqlite3.Row]:
 
 
 def find(db: Db, reference: str) -> sqlite3.Row | None:
-    """Find the one row whose ID starts or ends like this."""
+    """Find the row with this ID or short ID. Raise for a mere start of a queued one's: a sent message may share it."""
     rows: list[sqlite3.Row] = db.execute(_FIND, [reference]).fetchall()
-    return rows[0] if len(rows) == 1 else None
+    if len(named := [row for row in rows if ids.identifies(reference, row["id"])]) == 1:
+        return named[0]
+    if queued := next((row["id"] for row in rows if row["state"] == "queued"), None):
+        advice = f"Use the whole ID, or its last {ids.SHORT_LENGTH} characters."
+        raise RogerError("ambiguous_id", f"{reference} fits {queued}, which is queued, and may fit others. {advice}")
+    return None
 
 
 def count(db: Db) -> Counter[str]:
@@ -139,7 +146,12 @@ def end(db: Db, message_id: str, state: RowState, reason: str | None) -> bool:
 
 
 def drop_ended(db: Db, before: float) -> None:
-    db.execute("DELETE FROM outbox WHERE state IN ('refused', 'cancelled') AND queued_at < ?", [before])
+    """Delete old rows that ended here, unless their sender has a note to read: that may send it to their status."""
+    db.execute(
+        "DELETE FROM outbox WHERE state IN ('refused', 'cancelled') AND queued_at < ?"
+        " AND session NOT IN (SELECT session FROM notes)",
+        [before],
+    )
 
 
 def item_of(row: sqlite3.Row, now: float) -> Outgoing:

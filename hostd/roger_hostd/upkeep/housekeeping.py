@@ -1,4 +1,4 @@
-"""Looks for late evidence, lapsed leases and old rows, every 30 s. It reads indexes only."""
+"""Looks for late evidence, lapsed leases and old rows, and refreshes what is last known, every 30 s."""
 
 import asyncio
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from roger_contract.errors import RogerError
 from roger_hostd.inbound.evidence import Evidence, drop_old_sightings
 from roger_hostd.inbound.leases import Leasing
 from roger_hostd.outbound.outbox import Outbox
+from roger_hostd.sessions.last_known import LastKnown
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
 from roger_hostd.storage import inbox, outbox_rows
@@ -24,6 +25,7 @@ class Housekeeping:
     outbox: Outbox
     evidence: Evidence
     leasing: Leasing
+    last_known: LastKnown
     clock: Clock
     _sightings_dropped_at: float = 0
 
@@ -48,9 +50,10 @@ class Housekeeping:
             elif self._is_abandoned(session):
                 self.evidence.forget(session)
                 await self.roster.forget(session)
-        while await self.store.write(_drop_old, self.clock() - limits.HOST_RETENTION_SECONDS):
+        while await self.store.write(_drop_old, self.clock()):
             pass
         await self._drop_old_sightings()
+        await self.last_known.refresh()
 
     async def _drop_old_sightings(self) -> None:
         """Drop old sightings, once a day. That reads them all, because an index would cost every delivery."""
@@ -60,19 +63,22 @@ class Housekeeping:
             self._sightings_dropped_at = now
 
     def _is_abandoned(self, session: Session) -> bool:
-        """Tell whether a session has been unused for long enough to forget. A hello would bring it back."""
-        profile = session.profile
-        in_use = (profile.process and not profile.exited) or session.runtime or session.requests
-        last_used = max(session.used_at, profile.used_at)
-        is_old = self.clock() - last_used > 4 * limits.HOST_RETENTION_SECONDS
-        return is_old and not in_use and not self.outbox.holds(session.id)
+        """Tell whether a session has been unused for long enough to forget. A cleared one goes with its successor."""
+        profile = (latest := self.roster.latest(session)).profile
+        if profile.harness == "lock":  # there is one for each run, and it never comes back
+            return profile.exited and not profile.farewell
+        in_use = (profile.process and not profile.exited) or latest.runtime or latest.requests
+        kept_for = 4 * limits.HOST_RETENTION_SECONDS if profile.ephemeral else limits.HOST_SESSION_SECONDS
+        is_old = self.clock() - max(latest.used_at, profile.used_at) > kept_for
+        is_permanent = profile.kind != "agent" and not profile.ephemeral
+        return is_old and not is_permanent and not in_use and not self.outbox.holds(session.id)
 
 
 def _with_transcripts(db: Db) -> list[str]:
     return [row[0] for row in db.execute("SELECT session FROM bookmarks")]
 
 
-def _drop_old(db: Db, before: float) -> bool:
+def _drop_old(db: Db, now: float) -> bool:
     """Delete a batch of old rows, and return whether there may be more."""
-    outbox_rows.drop_ended(db, before)
-    return inbox.drop_settled(db, before, _BATCH) == _BATCH
+    outbox_rows.drop_ended(db, now - limits.HOST_SESSION_SECONDS)
+    return inbox.drop_settled(db, now - limits.HOST_RETENTION_SECONDS, _BATCH) == _BATCH

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from roger_contract import offline
 from roger_wilco.commands.terminal import safe
 from roger_wilco.commands.views import claims, messages, phrases, rooms, sessions
 
@@ -23,10 +24,11 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "inbox": messages.page,
     "thread": messages.page,
     "log": lambda result: messages.headings(result) or ["No messages."],
+    "file_all": lambda result: [f"Filed {result['filed']} messages."],
     "fetch": messages.leases,
     "ack": messages.acked,
     "claim": claims.claimed,
-    "release": lambda result: [f"released {safe(key)}" for key in result["released"]],
+    "release": lambda result: [f"released {safe(key)}" for key in result["released"]] or ["You hold no claims."],
     "conflicts": claims.conflicts,
     "entity": phrases.entity,
     "rooms": rooms.listed,
@@ -43,4 +45,7 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
 
 def lines(operation: str, result: Json) -> list[str]:
     """Format an operation's result. One with no view of its own is shown as a field a line."""
-    return _VIEWS.get(operation, phrases.facts)(result)
+    shown = _VIEWS.get(operation, phrases.facts)(result)
+    if result.get("offline"):
+        return [*shown, f"{offline.caveat(result.get('staleFor'), result.get('partial'))} `roger doctor` says why."]
+    return shown

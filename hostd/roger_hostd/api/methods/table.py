@@ -6,7 +6,7 @@ from typing import Any
 from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import claiming, doorbell, identity, reading, sending
+from roger_hostd.api.methods import claiming, doorbell, identity, overviews, reading, sending, waiting
 from roger_hostd.storage.journal import Change
 
 Method = Callable[[SocketCaller, Any], Awaitable[Any]]
@@ -22,10 +22,12 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.REPLY: sending.reply,
     op.CANCEL: sending.cancel,
     op.STATUS: sending.status,
-    op.WAIT: sending.wait,
-    op.CHECK: reading.check,
+    op.WAIT: waiting.wait,
+    op.BOARD: overviews.board,
+    op.CHECK: overviews.check,
     op.READ: reading.read,
     op.FILE: reading.file,
+    op.FILE_ALL: reading.file_all,
     op.INBOX: reading.page,
     op.LISTEN: reading.listen,
     op.RECEIVE: lambda caller, request: caller.host.offers.receive(caller.session, request),
@@ -40,12 +42,16 @@ METHODS: dict[Operation[..., Any], Method] = {
 }
 # A session must be told if a restore undoes one of these.
 _JOURNALLED = {op.CLAIM, op.RELEASE, op.IDENTITY, op.ROOM_CREATE, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET}
+# These change what `board` or `check` would say.
+_REMEMBERED = {*_JOURNALLED, op.SEND, op.REPLY, op.CANCEL, op.ACTIVITY}
 
 
 async def perform(caller: SocketCaller, operation: Operation[..., Any], request: object) -> Any:
     """Carry out an operation for a caller, by its method here or on the coordinator."""
     method = METHODS.get(operation)
     result = await (method(caller, request) if method else caller.forward(operation, request))
+    if operation in _REMEMBERED:
+        caller.host.last_known.note_answer(caller.session, request, result)
     if operation in _JOURNALLED:
         await caller.host.batch_log.record_change(Change(session=caller.session.id, operation=operation.name))
     return result
