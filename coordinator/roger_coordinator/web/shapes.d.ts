@@ -25,6 +25,7 @@ type Claim = {
   workspace?: string;
   owner: string;
   ownerAlias: string;
+  fence: number;
   note?: string;
   claimedAt: string;
   expiresAt: string;
