@@ -36,7 +36,8 @@ def rows(target, postgres):
     async def read():
         db = await asyncpg.connect(postgres.url(target.database))
         tables = {row[0] for row in await db.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")}
-        row = "(to_jsonb(t) - '{seen_at,seen_up,live_until,live_until_up,reachable_until_up}'::text[])::text"
+        beats = "seen_at,seen_up,live_until,live_until_up,reachable_until_up,heartbeat_at,heartbeat_up"
+        row = f"(to_jsonb(t) - '{{{beats}}}'::text[])::text"
         found = {(name, r[0]) for name in tables - moving for r in await db.fetch(f"SELECT {row} FROM {name} t")}
         await db.close()
         return found
