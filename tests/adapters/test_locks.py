@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.rig.waiting import TIMEOUT, until
@@ -160,6 +161,18 @@ def test_a_signal_goes_to_the_command_and_a_lost_claim_is_reported(start, alice)
     alice.release(["deploy"], force=True)
     lock.terminate()
     assert (lock.wait(TIMEOUT), "was broken" in lock.stderr.read()) == (128 + signal.SIGTERM, True)
+
+
+def test_a_signal_that_ends_a_script_frees_nothing_while_its_step_runs_on(start, alice, tmp_path):
+    (tmp_path / "deploy").write_text(f"sh -c '{STAY}'\necho done\n")
+    lock = start(f"exec roger lock k -- sh {tmp_path}/deploy")
+    assert is_inside(lock)
+    [script] = psutil.Process(lock.pid).children()
+    lock.terminate()
+    until(lambda: not script.is_running(), "the script to end")
+    refused = start("roger lock k -- true")
+    assert (leave(refused), "roger lock --wait" in refused.stderr.read()) == (1, True)
+    assert (leave(lock), alice.board().claims) == (128 + signal.SIGTERM, [])
 
 
 def test_a_lock_runs_nothing_without_its_claims(fleet, tmp_path):

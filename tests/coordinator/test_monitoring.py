@@ -21,12 +21,14 @@ def test_the_coordinators_metrics(fleet, alice, bob):
     bob.take()
     bob.sees(bob.send("alice", "2").id, "received")
     alice.send("bob", "held")
+    notices = "SELECT FROM delivery_states WHERE recipient LIKE 'user.%' AND state = 'received'"
+    until(lambda: fleet.sql(notices), "the person's host to have the notice of the hold")
     fleet.advance(30)
     assert httpx.get(f"{fleet.url}/metrics").status_code == 401
     metrics = scrape(fleet.host("a").http().get(f"{fleet.url}/metrics"))
     expected = {
         ("roger_deliveries", "held"): 1,
-        ("roger_deliveries", "received"): 1,
+        ("roger_deliveries", "received"): 2,
         ("roger_deliveries", "dead"): 0,
         ("roger_settled_total", "delivered"): 1,
         ("roger_delivery_seconds_count",): 1,

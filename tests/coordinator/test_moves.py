@@ -24,7 +24,7 @@ def test_what_it_queued_on_arriving_waits_a_while_for_the_old_host_to_let_go(fle
     fleet.stop_coordinator()
     sent = fleet.agent(host="a", session=bob.id).send("alice", "from here")
     fleet.start_coordinator()
-    until(lambda: "rate limit" in (alice.status(sent.id).why or ""), "it to wait")
+    until(lambda: "its session's arrival" in (alice.status(sent.id).why or ""), "it to wait")
     if leaves:
         bob.leave()
         bob.host.beat()

@@ -13,6 +13,8 @@ from roger_coordinator.db import database, driver, schema, wakeups
 from tests.coordinator.relay import Relay
 from tests.support.failures import refused
 
+_SLEEPING = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+
 
 @pytest.fixture
 async def pooled(database_url):
@@ -63,6 +65,9 @@ async def test_transactions_that_are_cancelled_leave_no_connection_and_no_lock_b
     for _ in range(pooled.pool.get_max_size() + 1):
         locked, task = asyncio.Event(), asyncio.create_task(pooled.transact(hang))
         await locked.wait()
+        # Postgres passes over a request to cancel that comes before its statement.
+        while not await ask(pooled, _SLEEPING):
+            await asyncio.sleep(0.01)
         task.cancel()
         await asyncio.wait([task])
     assert await ask(pooled, "SELECT count(*) FROM hosts") == 0

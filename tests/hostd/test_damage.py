@@ -10,6 +10,8 @@ from roger_contract.errors import RogerError
 from roger_wilco import Client
 from tests.rig.waiting import until
 
+pytestmark = pytest.mark.extended
+
 
 def delete(file):
     for one in file.parent.glob(f"{file.name}*"):
@@ -44,6 +46,7 @@ def test_queued_sends_and_unread_mail_outlast_the_file(fleet, alice, bob, harm):
     assert (alice.host.state_dir / "damaged.sqlite").exists() == (harm is overwrite)
 
 
+@pytest.mark.representative
 def test_a_file_that_has_silently_lost_its_latest_commits_is_noticed(fleet, alice, bob):
     fleet.stop_coordinator()
     sent = [alice.send("bob", "1")]

@@ -15,6 +15,8 @@ from roger_hostd.storage import journal
 from roger_ops import configs
 from tests.rig.waiting import until
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture
 def backup(fleet, postgres):
@@ -58,6 +60,7 @@ def files_of(agent):
     return sorted((agent.host.state_dir / journal.FOLDER).iterdir())
 
 
+@pytest.mark.representative
 def test_forgotten_mail_comes_once_in_order_and_with_the_same_envelopes(fleet, backup, alice, bob):
     restore = backup()
     sent = [alice.send("bob", "read", priority="now", data={"n": 1}, expires_in=500)]
@@ -77,6 +80,7 @@ def test_forgotten_mail_comes_once_in_order_and_with_the_same_envelopes(fleet, b
     assert alice.send("bob", "on its way", key="k").id == sent[2].id
 
 
+@pytest.mark.representative
 def test_a_wait_outlasts_a_restore_that_forgot_its_message(backup, alice, bob, monkeypatch):
     restore = backup()
     sent = alice.send("bob", "x", task=True)
@@ -100,6 +104,7 @@ def test_a_daemon_that_was_off_during_the_restore_finds_out_and_a_second_restore
 
 
 @pytest.mark.policy(sends_per_minute=3)
+@pytest.mark.representative
 def test_it_goes_to_whom_it_went_whatever_the_limits_names_and_rooms_are_now(fleet, backup, alice, bob):
     fleet.host("c")
     restore = backup()
@@ -190,6 +195,7 @@ def test_what_is_sent_again_stays_ahead_when_the_outbox_is_rebuilt():
     assert [row.item for row in plan.rows.values()] == [older, newer]
 
 
+@pytest.mark.representative
 def test_what_was_cancelled_or_refused_stays_so(fleet, backup, alice, bob):
     bob.host.stop()
     older = alice.send("bob", "older than the backup")

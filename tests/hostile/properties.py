@@ -168,13 +168,15 @@ def glob(text):
     assert [globs.normal_key(key) for key in keys] == keys
     one, other = keys
     comparison, pattern = globs.Comparison(), one.removeprefix("path:")
+    file = re.sub(r"\*+|\?", "x", other.removeprefix("path:")).rstrip("/")
+    one, other = globs.Key(one), globs.Key(other)
     conflict = comparison.conflict(one, other)
     assert (comparison.conflict(other, one), comparison.conflict(one, one)) == (conflict, True)
-    file = re.sub(r"\*+|\?", "x", other.removeprefix("path:")).rstrip("/")
-    assert comparison.covers(other, file)
-    assert conflict or not comparison.covers(one, file)
+    covered_by = {index for _, index in globs.covering([one, other], [file])}
+    assert 1 in covered_by
+    assert conflict or 0 not in covered_by
     if "*" in pattern or "?" in pattern:
-        assert comparison.covers(one, file) == _matches(pattern, file)
+        assert (0 in covered_by) == _matches(pattern, file)
 
 
 def _matches(pattern, path):

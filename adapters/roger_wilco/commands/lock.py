@@ -48,14 +48,23 @@ class Lock(Command):
     def perform(self, params: Json) -> int:
         hello = self._hello()
         gate, opener = os.pipe()
+        survivors, inherited = os.pipe()  # it stays open for as long as anything that the command started runs
         if (child := os.fork()) == 0:
             os.close(opener)
+            os.set_inheritable(inherited, True)
             _run_when_opened(gate, self._command)
         os.close(gate)
+        os.close(inherited)
         with Channel(hello | {"partners": [child]}, self.args.config) as channel, open(opener, "wb", 0) as opening:
             note = os.fsencode(f"running {os.path.basename(self._command[0])}").decode(errors="replace")
-            claims = channel.call("claim", {"note": note[:200]} | params)["claims"]
+            try:
+                claims = channel.call("claim", {"note": note[:200]} | params)["claims"]
+            except RogerError as error:
+                advice = error.message.replace("roger claim ", "roger lock ")
+                raise RogerError(error.code, advice, error.details) from None
             status = _supervise(child, opening, claims[0]["fence"])
+            if status > _SIGNALLED:  # a script that a signal has ended leaves its present step running
+                os.read(survivors, 1)
             _release(channel, {claim["key"] for claim in claims})
         return status
 

@@ -83,7 +83,7 @@ def _has_succeeded(status: Status, request: Wait) -> bool:
         return status.task.state == "done" if status.task else status.answer is not None
     if _is_no_longer_kept(status):  # it may have been a task, with any ending
         return request.until == "delivered"
-    return status.state not in states.FAILED
+    return bool(status.deliveries) and status.state not in states.FAILED  # a post may have reached nobody
 
 
 def _is_no_longer_kept(status: Status) -> bool:

@@ -13,6 +13,8 @@ from roger_wilco.hooks.state import HookState
 from tests.adapters.hooks.replay import Replay
 from tests.rig.waiting import until
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture
 def claude(replay, peer):
@@ -22,6 +24,7 @@ def claude(replay, peer):
     return claude
 
 
+@pytest.mark.representative
 def test_one_waiter_lasts_through_turns_and_wakes_once_the_turn_is_over(claude, peer):
     for _ in range(3):
         claude.prompt()
@@ -98,6 +101,7 @@ def test_a_headless_session_is_woken_once_it_has_shown_that_it_stays_and_does_no
     assert peer.finds(claude, "gone").standing == "active"
 
 
+@pytest.mark.representative
 def test_a_headless_run_on_the_side_of_an_open_session_leaves_it_its_mail_and_its_place(claude, replay, peer, fleet):
     fleet.agent("holder", cwd=str(claude.folder)).claim(["path:src"])
     claude.prompt()
@@ -124,6 +128,7 @@ def test_a_headless_session_that_is_killed_is_not_taken_for_a_one_shot_run(repla
 
 
 @pytest.mark.parametrize("is_the_job", [True, False], ids=["moved", "a fork that the job started"])
+@pytest.mark.representative
 def test_a_session_that_moves_to_the_background_keeps_what_it_held(claude, replay, peer, tmp_path, is_the_job):
     alias, moved = peer.finds(claude).alias, replay("claude", ROGER_WILCO_ALIAS="of-another-terminal")
     job = {"sessionId": moved.session if is_the_job else "other", "movedFromSessionId": claude.session}
@@ -135,6 +140,7 @@ def test_a_session_that_moves_to_the_background_keeps_what_it_held(claude, repla
     until(lambda: bool(claude.background()) != is_the_job, "only a session that is left to have a waiter")
 
 
+@pytest.mark.representative
 def test_a_rewind_past_a_task_is_followed_by_a_wake_with_its_text(claude, peer):
     claude.prompt()
     claude.fire("Stop")
@@ -150,6 +156,7 @@ def test_a_rewind_past_a_task_is_followed_by_a_wake_with_its_text(claude, peer):
 
 
 @pytest.mark.parametrize("is_answered", [True, False])
+@pytest.mark.representative
 def test_escape_has_the_next_prompt_briefed_only_if_it_took_the_last_one_back(claude, peer, is_answered):
     task = peer.assign(claude, "mend the parser")
     claude.prompt()

@@ -296,3 +296,9 @@ def test_a_post_whose_sender_is_cleared_while_it_is_routed_is_not_refused(fleet,
 
     monkeypatch.setattr(RoomState, "load", after_a_clear)
     assert alice.send("#dev", "@bob still mine").state == "accepted"
+
+
+def test_a_wait_for_a_post_that_reached_nobody_is_no_success(alice):
+    alice.room_create("#empty")
+    waited = alice.wait([alice.send("#empty", "@nobody run the tests").id])
+    assert (waited.outcome, waited.succeeded) == ("finished", False)

@@ -16,6 +16,8 @@ from tests.hostd.doorbell.desk import Desk, await_outcome, line_for
 from tests.rig import programs
 from tests.rig.waiting import until
 
+pytestmark = pytest.mark.extended
+
 
 def blocked(alice, desk, words):
     """Send, and see that nothing is typed."""
@@ -46,6 +48,7 @@ def after_paste(monkeypatch, act):
     monkeypatch.setattr(ringing, "ECHO_SECONDS", (0.2, 0.2))
 
 
+@pytest.mark.representative
 def test_a_draft_is_left_alone_and_the_ring_follows_it(alice, desk):
     desk.draft("half a thou")
     sent = blocked(alice, desk, "no empty input")
@@ -104,6 +107,7 @@ def test_a_person_at_the_keyboard_is_waited_for(alice, desk):
             os.close(ours), os.close(its)
 
 
+@pytest.mark.representative
 def test_the_shell_of_a_suspended_or_backgrounded_program_is_not_rung(alice, desk):
     desk.pane.press("C-z")
     desk.pane.wait_for("Stopped")

@@ -80,7 +80,7 @@ def test_a_named_config_is_pinned_by_its_absolute_path(user, tmp_path, monkeypat
     pinned = str(tmp_path / "my host.json")
     assert user.values(CLAUDE)["hooks"] == claude.hooks([user.program], pinned)
     assert user.values(CODEX)["mcp_servers"]["roger"] == codex.mcp_server([user.program], pinned)
-    assert f"ROGER_WILCO_CONFIG={pinned}" in said and "no host config" in said
+    assert f"ROGER_WILCO_CONFIG='{pinned}'" in said and "no host config" in said
 
 
 def test_stale_entries_are_replaced_in_place_and_the_original_still_comes_back(user, tmp_path, monkeypatch):

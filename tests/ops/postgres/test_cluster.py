@@ -12,7 +12,10 @@ from roger_ops.postgres.cluster import attached, running
 from tests.ops.postgres.stage import answers, ask, family, refusal, remember, remembers
 from tests.rig.processes import is_alive
 
+pytestmark = pytest.mark.extended
 
+
+@pytest.mark.representative
 def test_data_outlives_a_clean_stop_and_no_process_does(state, home):
     said = []
     with running(state, say=said.append) as cluster:
@@ -43,6 +46,7 @@ def test_the_users_variables_change_nothing(state, monkeypatch):
         assert ask(cluster.url, "select array_agg(distinct datcollate || datctype) from pg_database") == ["CC"]
 
 
+@pytest.mark.representative
 def test_durability_and_privacy_outrank_the_config_files(state):
     with running(state) as cluster:
         for setting in ["fsync = off", "synchronous_commit = off", "listen_addresses = 'localhost'"]:
@@ -114,7 +118,6 @@ def test_a_command_alone_runs_postgres_for_the_duration(state):
 
 
 @pytest.mark.parametrize("mode", ["running", "attached"])
-@pytest.mark.extended
 def test_others_wait_for_a_command(state, owner, mode):
     with attached(state) as cluster:
         waiting = owner(mode)
