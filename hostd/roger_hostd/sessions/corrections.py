@@ -55,7 +55,9 @@ def apply_answer(known: KnownAgenda, board: KnownBoard, request: object, answer:
         ):
             age = (known.at or 0) - now  # ages count from when the copy was made
             item = _item(sent.id, send.to, send.subject or envelope.subject_of(send.body), age, sent.state, board.board)
-            agenda.waiting_for = [*agenda.waiting_for[-_MOVES_KEPT:], replace(item, type=send.type)]
+            item.type = send.type
+            agenda.waiting_for.append(item)
+            del agenda.waiting_for[:-_MOVES_KEPT]
 
 
 def agenda_with(known: KnownAgenda, mail: list[Mail], board: Board, now: float) -> Agenda:

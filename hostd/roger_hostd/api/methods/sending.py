@@ -19,14 +19,13 @@ async def send(caller: SocketCaller, request: messages.Send) -> messages.Sent:
         with suppress(RogerError):
             await caller.forward(op.FIND, sessions.Find(request.to, wait=request.await_recipient))
         request.await_recipient = 0
-    _complete(caller, request)
-    return await caller.host.sender.send(Outgoing(session=caller.session.id, workspace=caller.workspace, send=request))
+    item = Outgoing(session=caller.session.id, workspace=caller.workspace, send=request)
+    return await _complete_and_send(caller, item)
 
 
 async def reply(caller: SocketCaller, request: messages.Reply) -> messages.Sent:
-    _complete(caller, request)
     host, session = caller.host, caller.session
-    sent = await host.sender.send(Outgoing(session=session.id, workspace=caller.workspace, reply=request))
+    sent = await _complete_and_send(caller, Outgoing(session=session.id, workspace=caller.workspace, reply=request))
     if session.evidence == "token":
         with suppress(RogerError):  # the reply stands, whatever becomes of this
             rows = await host.store.read(inbox.matching, session.id, request.re)
@@ -35,15 +34,15 @@ async def reply(caller: SocketCaller, request: messages.Reply) -> messages.Sent:
     return sent
 
 
-def _complete(caller: SocketCaller, content: messages.Content) -> None:
+async def _complete_and_send(caller: SocketCaller, item: Outgoing) -> messages.Sent:
     """Add what only this host knows. The ID is minted here at the latest, so that a retry is recognised."""
+    content = item.content
     content.id = content.id or ids.mint()
     may_be_task = content.task or content.deadline or content.claims or content.type in states.TASK_TYPES
-    if may_be_task and (workdir := caller.checkout):
-        branch, commit = workdir.branch_and_commit()
-        content.branch, content.commit = content.branch or branch, content.commit or commit
-        if content.claims:
-            content.claims, content.disk = claim_paths.to_claim(workdir, content.claims)
+    workdir = caller.checkout if may_be_task else None
+    if workdir and content.claims:
+        content.claims, content.disk = claim_paths.to_claim(workdir, content.claims)
+    return await caller.host.sender.send(item, workdir)
 
 
 async def cancel(caller: SocketCaller, request: messages.Cancel) -> messages.Status:
