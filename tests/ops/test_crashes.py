@@ -51,11 +51,17 @@ def test_a_queued_send_survives_sigkill_of_its_daemon(processes):
 def test_sigterm_stops_everything_cleanly_with_streams_and_waits_open(processes):
     children = psutil.Process(processes.processes["coordinator"].pid).children(recursive=True)
     with Client(hello(processes, "alice"), config=processes.config("a")) as alice, ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(alice.wait, [alice.send("alice", "a secret body", task=True).id])
+        task = alice.send("alice", "a secret body", task=True).id
+        waiting = pool.submit(alice.wait, [task], timeout=120)
         assert [processes.stop(name) for name in ("coordinator", "b", "a")] == [0, 0, 0]
-        assert waiting.exception().code == "unavailable"
-    assert children
-    assert not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children)
+        assert children
+        assert not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children)
+        assert not waiting.done(), "a wait outlasts a restart"
+        processes.start("coordinator")
+        processes.start("a")
+        with Client(hello(processes, "alice"), config=processes.config("a")) as again:
+            again.reply(task, "done", move="result")
+        assert waiting.result().succeeded
     credential = json.loads(processes.config("a").read_text())["credential"]
     for name in ("coordinator", "a", "b"):
         assert not any(word in processes.log(name) for word in ("Traceback", "a secret body", credential))
