@@ -25,6 +25,7 @@ from roger_contract.models.fields import (
     Word,
     Workspace,
 )
+from roger_contract.models.git import GitFacts
 from roger_contract.models.messages import Reply, Send, Sent
 from roger_contract.states import Evidence, Priority
 from roger_contract.wire import invalid, request, response
@@ -118,6 +119,8 @@ class Outgoing:
     """It was cancelled, for this reason. If it was never accepted, only that is recorded."""
     behind: Many[Name] | None = None
     """The `lanes` from refusals of this session's earlier sends that still wait. If it shares one, it waits too."""
+    git: GitFacts | None = None
+    """For a result or a failure. It is beside the reply, where no session can set it."""
     send: Send | None = None
     reply: Reply | None = None
 

@@ -26,6 +26,7 @@ from roger_contract.models.fields import (
     Subject,
     WaitSeconds,
 )
+from roger_contract.models.git import GitFacts
 from roger_contract.models.sessions import Presence
 from roger_contract.states import Evidence, Move, Priority, Signal, State, TaskState
 from roger_contract.wait_seconds import DEFAULT_WAIT
@@ -243,6 +244,8 @@ class Envelope:
     broadcast_address: str | None = None
     task: Terms | None = None
     """Set, even if empty, when it needs an answer."""
+    git: GitFacts | None = None
+    """For a result or a failure that was sent from a checkout."""
     subject: str | None = None
     body: str
     data: Any = None

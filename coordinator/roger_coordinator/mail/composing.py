@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from roger_contract import envelope, states
+from roger_contract import envelope, states, wire
 from roger_contract.addresses import Broadcast
 from roger_contract.errors import RogerError
 from roger_contract.guards import courtesies, prose
@@ -71,6 +71,7 @@ def compose(
             "outranksAgents": sender.kind == "person" or None,
             "broadcastAddress": f"*@{route.target.workspace}" if isinstance(route.target, Broadcast) else None,
             "task": _task_terms(tx, route, owner, sent_at) if owner else None,
+            "git": route.item.git and wire.dump(route.item.git),
             "subject": content.subject,
             "body": content.body,
             "data": content.data,

@@ -6,6 +6,7 @@ from roger_contract import ids, states
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
 from roger_contract.models import messages, sessions
+from roger_contract.models.git import GitFacts
 from roger_contract.models.link import Outgoing
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.machine import claim_paths
@@ -25,7 +26,11 @@ async def send(caller: SocketCaller, request: messages.Send) -> messages.Sent:
 
 async def reply(caller: SocketCaller, request: messages.Reply) -> messages.Sent:
     host, session = caller.host, caller.session
-    sent = await _complete_and_send(caller, Outgoing(session=session.id, workspace=caller.workspace, reply=request))
+    item = Outgoing(session=session.id, workspace=caller.workspace, reply=request)
+    if request.move in ("result", "fail") and (checkout := caller.checkout) and checkout.git_dir:
+        branch, commit = checkout.branch_and_commit()
+        item.git = GitFacts(branch=branch, commit=commit)
+    sent = await _complete_and_send(caller, item)
     if session.evidence == "token":
         with suppress(RogerError):  # the reply stands, whatever becomes of this
             rows = await host.store.read(inbox.matching, session.id, request.re)
