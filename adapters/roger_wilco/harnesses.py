@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from roger_contract.session_variables import BY_HARNESS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
@@ -37,12 +39,12 @@ class Harness:
 
 # Each name is also that of the harness's transcript format.
 KNOWN = {
-    "muse": Harness("MUSE_SESSION_ID", "XDG_DATA_HOME", "~/.local/share", "muse/sessions"),
-    "pi": Harness("PI_SESSION_ID", "PI_CODING_AGENT_DIR", "~/.pi/agent", "$PI_SESSION_FILE", shell_budget=45_000),
+    "muse": Harness(BY_HARNESS["muse"], "XDG_DATA_HOME", "~/.local/share", "muse/sessions"),
+    "pi": Harness(BY_HARNESS["pi"], "PI_CODING_AGENT_DIR", "~/.pi/agent", "$PI_SESSION_FILE", shell_budget=45_000),
     "claude": Harness(
-        "CLAUDE_CODE_SESSION_ID", "CLAUDE_CONFIG_DIR", "~/.claude", "projects", shell_budget=28_000, has_hooks=True
+        BY_HARNESS["claude"], "CLAUDE_CONFIG_DIR", "~/.claude", "projects", shell_budget=28_000, has_hooks=True
     ),
-    "codex": Harness("CODEX_THREAD_ID", "CODEX_HOME", "~/.codex", "sessions", shell_budget=9_000, has_hooks=True),
+    "codex": Harness(BY_HARNESS["codex"], "CODEX_HOME", "~/.codex", "sessions", shell_budget=9_000, has_hooks=True),
 }
 WITH_HOOKS = [name for name, harness in KNOWN.items() if harness.has_hooks]
 

@@ -186,7 +186,7 @@ def test_who_a_command_is(host):
     assert session("--session", "flag", ROGER_WILCO_SESSION="variable") == "flag"
     assert session(ROGER_WILCO_SESSION="variable", MUSE_SESSION_ID="muse") == "variable"
     assert session(MUSE_SESSION_ID="muse") == "muse"
-    assert session("--person", MUSE_SESSION_ID="muse") == "user.me"
+    assert session("--person", MUSE_SESSION_ID="never-seen") == "user.me"
     assert session() == "script.a.script"
     ours, theirs = pty.openpty()
     printed = subprocess.check_output([ROGER, "address", "--json"], stdin=theirs, env=host.environment())

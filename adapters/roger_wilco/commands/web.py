@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def open_board(command: Command) -> int:
-    # Whoever runs this, even through a pipe or from an agent's shell, it is the user who sits at the browser.
+    # It is the user who sits at the browser, even if this runs in a pipe. The daemon refuses an agent's shell.
     command.channel.close()
     command.channel.hello = environment.hello(person=True)
     link = command.channel.call("board_link")

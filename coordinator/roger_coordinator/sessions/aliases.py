@@ -17,6 +17,7 @@ _SECOND = (
     "badger bison crane dingo egret falcon ferret finch gecko heron ibis jackal kestrel koala lemur lynx "
     "marten moose newt ocelot osprey otter panda puffin quail raven robin stoat tapir vole walrus wren"
 )
+_IS_PERSON = "SELECT true FROM sessions WHERE id IN ($1, $2) AND (id = $1 OR user_name = $3) LIMIT 1"
 
 
 async def holder(tx: Tx, workspace: str, name: str) -> Row | None:
@@ -32,9 +33,19 @@ async def holder(tx: Tx, workspace: str, name: str) -> Row | None:
     )
 
 
-def conflict(tx: Tx, session: str, workspace: str, name: str, held_by: Row | None) -> RogerError | None:
-    if name in (addresses.ME, addresses.COORDINATOR) and session != addresses.person_session(name):
+async def reservation(tx: Tx, session: str, name: str) -> RogerError | None:
+    """Return the refusal of a name that would pass a session off as the coordinator or a person, in any workspace."""
+    person = addresses.person_session(name)
+    if session == person:
+        return None
+    if name in (addresses.ME, addresses.COORDINATOR):
         return RogerError("alias_conflict", f"The alias {name} is reserved. Choose another.")
+    if await tx.db.fetchval(_IS_PERSON, person, session, name):
+        return RogerError("alias_conflict", f"{name} is the name of a person. Choose another alias.")
+    return None
+
+
+def conflict(tx: Tx, session: str, workspace: str, name: str, held_by: Row | None) -> RogerError | None:
     if held_by is None or held_by["id"] == session or held_by["standing"] == "ended":
         return None
     address = tx.address(held_by["id"])
@@ -63,7 +74,7 @@ async def assign(tx: Tx, session: str, workspace: str, name: str, held_by: Row |
 
 async def try_assign(tx: Tx, session: str, workspace: str, name: str) -> RogerError | None:
     held_by = await holder(tx, workspace, name)
-    if not (refusal := conflict(tx, session, workspace, name, held_by)):
+    if not (refusal := await reservation(tx, session, name) or conflict(tx, session, workspace, name, held_by)):
         await assign(tx, session, workspace, name, held_by)
     return refusal
 

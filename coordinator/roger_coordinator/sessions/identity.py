@@ -45,6 +45,8 @@ async def change(tx: Tx, request: IdentityChange) -> Identity:
 async def _rename(inboxes: LockedInboxes, before: Session, session: str, request: IdentityChange) -> Takeover | None:
     tx, workspace, name = inboxes.tx, request.workspace or before.workspace, request.alias or before.alias
     assert name is not None
+    if reserved := await aliases.reservation(tx, session, name):
+        raise reserved
     held_by = await aliases.holder(tx, workspace, name)
     conflict = aliases.conflict(tx, session, workspace, name, held_by)
     if conflict and not (request.take and held_by and not held_by["live"] and held_by["kind"] != "person"):

@@ -9,6 +9,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.fields import Kind
 from roger_contract.models.local import Hello
 from roger_contract.wire import invalid
+from roger_hostd.api import impersonation
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.doorbell import panes
 from roger_hostd.host import Host
@@ -34,6 +35,7 @@ async def handle_hello(
     if hello.command and hello.ephemeral and (script := [process.pid for process in lineage.script_of(pid)]):
         hello = replace(hello, pid=script[-1], partners=script[:-1])
     hello = await _by_pane(host, hello, workdir)
+    impersonation.check_hello(host, hello, pid)
     session = _identify(host, hello, here or "default", is_guess=here != named)
     process = Process.find(hello.pid) if hello.pid else None
     holder = session.profile.process

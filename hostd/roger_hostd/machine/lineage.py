@@ -32,6 +32,13 @@ def ancestry(pid: int | None) -> list[Process]:
     return _identified(_line(pid))
 
 
+def variables_of(pid: int | None) -> dict[str, str]:
+    """Return the environment that a process started with, or nothing if the system will not show it."""
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).environ() if pid else {}
+    return {}
+
+
 def run_of(pid: int | None, *, is_command: bool) -> list[Process]:
     """List the processes that a client works for, from the inside out.
 

@@ -107,7 +107,7 @@ def test_only_a_person_gets_a_link(fleet, person, alice):
     assert error_of(httpx.post(f"{fleet.url}/v1/board_link", headers=headers)) == "forbidden"
 
 
-def test_the_command_prints_a_link_for_the_user_whoever_runs_it(fleet, person, alice, stranger):
+def test_the_command_prints_a_link_for_the_user_whichever_session_it_names(fleet, person, alice, stranger):
     host = fleet.host("a")
     [link] = host.roger("board", "--web", ROGER_WILCO_SESSION=alice.id).stdout.splitlines()
     stranger.sign_in(link)

@@ -5,6 +5,7 @@ from typing import Any
 
 from roger_contract import operations as op
 from roger_contract.operations import Operation
+from roger_hostd.api import impersonation
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.methods import claiming, doorbell, identity, overviews, reading, sending, waiting
 from roger_hostd.storage.journal import Change
@@ -42,12 +43,16 @@ METHODS: dict[Operation[..., Any], Method] = {
 }
 # A session must be told if a restore undoes one of these.
 _JOURNALLED = {op.CLAIM, op.RELEASE, op.IDENTITY, op.ROOM_CREATE, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET}
+# Scripts may do these, and agents may not, so an agent must not get at them by posing as a script.
+_NOT_FOR_AGENTS = {op.GUARD_RELEASE: "lift a guard", op.GUARD_CAP: "change a wake cap"}
 # These change what `board` or `check` would say.
 _REMEMBERED = {*_JOURNALLED, op.SEND, op.REPLY, op.CANCEL, op.ACTIVITY}
 
 
 async def perform(caller: SocketCaller, operation: Operation[..., Any], request: object) -> Any:
     """Carry out an operation for a caller, by its method here or on the coordinator."""
+    if operation in _NOT_FOR_AGENTS:
+        impersonation.forbid(caller.host, caller.pid, _NOT_FOR_AGENTS[operation])
     method = METHODS.get(operation)
     result = await (method(caller, request) if method else caller.forward(operation, request))
     if operation in _REMEMBERED:

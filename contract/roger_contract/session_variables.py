@@ -1,0 +1,8 @@
+"""The variable in which each built-in harness gives its session's ID to the commands that it runs."""
+
+BY_HARNESS = {
+    "muse": "MUSE_SESSION_ID",
+    "pi": "PI_SESSION_ID",
+    "claude": "CLAUDE_CODE_SESSION_ID",
+    "codex": "CODEX_THREAD_ID",
+}
