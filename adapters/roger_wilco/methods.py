@@ -26,6 +26,8 @@ class Methods(BaseClient):
     read = Method(op.READ)
     file = Method(op.FILE)
     file_all = Method(op.FILE_ALL)
+    mark_read = Method(op.MARK_READ)
+    dismiss = Method(op.DISMISS)
     inbox = Method(op.INBOX)
     thread = Method(op.THREAD)
     log = Method(op.LOG)

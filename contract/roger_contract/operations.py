@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, cast
 
-from roger_contract.models import claims, doorbell, entities, health, leases, link, local, messages, rooms, sessions
+from roger_contract.models import (
+    attention,
+    claims,
+    doorbell,
+    entities,
+    health,
+    leases,
+    link,
+    local,
+    messages,
+    rooms,
+    sessions,
+)
 from roger_contract.models.fields import Done, Nothing
 
 P = ParamSpec("P")
@@ -77,6 +89,9 @@ CHECK = _declare("check", Nothing, messages.Agenda,
 READ = _declare("read", messages.About, messages.Message, "Show one message exactly.")
 FILE = _declare("file", messages.About, messages.Status, "Put away a message that is not an open task.")
 FILE_ALL = _declare("file_all", Nothing, messages.Filed, "Put away all your waiting mail, but for open tasks.")
+MARK_READ = _declare("mark_read", attention.MarkRead, messages.Filed, "Mark a person's mail as read, tasks too.")
+DISMISS = _declare("dismiss", attention.Dismiss, attention.Dismissed,
+    "Take entries off the list of what needs you, as a person.")
 INBOX = _declare("inbox", messages.InboxQuery, messages.Messages, "Page through your inbox.")
 THREAD = _declare("thread", messages.ThreadQuery, messages.Messages, "Show the whole thread of a message.")
 LOG = _declare("log", messages.LogQuery, messages.Messages, "Show the namespace's traffic.")

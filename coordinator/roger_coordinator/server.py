@@ -20,7 +20,7 @@ from roger_coordinator.db import database, schema
 from roger_coordinator.db.database import Database
 from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.trust import tls
-from roger_coordinator.upkeep import sweeper
+from roger_coordinator.upkeep import attention, sweeper
 
 _KEEP_ALIVE_SECONDS = 75  # longer than a daemon's, so that the server never closes what a client is reusing
 _SHUTDOWN_SECONDS = 2
@@ -67,6 +67,7 @@ async def running(settings: CoordinatorSettings, url: str, listener: socket.sock
         await wakeups.listening.wait()
         loops.append(group.create_task(sweeper.run_timers(db, wakeups), name="timers"))
         loops.append(group.create_task(sweeper.run_cleanup(db), name="clean-up"))
+        loops.append(group.create_task(attention.watch(db, wakeups), name="attention"))
         limit = ConnectionLimit[Evictable](resource.getrlimit(resource.RLIMIT_NOFILE)[0])
         loops.append(group.create_task(connections.supervise(limit), name="connections"))
         bounded: Any = partial(connections.Connection, limit)

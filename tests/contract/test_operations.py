@@ -24,6 +24,7 @@ def test_the_clients_and_the_commands_offer_every_operation():
         action for command in COMMANDS.values() for action in getattr(command, "actions", {"": command}).values()
     ]
     behind_options = {"conflicts", "board_link", "file_all"}  # claim --check, board --web, file --all
+    behind_options.add("mark_read")  # whatever shows a person their mail
     assert named("shared") - {command.operation for command in commands} == behind_options
 
 

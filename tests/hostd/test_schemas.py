@@ -104,4 +104,7 @@ def a_dead_letter(fleet, ada, bob):
     lost = ada("send", to="bob", body="Lost")["id"]
     outcome = {"session": "b7", "id": lost, "seq": ada("status", id=lost)["deliveries"][0]["seq"], "state": "dead"}
     fleet.host("b").http().post("report", json={"outcomes": [outcome]}).raise_for_status()
+    assert ada("check")["attention"]
+    ada("dismiss", ids=lost)
+    ada("mark_read", ids=lost)
     ada("retry", id=lost)

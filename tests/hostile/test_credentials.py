@@ -96,6 +96,8 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
     requests = {
         **dict.fromkeys(("status", "nudge", "read", "file", "thread", "retry"), about),
         **dict.fromkeys(("room_join", "room_leave", "room_members", "room_history"), club),
+        "mark_read": {"ids": [task]},
+        "dismiss": {"ids": [task]},
         "identity": {"alias": "mallory"},
         "rank": {"rank": 5},
         "find": {"who": "alice"},

@@ -140,6 +140,7 @@ class Scene:
         self.tester.verify()
         self.facts["held"] = self._volley(self._agent("ping", "b"), self._agent("pong", "b"))
         self.facts["replay"] = early
+        self.person.dismiss([need.id for need in self.person.check().attention if need.kind == "held"][:1])
 
     def _volley(self, one, other):
         while (sent := one.send(other.id, "Your turn")).state != "held":

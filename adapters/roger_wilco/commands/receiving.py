@@ -1,4 +1,7 @@
-"""`roger receive`, `serve` and `read`. They print only envelopes or parts, so that a transcript holds them exactly."""
+"""The commands that show mail, and `roger file`.
+
+`receive`, `serve` and `read` print only envelopes or parts, so that a transcript holds them exactly.
+"""
 
 from __future__ import annotations
 
@@ -109,11 +112,39 @@ class Read(Command):
         return 0
 
 
-class File(Command):
-    def extend(self, parser: arguments.Parser) -> None:
-        parser.add_argument("--all", action="store_true", help="In place of an ID: all your mail but open tasks.")
+class Page(Command):
+    """Shows messages with their bodies. A person has then read them, unless they went to a program as JSON."""
 
-    def run(self, name: str, argv: list[str]) -> int:
-        if "--all" in argv:
-            return Command("file_all").run(f"{name} --all", [word for word in argv if word != "--all"])
-        return super().run(name, argv)
+    def perform(self, params: Json) -> int:
+        page = self.channel.call(self.operation, params)
+        self.show(self.operation, page)
+        unread = [m["id"] for m in page["messages"] if m["state"] in ("accepted", "received")]
+        if unread and not (self.args.json or page.get("offline")) and self.channel.call("address")["kind"] == "person":
+            self.channel.call("mark_read", {"ids": unread})
+        return 0
+
+
+class File(Command):
+    hidden = ("id",)
+
+    def extend(self, parser: arguments.Parser) -> None:
+        parser.add_argument("id", nargs="*", metavar="ID", help="Messages, by their IDs or short IDs.")
+        parser.add_argument("--all", action="store_true", help="In place of IDs: all your mail but open tasks.")
+
+    def perform(self, params: Json) -> int:
+        references = list(dict.fromkeys(self.args.id))
+        if self.args.all == bool(references):
+            raise RogerError("validation_failed", "Name the messages to file, or else give --all.")
+        if self.args.all:
+            self.show("file_all", self.channel.call("file_all"))
+            return 0
+        status = 0
+        for reference in references:  # one that cannot be filed does not hold up the rest
+            try:
+                self.show("file", self.channel.call("file", {"id": reference}))
+            except RogerError as error:
+                if error.transient or len(references) == 1:
+                    raise
+                terminal.report(error, as_json=self.args.json)
+                status = 1
+        return status

@@ -5,6 +5,7 @@ from __future__ import annotations
 from roger_contract.errors import RogerError
 from roger_wilco.commands import arguments
 from roger_wilco.commands.command import Command
+from roger_wilco.commands.receiving import Page
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Topic(Command):
         return super().perform(params | {"topic": self.args.topic})
 
 
-class History(Command):
+class History(Page):
     hidden = ("wait",)
 
 

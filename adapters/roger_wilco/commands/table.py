@@ -5,7 +5,7 @@ from roger_wilco.commands.claiming import Claim, Release
 from roger_wilco.commands.command import Command, CommandGroup
 from roger_wilco.commands.doorbell import Doorbell
 from roger_wilco.commands.lock import Lock
-from roger_wilco.commands.receiving import File, Read, Receive, Serve
+from roger_wilco.commands.receiving import File, Page, Read, Receive, Serve
 from roger_wilco.commands.rooms import Chat, Configure, History, Topic
 from roger_wilco.commands.sending import Cancel, Send, Wait
 from roger_wilco.commands.watching import Dead, Log
@@ -46,9 +46,10 @@ GROUPS: dict[str, dict[str, Command]] = {
         "serve": Serve("receive", help="Print each message once, as it arrives, and keep going."),
         "check": Command("check"),
         "read": Read("read"),
-        "file": File("file", "file 3fa2b1c0", "file --all"),
-        "inbox": Command("inbox"),
-        "thread": Command("thread"),
+        "file": File("file", "file 3fa2b1c0 77d0e4aa", "file --all", help="Put away messages that are not open tasks."),
+        "dismiss": Command("dismiss", "dismiss 3fa2b1c0", "dismiss --all"),
+        "inbox": Page("inbox"),
+        "thread": Page("thread"),
         "fetch": Command("fetch"),
         "ack": Command("ack"),
         "doorbell": Doorbell("doorbell", "doorbell", "doorbell --prompt 'You:'", "doorbell --off"),

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from roger_contract.models.attention import Need
 from roger_contract.models.claims import Claim, Disk
 from roger_contract.models.fields import (
     ONE_OR_MORE,
@@ -353,4 +354,6 @@ class Agenda(MaybeOffline):
     claims: list[Claim]
     rooms: list[str]
     more: bool
-    """Whether either list was cut short."""
+    """Whether a list was cut short."""
+    attention: list[Need] | None = None
+    """For a person: all that needs them, the most urgent first."""

@@ -5,6 +5,7 @@ from typing import Any
 from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_coordinator.api import monitoring
+from roger_coordinator.attention import dismissing
 from roger_coordinator.db.blocking import Handler
 from roger_coordinator.directory import entities, profiles
 from roger_coordinator.guards import oversight
@@ -37,6 +38,8 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.NUDGE: follow_ups.nudge,
     op.FILE: follow_ups.file,
     op.FILE_ALL: follow_ups.file_all,
+    op.MARK_READ: dismissing.mark_read,
+    op.DISMISS: dismissing.dismiss,
     op.RETRY: follow_ups.retry,
     op.STATUS: messages.status,
     op.READ: messages.read,

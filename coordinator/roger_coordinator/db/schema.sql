@@ -90,6 +90,7 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_workspace_idx ON sessions (workspace);
 CREATE INDEX sessions_alias_idx ON sessions (alias);
 CREATE INDEX sessions_successor_idx ON sessions (successor) WHERE successor IS NOT NULL;
+CREATE INDEX sessions_id_idx ON sessions (id) WHERE kind = 'person'::text;
 
 -- What heartbeats write, apart from the rows that mail locks.
 CREATE TABLE presence (
@@ -108,6 +109,7 @@ CREATE TABLE presence (
 ) WITH (fillfactor=50);
 CREATE INDEX presence_seen_hour_idx ON presence (seen_hour) WHERE review_up IS NULL;
 CREATE INDEX presence_review_up_idx ON presence (review_up) WHERE review_up IS NOT NULL;
+CREATE INDEX presence_session_idx ON presence (session) WHERE activity = 'waiting'::text;
 
 -- Present and former aliases alike. The present one is that which its session's row names.
 CREATE TABLE aliases (
@@ -445,6 +447,15 @@ CREATE TABLE projects (
     PRIMARY KEY (mark)
 );
 CREATE INDEX projects_workspace_idx ON projects (workspace);
+
+-- What people have taken off the list of what needs them, while its cause lasts.
+CREATE TABLE dismissals (
+    user_name  text NOT NULL,
+    key        text NOT NULL,
+    checked_at timestamptz NOT NULL DEFAULT clock(),  -- when its cause was last seen to last
+    PRIMARY KEY (user_name, key)
+);
+CREATE INDEX dismissals_checked_at_idx ON dismissals (checked_at);
 
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS

@@ -11,6 +11,8 @@ CLAIMS = "claims"
 PATH_CLAIMS = "path-claims"
 WAITS = "waits"  # somebody has begun to wait, or is no longer there to answer
 TIMERS = "timers"  # something new is due at a set time
+ATTENTION = "attention"  # the list of what needs some person has changed
+ATTENTION_CAUSES = "attention-causes"  # it may have
 CREDENTIALS = "credentials"
 
 _PAYLOAD_BYTES = 7900  # NOTIFY carries under 8,000

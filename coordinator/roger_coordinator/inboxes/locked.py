@@ -119,6 +119,8 @@ class LockedInboxes:
     def modify(self, session: str) -> Inbox:
         """Return an inbox, and have `flush` write what the caller changes in it."""
         inbox = self._modified[session] = self._locked[session]
+        if inbox.held or addresses.is_person(session):
+            self.tx.changed.add(topics.ATTENTION_CAUSES)
         return inbox
 
     def limit_error(self, sender: str, recipient: str, priority: Priority) -> RogerError | None:
@@ -213,7 +215,7 @@ class LockedInboxes:
         if self._locked[delivery.recipient].is_token:
             return None, "expired", self.now, "its recipient is a token, which reads nothing"
         if delivery.held:
-            self.tx.changed.add(topics.TIMERS)  # which tell a person of it
+            self.tx.changed.update((topics.TIMERS, topics.ATTENTION_CAUSES))  # which tell a person of it
             self.modify(delivery.recipient).held += 1
             return None, "held", None, delivery.held
         return self.next_seq(delivery.recipient, delivery.priority), "accepted", None, None

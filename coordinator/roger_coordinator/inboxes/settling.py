@@ -44,5 +44,7 @@ async def settle(
     tx.changed.update(topics.session(row["sender"]) for row in rows)
     if any(row["is_open_task"] for row in rows):  # its owner's turn may be over already, and a reminder due
         tx.changed.add(topics.TIMERS)
+    if any("dead" in (state, row["was"]) for row in rows):
+        tx.changed.add(topics.ATTENTION_CAUSES)
     tx.settled += [(state, row["age"]) for row in rows]
     return rows

@@ -68,7 +68,7 @@ async def register(tx: Tx, request: Registration) -> Identity:
     if request.succeeds and request.succeeds != session:
         await endings.transfer_to_successor(inboxes, request.succeeds, session)
     await _name(inboxes, request)
-    tx.changed.add(topics.BOARD)
+    tx.changed.update((topics.BOARD, topics.ATTENTION_CAUSES))
     await inboxes.flush()
     return await profiles.identity(tx, session)
 
@@ -99,7 +99,7 @@ async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
     await loans.notice_exits(tx, exited)
     if ended := exited.intersection(beat.ended).difference(postponed):
         await endings.end(tx, ended, "its recipient ended")
-    tx.changed.add(topics.BOARD)
+    tx.changed.update((topics.BOARD, topics.ATTENTION_CAUSES))
     unknown = [b.session for b in beat.live if b.session not in known]
     return HeartbeatAnswer(unknown=unknown, postponed=postponed, clones=others.clones)
 

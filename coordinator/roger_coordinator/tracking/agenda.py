@@ -3,6 +3,7 @@
 from roger_contract import ids
 from roger_contract.addresses import COORDINATOR
 from roger_contract.models.messages import Agenda, Item
+from roger_coordinator.attention import needs
 from roger_coordinator.db.database import Tx
 from roger_coordinator.directory import callers
 from roger_coordinator.work import claims
@@ -48,6 +49,7 @@ async def check(tx: Tx, _: object) -> Agenda:
                 status="accepted" if row["task_state"] == "accepted" else "unacked" if row["task_state"] else "unread",
             )
         )
+    attention = await needs.of(tx, me.user, _LONGEST_LIST) if me.kind == "person" else None
     return Agenda(
         needs_me=needs_me[:_LONGEST_LIST],
         waiting_for=waiting_for[:_LONGEST_LIST],
@@ -55,5 +57,6 @@ async def check(tx: Tx, _: object) -> Agenda:
         rooms=[
             f"#{row[0]}" for row in await tx.db.fetch("SELECT room FROM members WHERE session = $1 ORDER BY 1", me.id)
         ],
-        more=max(len(needs_me), len(waiting_for)) > _LONGEST_LIST,
+        more=max(len(needs_me), len(waiting_for), attention.total if attention else 0) > _LONGEST_LIST,
+        attention=attention.listed if attention else None,
     )

@@ -4,6 +4,7 @@ from roger_contract import ids, states
 from roger_contract.errors import RogerError
 from roger_contract.guards import wakes
 from roger_contract.models.messages import About, Cancel, Filed, Status
+from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, StaleRead, Tx
 from roger_coordinator.directory import callers, lookup
 from roger_coordinator.directory.callers import CallingSession
@@ -155,5 +156,6 @@ async def retry(tx: Tx, request: About) -> Status:
             """,
             *(message_id, row["recipient"], current, work.inboxes.next_seq(current, row["priority"])),
         )
+    tx.changed.add(topics.ATTENTION_CAUSES)
     await work.flush()
     return await messages.status_of(tx, message_id)

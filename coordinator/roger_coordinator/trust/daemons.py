@@ -81,7 +81,7 @@ async def detach(tx: Tx, host: str, ticket: Ticket) -> None:
     """Note that a host has been out of reach since its daemon hung up, unless it has connected again."""
     await lock(tx, host)
     if await tx.db.fetchval(_DETACH, host, ticket.value):
-        tx.changed.add(topics.WAITS)
+        tx.changed.update((topics.WAITS, topics.ATTENTION_CAUSES))
 
 
 async def has_new_rival(tx: Tx, host: str, ticket: Ticket) -> bool:

@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from roger_contract import ids
 from roger_contract.guards import wakes
+from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.sessions import people
@@ -85,6 +86,7 @@ async def _remind_owner(inboxes: LockedInboxes, owner: str, tasks: list[str]) ->
 async def _tell_sender(inboxes: LockedInboxes, task: Row) -> None:
     """Tell the sender as `now`, which ends an agent's wait. A script may never read that, so its user hears too."""
     await inboxes.tx.db.execute("UPDATE tasks SET silence_told = true WHERE id = $1", task["id"])
+    inboxes.tx.changed.add(topics.ATTENTION_CAUSES)
     sender = task["sender"]
     text = (
         f"Task {ids.short(task['id'])} ({task['subject']!r}) has stalled: {task['name']} is idle, "

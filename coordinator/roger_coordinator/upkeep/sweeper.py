@@ -9,6 +9,7 @@ import asyncpg
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
+from roger_coordinator.attention import dismissing
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.db.wakeups import Wakeups
@@ -47,6 +48,7 @@ _CLEANUP: list[Step] = [
     retention.forget_sends,
     retention.drop_mentions,
     oversight.forget,
+    dismissing.forget,
 ]
 _TICK = """
     UPDATE coordinator SET uptime = uptime(), ticked_at = clock(), run = run(),

@@ -111,6 +111,7 @@ class LockedWork:
     async def flush(self) -> None:
         await self.claims.flush()
         if self._changed:
+            self.tx.changed.add(topics.ATTENTION_CAUSES)
             await self.tx.db.execute(
                 _WRITE, *columns([tuple(vars(task).values()) for task in self._changed.values()], 9)
             )

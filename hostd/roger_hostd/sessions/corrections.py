@@ -17,6 +17,7 @@ from roger_hostd.storage.inbox_states import PUBLIC, State
 Mail = tuple[dict[str, Any], State, float]  # an envelope, its state on this host, and when it was sent
 
 _MOVES_KEPT = 1000
+_OWN_MAIL = ("task", "message")  # of what needs a person, a host can see only these end
 _ENDINGS = {*states.ANSWERS, "cancel"}
 
 
@@ -84,11 +85,14 @@ def agenda_with(known: KnownAgenda, mail: list[Mail], board: Board, now: float) 
             tasks[item.id] = replace(tasks.get(item.id, item), state=item.state)
         elif state == State.PENDING:
             unread.append(replace(item, status="unread"))
+    needs_me = still_open(list(tasks.values())) + unread[: limits.PAGE_ITEMS]
+    waiting = {item.id for item in needs_me}
     return replace(
         old,
-        needs_me=still_open(list(tasks.values())) + unread[: limits.PAGE_ITEMS],
+        needs_me=needs_me,
         waiting_for=still_open(aged(old.waiting_for)),
         claims=_unexpired(old.claims, now),
+        attention=old.attention and [n for n in old.attention if n.kind not in _OWN_MAIL or n.message_id in waiting],
         more=old.more or len(unread) > limits.PAGE_ITEMS,
     )
 

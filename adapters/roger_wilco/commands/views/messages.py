@@ -6,7 +6,7 @@ import json
 
 from roger_contract import durations, ids, signals
 from roger_wilco.commands.terminal import quoted, safe, table
-from roger_wilco.commands.views import claims
+from roger_wilco.commands.views import attention, claims
 from roger_wilco.commands.views.phrases import ago, presence, within
 
 TYPE_CHECKING = False
@@ -89,8 +89,12 @@ def page(result: Json) -> list[str]:
 
 
 def agenda(result: Json) -> list[str]:
-    lines = []
-    for title, other, items in (("NEEDS ME", "FROM", result["needsMe"]), ("WAITING FOR", "WITH", result["waitingFor"])):
+    needs = result.get("attention", [])
+    listed = {need.get("messageId") for need in needs}
+    mine = [item for item in result["needsMe"] if item["id"] not in listed]
+    is_whole = "attention" in result and not result.get("offline")  # then the rest needs nobody
+    lines, rest = attention.needs(needs), "ALSO UNREAD" if is_whole else "NEEDS ME"
+    for title, other, items in ((rest, "FROM", mine), ("WAITING FOR", "WITH", result["waitingFor"])):
         rows = [
             [
                 *(i["shortId"], i["peer"], presence(i), durations.rough(i["age"])),
@@ -102,7 +106,7 @@ def agenda(result: Json) -> list[str]:
         header = [title, other, "WHO IS", "AGE", "STATUS", "DUE", "SUBJECT", "PROGRESS"]
         lines += [*table(header, rows, ("DUE", "PROGRESS", "WHO IS")), ""] if rows else []
     lines += ["There is more than is shown."] if result["more"] else []
-    lines += [] if result["needsMe"] else ["Nothing needs you."]
+    lines += [] if needs or (mine and not is_whole) else ["Nothing needs you."]
     return lines + (claims.held(result["claims"]) if result["claims"] else [])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from roger_contract import offline
 from roger_wilco.commands.terminal import safe
-from roger_wilco.commands.views import claims, messages, phrases, rooms, sessions
+from roger_wilco.commands.views import attention, claims, messages, phrases, rooms, sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "thread": messages.page,
     "log": lambda result: messages.headings(result) or ["No messages."],
     "file_all": lambda result: [f"Filed {result['filed']} messages."],
+    "dismiss": attention.dismissed,
     "fetch": messages.leases,
     "ack": messages.acked,
     "claim": claims.claimed,

@@ -1,0 +1,1 @@
+"""What needs a person: the list, and the notifications of what is new on it."""

@@ -1,0 +1,98 @@
+"""Finds what needs people. Nothing is stored for an entry, so it leaves the list when its cause does.
+
+Dismissals and notifications go by a cause's key, which names one occurrence: an agent's next prompt has another.
+"""
+
+from roger_contract import limits
+from roger_contract.addresses import COORDINATOR
+from roger_coordinator.db.database import Row, Tx
+from roger_coordinator.guards.listing import HELD
+
+# Each query gives: kind, key, the sessions whose users it concerns, the session that it is about, a message, since
+# when, the seconds until it counts, and details for its wording.
+_TASKS = """
+    SELECT 'task', t.id::text, ARRAY[t.owner], t.sender, t.id, m.sent_at, 0::float8,
+           jsonb_build_object('state', t.state)
+    FROM people p JOIN open_tasks t ON t.owner = p.id JOIN messages m ON m.id = t.id
+"""
+# These notices say what another entry does, and would outlast its cause.
+_MESSAGES = f"""
+    SELECT 'message', m.id::text, ARRAY[p.id], m.sender, m.id, m.sent_at, 0,
+           jsonb_build_object('move', m.move, 'room', m.room, 'notice', m.sender = '{COORDINATOR}')
+    FROM people p JOIN deliveries d ON d.recipient = p.id JOIN messages m ON m.id = d.message_id
+    WHERE d.settled_at IS NULL AND d.seq > 0 AND d.alert AND d.priority <> 'quiet'
+      AND (SELECT true FROM tasks WHERE id = m.id AND owner = p.id) IS NULL
+      AND CASE WHEN m.sender <> '{COORDINATOR}' THEN true
+               ELSE coalesce(('{{' || m.tail)::json #>> '{{data,notice}}', '') NOT IN ('stall', 'held', 'dead') END
+"""
+_PROMPTS = """
+    SELECT 'prompt', session || ' ' || activity_up, ARRAY[session], session, NULL,
+           date_trunc('second', seen_at - (seen_up - activity_up) * interval '1 second'), 0,
+           jsonb_build_object('host', (SELECT host FROM sessions WHERE id = session))
+    FROM presence WHERE activity = 'waiting' AND live_until > clock()
+"""
+# Agents' open tasks, each with the uptime from which its owner is absent, which is still to come for a live one.
+_OWNED = """
+    SELECT t.*, s.host, p.exited, p.activity, p.activity_up, p.seen_at, p.seen_up, p.live_until > clock() AS live,
+           least(CASE WHEN p.exited THEN p.live_until_up END, h.reachable_until_up) AS absent_up,
+           CASE WHEN p.exited THEN p.live_until ELSE coalesce(h.seen_at, p.seen_at) END AS absent_at
+    FROM open_tasks t JOIN sessions s ON s.id = t.owner JOIN presence p ON p.session = s.id
+    JOIN hosts h ON h.name = s.host
+    WHERE s.kind = 'agent' AND t.owner <> t.sender
+"""
+_GONE_OWNERS = f"""
+    SELECT 'owner_gone', concat_ws(' ', id, owner, absent_up), ARRAY[sender, owner], owner, id, absent_at,
+           greatest(absent_up, opened_up) + {limits.GONE_SECONDS} - up,
+           jsonb_build_object('host', host, 'exited', exited)
+    FROM owned, now
+"""
+# An idle owner that waits for a task of its own has not stalled, unless each side waits for the other.
+_STALLS = f"""
+    SELECT 'stall', concat_ws(' ', id, owner, moved_up), ARRAY[sender, owner], owner, id,
+           date_trunc('second', seen_at - (seen_up - quiet_up) * interval '1 second'),
+           CASE WHEN silence_told AND moved_up <= reminded_up THEN 0 ELSE quiet_up + $1 - up END,
+           jsonb_build_object('live', live)
+    FROM owned t, now,
+         greatest(moved_up, CASE WHEN live THEN greatest(activity_up, reminded_up) ELSE seen_up END) AS quiet_up
+    WHERE absent_up + {limits.GONE_SECONDS} > up AND (NOT live OR activity = 'idle' AND (
+        SELECT true FROM open_tasks own WHERE own.sender = t.owner AND own.owner <> t.owner
+        AND NOT (own.owner = t.sender AND own.opened_up < t.opened_up) LIMIT 1) IS NULL)
+"""
+_HOLDS = f"""
+    SELECT 'held', concat_ws(' ', a, b, guard, room, first.id), ARRAY[a, b], a, NULL, first.sent_at, 0,
+           jsonb_build_object('key', ARRAY[a, b, guard, room])
+    FROM guard_states g, LATERAL (SELECT m.id, m.sent_at {HELD} ORDER BY m.position LIMIT 1) first WHERE g.holds
+"""
+_DEAD_LETTERS = """
+    SELECT 'dead_letter', concat_ws(' ', m.id, recipient, seq), ARRAY[m.sender, recipient], recipient, m.id,
+           settled_at, 0, jsonb_build_object(
+               'task', (SELECT state FROM tasks WHERE id = m.id),
+               'ended', coalesce((SELECT standing = 'ended' FROM heirs WHERE asked = recipient), true))
+    FROM deliveries JOIN messages m ON m.id = message_id WHERE state = 'dead'
+"""
+_EVERY_KIND = " UNION ALL ".join((_TASKS, _MESSAGES, _PROMPTS, _GONE_OWNERS, _STALLS, _HOLDS, _DEAD_LETTERS))
+# A token has no user of its own.
+_FIND = f"""
+    WITH now AS (SELECT uptime() AS up), people AS (SELECT id FROM sessions WHERE kind = 'person'), owned AS ({_OWNED})
+    SELECT user_name, kind, kind || ' ' || key AS key, session, message_id::text, since, due_in, details
+    FROM ({_EVERY_KIND}) AS cause(kind, key, parties, session, message_id, since, due_in, details),
+    LATERAL (SELECT DISTINCT user_name FROM sessions s
+             WHERE id = ANY(parties) AND NOT (SELECT send_only FROM hosts WHERE name = s.host)) users
+    WHERE user_name = coalesce($2, user_name)
+"""
+_DISMISSED = "SELECT user_name, key FROM dismissals WHERE user_name = coalesce($1, user_name)"
+
+
+async def with_dismissed(tx: Tx, user: str | None = None) -> list[Row]:
+    """Return the causes for one user, or for all. Those whose `due_in` is above 0 do not count yet."""
+    return await tx.db.fetch(_FIND, float(tx.policy.stall_seconds), user)
+
+
+async def undismissed(tx: Tx, user: str | None = None) -> list[Row]:
+    dismissed = {(name, key) for name, key in await tx.db.fetch(_DISMISSED, user)}
+    return [cause for cause in await with_dismissed(tx, user) if (cause["user_name"], cause["key"]) not in dismissed]
+
+
+async def current(tx: Tx, user: str) -> list[Row]:
+    """Return the causes of the entries that are on a user's list now."""
+    return [cause for cause in await undismissed(tx, user) if cause["due_in"] <= 0]
