@@ -15,6 +15,7 @@ from roger_hostd.outbound import recovery
 from roger_hostd.storage import store
 from roger_hostd.storage.journal import Journal
 from roger_hostd.timing import Clock
+from roger_hostd.upkeep import tickets
 
 _CATCH_UP_SECONDS = 1
 _RESTART_SECONDS = 0.2
@@ -58,6 +59,8 @@ async def running(
         link = await stack.enter_async_context(open_link(settings, reread))
         host = Host(settings, database, journal, link, clock)
         await host.load()
+        await tickets.take(database, link)
+        stack.push_async_callback(tickets.leave, database, link)
         if settings.metrics_listen:
             from roger_hostd.api import metrics  # most hosts do without, and the library is not small
 

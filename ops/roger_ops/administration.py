@@ -1,16 +1,20 @@
 """Runs the actions of `roger host` and `roger token`. They go to the database itself, so they need no credential."""
 
 import asyncio
+import socket
 from argparse import ArgumentTypeError, Namespace
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from roger_contract import durations, limits, trust
 from roger_contract.settings import CoordinatorSettings, is_loopback
+from roger_coordinator import server
 from roger_coordinator.db import database, schema
 from roger_coordinator.db.database import Database, Tx
+from roger_coordinator.server import Coordinator
 from roger_coordinator.trust import hosts
 from roger_ops import configs, enrolment, lifetime, revocations
 from roger_wilco.commands import terminal
@@ -54,8 +58,10 @@ def run(parser: Group, actions: dict[str, Action], argv: list[str]) -> int:
         settings = configs.coordinator(args.config)
 
         async def perform(db: Database) -> Output:
-            async with revocations.recorded(db, settings.state_dir):
-                return await action.perform(db, settings, args)
+            await revocations.exchange(db, settings.state_dir)
+            output = await action.perform(db, settings, args)
+            await revocations.exchange(db, settings.state_dir)
+            return output
 
         with lifetime.database_url(settings, briefly=True) as url:
             output = asyncio.run(_with_database(settings, url, perform))
@@ -70,6 +76,17 @@ def run(parser: Group, actions: dict[str, Action], argv: list[str]) -> int:
 
 async def transact(settings: CoordinatorSettings, url: str, work: Callable[[Tx], Awaitable[T]]) -> T:
     return await _with_database(settings, url, lambda opened: opened.transact(work))
+
+
+@asynccontextmanager
+async def serving(settings: CoordinatorSettings, url: str, listener: socket.socket) -> AsyncIterator[Coordinator]:
+    """Run a coordinator that honours this machine's copy of the revocations, from before its first request."""
+    await _with_database(settings, url, lambda db: revocations.exchange(db, settings.state_dir))
+    async with (
+        server.running(settings, url, listener) as coordinator,
+        revocations.kept_in_step(coordinator, settings.state_dir),
+    ):
+        yield coordinator
 
 
 def confirmation(noun: str) -> Action:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from roger_coordinator import server
 from roger_coordinator.trust import tls
-from roger_ops import administration, configs, lifetime, revocations
+from roger_ops import administration, configs, lifetime
 from roger_wilco.commands.arguments import Parser
 
 log = logging.getLogger(__name__)
@@ -30,8 +30,7 @@ def main(argv: list[str]) -> int:
 
     @asynccontextmanager
     async def start() -> AsyncIterator[None]:
-        await administration.transact(settings, url, lambda tx: revocations.apply(tx, settings.state_dir))
-        async with server.running(settings, url, listener) as coordinator:
+        async with administration.serving(settings, url, listener) as coordinator:
             log.info("serving the namespace %s on port %d", settings.namespace, coordinator.port)
             yield
 

@@ -9,7 +9,7 @@ from roger_contract import addresses, trust, wire
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, HostSettings, coordinator_url, is_loopback, split_listen
 from roger_coordinator.db.database import Tx
-from roger_coordinator.trust import authority, hosts, invitations, tls
+from roger_coordinator.trust import authority, hosts, tls
 from roger_ops import configs
 
 
@@ -57,7 +57,7 @@ async def enrol(tx: Tx, name: str, url: str, path: str | None, ca: str | None = 
     kept = config_of(name, path) if path and os.path.exists(path) and os.path.getsize(path) else {}
     values = {"stateDir": f"{name}.state", **kept, "coordinatorUrl": url, "hostId": name, "namespace": tx.namespace}
     wire.parse(HostSettings, values | {"credential": "unchecked"})
-    await invitations.withdraw(tx, name)
+    await hosts.withdraw_invitation(tx, name)
     values["credential"] = await hosts.add(tx, name)
     if ca:
         values["caFile"] = configs.write_ca(path, ca) if path else "ca.pem"
@@ -71,7 +71,7 @@ async def enrol(tx: Tx, name: str, url: str, path: str | None, ca: str | None = 
 async def second_credential(tx: Tx, name: str) -> str:
     """Give a host another credential. The earlier ones stay valid until this one is confirmed."""
     await hosts.require_active(tx, name)
-    await invitations.withdraw(tx, name)
+    await hosts.withdraw_invitation(tx, name)
     await hosts.grant(tx, name, credential := trust.new_credential())
     return credential
 

@@ -17,7 +17,7 @@ from roger_coordinator import server
 from roger_coordinator.db.database import Tx
 from roger_coordinator.trust import hosts, tls
 from roger_hostd import daemon
-from roger_ops import administration, configs, enrolment, lifetime, revocations
+from roger_ops import administration, configs, enrolment, lifetime
 from roger_ops.services import command as services
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
@@ -62,13 +62,12 @@ def main(argv: list[str]) -> int:
 
     @asynccontextmanager
     async def start() -> AsyncIterator[None]:
-        await administration.transact(settings, url, lambda tx: revocations.apply(tx, settings.state_dir))
         await administration.transact(settings, url, lambda tx: _ensure_host(tx, settings, host_path))
         if not args.dir:
             _make_default(coordinator_path, host_path)
         host = configs.host(host_path)
         reread = partial(configs.host, host_path)
-        async with server.running(settings, url, listener), daemon.kept_running(host, reread):
+        async with administration.serving(settings, url, listener), daemon.kept_running(host, reread):
             if args.json:
                 terminal.say_json({"url": host.coordinator_url, "config": host_path})
             else:

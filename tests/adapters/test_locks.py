@@ -155,12 +155,37 @@ def test_killing_the_lock_frees_nothing_until_its_command_ends(fleet, start, ali
     assert list(fleet.host("a").parts.roster.sessions) == [alice.id]
 
 
-def test_a_signal_goes_to_the_command_and_a_lost_claim_is_reported(start, alice):
-    lock = start(f"exec roger lock deploy -- sh -c '{STAY}'")
+@pytest.mark.parametrize(("trap", "status"), [("", 128 + signal.SIGTERM), ('trap "exit 0" TERM;', 1)])
+def test_breaking_a_lock_stops_its_command(fleet, start, alice, trap, status):
+    lock = start(f"exec roger lock deploy -- bash -c '{trap} {STAY}'")
     assert is_inside(lock)
+    fleet.host("a").stop()
+    fleet.host("a").start()
     alice.release(["deploy"], force=True)
-    lock.terminate()
-    assert (lock.wait(TIMEOUT), "was broken" in lock.stderr.read()) == (128 + signal.SIGTERM, True)
+    assert (lock.wait(TIMEOUT), "alice@app broke your claim" in lock.stderr.read()) == (status, True)
+
+
+def test_a_lock_outlasts_its_hosts_absence_and_is_freed_as_soon_as_that_is_back(fleet, start, bob):
+    lock = start(f"exec roger lock deploy -- sh -c '{STAY}; true'")
+    assert is_inside(lock)
+    fleet.host("a").stop()
+    fleet.advance(3600)
+    assert leave(start("roger lock deploy -- true", host="b")) == 1
+    fleet.host("a").start()
+    fleet.host("a").stop()
+    assert leave(lock) == 0
+    fleet.host("a").start()
+    until(lambda: not bob.board().claims, "the claim to go")
+
+
+def test_a_runs_claim_lasts_as_long_as_the_run(fleet, start):
+    assert is_inside(start(f"roger claim deploy >&2; {STAY}"))
+    fleet.advance(3600)
+    assert leave(start("roger claim deploy", host="b")) == 1
+
+
+def test_a_high_exit_status_is_no_signal_so_what_the_command_left_running_holds_nothing_up(start):
+    assert start("exec roger lock k -- sh -c 'sleep 600 >/dev/null & exit 255'").wait(TIMEOUT) == 255
 
 
 def test_a_signal_that_ends_a_script_frees_nothing_while_its_step_runs_on(start, alice, tmp_path):

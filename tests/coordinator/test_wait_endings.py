@@ -162,6 +162,18 @@ def test_a_wait_ends_once_the_owner_has_been_gone_for_20_seconds(fleet, alice, b
     assert alice.status(task).task.state == "open"
 
 
+def test_a_silent_host_is_gone_20_seconds_after_its_heartbeat_is_overdue(fleet, alice, bob, task, monkeypatch):
+    async def lost(*_):
+        pass
+
+    bob.host.beat()
+    monkeypatch.setattr(bob.host.parts.heartbeat, "beat", lost)
+    fleet.advance(35, sweep=False)
+    assert "unreachable" not in alice.wait([task], timeout=0).messages[0].why
+    fleet.advance(25, sweep=False)
+    assert outcome(alice, task) == "owner_gone"
+
+
 def test_an_exit_during_a_wait_starts_its_count(fleet, alice, bob, task, pool, monkeypatch):
     monkeypatch.setattr("roger_contract.limits.GONE_SECONDS", 0.1)
     waiting = pool.submit(alice.wait, [task], timeout=30)

@@ -114,6 +114,46 @@ def test_an_answer_that_is_on_the_host_needs_no_coordinator(fleet, alice, bob, m
         alice.wait([task, other], timeout=0.01)
 
 
+@pytest.mark.parametrize("outcome", ["question", "interrupted"])
+def test_mail_on_the_host_ends_one_wait_with_no_coordinator(fleet, alice, bob, outcome):
+    task = alice.send("bob", "Migrate it", task=True).id
+    bob.reply(task, move="ack"), bob.send("alice", "By the way")
+    mail = bob.reply(task, "Which table?") if outcome == "question" else bob.send("alice", "STOP", priority="now")
+    alice.expect(2)
+    until(lambda: mail.id in alice.receive().text, "the mail to reach the host")
+    fleet.stop_coordinator()
+    waited = alice.wait([task], timeout=SECONDS)
+    assert (waited.outcome, waited.offline, (waited.question or waited.interruption).id) == (outcome, True, mail.id)
+    with pytest.raises(RogerError, match="Cannot reach"):
+        alice.wait([task], timeout=0.01)
+
+
+def test_urgent_mail_on_the_host_ends_a_wait_for_a_claim_with_no_coordinator(fleet, alice, bob):
+    stop = bob.send("alice", "STOP", priority="now").id
+    alice.expect()
+    fleet.stop_coordinator()
+    with pytest.raises(RogerError, match="needs you first") as ending:
+        alice.claim(["deploy"], wait=SECONDS)
+    assert ending.value.details["interruption"]["id"] == stop
+
+
+def test_of_agents_that_wait_for_each_others_claims_the_last_is_told_at_once(fleet, alice, bob, pool):
+    carol = fleet.agent("carol")
+    alice.claim(["a"]), bob.claim(["b"]), carol.claim(["c"])
+    waits = []
+    for count, (agent, key) in enumerate([(alice, "b"), (bob, "c")], 1):
+        waits.append(pool.submit(agent.host.client(agent.id).claim, [key], wait=SECONDS))
+        until(lambda count=count: len(fleet.sql("SELECT FROM claim_waits")) == count, "it to block")
+    with pytest.raises(RogerError, match="waits in turn") as ending:
+        carol.claim(["a"], wait=SECONDS)
+    assert ending.value.details["outcome"] == "deadlock"
+    carol.release(["c"])
+    waits[1].result(30)
+    bob.release(["b"])
+    waits[0].result(30)
+    assert not fleet.sql("SELECT FROM claim_waits")
+
+
 def test_the_start_of_an_id_never_names_the_wrong_message(fleet, alice, bob):
     first, second = (f"01900000-0000-7000-8000-00000000000{n}" for n in "ab")
     alice.send("bob", "A", id=first)

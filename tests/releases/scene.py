@@ -2,7 +2,7 @@
 
 import json
 import os
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 
 from roger_contract import trust
@@ -95,6 +95,7 @@ class Scene:
         async def grant(tx):
             await authority.load(tx)
             invitation = await enrolment.code(tx, self.fleet.settings, trust.INVITATION, "c", self.fleet.url)
+            await invitations.issue(tx, "c", "replaced, and so revoked", float(DAY))
             await invitations.issue(tx, "c", invitation, float(DAY))
             token = await enrolment.code(tx, self.fleet.settings, trust.TOKEN, "ci", self.fleet.url)
             await hosts.grant(tx, "ci", token, token=True)
@@ -203,10 +204,18 @@ class Scene:
 
     @contextmanager
     def blocked_on_the_task(self):
-        """A `wait` has its row only while it lasts, so this one is left unanswered."""
-        host, body = self.fleet.host("a"), json.dumps({"ids": [self.facts["task"]], "timeout": 600})
-        with closing(HTTPConnection(self.fleet.settings.listen)) as connection:
-            headers = {"Authorization": f"Bearer {host.credential}", "Roger-Session": "lead"}
-            connection.request("POST", "/v1/wait", body, headers | {"Content-Type": "application/json"})
-            until(lambda: self.fleet.sql("SELECT FROM waits"), "the wait to block")
+        """A wait has its row only while it lasts, so these are left unanswered."""
+        [(key,)] = self.fleet.sql("SELECT min(key) FROM claims WHERE owner <> 'lead'")
+        waits = {
+            "waits": ("wait", {"ids": [self.facts["task"]], "timeout": 600}),
+            "claim_waits": ("claim", {"keys": [key], "wait": 600}),
+        }
+        headers = {"Authorization": f"Bearer {self.fleet.host('a').credential}", "Roger-Session": "lead"}
+        with ExitStack() as stack:
+            for table, (method, body) in waits.items():
+                connection = stack.enter_context(closing(HTTPConnection(self.fleet.settings.listen)))
+                connection.request(
+                    "POST", f"/v1/{method}", json.dumps(body), headers | {"Content-Type": "application/json"}
+                )
+                until(lambda table=table: self.fleet.sql(f"SELECT FROM {table}"), "the wait to block")
             yield

@@ -1,7 +1,8 @@
 """`roger lock`: runs a command while it holds claims.
 
 Each run is a session of its own, so no two are ever one holder. The session lasts as long as this process or the
-command does, so killing either frees nothing early, and leaves nothing behind.
+command does, so killing either frees nothing early, and leaves nothing behind. Nor does time free anything: a host that
+is out of reach may still be running the command.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import os
 import sys
 
-from roger_contract import ids
+from roger_contract import ids, limits
 from roger_contract.errors import RogerError
 from roger_wilco import environment
 from roger_wilco.channel import Channel
@@ -55,18 +56,24 @@ class Lock(Command):
             _run_when_opened(gate, self._command)
         os.close(gate)
         os.close(inherited)
-        with Channel(hello | {"partners": [child]}, self.args.config) as channel, open(opener, "wb", 0) as opening:
+        hello["partners"] = [child]
+        with Channel(hello, self.args.config) as channel, open(opener, "wb", 0) as opening:
             note = os.fsencode(f"running {os.path.basename(self._command[0])}").decode(errors="replace")
+            request = {"note": note[:200], "ttl": limits.LONGEST_SPAN} | params
             try:
-                claims = channel.call("claim", {"note": note[:200]} | params)["claims"]
+                claims = channel.call("claim", request)["claims"]
             except RogerError as error:
                 advice = error.message.replace("roger claim ", "roger lock ")
                 raise RogerError(error.code, advice, error.details) from None
+            from roger_wilco.commands.lock_watch import LockWatch  # its imports would slow every other command
+
+            watch = LockWatch(Channel(hello, self.args.config), request | {"wait": 0}, lambda why: _stop(child, why))
             status = _supervise(child, opening, claims[0]["fence"])
-            if status > _SIGNALLED:  # a script that a signal has ended leaves its present step running
+            watch.stop()
+            if status < 0:  # a script that a signal has ended leaves its present step running
                 os.read(survivors, 1)
-            _release(channel, {claim["key"] for claim in claims})
-        return status
+            was_held = _release(channel, {claim["key"] for claim in claims})
+        return _SIGNALLED - status if status < 0 else status or int(not was_held)
 
     def _hello(self) -> Json:
         """Describe the lock's session, which works where its caller does."""
@@ -95,7 +102,7 @@ def _run_when_opened(gate: int, command: list[str]) -> NoReturn:
 
 
 def _supervise(child: int, opening: BinaryIO, fence: int) -> int:
-    """Let the command start, leave it to it what a signal means, and return its exit status."""
+    """Let the command start, leave it to it what a signal means, and return its exit status, or minus its signal."""
     import signal
     from contextlib import suppress
 
@@ -110,7 +117,16 @@ def _supervise(child: int, opening: BinaryIO, fence: int) -> int:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     for number, handler in handlers.items():
         signal.signal(number, handler)
-    return status if status >= 0 else _SIGNALLED - status
+    return status
+
+
+def _stop(child: int, why: str) -> None:
+    import signal
+    from contextlib import suppress
+
+    terminal.say_to_stderr(f"roger: Stopping the command. {terminal.safe(why)}")
+    with suppress(ProcessLookupError):
+        os.kill(child, signal.SIGTERM)
 
 
 def _is_in_foreground() -> bool:
@@ -121,14 +137,15 @@ def _is_in_foreground() -> bool:
         return False
 
 
-def _release(channel: Channel, keys: set[str]) -> None:
-    """Free the claims before the next command asks for them, and say so if one was lost on the way."""
+def _release(channel: Channel, keys: set[str]) -> bool:
+    """Free the claims before the next command asks for them. Return False if one was lost on the way."""
     try:
         lost = keys.difference(channel.call("release", {"all": True})["released"])
     except RogerError as error:
         terminal.say_to_stderr(
             f"roger: The lock is freed once the fleet can be reached. {terminal.safe(error.message)}"
         )
-        return
+        return True
     for key in sorted(lost):
-        terminal.say_to_stderr(f"roger: The claim {terminal.safe(key)} was broken or lapsed while the command ran.")
+        terminal.say_to_stderr(f"roger: The claim {terminal.safe(key)} was lost while the command ran.")
+    return not lost

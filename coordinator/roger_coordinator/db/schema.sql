@@ -457,6 +457,25 @@ CREATE TABLE dismissals (
 );
 CREATE INDEX dismissals_checked_at_idx ON dismissals (checked_at);
 
+-- Withdrawn credentials, invitations and sign-ins. Each coordinator keeps a copy on its own disk.
+CREATE TABLE revocations (
+    digest bytea NOT NULL,
+    at     timestamptz NOT NULL,  -- from when it is refused
+    PRIMARY KEY (digest)
+);
+
+-- Which agent is blocked on whose claim, so that any replica can see a deadlock.
+CREATE TABLE claim_waits (
+    call    uuid NOT NULL,
+    session text NOT NULL,
+    key     text NOT NULL,
+    holder  text NOT NULL,
+    since   timestamptz NOT NULL DEFAULT clock_timestamp(),
+    until   timestamptz NOT NULL,
+    PRIMARY KEY (call)
+);
+CREATE INDEX claim_waits_session_idx ON claim_waits (session);
+
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,

@@ -1,13 +1,16 @@
 """Records which sessions are live, and what they are doing, as their hosts report it."""
 
+from roger_contract import limits
 from roger_contract.models.link import Beat
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 
-_MARK_LIVE = """
+_OVERDUE_SECONDS = limits.HEARTBEAT_SECONDS + limits.BACKOFF_SECONDS  # a heartbeat, and one more try
+
+_MARK_LIVE = f"""
     WITH host AS (
         UPDATE hosts SET seen_at = clock(), live_until = clock() + $2 * interval '1 second',
-                         reachable_until_up = uptime() + $2
+                         reachable_until_up = uptime() + least($2, {_OVERDUE_SECONDS})
         WHERE name = $1
     )
     INSERT INTO presence AS p (session, seen_at, seen_up, live_until, live_until_up, activity, activity_up)

@@ -10,7 +10,7 @@ from roger_contract.models.fields import Done
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Row, Tx
 from roger_coordinator.db.wakeups import Wakeups
-from roger_coordinator.trust import daemons
+from roger_coordinator.trust import daemons, revocations
 
 # The expiry of a restored credential that waits for the operator. A backup keeps its own schema until a coordinator
 # starts, so this cannot be a column; and every check that knows nothing of it refuses the credential.
@@ -21,7 +21,7 @@ _HOLDER = f"""
     WHERE digest = $1 AND (expires_at > clock() OR expires_at = {UNCONFIRMED})
 """
 _IS_UNCONFIRMED = f"SELECT true FROM credentials WHERE host = $1 AND expires_at = {UNCONFIRMED}"
-_DROP_UNCONFIRMED = f"DELETE FROM credentials WHERE host = $1 AND expires_at = {UNCONFIRMED}"
+_DROP_UNCONFIRMED = f"DELETE FROM credentials WHERE host = $1 AND expires_at = {UNCONFIRMED} RETURNING digest"
 _CONFIRM_RESTORED = f"""
     UPDATE credentials SET expires_at = 'infinity' FROM hosts
     WHERE name = host AND name = coalesce($1, name) AND send_only = $2 AND expires_at = {UNCONFIRMED} RETURNING name
@@ -29,7 +29,11 @@ _CONFIRM_RESTORED = f"""
 _ACTIVE = "SELECT true FROM credentials WHERE host = $1 AND expires_at > clock()"
 _RETIRE = """
     DELETE FROM credentials old USING credentials new
-    WHERE new.digest = $1 AND old.host = new.host AND old.number < new.number RETURNING true
+    WHERE new.digest = $1 AND old.host = new.host AND old.number < new.number RETURNING old.digest
+"""
+_LAPSE = """
+    UPDATE credentials SET expires_at = least(expires_at, clock() + $2 * interval '1 second') WHERE host = $1
+    RETURNING digest
 """
 _LISTED = f"""
     SELECT name, extract(epoch FROM clock() - seen_at)::float8 AS silent, live_until > clock() AS live,
@@ -93,7 +97,7 @@ async def grant(tx: Tx, name: str, credential: str, *, token: bool = False) -> N
     """Give a host one more credential. Those that it has stay valid, and any that was unconfirmed is gone."""
     await tx.db.execute("INSERT INTO hosts (name, send_only) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, token)
     await _is_active(tx, name, token)
-    await tx.db.execute(_DROP_UNCONFIRMED, name)
+    await revocations.record(tx, await tx.db.fetch(_DROP_UNCONFIRMED, name))
     insert = "INSERT INTO credentials (digest, host) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true"
     if not await tx.db.fetchval(insert, digest(credential), name):
         raise RogerError("already_exists", "That credential is in use. Make a new one, from random bytes.")
@@ -118,8 +122,7 @@ async def require_active(tx: Tx, name: str, *, token: bool = False) -> None:
 
 async def confirm(tx: Tx, credential: str) -> Done:
     """End a rotation: this credential has reached its host, so the older ones go."""
-    if await tx.db.fetch(_RETIRE, digest(credential)):
-        tx.changed.add(topics.CREDENTIALS)
+    await revocations.record(tx, await tx.db.fetch(_RETIRE, digest(credential)))
     return Done()
 
 
@@ -132,23 +135,28 @@ async def confirm_restored(tx: Tx, name: str | None, *, token: bool = False) -> 
 
 
 async def lapse(tx: Tx, name: str, seconds: float) -> None:
-    await tx.db.execute(
-        "UPDATE credentials SET expires_at = least(expires_at, clock() + $2 * interval '1 second') WHERE host = $1",
-        *(name, seconds),
-    )
+    await revocations.record(tx, await tx.db.fetch(_LAPSE, name, seconds), seconds)
 
 
 async def revoke(tx: Tx, name: str, *, token: bool = False) -> None:
     """Delete a host's credentials, and its invitation, which would let it back in."""
-    invited = not token and await tx.db.fetchval("DELETE FROM invitations WHERE host = $1 RETURNING true", name)
+    invited = not token and await withdraw_invitation(tx, name)
     await daemons.lock(tx, name)
     known = await tx.db.fetchval("SELECT true FROM hosts WHERE name = $1 AND send_only = $2", name, token)
     if not (known or invited):
         noun = _noun(token)
         raise RogerError("not_found", f"There is no {noun} {name}. `roger {noun} list` shows them all.")
     if known:
-        await tx.db.execute("DELETE FROM credentials WHERE host = $1", name)
-    tx.changed.add(topics.CREDENTIALS)
+        await revocations.record(
+            tx, await tx.db.fetch("DELETE FROM credentials WHERE host = $1 RETURNING digest", name)
+        )
+
+
+async def withdraw_invitation(tx: Tx, name: str) -> bool:
+    """Withdraw a host's invitation, and return whether it had one."""
+    return await revocations.record(
+        tx, await tx.db.fetch("DELETE FROM invitations WHERE host = $1 RETURNING digest", name)
+    )
 
 
 async def listed(tx: Tx, *, tokens: bool = False) -> list[Row]:

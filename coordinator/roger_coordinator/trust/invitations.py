@@ -20,12 +20,9 @@ _OPEN = """
 
 
 async def issue(tx: Tx, name: str, code: str, seconds: float) -> datetime:
+    await hosts.withdraw_invitation(tx, name)
     expires_at: datetime = await tx.db.fetchval(_ISSUE, name, hosts.digest(code), seconds)
     return expires_at
-
-
-async def withdraw(tx: Tx, name: str) -> None:
-    await tx.db.execute("DELETE FROM invitations WHERE host = $1", name)
 
 
 async def find(tx: Tx, code: str) -> Row:

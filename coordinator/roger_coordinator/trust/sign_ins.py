@@ -13,6 +13,7 @@ from roger_contract.models.sessions import BoardLink
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Origin, Tx
 from roger_coordinator.directory import callers
+from roger_coordinator.trust import revocations
 
 PATH = "/board/"
 LINK_SECONDS = 5 * 60
@@ -84,5 +85,6 @@ async def authenticate(database: Database, sign_in: SignIn) -> Origin:
 
 
 async def end(tx: Tx, sign_in: SignIn) -> None:
-    if await tx.db.fetchval("DELETE FROM sign_ins WHERE digest = $1 RETURNING true", sign_in.digest):
+    ended = await tx.db.fetch("DELETE FROM sign_ins WHERE digest = $1 RETURNING digest", sign_in.digest)
+    if await revocations.record(tx, ended):
         tx.changed.add(topics.BOARD)  # which closes its streams

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim
-from roger_contract.models.link import NEW_DAEMON, Directive, Event, Incoming
+from roger_contract.models.link import Directive, Event, Incoming
 from roger_contract.models.local import Notification
 from roger_contract.states import Priority
 from roger_hostd.inbound import known_claims
@@ -40,9 +40,6 @@ class Intake:
     # This process cannot know that its SQLite file is the one that sent the receipts. Until it has
     # caught up once, it asks for everything unsettled.
     _replay: bool = True
-
-    def __post_init__(self) -> None:
-        self.link.ticket = NEW_DAEMON
 
     async def load(self) -> None:
         known = await known_claims.load(self.store)

@@ -85,6 +85,7 @@ class Session:
     runtime: Runtime | None = None
     offered: Shown = field(default_factory=dict)  # by its adapter
     fetched: Shown = field(default_factory=dict)  # by its tools, in this turn
+    ended_waits: dict[str, str] = field(default_factory=dict)  # by message ID, the wait that it has ended
     repeats: Repeats = field(default_factory=Repeats)
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)
     offering: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -106,11 +107,12 @@ class Session:
         return Workdir.of(self.profile.folder) if self.profile.folder else None
 
     def is_live(self, now: float) -> bool:
-        """Tell whether its process exists, or it has been used lately."""
+        """Tell whether its process exists, a run that made claims goes on, or it has been used lately."""
         if self.profile.exited or (self.moved and not self.profile.process):
             return False
         in_use = self.requests or self.runtime or now - self.used_at < limits.HEARTBEAT_SECONDS
-        return bool(self.profile.process or in_use)
+        runs = (process for hold in self.profile.holds for process in hold.run)
+        return bool(self.profile.process or in_use) or any(map(Process.exists, runs))
 
     def notify(self, notification: Notification | None = None) -> None:
         """Wake this session's blocked requests, and push the notification to its runtime if there is one."""

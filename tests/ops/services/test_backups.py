@@ -257,13 +257,37 @@ def test_a_copy_that_postgres_made_revives_nothing_that_was_withdrawn_here(ask, 
         ask("token", "revoke", "revoked", *config), ask("host", "revoke", "guest", *config)
         ask("token", "rotate", "rotated", "--grace", "0", *config)
         put_back = "INSERT INTO credentials OVERRIDING SYSTEM VALUE TABLE c; INSERT INTO invitations TABLE i"
-        postgres.execute(f"DELETE FROM credentials; {put_back}; DROP TABLE c, i", name)
+        postgres.execute(f"DELETE FROM credentials; DELETE FROM revocations; {put_back}; DROP TABLE c, i", name)
 
         local.start("coordinator")
         url = f"http://127.0.0.1:{local.port}/v1/about"
         answers = {n: httpx.post(url, json={}, headers={"Authorization": f"Bearer {t}"}) for n, t in made.items()}
         assert [n for n, answer in answers.items() if answer.status_code != 401] == ["kept"]
         assert ask("host", "list", *config)["invitations"] == []
+
+
+def test_a_failover_that_loses_a_revocation_made_on_another_machine_revives_nothing(
+    ask, postgres, database_url, tmp_path
+):
+    name, elsewhere = database_url.split("/")[3].partition("?")[0], config_for(database_url)
+    (folder := tmp_path / "coordinator").mkdir()
+    with LocalFleet(folder, databaseUrl=database_url) as local:
+        local.start("coordinator")
+        made = {token: ask("token", "add", token, *elsewhere)["token"] for token in ("kept", "revoked")}
+
+        def status(token):
+            headers = {"Authorization": f"Bearer {made[token]}"}
+            return httpx.post(f"http://127.0.0.1:{local.port}/v1/about", json={}, headers=headers).status_code
+
+        postgres.execute("CREATE TABLE c AS TABLE credentials", name)
+        ask("token", "revoke", "revoked", *elsewhere)
+        until((folder / revocations.FILE).exists, "the coordinator to copy the revocation")
+        put_back = "DELETE FROM credentials; INSERT INTO credentials OVERRIDING SYSTEM VALUE TABLE c; DROP TABLE c"
+        postgres.execute(f"DELETE FROM revocations; {put_back}", name)
+        assert status("revoked") != 401
+        postgres.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
+        until(lambda: status("revoked") == 401, "the token to be revoked again")
+        assert status("kept") != 401
 
 
 @pytest.mark.extended

@@ -13,6 +13,7 @@ from roger_contract.models.messages import Message, Status, Task, Wait, Waited
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.long_polls import LongPoll
 from roger_hostd.api.methods.reading import local_copy, note_shown
+from roger_hostd.inbound import interruptions
 from roger_hostd.storage import inbox
 
 
@@ -29,14 +30,17 @@ def mail_in(waited: Waited) -> list[Message]:
 
 async def outcome(caller: SocketCaller, request: Wait) -> Waited:
     """Wait, also for what is still in the outbox, and acknowledge nothing."""
-    request = replace(request, wait_id=request.wait_id or ids.mint())
+    request = replace(request, wait_id=(wait_id := request.wait_id or ids.mint()))
     poll = LongPoll(caller, partial(_ask, caller, request), request.ids, partial(_own_answer, caller, request))
     try:
-        return await poll.answer(request.timeout)
+        waited = await poll.answer(request.timeout)
     except RogerError as error:
         if error.transient and len(queued := await _in_outbox(caller, request)) == len(request.ids):
             return Waited(outcome="timeout", messages=queued)
         raise
+    if mail := waited.question or waited.interruption:
+        interruptions.note_ended(caller.session, mail.id, wait_id)
+    return waited
 
 
 async def _ask(caller: SocketCaller, request: Wait, seconds: float) -> Waited:
@@ -67,16 +71,33 @@ async def _in_outbox(caller: SocketCaller, request: Wait) -> list[Status]:
 
 
 async def _own_answer(caller: SocketCaller, request: Wait) -> Waited | None:
-    """Finish a wait from this host's copy: by the answers that have come, and the sends that have ended here."""
+    """Finish a wait from this host's copy: by the answers that have come, the sends that have ended, or other mail."""
     ended = [status for status in await _in_outbox(caller, request) if status.state != "queued"]
     answered = []
     for name in request.ids if request.until != "delivered" else ():
         rows = await caller.host.store.read(inbox.containing, caller.session.id, name)
         answered += [status for row in rows if (status := _ended_by(row, name))][:1]
     if len(known := ended + answered) < (1 if request.any else len(request.ids)):
-        return None
+        if not (found := await _own_interruption(caller, request.wait_id, request.ids)):
+            return None
+        ending, mail = found
+        question, interruption = (mail, None) if ending == "question" else (None, mail)
+        return Waited(outcome=ending, messages=known, question=question, interruption=interruption, offline=True)
     succeeded = all(status.task and status.task.state == "done" for status in known)
     return Waited(outcome="finished", succeeded=succeeded, messages=known, offline=bool(answered) or None)
+
+
+async def _own_interruption(
+    caller: SocketCaller, wait_id: str | None, awaited: list[str]
+) -> tuple[interruptions.Outcome, Message] | None:
+    host = caller.host
+    if host.link.online:  # the coordinator knows better
+        return None
+    await host.evidence.check(caller.session)
+    if not (found := await interruptions.find(host.store, caller.session, wait_id or "", awaited, host.clock())):
+        return None
+    ending, row = found
+    return ending, replace(local_copy(row), envelope=row["envelope"])
 
 
 def _ended_by(row: sqlite3.Row, name: str) -> Status | None:
@@ -93,9 +114,22 @@ async def claim(caller: SocketCaller, request: ClaimRequest) -> Claimed:
     """Pass a claim on. One that may wait does so through an outage too: asking again only renews it."""
     if not request.wait:
         return await caller.forward(op.CLAIM, request)
-    request = replace(request, wait_id=request.wait_id or ids.mint())
-    poll = LongPoll[Claimed](caller, lambda seconds: caller.forward(op.CLAIM, replace(request, wait=seconds)))
-    return await poll.answer(request.wait)
+    request = replace(request, wait_id=(wait_id := request.wait_id or ids.mint()))
+
+    async def ask(seconds: float) -> Claimed:
+        return await caller.forward(op.CLAIM, replace(request, wait=seconds))
+
+    async def end_if_needed() -> None:
+        if found := await _own_interruption(caller, wait_id, []):
+            text = f"Stopped waiting, because message {ids.short(found[1].id)} needs you first. Nothing was claimed."
+            raise RogerError("claim_conflict", text, {"outcome": "interrupted", "interruption": wire.dump(found[1])})
+
+    try:
+        return await LongPoll(caller, ask, own_answer=end_if_needed).answer(request.wait)
+    except RogerError as error:
+        if mail := mail_behind(error):
+            interruptions.note_ended(caller.session, mail.id, wait_id)
+        raise
 
 
 def mail_behind(error: RogerError) -> Message | None:
