@@ -31,6 +31,7 @@ class Methods(BaseClient):
     inbox = Method(op.INBOX)
     thread = Method(op.THREAD)
     log = Method(op.LOG)
+    search = Method(op.SEARCH)
     retry = Method(op.RETRY)
     receive = Method(op.RECEIVE)
     verify = Method(op.VERIFY)

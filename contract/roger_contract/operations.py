@@ -19,6 +19,7 @@ from roger_contract.models import (
     sessions,
 )
 from roger_contract.models.fields import Done, Nothing
+from roger_contract.models.search import Hits, Search
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -94,7 +95,8 @@ DISMISS = _declare("dismiss", attention.Dismiss, attention.Dismissed,
     "Take entries off the list of what needs you, as a person.")
 INBOX = _declare("inbox", messages.InboxQuery, messages.Messages, "Page through your inbox.")
 THREAD = _declare("thread", messages.ThreadQuery, messages.Messages, "Show the whole thread of a message.")
-LOG = _declare("log", messages.LogQuery, messages.Messages, "Show the namespace's traffic.")
+LOG = _declare("log", messages.LogQuery, messages.Log, "Show the namespace's traffic.")
+SEARCH = _declare("search", Search, Hits, "Find messages by their words, newest first.")
 RETRY = _declare("retry", messages.About, messages.Status, "Put a dead letter back in its inbox.")
 
 RECEIVE = _declare("receive", local.Receive, local.Mail,

@@ -68,6 +68,7 @@ async def running(settings: CoordinatorSettings, url: str, listener: socket.sock
         loops.append(group.create_task(sweeper.run_timers(db, wakeups), name="timers"))
         loops.append(group.create_task(sweeper.run_cleanup(db), name="clean-up"))
         loops.append(group.create_task(attention.watch(db, wakeups), name="attention"))
+        loops.append(group.create_task(sweeper.run_indexing(db, wakeups), name="indexing"))
         limit = ConnectionLimit[Evictable](resource.getrlimit(resource.RLIMIT_NOFILE)[0])
         loops.append(group.create_task(connections.supervise(limit), name="connections"))
         bounded: Any = partial(connections.Connection, limit)

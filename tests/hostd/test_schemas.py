@@ -73,6 +73,8 @@ def a_task(ada, bob):
     ada("nudge", id=task)
     assert bob("check")["needsMe"]
     bob("read", id=task)
+    assert bob("search", words="fix", since="1h")["messages"]
+    assert bob("log", withClaims=True)["claims"]
     bob("reply", re=task, move="result", body="Done")
     assert ada("wait", ids=task)["messages"][0]["answer"]
     for message in ada("thread", id=task)["messages"]:

@@ -110,6 +110,7 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
         "release": {"keys": ["bobs-work"]},
         "conflicts": {"paths": ["a"]},
         "entity": {"label": "x"},
+        "search": {"words": "bob"},
         "room_create": {"room": "new"},
         "room_set": club | {"topic": "forged"},
         "react": {"id": post},
@@ -127,7 +128,7 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
     }
     # These need no session, so any host may ask. The link's operations answer for each item.
     anybodys = {op.ABOUT, op.BOARD, op.STATUS, op.READ, op.THREAD, op.LOG, op.ENTITY, op.RETRY}
-    anybodys |= {op.WORKSPACE, op.ROOMS, op.ROOM_MEMBERS, op.ROOM_HISTORY}
+    anybodys |= {op.WORKSPACE, op.ROOMS, op.ROOM_MEMBERS, op.ROOM_HISTORY, op.SEARCH}
     as_bob, answers = target.http(target.credential("a"), "bob"), {}
     for operation in HANDLERS:
         answers[operation] = answer = as_bob.post(operation.path, json=requests.get(operation.name, {}))

@@ -10,6 +10,7 @@ from roger_contract.limits import DAY
 from roger_contract.models.local import Hello, Transcript
 from roger_coordinator.sessions import lapses
 from roger_coordinator.trust import authority, hosts, invitations
+from roger_coordinator.upkeep import indexing
 from roger_hostd.transcripts.formats import READERS
 from roger_ops import enrolment
 from tests.rig.waiting import until
@@ -81,6 +82,7 @@ class Scene:
             self._guards,
             self._lease,
             self._transcripts,
+            self._index,
             self._outbox,
         ):
             act()
@@ -180,6 +182,10 @@ class Scene:
 
     def _arrived(self, to, body, **options):
         return self.lead.sees(self.lead.send(to, body, **options).id, "received").id
+
+    def _index(self):
+        """Index the first few messages, since a full segment would take a thousand."""
+        self.fleet.transact(lambda tx: indexing._write(tx, 1, 10))
 
     def _outbox(self):
         self.fleet.stop_coordinator()

@@ -9,7 +9,9 @@ import pytest
 
 from roger_contract import wire
 from roger_contract.models.local import Hello
+from roger_coordinator.search import index
 from roger_coordinator.trust import hosts
+from roger_coordinator.upkeep import indexing
 from roger_hostd.storage.journal import Journal
 from roger_ops import configs
 from roger_ops.main import dispatch
@@ -100,6 +102,15 @@ def test_the_database_reads_back_and_work_goes_on(release, fleet):
     token = {"Authorization": f"Bearer {facts['token']}"}
     sent = httpx.post(f"{fleet.url}/v1/token/send", headers=token, json={"to": "lead@app", "body": "Built"})
     assert sent.json()["state"] == "accepted"
+
+
+def test_its_mail_is_found_before_and_after_it_is_indexed(release, fleet, monkeypatch):
+    http, task = fleet.host("a").http(), release.facts["task"]
+    body = http.post("read", json={"id": task}).json()["body"]
+    monkeypatch.setattr(index, "SEGMENT_POSITIONS", 4)
+    for _ in range(2):
+        assert task in [hit["id"] for hit in http.post("search", json={"words": body}).json()["messages"]]
+        until(lambda: fleet.transact(indexing.extend) == 0 and fleet.transact(index.end) > 20, "the index")
 
 
 def test_a_daemon_offers_its_mail_and_finds_the_evidence_by_itself(release, fleet):

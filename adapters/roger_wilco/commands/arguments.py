@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _FLAGS = {"displayName": ["--name", "--display-name"], "claims": ["--claim"]}
 _METAVARS = {"re": "ID", "ids": "ID", "keys": "KEY", "claims": "KEY", "paths": "PATH", "claimTokens": "TOKEN"}
-_METAVARS |= {"wait": "[SECONDS]", "of": "WHO", "budget": "BYTES"}
+_METAVARS |= {"wait": "[SECONDS]", "of": "WHO", "budget": "BYTES", "since": "TIME"}
 _MOVES = {
     "ack": "Accept the task.",
     "progress": "Report on it.",
@@ -127,6 +127,17 @@ def seconds(text: str) -> float:
         raise argparse.ArgumentTypeError(f"give seconds, or a time such as 10m, 2h or 7d, not {text!r}") from None
 
 
+def moment(text: str) -> str:
+    """Pin a date or a time of day to this machine's zone. A span is left for the coordinator's clock."""
+    from datetime import datetime
+
+    from roger_contract import moments
+
+    if (parsed := moments.parse(text, datetime.now())) is None:
+        raise argparse.ArgumentTypeError(f"give a time such as {moments.EXAMPLES}, not {text!r}")
+    return parsed.isoformat() if moments.seconds_ago(text.lower()) is None else text
+
+
 def add_fields(parser: Parser, fields: list[Json]) -> None:
     for field in fields:
         name, kind = field["name"], field["type"]
@@ -139,7 +150,8 @@ def add_fields(parser: Parser, fields: list[Json]) -> None:
         if name == "body":
             options["help"] += " With -, it is read from standard input."
         if kind != "boolean":
-            options["type"] = {"integer": int, "number": seconds, "json": _json}.get(kind, str)
+            by_kind = {"integer": int, "number": seconds, "json": _json}
+            options["type"] = moment if name == "since" else by_kind.get(kind, str)
             options["choices"] = field.get("enum")
             options["metavar"] = None if "enum" in field else _metavar(name, kind)
         if field.get("positional"):

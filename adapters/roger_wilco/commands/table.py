@@ -7,6 +7,7 @@ from roger_wilco.commands.doorbell import Doorbell
 from roger_wilco.commands.lock import Lock
 from roger_wilco.commands.receiving import File, Page, Read, Receive, Serve
 from roger_wilco.commands.rooms import Chat, Configure, History, Topic
+from roger_wilco.commands.searching import Search
 from roger_wilco.commands.sending import Cancel, Send, Wait
 from roger_wilco.commands.watching import Dead, Log
 
@@ -92,7 +93,8 @@ GROUPS: dict[str, dict[str, Command]] = {
         "entity": Command("entity", "entity 'Meteor Shower'"),
     },
     "Watching": {
-        "log": Log("log", "log --follow --from builder"),
+        "log": Log("log", "log --follow --from builder", "log --since yesterday --workspace web"),
+        "search": Search("search", "search parse_expr", "search src/parser/ast.py slow --since 2d --from builder"),
         "dead": Dead("log", help="List dead letters."),
         "retry": Command("retry"),
     },

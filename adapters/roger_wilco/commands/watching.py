@@ -11,6 +11,8 @@ from roger_wilco.commands.command import Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import NoReturn
+
     from roger_wilco.channel import Json
 
 
@@ -21,17 +23,35 @@ class Log(Command):
         parser.add_argument("-f", "--follow", action="store_true", help="Keep going. With --json, a message a line.")
 
     def perform(self, params: Json) -> int:
-        if not self.args.follow:
+        if not (self.args.json or params.keys() & {"to", "type", "state"}):
+            params["withClaims"] = True
+        if self.args.follow:
+            self._follow(params)
+        if "since" not in params or "limit" in params:
             return super().perform(params)
-        from roger_wilco.commands.views.messages import headings
+        self.show("log", self._whole(params))
+        return 0
+
+    def _whole(self, params: Json) -> Json:
+        """Return all that has happened since a time, as one page."""
+        params = params | {"limit": limits.PAGE_ITEMS}
+        whole = page = self.channel.call("log", params)
+        while len(page["messages"]) + len(page.get("claims", [])) == limits.PAGE_ITEMS:
+            page = self.channel.call("log", params | {"after": page["next"]})
+            for key in page.keys() & {"messages", "claims"}:
+                whole[key] += page[key]
+        return whole | {"next": page["next"]}
+
+    def _follow(self, params: Json) -> NoReturn:
+        from roger_wilco.commands.views import history
 
         page = self.channel.call("log", params)
         while True:
             if self.args.json:
-                for message in page["messages"]:
-                    terminal.say_json(message)
+                for entry in history.in_order(page):
+                    terminal.say_json(entry)
             else:
-                terminal.say(*headings(names.in_place_of_addresses(self.channel, page)))
+                terminal.say(*history.log(names.in_place_of_addresses(self.channel, page)))
             page = self._next(params | {"after": page["next"], "wait": limits.HOUR})
 
     def _next(self, params: Json) -> Json:
@@ -49,7 +69,7 @@ class Log(Command):
 
 
 class Dead(Command):
-    hidden = ("wait", "state")
+    hidden = ("wait", "state", "withClaims")
 
     def perform(self, params: Json) -> int:
         return super().perform(params | {"state": "dead"})

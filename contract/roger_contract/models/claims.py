@@ -1,6 +1,6 @@
 from dataclasses import KW_ONLY, field
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -150,3 +150,22 @@ class EditVerdict(MaybeOffline):
     reason: str | None = None
     """What to tell the agent."""
     claim: Claim | None = None
+
+
+ClaimEventKind = Literal["claimed", "passed", "released", "broken", "expired"]
+
+
+@response
+class ClaimEvent:
+    event: ClaimEventKind
+    """A claim is `passed` with a task, back from one, or to a successor. A renewal is no event."""
+    at: datetime
+    key: str
+    workspace: str | None = None
+    """For a path."""
+    owner: str
+    """The address of the session that got or lost it."""
+    owner_alias: str
+    """Its alias@workspace at the time."""
+    by: str | None = None
+    """The name of whoever passed it on, or broke it."""

@@ -4,12 +4,13 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
-from roger_contract import addresses, limits
+from roger_contract import addresses, limits, moments
 from roger_contract.wire import request, response
 
 
@@ -71,6 +72,12 @@ def _routable(value: str) -> str:
     return value
 
 
+def _moment(value: str) -> str:
+    if moments.parse(value, datetime.now(UTC)) is None:
+        raise ValueError(f"use a time such as {moments.EXAMPLES}")
+    return value
+
+
 def _emoji(value: str) -> str:
     # Symbols, and what joins or modifies them. Letters would make a reaction a way round the guards.
     joiners = "\u200d\ufe0f\u20e3" + ("#*0123456789" if "\u20e3" in value else "")
@@ -98,6 +105,7 @@ ProcessId = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
 PageSize = Annotated[int, Field(strict=True, ge=1, le=limits.PAGE_ITEMS)]
 Span = Annotated[float, Field(strict=True, gt=0, le=limits.LONGEST_SPAN)]
 WaitSeconds = Annotated[float, Field(strict=True, ge=0, le=limits.LONGEST_WAIT)]
+Moment = Annotated[str, Field(min_length=1, max_length=64), Rule(_moment)]
 
 SessionId = Annotated[str, matching(addresses.SESSION, f"up to 128 {_LETTERS}")]
 HostName = Annotated[str, matching(addresses.HOST, f"up to 63 {_LETTERS}")]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from roger_contract.models.attention import Need
-from roger_contract.models.claims import Claim, Disk
+from roger_contract.models.claims import Claim, ClaimEvent, Disk
 from roger_contract.models.fields import (
     ONE_OR_MORE,
     Body,
@@ -19,6 +19,7 @@ from roger_contract.models.fields import (
     MessageId,
     MessageRef,
     MessageType,
+    Moment,
     Name,
     Note,
     PageSize,
@@ -26,6 +27,7 @@ from roger_contract.models.fields import (
     Span,
     Subject,
     WaitSeconds,
+    Workspace,
 )
 from roger_contract.models.git import GitFacts
 from roger_contract.models.sessions import Presence
@@ -155,6 +157,12 @@ class LogQuery:
     """Only of this type."""
     state: State | None = None
     """Only with a delivery in this state."""
+    workspace: Workspace | None = None
+    """Only from or to this workspace."""
+    since: Moment | None = None
+    """Start at this time: 10m, 2h, 3d, yesterday, monday, 14:30, 2026-03-01, '2026-03-01 14:30'."""
+    with_claims: Flag = False
+    """Add claims' comings and goings. The command does, but for --json, --to, --type and --state."""
     after: Count | None = None
     """Continue from the `next` of an earlier page. The default is the latest page."""
     limit: PageSize = 50
@@ -281,6 +289,12 @@ class Messages(MaybeOffline):
     messages: list[Message]
     next: int | None = None
     """Pass this as `after` for what follows."""
+
+
+@response
+class Log(Messages):
+    claims: list[ClaimEvent] | None = None
+    """With `withClaims`: what happened to claims over the same stretch, oldest first."""
 
 
 @response

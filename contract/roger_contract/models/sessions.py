@@ -1,4 +1,4 @@
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -70,6 +70,8 @@ class BoardQuery:
     _: KW_ONLY
     all: Flag = False
     """Add the stale and archived sessions that are still retained."""
+    workspace: Workspace | None = None
+    """Only this workspace's sessions, with their claims and guards."""
     since: Name | None = None
     """The `version` of a board that you have."""
     wait: WaitSeconds = 0
@@ -144,6 +146,15 @@ class Board(MaybeOffline):
     guards: list[Guard]
     version: str = ""
     """Changes with all but the times that move on by themselves."""
+
+    def of_workspace(self, workspace: str | None) -> "Board":
+        """Return one workspace's part of the board, or all of it."""
+        if not workspace:
+            return self
+        sessions = [session for session in self.sessions if session.workspace == workspace]
+        claims = [c for c in self.claims if (c.workspace or c.owner_alias.partition("@")[2]) == workspace]
+        here = {name for s in sessions for name in (s.address, f"{s.alias}@{workspace}")}
+        return replace(self, sessions=sessions, claims=claims, guards=[g for g in self.guards if here & {*g.sessions}])
 
 
 @response

@@ -12,7 +12,7 @@ from roger_coordinator.guards import oversight
 from roger_coordinator.mail import reports, sending
 from roger_coordinator.rooms import history, membership, reactions
 from roger_coordinator.sessions import identity, projects, registration
-from roger_coordinator.tracking import agenda, board, claim_waits, follow_ups, log, messages, waits
+from roger_coordinator.tracking import agenda, board, claim_waits, follow_ups, log, messages, search, waits
 from roger_coordinator.trust import sign_ins
 from roger_coordinator.work import claims
 
@@ -48,6 +48,7 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.WAIT: waits.wait,
     op.CHECK: agenda.check,
     op.LOG: log.log,
+    op.SEARCH: search.search,
     op.CLAIM: claim_waits.claim,
     op.RELEASE: claims.release,
     op.CONFLICTS: claims.conflicts,

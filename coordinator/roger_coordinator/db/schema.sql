@@ -21,6 +21,16 @@ CREATE FUNCTION run() RETURNS text LANGUAGE sql STABLE AS $$
     SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath('daemons'))
 $$;
 
+-- The workspaces of a message's sender and recipients. A person works in all, so theirs counts only for want of another.
+CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS text[] LANGUAGE sql STABLE AS $$
+    SELECT coalesce(array_agg(DISTINCT workspace) FILTER (WHERE id NOT LIKE 'user.%'), array_agg(workspace), '{}')
+    FROM (SELECT sender, split_part(split_part(split_part(left(tail, 2000), '"fromAddress":"', 2), '"', 1), '@', 2)
+          WHERE sender <> 'roger'
+          UNION ALL
+          SELECT id, workspace FROM deliveries JOIN sessions ON id = recipient WHERE message_id = message
+    ) AS parties(id, workspace)
+$$;
+
 CREATE TABLE migrations (
     number integer NOT NULL,
     PRIMARY KEY (number)
@@ -475,6 +485,43 @@ CREATE TABLE claim_waits (
     PRIMARY KEY (call)
 );
 CREATE INDEX claim_waits_session_idx ON claim_waits (session);
+
+-- The runs of positions whose messages are in the search index.
+CREATE TABLE search_segments (
+    first          bigint NOT NULL,
+    last           bigint NOT NULL,
+    latest_sent_at timestamptz NOT NULL,
+    review_at      timestamptz NOT NULL,  -- when it is written again, without what retention has deleted
+    PRIMARY KEY (first)
+);
+CREATE INDEX search_segments_review_at_idx ON search_segments (review_at);
+
+-- Which messages of a segment have a word, a pair of words, or a label.
+CREATE TABLE search_postings (
+    segment bigint NOT NULL,
+    skipped smallint NOT NULL,
+    key     text NOT NULL,
+    bits    bytea NOT NULL,  -- one for each position, from segment + skipped on
+    PRIMARY KEY (key, segment)
+);
+CREATE INDEX search_postings_segment_idx ON search_postings (segment);
+
+-- Claims' comings and goings. They are numbered with the messages, so the log has one cursor.
+CREATE TABLE claim_events (
+    "position" bigint NOT NULL DEFAULT nextval('messages_position_seq'::regclass),
+    at         timestamptz NOT NULL DEFAULT clock(),
+    event      text NOT NULL,
+    scope      text NOT NULL,
+    key        text NOT NULL,
+    workspace  text NOT NULL,  -- that of a path, or else that of the session
+    session    text NOT NULL,  -- who got or lost the claim, with its name at the time
+    name       text,
+    other      text,  -- who had it before it was passed on, or who broke it
+    other_name text,
+    PRIMARY KEY ("position")
+);
+CREATE INDEX claim_events_at_idx ON claim_events (at);
+CREATE INDEX claim_events_session_position_idx ON claim_events (session, "position");
 
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS

@@ -14,6 +14,7 @@ TIMERS = "timers"  # something new is due at a set time
 ATTENTION = "attention"  # the list of what needs some person has changed
 ATTENTION_CAUSES = "attention-causes"  # it may have
 CREDENTIALS = "credentials"
+INDEX = "index"  # a search has found the index far behind
 
 _PAYLOAD_BYTES = 7900  # NOTIFY carries under 8,000
 

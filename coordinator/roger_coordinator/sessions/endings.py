@@ -8,7 +8,7 @@ from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes import directives, settling
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.work import loans, locked_claims, tasks, undelivered
+from roger_coordinator.work import claim_history, loans, locked_claims, tasks, undelivered
 
 _CLOSE = """
     WITH inbox AS (UPDATE inboxes SET open = false WHERE session = ANY($1)),
@@ -53,8 +53,9 @@ async def end(tx: Tx, sessions: Collection[str], reason: str, *, keep_claims: bo
     await work.flush()
     await loans.take_back_from(inboxes, sessions)
     if not keep_claims:
-        released = await tx.db.fetch("DELETE FROM claims WHERE owner = ANY($1) RETURNING scope", sessions)
+        released = await tx.db.fetch("DELETE FROM claims WHERE owner = ANY($1) RETURNING scope, key, owner", sessions)
         locked_claims.announce(tx, (row["scope"] for row in released))
+        await claim_history.record(tx, (claim_history.Change("released", *row) for row in released))
 
 
 async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: str) -> None:
@@ -69,8 +70,11 @@ async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: 
     await tx.db.execute("UPDATE inboxes SET wake_cap = $2 WHERE session = $1", successor, inboxes[successor].wake_cap)
     await tx.db.execute(_INHERIT, former, successor)
     await _close(inboxes, [former])
-    claims = await tx.db.fetch("UPDATE claims SET owner = $2 WHERE owner = $1 RETURNING scope", former, successor)
+    claims = await tx.db.fetch("UPDATE claims SET owner = $2 WHERE owner = $1 RETURNING scope, key", former, successor)
     locked_claims.announce(tx, (row["scope"] for row in claims))
+    await claim_history.record(
+        tx, (claim_history.Change("passed", scope, key, successor, former) for scope, key in claims)
+    )
     waiting = await tx.db.fetch(
         """
         SELECT message_id, priority, state FROM deliveries d

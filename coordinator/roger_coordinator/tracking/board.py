@@ -28,7 +28,7 @@ async def _read(tx: Tx, query: BoardQuery) -> Board:
 
 async def watch(tx: Tx, query: BoardQuery) -> Board | Blocked[Board]:
     """Return the board. If it is still at the version `since`, block until more than its times has changed."""
-    now = await _read(tx, query)
+    now = (await _read(tx, query)).of_workspace(query.workspace)
     steady: list[object] = [[{**vars(s), "last_seen_at": None} for s in now.sessions], now.guards]
     steady += [[{**vars(c), "expires_at": c.ttl and c.expires_at} for c in now.claims]]
     now.version = hashlib.blake2b(repr(steady).encode(), digest_size=8).hexdigest()

@@ -1,48 +1,89 @@
-"""Pages through all traffic, for the operator."""
+"""Pages through all traffic, and what happened to claims meanwhile, for the operator."""
 
-from roger_contract.models.messages import LogQuery, Messages
+from datetime import datetime
+
+from roger_contract import moments
+from roger_contract.models.claims import ClaimEvent
+from roger_contract.models.messages import Log, LogQuery
 from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
-from roger_coordinator.db.database import Tx
+from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers, lookup
 from roger_coordinator.inboxes.locked import LOG_LOCK
+from roger_coordinator.search import documents, index
 from roger_coordinator.tracking import messages
 
-# Dead letters are few and old, so they are found through their own index. With $8 this reads
-# forwards from a position, and without it the latest page.
-_MATCHING = """
+# With $3 this reads a page of `matching` forwards, and without it the latest page.
+_PAGE = """
+    (SELECT * FROM matching WHERE $3 ORDER BY position LIMIT $4)
+    UNION ALL
+    (SELECT * FROM matching WHERE NOT $3 ORDER BY position DESC LIMIT $4)
+"""
+# Dead letters are few and old, so they are found through their own index.
+_MESSAGES = f"""
     WITH dead AS (
-        SELECT * FROM messages WHERE $6 = 'dead' AND id IN (SELECT message_id FROM deliveries WHERE state = 'dead')
+        SELECT * FROM messages WHERE $10 = 'dead' AND id IN (SELECT message_id FROM deliveries WHERE state = 'dead')
     ), matching AS NOT MATERIALIZED (
         SELECT id::text, position
-        FROM (SELECT id, position, sender, type FROM dead
-              UNION ALL SELECT id, position, sender, type FROM messages WHERE $6 IS DISTINCT FROM 'dead') AS m
-        WHERE position > $1 AND position <= $2 AND sender = coalesce($3, sender) AND ($4::text IS NULL OR type = $4)
-          AND (coalesce($5, $6) IS NULL OR EXISTS (
+        FROM (SELECT * FROM dead UNION ALL SELECT * FROM messages WHERE $10 IS DISTINCT FROM 'dead') AS m
+        WHERE position > $1 AND position <= $2 AND sent_at >= coalesce($5, sent_at) AND sender = coalesce($6, sender)
+          AND ($7::text IS NULL OR $7 = ANY(workspaces_of(id, sender, tail))) AND ($8::text IS NULL OR type = $8)
+          AND (coalesce($9, $10) IS NULL OR EXISTS (
               SELECT FROM delivery_states
-              WHERE message_id = m.id AND recipient = coalesce($5, recipient) AND state = coalesce($6, state)))
-    )
-    (SELECT * FROM matching WHERE $8 ORDER BY position LIMIT $7)
-    UNION ALL
-    (SELECT * FROM matching WHERE NOT $8 ORDER BY position DESC LIMIT $7)
-    ORDER BY position
+              WHERE message_id = m.id AND recipient = coalesce($9, recipient) AND state = coalesce($10, state)))
+    ) {_PAGE}
 """
+_CLAIM_EVENTS = f"""
+    WITH matching AS NOT MATERIALIZED (
+        SELECT * FROM claim_events
+        WHERE position > $1 AND position <= $2 AND at >= coalesce($5, at) AND coalesce($6, session) IN (session, other)
+          AND workspace = coalesce($7, workspace)
+    ) {_PAGE}
+"""
+_LATEST = "SELECT greatest((SELECT max(position) FROM messages), (SELECT max(position) FROM claim_events), 0)"
 
 
-async def log(tx: Tx, query: LogQuery) -> Messages | Blocked[Messages]:
+async def log(tx: Tx, query: LogQuery) -> Log | Blocked[Log]:
     me = await callers.optional(tx)
     sender, to = [name and await lookup.resolve(tx, name, me, ended=True) for name in (query.sender, query.to)]
-    latest, forwards = await horizon(tx), query.after is not None
-    rows = await tx.db.fetch(
-        _MATCHING, query.after or 0, latest, sender, query.type, to, query.state, query.limit, forwards
-    )
-    page = Messages(
-        messages=await messages.load(tx, [row["id"] for row in rows]),
-        next=rows[-1]["position"] if forwards and len(rows) == query.limit else latest,
+    latest, since = await horizon(tx), await moment(tx, query.since)
+    after, forwards, limit = query.after or 0, query.after is not None or since is not None, query.limit
+    filters = (since, sender, query.workspace)
+
+    rows: list[Row] = []
+    label = query.workspace and documents.in_workspace(query.workspace)
+    for stretch in sorted(await index.stretches(tx, after, latest, label, since), reverse=not forwards):
+        rows += await tx.db.fetch(_MESSAGES, *stretch, forwards, limit, *filters, query.type, to, query.state)
+        if len(rows) >= limit:
+            break
+    if query.with_claims:
+        rows += await tx.db.fetch(_CLAIM_EVENTS, after, latest, forwards, limit, *filters)
+    rows.sort(key=lambda row: row["position"])
+    rows = rows[:limit] if forwards else rows[-limit:]
+
+    page = Log(
+        messages=await messages.load(tx, [row["id"] for row in rows if "id" in row]),
+        claims=[_claim_event(tx, row) for row in rows if "event" in row] if query.with_claims else None,
+        next=rows[-1]["position"] if forwards and len(rows) == limit else latest,
     )
     if not rows:
         query.after = page.next  # so that a follower does not read the same stretch at every commit
     return page if rows else Blocked([topics.LOG], page)
+
+
+def _claim_event(tx: Tx, row: Row) -> ClaimEvent:
+    return ClaimEvent(
+        **{name: row[name] for name in ("event", "at", "key")},
+        workspace=row["scope"] or None,
+        owner=tx.address(row["session"]),
+        owner_alias=row["name"] or tx.address(row["session"]),
+        by=row["other_name"] or (row["other"] and tx.address(row["other"])),
+    )
+
+
+async def moment(tx: Tx, written: str | None) -> datetime | None:
+    """Read a request's `since` by the clock that stamps messages."""
+    return moments.parse(written, await tx.db.fetchval("SELECT clock()")) if written else None
 
 
 async def horizon(tx: Tx) -> int:
@@ -53,6 +94,6 @@ async def horizon(tx: Tx) -> int:
     """
     await tx.db.execute("SAVEPOINT horizon")
     await tx.db.execute("SELECT pg_advisory_xact_lock($1)", LOG_LOCK)
-    position: int = await tx.db.fetchval("SELECT coalesce(max(position), 0) FROM messages")
+    position: int = await tx.db.fetchval(_LATEST)
     await tx.db.execute("ROLLBACK TO horizon")  # which lets go of the lock
     return position

@@ -91,6 +91,11 @@ _OLD_MENTIONS = """
     ), stale_waits AS (DELETE FROM waits WHERE until <= clock())
     SELECT count(*) FROM dropped
 """
+_OLD_CLAIM_EVENTS = """
+    DELETE FROM claim_events WHERE position IN (
+        SELECT position FROM claim_events WHERE at <= clock() - $1 * interval '1 second' LIMIT $2)
+    RETURNING true
+"""
 
 
 async def expire_messages(tx: Tx) -> int:
@@ -150,3 +155,7 @@ async def forget_sends(tx: Tx) -> int:
 async def drop_mentions(tx: Tx) -> int:
     """Delete old mentions, but for those of a display name or a claim that still stands."""
     return int(await tx.db.fetchval(_OLD_MENTIONS, float(tx.policy.retention_seconds), BATCH))
+
+
+async def drop_claim_events(tx: Tx) -> int:
+    return len(await tx.db.fetch(_OLD_CLAIM_EVENTS, float(tx.policy.retention_seconds), BATCH))

@@ -15,7 +15,7 @@ from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.guards import oversight
 from roger_coordinator.sessions import lapses
-from roger_coordinator.upkeep import held_mail, reminders, retention, stalls
+from roger_coordinator.upkeep import held_mail, indexing, reminders, retention, stalls
 from roger_coordinator.work import claims, loans
 
 log = logging.getLogger(__name__)
@@ -47,9 +47,11 @@ _CLEANUP: list[Step] = [
     retention.drop_messages,
     retention.forget_sends,
     retention.drop_mentions,
+    retention.drop_claim_events,
     oversight.forget,
     dismissing.forget,
 ]
+_INDEXING: list[Step] = [indexing.prune, indexing.extend]
 _TICK = """
     UPDATE coordinator SET uptime = uptime(), ticked_at = clock(), run = run(),
                            run_up = CASE WHEN run IN ('', run()) THEN run_up ELSE uptime() END
@@ -81,7 +83,15 @@ async def run_cleanup(database: Database) -> None:
         await asyncio.sleep(limits.HEARTBEAT_SECONDS)
 
 
-async def sweep(database: Database, steps: Sequence[Step] = (*_TIMERS, *_CLEANUP)) -> bool:
+async def run_indexing(database: Database, wakeups: Wakeups) -> None:
+    """Keep the search index up to date. Catching up can take minutes, and must not hold up the clean-up."""
+    with wakeups.watch(topics.INDEX) as watch:
+        while True:
+            await sweep(database, _INDEXING)
+            await watch.next(limits.HEARTBEAT_SECONDS)
+
+
+async def sweep(database: Database, steps: Sequence[Step] = (*_TIMERS, *_CLEANUP, *_INDEXING)) -> bool:
     """Do all that is due. One step that fails does not keep the others from running. Returns whether all went well."""
     went_well = True
     for step in steps:

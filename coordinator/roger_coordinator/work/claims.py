@@ -97,7 +97,7 @@ async def release(tx: Tx, request: Release) -> Released:
         )
     inboxes, mentions = await LockedInboxes.locking(tx, others.values()), Mentions(tx)
     for scoped in holders:
-        locked.drop(scoped)
+        locked.drop(scoped, broken_by=me.id if scoped in others else None)
         mentions.add("release", me.id, scoped.key, scoped.key)
     for (_, key), owner in others.items():
         inboxes.add_notice(owner, "claim_broken", f"{me.name} broke your claim {key!r}. You no longer hold it.")

@@ -11,6 +11,8 @@ from roger_contract.models.claims import Claim, Disk
 from roger_contract.wire import invalid
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx, columns
+from roger_coordinator.work import claim_history
+from roger_coordinator.work.claim_history import Change
 
 # Two transactions could both pass the check for overlaps, so each locks the scope before it looks.
 # Fences keep pace with the clock even once they are ahead of it, or a restore from backup would reuse them.
@@ -119,6 +121,7 @@ class LockedClaims:
         self._fences: dict[str, int] = {}
         self._granted: set[ScopedKey] = set()
         self._dropped: set[ScopedKey] = set()
+        self._changes: list[Change] = []
 
     @classmethod
     async def locking(cls, tx: Tx, wanted: list[ScopedKey]) -> "LockedClaims":
@@ -135,6 +138,7 @@ class LockedClaims:
                 locked.held[scoped] = Grant(**{name: row[name] for name in _KEPT}, tasks=tasks, stored=view(tx, row))
             else:  # or it would come back to life with its holder's next heartbeat
                 locked._dropped.add(scoped)
+                locked._changes.append(Change("expired", *scoped, row["owner"]))
         return locked
 
     def conflict(
@@ -169,6 +173,9 @@ class LockedClaims:
         else:
             self._fences[scoped.scope] += 1
             grant = Grant(owner, before.note if before else None, self._fences[scoped.scope], self._now, ttl)
+            self._changes.append(
+                Change("passed", *scoped, owner, before.owner) if before else Change("claimed", *scoped, owner)
+            )
         self.held[scoped] = replace(grant, note=grant.note if note is None else note, is_file=is_file, folding=folding)
         self._granted.add(scoped)
 
@@ -191,8 +198,9 @@ class LockedClaims:
         self.grant(scoped, lender, None, None)
         self.held[scoped] = replace(self.held[scoped], tasks=tasks, was_free=was_free)
 
-    def drop(self, scoped: ScopedKey) -> None:
-        del self.held[scoped]
+    def drop(self, scoped: ScopedKey, *, broken_by: str | None = None) -> None:
+        owner = self.held.pop(scoped).owner
+        self._changes.append(Change("broken" if broken_by else "released", *scoped, owner, broken_by))
         self._granted.discard(scoped)
         self._dropped.add(scoped)
 
@@ -206,6 +214,8 @@ class LockedClaims:
             await tx.db.execute(_GRANT, *fences, *columns(rows, 12), tx.policy.claim_grace_seconds)
             tx.changed.add(topics.TIMERS)
         announce(tx, (scope for scope, _ in self._granted | self._dropped))
+        await claim_history.record(tx, self._changes)
+        self._changes = []
 
 
 def _conflict(tx: Tx, key: str, held_key: str, grant: Grant) -> RogerError:

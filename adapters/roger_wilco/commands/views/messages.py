@@ -59,15 +59,16 @@ def status(result: Json) -> list[str]:
     return lines + (message(result["answer"]) if "answer" in result else [])
 
 
-def _heading(m: Json) -> str:
+def heading(m: Json, *, with_age: bool = True) -> str:
     marks = [m.get("type"), m.get("move"), m.get("taskState") and f"task {m['taskState']}", m["state"]]
     marks += [m["priority"] != "normal" and m["priority"], m.get("re") and f"re {ids.short(m['re'])}"]
-    to, when = m.get("room") or m.get("broadcastAddress", m["to"]), ago(m["sentAt"])
-    return safe(f"{ids.short(m['id'])}  {m['fromAddress']} -> {to}  {when}  [{', '.join(filter(None, marks))}]")
+    to = m.get("room") or m.get("broadcastAddress", m["to"])
+    when = f"{ago(m['sentAt'])}  " if with_age else ""
+    return safe(f"{ids.short(m['id'])}  {m['fromAddress']} -> {to}  {when}[{', '.join(filter(None, marks))}]")
 
 
 def message(m: Json) -> list[str]:
-    lines = [_heading(m)]
+    lines = [heading(m)]
     if m["subject"] and not m["body"].lstrip().startswith(m["subject"].removesuffix("…")):
         lines.append(f"  subject: {safe(m['subject'])}")
     lines += [f"  {key}: {safe(json.dumps(m[key], ensure_ascii=False))}" for key in ("task", "data") if m.get(key)]
@@ -76,10 +77,6 @@ def message(m: Json) -> list[str]:
         [f"  {advice}"] if (advice := signals.guidance(m.get("signal"), from_person=m["fromKind"] == "person")) else []
     )
     return lines + (quoted(m["body"]) if m["body"] else [])
-
-
-def headings(result: Json) -> list[str]:
-    return [f"{_heading(m)}  {safe(m['subject'])}" for m in result["messages"]]
 
 
 def page(result: Json) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from roger_contract import offline
 from roger_wilco.commands.terminal import safe
-from roger_wilco.commands.views import attention, claims, messages, phrases, rooms, sessions
+from roger_wilco.commands.views import attention, claims, history, messages, phrases, rooms, sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,8 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "read": messages.message,
     "inbox": messages.page,
     "thread": messages.page,
-    "log": lambda result: messages.headings(result) or ["No messages."],
+    "log": lambda result: history.log(result) or ["No messages."],
+    "search": history.hits,
     "file_all": lambda result: [f"Filed {result['filed']} messages."],
     "dismiss": attention.dismissed,
     "fetch": messages.leases,

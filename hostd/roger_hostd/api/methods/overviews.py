@@ -15,8 +15,9 @@ async def board(caller: SocketCaller, query: BoardQuery) -> Board:
     except RogerError as error:
         if not _is_outage(caller.host, error) or query.since:  # a watcher has a board already, and must not spin
             raise
-        return last_known.board(query, caller.host.intake)
-    last_known.keep_board(answer, store=not query.since)
+        return last_known.board(query, caller.host.intake).of_workspace(query.workspace)
+    if not query.workspace:
+        last_known.keep_board(answer, store=not query.since)
     return answer
 
 

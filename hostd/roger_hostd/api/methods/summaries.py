@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any
 
-from roger_contract import durations, envelope, limits, offline, wire
+from roger_contract import durations, envelope, ids, limits, offline, wire
 from roger_contract.models.leases import Leases
+from roger_contract.models.search import Hits
 
 _BODY_CHARS = 400
 _LEFT_OUT = {
@@ -74,6 +75,17 @@ def summary(result: object, budget: int) -> str:
         del fields[longest][len(fields[longest]) * 3 // 4 :]
         fields |= {"next": None, "earlier": None, "cut": "Some entries did not fit. Ask for less."}
     return line
+
+
+def hits(result: Hits, budget: int) -> str:
+    """Return what a search has found, with short IDs and names, and nothing twice."""
+    messages = [
+        {"id": ids.short(hit.id), "from": hit.from_address, "at": f"{hit.sent_at:%Y-%m-%dT%H:%MZ}"}
+        | ({} if hit.excerpt.startswith(hit.subject.removesuffix("…")) else {"subject": hit.subject})
+        | {"excerpt": hit.excerpt}
+        for hit in result.messages
+    ]
+    return summary({"messages": messages, "next": result.next}, budget)
 
 
 def leases(result: Leases, advice: str) -> str:

@@ -85,6 +85,8 @@ class ToolRun:
             case op.ROOM_JOIN:  # with any settings that came along
                 await self._do(operation, arguments)
                 operation = op.ROOM_SET
+            case op.SEARCH:
+                return summaries.hits(await self._do(op.SEARCH, {"limit": _PAGE} | arguments), self._budget)
             case op.INBOX | op.THREAD | op.ENTITY | op.ROOM_HISTORY:
                 arguments.setdefault("limit", _PAGE)
         return summaries.summary(await self._do(operation, arguments), self._budget)

@@ -1,0 +1,1 @@
+"""What counts as a word, and the index that says which messages have it."""
