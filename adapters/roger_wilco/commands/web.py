@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from roger_wilco import environment
+from roger_wilco import channel, environment
 from roger_wilco.commands import terminal
 
 TYPE_CHECKING = False
@@ -24,10 +24,36 @@ def open_board(command: Command) -> int:
     terminal.say(terminal.safe(link["url"]))
     terminal.say_to_stderr("This link signs one browser in as you. It works once, within 5 minutes.")
     if sys.stdout.isatty() and _has_desktop():
-        import webbrowser
-
-        webbrowser.open(link["url"])
+        _open(link["url"])
     return 0
+
+
+def _open(url: str) -> None:
+    """Open a link without putting it in a program's arguments, which the machine's other users can read."""
+    import webbrowser
+
+    if sys.platform == "darwin" and not os.environ.get("BROWSER"):
+        webbrowser.open(url)  # which writes it to osascript's standard input
+        return
+    try:
+        webbrowser.open(_write_redirect(url))
+    except OSError as error:
+        terminal.say_to_stderr(f"No browser was opened: {terminal.safe(str(error))}. Open the link yourself.")
+
+
+def _write_redirect(url: str) -> str:
+    """Write a page that leads to the link and that only its owner can read, and return the page's URL."""
+    import html
+    import tempfile
+    from pathlib import Path
+
+    # A browser that was installed as a snap can read neither a hidden folder nor /tmp.
+    snaps = [Path.home() / "snap" / browser / "common" for browser in ("firefox", "chromium")]
+    folder = next(filter(Path.is_dir, snaps), Path(channel.socket_path()).parent)
+    descriptor, draft = tempfile.mkstemp(dir=folder)
+    with open(descriptor, "w", encoding="utf-8") as file:
+        file.write(f'<meta charset="utf-8"><meta http-equiv="refresh" content="0; url={html.escape(url)}">')
+    return Path(draft).replace(folder / "roger-board.html").absolute().as_uri()
 
 
 def _has_desktop() -> bool:

@@ -71,6 +71,13 @@ class React:
 class GuardRelease:
     who: Recipient
     """A session, or a #room."""
+    _: KW_ONLY
+    other: Recipient | None = None
+    """Only what is held between that session and this one."""
+    room: RoomName | None = None
+    """With other: what is held between the two in this room, and not their direct mail."""
+    guard: Literal["pair", "loop", "wakes"] | None = None
+    """Only this guard."""
 
 
 @request

@@ -5,6 +5,7 @@ from roger_contract.errors import RogerError
 from roger_contract.limits import DAY
 from roger_contract.models.rooms import GuardRelease, Lifted, WakeCap
 from roger_contract.models.sessions import Session
+from roger_contract.wire import invalid
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx
 from roger_coordinator.directory import callers, lookup, profiles
@@ -38,9 +39,15 @@ async def _operator(tx: Tx) -> CallingSession | None:
 async def release(tx: Tx, request: GuardRelease) -> Lifted:
     me, target = await _operator(tx), addresses.parse(request.who)
     room = target.name if isinstance(target, addresses.Room) else None
-    session = None if room else await lookup.resolve(tx, request.who, me)
+    if (room and request.other) or (request.room and not request.other):
+        raise invalid("To release one pair in a room, name a session, the other session, and the room.", "other")
+    session = None if room else await lookup.resolve(tx, request.who, me, ended=True)
     found = {at: guard for at, guard in await listing.active(tx) if at.room == room or session in (at.a, at.b)}
-    holding = {at: guard for at, guard in found.items() if guard.guard in ("pair", "loop", "wakes")}
+    if request.other:
+        pair, place = {session, await lookup.resolve(tx, request.other, me, ended=True)}, request.room or ""
+        found = {at: guard for at, guard in found.items() if {at.a, at.b} == pair and at.room == place}
+    kinds = [request.guard] if request.guard else ["pair", "loop", "wakes"]
+    holding = {at: guard for at, guard in found.items() if at.guard in kinds}
     holds = Holds(await LockedInboxes.locking(tx, (name for at in holding for name in (at.a, at.b))))
     resting = [at.a for at in holding if at.guard == "wakes" and at.a in holds.inboxes]
     for name in resting:  # or the cap would take hold again at once

@@ -30,6 +30,14 @@ _HEARTBEAT = """
     UPDATE hosts SET heartbeat_at = clock(), heartbeat_up = uptime() WHERE name = $1
     RETURNING EXISTS (SELECT FROM open_tasks WHERE owner = ANY($2))
 """
+# It is renewed when half of its time is left, so that a busy board does not write at every change.
+_MARK_AT_BOARD = """
+    UPDATE presence p SET seen_at = clock(), seen_up = up, exited = false,
+        live_until = clock() + $2 * interval '1 second', live_until_up = up + $2
+    FROM uptime() AS up, presence before
+    WHERE p.session = $1 AND before.session = $1 AND p.live_until < clock() + $2 * interval '0.5 second'
+    RETURNING before.live_until <= clock()
+"""
 _MARK_EXITED = """
     UPDATE presence SET exited = true, activity = NULL,
         live_until = least(live_until, clock()), live_until_up = least(live_until_up, uptime())
@@ -50,6 +58,12 @@ async def mark_live(tx: Tx, beats: list[Beat]) -> set[str]:
     activities = list({beat.session: beat.activity for beat in beats}.items())
     rows = await tx.db.fetch(_MARK_LIVE, tx.origin.host, float(tx.policy.live_seconds), *columns(activities, 2))
     return {row["session"] for row in rows}
+
+
+async def mark_at_board(tx: Tx) -> None:
+    """Mark the asking person as live, because they have the web board open. That says nothing about their host."""
+    if await tx.db.fetchval(_MARK_AT_BOARD, tx.origin.session, float(tx.policy.live_seconds)):
+        tx.changed.add(topics.BOARD)
 
 
 async def mark_exited(tx: Tx, sessions: list[str]) -> set[str]:

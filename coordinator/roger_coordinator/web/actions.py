@@ -3,15 +3,18 @@
 from typing import Any
 
 from roger_contract import operations as op
-from roger_contract.models.messages import About
 from roger_contract.operations import Operation
 from roger_coordinator.api.handlers import HANDLERS
 from roger_coordinator.db.blocking import Handler
-from roger_coordinator.web import traffic
+from roger_coordinator.web import conversation, traffic
 
 _ALLOWED: list[Operation[..., Any]] = [
     op.SEND,
     op.REPLY,
+    op.CANCEL,
+    op.NUDGE,
+    op.FILE,
+    op.FILE_ALL,
     op.PING,
     op.RANK,
     op.RETRY,
@@ -28,5 +31,6 @@ ACTIONS: dict[str, tuple[type[Any], Handler[Any]]] = {
     "earlier": (traffic.Earlier, traffic.earlier),
     "backlog": (traffic.Inbox, traffic.inbox),
     "posts": (traffic.Posts, traffic.posts),
-    "timeline": (About, traffic.timeline),
+    "conversation": (conversation.Opened, conversation.read),
+    "seen": (conversation.Seen, conversation.mark_seen),
 }

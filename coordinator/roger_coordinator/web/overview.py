@@ -8,16 +8,18 @@ from roger_contract import wire
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.guards import listing
 from roger_coordinator.rooms import membership
-from roger_coordinator.trust import daemons
-from roger_coordinator.web import traffic
+from roger_coordinator.tracking import agenda
+from roger_coordinator.trust import daemons, hosts
+from roger_coordinator.web import names, traffic
 from roger_coordinator.work import claims
 
 LISTED = 500  # of tasks, dead letters and entities: more than anybody scrolls through
 _MENTIONS = 2000
 
-_HOSTS = """
+_HOSTS = f"""
     SELECT name, live_until > clock() AS live, CASE WHEN live_until <= clock() THEN seen_at END AS seen_at,
-           NOT EXISTS (SELECT FROM credentials WHERE host = name) AS revoked
+           NOT EXISTS (SELECT FROM credentials WHERE host = name) AS revoked,
+           EXISTS (SELECT FROM credentials WHERE host = name AND expires_at = {hosts.UNCONFIRMED}) AS unconfirmed
     FROM hosts WHERE NOT send_only ORDER BY name
 """
 # A live session's time is left out, or every heartbeat would send all of a host's sessions again.
@@ -66,5 +68,13 @@ async def read(tx: Tx) -> Overview:
         "entities": await tx.db.fetch(_ENTITIES, LISTED, _MENTIONS),
         "messages": await traffic.latest(tx),
     }
+    parties = [*traffic.parties([*lists["messages"], *lists["dead"]]), *(task["sender"] for task in lists["tasks"])]
+    lists["former"] = await names.former(tx, parties)
     sessions = {row["id"]: row for row in await tx.db.fetch(_SESSIONS)}
     return Overview(await tx.db.fetchval("SELECT clock()"), sessions, lists)
+
+
+async def own(tx: Tx) -> dict[str, Any]:
+    """Read what is the signed-in person's own, as `roger check` does."""
+    checked = await agenda.check(tx, None)
+    return {"needs": [wire.dump(item) for item in checked.needs_me], "more": checked.more, "rooms": checked.rooms}

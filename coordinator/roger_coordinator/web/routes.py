@@ -77,7 +77,8 @@ def mount(app: FastAPI, database: Database, wakeups: Wakeups) -> None:
         presented = _presented(http)
         await sign_ins.authenticate(database, presented)
         wakeups.require_listening()
-        return EventStream(frame(_encode(event)) async for event in feed.events(presented))
+        changes = feed.events(presented, hidden="hidden" in http.query_params)
+        return EventStream(frame(_encode(event)) async for event in changes)
 
     async def act(http: Request) -> Response:
         origin = await sign_ins.authenticate(database, _presented(http))

@@ -1,6 +1,6 @@
 // What the coordinator sends to the page, for the type checker alone.
 
-type Host = { name: string; live: boolean; revoked: boolean; seenAt?: string };
+type Host = { name: string; live: boolean; revoked: boolean; unconfirmed: boolean; seenAt?: string };
 type Session = {
   id: string;
   alias?: string;
@@ -20,6 +20,7 @@ type Session = {
   wakeCap?: number;
   seenAt?: string;
 };
+type Former = { id: string; name?: string; successor?: string };
 type Claim = {
   key: string;
   workspace?: string;
@@ -68,6 +69,8 @@ type Lists = {
   entities: Entity[];
   messages: Line[];
 };
+type Need = { id: string; subject: string; peer: string; status: string };
+type Own = { needs: Need[]; more: boolean; rooms: string[] };
 // The first of a stream has `me`, and holds everything. The rest hold what has changed.
 type Change = {
   namespace?: string;
@@ -75,17 +78,23 @@ type Change = {
   now: string;
   sessions: Session[];
   ended: string[];
-  lists: Partial<Lists>;
+  lists: Partial<Lists & { former: Former[] }>;
+  own: Partial<Own>;
 };
 
 type Message = {
   id: string;
+  to: string;
   from: string;
   fromAddress: string;
   sentAt: string;
   subject: string;
   body: string;
   type?: string;
+  thread?: string;
+  move?: string;
+  state: string;
+  task?: { claims?: string[] };
   data?: unknown;
   priority: string;
   room?: string;
@@ -102,11 +111,30 @@ type Delivery = {
   doorbell?: string;
 };
 type Status = { id: string; state: string; reason?: string; deliveries: Delivery[]; task?: Task };
-type Timeline = { status: Status; message: Message | null; committedAt: string | null; thread: Line[] };
-type Posts = { joined: boolean; members: string[]; posts: Message[]; earlier: number | null };
+type ThreadTask = Task & { id: string; sender: string };
+type Conversation = {
+  status: Status;
+  thread: Message[];
+  earlier: number | null;
+  task: ThreadTask | null;
+  committedAt: string | null;
+};
+type Posts = { members: string[]; posts: Message[]; earlier: number | null };
 type Mention = { kind: string; address: string; at: string; text: string; messageId?: string };
 type EntityPage = { id: string; label: string; type: number; mentions: Mention[]; next?: number };
 type Sent = { id: string; state: string; cautions?: { message: string }[]; refused?: { message: string }[] };
+
+// Where a form's message goes: to a name, or as the answer to a message. `label` and `role` say so to the person.
+type Target = { label: string; role?: string; to?: string; re?: string; room?: string; subject?: string };
+type Draft = {
+  to: string;
+  body: string;
+  priority: string;
+  task: boolean;
+  key: string;
+  busy?: boolean;
+  problem?: string;
+};
 
 type Props = Record<string, unknown>;
 type Tag = { name: string; props: Props; children: Child[] };

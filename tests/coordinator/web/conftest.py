@@ -23,6 +23,13 @@ def visitor(fleet, person):
 
 
 @pytest.fixture
+def page(person, open_page):
+    page = open_page(person.board_link().url)
+    expect(page.locator("#link")).to_have_text("live")
+    return page
+
+
+@pytest.fixture
 def browser():
     """One for each test: while Playwright runs, this thread can run no other event loop."""
     expect.set_options(timeout=30_000)

@@ -3,6 +3,7 @@
 from roger_contract.models.link import Registration
 from roger_coordinator.db.database import Origin
 from roger_coordinator.sessions import registration
+from roger_coordinator.trust import hosts
 
 
 def dead_letter(sender, recipient, body):
@@ -13,6 +14,23 @@ def dead_letter(sender, recipient, body):
     report = {"outcomes": [outcome | {"reason": "it was not acknowledged within 24 hours"}]}
     recipient.host.http().post("report", json=report).raise_for_status()
     return sent
+
+
+def held_exchange(one, other):
+    """They answer each other until a guard holds a message, which is returned. It takes a low `pair_events`."""
+    while (sent := one.send(other.at, "And then?")).state != "held":
+        one, other = other, one
+    return sent
+
+
+def cleared(fleet, agent):
+    """Returns the session that replaces this one's conversation."""
+    return fleet.agent(host=agent.host.name, succeeds=agent.id)
+
+
+def unconfirm(fleet, host):
+    """Leave a host's credential as a restore does that cannot tell whether it was revoked."""
+    fleet.sql(f"UPDATE credentials SET expires_at = {hosts.UNCONFIRMED} WHERE host = $1", host)
 
 
 def crowd(fleet, size):

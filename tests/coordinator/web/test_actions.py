@@ -17,16 +17,16 @@ def test_the_browser_acts_as_the_person_wherever_they_have_moved(fleet, visitor,
     assert alice.whoami().rank == 1
     alice.sees(sent["id"], "delivered")
     reply = alice.reply(sent["id"], "hello to you")
-    timeline = visitor.ask("timeline", id=sent["id"][-8:])
-    assert (timeline["message"]["body"], timeline["status"]["evidence"]) == ("hello", "transcript")
+    timeline = visitor.ask("conversation", id=sent["id"][-8:])
+    assert (timeline["thread"][0]["body"], timeline["status"]["evidence"]) == ("hello", "transcript")
     assert [line["id"] for line in timeline["thread"]] == [sent["id"], reply.id]
 
 
 def test_mail_that_waited_in_an_outbox_was_accepted_later_than_it_was_sent(fleet, visitor, alice):
     item = {"session": alice.id, "queuedFor": 3600, "send": {"to": "alice", "body": "late"}}
     [verdict] = fleet.host("a").http().post("sends", json={"items": [item]}).json()["verdicts"]
-    timeline = visitor.ask("timeline", id=verdict["sent"]["id"])
-    sent, committed = map(datetime.fromisoformat, (timeline["message"]["sentAt"], timeline["committedAt"]))
+    timeline = visitor.ask("conversation", id=verdict["sent"]["id"])
+    sent, committed = map(datetime.fromisoformat, (timeline["thread"][0]["sentAt"], timeline["committedAt"]))
     assert committed - sent > timedelta(minutes=59)
 
 
@@ -65,4 +65,4 @@ def test_other_operations_and_bad_input_are_refused(visitor, stranger):
     ):
         assert error_of(answer) == "validation_failed"
     assert error_of(stranger.post("sign-in", json={"code": "x" * 2000})) == "oversized_content"
-    assert error_of(visitor.post("timeline", json={"id": "00000000"})) == "not_found"
+    assert error_of(visitor.post("conversation", json={"id": "00000000"})) == "not_found"

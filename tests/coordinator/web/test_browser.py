@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from roger_coordinator.trust import hosts
 from tests.coordinator.web import scenes
+from tests.coordinator.web.browsing import PHONE, go, press, row
 from tests.rig.waiting import until
 
 # The first of them may have to install Chromium.
@@ -11,31 +12,11 @@ pytestmark = [pytest.mark.extended, pytest.mark.timeout(900)]
 VIEWS = ("Fleet", "Messages", "Tasks", "Claims", "Rooms", "Stuck", "Entities")
 
 
-@pytest.fixture
-def page(person, open_page):
-    page = open_page(person.board_link().url)
-    expect(page.locator("#link")).to_have_text("live")
-    return page
-
-
-def row(page, text):
-    return page.locator(".row", has_text=text)
-
-
-def go(page, view):
-    tab = page.get_by_role("navigation").get_by_role("link", name=view)
-    tab.click()
-    expect(tab).to_have_attribute("aria-current", "page")
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
 @pytest.mark.smoke
 def test_a_link_signs_one_browser_in_until_it_signs_out_or_is_revoked(fleet, person, open_page):
     link = person.board_link().url
     page = open_page(link)
+    go(page, "Fleet")
     expect(row(page, "operator")).to_be_visible()
     [cookie] = page.context.cookies()
     assert (cookie["httpOnly"], cookie["sameSite"], cookie["path"]) == (True, "Strict", "/board/api")
@@ -47,9 +28,10 @@ def test_a_link_signs_one_browser_in_until_it_signs_out_or_is_revoked(fleet, per
     second.goto(person.board_link().url)
     press(second, "Sign out")
     expect(second.get_by_text("roger board --web")).to_be_visible()
+    press(page, "Keys")
     fleet.transact(lambda tx: hosts.revoke(tx, "a"))
     expect(page.get_by_role("alert")).to_have_text("Your sign-in has ended.")
-    expect(page.locator(".row")).to_have_count(0)
+    expect(page.locator(".row, dialog[open]")).to_have_count(0)
 
 
 @pytest.mark.smoke
@@ -63,20 +45,21 @@ def test_a_message_is_sent_and_followed_to_its_evidence(page, bob):
     page.get_by_label("To", exact=True).fill("bob")
     press(page, "Send")
     done = page.locator(".timeline .done b")
-    expect(done).to_have_text(["Accepted", "Received"])
+    expect(done).to_have_text(["Sent", "Received"])
     [envelope] = bob.take()
     assert (envelope["body"], envelope["priority"], envelope["fromKind"]) == ("Please look", "now", "person")
-    expect(done).to_have_text(["Accepted", "Received", "Delivered"])
+    expect(done).to_have_text(["Sent", "Received", "Delivered"])
     expect(page.locator(".timeline")).to_contain_text("Evidence: transcript")
     answer = bob.reply(envelope["id"], "Which file?")
-    page.locator("#panel").get_by_role("link", name="Which file?").click()
-    expect(page.locator("#panel-title")).to_have_text("Which file?")
+    expect(page.locator(".said .body")).to_have_text(["Please look", "Which file?"])
+    bob.sees(answer.id, "delivered")
     page.get_by_label("Your reply").fill("auth.py")
     press(page, "Reply")
     assert bob.take()[0]["re"] == answer.id
 
 
 def test_a_person_ranks_pings_posts_breaks_a_claim_and_retries(page, alice, bob):
+    go(page, "Fleet")
     row(page, "bob").click()
     press(page, "fleet")
     expect(row(page, "bob")).to_contain_text("fleet")
@@ -86,31 +69,39 @@ def test_a_person_ranks_pings_posts_breaks_a_claim_and_retries(page, alice, bob)
     bob.room_join("dev")
     go(page, "Rooms")
     row(page, "#dev").click()
-    page.get_by_label("Post in #dev").fill("Good morning")
+    page.get_by_label("Your post").fill("Good morning")
     press(page, "Join and post")
-    expect(page.locator(".post")).to_contain_text("Good morning")
-    expect(page.get_by_label("Post in #dev")).to_have_value("")
+    expect(page.locator(".said")).to_contain_text("Good morning")
+    expect(page.get_by_label("Your post")).to_have_value("")
     assert bob.take()[0]["room"] == "#dev"
 
     bob.claim("path:src/**")
     go(page, "Claims")
     press(page, "Break")
-    press(page, "Cancel")
+    press(page, "Back")
     assert alice.board().claims
     press(page, "Break")
+    bob.release("path:src/**")
+    alice.claim("path:src/**")
+    press(page, "Break claim")
+    expect(page.get_by_role("alert")).to_contain_text("has changed hands")
+    press(page, "Back")
+    press(row(page, "alice"), "Break")
     press(page, "Break claim")
     expect(page.get_by_text("Nothing is claimed.")).to_be_visible()
 
     letter = scenes.dead_letter(alice, bob, "Once more")
     go(page, "Stuck")
-    press(row(page, "Once more"), "Retry")
+    row(page, "Once more").get_by_role("button", name="Retry").dblclick()
     expect(page.get_by_text("There are no dead letters.")).to_be_visible()
+    expect(page.locator("#toast.failed")).to_have_count(0)
     alice.sees(letter.id, "received")
 
 
 def test_held_mail_is_explained_and_released(page, person, alice, bob):
     person.guard_cap("bob", 0)
     held = alice.send("bob", "Wake up")
+    go(page, "Fleet")
     page.get_by_role("link", name="Wake up").click()
     expect(page.locator(".timeline .failed b")).to_have_text("Held")
     page.get_by_role("link", name="1 message held by guards").click()
@@ -138,6 +129,7 @@ def test_everything_that_a_session_wrote_is_shown_as_text(page, alice, bob):
 
 
 def test_the_keyboard_is_enough_and_an_update_disturbs_no_typing(page, alice, bob):
+    page.keyboard.type("2")
     expect(row(page, "bob")).to_be_visible()
     page.keyboard.type("jj")
     expect(row(page, "bob").locator(".opener")).to_be_focused()
@@ -157,12 +149,13 @@ def test_the_keyboard_is_enough_and_an_update_disturbs_no_typing(page, alice, bo
     page.keyboard.type("/ali")
     expect(page.locator(".row .opener")).to_have_text(["alice"])
     page.keyboard.press("Escape")
-    page.keyboard.type("4?")
+    page.keyboard.type("5?")
     expect(row(page, "deploy")).to_be_visible()
     expect(page.get_by_role("dialog")).to_contain_text("Next and previous row")
 
 
 def test_the_page_says_when_it_is_cut_off_and_catches_up(fleet, page, alice):
+    go(page, "Fleet")
     fleet.stop_coordinator()
     expect(page.locator("#link")).to_have_text("reconnecting")
     fleet.start_coordinator()
@@ -173,11 +166,13 @@ def test_the_page_says_when_it_is_cut_off_and_catches_up(fleet, page, alice):
 
 def test_a_phone_shows_every_view_in_its_width_in_light_and_dark(fleet, open_page):
     person, _ = scenes.working_day(fleet)
-    phone = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
-    page = open_page(person.board_link().url, color_scheme="dark", **phone)
-    too_wide = "() => [...document.querySelectorAll('html, main, aside')].some(e => e.scrollWidth > 360)"
+    person.claim("path:" + "deep/" * 30 + "a.py", note="long " * 40)
+    page = open_page(person.board_link().url, color_scheme="dark", **PHONE)
+    too_wide = """() => [...document.querySelectorAll("html, main, aside, .row, .row > *")]
+        .some(e => e.clientWidth > 360 || e.scrollWidth > e.clientWidth + 1)"""
     for view in VIEWS:
         go(page, view)
+        assert not page.evaluate(too_wide), view
         page.locator(".opener").first.tap()
         expect(page.locator("#panel section").first).to_be_visible()
         assert not page.evaluate(too_wide), view
@@ -190,6 +185,7 @@ def test_a_phone_shows_every_view_in_its_width_in_light_and_dark(fleet, open_pag
 
 @pytest.mark.policy(live_seconds=3600)
 def test_of_a_thousand_sessions_an_update_touches_only_its_own_row(fleet, person, page):
+    go(page, "Fleet")
     scenes.crowd(fleet, 1000)
     expect(page.locator(".row")).to_have_count(1001)
     page.evaluate("""() => {

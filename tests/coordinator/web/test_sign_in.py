@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import httpx
 import pytest
@@ -115,7 +116,7 @@ def test_the_command_prints_a_link_for_the_user_whichever_session_it_names(fleet
     assert set(host.json("board", "--web")) == {"url", "expiresAt"}
 
 
-def test_a_browser_is_opened_only_at_a_terminal(fleet, person, stranger, tmp_path):
+def test_a_browser_is_opened_only_at_a_terminal_and_the_link_is_not_in_its_arguments(fleet, person, stranger, tmp_path):
     browser, opened = tmp_path / "browser", tmp_path / "opened"
     browser.write_text(f'#!/bin/sh\nprintf %s "$1" > "{opened}"\n')
     browser.chmod(0o700)
@@ -125,7 +126,9 @@ def test_a_browser_is_opened_only_at_a_terminal(fleet, person, stranger, tmp_pat
     with open(screen, "rb"), open(terminal, "wb"):
         environment = fleet.host("a").environment(BROWSER=str(browser))
         subprocess.run([ROGER, "board", "--web"], stdout=terminal, env=environment, check=True)
-    assert stranger.sign_in(opened.read_text()).is_success
+    page = Path(opened.read_text().removeprefix("file://"))
+    assert ("code" not in page.name, page.stat().st_mode & 0o777) == (True, 0o600)
+    assert stranger.sign_in(re.search(r'url=(.*?)"', page.read_text())[1]).is_success
 
 
 def test_requests_from_other_sites_are_refused(fleet, person, visitor):

@@ -36,8 +36,8 @@ class Visitor(httpx.Client):
         return self.post("earlier", json={"before": 1}).is_success
 
     @contextmanager
-    def changes(self):
-        with self.stream("GET", "events") as answer:
+    def changes(self, hidden=False):
+        with self.stream("GET", "events?hidden" if hidden else "events") as answer:
             assert answer.is_success, answer.read()
             yield (json.loads(line[6:]) for line in answer.iter_lines() if line.startswith("data: "))
 

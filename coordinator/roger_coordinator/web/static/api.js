@@ -1,5 +1,7 @@
 // Requests to the coordinator. Each carries the half of the sign-in that is not in the cookie.
 
+import { remember } from "./state.js";
+
 const STORED = `roger-key ${location.pathname}`;
 const ANSWER_MS = 30_000;
 const SILENCE_MS = 45_000; // three pings
@@ -25,7 +27,9 @@ async function request(path, options) {
 export async function call(name, params, workspace) {
   const path = workspace ? `${name}?${new URLSearchParams({ workspace })}` : name;
   const options = { method: "POST", body: JSON.stringify(params), signal: AbortSignal.timeout(ANSWER_MS) };
-  return (await request(path, options)).json();
+  const answer = await (await request(path, options)).json();
+  remember(answer.former);
+  return answer;
 }
 
 /** @param {string} code */
@@ -40,12 +44,12 @@ export async function signOut() {
 
 /**
  * Reads server-sent events until they end. EventSource could neither send the key, nor tell a refusal from an outage.
- * @param {AbortController} control @param {(change: Change) => void} apply
+ * @param {AbortController} control @param {boolean} hidden @param {(change: Change) => void} apply
  */
-export async function follow(control, apply) {
+export async function follow(control, hidden, apply) {
   let watchdog = setTimeout(() => control.abort(), SILENCE_MS);
   try {
-    const { body } = await request("events", { signal: control.signal });
+    const { body } = await request(hidden ? "events?hidden" : "events", { signal: control.signal });
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     let unfinished = "";
     for (let read = await reader?.read(); read?.value; read = await reader?.read()) {

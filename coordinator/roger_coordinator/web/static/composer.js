@@ -1,40 +1,35 @@
-// The form that sends, replies and posts. A draft outlasts updates, refusals and a look at something else.
+// The form that sends, replies, posts and answers a task. It always says who gets what is written.
 
 import { call } from "./api.js";
 import { h } from "./dom.js";
+import { draftOf, dropDraft, editDraft } from "./drafts.js";
+import { button, faint, recipientList } from "./parts.js";
 import { explain, toast } from "./prompts.js";
 import { changed, hrefOf, state } from "./state.js";
-import { nameOf } from "./words.js";
-
-/** @typedef {{ to?: string, re?: string, join?: boolean }} Target With neither `to` nor `re`, the person chooses. */
-/** @typedef {{ to: string, body: string, priority: string, task: boolean, key: string, busy?: boolean, problem?: string }} Draft */
 
 const PRIORITIES = { "": "Usual priority", now: "Now", normal: "Normal", quiet: "Quiet" };
 
-/** @type {Map<string, Draft>} */
-const drafts = new Map();
+/** @type {Record<string, string>} */
+const SAID = {
+  "": "Sent.",
+  ack: "Accepted. It stays open until you answer.",
+  result: "Answered. The task is done.",
+  nack: "Declined.",
+  fail: "Marked as failed.",
+};
 
-/** Sending the same draft again, after an answer was lost, makes no second message. */
-function freshKey() {
-  return `board-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
-}
-
-/** @param {string} name @param {Draft} draft @param {Target} target */
-async function submit(name, draft, { to, re, join }) {
+/** @param {string} name @param {Target | undefined} target @param {string} move */
+async function submit(name, target, move) {
+  const draft = draftOf(name);
   if (draft.busy) return;
   Object.assign(draft, { busy: true, problem: "" });
   changed();
   try {
-    const content = { body: draft.body, priority: draft.priority || null, task: draft.task || null, key: draft.key };
-    if (join) await call("room_join", { room: to });
-    /** @type {Sent} */
-    const sent = await (re
-      ? call("reply", { re, ...content })
-      : call("send", { to: to ?? draft.to.trim(), ...content }));
+    const sent = await send(draft, target ?? { label: "", to: draft.to.trim() }, move);
     const remarks = [...(sent.cautions ?? []), ...(sent.refused ?? [])].map((remark) => remark.message);
-    toast([`Sent, and ${sent.state}.`, ...remarks.slice(0, 3)].join(" "), remarks.length > 0);
-    drafts.delete(name);
-    if (!to && !re) location.hash = hrefOf("message", sent.id);
+    toast([SAID[move], ...remarks.slice(0, 3)].join(" "), remarks.length > 0);
+    dropDraft(name);
+    if (!target) location.hash = hrefOf("message", sent.id);
   } catch (failure) {
     draft.problem = explain(failure);
   }
@@ -42,56 +37,89 @@ async function submit(name, draft, { to, re, join }) {
   changed();
 }
 
-function recipients() {
-  const sessions = [...state.sessions.values()].filter((session) => session.standing === "active");
-  const names = [...state.lists.rooms.map(({ room }) => room), ...sessions.map(({ id }) => nameOf(id)).sort(), "*@*"];
-  const options = names.map((value) => h("option", { key: value, value }));
-  return h("datalist", { id: "recipients" }, options);
+/** @param {Draft} draft @param {Target} target @param {string} move @returns {Promise<Sent>} */
+async function send(draft, { to, re, room, subject }, move) {
+  const content = { body: draft.body, priority: draft.priority || null, key: draft.key + move, subject };
+  const place = room ?? to;
+  if (place?.startsWith("#") && !state.own.rooms.includes(place)) await call("room_join", { room: place });
+  if (re) return call("reply", { re, move: move || null, ...content });
+  return call("send", { to, task: draft.task || null, ...content });
 }
 
-/** @param {string} verb @param {string} label @param {Target} target */
-export function composer(verb, label, target) {
-  const name = target.to ?? target.re ?? "";
-  const draft = drafts.get(name) ?? { to: "", body: "", priority: "", task: false, key: freshKey() };
-  drafts.set(name, draft);
-
-  /** @param {"to" | "body" | "priority" | "task"} field */
-  const edit = (field) => (/** @type {{ target: HTMLInputElement }} */ event) => {
-    Object.assign(draft, { [field]: field === "task" ? event.target.checked : event.target.value, key: freshKey() });
+/** @param {string} name @param {keyof Draft} field */
+function editing(name, field) {
+  return (/** @type {{ target: HTMLInputElement }} */ { target }) => {
+    editDraft(name, { [field]: target.type === "checkbox" ? target.checked : target.value });
     changed();
   };
+}
+
+/** @param {string} name @param {Target[]} targets @param {Target | undefined} chosen */
+function addressee(name, targets, chosen) {
+  const onchange = editing(name, "to");
+  if (!chosen) {
+    const hints = { placeholder: "alias@workspace, #room or *@*", list: "recipients", autocapitalize: "off" };
+    const input = h("input", { ...hints, id: "to", required: true, value: draftOf(name).to, oninput: onchange });
+    return h("div", { class: "to" }, h("label", { for: "to" }, "To"), input, recipientList("recipients", true));
+  }
+  if (targets.length === 1) return h("p", { class: "to" }, faint("To"), h("b", {}, chosen.label), faint(chosen.role));
+  const options = targets.map(({ label, role }) =>
+    h("option", { key: label, value: label, selected: label === chosen.label }, label, role && ` (${role})`),
+  );
+  return h("div", { class: "to" }, h("label", { for: "to" }, "To"), h("select", { id: "to", onchange }, options));
+}
+
+/** The other moves of a task's owner. None needs a body. @param {Task} task @param {(move: string) => void} make */
+function moves(task, make) {
+  return [
+    task.state === "open" && button("Accept", () => make("ack"), { title: "Say that you will do it" }),
+    button("Decline", () => make("nack"), { title: "Say that you will not try it" }),
+    button("Fail", () => make("fail"), { title: "Say that you tried, and it did not work" }),
+  ];
+}
+
+/**
+ * `name` says which draft this is. With no targets, the person types one. `owed` is a task of theirs that it answers.
+ * @param {{ name: string, verb: string, label: string, targets?: Target[], owed?: Task }} form
+ */
+export function composer({ name, verb, label, targets = [], owed }) {
+  const draft = draftOf(name);
+  const target = targets.find((target) => target.label === draft.to) ?? targets[0];
+  /** @param {string} move */
+  const make = (move) => submit(name, target, move);
   /** @param {Event} event */
   const onsubmit = (event) => {
     event.preventDefault();
-    submit(name, draft, target);
+    make(owed ? "result" : "");
   };
   /** @param {KeyboardEvent & { currentTarget: HTMLFormElement }} event */
   const onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
   };
-  const text = { required: true, readonly: draft.busy };
-  const to = {
-    "aria-label": "To",
-    placeholder: "alias@workspace, #room or *@*",
-    list: "recipients",
-    autocapitalize: "off",
-  };
-  const options = Object.entries(PRIORITIES).map(([value, word]) =>
+  const text = { "aria-label": label, placeholder: label, required: !owed, readonly: draft.busy };
+  const priorities = Object.entries(PRIORITIES).map(([value, word]) =>
     h("option", { value, selected: value === draft.priority }, word),
   );
-  const task = h("input", { type: "checkbox", checked: draft.task, onchange: edit("task") });
+  const isTask = h("input", { type: "checkbox", checked: draft.task, onchange: editing(name, "task") });
+  const options = [
+    h("select", { "aria-label": "Priority", onchange: editing(name, "priority") }, priorities),
+    !target?.re && h("label", {}, isTask, "Task"),
+  ];
+  const hasText = Boolean(draft.body.trim());
+  const keepOpen = { title: "Send this, and leave the task open", disabled: !hasText };
+  const last = owed && !hasText ? "Finish" : verb;
   return h(
     "form",
     { key: name, class: "composer", onsubmit, onkeydown },
-    !name && [h("input", { ...text, ...to, value: draft.to, oninput: edit("to") }), recipients()],
-    h("textarea", { ...text, "aria-label": label, placeholder: label, value: draft.body, oninput: edit("body") }),
-    draft.problem && h("p", { class: "problem", role: "alert" }, draft.problem),
+    addressee(name, targets, target),
+    h("textarea", { ...text, value: draft.body, oninput: editing(name, "body") }),
+    draft.problem && h("p", { key: "problem", class: "problem", role: "alert" }, draft.problem),
     h(
       "div",
-      { class: "buttons" },
-      h("select", { "aria-label": "Priority", onchange: edit("priority") }, options),
-      !target.re && h("label", {}, task, "Task"),
-      h("button", { type: "submit", class: "primary", "aria-disabled": draft.busy && "true" }, verb),
+      { key: "buttons", class: "buttons" },
+      h("span", { class: "options" }, owed ? moves(owed, make) : options),
+      owed && button("Reply only", () => make(""), keepOpen),
+      h("button", { type: "submit", class: "primary", "aria-disabled": draft.busy && "true" }, last),
     ),
   );
 }

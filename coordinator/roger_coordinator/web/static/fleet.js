@@ -1,7 +1,7 @@
-// The first view: what needs a person, the hosts, and the sessions of each workspace.
+// The hosts, and the sessions of each workspace.
 
 import { h } from "./dom.js";
-import { badge, button, empty, faint, row, section, table, when } from "./parts.js";
+import { badge, button, empty, faint, labelled, row, section, table, when } from "./parts.js";
 import { changed, matches, state } from "./state.js";
 import { count, isOverdue, nameOf, rankName } from "./words.js";
 
@@ -10,14 +10,16 @@ const COLUMNS = ["Session", "State", "Backlog", "Rank", "Working on", "Harness",
 /** Rows as they were last described. Of a thousand, an update touches few. @type {WeakMap<Session, [string, Tag]>} */
 const described = new WeakMap();
 
-/** A session that has gone still matters while mail waits for it. @param {Session} session */
+/** A session that has gone still matters while mail waits for it, or it has a task. @param {Session} session */
 export function isCurrent(session) {
-  return session.standing === "active" && (session.live || session.undelivered > 0);
+  const hasTask = () => state.lists.tasks.some((task) => task.owner === session.id);
+  return session.standing === "active" && (session.live || session.undelivered > 0 || hasTask());
 }
 
 /** @param {Host} host */
 function hostState(host) {
   if (host.revoked) return "revoked";
+  if (host.unconfirmed) return "unconfirmed";
   if (state.lists.cloned.includes(host.name)) return "cloned";
   if (host.live) return "live";
   return host.seenAt ? "unreachable" : "not joined";
@@ -62,6 +64,12 @@ function hosts(sessions) {
       h("b", {}, host.name),
       badge(hostState(host)),
       faint(life, backlog > 0 && ` · backlog ${backlog}`),
+      host.unconfirmed &&
+        faint(
+          "Its credential was restored from a backup. Unless it was revoked since, run ",
+          h("code", {}, `roger host confirm ${host.name}`),
+          " on the coordinator's machine.",
+        ),
     );
   });
   return section("Hosts", null, h("div", { class: "hosts" }, cards));
@@ -85,8 +93,9 @@ function sessionRow(session, task) {
     ["session", id],
     [h("b", {}, alias ?? id), id === state.me && faint(" you"), displayName && faint(` ${displayName}`)],
     badge(standing === "archived" ? standing : presence),
-    undelivered > 0 && h("span", { class: "count", title: `${undelivered} undelivered` }, undelivered),
-    rank && h("span", { class: "tag" }, rankName(rank)),
+    undelivered > 0 &&
+      labelled("backlog", h("span", { class: "count", title: `${undelivered} undelivered` }, undelivered)),
+    rank && labelled("rank", h("span", { class: "tag" }, rankName(rank))),
     task ?? (session.branch && h("code", { class: "faint" }, session.branch)),
     faint(session.harness ?? session.kind),
     faint(session.host),

@@ -2,9 +2,11 @@
 
 import { signOut } from "./api.js";
 import { h } from "./dom.js";
+import { dropAllDrafts } from "./drafts.js";
 import { fleet, isCurrent } from "./fleet.js";
 import { showKeys } from "./keys.js";
 import { claims, entities, messages, rooms, stuck, tasks } from "./lists.js";
+import { needs } from "./needs.js";
 import { panel } from "./panel.js";
 import { badge, button, faint, link } from "./parts.js";
 import { explain, toast } from "./prompts.js";
@@ -15,6 +17,7 @@ const THEME = "roger-theme";
 
 /** @type {Record<string, { label: string, show: () => Content, tally?: () => number }>} */
 export const VIEWS = {
+  needs: { label: "Needs you", show: needs, tally: () => state.own.needs.length },
   fleet: { label: "Fleet", show: fleet, tally: () => [...state.sessions.values()].filter(isCurrent).length },
   messages: { label: "Messages", show: messages },
   tasks: { label: "Tasks", show: tasks, tally: () => state.lists.tasks.length },
@@ -37,7 +40,10 @@ function switchTheme() {
 
 function leave() {
   signOut().then(
-    () => location.reload(),
+    () => {
+      dropAllDrafts();
+      location.reload();
+    },
     (failure) => toast(explain(failure), true),
   );
 }
@@ -64,7 +70,7 @@ function tabs() {
   const items = Object.entries(VIEWS).map(([view, { label, tally }]) => {
     const number = tally?.() ?? 0;
     const props = { href: `#${view}`, "aria-current": view === state.place.view && "page" };
-    return h("a", props, label, number > 0 && h("span", { class: view === "stuck" ? "count" : "faint" }, number));
+    return h("a", props, label, number > 0 && h("span", { class: view === "needs" ? "count" : "faint" }, number));
   });
   /** @param {{ target: HTMLInputElement }} event */
   const oninput = (event) => {

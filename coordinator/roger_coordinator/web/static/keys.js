@@ -6,12 +6,13 @@ import { ask } from "./prompts.js";
 import { changed, hrefOf, state } from "./state.js";
 
 const HELP = {
-  "1 – 7": "Go to a view",
+  "1 – 8": "Go to a view",
   "j  k": "Next and previous row",
   Enter: "Open the row",
   "/": "Filter",
   c: "New message",
   r: "Write in the open panel",
+  e: "Mark the row as read, or dismiss it",
   "Ctrl Enter": "Send",
   Esc: "Leave a field, close the panel, clear the filter",
   "?": "This list",
@@ -47,6 +48,7 @@ const KEYS = {
   "/": () => byId("filter").focus(),
   c: () => byId("new").click(),
   r: () => all("#panel textarea")[0]?.focus(),
+  e: () => all("main .row:focus-within [aria-keyshortcuts=e]")[0]?.click(),
   "?": showKeys,
   Escape: backOut,
 };

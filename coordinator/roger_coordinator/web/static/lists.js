@@ -1,12 +1,26 @@
 // The other views: each is a table or two of what the filter lets through.
 
-import { breakButton, releaseButton, retryButton } from "./actions.js";
+import { breakButton, membershipButton, newRoomButton, releaseButton, retryButton } from "./actions.js";
 import { call } from "./api.js";
 import { h } from "./dom.js";
-import { badge, button, destination, empty, faint, link, row, section, subjectOf, table, when } from "./parts.js";
+import {
+  button,
+  deliveryBadge,
+  destination,
+  faint,
+  labelled,
+  link,
+  listing,
+  named,
+  row,
+  section,
+  subjectOf,
+  taskBadge,
+  when,
+} from "./parts.js";
 import { explain, toast } from "./prompts.js";
 import { changed, matches, state } from "./state.js";
-import { count, idOf, isOverdue, nameOf } from "./words.js";
+import { count, idOf, nameOf } from "./words.js";
 
 // As in traffic.py and overview.py.
 const PAGE = 50;
@@ -16,11 +30,6 @@ const LISTED = 500;
 const HOLDING = { pair: "Too fast an exchange", loop: "Slow loop", wakes: "Wake cap" };
 /** @type {Record<string, string>} */
 const READING = { echo: "Echoes", error: "Error noise", commitment: "Untracked promise" };
-
-/** @param {string} shape @param {string[]} columns @param {Tag[]} rows @param {string} none */
-function listing(shape, columns, rows, none) {
-  return rows.length ? table(shape, columns, rows) : empty(state.filter ? "Nothing here matches the filter." : none);
-}
 
 /** @param {unknown[]} items @param {string} which */
 function cut(items, which) {
@@ -42,7 +51,15 @@ export function messages() {
   const rows = lines
     .filter((m) => matches(m.id, m.subject, m.type, m.move, m.state, nameOf(m.sender), destination(m)))
     .map((m) =>
-      row(m.id, ["message", m.id], subjectOf(m), badge(m.state), nameOf(m.sender), destination(m), when(m.sentAt)),
+      row(
+        m.id,
+        ["message", m.id],
+        subjectOf(m),
+        deliveryBadge(m.state),
+        named(nameOf(m.sender)),
+        labelled("→", named(destination(m))),
+        when(m.sentAt),
+      ),
     );
   const id = state.filter.trim().toLowerCase();
   const paging = [
@@ -62,7 +79,7 @@ export function tasks() {
         t.id,
         ["message", t.id],
         [t.subject, t.progress && faint(` · ${t.progress}`)],
-        badge(isOverdue(t) ? "overdue" : t.state),
+        taskBadge(t),
         nameOf(t.owner),
         nameOf(t.sender),
         when(t.sentAt),
@@ -82,10 +99,13 @@ export function claims() {
         ["session", idOf(c.owner)],
         [h("code", {}, c.key), c.workspace && faint(` in ${c.workspace}`)],
         breakButton(c),
-        c.ownerAlias,
-        faint(c.note),
-        when(c.claimedAt),
-        c.ttl || !state.sessions.get(idOf(c.owner))?.live ? when(c.expiresAt) : faint("not while live"),
+        named(c.ownerAlias),
+        c.note && faint(c.note),
+        labelled("claimed", when(c.claimedAt)),
+        labelled(
+          "expires",
+          c.ttl || !state.sessions.get(idOf(c.owner))?.live ? when(c.expiresAt) : faint("not while live"),
+        ),
       ),
     );
   const columns = ["Claim", "Action", "Holder", "Note", "Since", "Expires"];
@@ -96,10 +116,22 @@ export function rooms() {
   const rows = state.lists.rooms
     .filter((r) => matches(r.room, r.topic))
     .map((r) =>
-      row(r.room, ["room", r.room], h("b", {}, r.room), when(r.lastPostAt), r.topic, count(r.memberCount, "member")),
+      row(
+        r.room,
+        ["room", r.room],
+        h("b", {}, r.room),
+        membershipButton(r.room),
+        r.topic,
+        count(r.memberCount, "member"),
+        labelled("last post", when(r.lastPostAt)),
+      ),
     );
-  const none = "There are no rooms. `roger room join NAME` makes one.";
-  return section("Rooms", null, listing("rooms", ["Room", "Last post", "Topic", "Members"], rows, none));
+  const none = "There are no rooms yet.";
+  return section(
+    "Rooms",
+    newRoomButton(),
+    listing("rooms", ["Room", "Action", "Topic", "Members", "Last post"], rows, none),
+  );
 }
 
 /** @param {Guard} guard */
@@ -113,7 +145,7 @@ function guardRow(guard) {
     kind in HOLDING && releaseButton(guard),
     [sessions.join(" and "), room && faint(` in ${room}`)],
     [held > 0 && `${held} held`, refused ? `${refused} refused` : ""],
-    until ? when(until) : kind in HOLDING && faint("when released"),
+    labelled("ends", until ? when(until) : kind in HOLDING && faint("when released")),
   );
 }
 
@@ -126,7 +158,7 @@ export function stuck() {
         ["message", d.id],
         d.subject || faint("no subject"),
         retryButton(d.id),
-        nameOf(d.recipient),
+        labelled("to", named(nameOf(d.recipient))),
         faint(d.reason),
         when(d.settledAt),
       ),
@@ -152,6 +184,6 @@ export function entities() {
   return section(
     "Entities",
     label ? link("entity", label, "Look up this label") : faint("Mentioned lately"),
-    listing("rooms", ["Entity", "Mentioned", "In", "Type"], rows, none),
+    listing("entities", ["Entity", "Mentioned", "In", "Type"], rows, none),
   );
 }

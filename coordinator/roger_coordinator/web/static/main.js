@@ -5,39 +5,82 @@ import { byId, draw } from "./dom.js";
 import { applyTheme, frame, VIEWS } from "./frame.js";
 import { onKey } from "./keys.js";
 import { KINDS, refresh } from "./panel.js";
-import { explain } from "./prompts.js";
+import { closeDialog, explain } from "./prompts.js";
 import { apply, changed, onChange, state } from "./state.js";
 
+const TITLE = document.title;
 const AGES_MS = 5000;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 10_000;
 
+const otherTabs = new BroadcastChannel(`roger-count ${location.pathname}`);
+
 let stream = new AbortController();
 let generation = 0;
 
-/** Takes the place of any earlier call. A tab that nobody sees holds no stream: browsers allow a site only six. */
+/** @param {string} title */
+function setTitle(title) {
+  if (title === document.title) return;
+  document.title = title;
+  otherTabs.postMessage(title);
+}
+
+/** @param {Change} change */
+function onStreamed(change) {
+  apply(change);
+  const { needs, more } = state.own;
+  setTitle(needs.length ? `(${needs.length}${more ? "+" : ""}) ${TITLE}` : TITLE);
+  if (document.hidden) return;
+  state.notice = "";
+  changed();
+  refresh();
+}
+
+function endSignIn() {
+  if (state.me) Object.assign(state, { me: "", notice: state.notice || "Your sign-in has ended." });
+  closeDialog();
+  setTitle(TITLE);
+}
+
+/**
+ * Follows the stream, in the place of any earlier call. Browsers allow a site only six connections, so of all hidden
+ * tabs just one follows, and gives the others their titles.
+ */
 async function connect() {
   const mine = ++generation;
+  const { hidden } = document;
   let pause = FIRST_RETRY_MS;
   stream.abort();
-  while (mine === generation && !document.hidden) {
-    stream = new AbortController();
-    const failure = await follow(stream, (change) => {
-      pause = FIRST_RETRY_MS;
-      state.notice = "";
-      apply(change);
-      changed();
-      refresh();
-    }).catch((failure) => failure);
+  while (mine === generation && (!hidden || navigator.locks)) {
+    const control = new AbortController();
+    stream = control;
+    const run = () =>
+      follow(control, hidden, (change) => {
+        pause = FIRST_RETRY_MS;
+        onStreamed(change);
+      });
+    const running = hidden ? navigator.locks.request(otherTabs.name, { signal: control.signal }, run) : run();
+    const failure = await running.catch((failure) => failure);
     if (mine !== generation) return;
     const isRefused = failure instanceof Refusal && ["unauthorized", "forbidden"].includes(failure.code);
-    if (isRefused && state.me) Object.assign(state, { me: "", notice: state.notice || "Your sign-in has ended." });
+    if (isRefused) endSignIn();
     state.link = isRefused ? "signed-out" : "reconnecting";
     changed();
     if (isRefused) return;
     await new Promise((resolve) => setTimeout(resolve, pause * (0.5 + Math.random() / 2)));
     pause = Math.min(pause * 2, LAST_RETRY_MS);
   }
+}
+
+/** Draws the page. If the row that had the focus is gone, the one that took its place gets it. */
+function redraw() {
+  const rows = () => [...document.querySelectorAll("main .row")];
+  const focused = document.activeElement?.closest("main .row");
+  const place = focused ? rows().indexOf(focused) : -1;
+  draw(byId("board"), frame());
+  if (!focused || document.activeElement !== document.body) return;
+  const next = (rows()[place] ?? rows().at(-1))?.querySelector(".opener");
+  if (next instanceof HTMLElement) next.focus({ preventScroll: true });
 }
 
 /** @param {string} text */
@@ -55,14 +98,15 @@ function go() {
   const before = state.place;
   const opener = document.querySelector("main .opener[aria-current]");
   state.place = {
-    view: Object.hasOwn(VIEWS, view) ? view : "fleet",
+    view: Object.hasOwn(VIEWS, view) ? view : "needs",
     kind: Object.hasOwn(KINDS, kind) ? kind : "",
     id: decoded(id),
   };
   if (state.place.view !== before.view) Object.assign(state, { filter: "", earlier: null });
   state.detail = {};
   changed();
-  if (state.me) refresh();
+  if (state.me)
+    refresh().then(() => document.querySelector(".said[aria-current]")?.scrollIntoView({ block: "nearest" }));
   const next = state.place.kind ? (document.querySelector("#panel input[list]") ?? byId("panel")) : opener;
   if (next instanceof HTMLElement) next.focus({ preventScroll: Boolean(state.place.kind) });
 }
@@ -77,11 +121,12 @@ async function redeem() {
 }
 
 applyTheme();
-onChange(() => draw(byId("board"), frame()));
+onChange(redraw);
 await redeem();
 go();
 connect();
 setInterval(() => document.hidden || changed(), AGES_MS);
+otherTabs.onmessage = ({ data }) => Object.assign(document, { title: data });
 document.addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", connect);
 addEventListener("hashchange", async () => {

@@ -1,14 +1,14 @@
 // What is open beside the list: a session, a message, a room, an entity or a new message.
 
-import { addressOf, breakButton, leaveButton, pingButton, rankButtons } from "./actions.js";
+import { breakButton, membershipButton, pingButton, rankButtons } from "./actions.js";
 import { call } from "./api.js";
 import { composer } from "./composer.js";
+import { conversation, said } from "./conversation.js";
 import { h } from "./dom.js";
-import { badge, button, digest, empty, facts, faint, link, section, sessionLink, when } from "./parts.js";
+import { badge, button, digest, empty, facts, faint, link, section, sessionLink, taskBadge, when } from "./parts.js";
 import { explain } from "./prompts.js";
 import { changed, hrefOf, state } from "./state.js";
-import { message } from "./timeline.js";
-import { idOf, nameOf } from "./words.js";
+import { addressOf, currentOf, idOf, nameOf } from "./words.js";
 
 /** @typedef {[title: string, content: Content]} Shown */
 /** @typedef {{ ask?: (id: string, before?: number) => Promise<unknown>, show: (id: string, answer: any) => Shown }} Kind */
@@ -21,10 +21,10 @@ export const KINDS = {
   room: { ask: (room, before) => call("posts", { room, before }), show: room },
   entity: { ask: (label, before) => call("entity", { label, before }), show: entity },
   message: {
-    ask: (id) => call("timeline", { id }),
-    show: (_, answer) => [answer?.message?.subject || "Message", answer && message(answer)],
+    ask: (id, before) => call("conversation", { id, before }),
+    show: (_, answer) => (answer ? conversation(answer, paging(answer.earlier)) : ["Message", null]),
   },
-  new: { show: () => ["New message", composer("Send", "Your message", {})] },
+  new: { show: () => ["New message", composer({ name: "new", verb: "Send", label: "Your message" })] },
 };
 
 /** @type {WeakMap<object, "asking" | "again">} */
@@ -44,8 +44,17 @@ export async function refresh() {
       detail.problem = explain(failure);
     }
     changed();
+    if (detail === state.detail) await markSeen(detail.answer?.thread ?? detail.answer?.posts ?? []);
   } while (underway.get(detail) === "again" && detail === state.detail);
   underway.delete(detail);
+}
+
+/** What the person has in front of them is read. If this fails, the next refresh tries again. @param {Message[]} shown */
+async function markSeen(shown) {
+  const unread = shown.filter(
+    ({ to, state: now }) => to === addressOf(state.me) && ["accepted", "received"].includes(now),
+  );
+  if (unread.length && !document.hidden) await call("seen", { ids: unread.map(({ id }) => id) }).catch(() => {});
 }
 
 /** @param {number | null | undefined} earlier */
@@ -64,13 +73,21 @@ function paging(earlier) {
 /** @param {string} id @param {{ messages: Line[] } | undefined} inbox @returns {Shown} */
 function session(id, inbox) {
   const found = state.sessions.get(id);
-  if (!found) return [nameOf(id), empty("This session has ended, or its registration has expired.")];
+  const successor = currentOf(id) !== id && [" ", sessionLink(currentOf(id)), " has taken over."];
+  if (!found) return [nameOf(id), empty("This session has ended.", successor)];
   const claims = state.lists.claims
     .filter((claim) => idOf(claim.owner) === id)
-    .map((claim) => h("li", { key: claim.key }, h("code", {}, claim.key), breakButton(claim)));
+    .map((claim) =>
+      h(
+        "li",
+        { key: claim.key },
+        h("span", {}, h("code", { class: "line" }, claim.key), faint(claim.note)),
+        breakButton(claim),
+      ),
+    );
   const tasks = state.lists.tasks
     .filter((task) => task.owner === id)
-    .map((task) => h("li", { key: task.id }, link("message", task.id, task.subject), badge(task.state)));
+    .map((task) => h("li", { key: task.id }, link("message", task.id, task.subject), taskBadge(task)));
   const content = [
     facts({
       State: [badge(found.presence), found.seenAt && faint(" seen ", when(found.seenAt)), pingButton(id)],
@@ -83,7 +100,7 @@ function session(id, inbox) {
       "Wake cap": found.wakeCap !== undefined && `${found.wakeCap} an hour`,
       Address: h("code", {}, addressOf(id)),
     }),
-    composer("Send", `Message to ${nameOf(id)}`, { to: addressOf(id) }),
+    composer({ name: id, verb: "Send", label: "Your message", targets: [{ label: nameOf(id), to: addressOf(id) }] }),
     tasks.length > 0 && section("Open tasks", null, h("ul", { class: "items" }, tasks)),
     claims.length > 0 && section("Claims", null, h("ul", { class: "items" }, claims)),
     inbox && section("Inbox", faint(`${found.undelivered} undelivered`), digest(inbox.messages)),
@@ -91,19 +108,11 @@ function session(id, inbox) {
   return [nameOf(id), content];
 }
 
-/** @param {Message} post */
-function postOf(post) {
-  const reactions = Object.entries(post.reactions ?? {}).map(([emoji, names]) =>
-    h("span", { class: "tag", title: names.join(", ") }, `${emoji} ${names.length}`),
-  );
-  const heading = h("header", {}, h("b", {}, post.fromAddress), link("message", post.id, when(post.sentAt)));
-  return h("article", { key: post.id, class: "post" }, heading, h("p", {}, post.body), reactions);
-}
-
 /** @param {string} name @param {Posts | undefined} page @returns {Shown} */
 function room(name, page) {
   if (!page) return [name, null];
-  const { members, joined, posts } = page;
+  const { members, posts } = page;
+  const joined = state.own.rooms.includes(name);
   const named = members.slice(0, NAMED_MEMBERS).map((member, place) => [place > 0 && ", ", sessionLink(member)]);
   const content = [
     facts({
@@ -112,10 +121,25 @@ function room(name, page) {
         named,
         members.length > named.length && ` and ${members.length - named.length} more`,
       ],
-      You: joined && ["get every post", leaveButton(name)],
+      You: [joined ? "get every post" : "are not a member", membershipButton(name)],
     }),
-    composer(joined ? "Post" : "Join and post", `Post in ${name}`, { to: name, join: !joined }),
-    section("Posts", paging(page.earlier), posts.length ? posts.map(postOf) : empty("No posts yet.")),
+    composer({
+      name,
+      verb: joined ? "Post" : "Join and post",
+      label: "Your post",
+      targets: [{ label: name, to: name }],
+    }),
+    section(
+      "Posts",
+      paging(page.earlier),
+      posts.length
+        ? h(
+            "div",
+            { class: "thread" },
+            posts.map((post) => said(post)),
+          )
+        : empty("No posts yet."),
+    ),
   ];
   return [name, content];
 }

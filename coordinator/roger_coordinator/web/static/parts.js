@@ -2,11 +2,30 @@
 
 import { h } from "./dom.js";
 import { hrefOf, state } from "./state.js";
-import { idOf, moment, nameOf, relative } from "./words.js";
+import { currentOf, isOverdue, moment, nameOf, relative } from "./words.js";
 
-/** A state is always a word as well as a colour. @param {string} word */
-export function badge(word) {
-  return h("span", { class: "badge", "data-state": word }, word);
+/** What each move did, in the words of the buttons that make them. @type {Record<string, string>} */
+const MOVES = { ack: "accepted", nack: "declined", fail: "failed", cancel: "cancelled" };
+
+/** A state is always a word as well as a colour. `look` is the state whose colour it has. @param {string} word */
+export function badge(word, look = word) {
+  return h("span", { class: "badge", "data-state": look }, word);
+}
+
+/** On the board only a task is ever "accepted". A delivery in that state is "sent". @param {string} delivery */
+export function deliveryBadge(delivery) {
+  return badge(delivery === "accepted" ? "sent" : delivery);
+}
+
+/** A job that waits its turn needs nobody, unlike a session that waits. @param {Pick<Task, "state" | "deadline">} task */
+export function taskBadge(task) {
+  return isOverdue(task) ? badge("overdue") : badge(task.state, task.state === "waiting" ? "queued" : task.state);
+}
+
+/** @param {{ move?: string, type?: string }} message */
+export function moveTag({ move, type }) {
+  const word = move ? (MOVES[move] ?? move) : type;
+  return word && h("span", { class: "tag", "data-move": move }, word);
 }
 
 /** @param {string | undefined} time */
@@ -19,14 +38,46 @@ export function link(kind, id, ...content) {
   return h("a", { href: hrefOf(kind, id) }, content);
 }
 
-/** @param {string} who */
-export function sessionLink(who) {
-  return state.sessions.has(idOf(who)) ? link("session", idOf(who), nameOf(who)) : nameOf(who);
+/** A name, with its workspace set back. A narrow column breaks it there. @param {string} name */
+export function named(name) {
+  const at = name.indexOf("@");
+  return at > 0 ? [name.slice(0, at), h("wbr", {}), h("span", { class: "place" }, name.slice(at))] : name;
 }
 
-/** @param {string} label @param {() => unknown} onclick @param {Props} [props] */
-export function button(label, onclick, props) {
+/** It leads to the session's successor, if it has one. @param {string} who */
+export function sessionLink(who, name = nameOf(who)) {
+  return state.sessions.has(currentOf(who)) ? link("session", currentOf(who), named(name)) : named(name);
+}
+
+/**
+ * The second click of a double click does nothing: by then, another row's button may be under the pointer.
+ * @param {string} label @param {() => unknown} act @param {Props} [props]
+ */
+export function button(label, act, props) {
+  const onclick = (/** @type {MouseEvent} */ event) => void (event.detail > 1 || act());
   return h("button", { type: "button", key: label, onclick, ...props }, label);
+}
+
+/** @param {string} label @param {Props} props */
+export function field(label, props) {
+  const input = h("input", { autocapitalize: "off", autocomplete: "off", ...props });
+  return h("label", { key: label, class: "field" }, label, input);
+}
+
+/** Suggestions for a field that names a recipient. @param {string} id @param {boolean} many Rooms and everyone, too. */
+export function recipientList(id, many) {
+  const sessions = [...state.sessions.values()].filter((s) => s.standing === "active" && s.id !== state.me);
+  const [live = [], gone = []] = [true, false].map((is) =>
+    sessions.filter((s) => s.live === is).map((s) => nameOf(s.id)),
+  );
+  const groups = many ? [...state.lists.rooms.map(({ room }) => room), "*@*"] : [];
+  const options = [...live.sort(), ...groups, ...gone.sort()].map((value) => h("option", { key: value, value }));
+  return h("datalist", { id }, options);
+}
+
+/** A cell's own heading, for a narrow column, where the table has none. @param {string} word @param {Content} cell */
+export function labelled(word, cell) {
+  return cell ? [h("span", { class: "label" }, `${word} `), cell] : null;
 }
 
 /** @param {Content[]} content */
@@ -49,6 +100,11 @@ export function table(shape, columns, rows) {
   const headings = columns.map((column) => h("span", { role: "columnheader" }, column));
   const props = { class: `table ${shape}`, role: "table", "aria-label": shape };
   return h("div", props, h("div", { class: "headings", role: "row" }, headings), rows);
+}
+
+/** A table, or why it has no rows. @param {string} shape @param {string[]} columns @param {Tag[]} rows @param {string} none */
+export function listing(shape, columns, rows, none) {
+  return rows.length ? table(shape, columns, rows) : empty(state.filter ? "Nothing here matches the filter." : none);
 }
 
 /** The whole row follows the link in its first cell. @param {string} key @param {[string, string]} opens @param {Content[]} cells */
@@ -74,8 +130,9 @@ export function destination(line) {
 
 /** @param {Line} line */
 export function subjectOf(line) {
-  const kind = line.move ?? line.type;
-  return [kind && h("span", { class: "tag" }, kind), line.subject || (!kind && faint("no subject"))];
+  const kind = moveTag(line);
+  const isBare = line.subject === (line.move ?? line.type);
+  return [kind, isBare ? null : line.subject || (!kind && faint("no subject"))];
 }
 
 /** Messages in a narrow column. @param {Line[]} lines */
@@ -85,7 +142,7 @@ export function digest(lines) {
       "a",
       { key: line.id, href: hrefOf("message", line.id), "aria-current": state.place.id === line.id && "true" },
       h("span", {}, subjectOf(line)),
-      badge(line.state),
+      deliveryBadge(line.state),
       faint(`${nameOf(line.sender)} → ${destination(line)}`),
       faint(when(line.sentAt)),
     ),

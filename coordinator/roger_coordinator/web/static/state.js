@@ -9,10 +9,14 @@ export const state = {
   skew: 0, // ages go by the coordinator's clock
   /** @type {Map<string, Session>} */
   sessions: new Map(),
+  /** Sessions that have ended, and that something on the page has mentioned. @type {Map<string, Former>} */
+  former: new Map(),
   /** @type {Lists} */
   lists: { hosts: [], cloned: [], claims: [], tasks: [], rooms: [], dead: [], guards: [], entities: [], messages: [] },
+  /** What is this person's own. @type {Own} */
+  own: { needs: [], more: false, rooms: [] },
   /** The list on show, and what is open beside it. */
-  place: { view: "fleet", kind: "", id: "" },
+  place: { view: "needs", kind: "", id: "" },
   /** What the coordinator says of the thing that is open. @type {{ answer?: any, problem?: string, before?: number }} */
   detail: {},
   /** An earlier page of messages, which stands still. @type {Line[] | null} */
@@ -35,12 +39,24 @@ export function changed() {
 
 /** @param {Change} change */
 export function apply(change) {
+  Object.assign(state.own, change.own);
+  if (!change.now) return; // a hidden page is told nothing else
   if (change.me) Object.assign(state, { me: change.me, namespace: change.namespace, sessions: new Map() });
+  for (const id of change.ended) {
+    const { alias, workspace } = state.sessions.get(id) ?? {};
+    if (alias && !state.former.has(id)) remember([{ id, name: `${alias}@${workspace}` }]);
+    state.sessions.delete(id);
+  }
   for (const session of change.sessions) state.sessions.set(session.id, session);
-  for (const id of change.ended) state.sessions.delete(id);
   Object.assign(state.lists, change.lists);
+  remember(change.lists.former);
   state.skew = Date.parse(change.now) - Date.now();
   state.link = "live";
+}
+
+/** @param {Former[]} [sessions] */
+export function remember(sessions = []) {
+  for (const session of sessions) state.former.set(session.id, session);
 }
 
 /** @param {unknown[]} fields */

@@ -1,9 +1,8 @@
-// One message: what it says, and how far each of its deliveries has come.
+// How far each of a message's deliveries has come.
 
-import { retryButton } from "./actions.js";
-import { composer } from "./composer.js";
+import { retryButton, withdrawButton } from "./actions.js";
 import { h } from "./dom.js";
-import { badge, digest, empty, facts, faint, link, section, sessionLink, when } from "./parts.js";
+import { deliveryBadge, empty, facts, faint, link, section, sessionLink } from "./parts.js";
 import { state } from "./state.js";
 import { idOf, moment, span } from "./words.js";
 
@@ -36,74 +35,60 @@ function steps({ to, state: now, seq, evidence, reason, settledAt, doorbell }, c
   const committed = committedAt && moment(committedAt);
   const took = settledAt && committedAt && `+${span((Date.parse(settledAt) - Date.parse(committedAt)) / 1000)}`;
   const settled = h("time", { datetime: settledAt, title: settledAt && moment(settledAt) }, took);
-  const place = seq ? `Committed as number ${seq} in its inbox.` : "Committed, and never given a number.";
-  const accepted = step("done", "Accepted", committed, place);
+  const place = seq ? `Stored as number ${seq} in its inbox.` : "Stored, and never given a number.";
+  const sent = step("done", "Sent", committed, place);
   // A receipt moves a cursor, and its time is not kept.
   const received = step("done", "Received", null, "Its host has it on disk.");
   const rung = doorbell && ` The doorbell's last ring: ${doorbell.replaceAll("_", " ")}.`;
   const undelivered = step("next", "Delivered", null, now === "received" && [whyUndelivered(session), rung]);
+  const proof = session?.kind === "person" ? "Its person has read it." : EVIDENCE[evidence ?? ""];
   switch (now) {
     case "held":
-      return [
-        step("failed", "Held", committed, reason ?? "A guard keeps it back."),
-        step("next", "Accepted", null, null),
-      ];
+      return [step("failed", "Held", committed, reason ?? "A guard keeps it back."), step("next", "Sent", null, null)];
     case "accepted": {
       const why =
         host && !host.live ? `Waits for ${host.name}, which is unreachable.` : "Waits for its host's receipt.";
-      return [accepted, step("next", "Received", null, why), undelivered];
+      return [sent, step("next", "Received", null, why), undelivered];
     }
     case "received":
-      return [accepted, received, undelivered];
+      return [sent, received, undelivered];
     case "delivered":
-      return [accepted, received, step("done", "Delivered", settled, EVIDENCE[evidence ?? ""])];
+      return [sent, received, step("done", "Delivered", settled, proof)];
     default:
-      return [accepted, now === "dead" && received, step("failed", now, settled, reason)];
+      return [sent, now === "dead" && received, step("failed", now, settled, reason)];
   }
 }
 
-/** @param {Status} status @param {string | null} committedAt */
-function deliveries({ deliveries: all, reason }, committedAt) {
+/** @param {Status} status @param {Message | undefined} message @param {string | null} committedAt */
+export function timeline({ id, deliveries: all, state: overall, reason, task }, message, committedAt) {
   const laggardsFirst = all.toSorted((a, b) => +(a.state === "delivered") - +(b.state === "delivered"));
   const items = laggardsFirst
     .slice(0, LISTED)
     .map((delivery) =>
       h(
         "details",
-        { key: delivery.to, class: "delivery", open: all.length <= UNFOLDED },
-        h("summary", {}, h("span", {}, "To ", sessionLink(delivery.to)), badge(delivery.state)),
+        { key: delivery.to, class: "delivery", open: all.length <= UNFOLDED && idOf(delivery.to) !== state.me },
+        h("summary", {}, h("span", {}, "To ", sessionLink(delivery.to)), deliveryBadge(delivery.state)),
         h("ol", { class: "timeline" }, steps(delivery, committedAt)),
       ),
     );
-  const delivered = all.filter((delivery) => delivery.state === "delivered").length;
-  const tally = all.length > 1 && faint(`${delivered} of ${all.length} delivered`);
-  const rest = all.length > LISTED && empty(`And ${all.length - LISTED} more, which roger status lists.`);
-  return section("Timeline", tally, items.length ? items : empty(reason), rest);
-}
-
-/** @param {Timeline} timeline */
-export function message({ status, message, committedAt, thread }) {
-  const { task } = status;
-  const isDead = status.deliveries.some((delivery) => delivery.state === "dead");
-  return [
-    message?.body && h("pre", { class: "body", tabindex: 0 }, message.body),
-    message?.data !== undefined && h("pre", { class: "body data", tabindex: 0 }, JSON.stringify(message.data, null, 2)),
+  const tally = (/** @type {string[]} */ ...states) => all.filter((delivery) => states.includes(delivery.state)).length;
+  const isMine = message && !task && idOf(message.from) === state.me;
+  const aside = [
+    all.length > 1 && faint(`${tally("delivered")} of ${all.length} delivered`),
+    tally("dead") > 0 && retryButton(id),
+    isMine && tally("held", "accepted", "received") > 0 && withdrawButton(id),
+  ];
+  return section(
+    "Delivery",
+    aside,
+    items.length ? items : empty(deliveryBadge(overall), " ", reason),
+    all.length > LISTED && empty(`And ${all.length - LISTED} more, which roger status lists.`),
     facts({
-      From: message && (state.sessions.has(idOf(message.from)) ? sessionLink(message.from) : message.fromAddress),
-      Sent: when(message?.sentAt),
       Room: message?.room && link("room", message.room, message.room),
       Broadcast: message?.broadcastAddress,
-      Type: message?.type,
       Priority: message?.priority !== "normal" && message?.priority,
-      Task: task && badge(task.state),
-      Owner: task && sessionLink(task.owner),
-      Progress: task?.progress,
-      Due: when(task?.deadline),
-      State: isDead ? [badge("dead"), retryButton(status.id)] : !status.deliveries.length && badge(status.state),
-      ID: h("code", {}, status.id),
+      ID: h("code", {}, id),
     }),
-    deliveries(status, committedAt),
-    thread.length > 1 && section("Thread", null, digest(thread)),
-    message && state.sessions.has(idOf(message.from)) && composer("Reply", "Your reply", { re: message.id }),
-  ];
+  );
 }

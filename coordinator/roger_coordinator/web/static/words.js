@@ -9,6 +9,7 @@ const UNITS = [
   [60, "min"],
   [1, "s"],
 ];
+const COORDINATOR = "roger";
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 /** @param {string} who An address, or a session's ID. */
@@ -16,12 +17,34 @@ export function idOf(who) {
   return who.slice(who.indexOf(":") + 1);
 }
 
+/** An alias may change hands while the page is open, and an address never does. @param {string} id */
+export function addressOf(id) {
+  return `${state.namespace}:${id}`;
+}
+
+/** The ID of the session that gets this one's mail: itself, or its successor. @param {string} who */
+export function currentOf(who) {
+  const id = idOf(who);
+  return state.sessions.has(id) ? id : (state.former.get(id)?.successor ?? id);
+}
+
 /** @param {string} who */
 export function nameOf(who) {
   const id = idOf(who);
   const session = state.sessions.get(id);
   if (session?.alias) return `${session.alias}@${session.workspace}`;
-  return id.length > 24 ? `…${id.slice(-8)}` : id;
+  if (id === COORDINATOR) return "Roger-Wilco";
+  return state.former.get(id)?.name ?? (id.length > 24 ? `session ${shortId(id)}` : id);
+}
+
+/** @param {string} id */
+export function shortId(id) {
+  return id.slice(-8);
+}
+
+/** @param {Message} message */
+export function isNotice(message) {
+  return idOf(message.from) === COORDINATOR;
 }
 
 /** @param {number} rank */
@@ -57,7 +80,12 @@ export function moment(time) {
   return MOMENT.format(new Date(time));
 }
 
-/** @param {Task} task */
+/** @param {Pick<Task, "state">} task */
+export function isOpen(task) {
+  return ["waiting", "open", "accepted"].includes(task.state);
+}
+
+/** @param {Pick<Task, "state" | "deadline">} task */
 export function isOverdue(task) {
-  return Boolean(task.deadline && secondsSince(task.deadline) > 0);
+  return Boolean(isOpen(task) && task.deadline && secondsSince(task.deadline) > 0);
 }

@@ -1,0 +1,132 @@
+// One message in its thread: the task that it is about, what everybody said, and the form that answers.
+
+import { cancelButton, nudgeButton } from "./actions.js";
+import { composer } from "./composer.js";
+import { h } from "./dom.js";
+import { badge, empty, facts, link, moveTag, sessionLink, taskBadge, when } from "./parts.js";
+import { state } from "./state.js";
+import { timeline } from "./timeline.js";
+import { addressOf, currentOf, idOf, isNotice, isOpen, nameOf, shortId } from "./words.js";
+
+/** @param {Message} message */
+function attachedData(message) {
+  if (message.data === undefined) return null;
+  if (!isNotice(message)) return h("pre", { class: "body data", tabindex: 0 }, JSON.stringify(message.data, null, 2));
+  const about = /** @type {{ ids?: string[] }} */ (message.data).ids ?? [];
+  return about.length > 0 && h("p", { class: "links" }, about.slice(0, 20).map(messageLink));
+}
+
+/** @param {string} id */
+function messageLink(id) {
+  return link("message", id, h("code", {}, shortId(id)));
+}
+
+/** A message as its author wrote it, under the name that they had then. @param {Message} message */
+export function said(message, isOpened = false) {
+  const { id, from, fromAddress, body, priority, reactions } = message;
+  const author = isNotice(message) ? "Roger-Wilco" : idOf(from) === state.me ? "You" : sessionLink(from, fromAddress);
+  const heading = h(
+    "header",
+    {},
+    h("b", { class: "author" }, author),
+    !isNotice(message) && moveTag(message),
+    priority === "now" && h("span", { class: "tag urgent" }, "now"),
+    link("message", id, when(message.sentAt)),
+  );
+  const emoji = Object.entries(reactions ?? {}).map(([emoji, names]) =>
+    h("span", { class: "tag", title: names.join(", ") }, `${emoji} ${names.length}`),
+  );
+  const props = { key: id, class: idOf(from) === state.me ? "said mine" : "said", "aria-current": isOpened && "true" };
+  const text = body && h("pre", { class: "body", tabindex: body.length > 500 && 0 }, body);
+  return h("article", props, heading, text, attachedData(message), emoji.length > 0 && h("p", {}, emoji));
+}
+
+/** @param {ThreadTask} task @param {Message | undefined} message */
+function taskCard(task, message) {
+  const { id, owner, sender, progress, deadline } = task;
+  const session = state.sessions.get(currentOf(owner));
+  const isMine = idOf(owner) === state.me;
+  const terms = message?.task;
+  const actions = isOpen(task) && !isMine && [nudgeButton(id), cancelButton(id, message?.subject ?? "")];
+  return h(
+    "section",
+    { key: "task", class: "task", "aria-label": "Task" },
+    h(
+      "header",
+      {},
+      taskBadge(task),
+      h("code", { class: "faint" }, shortId(id)),
+      h("span", { class: "buttons" }, actions),
+    ),
+    facts({
+      Owner: isMine ? "You" : [sessionLink(owner), " ", isOpen(task) && session && badge(session.presence)],
+      For: sender === state.me ? "You" : sessionLink(sender),
+      Progress: isOpen(task) && progress,
+      Due: isOpen(task) && when(deadline),
+      Claims: terms?.claims?.map((key) => h("code", { class: "line" }, key)),
+    }),
+  );
+}
+
+/** How to reach one side of a thread: by answering its message, or one's own message to it, or else afresh.
+ * @param {string} party @param {Message[]} latestFirst @param {ThreadTask | undefined} task @returns {Target} */
+function targetFor(party, latestFirst, task) {
+  const isOwner = task && party === currentOf(task.owner);
+  const role = isOwner ? "has the task" : task && party === currentOf(task.sender) ? "asked for it" : "";
+  const theirs = latestFirst.find((message) => currentOf(message.from) === party);
+  const mine = latestFirst.find((m) => idOf(m.from) === state.me && !m.broadcastAddress && currentOf(m.to) === party);
+  const re = theirs?.id ?? (isOwner && task.sender === state.me ? task.id : mine?.id);
+  const afresh = { to: addressOf(party), subject: task && `About task ${shortId(task.id)}` };
+  return { label: nameOf(party), role, ...(re ? { re } : afresh) };
+}
+
+/** @param {Message} opened @param {Message[]} thread @param {ThreadTask | undefined} task */
+function answering(opened, thread, task) {
+  const name = opened.thread ?? opened.id;
+  if (task && isOpen(task) && idOf(task.owner) === state.me) {
+    const targets = [{ label: nameOf(task.sender), re: task.id }];
+    return composer({ name, verb: "Answer", label: "Your answer", targets, owed: task });
+  }
+  if (isNotice(opened)) return null;
+  const { room } = opened;
+  if (room) {
+    const verb = state.own.rooms.includes(room) ? "Reply" : "Join and reply";
+    return composer({ name, verb, label: "Your reply", targets: [{ label: room, re: opened.id, room }] });
+  }
+  const latestFirst = [opened, ...thread.toReversed()].filter((message) => !isNotice(message));
+  const sides = [
+    opened.from,
+    task?.owner,
+    ...latestFirst.flatMap((m) => (m.broadcastAddress ? m.from : [m.from, m.to])),
+  ];
+  const others = [...new Set(sides.flatMap((who) => (who ? currentOf(who) : [])))].filter((id) => id !== state.me);
+  const targets = others.filter((id) => state.sessions.has(id)).map((id) => targetFor(id, latestFirst, task));
+  const [first] = others;
+  const ended =
+    first && !state.sessions.has(first) && (first === idOf(opened.from) ? opened.fromAddress : nameOf(first));
+  return [
+    ended && empty(`${ended} has ended, and no session has taken over from it.`),
+    targets.length > 0 && composer({ name, verb: "Reply", label: "Your reply", targets }),
+  ];
+}
+
+/** @param {Conversation} answer @param {Content} paging @returns {[string, Content]} */
+export function conversation({ status, thread, task: about, committedAt }, paging) {
+  const opened = thread.find(({ id }) => id === status.id);
+  const task = about ?? undefined;
+  const content = [
+    task &&
+      taskCard(
+        task,
+        thread.find(({ id }) => id === task.id),
+      ),
+    h(
+      "section",
+      { key: "thread", class: "thread", "aria-label": "Thread" },
+      thread.map((message, place) => [said(message, thread.length > 1 && message === opened), place === 0 && paging]),
+    ),
+    opened && answering(opened, thread, task),
+    timeline(status, opened, committedAt),
+  ];
+  return [opened?.subject || "Message", content];
+}

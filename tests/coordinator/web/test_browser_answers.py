@@ -1,0 +1,75 @@
+"""A person answers their agents in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.coordinator.web import scenes
+from tests.coordinator.web.browsing import go, press, row
+
+pytestmark = [pytest.mark.extended, pytest.mark.timeout(900)]
+
+
+def test_tasks_are_accepted_answered_declined_and_failed_and_mail_is_marked_as_read(page, alice):
+    asked = {name: alice.send("@me", f"Please {name}", task=True) for name in ("answer", "decline", "fail")}
+    expect(page).to_have_title("(3) Roger-Wilco")
+    row(page, "Please answer").click()
+    alice.sees(asked["answer"].id, "delivered")
+    press(page, "Accept")
+    expect(page.locator(".task .badge")).to_have_text("accepted")
+    page.get_by_label("Your answer").fill("Postgres")
+    page.reload()
+    expect(page.get_by_label("Your answer")).to_have_value("Postgres")
+    press(page, "Answer")
+    assert alice.wait(asked["answer"].id).messages[0].answer.body == "Postgres"
+    for name, state in (("decline", "declined"), ("fail", "failed")):
+        row(page, f"Please {name}").click()
+        expect(page.locator("#panel-title")).to_have_text(f"Please {name}")
+        press(page, name.title())
+        expect(page.locator(".task .badge")).to_have_text(state)
+    expect(page).to_have_title("Roger-Wilco")
+
+    notes = [alice.send("@me", f"Note {n}") for n in range(3)]
+    row(page, "Note 0").locator(".opener").focus()
+    page.keyboard.press("e")
+    alice.sees(notes[0].id, "delivered")
+    expect(row(page, "Note").locator(".opener:focus")).to_be_visible()
+    press(page, "Mark all as read")
+    alice.sees(notes[2].id, "delivered")
+
+
+def test_a_reply_says_who_gets_it_and_reaches_a_successor(fleet, page, alice, bob):
+    task = alice.send("bob", "Index the table", task=True)
+    go(page, "Tasks")
+    row(page, "Index the table").click()
+    to = page.get_by_label("To", exact=True)
+    expect(to.locator("option")).to_have_text(["alice@app (asked for it)", "bob@app (has the task)"])
+    to.select_option("bob@app")
+    page.get_by_label("Your reply").fill("Do it concurrently")
+    press(page, "Reply")
+    assert [(m["body"], m.get("subject")) for m in bob.take(2)][1] == (
+        "Do it concurrently",
+        f"About task {task.id[-8:]}",
+    )
+
+    alice.send("@me", "Which table?")
+    successor = scenes.cleared(fleet, alice)
+    go(page, "Needs you")
+    row(page, "Which table?").click()
+    expect(page.locator(".said .author")).to_have_text("alice@app")
+    page.get_by_label("Your reply").fill("users")
+    press(page, "Reply")
+    expect(page.locator(".said")).to_have_count(2)
+    assert "users" in [m.body for m in successor.mailbox()]
+
+
+def test_a_hidden_tab_keeps_its_count_and_reads_nothing(page, alice):
+    first = alice.send("@me", "One", task=True)
+    row(page, "One").click()
+    alice.sees(first.id, "delivered")
+    page.evaluate("""() => {
+        Object.defineProperty(document, "hidden", { value: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+    }""")
+    later = alice.reply(first.id, "And another thing")
+    expect(page).to_have_title("(2) Roger-Wilco")
+    assert alice.status(later.id).state != "delivered"
