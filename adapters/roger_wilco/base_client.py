@@ -66,6 +66,8 @@ class BaseClient:
             path = os.fspath(transcript) if transcript else None
             hello = environment.hello(session, person=person, script=script, transcript=path)
         chosen = {key: value for key, value in (("alias", alias), ("workspace", workspace)) if value}
+        if isinstance(session, str) and (alias or hello.get("alias")) and not hello.get("harness"):
+            hello["resident"] = True  # so that its role can pass on as soon as this process exits
         self._prepare(hello | chosen, os.fspath(config) if config else None)
 
     def _prepare(self, hello: dict[str, Any], config: str | None) -> None:

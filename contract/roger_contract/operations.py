@@ -140,6 +140,8 @@ GUARD_CAP = _declare("guard_cap", rooms.WakeCap, sessions.Session,
 ABOUT = _declare("about", Nothing, link.Introduction, "Show the coordinator's version and time.", "link")
 REGISTER = _declare("register", link.Registration, sessions.Identity,
     "Register a session on this host, or bring it here.", "link")
+ROLL_CALL = _declare("roll_call", link.RollCall, link.RollCalled,
+    "Have the host of an alias's holder say at once whether that still runs.", "link")
 WORKSPACE = _declare("workspace", link.Project, link.Placed,
     "Find the workspace of a repository, or give it one.", "link")
 HEARTBEAT = _declare("heartbeat", link.Heartbeat, link.HeartbeatAnswer,

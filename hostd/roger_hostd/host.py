@@ -61,6 +61,7 @@ class Host:
 
         # Upkeep
         self.heartbeat = Heartbeat(self.roster, link, self.outbox, self.evidence, self.reporter, clock)
+        self.roster.report_exits = self.heartbeat.report_exits
         self.housekeeping = Housekeeping(
             store, self.roster, self.outbox, self.evidence, self.leasing, self.last_known, clock
         )

@@ -68,8 +68,18 @@ def test_take_moves_an_alias_only_from_a_session_that_is_not_live(fleet, alice, 
         heir.identity(alias="bob")
 
     took = heir.identity(alias="bob", take=True).took
-    assert (took.address, took.waiting) == (bob.at, 1)
+    assert (took.address, took.waiting, took.succeeded) == (bob.at, 1, True)
     assert alice.send("bob", "for the new one").to == heir.at
+    assert heir.take(2)[0]["id"] == waiting.id
+
+
+def test_a_script_that_takes_an_alias_succeeds_nobody(fleet, alice, bob):
+    waiting = alice.send("bob", "for the old bob")
+    leave(bob)
+    script = alice.host.client(script="bob", workspace="app")
+    assert script.whoami().alias != "bob"
+    took = script.identity(alias="bob", take=True).took
+    assert (took.address, took.waiting, took.succeeded) == (bob.at, 1, False)
     assert alice.take()[0]["data"] == {"notice": "alias_taken", "ids": [waiting.id]}
     resumed = fleet.agent("bob", host="b", session=bob.id)
     assert resumed.whoami().alias not in ("bob", None)

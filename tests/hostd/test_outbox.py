@@ -105,11 +105,11 @@ def test_an_alias_that_changed_hands_meanwhile_refuses_and_late_mail_shows_its_a
     fleet.start_coordinator()
     bob.leave()
     fleet.advance(3 * HOUR)
-    heir = fleet.agent(host="b")
+    heir = fleet.host("b").client(script="heir", workspace="app")  # an agent would succeed it, and get its mail
     heir.identity(alias="bob", take=True)
     alice.host.start()
     assert "recipient_alias_changed" in alice.sees(to_bob.id, "refused").reason
-    assert heir.mailbox() == []
+    assert heir.inbox().messages == []
     assert f"{to_carol.id[-8:]} was sent 3 h ago" in carol.receive(wait=30).text
 
 

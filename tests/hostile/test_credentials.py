@@ -117,18 +117,20 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
         "guard_release": {"who": "bob"},
         "guard_cap": {"who": "bob", "perHour": 0},
         "register": {"session": "bob", "workspace": "app"},
+        "roll_call": {"workspace": "app", "alias": "alice"},
         "workspace": {"names": ["app"]},
         "heartbeat": {"live": [{"session": "bob", "activity": "working"}], "gone": ["bob"], "ended": ["bob"]},
         "sends": {"items": [{"session": "bob", "send": {"to": "alice", "body": "forged"}}]},
         "report": {
             "receipts": [delivery | {"epoch": inbox["epoch"]}],
             "outcomes": [delivery | {"state": "delivered", "evidence": "transcript"}, delivery | {"state": "dead"}],
+            "exited": ["bob"],
             "rings": [{"session": "bob", "id": task, "outcome": "submitted"}],
         },
     }
     # These need no session, so any host may ask. The link's operations answer for each item.
     anybodys = {op.ABOUT, op.BOARD, op.STATUS, op.READ, op.THREAD, op.LOG, op.ENTITY, op.RETRY}
-    anybodys |= {op.WORKSPACE, op.ROOMS, op.ROOM_MEMBERS, op.ROOM_HISTORY, op.SEARCH}
+    anybodys |= {op.WORKSPACE, op.ROLL_CALL, op.ROOMS, op.ROOM_MEMBERS, op.ROOM_HISTORY, op.SEARCH}
     as_bob, answers = target.http(target.credential("a"), "bob"), {}
     for operation in HANDLERS:
         answers[operation] = answer = as_bob.post(operation.path, json=requests.get(operation.name, {}))

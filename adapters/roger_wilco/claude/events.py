@@ -80,7 +80,7 @@ def _start(call: HookCall) -> Json | None:
         cleared=source == "clear" or None,
         succeeds=former,
         remind=source in ("resume", "compact") or None,
-        **_names(),
+        **_launch(),
     )
     # Context wakes nobody, so the mail of a session that is not working is left to the waiter.
     if is_working := call.known["hello"].get("activity") == "working":
@@ -95,7 +95,7 @@ def _prompt(call: HookCall) -> Json | None:
     previous, size = call.known.get("unansweredAt"), call.transcript_size()
     was_taken_back = previous is not None and not transcript.is_answered(call, previous)
     call.remember(unansweredAt=size)
-    call.prompted(remind=was_taken_back or None, **_names())
+    call.prompted(remind=was_taken_back or None, **_launch())
     text = call.mail("any", _CONTEXT_BYTES)
     turns.watch(call, _status, _await_mail)
     if not call.known["hello"].get("noTranscript"):
@@ -142,6 +142,8 @@ def _edited(event: Json) -> list[str]:
     return [arguments[key] for key in ("file_path", "notebook_path") if arguments.get(key)]
 
 
-def _names() -> Json:
-    # A background session has the variables of whichever terminal happened to start the first.
-    return {} if launch.is_in_background() else environment.names()
+def _launch() -> Json:
+    """Return the names that it was launched with. In print mode, it is a one-shot run until it proves to stay."""
+    if launch.is_in_background():  # then it has the variables of whichever terminal happened to start the first
+        return {}
+    return environment.names() | {"oneShot": launch.is_printing() or None}

@@ -137,4 +137,6 @@ def _cleared(call: HookCall, is_shared: bool) -> HookState | None:
 def _names_if_own(call: HookCall) -> Json:
     """Return the names that it was launched with. The shared server has those of whichever terminal started it."""
     names = environment.names()
-    return names if any(names.values()) and launch.has_terminal(call.state.pid) else {}
+    if not (any(names.values()) and launch.has_terminal(call.state.pid)):
+        return {}
+    return names | {"oneShot": launch.is_exec(call.state.pid) or None}

@@ -32,3 +32,10 @@ def has_terminal(pid: int) -> bool:
     import psutil
 
     return psutil.Process(pid).terminal() is not None
+
+
+def is_exec(pid: int) -> bool:
+    """Return whether it may be `codex exec`, for a resumed thread, whose rollout says only how that began."""
+    import psutil
+
+    return bool({"exec", "e"} & set(psutil.Process(pid).cmdline()))

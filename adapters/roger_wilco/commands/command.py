@@ -83,7 +83,7 @@ class Command:
         else:
             from roger_wilco.commands.views import results
 
-            terminal.say(*results.lines(operation, names.in_place_of_addresses(self.channel, result)))
+            terminal.say(*results.lines(operation, names.in_place_of_addresses(result)))
 
     def show_envelopes(self, *messages: Json | None) -> None:
         """Print the exact envelopes for an agent with a transcript, where they are evidence of delivery."""

@@ -51,7 +51,7 @@ class Log(Command):
                 for entry in history.in_order(page):
                     terminal.say_json(entry)
             else:
-                terminal.say(*history.log(names.in_place_of_addresses(self.channel, page)))
+                terminal.say(*history.log(names.in_place_of_addresses(page)))
             page = self._next(params | {"after": page["next"], "wait": limits.HOUR})
 
     def _next(self, params: Json) -> Json:

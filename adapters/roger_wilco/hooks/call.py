@@ -56,7 +56,10 @@ class HookCall:
             "transcript": {"format": self.harness, "path": path} if is_written else None,
         }
         facts["noTranscript"] = None if is_written else True
-        self._say(hello | {key: value for key, value in facts.items() if value is not None})
+        hello |= {key: value for key, value in facts.items() if value is not None}
+        if self.known.get("stays"):
+            hello.pop("oneShot", None)
+        self._say(hello)
 
     def prompted(self, **facts: object) -> None:
         """Report that a turn has begun. A second one shows that this is no one-shot run."""

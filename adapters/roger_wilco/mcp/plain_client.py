@@ -26,9 +26,10 @@ class PlainClient(McpClient):
             "session": session or ids.mint(),
             "harness": "mcp",
             "pid": os.getpid(),
-            "ephemeral": not session,  # nobody could resume it, so its alias and claims are freed when it exits
         }
         self._hello |= {key: value for key, value in (("alias", alias), ("workspace", workspace)) if value}
+        # With neither, nobody could resume or succeed it, so its claims are freed when it exits.
+        self._hello["ephemeral"] = not (session or self._hello["alias"])
         wire.parse(Hello, self._hello)  # a bad name is reported at once
 
     def find_process(self) -> int:

@@ -20,6 +20,7 @@ export function initialState(event: SessionStartEvent, ctx: ExtensionContext, fi
     workspace: process.env.ROGER_WILCO_WORKSPACE || undefined,
     // It names the session that Pi was launched with, and not a fork or another that is opened later.
     alias: (["startup", "reload"].includes(event.reason) && process.env.ROGER_WILCO_ALIAS) || undefined,
+    oneShot: !ctx.hasUI || undefined,
     // `pi --continue --print` must not end a session that its user will come back to.
     ephemeral: !ctx.hasUI && !(hasPast && !sessionManager.getHeader()?.parentSession),
   };

@@ -21,6 +21,7 @@ export interface Hello extends HelloOnce {
   cwd?: string;
   workspace?: string;
   alias?: string;
+  oneShot?: boolean;
   ephemeral?: boolean;
   activity?: Activity;
 }

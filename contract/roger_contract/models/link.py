@@ -22,6 +22,7 @@ from roger_contract.models.fields import (
     Problem,
     SessionId,
     UserName,
+    WaitSeconds,
     Word,
     Workspace,
 )
@@ -60,6 +61,26 @@ class Registration:
     display_name: Name | None = None
     succeeds: SessionId | None = None
     """The session whose conversation was cleared to make this one, and whose holdings it inherits."""
+    seeks_role: Flag = False
+    """It has just been launched, and succeeds the holder of `alias` if that has exited."""
+    exited: Flag = False
+    """Its process is gone, and only what that left behind speaks for it. It is not live, and has not resumed."""
+
+
+@request
+class RollCall:
+    _: KW_ONLY
+    workspace: Workspace
+    alias: Alias
+    number: Count | None = None
+    """From the last answer: wait for that question to be answered, and ask no new one."""
+    wait: WaitSeconds = 0
+
+
+@response
+class RollCalled:
+    number: int | None = None
+    """Set while the holder's host has yet to answer."""
 
 
 @request
@@ -201,6 +222,8 @@ class Report:
     rings: Many[Ring] = field(default_factory=list)
     directives: Many[Count] = field(default_factory=list)
     """The directives that have been carried out."""
+    exited: Many[SessionId] = field(default_factory=list)
+    """In answer to a roll call: sessions whose process has exited, and whose evidence is all reported."""
 
 
 @response
@@ -236,7 +259,7 @@ class Directive:
     """Something to do about deliveries that the host may already hold."""
 
     number: int
-    kind: Literal["recall", "moved", "nudge"]
+    kind: Literal["recall", "moved", "nudge", "roll_call"]
     session: str
     id: str | None = None
     seq: int | None = None

@@ -71,7 +71,11 @@ class Hello:
     cwd: Path | None = None
     workspace: Workspace | None = None
     alias: Alias | None = None
-    """The alias that the session was launched with."""
+    """The alias that the session was launched with. It succeeds a holder whose process has exited."""
+    one_shot: Flag = False
+    """This run is for one prompt, as far as is known, so it succeeds nobody. Nor does one that is `ephemeral`."""
+    resident: Flag = False
+    """The client is itself the agent's process, so the daemon takes its ID for `pid`."""
     display_name: Name | None = None
     ephemeral: Flag | None = None
     """End the session when its process exits."""

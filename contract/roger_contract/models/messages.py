@@ -193,6 +193,8 @@ class Caution:
 class Task:
     state: TaskState
     owner: str
+    owner_name: str | None = None
+    """In a status: the owner's alias@workspace, as it is now or was when the task ended."""
     progress: str | None = None
     deadline: datetime | None = None
 
@@ -277,6 +279,8 @@ class Message(Envelope):
     """An envelope's fields, and what has become of it."""
 
     subject: str = field()  # always there, unlike an envelope's
+    to_name: str | None = None
+    """The recipient's alias@workspace, when it was sent."""
     reactions: dict[str, list[str]] | None = None
     state: State
     task_state: TaskState | None = None
@@ -300,6 +304,8 @@ class Log(Messages):
 @response
 class Delivery:
     to: str
+    to_name: str | None = None
+    """The recipient's alias@workspace, when the message was sent."""
     state: State
     seq: int | None = None
     evidence: Evidence | None = None

@@ -30,7 +30,7 @@ class IdentityChange:
     alias: Alias | None = None
     """The name that others send to. Your former one stays reserved."""
     take: Flag = False
-    """Take the alias from a session that is no longer live."""
+    """Succeed a session that is no longer live: take its alias, mail, tasks, claims and rooms."""
     display_name: Name | None = None
     """Free text for the board. It never routes."""
     workspace: Workspace | None = None
@@ -118,7 +118,9 @@ class Takeover:
     address: str
     """The session that had the alias."""
     waiting: int
-    """How many messages wait for it. They stay with it, and their senders are told."""
+    """How many messages were waiting for it."""
+    succeeded: bool = False
+    """Its mail, tasks, claims and rooms came with the alias, as they do between agents. If not, they stay with it."""
 
 
 @response

@@ -11,7 +11,7 @@ from roger_coordinator.directory import entities, profiles
 from roger_coordinator.guards import oversight
 from roger_coordinator.mail import reports, sending
 from roger_coordinator.rooms import history, membership, reactions
-from roger_coordinator.sessions import identity, projects, registration
+from roger_coordinator.sessions import identity, projects, registration, roles
 from roger_coordinator.tracking import agenda, board, claim_waits, follow_ups, log, messages, search, waits
 from roger_coordinator.trust import sign_ins
 from roger_coordinator.work import claims
@@ -19,6 +19,7 @@ from roger_coordinator.work import claims
 HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.ABOUT: monitoring.about,
     op.REGISTER: registration.register,
+    op.ROLL_CALL: roles.roll_call,
     op.WORKSPACE: projects.place,
     op.HEARTBEAT: registration.heartbeat,
     op.SENDS: sending.sends,

@@ -31,6 +31,19 @@ CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS text
     ) AS parties(id, workspace)
 $$;
 
+-- A session's alias@workspace at a moment. If it had none then, its next or its last.
+CREATE FUNCTION name_at(who text, moment timestamp with time zone) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT coalesce(
+        (SELECT name FROM former_names WHERE session = who AND until > moment ORDER BY until LIMIT 1),
+        (SELECT alias || '@' || workspace FROM sessions WHERE id = who),
+        (SELECT name FROM former_names WHERE session = who ORDER BY until DESC LIMIT 1))
+$$;
+
+-- The session that an envelope names. Its delivery may have passed to a successor since.
+CREATE FUNCTION addressee(head text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT split_part(split_part(head, '"', 8), ':', 2)
+$$;
+
 CREATE TABLE migrations (
     number integer NOT NULL,
     PRIMARY KEY (number)
@@ -92,7 +105,8 @@ CREATE TABLE sessions (
     rank         smallint,
     visibility   text NOT NULL DEFAULT 'public'::text,
     standing     text NOT NULL DEFAULT 'active'::text,
-    successor    text,  -- who took over when its conversation was cleared
+    successor    text,  -- who took over from it, or from its successor in turn
+    succession   text,  -- why, if not for a clear: it had exited, or was absent
     PRIMARY KEY (id),
     FOREIGN KEY (host) REFERENCES hosts(name),
     FOREIGN KEY (successor) REFERENCES sessions(id) ON DELETE SET NULL
@@ -522,6 +536,15 @@ CREATE TABLE claim_events (
 );
 CREATE INDEX claim_events_at_idx ON claim_events (at);
 CREATE INDEX claim_events_session_position_idx ON claim_events (session, "position");
+
+-- What sessions used to be called, for history. It outlasts a session's row.
+CREATE TABLE former_names (
+    session text NOT NULL,
+    name    text NOT NULL,
+    until   timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (session, until)
+);
+CREATE INDEX former_names_until_idx ON former_names (until);
 
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS

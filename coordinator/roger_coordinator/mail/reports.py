@@ -1,4 +1,4 @@
-"""Records what hosts report: receipts, evidence of delivery, dead letters and doorbells."""
+"""Records what hosts report: receipts, evidence of delivery, dead letters, doorbells and exits."""
 
 from itertools import groupby
 
@@ -7,6 +7,7 @@ from roger_contract.models.fields import Done
 from roger_contract.models.link import Outcome, Receipt, Report
 from roger_coordinator.db.database import Row, Tx, columns
 from roger_coordinator.inboxes import directives, settling
+from roger_coordinator.sessions import presence
 from roger_coordinator.work import loans, undelivered
 from roger_coordinator.work.tasks import LockedWork
 
@@ -41,6 +42,7 @@ async def report(tx: Tx, report: Report) -> Done:
     await _mark_delivered(work, await _from_before_a_move(tx, delivered, here), recall=True)
     await _mark_dead(work, [o for o in report.outcomes if o.state == "dead" and o.session in here])
     await loans.notice_delivery(tx, [outcome.id for outcome in delivered])
+    await loans.notice_exits(tx, await presence.mark_exited(tx, report.exited))
     await directives.acknowledge(tx, report.directives)
     await work.flush()
     return Done()

@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Iterator
 from itertools import count
 
-from roger_contract import addresses
+from roger_contract import addresses, limits
 from roger_contract.errors import RogerError
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
+from roger_coordinator.directory import former_names
 
 _FIRST = (
     "amber azure bold brave brisk calm clear coral crisp deft eager fair fleet gentle golden hardy "
@@ -17,20 +18,20 @@ _SECOND = (
     "badger bison crane dingo egret falcon ferret finch gecko heron ibis jackal kestrel koala lemur lynx "
     "marten moose newt ocelot osprey otter panda puffin quail raven robin stoat tapir vole walrus wren"
 )
+# Absence goes by uptime, so that an outage of the coordinator makes nobody absent.
+_HOLDER = f"""
+    SELECT s.*, p.exited, least(p.live_until_up, h.reachable_until_up + {limits.GONE_SECONDS}) <= uptime() AS is_absent
+    FROM aliases a JOIN session_states s ON s.id = a.session
+    JOIN presence p ON p.session = s.id JOIN hosts h ON h.name = s.host
+    WHERE a.workspace = $1 AND a.name = $2
+"""
 _IS_PERSON = "SELECT true FROM sessions WHERE id IN ($1, $2) AND (id = $1 OR user_name = $3) LIMIT 1"
 
 
 async def holder(tx: Tx, workspace: str, name: str) -> Row | None:
     """Lock an alias and return its holder, so that of two sessions that take it at once, the second sees the first."""
     await tx.db.execute("SELECT FROM aliases WHERE workspace = $1 AND name = $2 FOR UPDATE", workspace, name)
-    return await tx.db.fetchrow(
-        """
-        SELECT s.* FROM aliases a JOIN session_states s ON s.id = a.session
-        WHERE a.workspace = $1 AND a.name = $2
-        """,
-        workspace,
-        name,
-    )
+    return await tx.db.fetchrow(_HOLDER, workspace, name)
 
 
 async def reservation(tx: Tx, session: str, name: str) -> RogerError | None:
@@ -51,9 +52,9 @@ def conflict(tx: Tx, session: str, workspace: str, name: str, held_by: Row | Non
     address = tx.address(held_by["id"])
     how = "belongs to" if (held_by["alias"], held_by["workspace"]) == (name, workspace) else "is reserved by"
     advice = (
-        "which is live. Choose another"
-        if held_by["live"]
-        else f"which is no longer live. Choose another, or take it: `roger identity --alias {name} --take`"
+        f"which is no longer live. Choose another, or take it: `roger identity --alias {name} --take`"
+        if held_by["is_absent"]
+        else "which is live. Choose another"
     )
     return RogerError("alias_conflict", f"{name}@{workspace} {how} {address}, {advice}.", {"holder": address})
 
@@ -68,6 +69,7 @@ async def assign(tx: Tx, session: str, workspace: str, name: str, held_by: Row |
             "UPDATE aliases SET session = $3, changed_hands_at = $4 WHERE workspace = $1 AND name = $2",
             *(workspace, name, session, free_since),
         )
+    await former_names.record(tx, [session])
     await tx.db.execute("UPDATE sessions SET workspace = $2, alias = $3 WHERE id = $1", session, workspace, name)
     tx.changed.add(topics.NAMES)
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from roger_contract import ids
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
+from roger_coordinator.directory import former_names
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes import directives, settling
 from roger_coordinator.inboxes.locked import LockedInboxes
@@ -26,10 +27,12 @@ _INHERIT = """
                   WHERE id IN (SELECT id FROM open_tasks WHERE owner = $1
                                UNION SELECT id FROM open_tasks WHERE sender = $1)),
          line AS (UPDATE sessions SET successor = $2 WHERE id = $1 OR successor = $1)
-    UPDATE sessions SET (workspace, alias, launch_alias, display_name, rank, visibility) =
-        (SELECT workspace, alias, launch_alias, display_name, rank, visibility FROM former)
+    UPDATE sessions s SET (workspace, alias, display_name, rank, visibility) =
+        (SELECT workspace, alias, coalesce(s.display_name, display_name), rank, visibility FROM former)
     WHERE id = $2
 """
+# Its host withdraws all mail of the old epoch, and may do so only after the session has come back and got more.
+_NEW_EPOCH = "UPDATE inboxes SET epoch = next_after(epoch), cursor = last_seq WHERE session = $1"
 _RENUMBER = """
     UPDATE deliveries SET recipient = $2, seq = n.seq
     FROM unnest($3::uuid[], $4::bigint[]) AS n(id, seq) WHERE message_id = n.id AND recipient = $1
@@ -59,15 +62,14 @@ async def end(tx: Tx, sessions: Collection[str], reason: str, *, keep_claims: bo
 
 
 async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: str) -> None:
-    """Give a cleared conversation's names, mail, tasks, claims and rooms to the session that replaces it."""
+    """Give a session's names, mail, tasks, claims and rooms to the one that replaces it, after a clear or a restart."""
     tx = inboxes.tx
-    if not inboxes.is_open(former) or inboxes[former].host != tx.origin.host:
-        return
     holds = Holds(inboxes)
     await holds.after_clear(former)
     await inboxes.flush()
     inboxes.modify(successor).wakes, inboxes[successor].wake_cap = inboxes[former].wakes, inboxes[former].wake_cap
     await tx.db.execute("UPDATE inboxes SET wake_cap = $2 WHERE session = $1", successor, inboxes[successor].wake_cap)
+    await former_names.record(tx, [successor])
     await tx.db.execute(_INHERIT, former, successor)
     await _close(inboxes, [former])
     claims = await tx.db.fetch("UPDATE claims SET owner = $2 WHERE owner = $1 RETURNING scope, key", former, successor)
@@ -94,10 +96,12 @@ async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: 
     await holds.release([successor])
     await holds.states.flush()
     await directives.issue(tx, [directives.moved(inboxes[former])])
+    await tx.db.execute(_NEW_EPOCH, former)
     tx.changed.add(topics.session(former))
 
 
 async def _close(inboxes: LockedInboxes, sessions: Collection[str]) -> None:
+    await former_names.record(inboxes.tx, sessions)
     await inboxes.tx.db.execute(_CLOSE, sessions)
     for inbox in inboxes:
         if inbox.session in sessions:

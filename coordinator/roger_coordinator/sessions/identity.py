@@ -10,7 +10,7 @@ from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers, lookup, profiles
 from roger_coordinator.directory.entities import Mentions
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.sessions import aliases
+from roger_coordinator.sessions import aliases, roles
 
 _WAITING = """
     SELECT m.sender, array_agg(m.id::text ORDER BY d.seq) AS ids
@@ -47,16 +47,19 @@ async def _rename(inboxes: LockedInboxes, before: Session, session: str, request
     assert name is not None
     if reserved := await aliases.reservation(tx, session, name):
         raise reserved
+    may_succeed = request.take and before.kind == "agent"
+    if may_succeed and (took := await roles.succeed(inboxes, session, workspace, name, take=True)):
+        return took
     held_by = await aliases.holder(tx, workspace, name)
     conflict = aliases.conflict(tx, session, workspace, name, held_by)
-    if conflict and not (request.take and held_by and not held_by["live"] and held_by["kind"] != "person"):
+    if conflict and not (request.take and held_by and held_by["is_absent"] and held_by["kind"] != "person"):
         raise conflict
     await aliases.assign(tx, session, workspace, name, held_by)
     return await _displace(inboxes, held_by, workspace, name) if conflict and held_by else None
 
 
 async def _displace(inboxes: LockedInboxes, former: Row, workspace: str, name: str) -> Takeover:
-    """Give the former holder of a taken alias another. Its mail stays with it, and the senders are told."""
+    """Give another alias to a former holder that is not succeeded, such as a script. Its mail stays with it."""
     tx, address = inboxes.tx, inboxes.tx.address(former["id"])
     if (former["workspace"], former["alias"]) != (workspace, name):
         return Takeover(address=address, waiting=former["undelivered"])

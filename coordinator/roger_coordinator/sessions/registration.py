@@ -1,9 +1,11 @@
-"""Registers sessions (new, moved from another host, or replacing one that was cleared), and takes heartbeats."""
+"""Registers sessions (new, moved from another host, or succeeding another), and takes heartbeats."""
+
+from dataclasses import replace
 
 from roger_contract import addresses
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Beat, Heartbeat, HeartbeatAnswer, Registration
-from roger_contract.models.sessions import Identity
+from roger_contract.models.sessions import Identity, Takeover
 from roger_contract.wire import invalid
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
@@ -12,7 +14,7 @@ from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
 from roger_coordinator.inboxes import directives
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.sessions import aliases, endings, lapses, presence
+from roger_coordinator.sessions import aliases, endings, lapses, presence, roles
 from roger_coordinator.trust import daemons
 from roger_coordinator.work import loans
 
@@ -33,9 +35,13 @@ _REFRESH = """
         branch = CASE WHEN $3 IS NULL THEN branch ELSE $4 END, user_name = $5,
         evidence = CASE WHEN $6 = 'transcript' OR $8 THEN $6 ELSE evidence END,
         workspace = CASE standing WHEN 'awaited' THEN $7 ELSE workspace END,
-        standing = CASE WHEN standing IN ('ended', 'awaited') THEN 'active' ELSE standing END, successor = NULL
+        standing = CASE WHEN standing IN ('ended', 'awaited') THEN 'active' ELSE standing END,
+        successor = NULL, succession = NULL
     WHERE id = $1
 """
+_KNOWN = "SELECT t.*, s.succession FROM session_states t JOIN sessions s USING (id) WHERE id = $1"
+_SAME_LAUNCH = "UPDATE sessions SET launch_alias = (SELECT launch_alias FROM sessions WHERE id = $1) WHERE id = $2"
+_FIRST_DISPLAY_NAME = "UPDATE sessions SET display_name = $2 WHERE id = $1 AND display_name IS NULL RETURNING true"
 _IS_LIVE = "SELECT live_until_up > uptime() FROM presence WHERE session = $1"
 _MOVE = """
     WITH session AS (
@@ -52,9 +58,11 @@ async def register(tx: Tx, request: Registration) -> Identity:
     session = request.session
     _check_name(request)
     inboxes = await LockedInboxes.locking(tx, filter(None, (session, request.succeeds)))
-    known = await tx.db.fetchrow("SELECT * FROM session_states WHERE id = $1", session)
+    known = await tx.db.fetchrow(_KNOWN, session)
     if known is None:
         await _create(tx, request)
+    elif request.exited and known["successor"]:
+        return await profiles.identity(tx, session)
     elif known["host"] != tx.origin.host:
         await _move_here(inboxes, known)
     await inboxes.lock([session])
@@ -64,13 +72,14 @@ async def register(tx: Tx, request: Registration) -> Identity:
     profile = (request.harness, request.folder, request.branch, request.user, request.evidence, request.workspace)
     await tx.db.execute(_REFRESH, session, *profile, request.no_transcript)
     inboxes[session].open = True
-    await presence.mark_live(tx, [Beat(session)])
+    await (presence.mark_exited(tx, [session]) if request.exited else presence.mark_live(tx, [Beat(session)]))
     if request.succeeds and request.succeeds != session:
-        await endings.transfer_to_successor(inboxes, request.succeeds, session)
-    await _name(inboxes, request)
+        await _continue_cleared(inboxes, request.succeeds, session)
+    await _set_display_name(tx, request)
+    took = await _name(inboxes, request, known)
     tx.changed.update((topics.BOARD, topics.ATTENTION_CAUSES))
     await inboxes.flush()
-    return await profiles.identity(tx, session)
+    return replace(await profiles.identity(tx, session), took=took)
 
 
 async def register_person(tx: Tx, caller: CallingSession) -> None:
@@ -133,20 +142,39 @@ async def _move_here(inboxes: LockedInboxes, known: Row) -> None:
     tx.changed.add(topics.mail(tx.origin.host))
 
 
-async def _name(inboxes: LockedInboxes, request: Registration) -> None:
-    tx, session = inboxes.tx, request.session
+async def _continue_cleared(inboxes: LockedInboxes, former: str, session: str) -> None:
+    tx = inboxes.tx
+    if inboxes.is_open(former) and inboxes[former].host == tx.origin.host:
+        await tx.db.execute(_SAME_LAUNCH, former, session)
+        await endings.transfer_to_successor(inboxes, former, session)
+
+
+async def _name(inboxes: LockedInboxes, request: Registration, before: Row | None) -> Takeover | None:
+    """Give a session the role or the alias that it asks for, or else another, and say why."""
+    tx, session, wanted = inboxes.tx, request.session, request.alias
     row = await tx.db.fetchrow("SELECT * FROM sessions WHERE id = $1", session)
     assert row is not None
-    alias, refusal = row["alias"], None
-    if request.alias and (request.alias != row["launch_alias"] or not alias):
-        await tx.db.execute("UPDATE sessions SET launch_alias = $2 WHERE id = $1", session, request.alias)
-        refusal = await aliases.try_assign(tx, session, row["workspace"], request.alias)
-        alias = alias if refusal else request.alias
-    alias = alias or await aliases.assign_any(tx, session, row["workspace"])
-    if refusal and request.kind == "agent":
+    alias, workspace, refusal, took = row["alias"], row["workspace"], None, None
+    if wanted and request.seeks_role and request.kind == "agent":
+        if alias == wanted and before and before["alias"] == wanted:
+            took = await roles.earlier_takeover(tx, session)
+        elif took := await roles.succeed(inboxes, session, workspace, wanted):
+            alias = wanted
+    if wanted and (wanted != row["launch_alias"] or not alias):
+        await tx.db.execute("UPDATE sessions SET launch_alias = $2 WHERE id = $1", session, wanted)
+        refusal = None if alias == wanted else await aliases.try_assign(tx, session, workspace, wanted)
+        alias = alias if refusal else wanted
+    alias = alias or await aliases.assign_any(tx, session, workspace)
+    if before and before["succession"] and before["successor"] and not took:
+        await roles.tell_of_succession(inboxes, session, alias, before)
+    elif refusal and request.kind == "agent":
         inboxes.add_notice(session, "alias_conflict", f"Your alias is {alias}. {refusal.message}", quiet=True)
-    if request.display_name and row["display_name"] is None:  # a later registration is a replay
-        await tx.db.execute("UPDATE sessions SET display_name = $2 WHERE id = $1", session, request.display_name)
+    return took
+
+
+async def _set_display_name(tx: Tx, request: Registration) -> None:
+    """Set the display name of a launch, unless there is one: a later registration is a replay."""
+    if request.display_name and await tx.db.fetchval(_FIRST_DISPLAY_NAME, request.session, request.display_name):
         mentions = Mentions(tx)
-        mentions.add("name", session, request.display_name, request.display_name)
+        mentions.add("name", request.session, request.display_name, request.display_name)
         await mentions.apply()

@@ -22,7 +22,8 @@ _ITEMS = """
         (SELECT id, false FROM open_tasks WHERE sender = $1 AND owner <> $1 ORDER BY opened_up LIMIT $2)
     )
     SELECT m.id::text, mine, m.subject, m.type, extract(epoch FROM clock() - m.sent_at)::float8 AS age,
-           t.state AS task_state, t.progress, t.deadline, other, s.alias || '@' || s.workspace AS alias,
+           t.state AS task_state, t.progress, t.deadline, other,
+           coalesce(s.alias || '@' || s.workspace, name_at(other, m.sent_at)) AS alias,
            s.live, s.presence,
            coalesce((SELECT state FROM delivery_states WHERE message_id = m.id
                      AND recipient = CASE WHEN mine THEN $1 ELSE t.owner END), 'delivered') AS state  -- before a clear

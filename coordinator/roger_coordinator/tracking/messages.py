@@ -30,6 +30,7 @@ _CANDIDATES = """
 # Of several deliveries, the reader sees its own. A post that did not reach it is shown as sent to the room.
 _LOAD = """
     SELECT m.id::text, m.room, m.tail, m.subject, d.head, t.state AS task_state,
+           name_at(addressee(d.head), m.sent_at) AS to_name,
            CASE WHEN d.recipient = $2 THEN ARRAY[d.state]
                 ELSE ARRAY(SELECT DISTINCT state FROM delivery_states WHERE message_id = m.id) END AS states,
            (SELECT jsonb_object_agg(emoji, names) FROM (
@@ -43,6 +44,13 @@ _LOAD = """
         LIMIT 1
     ) d ON true
     ORDER BY n
+"""
+_TASK = """
+    SELECT state, owner, progress, deadline, name_at(owner, CASE
+               WHEN state IN ('open', 'accepted') THEN clock()
+               ELSE (SELECT sent_at FROM messages WHERE id = coalesce(t.last_move, t.id))
+           END) AS owner_name
+    FROM tasks t WHERE id = $1
 """
 
 
@@ -72,6 +80,7 @@ async def load(tx: Tx, message_ids: list[str], *, exact: bool = False) -> list[M
         line = (row["head"] or envelope.head(row["id"], f"#{row['room']}" if row["room"] else "")) + row["tail"]
         since = {
             "subject": row["subject"],
+            "toName": row["to_name"],
             "state": states.least_advanced(row["states"]),
             "taskState": row["task_state"],
             "reactions": row["reactions"],
@@ -85,6 +94,7 @@ async def status_of(tx: Tx, message_id: str) -> Status:
     rows = await tx.db.fetch(
         """
         SELECT d.*, s.host, s.kind, s.presence, s.evidence AS standard,
+               name_at(addressee(d.head), (SELECT sent_at FROM messages WHERE id = $1)) AS to_name,
                h.live_until > clock() AS host_live, date_part('epoch', clock() - h.seen_at) AS silence
         FROM delivery_states d
         LEFT JOIN LATERAL (
@@ -98,14 +108,14 @@ async def status_of(tx: Tx, message_id: str) -> Status:
     refused = await tx.db.fetchval("SELECT refused FROM sends WHERE id = $1", message_id) or []
     if not (rows or refused):
         return await _without_deliveries(tx, message_id)
-    shown = ("state", "seq", "evidence", "reason", "settled_at", "doorbell")
+    shown = ("to_name", "state", "seq", "evidence", "reason", "settled_at", "doorbell")
     deliveries = [
         Delivery(to=tx.address(row["recipient"]), why=delays.explain(row), **{c: row[c] for c in shown}) for row in rows
     ]
     deliveries += [Delivery(to=r["to"], state="refused", reason=f"{r['code']}: {r['message']}") for r in refused]
     state = states.least_advanced([delivery.state for delivery in deliveries])
     laggards = [delivery for delivery in deliveries if delivery.state == state]
-    task = await tx.db.fetchrow("SELECT state, owner, progress, deadline FROM tasks WHERE id = $1", message_id)
+    task = await tx.db.fetchrow(_TASK, message_id)
     return Status(
         id=message_id,
         state=state,

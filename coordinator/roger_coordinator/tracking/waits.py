@@ -16,7 +16,8 @@ _FIRST_ANSWER = """
     ORDER BY a.position LIMIT 1
 """
 _SENDERS = """
-    SELECT unnest(ARRAY[m.sender, s.successor]) FROM messages m LEFT JOIN sessions s ON s.id = m.sender
+    SELECT unnest(ARRAY[m.sender, s.successor, t.sender])
+    FROM messages m LEFT JOIN sessions s ON s.id = m.sender LEFT JOIN tasks t ON t.id = m.id
     WHERE m.id = ANY($1::uuid[])
 """
 

@@ -13,6 +13,7 @@ from roger_coordinator.attention import dismissing
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.db.wakeups import Wakeups
+from roger_coordinator.directory import former_names
 from roger_coordinator.guards import oversight
 from roger_coordinator.sessions import lapses
 from roger_coordinator.upkeep import held_mail, indexing, reminders, retention, stalls
@@ -44,6 +45,7 @@ _CLEANUP: list[Step] = [
     retention.expire_sessions,
     retention.drop_sessions,
     lapses.drop_old,
+    former_names.drop_old,
     retention.drop_messages,
     retention.forget_sends,
     retention.drop_mentions,

@@ -16,6 +16,7 @@ from roger_hostd.host import Host
 from roger_hostd.machine import lineage
 from roger_hostd.machine.processes import Process
 from roger_hostd.machine.workdirs import Workdir
+from roger_hostd.sessions import launches
 from roger_hostd.sessions.session import Profile, Runtime, Session
 from roger_hostd.transcripts import formats
 
@@ -37,12 +38,14 @@ async def handle_hello(
     hello = await _by_pane(host, hello, workdir)
     impersonation.check_hello(host, hello, pid)
     session = _identify(host, hello, here or "default", is_guess=here != named)
+    hello = _as_resident(session, hello, pid)
     process = Process.find(hello.pid) if hello.pid else None
     holder = session.profile.process
     if hello.exclusive and session.runtime and holder and holder.pid != hello.pid and holder.exists():
         raise RogerError("session_busy", f"This session is open in process {holder.pid}. Close it there, or fork it.")
     await _update_transcript(host, session, hello)
     _update_profile(host, session, hello, workdir, process)
+    _note_launch(host, session, hello, pid)
     await _inherit(host, session, hello)
     session.used_at = host.clock()
     await host.roster.save_if_possible(session)
@@ -104,6 +107,17 @@ def _identify(host: Host, hello: Hello, workspace: str, *, is_guess: bool) -> Se
     return session if hello.pid else host.roster.latest(session)
 
 
+def _as_resident(session: Session, hello: Hello, pid: int | None) -> Hello:
+    """Make a client that is itself the agent its session's process, or a partner of the one that it has."""
+    profile = session.profile
+    if not (hello.resident and profile.kind == "agent" and not hello.pid and pid and (client := Process.find(pid))):
+        return hello
+    if profile.exited or not profile.process or not profile.process.exists() or client.same_as(profile.process):
+        return replace(hello, pid=pid, partners=[partner.pid for partner in profile.partners if partner.exists()])
+    profile.partners = tuple(dict.fromkeys([*filter(Process.exists, profile.partners), client]))
+    return hello
+
+
 async def _update_transcript(host: Host, session: Session, hello: Hello) -> None:
     """Take the hello's word on where evidence is found. A command's never displaces a running harness's."""
     profile = session.profile
@@ -132,24 +146,43 @@ def _update_profile(
         profile.partners = tuple(other for other in partners if other and other != process and other.exists())
         if not process.same_as(profile.process):
             profile.process, profile.ephemeral, profile.activity = process, False, None
+            profile.asked_for = None
             session.offered.clear()  # whatever the last process was handed died with it
         if profile.exited or host.roster.by_process(process.pid) is not session or not profile.process_named_at:
             latest = max(other.profile.process_named_at for other in host.roster.sessions.values())
             profile.process_named_at = max(host.clock(), latest + 0.001)
         profile.successor = None
-    elif profile.exited:
+    elif profile.exited and not _is_left_behind(profile):
         profile.process, profile.ephemeral = None, False
-    profile.exited, profile.farewell = False, None
+    if process or not profile.process:
+        profile.exited, profile.farewell = False, None
     profile.ephemeral = profile.ephemeral if hello.ephemeral is None else hello.ephemeral
     profile.harness = hello.harness or profile.harness
     profile.remind |= hello.remind or hello.rewound
     profile.rewound |= hello.rewound
-    if profile.kind == "agent":
-        profile.launch_alias = hello.alias or profile.launch_alias
     profile.display_name = profile.display_name or hello.display_name
     # `cd /tmp && roger send` does not move an agent there.
     if workdir and (process or not profile.folder or (workdir.git_dir and not profile.process)):
         profile.folder, profile.branch = workdir.folder, workdir.branch
+
+
+def _is_left_behind(profile: Profile) -> bool:
+    """Tell whether a client that names no process must be one that its harness left behind, as a background job is.
+
+    These harnesses name their process when they resume. Such a client must not make the session look live again.
+    """
+    return bool(profile.process) and profile.harness in ("pi", "claude", "codex")
+
+
+def _note_launch(host: Host, session: Session, hello: Hello, pid: int | None) -> None:
+    """Take the alias that a hello names. Where a harness has named its process, its commands have no say in that."""
+    profile = session.profile
+    if hello.alias and launches.is_news(session, hello.alias):
+        above = impersonation.agent_above(host, hello.pid or pid)
+        may_succeed = bool(hello.pid or not profile.process) and not (hello.one_shot or profile.ephemeral)
+        launches.note(
+            host.roster, session, hello.alias, parent=above.session if above else None, may_succeed=may_succeed
+        )
 
 
 async def _inherit(host: Host, successor: Session, hello: Hello) -> None:

@@ -80,6 +80,7 @@ class Intake:
         if event.caught_up:
             self._replay, self.link.online, self.link.problem = False, True, None
             self.link.first_attempt.set()
+            self.roster.announce_briefings()
 
     async def _save_claims(self) -> None:
         await known_claims.save(self.store, known_claims.KnownClaims(claims=self.claims, at=self.claims_at))
@@ -108,6 +109,8 @@ class Intake:
                 session.notify(_notification(mail))
         for listener in self.on_mail:
             listener(fresh)
+        if called := [self.roster.sessions.get(d.session) for d in directives if d.kind == "roll_call"]:
+            await self.roster.report_exits(list(filter(None, called)))
         self.reporter.received(deliveries, [directive.number for directive in directives])
         if has_outcomes:
             self.reporter.settled()

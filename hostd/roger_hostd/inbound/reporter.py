@@ -41,6 +41,11 @@ class Reporter:
         self._rings.append(ring)
         self.wakeup.set()
 
+    async def exited(self, sessions: list[str]) -> None:
+        """Report exits at once, but after the evidence, so that no successor is shown delivered mail again."""
+        await self.flush()
+        await self._link.call(REPORT, Report(exited=sessions))
+
     def settled(self) -> None:
         """Have the inbox's unreported outcomes reported at once."""
         self._has_outcomes = True

@@ -43,7 +43,7 @@ class BatchSender:
             name
             for name, queued in {(item.session, item.queued_for is not None) for item in batch}
             if (session := self._roster.sessions.get(name))
-            if not queued or session.profile.alias is None or session.profile.succeeds
+            if not queued or session.profile.alias is None or session.profile.succeeds or session.profile.seeks_role
         }
 
     async def _register_and_post(

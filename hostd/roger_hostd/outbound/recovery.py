@@ -18,7 +18,9 @@ T = TypeVar("T")
 _UNDECIDED = ("rate_limited", "unknown_session")  # such a send is tried again
 _RESTORED = "The coordinator's database went back to an older state."
 _UNDONE = f"{_RESTORED} It may have forgotten your latest {{}}. Check what you hold, and do it again if need be."
-_UNCLEARED = f"{_RESTORED} Your alias and tasks from before the conversation was cleared return in about a minute."
+_NOT_SUCCEEDED = (
+    f"{_RESTORED} The alias and tasks that you took over from your former session return in about a minute."
+)
 _GAP = (
     f"{_RESTORED} This host's journal does not reach back that far, so mail that you sent may be lost. "
     "Send again whatever `roger status` does not find."
@@ -31,7 +33,7 @@ class RecoveryPlan:
 
     rows: dict[str, RecoveredRow] = field(default_factory=dict)  # by message ID, in the order of sending
     undone: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # each session's operations
-    successions: dict[str, str] = field(default_factory=dict)  # for each successor, the session that was cleared
+    successions: dict[str, str] = field(default_factory=dict)  # for each successor, the session that it succeeded
     has_gap: bool = False  # the journal lacks some of what was lost
 
     def add_send(self, item: Outgoing, verdict: Verdict, at: float) -> None:
@@ -118,7 +120,7 @@ def apply(db: Db, plan: RecoveryPlan, sessions: list[str]) -> Counter[str]:
     for session, operations in plan.undone.items():
         note_rows.add(db, session, _UNDONE.format(", ".join(sorted(operations)).replace("_", " ")), wakes=True)
     for session in plan.successions:
-        note_rows.add(db, session, _UNCLEARED, wakes=False)
+        note_rows.add(db, session, _NOT_SUCCEEDED, wakes=False)
     for session in sessions if plan.has_gap else []:
         note_rows.add(db, session, _GAP, wakes=False)
     return outbox_rows.count(db)

@@ -1,14 +1,16 @@
 """Keeps this host's sessions, and registers them with the coordinator. A session works locally even before that."""
 
 import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from roger_contract import limits, wire
+from roger_contract import addresses, limits, wire
 from roger_contract.errors import RogerError
-from roger_contract.models.link import Registration
+from roger_contract.models.link import Registration, RollCall
+from roger_contract.models.local import Notification
 from roger_contract.models.sessions import Identity
-from roger_contract.operations import REGISTER, Operation
+from roger_contract.operations import REGISTER, ROLL_CALL, Operation
 from roger_contract.settings import HostSettings
 from roger_hostd.link.client import Link
 from roger_hostd.machine.processes import Process
@@ -24,9 +26,12 @@ R = TypeVar("R")
 
 _STILL_LIVE_SECONDS = 2 * limits.HEARTBEAT_SECONDS
 _RESENDING_SECONDS = limits.MINUTE  # by then every host that runs has noticed a restore, and sent again
+_ROLL_CALL_SECONDS = limits.BACKOFF_SECONDS + 2  # after an outage, a host may take that long to be back
 
 
 class Roster:
+    report_exits: Callable[[list[Session]], Awaitable[None]]  # set by the host, since that takes parts built from this
+
     def __init__(self, settings: HostSettings, store: Store, journal: Journal, link: Link, clock: Clock) -> None:
         self._settings, self._store, self._journal, self._link, self._clock = settings, store, journal, link, clock
         self.sessions: dict[str, Session] = {}
@@ -89,6 +94,7 @@ class Roster:
 
     def registration(self, session: Session) -> Registration:
         profile = session.profile
+        is_due = not profile.succeeds_at or profile.succeeds_at <= self._clock()
         return Registration(
             session=profile.id,
             workspace=profile.workspace,
@@ -101,7 +107,9 @@ class Roster:
             branch=profile.branch,
             alias=profile.launch_alias,
             display_name=profile.display_name,
-            succeeds=profile.succeeds if profile.succeeds_at <= self._clock() else None,
+            succeeds=profile.succeeds if is_due else None,
+            seeks_role=profile.seeks_role and is_due,
+            exited=profile.exited,
         )
 
     def is_current(self, session: Session) -> bool:
@@ -119,7 +127,10 @@ class Roster:
                 # It began offline, and has nothing to pass on until the coordinator knows it.
                 await self.register(former, session, *successors)
             await self._settle_workspace(session)
-            sent = self.registration(session)
+            if (sent := self.registration(session)).seeks_role and sent.alias:
+                await self._register_predecessors(session, successors)
+                await self.call_roll(sent.workspace, sent.alias)
+            sent = replace(self.registration(session), seeks_role=sent.seeks_role)
             identity = await self._link.call(REGISTER, sent)
             if session.profile.succeeds == sent.succeeds:  # a hello may have named one meanwhile
                 session.profile.succeeds = None
@@ -128,9 +139,49 @@ class Roster:
                 session.profile.succeeds_at = 0
                 self._journal.add_change(Change(session=session.id, operation="register", succeeds=sent.succeeds))
                 self.succession_journalled.set()
+            if sent.seeks_role:
+                self._note_role(session, identity)
             session.moved = False
-            session.registered, session.heartbeat_at = replace(sent, succeeds=None), self._clock()
+            session.registered, session.heartbeat_at = replace(sent, succeeds=None, seeks_role=False), self._clock()
             await self.learn(session, identity)
+
+    async def call_roll(self, workspace: str, alias: str) -> None:
+        """Have the coordinator know whether an alias's holder still runs, even if it was killed a moment ago."""
+        await self.report_exits(self._named(workspace, alias))
+        call = RollCall(workspace=workspace, alias=alias)
+        if (number := (await self._link.call(ROLL_CALL, call)).number) is not None:
+            await self._link.call(ROLL_CALL, replace(call, number=number, wait=_ROLL_CALL_SECONDS))
+
+    def _named(self, workspace: str, alias: str) -> list[Session]:
+        """List the agents that may hold an alias, or are about to, in the order of their launch."""
+        found = [
+            session
+            for session in self.sessions.values()
+            if (profile := session.profile).kind == "agent" and profile.workspace == workspace
+            if alias == profile.alias or (alias == profile.launch_alias and (profile.seeks_role or not profile.alias))
+        ]
+        return sorted(found, key=lambda session: session.profile.process_named_at)
+
+    async def _register_predecessors(self, session: Session, successors: tuple[Session, ...]) -> None:
+        """Register those that sought the same role while the coordinator was away, so that it passes down the line."""
+        profile = session.profile
+        for earlier in self._named(profile.workspace, profile.launch_alias or ""):
+            if earlier.profile.process_named_at >= profile.process_named_at:
+                break
+            if earlier.profile.seeks_role and earlier not in successors:
+                try:
+                    await self.register(earlier, session, *successors)
+                except RogerError as error:
+                    if error.code != "session_busy":  # which means that it has resumed on another host
+                        raise
+
+    def _note_role(self, session: Session, identity: Identity) -> None:
+        profile = session.profile
+        profile.seeks_role, profile.succeeds_at = False, 0
+        if identity.took:
+            profile.took_over = addresses.session_of(identity.took.address)
+            self._journal.add_change(Change(session=session.id, operation="register", succeeds=profile.took_over))
+            self.succession_journalled.set()
 
     async def _settle_workspace(self, session: Session) -> None:
         """Have the project recorded whose name a session goes by, and put the name right if it was a guess."""
@@ -151,6 +202,9 @@ class Roster:
             await self.save(session)
             if session.profile.successor:
                 await self.succeed_again(session.profile.successor, successor)
+        elif session and session.profile.took_over == former:
+            session.profile.seeks_role, session.profile.succeeds_at = True, self._clock() + _RESENDING_SECONDS
+            await self.save(session)
 
     async def learn(self, session: Session, identity: Identity) -> None:
         """Take over what the coordinator says about a session."""
@@ -161,6 +215,9 @@ class Roster:
             identity.display_name,
         )
         profile.standard = identity.evidence
+        if identity.took and identity.took.succeeded:
+            profile.remind = profile.rewound = True
+            self.announce_briefings()
         if session.registered:
             session.registered = replace(
                 session.registered,
@@ -170,6 +227,12 @@ class Roster:
             )
         self.namespace = self.namespace or identity.address.partition(":")[0]
         await self.save_if_possible(session)
+
+    def announce_briefings(self) -> None:
+        """Have each session ask for its mail that is owed a briefing which may wake it."""
+        for session in self.sessions.values():
+            if session.profile.rewound:
+                session.notify(Notification(priority="normal", ids=[]))
 
     async def call(
         self, session: Session, operation: Operation[..., R], request: object, workspace: str | None = None

@@ -48,6 +48,9 @@ class Profile:
     branch: str | None = None
     alias: str | None = None  # as the coordinator last said
     launch_alias: str | None = None
+    asked_for: str | None = None  # the alias that its present process has asked for, which counts once
+    seeks_role: bool = False  # it has yet to try to succeed the holder of `launch_alias`
+    took_over: str | None = None  # the session that it last succeeded in that way
     display_name: str | None = None
     process: Process | None = None
     partners: tuple[Process, ...] = ()  # each takes the place of `process`, if it outlives that
@@ -60,7 +63,7 @@ class Profile:
     succeeds_at: float = 0  # not before then
     successor: str | None = None
     remind: bool = False  # it is owed a briefing
-    rewound: bool = False  # which may wake it
+    rewound: bool = False  # which may wake it, as after a rewind or a succession
     activity: Activity | None = None
     doorbell: Bell | None = None
     used_at: float = 0  # stored now and then, for clean-up

@@ -77,6 +77,15 @@ class Heartbeat:
         await self._roster.save_if_possible(session)
         self.wakeup.set()
 
+    async def report_exits(self, sessions: list[Session]) -> None:
+        """Tell the coordinator which of these have exited, without waiting for a heartbeat, which may be the caller."""
+        for session in sessions:
+            await self._notice_exit(session)
+        if exited := [session for session in sessions if session.profile.exited and not session.profile.successor]:
+            for session in exited:
+                await self._evidence.check(session)
+            await self._reporter.exited([session.id for session in exited])
+
     async def beat(self) -> None:
         """Send one heartbeat, with all sessions that are live or have left."""
         async with self._beating:
@@ -95,6 +104,7 @@ class Heartbeat:
             await self._send(live, {s: how for s, how in leaving.items() if s.profile.farewell == how})
 
     async def _send(self, live: list[Session], leaving: dict[Session, str | None]) -> None:
+        live = [session for session in live if not session.profile.exited]  # as some may have, since they were listed
         beat = models.Heartbeat(
             live=[models.Beat(session.id, session.profile.activity) for session in live],
             gone=[session.id for session, how in leaving.items() if how == "gone"],

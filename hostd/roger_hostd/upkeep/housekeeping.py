@@ -42,6 +42,7 @@ class Housekeeping:
     async def round(self) -> None:
         self.store.check_file()
         await self.leasing.give_up()
+        self.roster.announce_briefings()  # in case the coordinator was too slow for one
         with_mail = await self.store.read(inbox.with_undelivered, list(self.roster.sessions))
         for session in list(self.roster.sessions.values()):
             if session.id in with_mail:

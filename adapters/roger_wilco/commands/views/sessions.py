@@ -31,7 +31,9 @@ def identity(result: Json) -> list[str]:
             "standing": result["standing"] != "active" and result["standing"],
         }
     )
-    if took := result.get("took"):
+    if (took := result.get("took")) and took.get("succeeded"):
+        lines.append(f"Succeeded {took['address']}: its mail, tasks, claims and rooms are yours. See `roger check`.")
+    elif took:
         mail = f"Its {took['waiting']} waiting messages stay with it, and their senders are told."
         lines.append(f"Took the alias from {took['address']}. {mail if took['waiting'] else 'No mail was waiting.'}")
     return lines + entities(result)

@@ -120,6 +120,8 @@ words! {
         Moved = "moved",
         /// Wake the session about `id`.
         Nudge = "nudge",
+        /// Report now whether the session's process has exited.
+        RollCall = "roll_call",
     }
 }
 

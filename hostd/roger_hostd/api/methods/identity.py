@@ -17,6 +17,8 @@ async def whoami(caller: SocketCaller, request: object) -> sessions.Identity:
 
 
 async def identity(caller: SocketCaller, request: sessions.IdentityChange) -> sessions.Identity:
+    if request.take and request.alias:
+        await caller.host.roster.call_roll(request.workspace or caller.session.profile.workspace, request.alias)
     identity = await caller.forward(op.IDENTITY, request)
     if request.workspace:
         caller.session.profile.pinned, caller.workspace = True, None

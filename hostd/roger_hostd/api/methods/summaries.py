@@ -111,6 +111,9 @@ def _trimmed(value: Any) -> Any:
         for key, item in value.items()
         if key not in _LEFT_OUT and (key, item) not in _USUAL.items()
     }
+    for key in ("to", "owner"):
+        if name := fields.pop(f"{key}Name", None):
+            fields[key] = name
     if "why" in fields:
         fields["why"] = in_tool_terms(fields["why"])
     if len(fields.get("deliveries", "")) == 1 and "doorbell" not in fields["deliveries"][0]:
