@@ -76,8 +76,10 @@ def _open_socket(path: str, seconds: float) -> _socket.socket:
 
 def frame(number: int, method: str, params: Json) -> bytes:
     """Encode a request. A send gets its ID here, so that the caller knows it even if the answer is lost."""
-    if method in ("send", "reply") and not params.get("id"):
-        params["id"] = ids.mint()
+    if method in ("send", "reply"):
+        params["id"] = params.get("id") or ids.mint()
+        if "attach" in params:
+            params["attach"] = _absolute(params["attach"])
     elif method == "hello":
         params = versions.IN_HELLO | params
     try:
@@ -86,6 +88,15 @@ def frame(number: int, method: str, params: Json) -> bytes:
         raise RogerError("validation_failed", "The request is nested too deeply to be written as JSON.") from None
     except (TypeError, ValueError) as error:
         raise RogerError("validation_failed", f"The request cannot be written as JSON: {error}.") from None
+
+
+def _absolute(paths: object) -> object:
+    """Spell paths for the daemon, whose folder is not ours. Whatever is no path is left for it to refuse."""
+    if isinstance(paths, list | tuple):
+        return list(map(_absolute, paths))
+    if paths and isinstance(paths, str | os.PathLike):
+        return os.fspath(paths) if os.path.isabs(paths) else os.path.join(os.getcwd(), paths)
+    return paths
 
 
 def no_answer(cause: str, method: str = "", params: Json | None = None) -> RogerError:

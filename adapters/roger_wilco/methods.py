@@ -24,6 +24,7 @@ class Methods(BaseClient):
     ping = Method(op.PING)
     check = Method(op.CHECK)
     read = Method(op.READ)
+    attachment = Method(op.ATTACHMENT)
     file = Method(op.FILE)
     file_all = Method(op.FILE_ALL)
     mark_read = Method(op.MARK_READ)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 SOCKET_NAME = "hostd.sock"
+ATTACHMENTS_FOLDER = "roger-attachments"  # a name that a harness can be told to trust, wherever the state folder is
 
 
 def host_config_path(environ: Mapping[str, str]) -> str:

@@ -55,6 +55,11 @@ def subject_of(body: str) -> str:
     return start if len(start) <= limits.SUBJECT_CHARS else start[: limits.SUBJECT_CHARS - 1] + "…"
 
 
+def has_attachments(text: str) -> bool:
+    """Tell whether an envelope names files. It is parsed only if the key occurs, which may be inside `data`."""
+    return '"attachments":' in text and "attachments" in json.loads(text)
+
+
 def part(message_id: str, envelope: bytes, span: Span, room: int) -> tuple[str, int] | None:
     """Return the longest start of `span` whose line fits in `room` bytes, and where that start ends."""
     start, end = span

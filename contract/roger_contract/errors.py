@@ -20,6 +20,7 @@ CODES = {
     "unknown_operation": 404,
     "unknown_session": 404,  # the caller is not registered; its host registers it and tries again
     "unknown_recipient": 404,
+    "attachment_removed": 404,  # the message is kept, and its file no longer is
     "ambiguous_id": 409,
     "recipient_alias_changed": 409,
     "recipient_ended": 409,
@@ -29,6 +30,7 @@ CODES = {
     "key_conflict": 409,  # an ID or idempotency key was used before, for other content
     "already_exists": 409,  # a room, a host, a credential, a file, a database or a running daemon
     "history_lost": 409,  # Postgres went back to an older state; the daemon sends again what it has forgotten
+    "attachment_missing": 409,  # a message names a file that its sender has not uploaded
     "illegal_move": 409,
     "echo_suppressed": 409,
     "error_noise": 409,

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, cast
 
 from roger_contract.models import (
+    attachments,
     attention,
     claims,
     doorbell,
@@ -88,6 +89,8 @@ PING = _declare("ping", messages.Ping, messages.Sent, "Wake a session, with no b
 CHECK = _declare("check", Nothing, messages.Agenda,
     "List what needs you and what you are waiting for, without bodies.")
 READ = _declare("read", messages.About, messages.Message, "Show one message exactly.")
+ATTACHMENT = _declare("attachment", attachments.AttachmentQuery, attachments.Attachment,
+    "Get a file that came with a message.", "local")
 FILE = _declare("file", messages.About, messages.Status, "Put away a message that is not an open task.")
 FILE_ALL = _declare("file_all", Nothing, messages.Filed, "Put away all your waiting mail, but for open tasks.")
 MARK_READ = _declare("mark_read", attention.MarkRead, messages.Filed, "Mark a person's mail as read, tasks too.")
@@ -150,5 +153,7 @@ PATH_CLAIMS = _declare("path_claims", Nothing, claims.PathClaims,
     "List other sessions' path claims in a session's workspace, for its host to match against files.", "link")
 SENDS = _declare("sends", link.Batch, link.Verdicts,
     "Accept a batch of sends and replies in one transaction, with a verdict for each.", "link")
+MISSING_UPLOADS = _declare("missing_uploads", attachments.UploadCheck, attachments.MissingUploads,
+    "Find which of these files this host has yet to upload.", "link")
 REPORT = _declare("report", link.Report, Done, "Record receipts, evidence and dead letters.", "link")
 # fmt: on

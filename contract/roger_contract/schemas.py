@@ -12,6 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from roger_contract import trust, wire
+from roger_contract.models.attachments import Uploaded
 from roger_contract.models.fields import Failure, Problem
 from roger_contract.models.link import Event, Outgoing
 from roger_contract.models.local import Notification
@@ -50,7 +51,7 @@ def of_the_wire() -> Schema:
             }
             for operation in EVERY_OPERATION
         },
-        "$defs": definitions([*models, Failure, Event, Notification]) | _frames(),
+        "$defs": definitions([*models, Failure, Event, Notification, Uploaded]) | _frames(),
     }
 
 

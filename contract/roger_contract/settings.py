@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, StringConstraints
 
 from roger_contract import addresses
-from roger_contract.limits import DAY, HOUR, MINUTE
+from roger_contract.limits import ATTACHMENT_SECONDS, DAY, HOUR, MINUTE
 from roger_contract.models.fields import HostName, UserName, matching
 from roger_contract.wire import request
 
@@ -62,6 +62,7 @@ class Policy:
     live_seconds: Positive = 90
     registration_seconds: Positive = 7 * DAY
     retention_seconds: Positive = 90 * DAY
+    attachment_seconds: Positive = ATTACHMENT_SECONDS
     remember_seconds: Positive = 30 * DAY
     sends_per_minute: Positive = 60
     undelivered: Positive = 1000

@@ -47,8 +47,7 @@ OWN_FIELDS = {"wait": "number", "offset": "integer", "rank": "integer", "archive
 _TOOLS = [
     Tool(
         "roger_send",
-        "Message another agent or the user. Send a path, commit or URL, not a file, and no secrets. "
-        "The answer wakes you: don't poll.",
+        "Message another agent or the user. Send no secrets. The answer wakes you: don't poll.",
         {"send": op.SEND},
         {
             "to": "alias, alias@workspace, address, @me (the user), #room, or * to broadcast",
@@ -57,6 +56,7 @@ _TOOLS = [
             "subject": "",
             "type": "A free word. ping, with an empty body, only wakes",
             "data": "Any JSON",
+            "attach": "File paths",
             "priority": "now arrives mid-turn; quiet wakes nobody",
             "deadline": "Seconds until you are told that the task is late",
             "claims": "Claim keys to hand over with the task",
@@ -79,6 +79,7 @@ _TOOLS = [
             "move": "",
             "task": "",
             "data": "Any JSON",
+            "attach": "",
             "priority": "",
         },
         Annotations("Answer a message or a task", open_world=True),

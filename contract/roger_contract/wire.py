@@ -164,7 +164,7 @@ def _clean(value: Any, field: str, depth: int, *, verbatim: bool) -> Any:
 
 def _storable(text: str, field: str) -> str:
     if "\0" in text:
-        raise invalid(f"{field}: text cannot hold a NUL character. Send a path to binary data.", field)
+        raise invalid(f"{field}: text cannot hold a NUL character. Attach binary data as a file.", field)
     if not text.isascii():
         try:
             text.encode()

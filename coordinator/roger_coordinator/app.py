@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from roger_contract.settings import CoordinatorSettings
-from roger_coordinator.api import errors, operations, routes
+from roger_coordinator.api import attachments, errors, operations, routes
 from roger_coordinator.api.versions import VersionCheck
 from roger_coordinator.db.database import Database
 from roger_coordinator.db.wakeups import Wakeups
@@ -22,6 +22,7 @@ def create(database: Database, wakeups: Wakeups, settings: CoordinatorSettings) 
     for failure in errors.FAILURES:
         app.add_exception_handler(failure, errors.respond)
     operations.mount(app)
+    attachments.mount(app)
     routes.mount(app)
     web.mount(app, database, wakeups)
     return app

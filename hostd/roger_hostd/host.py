@@ -8,6 +8,7 @@ from roger_contract.models.link import Incoming
 from roger_contract.settings import HostSettings
 from roger_hostd.doorbell.ringer import Ringer
 from roger_hostd.inbound.alerts import Alerts
+from roger_hostd.inbound.downloads import Downloads
 from roger_hostd.inbound.edit_guard import EditGuard
 from roger_hostd.inbound.evidence import Evidence
 from roger_hostd.inbound.intake import Intake
@@ -17,18 +18,23 @@ from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.inbound.waiters import Waiters
 from roger_hostd.inbound.watcher import Watcher
 from roger_hostd.link.client import Link
+from roger_hostd.outbound.attaching import Attaching
 from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.outbound.batch_sender import BatchSender
 from roger_hostd.outbound.drainer import OutboxDrainer
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.outbound.sender import Sender
+from roger_hostd.outbound.uploads import Uploads
 from roger_hostd.sessions.last_known import LastKnown
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.runs import Runs
+from roger_hostd.sessions.session import Session
+from roger_hostd.storage.copies import Copies
 from roger_hostd.storage.journal import Journal
 from roger_hostd.storage.store import Store
 from roger_hostd.timing import Clock
+from roger_hostd.upkeep.copy_retention import CopyRetention
 from roger_hostd.upkeep.heartbeat import Heartbeat
 from roger_hostd.upkeep.housekeeping import Housekeeping
 
@@ -40,12 +46,15 @@ class Host:
         self.settings, self.store, self.journal, self.link, self.clock = settings, store, journal, link, clock
         self.roster = Roster(settings, store, journal, link, clock)
         self.last_known = LastKnown(settings.host_id, store, link, self.roster, clock)
+        self.copies = Copies(settings.state_dir, clock)
 
         # Outbound
-        self.outbox = Outbox(store, journal, link, self.roster, clock)
+        self.uploads = Uploads(link, self.copies)
+        self.outbox = Outbox(store, journal, link, self.roster, self.uploads, clock)
         self.batch_log = BatchLog(link, journal, self.outbox)
         batch_sender = BatchSender(self.batch_log, self.roster)
         self.sender = Sender(batch_sender, self.batch_log, self.outbox)
+        self.attaching = Attaching(self.sender, self.uploads, self.copies, store)
         self.drainer = OutboxDrainer(self.outbox, batch_sender, self.batch_log, store, link, clock)
 
         # Inbound
@@ -58,12 +67,15 @@ class Host:
         self.waiters = Waiters()
         self.alerts = Alerts(settings.notify_command)
         self.ringer = Ringer(store, self.roster, link, self.evidence, self.reporter, clock)
+        on_ready: list[Callable[[Session], None]] = [self.watcher.expect, self.ringer.schedule]
+        self.downloads = Downloads(store, link, self.copies, self.roster, clock, on_ready)
 
         # Upkeep
         self.heartbeat = Heartbeat(self.roster, link, self.outbox, self.evidence, self.reporter, clock)
         self.roster.report_exits = self.heartbeat.report_exits
+        copy_retention = CopyRetention(self.copies, store, self.uploads, self.drainer.is_in_step, clock)
         self.housekeeping = Housekeeping(
-            store, self.roster, self.outbox, self.evidence, self.leasing, self.last_known, clock
+            store, self.roster, self.outbox, self.evidence, self.leasing, self.last_known, copy_retention, clock
         )
 
         # The stream, which sets most of them going
@@ -75,13 +87,20 @@ class Host:
             self.reporter,
             clock,
             on_connect=[self.heartbeat.wakeup.set, self.drainer.reconnected, self.waiters.on_connect],
-            on_mail=[self.alerts.consider, self._expect_evidence, self.ringer.consider, self.waiters.on_mail],
+            on_mail=[
+                self.downloads.consider,
+                self.alerts.consider,
+                self._expect_evidence,
+                self.ringer.consider,
+                self.waiters.on_mail,
+            ],
             on_nudge=self.ringer.nudge,
         )
         self.edit_guard = EditGuard(settings, self.intake, on_override=self.sender.send_unwatched)
         self.runs = Runs(self.roster, clock)
 
     async def load(self) -> None:
+        self.copies.drop_unfinished()
         await self.roster.load()
         await self.outbox.load()
         await self.last_known.load()
@@ -91,6 +110,7 @@ class Host:
         """List the background loops by name. Each runs for as long as the daemon does."""
         return {
             "sender": self.sender.run,
+            "uploads": partial(self.uploads.run, self.outbox.changed),
             "outbox": self.drainer.run,
             "successions": partial(self.batch_log.checkpoint_after, self.roster.succession_journalled),
             "journal": partial(self.journal.run, self.drainer.is_in_step),
@@ -98,6 +118,7 @@ class Host:
                 self.link.recover_from_hangs, self.heartbeat.wakeup, self.outbox.changed, self.reporter.wakeup
             ),
             "intake": self.intake.run,
+            "downloads": self.downloads.run,
             "reporter": self.reporter.run,
             "watcher": self.watcher.run,
             "alerts": self.alerts.run,

@@ -2,16 +2,22 @@
 
 import asyncio
 import os
+import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, BinaryIO
 
 from roger_contract import ids, trust, wire
 from roger_contract.errors import RogerError
+from roger_contract.models.attachments import TOKEN_FILES_PATH, NewAttachment
 from roger_contract.models.local import Hello
 from roger_contract.models.messages import Send, Sent
 from roger_contract.settings import coordinator_url
 from roger_contract.trust import Code
+from roger_hostd.machine import disk, source_files
 from roger_hostd.machine.workdirs import Workdir
+from roger_hostd.storage import copies
 from roger_ops import remote
 from roger_wilco import environment
 from roger_wilco.commands import sending
@@ -38,7 +44,9 @@ class TokenSend(sending.Send):
         hello = wire.parse(Hello, environment.launch() | {"script": args.script})
         workspace = hello.workspace or (Workdir.of(hello.cwd).workspace if hello.cwd else None)
         request = wire.parse(Send, {"id": ids.mint()} | params)
-        sent = asyncio.run(_send(_token(), request, hello.script, workspace))
+        with ExitStack() as stack:
+            files = _copies(request, stack)
+            sent = asyncio.run(_send(_token(), request, files, hello.script, workspace))
         self.show("send", result := wire.dump(sent))
         return sending.exit_status(result)
 
@@ -54,11 +62,31 @@ def _token() -> Code:
         raise RogerError("bad_config", f"ROGER_WILCO_COORDINATOR_URL: {error}.") from None
 
 
-async def _send(code: Code, request: Send, script: str | None, workspace: str | None) -> Sent:
+def _copies(request: Send, stack: ExitStack) -> list[tuple[NewAttachment, BinaryIO]]:
+    """Copy a request's files, and have it name the copies. A retry then sends the same bytes."""
+    paths, files = request.attach or [], []
+    for path in paths:
+        source_files.check(path)
+    for path in paths:
+        with disk.translated_errors(tempfile.gettempdir()):
+            copy: BinaryIO = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            files.append((source_files.copy(path, copy), copy))
+            copy.flush()
+    request.attach, request.attachments = None, [file for file, _ in files] or None
+    return files
+
+
+async def _send(
+    code: Code, request: Send, files: list[tuple[NewAttachment, BinaryIO]], script: str | None, workspace: str | None
+) -> Sent:
     ca = await remote.pinned_ca(code)
 
     async def attempt() -> Sent:
         async with remote.opened(code, ca, os.environ.get("ROGER_WILCO_CA_FILE")) as connected:
+            while files:  # a retry goes on with those that are left
+                file, copy = files[-1]
+                await connected.upload(partial(copies.read, copy), file.size, TOKEN_FILES_PATH)
+                files.pop()
             return await connected.call(trust.TOKEN_SEND, request, script, workspace)
 
     try:

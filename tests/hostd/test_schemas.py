@@ -39,6 +39,7 @@ def test_every_method_answers_within_its_schema(fleet, tmp_path):
     names_and_claims(ada, bob)
     a_task(ada, bob)
     a_room(ada, bob)
+    a_file(ada, bob, tmp_path / "fix.patch")
     a_dead_letter(fleet, ada, bob)
     for method in ("address", "health", "whoami", "peers", "check", "inbox", "log", "verify", "doorbell", "leave"):
         bob(method)
@@ -83,6 +84,13 @@ def a_task(ada, bob):
     bob("file", id=ada("ping", to="bob")["id"])
     bob("file_all")
     ada("cancel", id=ada("send", to="*", body="Never mind")["id"], reason="A mistake")
+
+
+def a_file(ada, bob, path):
+    path.write_text("+x")
+    sent = ada("send", to="bob", body="", attach=str(path))["id"]
+    schemas.check_envelope(bob("read", id=sent)["envelope"])
+    assert bob("attachment", id=sent, name=path.name)["path"]
 
 
 def a_room(ada, bob):

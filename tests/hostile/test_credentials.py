@@ -9,6 +9,7 @@ import pytest
 
 from roger_contract import operations as op
 from roger_contract import trust
+from roger_contract.models.attachments import TOKEN_FILES_PATH
 from roger_coordinator import app
 from roger_coordinator.api.handlers import HANDLERS
 from roger_coordinator.web.actions import ACTIONS
@@ -65,7 +66,7 @@ def secrets(shared_target):
 
 def test_each_route_takes_its_own_kind_of_secret_and_no_other(secrets, target, postgres):
     def wanted(path):
-        apart = {trust.JOIN.path: "invitation", trust.TOKEN_SEND.path: "token"}
+        apart = {trust.JOIN.path: "invitation", trust.TOKEN_SEND.path: "token", TOKEN_FILES_PATH: "token"}
         return "sign-in" if path.startswith("/board/") else apart.get(path, "host")
 
     before, admitted = rows(target, postgres), []
@@ -118,6 +119,7 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
         "guard_cap": {"who": "bob", "perHour": 0},
         "register": {"session": "bob", "workspace": "app"},
         "roll_call": {"workspace": "app", "alias": "alice"},
+        "missing_uploads": {"hashes": ["0" * 64]},
         "workspace": {"names": ["app"]},
         "heartbeat": {"live": [{"session": "bob", "activity": "working"}], "gone": ["bob"], "ended": ["bob"]},
         "sends": {"items": [{"session": "bob", "send": {"to": "alice", "body": "forged"}}]},
@@ -129,7 +131,7 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
         },
     }
     # These need no session, so any host may ask. The link's operations answer for each item.
-    anybodys = {op.ABOUT, op.BOARD, op.STATUS, op.READ, op.THREAD, op.LOG, op.ENTITY, op.RETRY}
+    anybodys = {op.ABOUT, op.BOARD, op.STATUS, op.READ, op.THREAD, op.LOG, op.ENTITY, op.RETRY, op.MISSING_UPLOADS}
     anybodys |= {op.WORKSPACE, op.ROLL_CALL, op.ROOMS, op.ROOM_MEMBERS, op.ROOM_HISTORY, op.SEARCH}
     as_bob, answers = target.http(target.credential("a"), "bob"), {}
     for operation in HANDLERS:

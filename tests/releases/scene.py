@@ -120,7 +120,8 @@ class Scene:
         lead.claim(["path:src/**", "path:docs/**"])
         done = lead.send("worker", "Fix the build", task=True, subject="The build", priority="now").id
         worker.take()
-        worker.reply(done, "Fixed", move="result", data={"tests": 12})
+        (log := self.fleet.folder / "tests.log").write_text("12 passed\n")
+        worker.reply(done, "Fixed", move="result", data={"tests": 12}, attach=[log])
         task = lead.send("worker", "Port [[Meteor]]", task=True, deadline=DAY, claims=["path:src/**"]).id
         worker.take()
         worker.reply(task, move="ack")

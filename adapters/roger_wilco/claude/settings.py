@@ -2,9 +2,13 @@
 
 from typing import Any
 
+from roger_contract.config import ATTACHMENTS_FOLDER
 from roger_wilco.claude import bell
 from roger_wilco.claude.events import TOOL_PREFIX
 from roger_wilco.hooks.settings import BACKSTOP_SECONDS, hook_command, server_command
+
+# Claude Code asks before it reads outside its project. This is for our own folder alone, in any state folder.
+READ_ATTACHMENTS = f"Read(//**/{ATTACHMENTS_FOLDER}/*)"
 
 
 def hooks(roger: list[str], config: str | None) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 
 from roger_contract import durations, limits
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 _FLAGS = {"displayName": ["--name", "--display-name"], "claims": ["--claim"]}
 _METAVARS = {"re": "ID", "ids": "ID", "keys": "KEY", "claims": "KEY", "paths": "PATH", "claimTokens": "TOKEN"}
-_METAVARS |= {"wait": "[SECONDS]", "of": "WHO", "budget": "BYTES", "since": "TIME"}
+_METAVARS |= {"wait": "[SECONDS]", "of": "WHO", "budget": "BYTES", "since": "TIME", "attach": "FILE..."}
 _MOVES = {
     "ack": "Accept the task.",
     "progress": "Report on it.",
@@ -186,7 +187,7 @@ def parse(parser: Parser, argv: list[str]) -> argparse.Namespace:
     A bare --wait means a default time, and all that follows -- is taken as written.
     """
     cut = argv.index("--") if "--" in argv else len(argv)
-    options = list(argv[:cut])
+    options = _one_file_each(argv[:cut])
     for index, word in enumerate(options):
         if word == "--wait" and durations.parse("".join(options[index + 1 : index + 2])) is None:
             options[index] = f"--wait={DEFAULT_WAIT}"
@@ -202,6 +203,22 @@ def parse(parser: Parser, argv: list[str]) -> argparse.Namespace:
         elif isinstance(value, list) and name != "data":
             setattr(parsed, name, [literal.get(item, item) for item in value])
     return parsed
+
+
+def _one_file_each(words: list[str]) -> list[str]:
+    """Give each file after --attach a flag of its own. The files end at a word that is none, such as the body."""
+    result: list[str] = []
+    is_listing = False
+    for previous, word in zip(["", *words], words, strict=False):
+        is_listing = previous == "--attach" or (is_listing and _may_be_file(word))
+        result += ["--attach", word] if is_listing and previous != "--attach" else [word]
+    return result
+
+
+def _may_be_file(word: str) -> bool:
+    """Tell whether a word names a file, or looks like it. A misspelt one must be refused, and not sent as the body."""
+    is_path = len(word.split()) == 1 and ("/" in word or os.path.splitext(word)[1][1:].isalnum())
+    return not word.startswith("-") and (is_path or os.path.lexists(word))
 
 
 def params(parsed: argparse.Namespace, fields: list[Json]) -> Json:
@@ -226,6 +243,6 @@ def _standard_input() -> str:
     """Read a body from standard input. It is read as bytes, because text mode would turn CRLF into LF."""
     raw = sys.stdin.buffer.read(limits.BODY_BYTES + 1) if sys.stdin else b""
     if len(raw) > limits.BODY_BYTES:
-        message = f"body: over {limits.BODY_BYTES} bytes. Send a path, a commit or a URL instead."
+        message = f"body: over {limits.BODY_BYTES} bytes. Put it in a file, and use --attach."
         raise RogerError("oversized_content", message, {"field": "body"})
     return raw.decode(errors="surrogateescape")  # the daemon says where it is not UTF-8

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from roger_wilco.channel import Json
 
-_FILLED_IN = ("disk", "spellings")  # by the daemon
+_FILLED_IN = ("disk", "spellings", "attachments")  # by the daemon
 
 
 class Command:

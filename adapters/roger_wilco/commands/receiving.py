@@ -106,6 +106,9 @@ class Read(Command):
     def perform(self, params: Json) -> int:
         message = self.channel.call("read", params)
         if not self.args.json and self.channel.call("address")["evidence"] == "transcript":
+            from roger_wilco.commands.views import attachments
+
+            terminal.say_to_stderr(*attachments.listed(message))
             terminal.say(message["envelope"])
         else:
             self.show("read", message)

@@ -1,5 +1,6 @@
 """Every session command, under the heading that `roger --help` gives it."""
 
+from roger_wilco.commands.attachment import Attachment
 from roger_wilco.commands.board import Board
 from roger_wilco.commands.claiming import Claim, Release
 from roger_wilco.commands.command import Command, CommandGroup
@@ -29,6 +30,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             "send",
             "send reviewer 'Please look at src/auth.py'",
             "send builder --task --claim 'path:src/**' --wait 'Fix the failing test'",
+            "send tester 'It fails on line 212' --attach build.log fix.patch",
             "send '*' 'main is green again'",
             "send '#release' '@tester 1.4 is on staging'",
             "send @me - < report.txt",
@@ -47,6 +49,7 @@ GROUPS: dict[str, dict[str, Command]] = {
         "serve": Serve("receive", help="Print each message once, as it arrives, and keep going."),
         "check": Command("check"),
         "read": Read("read"),
+        "attachment": Attachment("attachment", "attachment 3fa2b1c0 build.log --out /tmp/build.log"),
         "file": File("file", "file 3fa2b1c0 77d0e4aa", "file --all", help="Put away messages that are not open tasks."),
         "dismiss": Command("dismiss", "dismiss 3fa2b1c0", "dismiss --all"),
         "inbox": Page("inbox"),

@@ -131,8 +131,8 @@ MessageId = Annotated[str, matching(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-f
 MessageRef = Annotated[
     str, matching(r"[0-9a-fA-F][0-9a-fA-F-]{3,35}", "a message's ID, or the short ID that `check` shows"), _lowered
 ]
-Body = Annotated[str, _at_most(limits.BODY_BYTES, "Send a path, a commit or a URL instead")]
-Data = Annotated[Any, _at_most(limits.DATA_BYTES, "Send a path, a commit or a URL instead")]
+Body = Annotated[str, _at_most(limits.BODY_BYTES, "Put it in a file, and use --attach")]
+Data = Annotated[Any, _at_most(limits.DATA_BYTES, "Put it in a file, and use --attach")]
 Subject = Annotated[str, Field(max_length=limits.SUBJECT_CHARS)]
 MessageType = Annotated[str, Field(min_length=1, max_length=limits.TYPE_CHARS)]
 Name = Annotated[str, Field(max_length=limits.NAME_CHARS)]

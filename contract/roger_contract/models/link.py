@@ -142,6 +142,8 @@ class Outgoing:
     """The `lanes` from refusals of this session's earlier sends that still wait. If it shares one, it waits too."""
     git: GitFacts | None = None
     """For a result or a failure. It is beside the reply, where no session can set it."""
+    upload_failed: Note | None = None
+    """Why its files cannot be uploaded. With a `stub` it is accepted without them, and otherwise refused for this."""
     send: Send | None = None
     reply: Reply | None = None
 

@@ -4,6 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from roger_contract import ids
+from roger_contract.errors import RogerError
+from roger_contract.models.attachments import Attachment, FilePaths, NewAttachments
 from roger_contract.models.attention import Need
 from roger_contract.models.claims import Claim, ClaimEvent, Disk
 from roger_contract.models.fields import (
@@ -47,6 +50,10 @@ class Content:
     """A free word. request, delegate and blocker make a task."""
     data: Data = None
     """Any JSON, for programs."""
+    attach: FilePaths | None = None
+    """Files to send along: up to 16, of up to 64 MiB each."""
+    attachments: NewAttachments | None = None
+    """Over HTTP, in place of `attach`: files that you have uploaded. The daemon fills this in."""
     priority: Priority | None = None
     """normal wakes an idle session, now also arrives between a busy one's tools, quiet wakes nobody."""
     expires_in: Span | None = None
@@ -260,6 +267,7 @@ class Envelope:
     subject: str | None = None
     body: str
     data: Any = None
+    attachments: list[Attachment] | None = None
 
 
 @response
@@ -286,6 +294,14 @@ class Message(Envelope):
     task_state: TaskState | None = None
     envelope: str | None = None
     """The exact line. Lists leave it out."""
+
+    def attachment(self, name: str) -> Attachment:
+        """Return the attachment of this name."""
+        by_name = {attachment.name: attachment for attachment in self.attachments or ()}
+        if name not in by_name:
+            others = ", ".join(map(repr, by_name)) or "none"
+            raise RogerError("not_found", f"{ids.short(self.id)} has no attachment {name!r}. It has {others}.")
+        return by_name[name]
 
 
 @response

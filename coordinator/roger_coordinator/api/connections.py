@@ -15,6 +15,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from roger_contract import limits
 from roger_contract.connection_limit import ConnectionLimit, Evictable
 from roger_contract.errors import RogerError
+from roger_contract.models.attachments import TOO_BIG
 
 _LINGER_SECONDS = 3  # closing with a request unread may lose the answer, so the client gets time to read it
 
@@ -134,8 +135,12 @@ class Connection(HttpToolsProtocol):
             )
 
     def _check_body(self, size: int) -> None:
-        if size > limits.REQUEST_BYTES:
+        if size <= limits.REQUEST_BYTES:
+            return
+        if self.parser.get_method() != b"PUT":  # only uploads are, and they are streamed
             self._stop(f"The request is over {limits.REQUEST_BYTES} bytes. Split it.", 413)
+        if size > limits.ATTACHMENT_BYTES:
+            self._stop(f"The file is {TOO_BIG}.", 413)
 
     def _stop(self, message: str, status: int) -> NoReturn:
         self._refuse(RogerError("oversized_content", message), status)

@@ -5,6 +5,7 @@ from typing import Any
 from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_coordinator.api import monitoring
+from roger_coordinator.attachments import store
 from roger_coordinator.attention import dismissing
 from roger_coordinator.db.blocking import Handler
 from roger_coordinator.directory import entities, profiles
@@ -23,6 +24,7 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.WORKSPACE: projects.place,
     op.HEARTBEAT: registration.heartbeat,
     op.SENDS: sending.sends,
+    op.MISSING_UPLOADS: store.missing_uploads,
     op.REPORT: reports.report,
     op.WHOAMI: profiles.whoami,
     op.IDENTITY: identity.change,

@@ -8,6 +8,7 @@ from typing import Any
 from roger_contract import addresses, schemas, trust, versions
 from roger_contract import operations as op
 from roger_contract.errors import CODES
+from roger_contract.models.attachments import FILES_PATH, MEDIA_TYPE, TOKEN_FILES_PATH, Uploaded
 from roger_contract.models.fields import Failure
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
 from roger_contract.operations import Operation
@@ -23,7 +24,7 @@ _SENDING = {op.SEND, op.REPLY, op.PING, trust.TOKEN_SEND}
 _UNCONTESTED = {
     *(op.WHOAMI, op.BOARD, op.BOARD_LINK, op.PEERS, op.CHECK, op.INBOX, op.RELEASE, op.CONFLICTS, op.ENTITY),
     *(op.ROOMS, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET, op.ROOM_MEMBERS, op.ROOM_HISTORY),
-    *(op.ABOUT, op.HEARTBEAT, op.REPORT, trust.CONFIRM),
+    *(op.ABOUT, op.HEARTBEAT, op.REPORT, op.MISSING_UPLOADS, trust.CONFIRM),
 }
 
 _SECRETS = {
@@ -44,15 +45,16 @@ _HEADERS = {
 @cache
 def document() -> Schema:
     served = [operation for operation in schemas.EVERY_OPERATION if operation.scope != "local"]
-    models = [Failure, Event, *(model for operation in served for model in (operation.request, operation.response))]
+    models = [model for operation in served for model in (operation.request, operation.response)]
     return {
         "openapi": "3.1.0",
         "info": {"title": "Roger-Wilco coordinator", "version": version("roger-wilco")},
         "security": [{"host": []}],
         "paths": {operation.path: {"post": _post(operation)} for operation in served}
-        | {path: {"get": route} for path, route in _gets().items()},
+        | {path: {"get": route} for path, route in _gets().items()}
+        | _transfers(),
         "components": {
-            "schemas": schemas.definitions(models, _MODELS),
+            "schemas": schemas.definitions([Failure, Event, Uploaded, *models], _MODELS),
             "parameters": {
                 name: {"name": name, "in": "header", "description": text, "schema": {"type": "string", **rules}}
                 for name, (text, rules) in _HEADERS.items()
@@ -129,6 +131,31 @@ def _gets() -> dict[str, Schema]:
             "summary": "Metrics, in Prometheus's text format.",
             "responses": _answers({"text/plain": {"schema": {"type": "string"}}}, _WITH_A_SECRET),
         },
+    }
+
+
+def _transfers() -> dict[str, Schema]:
+    file = {MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}
+    upload = {
+        "operationId": "upload",
+        "summary": "Store a file, to name it in a message's `attachments` within a day.",
+        "parameters": _headers(*versions.HEADERS),
+        "requestBody": {"content": file},
+        "responses": _answers(_content(Uploaded), _WITH_A_BODY),
+    }
+    names = [
+        {"name": name, "in": "query", "required": True, "description": text, "schema": {"type": "string"}}
+        for name, text in (("id", "The message's ID, or its short ID."), ("name", "The file's name in that message."))
+    ]
+    download = {
+        "operationId": "download",
+        "summary": "The bytes of a message's attachment.",
+        "parameters": [*names, *_headers(*versions.HEADERS)],
+        "responses": _answers(file, _WITH_A_BODY | {404, 409}),
+    }
+    return {
+        FILES_PATH: {"put": upload, "get": download},
+        TOKEN_FILES_PATH: {"put": upload | {"operationId": "token_upload", "security": [{"token": []}]}},
     }
 
 

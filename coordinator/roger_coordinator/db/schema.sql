@@ -546,6 +546,47 @@ CREATE TABLE former_names (
 );
 CREATE INDEX former_names_until_idx ON former_names (until);
 
+-- The contents of attachments. Each is stored once, however many messages name it.
+CREATE TABLE files (
+    id        uuid NOT NULL DEFAULT gen_random_uuid(),
+    sha256    text,  -- absent until the last byte has come
+    size      bigint,
+    review_at timestamptz NOT NULL DEFAULT clock() + '1 day'::interval,  -- it is deleted then, unless a message names it
+    PRIMARY KEY (id),
+    UNIQUE (sha256)
+);
+CREATE INDEX files_review_at_idx ON files (review_at);
+
+-- A file's bytes, in pieces that a coordinator can hold in memory.
+CREATE TABLE file_chunks (
+    file   uuid NOT NULL,
+    number integer NOT NULL,
+    data   bytea NOT NULL,
+    PRIMARY KEY (file, number),
+    FOREIGN KEY (file) REFERENCES files(id) ON DELETE CASCADE
+);
+
+-- The hosts and tokens that have shown a file's bytes, and so may attach it by its hash.
+CREATE TABLE uploads (
+    file uuid NOT NULL,
+    host text NOT NULL,
+    PRIMARY KEY (file, host),
+    FOREIGN KEY (file) REFERENCES files(id) ON DELETE CASCADE
+);
+
+-- Which file goes with which message. One that only the envelope names has been removed.
+CREATE TABLE attachments (
+    message_id uuid NOT NULL,
+    name       text NOT NULL,
+    file       uuid NOT NULL,
+    review_at  timestamptz NOT NULL,  -- when retention next looks at it
+    PRIMARY KEY (message_id, name),
+    FOREIGN KEY (file) REFERENCES files(id),
+    FOREIGN KEY (message_id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
+);
+CREATE INDEX attachments_file_idx ON attachments (file);
+CREATE INDEX attachments_review_at_idx ON attachments (review_at);
+
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,

@@ -9,6 +9,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.link import Verdict
 from roger_contract.models.messages import Caution, Refusal, Sent
 from roger_contract.states import ANSWERS, TASK, Move, TaskState
+from roger_coordinator.attachments import references
 from roger_coordinator.db.database import StaleRead
 from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
@@ -109,10 +110,11 @@ class Admission:
         content, audience = route.item.content, route.audience
         answered, move, state = self._check_move(route, sender)
         # A repeated move with new words still goes out, as a quiet reply: they may matter.
-        says_the_same = answered and (answered.last_content == route.record.fingerprint or not content.body.strip())
+        says_the_same = answered and (answered.last_content == route.record.fingerprint or route.is_bare)
         if answered and answered.last_move and says_the_same and not move:
             return self._record_repeat(route, answered.last_move)
 
+        files = await references.resolve(self._tx, route.item)
         owner = composing.task_owner(route, sender)
         message = composing.compose(self._tx, route, sender, self._inboxes.now, move, owner)
         if audience and sender.kind != "person" and (post := await self._post_guards.screen(audience, message)):
@@ -133,6 +135,7 @@ class Admission:
         deliveries = await self._apply_guards(message, sender, reach.deliveries, state, owner)
         if deliveries or audience:
             self._add_mail(route, message, deliveries, reach.refused)
+            await references.add(self._tx, message.id, files)
         if answered and state:
             self._apply_move(answered, state, route, message)
         task = self._open_task(route, message, sender, owner) if owner else answered
@@ -147,12 +150,14 @@ class Admission:
 
     async def _admit_replay(self, route: RoutedSend, sender: CallingSession) -> Verdict:
         """Accept a message again after a restore, past the limits and guards. Claims stay as they were restored."""
+        files = await references.resolve(self._tx, route.item)
         answered, state, move = None, None, route.acceptance.move if route.acceptance else None
         with suppress(RogerError):  # the task may have ended otherwise meanwhile, and its sender have read this
             answered, _, state = self._check_move(route, sender)
         owner = composing.task_owner(route, sender)
         message = composing.compose(self._tx, route, sender, self._inboxes.now, move, owner)
         self._add_mail(route, message, composing.deliveries(route, message, owner), [])
+        await references.add(self._tx, message.id, files)
         named = ids.short(message.id)
         if ended := [self._tx.address(name) for name in route.recipients if not self._inboxes.is_open(name)]:
             text = f"Your message {named} was sent again after a restore, too late for {', '.join(ended[:10])}."
@@ -184,7 +189,7 @@ class Admission:
             if task.state == "cancelled" and move in ANSWERS and task.owner in (sender.id, sender.current_id):
                 if route.original["owner_expired"]:  # its sender never withdrew it
                     return task, move, TASK["open", move]
-                if route.item.queued_for is not None and route.item.content.body.strip():
+                if route.item.queued_for is not None and not route.is_bare:
                     return task, None, None  # its owner could not know, and the work is kept as a quiet reply
             state = task.after(move, sender.current_id)
             return task, move if state else None, state

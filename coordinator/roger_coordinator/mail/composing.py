@@ -6,7 +6,7 @@ from roger_contract import envelope, states, wire
 from roger_contract.addresses import Broadcast
 from roger_contract.errors import RogerError
 from roger_contract.guards import courtesies, prose
-from roger_contract.models.messages import Reply
+from roger_contract.models.messages import Content, Reply
 from roger_contract.states import Move, Priority
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import Tx
@@ -48,7 +48,7 @@ def compose(
 ) -> NewMessage:
     """Build the message. `move` is None for a reply whose move has been made before."""
     content, original, acceptance = route.item.content, route.original, route.acceptance
-    if not (content.body.strip() or content.data is not None or move or content.type == PING):
+    if route.is_bare and not (content.data is not None or move or content.type == PING):
         raise invalid("The message is empty. To wake a session with no body, use `roger ping`.", "body")
     waited = route.item.queued_for
     sent_at = acceptance.sent_at if acceptance else now - timedelta(seconds=waited) if waited else now
@@ -57,7 +57,12 @@ def compose(
         id=route.record.id,
         sender=sender.id,
         sent_at=sent_at,
-        subject=content.subject or envelope.subject_of(content.body) or move or content.type or "",
+        subject=content.subject
+        or envelope.subject_of(content.body)
+        or _file_names(content)
+        or move
+        or content.type
+        or "",
         priority="quiet" if is_own_move else _priority(route, sender, move, is_task=bool(owner)),
         type=content.type,
         re=original["id"] if original else acceptance and acceptance.re,
@@ -75,8 +80,13 @@ def compose(
             "subject": content.subject,
             "body": content.body,
             "data": content.data,
+            "attachments": content.attachments or None,
         },
     )
+
+
+def _file_names(content: Content) -> str:
+    return envelope.subject_of(", ".join(attachment.name for attachment in content.attachments or ()))
 
 
 def _task_terms(tx: Tx, route: RoutedSend, owner: str, sent_at: datetime) -> dict[str, object]:
@@ -109,7 +119,7 @@ def _priority(route: RoutedSend, sender: CallingSession, move: Move | None, *, i
         return "quiet"
     if content.priority or isinstance(route.target, Broadcast):
         return content.priority or "quiet"
-    if is_task or content.data is not None or not (original or route.room):
+    if is_task or content.data is not None or content.attachments or not (original or route.room):
         return "normal"
     # "OK" may be an answer, or a person's permission. After a result, or something quiet, it is neither.
     closed = original and not original["asks"] and (original["move"] or original["priority"] == "quiet")

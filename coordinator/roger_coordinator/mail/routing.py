@@ -62,6 +62,11 @@ class RoutedSend:
         return isinstance(self.target, (Broadcast, Room))
 
     @property
+    def is_bare(self) -> bool:
+        """Whether it has neither words nor files."""
+        return not (self.item.content.body.strip() or self.item.content.attachments)
+
+    @property
     def moves_a_task(self) -> bool:
         """Whether it is a task's move. That gets in even if the task's sender has ended, or none could close it."""
         return bool(self.original and self.original["is_task"] and self.item.reply and self.item.reply.move)

@@ -36,7 +36,7 @@ class PostGuards:
     async def screen(self, audience: Audience, message: NewMessage) -> str | None:
         """Refuse a post that is to stay out. If it is to become a reaction, return the post to react to."""
         body, room = message.fields["body"], audience.room
-        if message.move or message.fields["task"] is not None or message.fields["data"] is not None:
+        if message.move or any(message.fields[name] is not None for name in ("task", "data", "attachments")):
             return None
         is_failure = failures.is_own_failure(body) and not prose.mentions(body)  # that would be a report
         if not (is_failure or room.settings.echo_suppression):

@@ -14,6 +14,7 @@ from roger_contract.models.messages import (
     Task,
     ThreadQuery,
 )
+from roger_coordinator.attachments import references
 from roger_coordinator.db.database import Tx
 from roger_coordinator.directory import callers
 from roger_coordinator.tracking import delays
@@ -87,6 +88,7 @@ async def load(tx: Tx, message_ids: list[str], *, exact: bool = False) -> list[M
             "envelope": line if exact else None,
         }
         found.append(wire.load(Message, json.loads(line) | since))
+    await references.mark_removed(tx, found)
     return found
 
 

@@ -16,7 +16,7 @@ from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.directory import former_names
 from roger_coordinator.guards import oversight
 from roger_coordinator.sessions import lapses
-from roger_coordinator.upkeep import held_mail, indexing, reminders, retention, stalls
+from roger_coordinator.upkeep import attachment_retention, held_mail, indexing, reminders, retention, stalls
 from roger_coordinator.work import claims, loans
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,8 @@ _CLEANUP: list[Step] = [
     lapses.drop_old,
     former_names.drop_old,
     retention.drop_messages,
+    attachment_retention.remove_attachments,
+    attachment_retention.drop_files,
     retention.forget_sends,
     retention.drop_mentions,
     retention.drop_claim_events,

@@ -106,7 +106,7 @@ class Intake:
                 moved.registered, moved.moved = None, True
         for name, mail in arrived.items():
             if session := self.roster.sessions.get(name):
-                session.notify(_notification(mail))
+                session.notify(notification_of(mail))
         for listener in self.on_mail:
             listener(fresh)
         if called := [self.roster.sessions.get(d.session) for d in directives if d.kind == "roll_call"]:
@@ -127,7 +127,7 @@ def _commit(db: Db, deliveries: list[Incoming], directives: list[Directive], now
     return added
 
 
-def _notification(mail: list[tuple[str, Priority]]) -> Notification:
+def notification_of(mail: list[tuple[str, Priority]]) -> Notification:
     """Make one notification for all this mail, with the most urgent of its priorities."""
     priorities = {priority for _, priority in mail}
     priority: Priority = "now" if "now" in priorities else "quiet" if priorities == {"quiet"} else "normal"

@@ -133,6 +133,8 @@ def _select(
         if choice.more or taken == request.limit:
             choice.more = True
         else:
+            if not (taken or choice.notes):  # a line with many paths must not keep its message out for good
+                room = max(room, _caption_bytes(row) + _SMALLEST_PART)
             taken += 1
             room = _add(choice, row, line, gaps if is_long else None, room, now)
         if choice.more and wakes:

@@ -7,15 +7,16 @@ import asyncio
 import json
 import math
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
 from typing import TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from pydantic import ValidationError
 
 from roger_contract import limits, versions, wait_seconds, wire
 from roger_contract.errors import RogerError
+from roger_contract.models.attachments import FILES_PATH, MEDIA_TYPE, Uploaded
 from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
 from roger_contract.operations import Operation
 from roger_contract.settings import HostSettings
@@ -56,6 +57,21 @@ class Link:
             lambda headers: self._http.post(operation.path, headers | own, body, seconds=_ANSWER_SECONDS, wait=wait)
         )
         return self._load(operation.response, answer)
+
+    async def upload(self, read: Callable[[], AsyncIterable[bytes]], size: int, path: str = FILES_PATH) -> Uploaded:
+        """Upload a file. `read` gives its bytes, anew for each attempt."""
+        own = {"Content-Type": MEDIA_TYPE}
+        answer = await self._attempt(lambda headers: self._http.put(path, headers | own, read(), size))
+        return self._load(Uploaded, answer)
+
+    async def download(
+        self, message_id: str, name: str, save: Callable[[AsyncIterable[bytes]], Awaitable[None]]
+    ) -> None:
+        """Have `save` take a message's attachment as it comes."""
+        if self._hung.is_set():
+            raise self._http.timed_out()
+        path = f"{FILES_PATH}?{urlencode({'id': message_id, 'name': name})}"
+        await self._attempt(lambda headers: self._http.download(path, headers, save))
 
     async def events(self, *, replay: bool) -> AsyncGenerator[Event]:
         """Yield the events of this host's stream. It ends only with an error.

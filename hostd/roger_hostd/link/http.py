@@ -8,8 +8,8 @@ import json
 import math
 import ssl
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
 from email.utils import parsedate_to_datetime
 
 import httpx
@@ -38,8 +38,8 @@ class TimedOut(RogerError):
 class HttpClient:
     """Talks to one coordinator, through the proxy that the environment names for it.
 
-    Short requests share a pool. The stream, and each request that waits, has a connection to itself: httpx's pool
-    slows down with every connection that it holds, and can lose one for good when a request is cancelled.
+    Short requests share a pool. The stream, a file, and each request that waits has a connection to itself: httpx's
+    pool slows down with every connection that it holds, and can lose one for good when a request is cancelled.
     """
 
     def __init__(self, url: str, trust: ssl.SSLContext) -> None:
@@ -64,6 +64,39 @@ class HttpClient:
             ):
                 return await _read(response, seconds, math.inf)
 
+    async def put(self, path: str, headers: Headers, body: AsyncIterable[bytes], size: int) -> bytes:
+        """Upload a file, and return the body of the answer."""
+        async with self._transfer("PUT", path, headers, body, size) as response:
+            return await _read(response, limits.TRANSFER_SECONDS, limits.REQUEST_BYTES)
+
+    async def download(
+        self, path: str, headers: Headers, save: Callable[[AsyncIterable[bytes]], Awaitable[None]]
+    ) -> None:
+        """Have `save` take a file as it comes."""
+
+        async def chunks(response: httpx.Response) -> AsyncIterator[bytes]:
+            with self._translated_errors():  # here, or `save` would take the network's errors for its disk's
+                async for chunk in response.aiter_raw():
+                    yield chunk
+
+        async with self._transfer("GET", path, headers, _chunks(b""), 0) as response:
+            await save(chunks(response))
+
+    @asynccontextmanager
+    async def _transfer(
+        self, method: str, path: str, headers: Headers, body: AsyncIterable[bytes], size: int
+    ) -> AsyncIterator[httpx.Response]:
+        """Move a file on a connection of its own. If it stalls, that is no sign that other requests would."""
+        try:
+            with self._translated_errors():
+                async with (
+                    self._new_client() as client,
+                    self._streamed(client, method, path, headers, body, size, limits.TRANSFER_SECONDS) as response,
+                ):
+                    yield response
+        except TimedOut:
+            raise self.unavailable("the transfer stalled") from None
+
     async def events(self, path: str, headers: Headers, *, seconds: float) -> AsyncGenerator[str]:
         """Yield the data of each server-sent event. It ends only with an error, as after `seconds` of silence."""
         headers = headers | {"Accept": "text/event-stream"}
@@ -82,20 +115,32 @@ class HttpClient:
     def _new_client(self) -> httpx.AsyncClient:
         return httpx.AsyncClient(headers=_HEADERS, verify=self._trust, proxy=self._proxy, limits=_POOL, trust_env=False)
 
-    @asynccontextmanager
-    async def _response(
+    def _response(
         self, client: httpx.AsyncClient, method: str, path: str, headers: Headers, body: bytes, seconds: float
+    ) -> AbstractAsyncContextManager[httpx.Response]:
+        return self._streamed(client, method, path, headers, _chunks(body), len(body), seconds)
+
+    @asynccontextmanager
+    async def _streamed(
+        self,
+        client: httpx.AsyncClient,
+        method: str,
+        path: str,
+        headers: Headers,
+        body: AsyncIterable[bytes],
+        size: int,
+        seconds: float,
     ) -> AsyncIterator[httpx.Response]:
         """Send a request, and yield its answer unread. Raise unless the status is a success."""
         request = client.build_request(
             method,
             self.url + path,
-            headers=headers | {"Content-Length": str(len(body))},
-            content=_chunks(body),
+            headers=headers | {"Content-Length": str(size)},
+            content=body,
             timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
         )
         # httpx times each read and write, but not a SOCKS handshake, nor headers that trickle in.
-        async with asyncio.timeout(_CONNECT_SECONDS + seconds + len(body) / limits.SLOWEST_BYTES_PER_SECOND):
+        async with asyncio.timeout(_CONNECT_SECONDS + seconds + size / limits.SLOWEST_BYTES_PER_SECOND):
             response = await client.send(request, stream=True)
         async with aclosing(response):
             if not response.is_success:
@@ -108,6 +153,9 @@ class HttpClient:
             error = RogerError.from_wire(json.loads(body))
         except (ValueError, KeyError, TypeError):
             error = self.unavailable(f"something else answered in its place, with HTTP {response.status_code}")
+            if (response.request.method, response.status_code) == ("PUT", 413):  # trying again would never help
+                advice = "Send a smaller one, or raise its limit on a request's body."
+                error = RogerError("oversized_content", f"A proxy at {self.url} finds the file too big. {advice}")
         if seconds := _retry_after(response.headers.get("Retry-After", "")):
             error.details = {"retryAfter": seconds} | (error.details or {})
         return error

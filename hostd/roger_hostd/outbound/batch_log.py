@@ -51,6 +51,8 @@ class BatchLog:
                 raise RogerError("unavailable", "Something other than the coordinator answered in its place.")
             self._journal.add_batch(batch, answer)
             self._position = answer.position
+        for item in items:
+            self._outbox.uploads.forget(item.content.id)
         if self._journal.is_behind:
             for sent in filter(None, (verdict.sent for verdict in answer.verdicts)):
                 sent.cautions = [*(sent.cautions or []), _UNJOURNALLED]

@@ -16,6 +16,7 @@ from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.outbound.batch_sender import BatchSender, first_batch
 from roger_hostd.outbound.deferrals import Deferral
 from roger_hostd.outbound.outbox import Outbox
+from roger_hostd.outbound.uploads import Uploads
 from roger_hostd.storage import outbox_rows
 from roger_hostd.storage.outbox_rows import Decided
 from roger_hostd.storage.store import Db, Store
@@ -121,7 +122,10 @@ class OutboxDrainer:
 
     async def _next_batch(self, skipping: list[Deferral]) -> list[Outgoing]:
         while True:
-            batch, invalid = await self._store.read(_oldest, skipping, self._clock())
+            uploads = self._outbox.uploads
+            batch, invalid, to_upload = await self._store.read(_oldest, skipping, uploads, self._clock())
+            for item in to_upload:
+                uploads.start(item)
             if not invalid:
                 return [item for item in batch if not self._isolating or item.session == batch[0].session]
             await self._outbox.remove(invalid)
@@ -141,9 +145,16 @@ class OutboxDrainer:
         return True
 
 
-def _oldest(db: Db, skipping: list[Deferral], now: float) -> tuple[list[Outgoing], Decided]:
-    """Read the oldest batch, and the errors of rows that are no valid requests, which must not stop the rest."""
+def _oldest(
+    db: Db, skipping: list[Deferral], uploads: Uploads, now: float
+) -> tuple[list[Outgoing], Decided, list[Outgoing]]:
+    """Read the oldest batch, the errors of rows that are no valid requests, and the sends that await their uploads.
+
+    Neither stops the rest. An upload holds back only its own session's later mail, and none that is `now`.
+    """
     invalid: Decided = {}
+    to_upload: list[Outgoing] = []
+    uploading: set[str] = set()
     sessions = [deferral.session for deferral in skipping if not deferral.lanes]
     message_ids = [message_id for deferral in skipping for message_id in deferral.ids]
     behind: dict[str, list[str]] = defaultdict(list)
@@ -153,8 +164,16 @@ def _oldest(db: Db, skipping: list[Deferral], now: float) -> tuple[list[Outgoing
     def items() -> Iterator[Outgoing]:
         for row in outbox_rows.queued(db, sessions, message_ids):
             try:
-                yield replace(outbox_rows.item_of(row, now), behind=behind[row["session"]] or None)
+                item = replace(outbox_rows.item_of(row, now), behind=behind[row["session"]] or None)
             except RogerError as error:
                 invalid[row["id"]] = error
+                continue
+            if item.session in uploading and item.content.priority != "now":
+                continue
+            if ready := uploads.ready(item):
+                yield ready
+            else:
+                to_upload.append(item)
+                uploading.add(item.session)
 
-    return first_batch(items()), invalid
+    return first_batch(items()), invalid, to_upload

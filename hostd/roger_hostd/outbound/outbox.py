@@ -14,6 +14,7 @@ from roger_contract.models.messages import Cancel, Caution, Sent, Status
 from roger_hostd.link.client import Link
 from roger_hostd.outbound import recovery
 from roger_hostd.outbound.deferrals import Deferrals
+from roger_hostd.outbound.uploads import Uploads
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.storage import outbox_rows
 from roger_hostd.storage.journal import Change, Journal
@@ -26,8 +27,11 @@ T = TypeVar("T")
 
 
 class Outbox:
-    def __init__(self, store: Store, journal: Journal, link: Link, roster: Roster, clock: Clock) -> None:
+    def __init__(
+        self, store: Store, journal: Journal, link: Link, roster: Roster, uploads: Uploads, clock: Clock
+    ) -> None:
         self._store, self._journal, self._link, self._roster, self._clock = store, journal, link, roster, clock
+        self.uploads = uploads
         self.changed = Wakeup()
         self._queued: Counter[str] = Counter()  # by session
         self.deferrals = Deferrals(clock)
@@ -48,6 +52,9 @@ class Outbox:
         queued = [(i, v) for i, v in zip(items, verdicts, strict=True) if isinstance(v, Sent) and v.state == "queued"]
         # Repeats are journalled too: the last daemon may have died between its commit and its journal.
         self._journal.add_queued([item for item, sent in queued if sent.id == item.content.id])
+        for item, verdict in zip(items, verdicts, strict=True):
+            if isinstance(verdict, Sent) and (verdict.id, verdict.state) != (item.content.id, "queued"):
+                self.uploads.forget(item.content.id)  # it repeats another
         self._queued.update(item.session for item, sent in queued if not sent.repeat)
         self.changed.set()
         if (cause := cause or self._link.problem) and cause.upgrade:  # unlike an outage, it does not pass by itself
@@ -71,6 +78,7 @@ class Outbox:
         change = Change(session=session, operation="cancel", cancelled=message_id, reason=request.reason)
         self._journal.add_change(change)
         self._queued[session] -= 1
+        self.uploads.forget(message_id)
         self.changed.set()
         return await self.status(request.id)
 
@@ -106,6 +114,6 @@ class Outbox:
     def _why_queued(self, session: str, message_id: str) -> str:
         if problem := self._link.problem:
             return problem.message
-        if why := self.deferrals.why(session, message_id):
+        if why := self.uploads.why(message_id) or self.deferrals.why(session, message_id):
             return why
         return "the coordinator has not taken it yet. If that lasts, the daemon's log says why"

@@ -35,13 +35,14 @@ class Sender:
 
         A task is given the branch and the commit of `checkout`, unless it names its own.
         """
-        return await self._add(item, checkout)
+        return await self.add(item, checkout)
 
     def send_unwatched(self, item: Outgoing) -> None:
         """Send a message whose verdict nobody waits for."""
-        self._add(item).add_done_callback(lambda verdict: verdict.cancelled() or verdict.exception())
+        self.add(item).add_done_callback(lambda verdict: verdict.cancelled() or verdict.exception())
 
-    def _add(self, item: Outgoing, checkout: Workdir | None = None) -> asyncio.Future[Sent]:
+    def add(self, item: Outgoing, checkout: Workdir | None = None) -> asyncio.Future[Sent]:
+        """Give a send its place in line, and return its verdict to come."""
         pending = PendingSend(item, asyncio.get_running_loop().create_future(), checkout)
         self._pending.append(pending)
         self._wakeup.set()
@@ -58,8 +59,7 @@ class Sender:
         """Send one batch. A session that has mail in the outbox queues behind it, to keep its order."""
         _stamp(sends)
         restore_count = self._batch_log.restore_count
-        behind = [send for send in sends if self._outbox.holds(send.item.session)]
-        direct = [send for send in sends if not self._outbox.holds(send.item.session)]
+        behind, direct = self._split(sends)
         if behind:
             await self._queue(behind)
         if not direct:
@@ -71,6 +71,18 @@ class Sender:
                 await self._queue(direct, error)
             else:
                 _answer(direct, [error] * len(direct))
+
+    def _split(self, sends: list[PendingSend]) -> tuple[list[PendingSend], list[PendingSend]]:
+        """Part those that must be queued from the others. One whose files are still on their way must be."""
+        behind, direct, uploading = [], [], set()
+        for send in sends:
+            if not self._outbox.uploads.ready(send.item):
+                uploading.add(send.item.session)
+            if send.item.session in uploading or self._outbox.holds(send.item.session):
+                behind.append(send)
+            else:
+                direct.append(send)
+        return behind, direct
 
     async def _queue(self, sends: list[PendingSend], cause: RogerError | None = None) -> None:
         try:

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from itertools import groupby
 
-from roger_contract import limits, signals
+from roger_contract import envelope, limits, signals
 from roger_contract.models.link import Directive, Incoming, Outcome
 from roger_contract.models.messages import InboxQuery, Message
 from roger_contract.states import Evidence
@@ -20,11 +20,18 @@ from roger_hostd.storage.store import Damaged, Db
 # SQLite uses a partial index only for a query that repeats its condition, so `_PENDING` has one that is redundant.
 UNDELIVERED = f"state <> '{State.DELIVERED}'"
 _PENDING = f"{UNDELIVERED} AND state = '{State.PENDING}'"
-_OFFERABLE = f"{_PENDING} AND coalesce(expires_at > :now, true)"
+UNSETTLED = f"{_PENDING} AND coalesce(expires_at > :now, true)"
+# A row that awaits its files is held back, and so are those behind it, unless they are `now`.
+_FIRST_AWAITING = f"""
+    SELECT min(place) FROM inbox INDEXED BY inbox_files WHERE files = 'awaited' AND session = :session AND {UNSETTLED}
+"""
+_OFFERABLE = f"""
+    {UNSETTLED} AND files IS NOT 'awaited' AND (priority = 'now' OR coalesce(place < ({_FIRST_AWAITING}), true))
+"""
 _UNNUMBERED = 0  # the `seq` of a row that was made ahead of the stream
 
-_COLUMNS = "session, id, epoch, seq, priority, sent_at, expires_at, guidance, checksum, envelope"
-_PLACEHOLDERS = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_COLUMNS = "session, id, epoch, seq, priority, sent_at, expires_at, guidance, checksum, envelope, files"
+_PLACEHOLDERS = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _KNOWN = """
     SELECT i.session, i.id, i.seq, i.state, i.evidence FROM json_each(?) AS j
     CROSS JOIN inbox i ON (i.session, i.id) = (json_extract(j.value, '$[0]'), json_extract(j.value, '$[1]'))
@@ -78,8 +85,8 @@ def add_ahead_of_stream(db: Db, session: str, message: Message) -> None:
     )
 
 
-def checksum(envelope: str) -> int:
-    return zlib.crc32(envelope.encode())
+def checksum(line: str) -> int:
+    return zlib.crc32(line.encode())
 
 
 def _insert(db: Db, deliveries: list[Incoming]) -> None:
@@ -89,9 +96,17 @@ def _insert(db: Db, deliveries: list[Incoming]) -> None:
         values: list[object] = []
         for d in deliveries[:size]:
             values += (d.session, d.id, d.epoch, d.seq, d.priority, d.sent_at, d.expires_at)
-            values += (signals.guidance(d.signal, from_person=d.from_person), checksum(d.envelope), d.envelope)
+            values += (_guidance(d), checksum(d.envelope), d.envelope, _files(d))
         db.execute(f"INSERT INTO inbox ({_COLUMNS}) VALUES {', '.join([_PLACEHOLDERS] * size)}", values)
         deliveries = deliveries[size:]
+
+
+def _guidance(delivery: Incoming) -> str | None:
+    return signals.guidance(delivery.signal, from_person=delivery.from_person)
+
+
+def _files(delivery: Incoming) -> str | None:
+    return "awaited" if envelope.has_attachments(delivery.envelope) else None
 
 
 def _renumber(db: Db, delivery: Incoming, *, report: bool) -> None:
@@ -122,9 +137,10 @@ def give_up(db: Db, now: float) -> bool:
 def _revive(db: Db, delivery: Incoming) -> None:
     as_new = """
         epoch = :epoch, seq = :seq, place = (SELECT max(place) + 1 FROM inbox), evidence = NULL,
-        leases = 0, first_leased_at = NULL, leased_until = 0, available_at = 0
+        leases = 0, first_leased_at = NULL, leased_until = 0, available_at = 0, guidance = :guidance, files = :files
     """
-    db.execute(_update(REVIVE, "session = :session AND id = :id", as_new), vars(delivery))
+    values = vars(delivery) | {"guidance": _guidance(delivery), "files": _files(delivery)}
+    db.execute(_update(REVIVE, "session = :session AND id = :id", as_new), values)
 
 
 def _update(move: Move, where: str, *assignments: str) -> str:
@@ -161,7 +177,7 @@ def backlogs(db: Db, now: float) -> list[tuple[str, int, float | None]]:
     """List each session with pending rows, their number, and when the oldest that is not quiet was sent."""
     query = f"""
         SELECT session, count(*), min(sent_at) FILTER (WHERE priority <> 'quiet') FROM inbox
-        WHERE {_OFFERABLE} GROUP BY session
+        WHERE {UNSETTLED} GROUP BY session
     """
     return list(map(tuple, db.execute(query, {"now": now})))
 
@@ -203,7 +219,7 @@ def open_since(db: Db, session: str, since: float, now: float) -> list[sqlite3.R
     """Read a session's pending rows, and the tasks and moves that were delivered since this time."""
     query = f"""
         SELECT envelope, state, sent_at FROM inbox WHERE session = :session AND (
-            {_OFFERABLE} OR state = '{State.DELIVERED}' AND settled_at >= :since
+            {UNSETTLED} OR state = '{State.DELIVERED}' AND settled_at >= :since
                             AND coalesce(json_type(envelope, '$.task'), json_type(envelope, '$.move')) IS NOT NULL)
         ORDER BY place
     """

@@ -29,7 +29,7 @@ CREATE TABLE inbox (
     available_at     REAL NOT NULL DEFAULT 0,
     guidance         TEXT,  -- what the coordinator's signals mean, shown beside the envelope
     checksum         INTEGER NOT NULL,  -- of the envelope: SQLite does not notice damage inside a value
-    envelope         TEXT NOT NULL,
+    envelope         TEXT NOT NULL, files TEXT,
     UNIQUE (session, id)
 );
 CREATE INDEX inbox_undelivered ON inbox (session) WHERE state <> 'delivered';
@@ -45,6 +45,7 @@ CREATE TRIGGER revived AFTER UPDATE OF state ON inbox WHEN new.state = 'pending'
     INSERT OR IGNORE INTO replays SELECT session, id FROM sightings WHERE session = new.session AND id = new.id;
     UPDATE bookmarks SET has_old_mail = 1 WHERE session = new.session AND new.sent_at < thinned_until;
 END;
+CREATE INDEX inbox_files ON inbox (files, session) WHERE files IS NOT NULL;
 
 CREATE TABLE leases (
     token      TEXT PRIMARY KEY,

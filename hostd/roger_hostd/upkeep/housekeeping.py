@@ -14,6 +14,7 @@ from roger_hostd.sessions.session import Session
 from roger_hostd.storage import inbox, outbox_rows
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Backoff, Clock
+from roger_hostd.upkeep.copy_retention import CopyRetention
 
 _BATCH = 500
 
@@ -26,6 +27,7 @@ class Housekeeping:
     evidence: Evidence
     leasing: Leasing
     last_known: LastKnown
+    copy_retention: CopyRetention
     clock: Clock
     _sightings_dropped_at: float = 0
 
@@ -54,6 +56,7 @@ class Housekeeping:
         while await self.store.write(_drop_old, self.clock()):
             pass
         await self._drop_old_sightings()
+        await self.copy_retention.tidy()
         await self.last_known.refresh()
 
     async def _drop_old_sightings(self) -> None:

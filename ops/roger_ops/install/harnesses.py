@@ -130,13 +130,14 @@ class Claude(Harness):
 
     def _settings(self, values: Values, setup: Setup | None) -> Values:
         values = hooks.with_hooks(values, self.name, claude.hooks(setup.roger, setup.config) if setup else {})
-        if setup and setup.approve is None:
-            return values
+        wanted = {claude.READ_ATTACHMENTS: bool(setup)}
+        if not (setup and setup.approve is None):
+            wanted[self._RULE] = bool(setup and setup.approve)
 
         def rules(old: list[object]) -> list[object]:
-            if setup and setup.approve:
-                return old if self._RULE in old else [*old, self._RULE]
-            return [rule for rule in old if rule != self._RULE]
+            unwanted = [rule for rule in wanted if not wanted[rule]]
+            added = [rule for rule in wanted if wanted[rule] and rule not in old]
+            return [*(rule for rule in old if rule not in unwanted), *added]
 
         return within(values, "permissions", dict, lambda permissions: within(permissions, "allow", list, rules))
 

@@ -1,3 +1,4 @@
+import json
 from typing import ClassVar
 
 import pytest
@@ -41,6 +42,12 @@ class ClaudeDriver(Driver):
         "a wrapper": Interactive(wrapped=True),
         "a wrapper, piped": Piped("echo hi | timeout 100 sh -c '\"$0\"; exit $?' $H | cat"),
     }
+
+    def allow_only_what_was_installed(self):
+        settings = json.loads(self.harness.settings.read_text())
+        for tool in ("Bash", "Read", "Write", "Edit"):
+            settings["permissions"]["allow"].remove(tool)
+        self.harness.settings.write_text(json.dumps(settings))
 
     def spawn(self, parent_reply, child_replies):
         """Returns a function that gives the subagent's requests."""

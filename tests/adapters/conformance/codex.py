@@ -38,6 +38,9 @@ class CodexDriver(Driver):
         self._started = self.harness.session_id
         self.turn()  # Codex runs no hook before the first prompt
 
+    def allow_only_what_was_installed(self):
+        self.harness.configure(approval_policy="on-request")
+
     def spawn(self, parent_reply, child_replies):
         """Returns a function that gives the subagent's requests."""
         parent = on("delegate this", Call("spawn_agent", {"task_name": "errand", "message": "go"}), parent_reply)

@@ -46,6 +46,9 @@ class Driver:
         done = subprocess.run(command, env=self.harness.env, cwd=self.cwd, input="", capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
+    def allow_only_what_was_installed(self):
+        """Take back what the rig has approved in advance, so that the harness asks as it would by default."""
+
     def start(self, **continuing):
         """Open a session, perhaps with `resume` or `fork`, and do what it takes for the adapter to hear of it."""
         self.harness.start(**continuing)

@@ -6,7 +6,8 @@ import pytest
 
 from tests.adapters.conformance.claude import ClaudeDriver
 from tests.adapters.conformance.pi import PiDriver
-from tests.rig.replies import Call, Held, Shell
+from tests.rig.replies import Call, Held, Read, Shell
+from tests.support.attachments import paths_in
 
 
 @pytest.mark.extended
@@ -42,3 +43,20 @@ def test_pi_hands_a_task_to_an_idle_claude_code_and_is_woken_by_the_result(insta
     assert pi.bodies()[-1].startswith("42")
     pi.until(lambda: onlooker.thread(task).messages[-1].state == "delivered", "evidence of the result")
     assert (status(task).state, status(task).evidence) == ("delivered", "transcript")
+
+
+@pytest.mark.extended
+def test_pi_attaches_a_patch_that_claude_code_on_another_host_reads_from_the_path_it_is_shown(installed, peer):
+    pi, claude = installed(PiDriver, "a"), installed(ClaudeDriver, "c", env={"ROGER_WILCO_ALIAS": "reviewer"})
+    claude.allow_only_what_was_installed()
+    claude.model.script = lambda request: next(map(Read, paths_in("\n".join(request.new))), "read")
+    for driver in (claude, pi):
+        driver.start()
+        peer.finds(driver, "idle")
+
+    pi.turn(Shell("echo 'answer = 42' > answer.py && git add answer.py && git diff --cached > fix.patch"))
+    sent = pi.json("roger_send", to="reviewer", body="Review this.", attach=["fix.patch"])["id"]
+    claude.model.wait(lambda request: any("+answer = 42" in result for result in request.results))
+    [path] = paths_in(claude.seen())
+    assert path.is_relative_to(claude.host.state_dir) and path.read_bytes() == (pi.cwd / "fix.patch").read_bytes()
+    peer.sees_delivered(claude, sent)

@@ -10,6 +10,7 @@ import pytest
 
 from roger_ops.install import harnesses, undo_log
 from roger_wilco.claude import settings as claude
+from roger_wilco.claude.settings import READ_ATTACHMENTS
 from roger_wilco.codex import settings as codex
 from tests.ops.install.user import ALL, CLAUDE, CLAUDE_STATE, CODEX, CODEX_HOOKS, PI
 
@@ -144,12 +145,12 @@ def test_approval_is_given_kept_and_taken_back_by_flags(user):
     user.write(CLAUDE, {"permissions": {"allow": ["Bash"]}})
     before = user.snapshot()
     assert "--approve" in user.run("install", *ALL)
-    assert approvals() == (["Bash"], None)
+    assert approvals() == (["Bash", READ_ATTACHMENTS], None)
     for flags in (["--approve"], []):
         assert "--approve" not in user.run("install", *ALL, *flags)
-        assert approvals() == (["Bash", "mcp__roger"], "approve")
+        assert approvals() == (["Bash", READ_ATTACHMENTS, "mcp__roger"], "approve")
     user.run("install", *ALL, "--no-approve")
-    assert approvals() == (["Bash"], None)
+    assert approvals() == (["Bash", READ_ATTACHMENTS], None)
     user.run("install", *ALL, "--approve")
     user.run("uninstall")
     assert user.snapshot() == before
@@ -165,7 +166,7 @@ def test_a_terminal_is_offered_approval(user, typed, approved):
     while b"[y/N]" not in shown:
         shown += os.read(ours, 4096)
     os.close(ours), os.close(its)
-    assert ("permissions" in user.values(CLAUDE)) == approved
+    assert ("mcp__roger" in user.values(CLAUDE)["permissions"]["allow"]) == approved
 
 
 def test_other_clients_get_a_snippet_and_a_misspelling_gets_a_suggestion(user):

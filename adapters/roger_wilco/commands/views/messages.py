@@ -6,7 +6,7 @@ import json
 
 from roger_contract import durations, ids, signals
 from roger_wilco.commands.terminal import quoted, safe, table
-from roger_wilco.commands.views import attention, claims
+from roger_wilco.commands.views import attachments, attention, claims
 from roger_wilco.commands.views.phrases import ago, presence, within
 
 TYPE_CHECKING = False
@@ -72,6 +72,7 @@ def message(m: Json) -> list[str]:
     if m["subject"] and not m["body"].lstrip().startswith(m["subject"].removesuffix("…")):
         lines.append(f"  subject: {safe(m['subject'])}")
     lines += [f"  {key}: {safe(json.dumps(m[key], ensure_ascii=False))}" for key in ("task", "data") if m.get(key)]
+    lines += attachments.listed(m)
     lines += [safe(f"  {emoji} {', '.join(names)}") for emoji, names in m.get("reactions", {}).items()]
     lines += (
         [f"  {advice}"] if (advice := signals.guidance(m.get("signal"), from_person=m["fromKind"] == "person")) else []

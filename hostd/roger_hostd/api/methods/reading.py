@@ -4,7 +4,7 @@ import json
 import sqlite3
 from dataclasses import replace
 
-from roger_contract import envelope, ids, wire
+from roger_contract import addresses, envelope, ids, wire
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
 from roger_contract.models import local, messages
@@ -15,16 +15,30 @@ from roger_hostd.storage.inbox_states import PUBLIC
 
 
 async def read(caller: SocketCaller, request: messages.About) -> messages.Message:
+    message = await find(caller, request)
+    await fetch_files(caller, [message])
+    await note_shown(caller, message)
+    return message
+
+
+async def fetch_files(caller: SocketCaller, mail: list[messages.Message]) -> None:
+    """Bring the files of mail that is about to be shown. Only an agent, which needs a path, gets those of others'."""
+    session = caller.session
+    is_agent = session.profile.kind == "agent"
+    if wanted := [m for m in mail if m.attachments and (is_agent or addresses.session_of(m.to) == session.id)]:
+        await caller.host.downloads.add_paths(wanted)
+
+
+async def find(caller: SocketCaller, request: messages.About) -> messages.Message:
+    """Get a message from the coordinator, or else from this host's copy of the caller's mail."""
     session = caller.session
     try:
-        message = await caller.forward(op.READ, request)
+        return await caller.forward(op.READ, request)
     except RogerError as error:
         rows = await caller.host.store.read(inbox.matching, session.id, request.id) if error.transient else []
         if len(rows) != 1 or not ids.identifies(request.id, rows[0]["id"]):
             raise
-        message = replace(local_copy(rows[0]), envelope=rows[0]["envelope"])
-    await note_shown(caller, message)
-    return message
+        return replace(local_copy(rows[0]), envelope=rows[0]["envelope"])
 
 
 async def note_shown(caller: SocketCaller, message: messages.Message) -> None:

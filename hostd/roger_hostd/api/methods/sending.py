@@ -9,6 +9,7 @@ from roger_contract.models import messages, sessions
 from roger_contract.models.git import GitFacts
 from roger_contract.models.link import Outgoing
 from roger_hostd.api.caller import SocketCaller
+from roger_hostd.api.methods import attachments
 from roger_hostd.machine import claim_paths
 from roger_hostd.storage import inbox
 from roger_hostd.storage.journal import Change
@@ -47,7 +48,9 @@ async def _complete_and_send(caller: SocketCaller, item: Outgoing) -> messages.S
     workdir = caller.checkout if may_be_task else None
     if workdir and content.claims:
         content.claims, content.disk = claim_paths.to_claim(workdir, content.claims)
-    return await caller.host.sender.send(item, workdir)
+    if content.attach:
+        content.attach = attachments.absolute(caller, content.attach)
+    return await caller.host.attaching.send(item, workdir)
 
 
 async def cancel(caller: SocketCaller, request: messages.Cancel) -> messages.Status:

@@ -22,6 +22,7 @@ _LEFT_OUT = {
     "question",
     "interruption",
     "shortId",
+    "sha256",
 }
 _USUAL = {
     "visibility": "public",
@@ -59,6 +60,7 @@ def in_tool_terms(message: str) -> str:
     message = re.sub(r"`roger identity --alias \S+ --take`", "roger_identity with take", message)
     message = re.sub(r"`roger (?:room )?(join|react) (\S+)`", r"roger_room with action \1, for \2", message)
     message = message.replace(", or break it: `roger release --force`", "").replace("`--nack`", "nack")
+    message = message.replace("use --attach", "use attach")
     return re.sub(r"`roger ([^`]+)`", lambda found: _COMMANDS.get(found[1], found[0]), message)
 
 

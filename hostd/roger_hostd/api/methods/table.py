@@ -7,7 +7,7 @@ from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_hostd.api import impersonation
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import claiming, doorbell, identity, overviews, reading, sending, waiting
+from roger_hostd.api.methods import attachments, claiming, doorbell, identity, overviews, reading, sending, waiting
 from roger_hostd.storage.journal import Change
 
 Method = Callable[[SocketCaller, Any], Awaitable[Any]]
@@ -27,6 +27,7 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.BOARD: overviews.board,
     op.CHECK: overviews.check,
     op.READ: reading.read,
+    op.ATTACHMENT: attachments.attachment,
     op.FILE: reading.file,
     op.FILE_ALL: reading.file_all,
     op.INBOX: reading.page,

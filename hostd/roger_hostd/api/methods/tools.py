@@ -8,11 +8,11 @@ from roger_contract import envelope, globs, limits, wire
 from roger_contract import operations as op
 from roger_contract.errors import RogerError, UnknownFeature
 from roger_contract.models.local import ToolCall, ToolResult
-from roger_contract.models.messages import Message, Sent
+from roger_contract.models.messages import Content, Message, Sent
 from roger_contract.operations import Operation
 from roger_contract.tools import TOOLS, Tool
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import summaries, table, waiting
+from roger_hostd.api.methods import attachments, summaries, table, waiting
 
 Json = dict[str, Any]
 
@@ -92,7 +92,10 @@ class ToolRun:
         return summaries.summary(await self._do(operation, arguments), self._budget)
 
     async def _do(self, operation: Operation[..., Any], arguments: Json) -> Any:
-        return await table.perform(self._caller, operation, self._request(operation, arguments))
+        request = self._request(operation, arguments)
+        if isinstance(request, Content):
+            await attachments.check_for_tool(self._caller, request)
+        return await table.perform(self._caller, operation, request)
 
     def _request(self, operation: Operation[..., Any], arguments: Json) -> Any:
         """Return the operation's request, which blocks no longer than the call has left.
@@ -166,13 +169,15 @@ class ToolRun:
     def _envelope_text(self, message: Message, room: int, offset: int = 0) -> str:
         """Return the envelope, or as much of it as fits, in the form that counts as evidence."""
         assert message.envelope is not None
+        caption = f"{text}\n" if not offset and (text := attachments.caption(message)) else ""
+        room -= len(caption.encode())
         line, end = message.envelope, len(raw := message.envelope.encode())
         if offset or end > room:
             line, end = envelope.part(message.id, raw, (offset, end), max(room - _FRAME_BYTES, 0)) or ("", offset)
         self._caller.session.note_offer(message.id, (offset, end), self._caller.host.clock(), by_tool=True)
         if end < len(raw):
-            return f"{line}\nFor the rest: roger_message with id {message.id} and offset {end}."
-        return line or "There is no more of it."
+            return f"{caption}{line}\nFor the rest: roger_message with id {message.id} and offset {end}."
+        return caption + line or "There is no more of it."
 
     async def _change_standing(self, arguments: Json) -> None:
         if "rank" in arguments:

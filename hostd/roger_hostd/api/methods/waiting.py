@@ -12,7 +12,7 @@ from roger_contract.models.claims import Claimed, ClaimRequest
 from roger_contract.models.messages import Message, Status, Task, Wait, Waited
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.long_polls import LongPoll
-from roger_hostd.api.methods.reading import local_copy, note_shown
+from roger_hostd.api.methods.reading import fetch_files, local_copy, note_shown
 from roger_hostd.inbound import interruptions
 from roger_hostd.storage import inbox
 
@@ -40,6 +40,7 @@ async def outcome(caller: SocketCaller, request: Wait) -> Waited:
         raise
     if mail := waited.question or waited.interruption:
         interruptions.note_ended(caller.session, mail.id, wait_id)
+    await fetch_files(caller, mail_in(waited))
     return waited
 
 
@@ -129,6 +130,9 @@ async def claim(caller: SocketCaller, request: ClaimRequest) -> Claimed:
     except RogerError as error:
         if mail := mail_behind(error):
             interruptions.note_ended(caller.session, mail.id, wait_id)
+            await fetch_files(caller, [mail])
+            details = error.details or {}
+            details["question" if "question" in details else "interruption"] = wire.dump(mail)
         raise
 
 

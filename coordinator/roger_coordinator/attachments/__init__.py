@@ -1,0 +1,1 @@
+"""The files that go with messages: their bytes, and which message names which."""
