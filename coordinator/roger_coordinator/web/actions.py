@@ -13,7 +13,9 @@ _ALLOWED: list[Operation[..., Any]] = [
     op.REPLY,
     op.CANCEL,
     op.NUDGE,
-    op.FILE,
+    op.MARK_READ,
+    op.DISMISS,
+    op.SEARCH,
     op.FILE_ALL,
     op.PING,
     op.RANK,
@@ -32,5 +34,4 @@ ACTIONS: dict[str, tuple[type[Any], Handler[Any]]] = {
     "backlog": (traffic.Inbox, traffic.inbox),
     "posts": (traffic.Posts, traffic.posts),
     "conversation": (conversation.Opened, conversation.read),
-    "seen": (conversation.Seen, conversation.mark_seen),
 }

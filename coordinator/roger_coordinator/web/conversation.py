@@ -1,20 +1,14 @@
-"""Reads one message with its thread, its task and its deliveries, and records that the person has read it."""
+"""Reads one message with its thread, its task and its deliveries."""
 
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from roger_contract import wire
-from roger_contract.models.fields import Count, Done, MessageId
+from roger_contract.models.fields import Count
 from roger_contract.models.messages import About
 from roger_coordinator.db.database import Tx
-from roger_coordinator.directory import callers
-from roger_coordinator.inboxes import settling
-from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.tracking import messages
 from roger_coordinator.web import names
 from roger_coordinator.web.traffic import END, PAGE
-from roger_coordinator.work import loans
 
 _REPLIES = "SELECT id::text, position FROM messages WHERE thread = $1 AND position < $2 ORDER BY position DESC LIMIT $3"
 _IN_ORDER = "SELECT id::text FROM messages WHERE id = ANY($1::uuid[]) ORDER BY position"
@@ -27,20 +21,11 @@ _COMMITTED = """
     SELECT coalesce(decided_at, sent_at) FROM messages LEFT JOIN sends USING (id)
     WHERE id = $1 AND sent_at > clock() - $2 * interval '1 second'
 """
-_UNREAD = """
-    SELECT message_id::text, recipient FROM deliveries JOIN sessions s ON s.id = recipient
-    WHERE message_id = ANY($1::uuid[]) AND recipient = $2 AND state = 'accepted' AND s.evidence = 'token'
-"""
 
 
 @wire.request
 class Opened(About):
     before: Count = END
-
-
-@wire.request
-class Seen:
-    ids: Annotated[list[MessageId], Field(max_length=2 * PAGE)]
 
 
 async def read(tx: Tx, request: Opened) -> dict[str, Any]:
@@ -64,14 +49,3 @@ async def read(tx: Tx, request: Opened) -> dict[str, Any]:
         "committedAt": await tx.db.fetchval(_COMMITTED, status.id, float(tx.policy.remember_seconds)),
         "former": await names.former(tx, parties),
     }
-
-
-async def mark_seen(tx: Tx, request: Seen) -> Done:
-    """Make the person's own deliveries of these messages `delivered`, as `roger read` does. A task stays open."""
-    me = await callers.current(tx)
-    inboxes = await LockedInboxes.locking(tx, [me.id])
-    unread = [(row[0], row[1]) for row in await tx.db.fetch(_UNREAD, request.ids, me.id)]
-    await settling.settle(inboxes, unread, "delivered", evidence="token")
-    await loans.notice_delivery(tx, [message_id for message_id, _ in unread])
-    await inboxes.flush()
-    return Done()

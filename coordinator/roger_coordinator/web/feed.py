@@ -16,7 +16,7 @@ from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.sessions import presence
 from roger_coordinator.trust import sign_ins
 from roger_coordinator.trust.sign_ins import SignIn
-from roger_coordinator.web import overview
+from roger_coordinator.web import overview, personal
 from roger_coordinator.web.overview import Overview
 
 T = TypeVar("T")
@@ -82,7 +82,7 @@ class Feed:
 
     def _personal_reading(self, me: Origin) -> SharedReading[dict[str, Any]]:
         """Return the reading that a person's boards share. It lasts as long as one of them holds it."""
-        return self._personal.setdefault(me, SharedReading(partial(self._database.transact, overview.own, me)))
+        return self._personal.setdefault(me, SharedReading(partial(self._database.transact, personal.read, me)))
 
 
 def _changes(shown: Overview | None, current: Overview | None) -> dict[str, Any]:

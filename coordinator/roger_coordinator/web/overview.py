@@ -8,7 +8,6 @@ from roger_contract import wire
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.guards import listing
 from roger_coordinator.rooms import membership
-from roger_coordinator.tracking import agenda
 from roger_coordinator.trust import daemons, hosts
 from roger_coordinator.web import names, traffic
 from roger_coordinator.work import claims
@@ -35,7 +34,9 @@ _TASKS = """
     FROM (SELECT * FROM open ORDER BY id LIMIT $1) t JOIN messages USING (id) ORDER BY t.id
 """
 _DEAD = """
-    SELECT m.id::text, sender, recipient, subject, reason, settled_at
+    SELECT m.id::text, sender, recipient, subject, reason, settled_at,
+           EXISTS (SELECT FROM heirs WHERE asked = recipient AND standing <> 'ended')
+           AND coalesce((SELECT state IN ('open', 'accepted') FROM tasks WHERE id = m.id), true) AS can_retry
     FROM (SELECT message_id, recipient, reason, settled_at FROM deliveries WHERE state = 'dead'
           ORDER BY message_id DESC LIMIT $1) d
     JOIN messages m ON m.id = d.message_id ORDER BY m.id DESC, recipient
@@ -72,9 +73,3 @@ async def read(tx: Tx) -> Overview:
     lists["former"] = await names.former(tx, parties)
     sessions = {row["id"]: row for row in await tx.db.fetch(_SESSIONS)}
     return Overview(await tx.db.fetchval("SELECT clock()"), sessions, lists)
-
-
-async def own(tx: Tx) -> dict[str, Any]:
-    """Read what is the signed-in person's own, as `roger check` does."""
-    checked = await agenda.check(tx, None)
-    return {"needs": [wire.dump(item) for item in checked.needs_me], "more": checked.more, "rooms": checked.rooms}

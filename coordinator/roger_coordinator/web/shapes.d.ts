@@ -42,6 +42,7 @@ type DeadLetter = {
   subject: string;
   reason?: string;
   settledAt: string;
+  canRetry: boolean;
 };
 type Guard = { guard: string; sessions: string[]; room?: string; held: number; refused?: number; until?: string };
 type Entity = { id: string; label: string; type: number; at: string; text: string };
@@ -69,8 +70,20 @@ type Lists = {
   entities: Entity[];
   messages: Line[];
 };
-type Need = { id: string; subject: string; peer: string; status: string };
-type Own = { needs: Need[]; more: boolean; rooms: string[] };
+type Need = {
+  id: string;
+  kind: string;
+  who: string;
+  address: string;
+  what: string;
+  since: string;
+  messageId?: string;
+  subject?: string;
+  guard?: Guard;
+  actions: string[];
+  advice: string;
+};
+type Own = { needs: Need[]; total: number; unread: Line[]; rooms: string[] };
 // The first of a stream has `me`, and holds everything. The rest hold what has changed.
 type Change = {
   namespace?: string;
@@ -79,9 +92,22 @@ type Change = {
   sessions: Session[];
   ended: string[];
   lists: Partial<Lists & { former: Former[] }>;
-  own: Partial<Own>;
+  own: Partial<Own & { former: Former[] }>;
 };
 
+type GitFacts = {
+  branch?: string;
+  commit?: string;
+  pushed?: boolean;
+  dirty?: boolean;
+  changed?: number;
+  files?: string[];
+  changedOutside?: number;
+  outsideClaims?: string[];
+  broughtIn?: number;
+  note?: string;
+};
+type Hit = { id: string; fromAddress: string; to: string; sentAt: string; subject: string; excerpt: string };
 type Message = {
   id: string;
   to: string;
@@ -96,6 +122,7 @@ type Message = {
   state: string;
   task?: { claims?: string[] };
   data?: unknown;
+  git?: GitFacts;
   priority: string;
   room?: string;
   broadcastAddress?: string;

@@ -56,7 +56,7 @@ class Posts(InRoom):
     before: Count = END
 
 
-async def _lines(tx: Tx, found: list[Row], recipient: str | None = None) -> list[dict[str, Any]]:
+async def lines(tx: Tx, found: list[Row], recipient: str | None = None) -> list[dict[str, Any]]:
     rows = await tx.db.fetch(_LINES, list(dict.fromkeys(row[0] for row in found)), recipient)
     return [
         {to_camel(column): value for column, value in row.items() if column != "states" and value is not None}
@@ -66,15 +66,15 @@ async def _lines(tx: Tx, found: list[Row], recipient: str | None = None) -> list
 
 
 async def latest(tx: Tx, before: int = END) -> list[dict[str, Any]]:
-    return await _lines(tx, await tx.db.fetch(_BEFORE, before, PAGE))
+    return await lines(tx, await tx.db.fetch(_BEFORE, before, PAGE))
 
 
-def parties(lines: list[dict[str, Any]]) -> list[str | None]:
-    return [line.get(side) for line in lines for side in ("sender", "recipient")]
+def parties(shown: list[dict[str, Any]]) -> list[str | None]:
+    return [line.get(side) for line in shown for side in ("sender", "recipient")]
 
 
-async def _page(tx: Tx, lines: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"messages": lines, "former": await names.former(tx, parties(lines))}
+async def _page(tx: Tx, shown: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"messages": shown, "former": await names.former(tx, parties(shown))}
 
 
 async def earlier(tx: Tx, query: Earlier) -> dict[str, Any]:
@@ -82,7 +82,7 @@ async def earlier(tx: Tx, query: Earlier) -> dict[str, Any]:
 
 
 async def inbox(tx: Tx, query: Inbox) -> dict[str, Any]:
-    return await _page(tx, await _lines(tx, await tx.db.fetch(_INBOX, query.session, PAGE // 2), query.session))
+    return await _page(tx, await lines(tx, await tx.db.fetch(_INBOX, query.session, PAGE // 2), query.session))
 
 
 async def posts(tx: Tx, query: Posts) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from roger_coordinator.sessions import registration
 from roger_coordinator.trust import hosts
 
 
-def dead_letter(sender, recipient, body):
+def dead_letter(sender, recipient, body, **options):
     """Reported as a daemon reports mail that was leased for a day and never acknowledged."""
-    sent = sender.send(recipient.at, body)
+    sent = sender.send(recipient.at, body, **options)
     [delivery] = sender.sees(sent.id, "received").deliveries
     outcome = {"session": recipient.id, "id": sent.id, "seq": delivery.seq, "state": "dead"}
     report = {"outcomes": [outcome | {"reason": "it was not acknowledged within 24 hours"}]}

@@ -104,7 +104,7 @@ def test_held_mail_is_explained_and_released(page, person, alice, bob):
     go(page, "Fleet")
     page.get_by_role("link", name="Wake up").click()
     expect(page.locator(".timeline .failed b")).to_have_text("Held")
-    page.get_by_role("link", name="1 message held by guards").click()
+    go(page, "Stuck")
     press(row(page, "Wake cap"), "Release")
     press(page, "Release mail")
     alice.sees(held.id, "received")

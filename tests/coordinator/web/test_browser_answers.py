@@ -70,6 +70,35 @@ def test_a_hidden_tab_keeps_its_count_and_reads_nothing(page, alice):
         Object.defineProperty(document, "hidden", { value: true });
         document.dispatchEvent(new Event("visibilitychange"));
     }""")
-    later = alice.reply(first.id, "And another thing")
+    later = alice.reply(first.id, "And another thing?")
     expect(page).to_have_title("(2) Roger-Wilco")
     assert alice.status(later.id).state != "delivered"
+
+
+def test_trouble_is_listed_with_what_mends_it_and_can_be_dismissed(fleet, page, alice, bob):
+    letter = scenes.dead_letter(alice, bob, "Never mind", task=True)
+    alice.cancel(letter.id)
+    bob.activity("waiting")
+    expect(row(page, "bob@app waits at a permission prompt")).to_contain_text("Answer in its terminal, on b")
+    expect(row(page, "Never mind").get_by_role("button")).to_have_text(["Dismiss"])
+    press(row(page, "Never mind"), "Dismiss")
+    bob.activity("working")
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    expect(page).to_have_title("Roger-Wilco")
+
+
+@pytest.mark.policy(sends_per_minute=1000)
+def test_a_word_deep_in_an_old_body_is_found_and_leads_to_its_thread(page, alice, bob):
+    first = alice.send("bob", "The build is red")
+    bob.reply(first.id, "I looked.\nIt is the flux_capacitor (again), in src/time.py")
+    for n in range(60):
+        alice.send("bob", f"Filler {n}", priority="quiet")
+    page.get_by_label("Filter or search").fill("flux_capacitor (again)")
+    page.get_by_role("link", name="Search all messages").click()
+    expect(page.locator(".hits mark")).to_have_text(["flux_capacitor", "(again)"])
+    page.locator(".hits .row").click()
+    expect(page.locator(".said .author")).to_have_text(["alice@app", "bob@app"])
+    page.get_by_label("Search").fill("flux_capacitor from:alice")
+    expect(page.get_by_text("No message has all of these words.")).to_be_visible()
+    page.get_by_label("Search").fill("flux_capacitor since:never")
+    expect(page.get_by_role("alert")).to_contain_text("use a time such as")

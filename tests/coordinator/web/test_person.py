@@ -14,8 +14,8 @@ def test_a_task_is_read_by_opening_it_and_its_answer_ends_the_wait(visitor, pers
     task = alice.send("@me", "Which database?", task=True)
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(alice.wait, [task.id])
-        assert [need["id"] for need in visitor.overview()["own"]["needs"]] == [task.id]
-        visitor.ask("seen", ids=[task.id])
+        assert [need["messageId"] for need in visitor.overview()["own"]["needs"]] == [task.id]
+        visitor.ask("mark_read", ids=[task.id])
         status = alice.status(task.id)
         assert (status.state, status.task.state) == ("delivered", "open")
         visitor.ask("reply", re=task.id, body="Postgres", move="result")
@@ -26,7 +26,7 @@ def test_a_task_is_read_by_opening_it_and_its_answer_ends_the_wait(visitor, pers
 
 def test_opening_the_mail_of_others_reads_none_of_it(fleet, visitor, alice):
     unread = alice.send(fleet.agent("tokens", transcript=None).at, "for an agent")
-    visitor.ask("seen", ids=[unread.id])
+    visitor.ask("mark_read", ids=[unread.id])
     assert alice.status(unread.id).state in ("accepted", "received")
 
 

@@ -57,7 +57,22 @@ export function nudgeButton(id) {
 
 /** @param {string} id */
 export function readButton(id) {
-  return button("Mark as read", () => attempt("Marked as read.", "file", { id }), { "aria-keyshortcuts": "e" });
+  return button("Mark as read", () => attempt("Marked as read.", "mark_read", { ids: [id] }), {
+    "aria-keyshortcuts": "e",
+  });
+}
+
+/** @param {string} id */
+export function dismissButton(id) {
+  return button("Dismiss", () => attempt("Dismissed.", "dismiss", { ids: [id] }), { "aria-keyshortcuts": "e" });
+}
+
+export function dismissAllButton() {
+  const dismiss = () => perform("Dismissed.", "dismiss", { all: true });
+  const text = h("p", {}, "This empties the list, but for your open tasks. It mends nothing, and cannot be undone.");
+  return button("Dismiss all", () => ask("Dismiss everything?", text, ["Dismiss everything", dismiss]), {
+    class: "plain",
+  });
 }
 
 export function readAllButton() {

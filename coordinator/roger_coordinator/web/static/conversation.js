@@ -3,6 +3,7 @@
 import { cancelButton, nudgeButton } from "./actions.js";
 import { composer } from "./composer.js";
 import { h } from "./dom.js";
+import { gitFacts } from "./git.js";
 import { badge, empty, facts, link, moveTag, sessionLink, taskBadge, when } from "./parts.js";
 import { state } from "./state.js";
 import { timeline } from "./timeline.js";
@@ -38,7 +39,15 @@ export function said(message, isOpened = false) {
   );
   const props = { key: id, class: idOf(from) === state.me ? "said mine" : "said", "aria-current": isOpened && "true" };
   const text = body && h("pre", { class: "body", tabindex: body.length > 500 && 0 }, body);
-  return h("article", props, heading, text, attachedData(message), emoji.length > 0 && h("p", {}, emoji));
+  return h(
+    "article",
+    props,
+    heading,
+    text,
+    attachedData(message),
+    message.git && gitFacts(message.git),
+    emoji.length > 0 && h("p", {}, emoji),
+  );
 }
 
 /** @param {ThreadTask} task @param {Message | undefined} message */

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { badge, button, empty, faint, labelled, row, section, table, when } from "./parts.js";
 import { changed, matches, state } from "./state.js";
-import { count, isOverdue, nameOf, rankName } from "./words.js";
+import { count, nameOf, rankName } from "./words.js";
 
 const COLUMNS = ["Session", "State", "Backlog", "Rank", "Working on", "Harness", "Host"];
 
@@ -29,21 +29,6 @@ function hostState(host) {
 function filterBy(text) {
   state.filter = state.filter === text ? "" : text;
   changed();
-}
-
-/** @param {Session[]} sessions */
-function alerts(sessions) {
-  const { dead, guards, tasks } = state.lists;
-  const waiting = sessions.filter((session) => session.presence === "waiting").length;
-  const held = guards.reduce((sum, guard) => sum + guard.held, 0);
-  const overdue = tasks.filter(isOverdue).length;
-  const items = [
-    dead.length > 0 && h("a", { href: "#stuck", class: "bad" }, count(dead.length, "dead letter")),
-    held > 0 && h("a", { href: "#stuck" }, `${count(held, "message")} held by guards`),
-    overdue > 0 && h("a", { href: "#tasks" }, count(overdue, "overdue task")),
-    waiting > 0 && button(`${count(waiting, "session")} waiting for a person`, () => filterBy("waiting")),
-  ];
-  return items.some(Boolean) && h("div", { key: "alerts", class: "alerts" }, items);
 }
 
 /** @param {Session[]} sessions */
@@ -134,7 +119,6 @@ export function fleet() {
     ? "No session matches the filter."
     : "No session is live. One appears when it first uses roger.";
   return [
-    alerts(all),
     hosts(all),
     section(
       "Sessions",

@@ -5,25 +5,26 @@ import { h } from "./dom.js";
 import { dropAllDrafts } from "./drafts.js";
 import { fleet, isCurrent } from "./fleet.js";
 import { showKeys } from "./keys.js";
-import { claims, entities, messages, rooms, stuck, tasks } from "./lists.js";
+import { claims, entities, messages, rooms, stuck } from "./lists.js";
 import { needs } from "./needs.js";
 import { panel } from "./panel.js";
 import { badge, button, faint, link } from "./parts.js";
 import { explain, toast } from "./prompts.js";
 import { changed, hrefOf, state } from "./state.js";
+import { tasks } from "./tasks.js";
 import { nameOf } from "./words.js";
 
 const THEME = "roger-theme";
 
 /** @type {Record<string, { label: string, show: () => Content, tally?: () => number }>} */
 export const VIEWS = {
-  needs: { label: "Needs you", show: needs, tally: () => state.own.needs.length },
+  needs: { label: "Needs you", show: needs, tally: () => state.own.total },
   fleet: { label: "Fleet", show: fleet, tally: () => [...state.sessions.values()].filter(isCurrent).length },
   messages: { label: "Messages", show: messages },
   tasks: { label: "Tasks", show: tasks, tally: () => state.lists.tasks.length },
   claims: { label: "Claims", show: claims, tally: () => state.lists.claims.length },
   rooms: { label: "Rooms", show: rooms, tally: () => state.lists.rooms.length },
-  stuck: { label: "Stuck", show: stuck, tally: () => state.lists.dead.length + state.lists.guards.length },
+  stuck: { label: "Stuck", show: stuck },
   entities: { label: "Entities", show: entities },
 };
 
@@ -77,7 +78,8 @@ function tabs() {
     state.filter = event.target.value;
     changed();
   };
-  const filter = { id: "filter", type: "search", placeholder: "Filter", "aria-label": "Filter", autocapitalize: "off" };
+  const label = state.place.view === "messages" ? "Search" : "Filter or search";
+  const filter = { id: "filter", type: "search", placeholder: label, "aria-label": label, autocapitalize: "off" };
   return h(
     "div",
     { class: "tabs" },
@@ -100,7 +102,9 @@ function gate() {
 export function frame() {
   if (state.link === "signed-out" || !state.me) return gate();
   const { view, kind } = state.place;
-  const list = h("main", { key: view }, VIEWS[view]?.show());
+  const search = h("a", { id: "search", href: "#messages" }, `Search all messages for “${state.filter.trim()}”`);
+  const offersSearch = view !== "messages" && state.filter.trim() && !state.filter.startsWith("host:");
+  const list = h("main", { key: view }, offersSearch && search, VIEWS[view]?.show());
   return [
     bar(),
     tabs(),

@@ -9,7 +9,7 @@ const HELP = {
   "1 – 8": "Go to a view",
   "j  k": "Next and previous row",
   Enter: "Open the row",
-  "/": "Filter",
+  "/": "Filter, or search the messages",
   c: "New message",
   r: "Write in the open panel",
   e: "Mark the row as read, or dismiss it",
@@ -60,7 +60,8 @@ export function onKey(event) {
   if (!byId("filter") || all("dialog[open]").length) return;
   if (target instanceof HTMLElement && target.matches("input, textarea, select")) {
     if (key === "Escape") target.blur();
-    else if (target.id === "filter" && (key === "Enter" || key === "ArrowDown")) all("main .opener")[0]?.focus();
+    else if (target.id === "filter" && (key === "Enter" || key === "ArrowDown"))
+      (all("main .opener")[0] ?? byId("search"))?.focus();
     else return;
   } else if (/^[1-9]$/.test(key)) all("nav a")[Number(key) - 1]?.click();
   else if (key in KEYS) KEYS[key]?.();

@@ -15,10 +15,10 @@ import {
   row,
   section,
   subjectOf,
-  taskBadge,
   when,
 } from "./parts.js";
 import { explain, toast } from "./prompts.js";
+import { isFound, results } from "./search.js";
 import { changed, matches, state } from "./state.js";
 import { count, idOf, nameOf } from "./words.js";
 
@@ -49,7 +49,9 @@ async function turnTo(before) {
 export function messages() {
   const lines = state.earlier ?? state.lists.messages;
   const rows = lines
-    .filter((m) => matches(m.id, m.subject, m.type, m.move, m.state, nameOf(m.sender), destination(m)))
+    .filter(
+      (m) => !isFound(m.id) && matches(m.id, m.subject, m.type, m.move, m.state, nameOf(m.sender), destination(m)),
+    )
     .map((m) =>
       row(
         m.id,
@@ -62,32 +64,19 @@ export function messages() {
       ),
     );
   const id = state.filter.trim().toLowerCase();
+  const columns = ["Subject", "State", "From", "To", "Sent"];
+  if (id) {
+    const lookUp = /^[0-9a-f][0-9a-f-]{7,35}$/.test(id) && link("message", id, "Look up this ID");
+    return [
+      results(lookUp),
+      rows.length > 0 && section("Also in the list", null, listing("messages", columns, rows, "")),
+    ];
+  }
   const paging = [
-    /^[0-9a-f][0-9a-f-]{7,35}$/.test(id) && link("message", id, "Look up this ID"),
     state.earlier && button("Latest", () => turnTo(), { class: "plain" }),
     lines.length === PAGE && button("Earlier", () => turnTo(lines.at(-1)?.position), { class: "plain" }),
   ];
-  const columns = ["Subject", "State", "From", "To", "Sent"];
   return section("Messages", paging, listing("messages", columns, rows, "No messages."));
-}
-
-export function tasks() {
-  const rows = state.lists.tasks
-    .filter((t) => matches(t.id, t.subject, t.progress, t.state, nameOf(t.owner), nameOf(t.sender)))
-    .map((t) =>
-      row(
-        t.id,
-        ["message", t.id],
-        [t.subject, t.progress && faint(` · ${t.progress}`)],
-        taskBadge(t),
-        nameOf(t.owner),
-        nameOf(t.sender),
-        when(t.sentAt),
-        when(t.deadline),
-      ),
-    );
-  const columns = ["Task", "State", "Owner", "For", "Opened", "Due"];
-  return section("Open tasks", cut(state.lists.tasks, "oldest"), listing("tasks", columns, rows, "No task is open."));
 }
 
 export function claims() {
@@ -157,7 +146,7 @@ export function stuck() {
         `${d.id} ${d.recipient}`,
         ["message", d.id],
         d.subject || faint("no subject"),
-        retryButton(d.id),
+        d.canRetry && retryButton(d.id),
         labelled("to", named(nameOf(d.recipient))),
         faint(d.reason),
         when(d.settledAt),

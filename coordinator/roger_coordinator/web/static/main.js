@@ -6,6 +6,7 @@ import { applyTheme, frame, VIEWS } from "./frame.js";
 import { onKey } from "./keys.js";
 import { KINDS, refresh } from "./panel.js";
 import { closeDialog, explain } from "./prompts.js";
+import { searchSoon } from "./search.js";
 import { apply, changed, onChange, state } from "./state.js";
 
 const TITLE = document.title;
@@ -28,8 +29,7 @@ function setTitle(title) {
 /** @param {Change} change */
 function onStreamed(change) {
   apply(change);
-  const { needs, more } = state.own;
-  setTitle(needs.length ? `(${needs.length}${more ? "+" : ""}) ${TITLE}` : TITLE);
+  setTitle(state.own.total ? `(${state.own.total}) ${TITLE}` : TITLE);
   if (document.hidden) return;
   state.notice = "";
   changed();
@@ -74,6 +74,7 @@ async function connect() {
 
 /** Draws the page. If the row that had the focus is gone, the one that took its place gets it. */
 function redraw() {
+  searchSoon();
   const rows = () => [...document.querySelectorAll("main .row")];
   const focused = document.activeElement?.closest("main .row");
   const place = focused ? rows().indexOf(focused) : -1;
@@ -102,7 +103,9 @@ function go() {
     kind: Object.hasOwn(KINDS, kind) ? kind : "",
     id: decoded(id),
   };
-  if (state.place.view !== before.view) Object.assign(state, { filter: "", earlier: null });
+  // A filter stays with its view, but goes along to the messages, where it searches.
+  if (state.place.view !== before.view)
+    Object.assign(state, { filter: state.place.view === "messages" ? state.filter : "", earlier: null });
   state.detail = {};
   changed();
   if (state.me)

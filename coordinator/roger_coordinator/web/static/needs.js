@@ -1,23 +1,92 @@
-// The first view: what needs the person.
+// The first view: what needs the person, the rest of their unread mail, and the tasks that they wait for.
 
-import { readAllButton, readButton } from "./actions.js";
+import * as actions from "./actions.js";
 import { h } from "./dom.js";
-import { faint, listing, row, section, taskBadge } from "./parts.js";
+import { faint, hrefButton, labelled, listing, named, row, section, subjectOf, table, when } from "./parts.js";
 import { matches, state } from "./state.js";
+import { taskTable } from "./tasks.js";
+import { idOf, isOpen, nameOf } from "./words.js";
+
+/** For each kind: its word, and its colour. @type {Record<string, [string, string]>} */
+const KINDS = {
+  task: ["Question", "asks"],
+  message: ["Message", "tells"],
+  prompt: ["Prompt", "warns"],
+  stall: ["Stalled", "warns"],
+  held: ["Held", "warns"],
+  owner_gone: ["Gone", "fails"],
+  failed_job: ["Failed", "fails"],
+  dead_letter: ["Lost", "fails"],
+};
+
+/** The other actions need words, so the panel has them. @type {Record<string, (need: Need, message: string) => Content>} */
+const BUTTONS = {
+  result: (_, message) => hrefButton("Answer", "message", message),
+  nudge: (_, message) => actions.nudgeButton(message),
+  cancel: (need, message) => actions.cancelButton(message, need.subject ?? ""),
+  retry: (_, message) => actions.retryButton(message),
+  guard_release: (need) => need.guard && actions.releaseButton(need.guard),
+  dismiss: (need, message) => (need.kind === "message" ? actions.readButton(message) : actions.dismissButton(need.id)),
+};
+
+/** @param {Need} need */
+function needRow(need) {
+  const { id, kind, who, address, what, since, messageId, subject, advice } = need;
+  const [word, tone] = KINDS[kind] ?? [kind, "warns"];
+  const sentence = [named(state.sessions.has(idOf(address)) || who !== address ? who : nameOf(address)), ` ${what}`];
+  // Of mail, the words matter most. Of trouble, what has happened does.
+  const [first, second] = ["task", "message"].includes(kind)
+    ? [subject || "No subject", sentence]
+    : [sentence, kind === "prompt" ? advice : subject];
+  return row(
+    id,
+    messageId ? ["message", messageId] : ["session", idOf(address)],
+    [
+      h("span", { class: `kind ${tone}` }, word),
+      h("b", {}, first),
+      h("span", { class: "faint" }, second, second && " · ", when(since)),
+    ],
+    h(
+      "span",
+      { class: "buttons" },
+      need.actions.map((action) => BUTTONS[action]?.(need, messageId ?? "")),
+    ),
+  );
+}
+
+function allClear() {
+  const text = "Questions, stuck agents and lost mail appear here, and are counted in this tab's title.";
+  return h("div", { class: "empty clear" }, h("b", {}, "Nothing needs you"), h("p", {}, text));
+}
+
+/** @param {Line} line */
+function unreadRow(line) {
+  const from = [named(nameOf(line.sender)), line.room && ` in #${line.room}`];
+  return row(
+    line.id,
+    ["message", line.id],
+    subjectOf(line),
+    actions.readButton(line.id),
+    labelled("from", from),
+    when(line.sentAt),
+  );
+}
 
 export function needs() {
-  const { needs } = state.own;
-  const rows = needs
-    .filter((item) => matches(item.id, item.subject, item.peer))
-    .map(({ id, subject, peer, status }) =>
-      row(
-        id,
-        ["message", id],
-        h("b", {}, subject),
-        status === "unread" ? readButton(id) : taskBadge({ state: status === "accepted" ? status : "open" }),
-        faint(peer),
-      ),
-    );
-  const table = listing("needs", ["Subject", "Action", "From"], rows, "Nothing needs you.");
-  return section("Needs you", needs.some((item) => item.status === "unread") && readAllButton(), table);
+  const { needs, total, unread } = state.own;
+  const rows = needs.filter((need) => matches(need.messageId, need.subject, need.who, need.what)).map(needRow);
+  const others = unread.filter((line) => matches(line.id, line.subject, nameOf(line.sender), line.room));
+  const awaited = state.lists.tasks.filter((task) => isOpen(task) && idOf(task.sender) === state.me);
+  const hasMail = unread.length > 0 || needs.some(({ kind }) => kind === "message");
+  const aside = [
+    total > needs.length && faint(`The first ${needs.length} of ${total}`),
+    hasMail && actions.readAllButton(),
+    needs.some(({ kind }) => kind !== "task" && kind !== "message") && actions.dismissAllButton(),
+  ];
+  return [
+    section("Needs you", aside, total ? listing("needs", ["What", "Actions"], rows, "") : allClear()),
+    others.length > 0 &&
+      section("Also unread", null, table("unread", ["Subject", "Action", "From", "Sent"], others.map(unreadRow))),
+    awaited.length > 0 && section("You are waiting for", null, taskTable(awaited, "")),
+  ];
 }

@@ -54,7 +54,7 @@ async function markSeen(shown) {
   const unread = shown.filter(
     ({ to, state: now }) => to === addressOf(state.me) && ["accepted", "received"].includes(now),
   );
-  if (unread.length && !document.hidden) await call("seen", { ids: unread.map(({ id }) => id) }).catch(() => {});
+  if (unread.length && !document.hidden) await call("mark_read", { ids: unread.map(({ id }) => id) }).catch(() => {});
 }
 
 /** @param {number | null | undefined} earlier */

@@ -58,6 +58,11 @@ export function button(label, act, props) {
   return h("button", { type: "button", key: label, onclick, ...props }, label);
 }
 
+/** A link to a panel, which looks like the button that it stands among. @param {string} label @param {string} kind @param {string} id */
+export function hrefButton(label, kind, id) {
+  return h("a", { class: "primary", href: hrefOf(kind, id) }, label);
+}
+
 /** @param {string} label @param {Props} props */
 export function field(label, props) {
   const input = h("input", { autocapitalize: "off", autocomplete: "off", ...props });

@@ -14,7 +14,7 @@ export const state = {
   /** @type {Lists} */
   lists: { hosts: [], cloned: [], claims: [], tasks: [], rooms: [], dead: [], guards: [], entities: [], messages: [] },
   /** What is this person's own. @type {Own} */
-  own: { needs: [], more: false, rooms: [] },
+  own: { needs: [], total: 0, unread: [], rooms: [] },
   /** The list on show, and what is open beside it. */
   place: { view: "needs", kind: "", id: "" },
   /** What the coordinator says of the thing that is open. @type {{ answer?: any, problem?: string, before?: number }} */
@@ -40,6 +40,7 @@ export function changed() {
 /** @param {Change} change */
 export function apply(change) {
   Object.assign(state.own, change.own);
+  remember(change.own.former);
   if (!change.now) return; // a hidden page is told nothing else
   if (change.me) Object.assign(state, { me: change.me, namespace: change.namespace, sessions: new Map() });
   for (const id of change.ended) {

@@ -4,7 +4,7 @@ import { retryButton, withdrawButton } from "./actions.js";
 import { h } from "./dom.js";
 import { deliveryBadge, empty, facts, faint, link, section, sessionLink } from "./parts.js";
 import { state } from "./state.js";
-import { idOf, moment, span } from "./words.js";
+import { idOf, isOpen, moment, span } from "./words.js";
 
 // Of deliveries: a broadcast's thousand would bury the rest.
 const UNFOLDED = 3;
@@ -76,7 +76,7 @@ export function timeline({ id, deliveries: all, state: overall, reason, task }, 
   const isMine = message && !task && idOf(message.from) === state.me;
   const aside = [
     all.length > 1 && faint(`${tally("delivered")} of ${all.length} delivered`),
-    tally("dead") > 0 && retryButton(id),
+    tally("dead") > 0 && (!task || isOpen(task)) && retryButton(id),
     isMine && tally("held", "accepted", "received") > 0 && withdrawButton(id),
   ];
   return section(
