@@ -129,7 +129,7 @@ def test_everything_that_a_session_wrote_is_shown_as_text(page, alice, bob):
 
 
 def test_the_keyboard_is_enough_and_an_update_disturbs_no_typing(page, alice, bob):
-    page.keyboard.type("2")
+    page.keyboard.type("3")
     expect(row(page, "bob")).to_be_visible()
     page.keyboard.type("jj")
     expect(row(page, "bob").locator(".opener")).to_be_focused()
@@ -149,7 +149,7 @@ def test_the_keyboard_is_enough_and_an_update_disturbs_no_typing(page, alice, bo
     page.keyboard.type("/ali")
     expect(page.locator(".row .opener")).to_have_text(["alice"])
     page.keyboard.press("Escape")
-    page.keyboard.type("5?")
+    page.keyboard.type("6?")
     expect(row(page, "deploy")).to_be_visible()
     expect(page.get_by_role("dialog")).to_contain_text("Next and previous row")
 
@@ -197,5 +197,5 @@ def test_of_a_thousand_sessions_an_update_touches_only_its_own_row(fleet, person
     }""")
     person.send("worker-777@project-17", "one")
     assert until(lambda: page.evaluate("() => [...touched]"), "the row to change") == ["worker-777"]
-    page.get_by_label("Filter").fill("worker-777")
+    page.get_by_label("Filter or search").fill("worker-777")
     expect(page.locator(".row .count")).to_have_text(["1"])

@@ -78,11 +78,11 @@ def test_a_hidden_tab_keeps_its_count_and_reads_nothing(page, alice):
 def test_trouble_is_listed_with_what_mends_it_and_can_be_dismissed(fleet, page, alice, bob):
     letter = scenes.dead_letter(alice, bob, "Never mind", task=True)
     alice.cancel(letter.id)
-    bob.activity("waiting")
-    expect(row(page, "bob@app waits at a permission prompt")).to_contain_text("Answer in its terminal, on b")
+    alice.activity("waiting")
+    expect(row(page, "alice@app waits at a permission prompt")).to_contain_text("Answer in its terminal, on a")
     expect(row(page, "Never mind").get_by_role("button")).to_have_text(["Dismiss"])
     press(row(page, "Never mind"), "Dismiss")
-    bob.activity("working")
+    alice.activity("working")
     expect(page.get_by_text("Nothing needs you")).to_be_visible()
     expect(page).to_have_title("Roger-Wilco")
 

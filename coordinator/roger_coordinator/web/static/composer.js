@@ -6,6 +6,7 @@ import { draftOf, dropDraft, editDraft } from "./drafts.js";
 import { button, faint, recipientList } from "./parts.js";
 import { explain, toast } from "./prompts.js";
 import { changed, hrefOf, state } from "./state.js";
+import { workspaceOf } from "./words.js";
 
 const PRIORITIES = { "": "Usual priority", now: "Now", normal: "Normal", quiet: "Quiet" };
 
@@ -43,7 +44,7 @@ async function send(draft, { to, re, room, subject }, move) {
   const place = room ?? to;
   if (place?.startsWith("#") && !state.own.rooms.includes(place)) await call("room_join", { room: place });
   if (re) return call("reply", { re, move: move || null, ...content });
-  return call("send", { to, task: draft.task || null, ...content });
+  return call("send", { to, task: draft.task || null, ...content }, workspaceOf(to));
 }
 
 /** @param {string} name @param {keyof Draft} field */
@@ -73,6 +74,7 @@ function addressee(name, targets, chosen) {
 function moves(task, make) {
   return [
     task.state === "open" && button("Accept", () => make("ack"), { title: "Say that you will do it" }),
+    button("Finish", () => make("result"), { title: "Say that it is done" }),
     button("Decline", () => make("nack"), { title: "Say that you will not try it" }),
     button("Fail", () => make("fail"), { title: "Say that you tried, and it did not work" }),
   ];
@@ -96,7 +98,7 @@ export function composer({ name, verb, label, targets = [], owed }) {
   const onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
   };
-  const text = { "aria-label": label, placeholder: label, required: !owed, readonly: draft.busy };
+  const text = { "aria-label": label, placeholder: label, required: true, readonly: draft.busy };
   const priorities = Object.entries(PRIORITIES).map(([value, word]) =>
     h("option", { value, selected: value === draft.priority }, word),
   );
@@ -107,7 +109,6 @@ export function composer({ name, verb, label, targets = [], owed }) {
   ];
   const hasText = Boolean(draft.body.trim());
   const keepOpen = { title: "Send this, and leave the task open", disabled: !hasText };
-  const last = owed && !hasText ? "Finish" : verb;
   return h(
     "form",
     { key: name, class: "composer", onsubmit, onkeydown },
@@ -117,9 +118,16 @@ export function composer({ name, verb, label, targets = [], owed }) {
     h(
       "div",
       { key: "buttons", class: "buttons" },
-      h("span", { class: "options" }, owed ? moves(owed, make) : options),
+      h("span", { class: "options" }, !owed && options),
       owed && button("Reply only", () => make(""), keepOpen),
-      h("button", { type: "submit", class: "primary", "aria-disabled": draft.busy && "true" }, last),
+      h("button", { type: "submit", class: "primary", "aria-disabled": draft.busy && "true" }, verb),
     ),
+    owed &&
+      h(
+        "div",
+        { key: "moves", class: "moves" },
+        faint("Or, with or without words:"),
+        h("span", { class: "options" }, moves(owed, make)),
+      ),
   );
 }

@@ -48,7 +48,7 @@ function hosts(sessions) {
       },
       h("b", {}, host.name),
       badge(hostState(host)),
-      faint(life, backlog > 0 && ` · backlog ${backlog}`),
+      faint(life, backlog > 0 && ` · backlog\u00a0${backlog}`),
       host.unconfirmed &&
         faint(
           "Its credential was restored from a backup. Unless it was revoked since, run ",

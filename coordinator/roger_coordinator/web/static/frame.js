@@ -19,11 +19,11 @@ const THEME = "roger-theme";
 /** @type {Record<string, { label: string, show: () => Content, tally?: () => number }>} */
 export const VIEWS = {
   needs: { label: "Needs you", show: needs, tally: () => state.own.total },
+  tasks: { label: "Tasks", show: tasks, tally: () => state.lists.tasks.length },
   fleet: { label: "Fleet", show: fleet, tally: () => [...state.sessions.values()].filter(isCurrent).length },
   messages: { label: "Messages", show: messages },
-  tasks: { label: "Tasks", show: tasks, tally: () => state.lists.tasks.length },
-  claims: { label: "Claims", show: claims, tally: () => state.lists.claims.length },
   rooms: { label: "Rooms", show: rooms, tally: () => state.lists.rooms.length },
+  claims: { label: "Claims", show: claims, tally: () => state.lists.claims.length },
   stuck: { label: "Stuck", show: stuck },
   entities: { label: "Entities", show: entities },
 };

@@ -93,7 +93,7 @@ export function claims() {
         labelled("claimed", when(c.claimedAt)),
         labelled(
           "expires",
-          c.ttl || !state.sessions.get(idOf(c.owner))?.live ? when(c.expiresAt) : faint("not while live"),
+          c.ttl || !state.sessions.get(idOf(c.owner))?.live ? when(c.expiresAt) : faint("with its holder"),
         ),
       ),
     );

@@ -9,7 +9,7 @@ import { idOf, isOpen, nameOf } from "./words.js";
 
 /** For each kind: its word, and its colour. @type {Record<string, [string, string]>} */
 const KINDS = {
-  task: ["Question", "asks"],
+  task: ["Task", "asks"],
   message: ["Message", "tells"],
   prompt: ["Prompt", "warns"],
   stall: ["Stalled", "warns"],
@@ -42,7 +42,7 @@ function needRow(need) {
     id,
     messageId ? ["message", messageId] : ["session", idOf(address)],
     [
-      h("span", { class: `kind ${tone}` }, word),
+      h("span", { class: `kind ${tone}` }, kind === "task" && subject?.includes("?") ? "Question" : word),
       h("b", {}, first),
       h("span", { class: "faint" }, second, second && " · ", when(since)),
     ],

@@ -41,7 +41,7 @@ export function link(kind, id, ...content) {
 /** A name, with its workspace set back. A narrow column breaks it there. @param {string} name */
 export function named(name) {
   const at = name.indexOf("@");
-  return at > 0 ? [name.slice(0, at), h("wbr", {}), h("span", { class: "place" }, name.slice(at))] : name;
+  return at > 0 ? [name.slice(0, at), h("span", { class: "place" }, name.slice(at))] : name;
 }
 
 /** It leads to the session's successor, if it has one. @param {string} who */

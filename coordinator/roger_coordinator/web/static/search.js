@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { button, empty, faint, labelled, named, row, section, table, when } from "./parts.js";
 import { explain } from "./prompts.js";
 import { changed, state } from "./state.js";
-import { nameOf } from "./words.js";
+import { nameOf, workspaceOf } from "./words.js";
 
 const TYPING_MS = 200;
 const NARROWING = /(?:^|\s)(from|in|since):(\S+)/g;
@@ -19,7 +19,7 @@ let typing = 0;
 /** Splits a query into its words, and `from:NAME`, `in:WORKSPACE` and `since:TIME`. @param {string} query */
 function parse(query) {
   const given = Object.fromEntries([...query.matchAll(NARROWING)].map(([, name, value]) => [name, value]));
-  return { words: query.replace(NARROWING, " ").trim(), sender: given.from, workspace: given.in, since: given.since };
+  return { words: query.replace(NARROWING, " ").trim(), from: given.from, workspace: given.in, since: given.since };
 }
 
 /** @param {Search} search @param {number} [after] */
@@ -30,7 +30,7 @@ async function load(search, after) {
     const { messages, next } = await call(
       "search",
       { ...request, after },
-      request.workspace ?? usualWorkspace(request.sender),
+      request.workspace ?? workspaceOf(request.from),
     );
     Object.assign(search, { hits: after ? [...search.hits, ...messages] : messages, next });
   } catch (failure) {
@@ -38,12 +38,6 @@ async function load(search, after) {
   }
   search.busy = false;
   changed();
-}
-
-/** A bare alias means the session that has it, if only one workspace has such a session. @param {string | undefined} alias */
-function usualWorkspace(alias) {
-  const holders = [...state.sessions.values()].filter((session) => alias && session.alias === alias);
-  return holders.length === 1 ? holders[0]?.workspace : undefined;
 }
 
 /** Starts a search once the typing rests. Until it answers, the last results stay. */

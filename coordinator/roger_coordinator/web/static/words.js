@@ -37,6 +37,18 @@ export function nameOf(who) {
   return state.former.get(id)?.name ?? (id.length > 24 ? `session ${shortId(id)}` : id);
 }
 
+/**
+ * The workspace that a typed name is in, where its claims belong too. A bare name is in the only workspace that has it,
+ * and otherwise in the person's own.
+ * @param {string | undefined} name
+ */
+export function workspaceOf(name = "") {
+  const [bare, workspace] = name.split("@");
+  if (workspace) return bare && workspace !== "*" ? workspace : undefined;
+  const holders = [...state.sessions.values()].filter(({ id, alias }) => alias === name || addressOf(id) === name);
+  return holders.length === 1 ? holders[0]?.workspace : undefined;
+}
+
 /** @param {string} id */
 export function shortId(id) {
   return id.slice(-8);
