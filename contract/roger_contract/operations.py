@@ -157,3 +157,9 @@ MISSING_UPLOADS = _declare("missing_uploads", attachments.UploadCheck, attachmen
     "Find which of these files this host has yet to upload.", "link")
 REPORT = _declare("report", link.Report, Done, "Record receipts, evidence and dead letters.", "link")
 # fmt: on
+
+# These change nothing, so an onlooker may ask for them: a caller that is not registered for it, or moved, or made live.
+FOR_ONLOOKERS: set[Operation[..., Any]] = {
+    *(BOARD, PEERS, FIND, STATUS, THREAD, LOG, SEARCH, ENTITY, CONFLICTS, PATH_CLAIMS),
+    *(ROOMS, ROOM_MEMBERS, ROOM_HISTORY, CHECK, INBOX, READ),
+}

@@ -20,6 +20,7 @@ from benchmarks import (
     report,
     rest,
     results,
+    search,
     throughput,
     transcript,
 )
@@ -28,7 +29,7 @@ from benchmarks.sizes import SIZES, Size
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part.measure
-    for part in (latency, throughput, fleet, backlog, transcript, rest, commands, harnesses)
+    for part in (latency, throughput, fleet, search, backlog, transcript, rest, commands, harnesses)
 }
 _COMPARING = {"latency": latency.measure, "throughput": throughput.measure}
 

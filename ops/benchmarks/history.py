@@ -1,8 +1,15 @@
 """Retained messages, written straight into Postgres, because sending a million would take minutes."""
 
+import asyncio
+from typing import Any
+
+import asyncpg
+
 from benchmarks import bodies
 from benchmarks.stage import Stage
 from roger_contract.entities import entity_id
+from roger_coordinator.db import topics
+from roger_coordinator.search.index import SEGMENT_POSITIONS
 
 ENTITY = "Release"
 
@@ -32,6 +39,8 @@ _HISTORY = """
     INSERT INTO mentions (entity, kind, session, text, message_id)
     SELECT $3, 'message', sender, left($4, 80), id FROM made WHERE n % 10 = 0
 """
+_UNINDEXED = "SELECT max(position) - (SELECT coalesce(max(last), 0) FROM search_segments) FROM messages"
+_SEGMENT_SECONDS = 120
 
 
 async def retain(stage: Stage, messages: int, sessions: int) -> None:
@@ -39,5 +48,15 @@ async def retain(stage: Stage, messages: int, sessions: int) -> None:
         await db.execute("SET session_replication_role = replica")  # checking each foreign key would take minutes
         await db.execute(_HISTORY, messages, sessions, entity_id("fleet", ENTITY), next(bodies.endless()))
         await db.execute("UPDATE inboxes SET (last_seq, cursor) = ($1, $1) WHERE session ~ '^s[0-9]+$'", messages)
+        await wait_for_index(db)
         await db.execute("VACUUM ANALYZE")
         await db.execute("CHECKPOINT")
+
+
+async def wait_for_index(db: "asyncpg.Connection[Any]") -> None:
+    """Have the coordinator index all that it will, so that nothing is timed while it does."""
+    await db.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, topics.INDEX)
+    while (behind := await db.fetchval(_UNINDEXED)) > SEGMENT_POSITIONS:
+        async with asyncio.timeout(_SEGMENT_SECONDS):
+            while await db.fetchval(_UNINDEXED) == behind:
+                await asyncio.sleep(0.2)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from roger_contract import schemas, wire
-from roger_contract.operations import OPERATIONS, Operation
+from roger_contract.operations import FOR_ONLOOKERS, OPERATIONS, Operation
 from roger_contract.tools import OWN_FIELDS, TOOLS, Tool
 from roger_coordinator.api import openapi
 from roger_hostd.storage import schema as host_schema
@@ -31,6 +31,7 @@ class Methods(BaseClient):
 def files() -> dict[Path, str]:
     operations = {
         name: {"help": operation.help, "fields": _fields(operation)}
+        | ({"forOnlookers": True} if operation in FOR_ONLOOKERS else {})
         for name, operation in OPERATIONS.items()
         if operation.scope != "link"
     }

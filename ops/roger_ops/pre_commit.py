@@ -20,7 +20,7 @@ def check(config: str | None) -> int:
         paths &= _staged("MERGE_HEAD")  # what a merge only brings in is not the committer's change
     if not paths:
         return 0
-    with Channel(environment.hello(), config, _SECONDS) as channel:
+    with Channel(environment.hello() | {"onlooker": True}, config, _SECONDS) as channel:
         result = claiming.conflicts(channel, sorted(paths))
     if not (lines := claims.conflicts(result)):
         return 0

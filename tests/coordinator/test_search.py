@@ -34,6 +34,11 @@ def pad(sender):
         sender.send(sender.at, "padding", priority="quiet")
 
 
+def test_a_bitmap_survives_packing():
+    for bitmap in (1, 1 << 1023, 2**63 - 1, 2**64 - 1, (2**63 - 1) << 961, 2**1024 - 1):
+        assert index._unpack(index.pack(bitmap)) == bitmap
+
+
 def test_a_message_is_found_at_once_and_the_same_when_it_is_indexed(alice, bob, settle):
     body = "filler text\n" * 5400 + "请检查数据库 in src/parser/ast.py at 9c1e7d2f00"
     first = alice.send("bob", body, subject="Café PROJ-42").id

@@ -31,6 +31,9 @@ class Board(Command):
         where.add_argument("--watch", action="store_true", help="Keep it up to date. With --json, a board a line.")
         where.add_argument("--web", action="store_true", help="Open it in a browser, through a single-use link.")
 
+    def only_looks(self, hello: Json) -> bool:
+        return not self.args.web  # which signs the person in
+
     def perform(self, params: Json) -> int:
         if self.args.web:
             from roger_wilco.commands.web import open_board

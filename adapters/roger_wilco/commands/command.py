@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
 _FILLED_IN = ("disk", "spellings", "attachments")  # by the daemon
+_OWN_MAIL = ("check", "inbox", "read")
 
 
 class Command:
@@ -54,6 +55,8 @@ class Command:
         if (args.ephemeral or args.transcript) and not hello.get("session"):
             parser.error("--ephemeral and --transcript describe an agent session, so they need --session")
         hello["command"] = True
+        if self.only_looks(hello):
+            hello["onlooker"] = True
         if args.ephemeral:
             hello |= {"ephemeral": True, "pid": os.getppid()}
         with Channel(hello, args.config) as self.channel:
@@ -64,6 +67,16 @@ class Command:
                 if args.json or not (typed := parser.name_of(field)):
                     raise
                 raise RogerError(error.code, f"{typed}: {problem}", error.details) from None
+
+    def only_looks(self, hello: Json) -> bool:
+        """Tell whether to leave the caller off the board. An agent or a named script that asks for mail is at work."""
+        is_at_work = self.operation in _OWN_MAIL and (hello.get("session") or hello.get("script"))
+        return "forOnlookers" in catalogue.load()[self.operation] and not is_at_work
+
+    def stop_looking(self) -> None:
+        """Act from the next call on, which registers the caller."""
+        if self.channel.hello.pop("onlooker", None):
+            self.channel.close()
 
     def extend(self, parser: arguments.Parser) -> None:
         pass

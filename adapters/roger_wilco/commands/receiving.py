@@ -102,10 +102,17 @@ class Serve(Receive):
         return left_behind or any(events & (select.POLLERR | select.POLLHUP) for _, events in output.poll(0))
 
 
+def _is_unread_by(me: Json, message: Json) -> bool:
+    return message["to"].partition(":")[2] == me["session"] and message["state"] in ("accepted", "received")
+
+
 class Read(Command):
     def perform(self, params: Json) -> int:
-        message = self.channel.call("read", params)
-        if not self.args.json and self.channel.call("address")["evidence"] == "transcript":
+        message, me = self.channel.call("read", params), self.channel.call("address")
+        if "onlooker" in self.channel.hello and _is_unread_by(me, message):  # reading that acknowledges it
+            self.stop_looking()
+            message = self.channel.call("read", params)
+        if not self.args.json and me["evidence"] == "transcript":
             from roger_wilco.commands.views import attachments
 
             terminal.say_to_stderr(*attachments.listed(message))
@@ -119,10 +126,11 @@ class Page(Command):
     """Shows messages with their bodies. A person has then read them, unless they went to a program as JSON."""
 
     def perform(self, params: Json) -> int:
-        page = self.channel.call(self.operation, params)
+        page, me = self.channel.call(self.operation, params), self.channel.call("address")
+        unread = [message["id"] for message in page["messages"] if _is_unread_by(me, message)]
         self.show(self.operation, page)
-        unread = [m["id"] for m in page["messages"] if m["state"] in ("accepted", "received")]
-        if unread and not (self.args.json or page.get("offline")) and self.channel.call("address")["kind"] == "person":
+        if unread and me["kind"] == "person" and not (self.args.json or page.get("offline")):
+            self.stop_looking()
             self.channel.call("mark_read", {"ids": unread})
         return 0
 

@@ -38,6 +38,9 @@ class Topic(Command):
     def extend(self, parser: arguments.Parser) -> None:
         parser.add_argument("topic", nargs="?", metavar="TEXT", help="The new topic. Without this, it is shown.")
 
+    def only_looks(self, hello: Json) -> bool:
+        return self.args.topic is None
+
     def perform(self, params: Json) -> int:
         if self.args.topic is None:
             room = self.channel.call("room_members", params)

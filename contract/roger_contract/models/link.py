@@ -33,6 +33,7 @@ from roger_contract.wire import invalid, request, response
 
 SESSION_HEADER = "Roger-Session"
 WORKSPACE_HEADER = "Roger-Workspace"  # percent-encoded
+ONLOOKER_HEADER = "Roger-Onlooker"  # the user of a session that only looks, and need not be registered
 DAEMON_HEADER = "Roger-Daemon"  # the ticket that its last stream gave it
 NEW_DAEMON = "new"  # in place of a ticket, before the first
 STREAM_PATH = "/v1/stream"

@@ -83,6 +83,8 @@ class Hello:
     """More processes, any of which keeps the session going after `pid` has exited."""
     command: Flag = False
     """The client is a command that soon exits, so its claims are those of the script that ran it."""
+    onlooker: Flag = False
+    """Only look. The session is not registered, moved here or made live, and can ask for nothing that acts."""
     succeeds: SessionId | None = None
     """The session that this one continues: it was cleared, or moved to another process under a new ID."""
     cleared: Flag = False

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from fastapi import Request
 
 from roger_contract import addresses, wire
-from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, WORKSPACE_HEADER
+from roger_contract.models.link import DAEMON_HEADER, ONLOOKER_HEADER, SESSION_HEADER, WORKSPACE_HEADER
 from roger_coordinator.db.database import Database, Origin
 from roger_coordinator.trust import hosts, invitations
 
@@ -38,12 +38,15 @@ def _secret(http: Request) -> str:
 
 
 def _origin(http: Request, host: str) -> Origin:
-    session = http.headers.get(SESSION_HEADER)
+    session, onlooker = http.headers.get(SESSION_HEADER), http.headers.get(ONLOOKER_HEADER)
     workspace = addresses.fold(unquote(http.headers.get(WORKSPACE_HEADER, ""))) or None
     for header, value, pattern in (
         (SESSION_HEADER, session, addresses.SESSION),
+        (ONLOOKER_HEADER, onlooker, addresses.SESSION),
         (WORKSPACE_HEADER, workspace, addresses.WORKSPACE),
     ):
         if value is not None and not re.fullmatch(pattern, value):
             raise wire.invalid(f"The {header} header should hold only letters, digits, dots, - and _.", header)
-    return Origin(host, session, workspace, daemon=http.headers.get(DAEMON_HEADER), secret=_secret(http))
+    return Origin(
+        host, session, workspace, daemon=http.headers.get(DAEMON_HEADER), onlooker=onlooker, secret=_secret(http)
+    )

@@ -10,7 +10,14 @@ from roger_contract import operations as op
 from roger_contract.errors import CODES
 from roger_contract.models.attachments import FILES_PATH, MEDIA_TYPE, TOKEN_FILES_PATH, Uploaded
 from roger_contract.models.fields import Failure
-from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
+from roger_contract.models.link import (
+    DAEMON_HEADER,
+    ONLOOKER_HEADER,
+    SESSION_HEADER,
+    STREAM_PATH,
+    WORKSPACE_HEADER,
+    Event,
+)
 from roger_contract.operations import Operation
 from roger_contract.schemas import Schema
 
@@ -36,6 +43,7 @@ _PROTOCOL = {"pattern": "^[1-9][0-9]{0,8}$"}
 _HEADERS = {
     SESSION_HEADER: ("The ID of the session that the request acts for.", {"pattern": f"^{addresses.SESSION}$"}),
     WORKSPACE_HEADER: ("Where bare aliases and paths are looked up, if not in the session's. Percent-encoded.", {}),
+    ONLOOKER_HEADER: ("The session's user, if it need not be registered.", {"pattern": f"^{addresses.SESSION}$"}),
     DAEMON_HEADER: ("From a daemon: the ticket that its last stream gave it, or `new`.", {}),
     versions.HEADER: ("The protocol that the caller speaks. The default is the coordinator's own.", _PROTOCOL),
     versions.OLDEST_HEADER: ("The oldest protocol that the caller can work with. The default is any.", _PROTOCOL),
@@ -90,6 +98,8 @@ def _post(operation: Operation[..., Any]) -> Schema:
         route["parameters"] += _headers(SESSION_HEADER, WORKSPACE_HEADER)
     elif operation is op.HEARTBEAT:
         route["parameters"] += _headers(DAEMON_HEADER)
+    if operation in op.FOR_ONLOOKERS:
+        route["parameters"] += _headers(ONLOOKER_HEADER)
     secret = "invitation" if operation is trust.JOIN else "token" if operation is trust.TOKEN_SEND else None
     return route | {"security": [{secret: []}]} if secret else route
 

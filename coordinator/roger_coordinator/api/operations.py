@@ -14,7 +14,9 @@ from fastapi import Depends, FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
 from roger_contract import trust, wait_seconds, wire
-from roger_contract.operations import RELEASE, Operation
+from roger_contract.errors import RogerError
+from roger_contract.models.link import ONLOOKER_HEADER
+from roger_contract.operations import FOR_ONLOOKERS, RELEASE, Operation
 from roger_coordinator.api.authentication import Authenticate, as_host, as_invited, as_token
 from roger_coordinator.api.handlers import HANDLERS
 from roger_coordinator.db import blocking
@@ -44,6 +46,8 @@ async def _perform(
     http: Request, operation: Operation[..., Any], handler: Handler[Any], origin: Origin, request: Any
 ) -> object:
     database, wakeups = http.app.state.database, http.app.state.wakeups
+    if origin.onlooker and operation not in FOR_ONLOOKERS:
+        raise RogerError("forbidden", f"An onlooker cannot {operation.name}. Leave out the {ONLOOKER_HEADER} header.")
     if operation is trust.TOKEN_SEND:
         origin = await tokens.register_script(database, origin, request)
     elif operation is RELEASE:

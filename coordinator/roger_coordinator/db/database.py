@@ -38,6 +38,7 @@ class Origin:
     workspace: str | None = None
     call: str | None = None  # names a request that blocks, across its transactions
     daemon: str | None = None  # its ticket
+    onlooker: str | None = None  # the user of a session that only looks, and need not be registered
     secret: str = field(default="", repr=False)  # the credential, token or invitation that it presented
 
 

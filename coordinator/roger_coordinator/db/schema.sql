@@ -513,9 +513,8 @@ CREATE INDEX search_segments_review_at_idx ON search_segments (review_at);
 -- Which messages of a segment have a word, a pair of words, or a label.
 CREATE TABLE search_postings (
     segment bigint NOT NULL,
-    skipped smallint NOT NULL,
     key     text NOT NULL,
-    bits    bytea NOT NULL,  -- one for each position, from segment + skipped on
+    offsets bytea NOT NULL,  -- of their positions from the segment's first, as a list or a bitmap
     PRIMARY KEY (key, segment)
 );
 CREATE INDEX search_postings_segment_idx ON search_postings (segment);

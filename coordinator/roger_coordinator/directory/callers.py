@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from roger_contract import addresses
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Kind
 from roger_contract.models.link import SESSION_HEADER
@@ -47,7 +48,29 @@ def authorise(tx: Tx, session: str, row: Row | None, workspace: str | None, *, e
 
 async def current(tx: Tx) -> CallingSession:
     session = named(tx)
-    return authorise(tx, session, (await rows(tx, {session})).get(session), tx.origin.workspace)
+    row = (await rows(tx, {session})).get(session)
+    try:
+        return authorise(tx, session, row, tx.origin.workspace)
+    except RogerError as error:
+        if not tx.origin.onlooker:
+            raise
+        # A person is the same on every host. Another host's agent or script is not this caller.
+        is_its_own = error.code != "forbidden" or addresses.is_person(session)
+        return _onlooker(tx, session if is_its_own else "", tx.origin.onlooker)
+
+
+def _onlooker(tx: Tx, session: str, user: str) -> CallingSession:
+    """Stand in for a caller that only looks, and is not registered on the asking host."""
+    return CallingSession(
+        id=session,
+        current_id=session,
+        kind=kind_of(session),
+        user=user,
+        workspace=tx.origin.workspace or "default",
+        name=tx.address(session),
+        ended=False,
+        current_ended=False,
+    )
 
 
 async def active(tx: Tx) -> CallingSession:
@@ -60,6 +83,10 @@ async def active(tx: Tx) -> CallingSession:
 
 async def optional(tx: Tx) -> CallingSession | None:
     return await current(tx) if tx.origin.session else None
+
+
+def kind_of(session: str) -> Kind:
+    return "person" if addresses.is_person(session) else "script" if session.startswith("script.") else "agent"
 
 
 def named(tx: Tx) -> str:

@@ -7,6 +7,7 @@ page, and words that never meet cost it a row for each thousand messages. GIN wo
 The messages after the last segment are not indexed yet, and each is a candidate for every search.
 """
 
+import struct
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterator
 from datetime import datetime
@@ -18,6 +19,7 @@ from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
 
 SEGMENT_POSITIONS = 1024
+_BITMAP_BYTES = SEGMENT_POSITIONS // 8
 _SEGMENTS_AT_ONCE = 256
 _CANDIDATES_AT_ONCE = 128
 
@@ -26,7 +28,7 @@ _SEGMENTS = """
     SELECT first FROM search_segments WHERE first < $1 AND latest_sent_at >= coalesce($2, latest_sent_at)
     ORDER BY first DESC LIMIT $3
 """
-_POSTINGS = "SELECT key, segment, skipped, bits FROM search_postings WHERE key = ANY($1) AND segment BETWEEN $2 AND $3"
+_POSTINGS = "SELECT key, segment, offsets FROM search_postings WHERE key = ANY($1) AND segment BETWEEN $2 AND $3"
 _STRETCHES = """
     SELECT first - 1, last FROM search_segments
     WHERE last > $1 AND last <= $2 AND latest_sent_at >= coalesce($3, latest_sent_at)
@@ -35,16 +37,24 @@ _STRETCHES = """
 """
 
 
-def pack(bitmap: int) -> tuple[int, bytes]:
-    """Return how many zeros a bitmap starts with, and the rest. Most keys occur once, and so take one byte."""
-    skipped = (bitmap & -bitmap).bit_length() - 1
-    rest = bitmap >> skipped
-    return skipped, rest.to_bytes((rest.bit_length() + 7) // 8, "little")
+def pack(bitmap: int) -> bytes:
+    """Store a bitmap as it is, or as a list of two-byte offsets if that is shorter. For most keys it is."""
+    if 2 * (count := bitmap.bit_count()) < _BITMAP_BYTES:
+        return struct.pack(f"<{count}H", *_offsets(bitmap))
+    return bitmap.to_bytes(_BITMAP_BYTES, "little")
 
 
-def _unpack(posting: Row) -> int:
-    bitmap: int = int.from_bytes(posting["bits"], "little") << posting["skipped"]
-    return bitmap
+def _unpack(packed: bytes) -> int:
+    if len(packed) < _BITMAP_BYTES:
+        return sum(1 << offset for (offset,) in struct.iter_unpack("<H", packed))
+    return int.from_bytes(packed, "little")
+
+
+def _offsets(bitmap: int) -> Iterator[int]:
+    """Yield the bits that are set, highest first."""
+    while bitmap:
+        yield (highest := bitmap.bit_length() - 1)
+        bitmap ^= 1 << highest
 
 
 async def end(tx: Tx) -> int:
@@ -72,16 +82,11 @@ async def candidates(tx: Tx, wanted: list[set[str]], before: int, since: datetim
 def _intersect(postings: list[Row], wanted: list[set[str]], segments: list[int], before: int) -> Iterator[int]:
     bitmaps: dict[int, list[int]] = defaultdict(lambda: [0] * len(wanted))  # by segment: one for each set
     sets_with = {key: [n for n, keys in enumerate(wanted) if key in keys] for key in set().union(*wanted)}
-    for posting in postings:
-        for n in sets_with[posting["key"]]:
-            bitmaps[posting["segment"]][n] |= _unpack(posting)
+    for key, segment, packed in postings:
+        for n in sets_with[key]:
+            bitmaps[segment][n] |= _unpack(packed)
     for first in segments:
-        common = reduce(and_, bitmaps[first])
-        while common:
-            highest = common.bit_length() - 1
-            common ^= 1 << highest
-            if first + highest < before:
-                yield first + highest
+        yield from (first + offset for offset in _offsets(reduce(and_, bitmaps[first])) if first + offset < before)
 
 
 async def stretches(tx: Tx, after: int, until: int, key: str | None, since: datetime | None) -> list[tuple[int, int]]:

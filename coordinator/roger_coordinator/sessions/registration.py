@@ -9,7 +9,7 @@ from roger_contract.models.sessions import Identity, Takeover
 from roger_contract.wire import invalid
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
-from roger_coordinator.directory import profiles
+from roger_coordinator.directory import callers, profiles
 from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
 from roger_coordinator.inboxes import directives
@@ -93,8 +93,7 @@ async def register_person(tx: Tx, caller: CallingSession) -> None:
 async def register_placeholder(tx: Tx, session: str, host: str) -> None:
     """Keep a place for the mail of a session that a restore has forgotten. A forgotten host returns as revoked."""
     await tx.db.execute("INSERT INTO hosts (name) VALUES ($1) ON CONFLICT DO NOTHING", host)
-    kind = "person" if addresses.is_person(session) else "script" if session.startswith("script.") else "agent"
-    await tx.db.execute(_CREATE, session, host, kind, "token", addresses.ME, "unknown")
+    await tx.db.execute(_CREATE, session, host, callers.kind_of(session), "token", addresses.ME, "unknown")
     await tx.db.execute("UPDATE sessions SET standing = 'awaited' WHERE id = $1", session)
 
 

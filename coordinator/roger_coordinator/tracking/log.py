@@ -19,13 +19,9 @@ _PAGE = """
     UNION ALL
     (SELECT * FROM matching WHERE NOT $3 ORDER BY position DESC LIMIT $4)
 """
-# Dead letters are few and old, so they are found through their own index.
 _MESSAGES = f"""
-    WITH dead AS (
-        SELECT * FROM messages WHERE $10 = 'dead' AND id IN (SELECT message_id FROM deliveries WHERE state = 'dead')
-    ), matching AS NOT MATERIALIZED (
-        SELECT id::text, position
-        FROM (SELECT * FROM dead UNION ALL SELECT * FROM messages WHERE $10 IS DISTINCT FROM 'dead') AS m
+    WITH matching AS NOT MATERIALIZED (
+        SELECT id::text, position FROM {{}} AS m
         WHERE position > $1 AND position <= $2 AND sent_at >= coalesce($5, sent_at) AND sender = coalesce($6, sender)
           AND ($7::text IS NULL OR $7 = ANY(workspaces_of(id, sender, tail))) AND ($8::text IS NULL OR type = $8)
           AND (coalesce($9, $10) IS NULL OR EXISTS (
@@ -33,6 +29,8 @@ _MESSAGES = f"""
               WHERE message_id = m.id AND recipient = coalesce($9, recipient) AND state = coalesce($10, state)))
     ) {_PAGE}
 """
+# Dead letters are few and old, so they are found through their own index. OFFSET keeps Postgres to that.
+_DEAD = "(SELECT * FROM messages WHERE id IN (SELECT message_id FROM deliveries WHERE state = 'dead') OFFSET 0)"
 _CLAIM_EVENTS = f"""
     WITH matching AS NOT MATERIALIZED (
         SELECT * FROM claim_events
@@ -51,9 +49,10 @@ async def log(tx: Tx, query: LogQuery) -> Log | Blocked[Log]:
     filters = (since, sender, query.workspace)
 
     rows: list[Row] = []
+    statement = _MESSAGES.format(_DEAD if query.state == "dead" else "messages")
     label = query.workspace and documents.in_workspace(query.workspace)
     for stretch in sorted(await index.stretches(tx, after, latest, label, since), reverse=not forwards):
-        rows += await tx.db.fetch(_MESSAGES, *stretch, forwards, limit, *filters, query.type, to, query.state)
+        rows += await tx.db.fetch(statement, *stretch, forwards, limit, *filters, query.type, to, query.state)
         if len(rows) >= limit:
             break
     if query.with_claims:

@@ -30,10 +30,7 @@ _MESSAGES = """
     FROM messages WHERE position BETWEEN $1 AND $2
 """
 _ADD_SEGMENT = "INSERT INTO search_segments VALUES ($1, $2, $3, greatest($4, clock()) + interval '1 hour')"
-_ADD_POSTINGS = """
-    INSERT INTO search_postings (segment, key, skipped, bits)
-    SELECT $1, * FROM unnest($2::text[], $3::smallint[], $4::bytea[])
-"""
+_ADD_POSTINGS = "INSERT INTO search_postings SELECT $1, * FROM unnest($2::text[], $3::bytea[])"
 _DROP_DUE = """
     WITH segment AS (
         DELETE FROM search_segments
@@ -41,7 +38,6 @@ _DROP_DUE = """
     ), postings AS (DELETE FROM search_postings WHERE segment = (SELECT first FROM segment))
     SELECT * FROM segment
 """
-_NEWEST = "SELECT coalesce(max(position), 0) FROM messages"
 
 
 async def extend(tx: Tx) -> int:
@@ -51,7 +47,7 @@ async def extend(tx: Tx) -> int:
     newest = await log.horizon(tx)  # or a message that commits late would be left out for good
     if segment := await _next_segment(tx, newest):
         await _write(tx, *segment)
-    return int(await tx.db.fetchval(_NEWEST) - newest < _FLOOD)
+    return int(await newest_position(tx) - newest < _FLOOD)
 
 
 async def prune(tx: Tx) -> int:
@@ -59,6 +55,10 @@ async def prune(tx: Tx) -> int:
     if segment := await _lock(tx) and await tx.db.fetchrow(_DROP_DUE):
         await _write(tx, *segment)
     return int(bool(segment))
+
+
+async def newest_position(tx: Tx) -> int:
+    return int(await tx.db.fetchval("SELECT coalesce(max(position), 0) FROM messages"))
 
 
 async def _lock(tx: Tx) -> bool:
@@ -77,12 +77,12 @@ async def _write(tx: Tx, first: int, last: int) -> None:
     await tx.db.execute("SET LOCAL idle_in_transaction_session_timeout = '2min'")
     postings = await asyncio.to_thread(_postings, rows, first)
     for start in range(0, len(postings), _POSTINGS_AT_ONCE):
-        await tx.db.execute(_ADD_POSTINGS, first, *columns(postings[start : start + _POSTINGS_AT_ONCE], 3))
+        await tx.db.execute(_ADD_POSTINGS, first, *columns(postings[start : start + _POSTINGS_AT_ONCE], 2))
     latest, review_at = max(row["sent_at"] for row in rows), min(row["review_at"] for row in rows)
     await tx.db.execute(_ADD_SEGMENT, first, last, latest, review_at)
 
 
-def _postings(rows: list[Row], first: int) -> list[tuple[str, int, bytes]]:
+def _postings(rows: list[Row], first: int) -> list[tuple[str, bytes]]:
     """Return each key with its packed bitmap. A chunk is taken apart once, however many messages have it."""
     by_chunk: dict[str, int] = defaultdict(int)
     by_key: dict[str, int] = defaultdict(int)
@@ -95,4 +95,4 @@ def _postings(rows: list[Row], first: int) -> list[tuple[str, int, bytes]]:
     for chunk, bitmap in by_chunk.items():
         for key in words.keys_of(chunk):
             by_key[key] |= bitmap
-    return [(key, *index.pack(by_key[key])) for key in sorted(by_key)]
+    return [(key, index.pack(by_key[key])) for key in sorted(by_key)]

@@ -89,9 +89,12 @@ async def run_cleanup(database: Database) -> None:
 
 async def run_indexing(database: Database, wakeups: Wakeups) -> None:
     """Keep the search index up to date. Catching up can take minutes, and must not hold up the clean-up."""
+    seen = None  # the newest message at the last round. With no mail since, there is nothing to add
     with wakeups.watch(topics.INDEX) as watch:
         while True:
-            await sweep(database, _INDEXING)
+            newest = await _attempt(database, indexing.newest_position)
+            went_well = await sweep(database, [indexing.prune] if newest == seen else _INDEXING)
+            seen = newest if went_well else None
             await watch.next(limits.HEARTBEAT_SECONDS)
 
 

@@ -26,6 +26,7 @@ class SocketCaller:
     peer: versions.Peer
     pid: int | None  # the client's process
     is_command: bool  # which acts for the script that ran it
+    is_onlooker: bool = False  # it must leave no trace, and its session may not be on the roster
 
     @property
     def session(self) -> Session:
@@ -43,6 +44,9 @@ class SocketCaller:
     async def forward(self, operation: Operation[..., R], request: object) -> R:
         """Pass a request on to the coordinator, once that has been told what was delivered here."""
         await self.host.reporter.caught_up()
+        if self.is_onlooker:
+            workspace, user = self.workspace or self.session.profile.workspace, self.host.settings.user
+            return await self.host.link.call(operation, request, self.session.id, workspace, onlooker=user)
         return await self.host.roster.call(self.session, operation, request, self.workspace)
 
     def address(self) -> Address:

@@ -10,7 +10,7 @@ from roger_contract import limits, wait_seconds, wire
 from roger_contract.connection_limit import ConnectionLimit
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Hello, Notification
-from roger_contract.operations import HEALTH, HELLO, REPLY, SEND, TOOL, Operation
+from roger_contract.operations import ADDRESS, FOR_ONLOOKERS, HEALTH, HELLO, REPLY, SEND, TOOL, Operation
 from roger_contract.versions import Peer
 from roger_hostd.api import frames
 from roger_hostd.api.caller import SocketCaller
@@ -183,6 +183,10 @@ class Connection:
             return await health(self._host)
         if caller is None:
             raise self._why_no_caller
+        if caller.is_onlooker:
+            if operation not in FOR_ONLOOKERS and operation is not ADDRESS:
+                raise RogerError("forbidden", f"An onlooker cannot {operation.name}. Say hello without `onlooker`.")
+            return await table.perform(caller, operation, request)
         session = caller.session
         session.requests += 1
         try:

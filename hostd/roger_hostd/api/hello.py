@@ -26,7 +26,7 @@ _REGISTRATION_SECONDS = 2  # after that the session goes on as a local one, and 
 async def handle_hello(
     host: Host, connection: Runtime, hello: Hello, peer: versions.Peer, pid: int | None
 ) -> SocketCaller:
-    """Find or make the session that a hello names, bring it up to date, and register it if need be."""
+    """Find or make the session that a hello names. An onlooker's is left as it is."""
     _validate(hello)
     workdir = Workdir.of(hello.cwd) if hello.cwd else None
     named = hello.workspace or (
@@ -38,7 +38,17 @@ async def handle_hello(
     hello = await _by_pane(host, hello, workdir)
     impersonation.check_hello(host, hello, pid)
     session = _identify(host, hello, here or "default", is_guess=here != named)
-    hello = _as_resident(session, hello, pid)
+    if not hello.onlooker:
+        await _take_up(host, session, _as_resident(session, hello, pid), workdir)
+    follows_folder = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
+    workspace = here if follows_folder else None
+    return SocketCaller(
+        host, connection, session, workdir, workspace, hello.follow, peer, pid, hello.command, hello.onlooker
+    )
+
+
+async def _take_up(host: Host, session: Session, hello: Hello, workdir: Workdir | None) -> None:
+    """Bring a session up to date with its hello, and register it if need be."""
     process = Process.find(hello.pid) if hello.pid else None
     holder = session.profile.process
     if hello.exclusive and session.runtime and holder and holder.pid != hello.pid and holder.exists():
@@ -57,10 +67,6 @@ async def handle_hello(
         await host.heartbeat.set_activity(session, hello.activity)
     if hello.rewound:
         session.notify()
-    follows_folder = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
-    return SocketCaller(
-        host, connection, session, workdir, here if follows_folder else None, hello.follow, peer, pid, hello.command
-    )
 
 
 def _validate(hello: Hello) -> None:
@@ -81,7 +87,11 @@ async def _by_pane(host: Host, hello: Hello, workdir: Workdir | None) -> Hello:
     if not (pane := hello.pane) or hello.session or hello.script or hello.follow:
         return hello
     roster = host.roster
-    name = await panes.session_for(roster, pane, hello.pid, workdir) if hello.pid else panes.resident(roster, pane)
+    name = (
+        await panes.session_for(roster, pane, hello.pid, workdir)
+        if hello.pid and not hello.onlooker
+        else panes.resident(roster, pane)
+    )
     return replace(hello, session=name, person=False) if name else hello
 
 
@@ -98,11 +108,11 @@ def _identify(host: Host, hello: Hello, workspace: str, *, is_guess: bool) -> Se
     else:
         alias = hello.script or addresses.DEFAULT_SCRIPT
         name, kind = addresses.script_session(host.settings.host_id, alias), "script"
-    if name not in host.roster.sessions:
-        host.roster.sessions[name] = Session(
-            Profile(id=name, kind=kind, workspace=workspace, workspace_is_guess=is_guess, launch_alias=alias)
-        )
-    session = host.roster.sessions[name]
+    session = host.roster.sessions.get(name) or Session(
+        Profile(id=name, kind=kind, workspace=workspace, workspace_is_guess=is_guess, launch_alias=alias)
+    )
+    if not hello.onlooker:
+        host.roster.sessions[name] = session
     # A harness that names a cleared session has resumed it. Anybody else has a stale variable.
     return session if hello.pid else host.roster.latest(session)
 

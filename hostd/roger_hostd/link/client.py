@@ -17,7 +17,14 @@ from pydantic import ValidationError
 from roger_contract import limits, versions, wait_seconds, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.attachments import FILES_PATH, MEDIA_TYPE, Uploaded
-from roger_contract.models.link import DAEMON_HEADER, SESSION_HEADER, STREAM_PATH, WORKSPACE_HEADER, Event
+from roger_contract.models.link import (
+    DAEMON_HEADER,
+    ONLOOKER_HEADER,
+    SESSION_HEADER,
+    STREAM_PATH,
+    WORKSPACE_HEADER,
+    Event,
+)
 from roger_contract.operations import Operation
 from roger_contract.settings import HostSettings
 from roger_contract.trust import CA_PATH
@@ -45,12 +52,18 @@ class Link:
         self._retry_at, self._retry_cause = 0.0, ""
 
     async def call(
-        self, operation: Operation[..., T], request: object, session: str | None = None, workspace: str | None = None
+        self,
+        operation: Operation[..., T],
+        request: object,
+        session: str | None = None,
+        workspace: str | None = None,
+        *,
+        onlooker: str | None = None,
     ) -> T:
         """Carry out an operation on the coordinator, for this session if one is named."""
         if self._hung.is_set():
             raise self._http.timed_out()
-        named = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace)}
+        named = {SESSION_HEADER: session, WORKSPACE_HEADER: workspace and quote(workspace), ONLOOKER_HEADER: onlooker}
         own = {"Content-Type": "application/json"} | {name: value for name, value in named.items() if value}
         body, wait = wire.encode(request), wait_seconds.of_request(request)
         answer = await self._attempt(

@@ -11,14 +11,13 @@ COMMENT ON COLUMN search_segments.review_at IS 'when it is written again, withou
 
 CREATE TABLE search_postings (
     segment bigint NOT NULL,
-    skipped smallint NOT NULL,
     key     text COLLATE "C" NOT NULL,
-    bits    bytea NOT NULL,
+    offsets bytea NOT NULL,
     PRIMARY KEY (key, segment)
 );
 CREATE INDEX ON search_postings (segment);
 COMMENT ON TABLE search_postings IS 'Which messages of a segment have a word, a pair of words, or a label.';
-COMMENT ON COLUMN search_postings.bits IS 'one for each position, from segment + skipped on';
+COMMENT ON COLUMN search_postings.offsets IS 'of their positions from the segment''s first, as a list or a bitmap';
 
 CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS text[] LANGUAGE sql STABLE AS $$
     SELECT coalesce(array_agg(DISTINCT workspace) FILTER (WHERE id NOT LIKE 'user.%'), array_agg(workspace), '{}')

@@ -17,7 +17,8 @@ from roger_hostd.storage.inbox_states import PUBLIC
 async def read(caller: SocketCaller, request: messages.About) -> messages.Message:
     message = await find(caller, request)
     await fetch_files(caller, [message])
-    await note_shown(caller, message)
+    if not caller.is_onlooker:
+        await note_shown(caller, message)
     return message
 
 
