@@ -25,6 +25,7 @@ _CROWD = """
     alias AS (INSERT INTO aliases SELECT name, name, name FROM named),
     message AS (INSERT INTO messages (id, sender, subject, priority, sent_at, review_at, tail)
                 SELECT id, name, '', 'normal', clock(), 'infinity', '' FROM named),
+    indexed AS (INSERT INTO search_segments VALUES (1, $1, clock(), 'infinity')),
     send AS (INSERT INTO sends (id, sender, fingerprint, message_id) SELECT id, name, '', id FROM named)
     INSERT INTO deliveries (message_id, recipient, seq, state, priority, alert, head)
     SELECT id, name, 1, 'accepted', 'normal', false, '' FROM named
@@ -69,6 +70,8 @@ def test_a_session_s_day_reads_nothing_of_the_rest_of_the_fleet(fleet, alice, bo
     bob.reply(task.id, "done", move="result")
     assert len(carol.peers().sessions) == 3
     alice.check()
+    assert alice.search("parser").messages
+    assert alice.log(limit=2).messages
     alice.status(task.id[-8:])
     fleet.advance(MINUTE)
     read = {table: rows - before[table] for table, rows in rows_read(fleet).items()}

@@ -22,8 +22,8 @@ CREATE FUNCTION run() RETURNS text LANGUAGE sql STABLE AS $$
 $$;
 
 -- The workspaces of a message's sender and recipients. A person works in all, so theirs counts only for want of another.
-CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS text[] LANGUAGE sql STABLE AS $$
-    SELECT coalesce(array_agg(DISTINCT workspace) FILTER (WHERE id NOT LIKE 'user.%'), array_agg(workspace), '{}')
+CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+    SELECT unnest(coalesce(array_agg(workspace) FILTER (WHERE id NOT LIKE 'user.%'), array_agg(workspace)))
     FROM (SELECT sender, split_part(split_part(split_part(left(tail, 2000), '"fromAddress":"', 2), '"', 1), '@', 2)
           WHERE sender <> 'roger'
           UNION ALL

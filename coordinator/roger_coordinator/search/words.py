@@ -23,7 +23,7 @@ _UNSPACED = (
 )
 _VOWEL_SIGNS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c) in ("Mn", "Mc"))
 _LETTER = rf"(?:(?![_{_UNSPACED}])[\w{_VOWEL_SIGNS}])"
-_UNIT = re.compile(rf"({_LETTER}+|[{_UNSPACED}])|([^\s\0])")  # Postgres cannot store a NUL
+_UNIT = re.compile(rf"({_LETTER}+|[{_UNSPACED}])|(\S)")
 
 # Accents, the vowel points of Hebrew and Arabic, and what has no shape, such as a soft hyphen.
 _IGNORED = (

@@ -23,7 +23,8 @@ _MESSAGES = f"""
     WITH matching AS NOT MATERIALIZED (
         SELECT id::text, position FROM {{}} AS m
         WHERE position > $1 AND position <= $2 AND sent_at >= coalesce($5, sent_at) AND sender = coalesce($6, sender)
-          AND ($7::text IS NULL OR $7 = ANY(workspaces_of(id, sender, tail))) AND ($8::text IS NULL OR type = $8)
+          AND ($7::text IS NULL OR $7 IN (SELECT * FROM workspaces_of(m.id, m.sender, m.tail)))
+          AND ($8::text IS NULL OR type = $8)
           AND (coalesce($9, $10) IS NULL OR EXISTS (
               SELECT FROM delivery_states
               WHERE message_id = m.id AND recipient = coalesce($9, recipient) AND state = coalesce($10, state)))

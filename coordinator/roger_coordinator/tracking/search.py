@@ -20,7 +20,8 @@ _SECONDS = 5  # after which a page ends early, as it may while old mail is still
 _NO_END = 2**63 - 1
 
 _CANDIDATES = """
-    SELECT position, id::text, sender, tail, CASE WHEN $3 THEN workspaces_of(id, sender, tail) END AS workspaces
+    SELECT position, id::text, sender, tail,
+           CASE WHEN $3 THEN ARRAY(SELECT * FROM workspaces_of(id, sender, tail)) END AS workspaces
     FROM messages WHERE position = ANY($1) AND sent_at >= coalesce($2, sent_at) ORDER BY position DESC
 """
 

@@ -26,7 +26,8 @@ _NEXT = """
     HAVING NOT bool_and(fits)
 """
 _MESSAGES = """
-    SELECT position, id::text, sender, tail, workspaces_of(id, sender, tail) AS workspaces, sent_at, review_at
+    SELECT position, id::text, sender, tail, sent_at, review_at,
+           ARRAY(SELECT * FROM workspaces_of(id, sender, tail)) AS workspaces
     FROM messages WHERE position BETWEEN $1 AND $2
 """
 _ADD_SEGMENT = "INSERT INTO search_segments VALUES ($1, $2, $3, greatest($4, clock()) + interval '1 hour')"

@@ -19,8 +19,8 @@ CREATE INDEX ON search_postings (segment);
 COMMENT ON TABLE search_postings IS 'Which messages of a segment have a word, a pair of words, or a label.';
 COMMENT ON COLUMN search_postings.offsets IS 'of their positions from the segment''s first, as a list or a bitmap';
 
-CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS text[] LANGUAGE sql STABLE AS $$
-    SELECT coalesce(array_agg(DISTINCT workspace) FILTER (WHERE id NOT LIKE 'user.%'), array_agg(workspace), '{}')
+CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS SETOF text LANGUAGE sql STABLE AS $$
+    SELECT unnest(coalesce(array_agg(workspace) FILTER (WHERE id NOT LIKE 'user.%'), array_agg(workspace)))
     FROM (SELECT sender, split_part(split_part(split_part(left(tail, 2000), '"fromAddress":"', 2), '"', 1), '@', 2)
           WHERE sender <> 'roger'
           UNION ALL
