@@ -161,5 +161,5 @@ REPORT = _declare("report", link.Report, Done, "Record receipts, evidence and de
 # These change nothing, so an onlooker may ask for them: a caller that is not registered for it, or moved, or made live.
 FOR_ONLOOKERS: set[Operation[..., Any]] = {
     *(BOARD, PEERS, FIND, STATUS, THREAD, LOG, SEARCH, ENTITY, CONFLICTS, PATH_CLAIMS),
-    *(ROOMS, ROOM_MEMBERS, ROOM_HISTORY, CHECK, INBOX, READ),
+    *(ROOMS, ROOM_MEMBERS, ROOM_HISTORY, CHECK, INBOX, READ, ATTACHMENT),
 }

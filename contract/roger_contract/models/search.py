@@ -36,6 +36,8 @@ class Hit:
     """The sender's alias@workspace, when it was sent."""
     to: str
     """An address, a room, or whom a broadcast was for."""
+    to_name: str | None = None
+    """For an address: its alias@workspace, when it was sent."""
     sent_at: datetime
     subject: str
     excerpt: str

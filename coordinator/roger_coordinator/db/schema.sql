@@ -534,7 +534,6 @@ CREATE TABLE claim_events (
     PRIMARY KEY ("position")
 );
 CREATE INDEX claim_events_at_idx ON claim_events (at);
-CREATE INDEX claim_events_session_position_idx ON claim_events (session, "position");
 
 -- What sessions used to be called, for history. It outlasts a session's row.
 CREATE TABLE former_names (

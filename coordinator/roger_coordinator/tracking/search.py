@@ -104,6 +104,7 @@ async def _hits(tx: Tx, found: list[tuple[Row, str]]) -> list[Hit]:
             sender=m.sender,
             from_address=m.from_address,
             to=m.room or m.broadcast_address or m.to,
+            to_name=None if m.room or m.broadcast_address else m.to_name,
             sent_at=m.sent_at,
             subject=m.subject,
             excerpt=excerpts[m.id],

@@ -8,14 +8,9 @@ from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.inboxes.locked import LOG_LOCK
 
-# A session that has just ended has no alias, but its earlier entries do.
-_NAME = """coalesce(
-    (SELECT alias || '@' || workspace FROM sessions WHERE id = {0}),
-    (SELECT name FROM claim_events WHERE session = {0} ORDER BY position DESC LIMIT 1)
-)"""
-_RECORD = f"""
+_RECORD = """
     INSERT INTO claim_events (event, scope, key, session, other, name, other_name, workspace)
-    SELECT e.*, {_NAME.format("e.session")}, {_NAME.format("e.other")},
+    SELECT e.*, name_at(e.session, clock()), name_at(e.other, clock()),
            coalesce(nullif(e.scope, ''), (SELECT workspace FROM sessions WHERE id = e.session), '')
     FROM pg_advisory_xact_lock_shared($1),
          unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[]) AS e(event, scope, key, session, other)

@@ -43,7 +43,6 @@ CREATE TABLE claim_events (
     other_name text
 );
 CREATE INDEX ON claim_events (at);
-CREATE INDEX ON claim_events (session, position);
 COMMENT ON TABLE claim_events IS 'Claims'' comings and goings. They are numbered with the messages, so the log has one cursor.';
 COMMENT ON COLUMN claim_events.session IS 'who got or lost the claim, with its name at the time';
 COMMENT ON COLUMN claim_events.workspace IS 'that of a path, or else that of the session';
