@@ -39,7 +39,7 @@ async def handle_hello(
     impersonation.check_hello(host, hello, pid)
     session = _identify(host, hello, here or "default", is_guess=here != named)
     if not hello.onlooker:
-        await _take_up(host, session, _as_resident(session, hello, pid), workdir)
+        await _take_up(host, session, hello, workdir, pid)
     follows_folder = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
     workspace = here if follows_folder else None
     return SocketCaller(
@@ -47,8 +47,9 @@ async def handle_hello(
     )
 
 
-async def _take_up(host: Host, session: Session, hello: Hello, workdir: Workdir | None) -> None:
+async def _take_up(host: Host, session: Session, hello: Hello, workdir: Workdir | None, pid: int | None) -> None:
     """Bring a session up to date with its hello, and register it if need be."""
+    hello = _as_resident(session, hello, pid)
     process = Process.find(hello.pid) if hello.pid else None
     holder = session.profile.process
     if hello.exclusive and session.runtime and holder and holder.pid != hello.pid and holder.exists():
