@@ -7,7 +7,9 @@ from typing import Any
 from roger_contract.models.link import Incoming
 from roger_contract.settings import HostSettings
 from roger_hostd.doorbell.ringer import Ringer
+from roger_hostd.git.checkouts import Checkouts
 from roger_hostd.inbound.alerts import Alerts
+from roger_hostd.inbound.baselines import Baselines
 from roger_hostd.inbound.downloads import Downloads
 from roger_hostd.inbound.edit_guard import EditGuard
 from roger_hostd.inbound.evidence import Evidence
@@ -47,6 +49,7 @@ class Host:
         self.roster = Roster(settings, store, journal, link, clock)
         self.last_known = LastKnown(settings.host_id, store, link, self.roster, clock)
         self.copies = Copies(settings.state_dir, clock)
+        self.checkouts = Checkouts()
 
         # Outbound
         self.uploads = Uploads(link, self.copies)
@@ -62,8 +65,9 @@ class Host:
         self.evidence = Evidence(store, self.reporter, clock)
         self.watcher = Watcher(self.evidence, clock)
         notes = Notes(store, link, self.roster)
-        self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, clock)
-        self.leasing = Leasing(store, self.reporter, notes, clock)
+        self.baselines = Baselines(store, self.roster, self.checkouts, clock)
+        self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, self.baselines, clock)
+        self.leasing = Leasing(store, self.reporter, notes, self.baselines, clock)
         self.waiters = Waiters()
         self.alerts = Alerts(settings.notify_command)
         self.ringer = Ringer(store, self.roster, link, self.evidence, self.reporter, clock)
@@ -121,6 +125,8 @@ class Host:
             "downloads": self.downloads.run,
             "reporter": self.reporter.run,
             "watcher": self.watcher.run,
+            "checkouts": self.checkouts.run,
+            "baselines": self.baselines.run,
             "alerts": self.alerts.run,
             "ringer": self.ringer.run,
             "heartbeat": self.heartbeat.run,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 
@@ -14,6 +15,7 @@ from roger_coordinator.upkeep import indexing
 from roger_hostd.transcripts.formats import READERS
 from roger_ops import enrolment
 from tests.rig.waiting import until
+from tests.support.git import repository
 
 POLICY = {"pairEvents": 4, "pairCooldownSeconds": DAY}
 KEYED = {"to": "plain", "body": "Sent once", "key": "once", "data": {"n": [1, 2.5, None]}}
@@ -78,6 +80,7 @@ class Scene:
             self._trust,
             self._lapse,
             self._work,
+            self._result,
             self._room,
             self._guards,
             self._lease,
@@ -129,6 +132,14 @@ class Scene:
         until(lambda: worker.receive(peek=True).notes, "the nudge")
         self.facts |= {"task": task, "notes": worker.receive(peek=True).notes}
         lead.send("*", "Everybody: main is green", priority="quiet", expires_in=DAY)
+
+    def _result(self):
+        checkout = repository(self.fleet.folder / "checkout", "a.py")
+        builder = self.fleet.agent("builder", "b", session="builder", pid=None, transcript=None, cwd=str(checkout))
+        task = builder.read(self.lead.send("builder", "Build it", task=True).id).id
+        (checkout / "a.py").write_text("built")
+        builder.reply(task, "Built", move="result")
+        shutil.rmtree(checkout)
 
     def _room(self):
         self.lead.room_create("release", topic="1.4", allow_bots="all", task_flows=True)

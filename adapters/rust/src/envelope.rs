@@ -36,6 +36,8 @@ pub struct Envelope {
     pub broadcast_address: Option<String>,
     /// Set when it needs an answer.
     pub task: Option<Terms>,
+    /// For a result or a failure that was sent from a checkout.
+    pub git: Option<GitFacts>,
     pub subject: Option<String>,
     pub body: String,
     pub data: Option<Value>,
@@ -47,8 +49,31 @@ pub struct Terms {
     pub owner: Option<String>,
     pub branch: Option<String>,
     pub commit: Option<String>,
+    /// False if the commit was known not to be pushed.
+    pub pushed: Option<bool>,
     pub deadline: Option<Timestamp>,
     pub claims: Option<Vec<String>>,
+}
+
+/// The checkout that a result came from, as its daemon found it. What git did not say in time is absent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GitFacts {
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub pushed: Option<bool>,
+    pub dirty: Option<bool>,
+    /// How many files have changed since the task was delivered.
+    pub changed: Option<u64>,
+    /// The first few of them, apart from those that are outside the task's claims.
+    pub files: Option<Vec<String>>,
+    pub changed_outside: Option<u64>,
+    pub outside_claims: Option<Vec<String>>,
+    /// How many more differ only through a merge, a rebase, a reset or a checkout.
+    pub brought_in: Option<u64>,
+    /// Other agents work in the checkout too.
+    pub shared: Option<bool>,
+    pub note: Option<String>,
 }
 
 impl Envelope {

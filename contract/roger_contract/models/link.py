@@ -145,6 +145,8 @@ class Outgoing:
     """For a result or a failure. It is beside the reply, where no session can set it."""
     upload_failed: Note | None = None
     """Why its files cannot be uploaded. With a `stub` it is accepted without them, and otherwise refused for this."""
+    unpushed: Flag = False
+    """For a task: no remote-tracking branch holds the commit that it names."""
     send: Send | None = None
     reply: Reply | None = None
 

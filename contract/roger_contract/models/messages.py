@@ -190,8 +190,8 @@ class Caution:
     """It was accepted, but its sender should know this."""
 
     code: str
-    """held, mention_gated, mention_unknown, became_reaction, recipient_gone, inbox_full, unread, unjournalled or
-    version_mismatch."""
+    """held, mention_gated, mention_unknown, became_reaction, recipient_gone, inbox_full, unread, unjournalled,
+    unpushed or version_mismatch."""
     message: str
     to: str | None = None
 
@@ -204,6 +204,8 @@ class Task:
     """In a status: the owner's alias@workspace, as it is now or was when the task ended."""
     progress: str | None = None
     deadline: datetime | None = None
+    git: GitFacts | None = None
+    """In a status: what its result or failure was stamped with, unless `answer` has that."""
 
 
 @response
@@ -229,6 +231,8 @@ class Terms:
     """Set in a room, where others see it too."""
     branch: str | None = None
     commit: str | None = None
+    pushed: bool | None = None
+    """False if the commit was known not to be pushed, and otherwise absent."""
     deadline: datetime | None = None
     claims: list[str] | None = None
 

@@ -15,7 +15,7 @@ from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
-from roger_coordinator.mail import capacity, composing
+from roger_coordinator.mail import capacity, commits, composing
 from roger_coordinator.mail.idempotency import SendRecord, SendRecords
 from roger_coordinator.mail.journals import Acceptance
 from roger_coordinator.mail.lanes import Lanes
@@ -146,6 +146,8 @@ class Admission:
         hosted = tuple((d, self._inboxes[d.recipient].host) for d in deliveries if d.recipient in self._inboxes)
         acceptance = Acceptance(message.sent_at, message.re, message.thread, message.move, message.room, owner, hosted)
         sent = self._sent(route, replace(reach, deliveries=deliveries), task)
+        if reader := owner or (route.item.git and not audience and route.recipients[0]):
+            sent.cautions = [*(sent.cautions or []), *commits.cautions(self._inboxes, route.item, reader)] or None
         return Verdict(sent=sent, stub=None if sent.state == "refused" else acceptance.encode())
 
     async def _admit_replay(self, route: RoutedSend, sender: CallingSession) -> Verdict:

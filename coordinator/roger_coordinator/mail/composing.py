@@ -95,10 +95,11 @@ def _task_terms(tx: Tx, route: RoutedSend, owner: str, sent_at: datetime) -> dic
         "owner": route.room and tx.address(owner),
         "branch": content.branch,
         "commit": content.commit,
+        "pushed": False if route.item.unpushed else None,
         "deadline": content.deadline and envelope.timestamp(sent_at + timedelta(seconds=content.deadline)),
         "claims": [key for _, key in route.claims],
     }
-    return {name: value for name, value in terms.items() if value}
+    return {name: value for name, value in terms.items() if value or value is False}
 
 
 def deliveries(route: RoutedSend, message: NewMessage, owner: str | None) -> list[NewDelivery]:

@@ -4,6 +4,7 @@ import json
 
 from roger_contract import envelope, ids, states, wire
 from roger_contract.errors import RogerError
+from roger_contract.models.git import GitFacts
 from roger_contract.models.messages import (
     About,
     Delivery,
@@ -15,7 +16,7 @@ from roger_contract.models.messages import (
     ThreadQuery,
 )
 from roger_coordinator.attachments import references
-from roger_coordinator.db.database import Tx
+from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers
 from roger_coordinator.tracking import delays
 
@@ -50,7 +51,9 @@ _TASK = """
     SELECT state, owner, progress, deadline, name_at(owner, CASE
                WHEN state IN ('open', 'accepted') THEN clock()
                ELSE (SELECT sent_at FROM messages WHERE id = coalesce(t.last_move, t.id))
-           END) AS owner_name
+           END) AS owner_name,
+           (SELECT ('{' || tail)::json -> 'git' FROM messages
+            WHERE id = t.last_move AND move IN ('result', 'fail')) AS git
     FROM tasks t WHERE id = $1
 """
 
@@ -125,8 +128,13 @@ async def status_of(tx: Tx, message_id: str) -> Status:
         reason=laggards[0].reason,
         why=laggards[0].why,
         deliveries=deliveries,
-        task=Task(**{**task, "owner": tx.address(task["owner"])}) if task else None,
+        task=_task(tx, task) if task else None,
     )
+
+
+def _task(tx: Tx, row: Row) -> Task:
+    git = None if row["git"] is None else wire.load(GitFacts, row["git"])
+    return Task(**{**row, "owner": tx.address(row["owner"]), "git": git})
 
 
 async def _without_deliveries(tx: Tx, message_id: str) -> Status:

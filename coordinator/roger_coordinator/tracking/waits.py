@@ -72,6 +72,8 @@ async def _finish(tx: Tx, status: Status, request: Wait) -> bool:
         [status.answer] = await messages.load(tx, [answer], exact=True)
         if status.task and status.task.state in states.OPEN:  # it was answered between the two reads
             status.task = (await messages.status_of(tx, status.id)).task
+        if status.task:
+            status.task.git = None  # the answer has it
         return True
     closed = status.task is not None and status.task.state not in states.OPEN
     lost = ({delivery.state for delivery in status.deliveries} or {status.state}) <= states.FAILED

@@ -9,6 +9,7 @@ from roger_contract import addresses, limits
 from roger_contract.errors import RogerError
 from roger_contract.models.leases import Ack, Acked, Fetch, Lease, Leases, Rejected, Rejection
 from roger_contract.models.messages import Message
+from roger_hostd.inbound.baselines import Baselines
 from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.session import Session
@@ -31,6 +32,7 @@ class Leasing:
     store: Store
     reporter: Reporter
     notes: Notes
+    baselines: Baselines
     clock: Clock
 
     async def fetch(self, session: Session, request: Fetch) -> Leases:
@@ -42,6 +44,7 @@ class Leasing:
         while True:
             changed = session.next_change()
             leases = await self.store.write(_lease, session.id, request.limit, self.clock())
+            self.baselines.note_shown(session, [lease.envelope for lease in leases.messages])
             if leases.messages or leases.notes or timer() >= deadline:
                 return leases
             await changed.wait(deadline - timer())

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from roger_contract import captions, envelope, limits
 from roger_contract.envelope import Span
 from roger_contract.models.local import Mail, Offer, Pending, Receive
+from roger_hostd.inbound.baselines import Baselines
 from roger_hostd.inbound.evidence import Evidence, proven_spans
 from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.inbound.watcher import Watcher
@@ -32,6 +33,7 @@ _SMALLEST_PART = 400
 class _Choice:
     offers: list[Offer] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
+    envelopes: list[str] = field(default_factory=list)  # whole, also where a part is offered
     notes: list[str] = field(default_factory=list)
     has_parts: bool = False
     more: bool = False
@@ -44,6 +46,7 @@ class Offers:
     watcher: Watcher
     reporter: Reporter
     notes: Notes
+    baselines: Baselines
     clock: Clock
 
     async def receive(self, session: Session, request: Receive, *, by_tool: bool = False) -> Mail:
@@ -81,6 +84,7 @@ class Offers:
             choice, still_pending = await self.store.read(_select, session, request, shown, now)
             if request.peek or (by_tool and session.profile.activity == "idle"):  # nobody may be reading
                 return choice
+            self.baselines.note_shown(session, choice.envelopes)
             await self.notes.consume(session, choice.notes)
             session.repeats.count((offer.id for offer in choice.offers), now)
             if still_pending is not None:
@@ -155,6 +159,7 @@ def _add(choice: _Choice, row: sqlite3.Row, line: bytes, gaps: list[Span] | None
             choice.offers.append(
                 Offer(id=row["id"], line=found[0], priority=row["priority"], age=age, guidance=row["guidance"])
             )
+            choice.envelopes.append(row["envelope"])
             choice.spans.append((start, found[1]))
             choice.has_parts |= gaps is not None
             room -= len(found[0].encode())

@@ -10,7 +10,6 @@ from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Sent
 from roger_contract.wire import invalid
-from roger_hostd.machine.workdirs import Workdir
 from roger_hostd.outbound.sender import Sender
 from roger_hostd.outbound.uploads import Uploads
 from roger_hostd.storage import attachment_rows
@@ -27,19 +26,19 @@ class Attaching:
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by session, while it attaches
         self._in_line: Counter[str] = Counter()
 
-    async def send(self, item: Outgoing, checkout: Workdir | None = None) -> Sent:
+    async def send(self, item: Outgoing) -> Sent:
         """Return once the message is accepted or queued. A session's sends keep their order, but for `now` mail."""
         content = item.content
         if content.attachments:
             raise invalid("attachments: that is for HTTP. Name your files in attach.", "attachments")
         paths, content.attach, content.attachments = content.attach, None, None
         if not paths and item.session not in self._turns:
-            return await self._sender.send(item, checkout)
+            return await self._sender.send(item)
         deadline = asyncio.get_running_loop().time() + _UPLOAD_SECONDS
         async with nullcontext() if content.priority == "now" else self._turn(item.session):
             if paths:
                 await self._prepare(item, paths, deadline)
-            verdict = self._sender.add(item, checkout)
+            verdict = self._sender.add(item)
         try:
             return await verdict
         except RogerError:

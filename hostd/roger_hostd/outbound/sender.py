@@ -11,7 +11,6 @@ from typing import NamedTuple
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Sent
-from roger_hostd.machine.workdirs import Workdir
 from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.outbound.batch_sender import BatchSender, first_batch
 from roger_hostd.outbound.outbox import Outbox
@@ -21,7 +20,6 @@ from roger_hostd.timing import Wakeup
 class PendingSend(NamedTuple):
     item: Outgoing
     verdict: asyncio.Future[Sent]
-    checkout: Workdir | None
 
 
 class Sender:
@@ -30,20 +28,17 @@ class Sender:
         self._pending: deque[PendingSend] = deque()
         self._wakeup = Wakeup()
 
-    async def send(self, item: Outgoing, checkout: Workdir | None = None) -> Sent:
-        """Return once the message is accepted or queued. Sends leave in the order of these calls.
-
-        A task is given the branch and the commit of `checkout`, unless it names its own.
-        """
-        return await self.add(item, checkout)
+    async def send(self, item: Outgoing) -> Sent:
+        """Return once the message is accepted or queued. Sends leave in the order of these calls."""
+        return await self.add(item)
 
     def send_unwatched(self, item: Outgoing) -> None:
         """Send a message whose verdict nobody waits for."""
         self.add(item).add_done_callback(lambda verdict: verdict.cancelled() or verdict.exception())
 
-    def add(self, item: Outgoing, checkout: Workdir | None = None) -> asyncio.Future[Sent]:
+    def add(self, item: Outgoing) -> asyncio.Future[Sent]:
         """Give a send its place in line, and return its verdict to come."""
-        pending = PendingSend(item, asyncio.get_running_loop().create_future(), checkout)
+        pending = PendingSend(item, asyncio.get_running_loop().create_future())
         self._pending.append(pending)
         self._wakeup.set()
         return pending.verdict
@@ -57,7 +52,6 @@ class Sender:
 
     async def _dispatch(self, sends: list[PendingSend]) -> None:
         """Send one batch. A session that has mail in the outbox queues behind it, to keep its order."""
-        _stamp(sends)
         restore_count = self._batch_log.restore_count
         behind, direct = self._split(sends)
         if behind:
@@ -89,15 +83,6 @@ class Sender:
             _answer(sends, await self._outbox.add([send.item for send in sends], cause))
         except RogerError as error:
             _answer(sends, [_not_queued(send.item, error, cause) for send in sends])
-
-
-def _stamp(sends: list[PendingSend]) -> None:
-    """Fill in each task's branch and commit, reading each checkout once for the whole batch."""
-    heads = {checkout: checkout.branch_and_commit() for checkout in {send.checkout for send in sends} if checkout}
-    for send in sends:
-        if send.checkout:
-            content, (branch, commit) = send.item.content, heads[send.checkout]
-            content.branch, content.commit = content.branch or branch, content.commit or commit
 
 
 def _not_queued(item: Outgoing, error: RogerError, cause: RogerError | None) -> RogerError:

@@ -93,6 +93,7 @@ class Session:
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)
     offering: asyncio.Lock = field(default_factory=asyncio.Lock)
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    stamping: asyncio.Lock = field(default_factory=asyncio.Lock)
     _next_change: Latch | None = None
 
     @property

@@ -11,7 +11,7 @@ from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.sessions.last_known import LastKnown
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
-from roger_hostd.storage import inbox, outbox_rows
+from roger_hostd.storage import baseline_rows, inbox, outbox_rows
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Backoff, Clock
 from roger_hostd.upkeep.copy_retention import CopyRetention
@@ -85,4 +85,5 @@ def _with_transcripts(db: Db) -> list[str]:
 def _drop_old(db: Db, now: float) -> bool:
     """Delete a batch of old rows, and return whether there may be more."""
     outbox_rows.drop_ended(db, now - limits.HOST_SESSION_SECONDS)
-    return inbox.drop_settled(db, now - limits.HOST_RETENTION_SECONDS, _BATCH) == _BATCH
+    snapshots = baseline_rows.drop_old(db, now - limits.BASELINE_SECONDS, _BATCH)
+    return _BATCH in (snapshots, inbox.drop_settled(db, now - limits.HOST_RETENTION_SECONDS, _BATCH))

@@ -6,7 +6,7 @@ import json
 
 from roger_contract import durations, ids, signals
 from roger_wilco.commands.terminal import quoted, safe, table
-from roger_wilco.commands.views import attachments, attention, claims
+from roger_wilco.commands.views import attachments, attention, claims, git
 from roger_wilco.commands.views.phrases import ago, presence, within
 
 TYPE_CHECKING = False
@@ -55,7 +55,7 @@ def status(result: Json) -> list[str]:
     for d in deliveries:
         details = "".join(f", {key} {safe(d[key])}" for key in ("evidence", "doorbell") if key in d)
         lines.append(f"  {d['to']} {d['state']}{details}")
-    lines += [_task(result["task"])] if "task" in result else []
+    lines += [_task(result["task"]), *git.facts(result["task"].get("git"))] if "task" in result else []
     return lines + (message(result["answer"]) if "answer" in result else [])
 
 
@@ -73,6 +73,7 @@ def message(m: Json) -> list[str]:
         lines.append(f"  subject: {safe(m['subject'])}")
     lines += [f"  {key}: {safe(json.dumps(m[key], ensure_ascii=False))}" for key in ("task", "data") if m.get(key)]
     lines += attachments.listed(m)
+    lines += git.facts(m.get("git"))
     lines += [safe(f"  {emoji} {', '.join(names)}") for emoji, names in m.get("reactions", {}).items()]
     lines += (
         [f"  {advice}"] if (advice := signals.guidance(m.get("signal"), from_person=m["fromKind"] == "person")) else []

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Evidence, Timestamp};
-use crate::{Code, Envelope, MessageId};
+use crate::{Code, Envelope, GitFacts, MessageId};
 
 words! {
     Priority {
@@ -191,6 +191,8 @@ pub struct Task {
     pub owner: String,
     pub progress: Option<String>,
     pub deadline: Option<Timestamp>,
+    /// In a status: what its result or failure was stamped with, unless the answer has that.
+    pub git: Option<GitFacts>,
 }
 
 /// Cancels the caller's task, or withdraws its message.

@@ -44,6 +44,7 @@ async def find(caller: SocketCaller, request: messages.About) -> messages.Messag
 
 async def note_shown(caller: SocketCaller, message: messages.Message) -> None:
     """Take an answer that holds a whole message as its delivery: at once by token, or once the transcript has it."""
+    caller.host.baselines.note_read(caller.session, message)
     await caller.host.leasing.acknowledge_shown(caller.session, message)
     caller.host.watcher.expect(caller.session)
 

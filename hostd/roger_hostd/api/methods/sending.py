@@ -6,12 +6,12 @@ from roger_contract import ids, states
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
 from roger_contract.models import messages, sessions
-from roger_contract.models.git import GitFacts
 from roger_contract.models.link import Outgoing
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import attachments
+from roger_hostd.api.methods import attachments, stamps
 from roger_hostd.machine import claim_paths
 from roger_hostd.storage import inbox
+from roger_hostd.storage.inbox_states import State
 from roger_hostd.storage.journal import Change
 
 
@@ -27,11 +27,12 @@ async def send(caller: SocketCaller, request: messages.Send) -> messages.Sent:
 
 async def reply(caller: SocketCaller, request: messages.Reply) -> messages.Sent:
     host, session = caller.host, caller.session
-    item = Outgoing(session=session.id, workspace=caller.workspace, reply=request)
-    if request.move in ("result", "fail") and (checkout := caller.checkout) and checkout.git_dir:
-        branch, commit = checkout.branch_and_commit()
-        item.git = GitFacts(branch=branch, commit=commit)
-    sent = await _complete_and_send(caller, item)
+    sent = await _complete_and_send(caller, Outgoing(session=session.id, workspace=caller.workspace, reply=request))
+    if request.move == "ack":  # it may know the task only from a list
+        with suppress(RogerError):
+            rows = await host.store.read(inbox.matching, session.id, request.re)
+            if len(rows) == 1 and rows[0]["state"] == State.PENDING:
+                host.baselines.note_shown(session, [rows[0]["envelope"]])
     if session.evidence == "token":
         with suppress(RogerError):  # the reply stands, whatever becomes of this
             rows = await host.store.read(inbox.matching, session.id, request.re)
@@ -50,7 +51,12 @@ async def _complete_and_send(caller: SocketCaller, item: Outgoing) -> messages.S
         content.claims, content.disk = claim_paths.to_claim(workdir, content.claims)
     if content.attach:
         content.attach = attachments.absolute(caller, content.attach)
-    return await caller.host.attaching.send(item, workdir)
+    async with caller.session.stamping:  # so that the session's next send does not overtake one that waits for git
+        if item.reply and item.reply.move in ("result", "fail"):
+            item.git = await stamps.result(caller, item.reply.re)
+        elif workdir:
+            await stamps.task(caller, item, workdir)
+    return await caller.host.attaching.send(item)
 
 
 async def cancel(caller: SocketCaller, request: messages.Cancel) -> messages.Status:

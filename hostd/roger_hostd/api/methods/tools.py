@@ -174,6 +174,7 @@ class ToolRun:
         line, end = message.envelope, len(raw := message.envelope.encode())
         if offset or end > room:
             line, end = envelope.part(message.id, raw, (offset, end), max(room - _FRAME_BYTES, 0)) or ("", offset)
+        self._caller.host.baselines.note_read(self._caller.session, message)
         self._caller.session.note_offer(message.id, (offset, end), self._caller.host.clock(), by_tool=True)
         if end < len(raw):
             return f"{caption}{line}\nFor the rest: roger_message with id {message.id} and offset {end}."
