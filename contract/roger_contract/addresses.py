@@ -1,4 +1,4 @@
-"""The names that route: addresses, aliases, broadcasts and rooms."""
+"""The names that route: addresses, aliases, broadcasts, rooms and queues."""
 
 import re
 import unicodedata
@@ -11,6 +11,7 @@ SESSION = r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
 ALIAS = r"\w[\w.-]{0,39}"
 WORKSPACE = r"\w[\w.-]{0,63}"
 ROOM = r"\w[\w.-]{0,63}"
+QUEUE = r"\w[\w.-]{0,63}"
 HOST = r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}"
 
 DEFAULT_SCRIPT = "script"  # whom a caller with no identity acts as
@@ -23,8 +24,12 @@ _LONGEST_FOLDED = 512
 _ANY_CASE_NAMESPACE = NAMESPACE.replace("a-z", "A-Za-z")
 _ADDRESS = re.compile(rf"({_ANY_CASE_NAMESPACE}):({SESSION})")
 _NAME = re.compile(rf"@?({ALIAS}|\*)(?:@({WORKSPACE}|\*))?")
+_QUEUE = re.compile(rf"\+({QUEUE})(?:@({WORKSPACE}))?")
 # All that `parse` takes, for schemas.
-RECIPIENT = rf"#{ROOM}|{_ANY_CASE_NAMESPACE}:{SESSION}|@?{ALIAS}(@{WORKSPACE})?|@?\*(@({WORKSPACE}|\*))?"
+RECIPIENT = (
+    rf"#{ROOM}|{_ANY_CASE_NAMESPACE}:{SESSION}|@?{ALIAS}(@{WORKSPACE})?|@?\*(@({WORKSPACE}|\*))?"
+    rf"|\+{QUEUE}(@{WORKSPACE})?"
+)
 
 
 class Address(NamedTuple):
@@ -45,9 +50,19 @@ class Room(NamedTuple):
     name: str
 
 
-def parse(text: str) -> Address | Alias | Broadcast | Room:
+class Queue(NamedTuple):
+    name: str
+    workspace: str | None
+
+    def __str__(self) -> str:
+        return f"+{self.name}@{self.workspace}"
+
+
+def parse(text: str) -> Address | Alias | Broadcast | Room | Queue:
     if text.startswith("#") and re.fullmatch(ROOM, name := fold(text[1:])):
         return Room(name)
+    if text.startswith("+") and (found := _QUEUE.fullmatch(fold(text))):
+        return Queue(found[1], found[2])
     if found := _ADDRESS.fullmatch(text):
         return Address(found[1].lower(), found[2])
     if found := _NAME.fullmatch(fold(text)):
@@ -58,7 +73,8 @@ def parse(text: str) -> Address | Alias | Broadcast | Room:
             return Alias(name, workspace)
     raise RogerError(
         "validation_failed",
-        f"{text[:80]!r} names nobody. Use an alias (reviewer, reviewer@web-app), an address, '#room', '*' or @me.",
+        f"{text[:80]!r} names nobody. "
+        "Use an alias (reviewer, reviewer@web-app), an address, +queue, '#room', '*' or @me.",
         {"field": "to"},
     )
 

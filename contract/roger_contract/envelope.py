@@ -38,8 +38,10 @@ def line(fields: dict[str, Any]) -> str:
     return _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def head(message_id: str, to: str, priority: str | None = None, signal: str | None = None) -> str:
-    return line({"id": message_id, "to": to, "priority": priority, "signal": signal})[:-1] + ","
+def head(
+    message_id: str, to: str, priority: str | None = None, signal: str | None = None, handover: object = None
+) -> str:
+    return line({"id": message_id, "to": to, "priority": priority, "signal": signal, "handover": handover})[:-1] + ","
 
 
 def tail(fields: dict[str, Any]) -> str:

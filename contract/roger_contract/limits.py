@@ -14,6 +14,9 @@ TYPE_CHARS = 16
 NAME_CHARS = 200  # a display name, an entity's label, an idempotency key
 NOTE_CHARS = 1000
 CLAIM_KEY_BYTES = 1024  # well inside what one Postgres index entry holds
+DEPENDENCIES = 100  # of one task
+LISTED_TASKS = 20_000
+JOB_ATTEMPTS = 3
 CLAIM_KEYS = 100  # in one request, with their braces expanded
 ATTACHMENTS = 16  # with one message
 ATTACHMENT_BYTES = 64 * MIB
@@ -47,6 +50,8 @@ HEARTBEAT_SECONDS = 30
 PING_SECONDS = 15
 BACKOFF_SECONDS = 10
 GONE_SECONDS = 20  # for which a task's owner may be away, as in a restart, before a wait gives up on it
+OUT_OF_REACH_SECONDS = 10 * MINUTE  # after which a job returns to its queue, and a former owner's claims pass on
+CUT_OFF_SECONDS = 8 * MINUTE  # after which a daemon stops its jobs' edits. It may notice a dead link a minute late
 
 LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30, 5 * MINUTE, HOUR)
 

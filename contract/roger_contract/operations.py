@@ -16,6 +16,7 @@ from roger_contract.models import (
     link,
     local,
     messages,
+    queues,
     rooms,
     sessions,
 )
@@ -70,7 +71,7 @@ IDENTITY = _declare("identity", sessions.IdentityChange, sessions.Identity,
 RANK = _declare("rank", sessions.Rank, sessions.Session, "Set a session's rank on the board.")
 ARCHIVE = _declare("archive", sessions.Archive, sessions.Session,
     "Take a session off lists and broadcasts. Direct mail still waits for it.")
-BOARD = _declare("board", sessions.BoardQuery, sessions.Board, "Show live sessions and active claims.")
+BOARD = _declare("board", sessions.BoardQuery, sessions.Board, "Show live sessions, tasks and claims.")
 BOARD_LINK = _declare("board_link", Nothing, sessions.BoardLink,
     "Make a single-use link that signs a browser in to the web board, as this person.")
 PEERS = _declare("peers", sessions.PeerQuery, sessions.Peers, "List whom you can send to.")
@@ -79,12 +80,19 @@ FIND = _declare("find", sessions.Find, sessions.Session, "Look up one session, o
 SEND = _declare("send", messages.Send, messages.Sent, "Send a message, a task or a broadcast.")
 REPLY = _declare("reply", messages.Reply, messages.Sent, "Answer a message, or move a task on.")
 CANCEL = _declare("cancel", messages.Cancel, messages.Status,
-    "Cancel your task, or withdraw a message that is not delivered yet.")
+    "Cancel a task, or withdraw a message that is not delivered yet.")
 STATUS = _declare("status", messages.About, messages.Status, "Show what has become of a message.")
 WAIT = _declare("wait", messages.Wait, messages.Waited, "Block until messages are delivered or answered.")
 NUDGE = _declare("nudge", messages.About, messages.Status,
     "Ring again for an open task or an undelivered message. It creates no message.")
 PING = _declare("ping", messages.Ping, messages.Sent, "Wake a session, with no body.")
+
+TASKS = _declare("tasks", queues.TaskQuery, queues.Tasks, "Show who is doing what, and what waits for what.")
+REASSIGN = _declare("reassign", queues.Reassign, messages.Status,
+    "Give a task to another session, or to a queue. Its sender or a person may.")
+QUEUES = _declare("queues", Nothing, queues.Queues, "List the queues, with their members and jobs.")
+QUEUE_JOIN = _declare("queue_join", queues.InQueue, queues.Queue, "Take jobs from a queue whenever you are free.")
+QUEUE_LEAVE = _declare("queue_leave", queues.InQueue, queues.Queue, "Leave a queue, and give back its job.")
 
 CHECK = _declare("check", Nothing, messages.Agenda,
     "List what needs you and what you are waiting for, without bodies.")

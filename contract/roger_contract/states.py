@@ -36,12 +36,13 @@ def least_advanced(states: list[State]) -> State:
     return min(states, key=get_args(State).index, default="accepted")
 
 
-TaskState = Literal["open", "accepted", "done", "declined", "failed", "cancelled"]
+TaskState = Literal["waiting", "open", "accepted", "done", "declined", "failed", "cancelled"]
 Move = Literal["ack", "progress", "result", "nack", "fail", "cancel"]
 
-# Only the sender cancels, and only the owner makes the other moves. Ack is not done: a task
-# needs its owner until one of `ANSWERS`. A move that is missing here is illegal.
+# Only the sender or a person cancels, and only the owner makes the other moves. Ack is not done: a task needs its
+# owner until one of `ANSWERS`. A move that is missing here is illegal. `jobs` has the ways into and out of `waiting`.
 TASK: dict[tuple[TaskState, Move], TaskState] = {
+    ("waiting", "cancel"): "cancelled",
     ("open", "ack"): "accepted",
     ("open", "progress"): "accepted",
     ("open", "result"): "done",
@@ -62,6 +63,7 @@ REPEATS: set[tuple[TaskState, Move]] = {
     ("failed", "fail"),
     ("cancelled", "cancel"),
 }
-OPEN: set[TaskState] = {"open", "accepted"}
+OPEN: set[TaskState] = {"open", "accepted"}  # it is with its owner
+UNFINISHED: set[TaskState] = {"waiting", *OPEN}
 ANSWERS: set[Move] = {"result", "nack", "fail"}  # the moves by which an owner ends a task
 TASK_TYPES = {"request", "delegate", "blocker"}  # these need an answer unless the sender says otherwise

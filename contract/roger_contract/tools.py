@@ -50,7 +50,7 @@ _TOOLS = [
         "Message another agent or the user. Send no secrets. The answer wakes you: don't poll.",
         {"send": op.SEND},
         {
-            "to": "alias, alias@workspace, address, @me (the user), #room, or * to broadcast",
+            "to": "alias, alias@workspace, address, @me (the user), +queue, #room, or * to broadcast",
             "body": "",
             "task": "It needs a result or a nack",
             "subject": "",
@@ -60,6 +60,7 @@ _TOOLS = [
             "priority": "now arrives mid-turn; quiet wakes nobody",
             "deadline": "Seconds until you are told that the task is late",
             "claims": "Claim keys to hand over with the task",
+            "after": "Tasks that must be done first",
             "expiresIn": "Seconds",
             "key": "Idempotency key",
             "awaitRecipient": "Seconds to wait for it to start",
@@ -111,8 +112,8 @@ _TOOLS = [
     ),
     Tool(
         "roger_message",
-        "One message: read it, see its status or thread, file it away, nudge its recipient, cancel your own, "
-        "or retry a dead letter.",
+        "One message: read it, see its status or thread, file it away, nudge its recipient, cancel or "
+        "reassign your own, or retry a dead letter.",
         {
             "read": op.READ,
             "status": op.STATUS,
@@ -120,9 +121,10 @@ _TOOLS = [
             "file": op.FILE,
             "nudge": op.NUDGE,
             "cancel": op.CANCEL,
+            "reassign": op.REASSIGN,
             "retry": op.RETRY,
         },
-        {"id": "", "reason": "For cancel", "after": "For thread", "offset": "For the rest of a long read"},
+        {"id": "", "to": "For reassign", "reason": "", "after": "For thread", "offset": "For the rest of a long read"},
         Annotations("Read or manage a message", destructive=True, open_world=True),
         required=("id",),
     ),
@@ -136,16 +138,17 @@ _TOOLS = [
     ),
     Tool(
         "roger_board",
-        "board: live sessions and claims. peers: whom you can send to in a workspace.",
-        {"board": op.BOARD, "peers": op.PEERS},
-        {"all": "board: stale sessions too. peers: every workspace", "workspace": ""},
+        "board: live sessions, tasks and claims. peers: whom you can send to in a workspace.",
+        {"board": op.BOARD, "peers": op.PEERS, "tasks": op.TASKS},
+        {"all": "Stale or ended ones too. peers: every workspace", "workspace": ""},
         Annotations("List sessions and claims", read_only=True, idempotent=True),
     ),
     Tool(
         "roger_identity",
-        "Show who you are, or change it.",
-        {"identity": op.IDENTITY},
+        "Show who you are, or change it. Join a queue to be given its jobs.",
+        {"identity": op.IDENTITY, "join": op.QUEUE_JOIN, "leave": op.QUEUE_LEAVE},
         {
+            "queue": "",
             "alias": "The name that others send to",
             "take": "Take it from a session that is not live",
             "displayName": "",

@@ -66,6 +66,7 @@ async def running(settings: CoordinatorSettings, url: str, listener: socket.sock
         loops = [group.create_task(wakeups.run(), name="wakeups")]
         await wakeups.listening.wait()
         loops.append(group.create_task(sweeper.run_timers(db, wakeups), name="timers"))
+        loops.append(group.create_task(sweeper.run_dispatch(db, wakeups), name="dispatch"))
         loops.append(group.create_task(sweeper.run_cleanup(db), name="clean-up"))
         loops.append(group.create_task(attention.watch(db, wakeups), name="attention"))
         loops.append(group.create_task(sweeper.run_indexing(db, wakeups), name="indexing"))

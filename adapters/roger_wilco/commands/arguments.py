@@ -227,6 +227,8 @@ def params(parsed: argparse.Namespace, fields: list[Json]) -> Json:
 
 def _metavar(name: str, kind: str) -> str:
     by_kind = {"number": "SECONDS", "integer": "N", "json": "JSON"}
+    if (name, kind) == ("after", "array"):  # elsewhere it is a page's number
+        return "ID"
     return _METAVARS.get(name) or by_kind.get(kind) or name.removeprefix("display").upper()
 
 

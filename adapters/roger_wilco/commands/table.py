@@ -31,6 +31,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             "send reviewer 'Please look at src/auth.py'",
             "send builder --task --claim 'path:src/**' --wait 'Fix the failing test'",
             "send tester 'It fails on line 212' --attach build.log fix.patch",
+            "send +refactor --claim 'path:src/lexer/**' --after 3fa2b1c0 'Move the lexer to the new AST'",
             "send '*' 'main is green again'",
             "send '#release' '@tester 1.4 is on staging'",
             "send @me - < report.txt",
@@ -41,6 +42,14 @@ GROUPS: dict[str, dict[str, Command]] = {
         "cancel": Cancel("cancel"),
         "nudge": Command("nudge"),
         "ping": Command("ping"),
+    },
+    "Tasks and queues": {
+        "tasks": Command("tasks", "tasks", "tasks --all --workspace web-app"),
+        "reassign": Command("reassign", "reassign 3fa2b1c0 builder", "reassign 3fa2b1c0 +refactor"),
+        "queue": CommandGroup(
+            "Join, leave and list queues. To add a job, send to +NAME.",
+            {"list": Command("queues"), "join": Command("queue_join"), "leave": Command("queue_leave")},
+        ),
     },
     "Receiving": {
         "receive": Receive(

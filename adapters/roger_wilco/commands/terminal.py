@@ -10,7 +10,19 @@ from roger_contract.errors import RogerError
 
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _VISIBLE = {code: repr(chr(code))[1:-1] for code in _CONTROLS}
-_FREE_TEXT = {"NAME", "FOLDER", "BRANCH", "NOTE", "SUBJECT", "PROGRESS", "TOPIC", "TEXT", "CLAIM", "SESSIONS"}
+_FREE_TEXT = {
+    "NAME",
+    "FOLDER",
+    "BRANCH",
+    "NOTE",
+    "SUBJECT",
+    "PROGRESS",
+    "TOPIC",
+    "TEXT",
+    "CLAIM",
+    "SESSIONS",
+    "MEMBERS",
+}
 _NARROWEST = 16
 
 

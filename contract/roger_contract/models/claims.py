@@ -102,6 +102,8 @@ class Claim:
     """True if the key named a file on its claimant's disk."""
     folding: Folding | None = None
     """What that disk ignores in a name."""
+    job: str | None = None
+    """The job that it came with."""
 
     @property
     def glob(self) -> Key:

@@ -123,6 +123,12 @@ RoomName = Annotated[
     matching(f"#?{addresses.ROOM}", f"up to 64 {_LETTERS}"),
     AfterValidator(lambda value: value.removeprefix("#")),
 ]
+QueueName = Annotated[
+    str,
+    _folded,
+    matching(rf"\+?{addresses.QUEUE}(@{addresses.WORKSPACE})?", f"up to 64 {_LETTERS}, and then perhaps @WORKSPACE"),
+    AfterValidator(lambda value: "+" + value.removeprefix("+")),
+]
 Emoji = Annotated[str, Rule(_emoji, pattern=rf"^(?:[#*0-9]|[^\x00-\x7F]){{1,{_EMOJI_CHARS}}}$")]
 Recipient = Annotated[str, Rule(_routable, pattern=_portable(addresses.RECIPIENT))]
 Word = Annotated[str, matching(r"[a-z0-9-]{1,32}", "up to 32 lowercase letters, digits and -")]
@@ -131,6 +137,7 @@ MessageId = Annotated[str, matching(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-f
 MessageRef = Annotated[
     str, matching(r"[0-9a-fA-F][0-9a-fA-F-]{3,35}", "a message's ID, or the short ID that `check` shows"), _lowered
 ]
+Dependencies = Annotated[list[MessageRef], Field(min_length=1, max_length=limits.DEPENDENCIES), ONE_OR_MORE]
 Body = Annotated[str, _at_most(limits.BODY_BYTES, "Put it in a file, and use --attach")]
 Data = Annotated[Any, _at_most(limits.DATA_BYTES, "Put it in a file, and use --attach")]
 Subject = Annotated[str, Field(max_length=limits.SUBJECT_CHARS)]

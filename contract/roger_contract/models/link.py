@@ -175,6 +175,8 @@ class Batch:
     items: Annotated[Many[Outgoing], Field(max_length=limits.BATCH_ITEMS)]
     after: Position | None = None
     """That of the last answer, for a host that keeps a journal. If it is forgotten, the batch fails."""
+    caught_up: Flag = False
+    """The host has nothing left to send from before it connected. After a restore, jobs wait for this."""
 
 
 @response

@@ -15,6 +15,7 @@ from roger_contract.models.fields import (
     ClaimKeys,
     Count,
     Data,
+    Dependencies,
     Flag,
     Key,
     Kind,
@@ -33,6 +34,7 @@ from roger_contract.models.fields import (
     Workspace,
 )
 from roger_contract.models.git import GitFacts
+from roger_contract.models.queues import Handover
 from roger_contract.models.sessions import Presence
 from roger_contract.states import Evidence, Move, Priority, Signal, State, TaskState
 from roger_contract.wait_seconds import DEFAULT_WAIT
@@ -79,12 +81,14 @@ class Content:
 @request
 class Send(Content):
     to: Recipient
-    """An alias, alias@workspace, an address, @me, '#room', or everyone: '*', '*@workspace', '*@*'."""
+    """An alias, alias@workspace, an address, @me, +queue, '#room', or everyone: '*', '*@workspace', '*@*'."""
     body: Body
     """The text, up to 64 KiB."""
     _: KW_ONLY
     await_recipient: WaitSeconds = 0
     """Seconds to wait for a recipient that is still starting."""
+    after: Dependencies | None = None
+    """Hold this task back until that one is done, and cancel it if that one ends otherwise. Up to 100."""
 
 
 @request
@@ -191,7 +195,7 @@ class Caution:
 
     code: str
     """held, mention_gated, mention_unknown, became_reaction, recipient_gone, inbox_full, unread, unjournalled,
-    unpushed or version_mismatch."""
+    unpushed, no_members, no_addressee, not_owner, dependency_failed or version_mismatch."""
     message: str
     to: str | None = None
 
@@ -199,11 +203,14 @@ class Caution:
 @response
 class Task:
     state: TaskState
-    owner: str
+    owner: str | None = None
+    """Absent while a job is in its queue."""
     owner_name: str | None = None
     """In a status: the owner's alias@workspace, as it is now or was when the task ended."""
     progress: str | None = None
     deadline: datetime | None = None
+    queue: str | None = None
+    """Set for a job."""
     git: GitFacts | None = None
     """In a status: what its result or failure was stamped with, unless `answer` has that."""
 
@@ -235,6 +242,8 @@ class Terms:
     """False if the commit was known not to be pushed, and otherwise absent."""
     deadline: datetime | None = None
     claims: list[str] | None = None
+    queue: str | None = None
+    """The queue that it was sent to."""
 
 
 @response
@@ -247,6 +256,7 @@ class Envelope:
     priority: Priority = "normal"
     signal: Signal | None = None
     """For a post: whether it addresses the recipient, nobody, or somebody else."""
+    handover: Handover | None = None
     sender: str
     """The sender's address."""
     sent_at: datetime
@@ -345,7 +355,7 @@ class Status:
     evidence: Evidence | None = None
     reason: str | None = None
     why: str | None = None
-    """Why it is not delivered yet. In the result of `wait`, also why a delivered task is still open."""
+    """Why it is waiting, or not delivered yet. In the result of `wait`, also why a delivered task is still open."""
     deliveries: list[Delivery]
     task: Task | None = None
     answer: Message | None = None
@@ -381,7 +391,7 @@ class Item:
     subject: str
     type: str | None = None
     age: float
-    status: Literal["unread", "unacked", "accepted"]
+    status: Literal["unread", "waiting", "unacked", "accepted"]
     state: State
     progress: str | None = None
     deadline: datetime | None = None

@@ -1,4 +1,4 @@
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY, field, replace
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -17,6 +17,7 @@ from roger_contract.models.fields import (
     WaitSeconds,
     Workspace,
 )
+from roger_contract.models.queues import ListedTask, Queue
 from roger_contract.states import Evidence
 from roger_contract.wire import request, response
 
@@ -146,6 +147,10 @@ class Board(MaybeOffline):
     sessions: list[Session]
     claims: list[Claim]
     guards: list[Guard]
+    tasks: list[ListedTask] = field(default_factory=list)
+    """The first of those that have not ended."""
+    more_tasks: bool | None = None
+    queues: list[Queue] = field(default_factory=list)
     version: str = ""
     """Changes with all but the times that move on by themselves."""
 
@@ -156,7 +161,10 @@ class Board(MaybeOffline):
         sessions = [session for session in self.sessions if session.workspace == workspace]
         claims = [c for c in self.claims if (c.workspace or c.owner_alias.partition("@")[2]) == workspace]
         here = {name for s in sessions for name in (s.address, f"{s.alias}@{workspace}")}
-        return replace(self, sessions=sessions, claims=claims, guards=[g for g in self.guards if here & {*g.sessions}])
+        guards = [guard for guard in self.guards if here & {*guard.sessions}]
+        queues = [queue for queue in self.queues if queue.queue.endswith(f"@{workspace}")]
+        tasks = [task for task in self.tasks if task.is_in(workspace)]
+        return replace(self, sessions=sessions, claims=claims, guards=guards, tasks=tasks, queues=queues)
 
 
 @response

@@ -11,9 +11,11 @@ from roger_coordinator.db.blocking import Handler
 from roger_coordinator.directory import entities, profiles
 from roger_coordinator.guards import oversight
 from roger_coordinator.mail import reports, sending
+from roger_coordinator.queues import membership as queue_membership
+from roger_coordinator.queues import reassignment
 from roger_coordinator.rooms import history, membership, reactions
 from roger_coordinator.sessions import identity, projects, registration, roles
-from roger_coordinator.tracking import agenda, board, claim_waits, follow_ups, log, messages, search, waits
+from roger_coordinator.tracking import agenda, board, claim_waits, follow_ups, log, messages, search, task_list, waits
 from roger_coordinator.trust import sign_ins
 from roger_coordinator.work import claims
 
@@ -49,6 +51,11 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.INBOX: messages.inbox,
     op.THREAD: messages.thread,
     op.WAIT: waits.wait,
+    op.TASKS: task_list.tasks,
+    op.REASSIGN: reassignment.reassign,
+    op.QUEUES: task_list.queues,
+    op.QUEUE_JOIN: queue_membership.join,
+    op.QUEUE_LEAVE: queue_membership.leave,
     op.CHECK: agenda.check,
     op.LOG: log.log,
     op.SEARCH: search.search,

@@ -51,13 +51,14 @@ CREATE TABLE migrations (
 
 -- One row, about the whole fleet.
 CREATE TABLE coordinator (
-    singleton boolean NOT NULL DEFAULT true,
-    namespace text NOT NULL,
-    uptime    double precision NOT NULL DEFAULT 0,
-    ticked_at timestamptz NOT NULL DEFAULT clock(),
-    fleet     text NOT NULL DEFAULT gen_random_uuid(),  -- a host's journal is for one fleet
-    run       text NOT NULL DEFAULT ''::text,  -- the run() of the last tick
-    run_up    double precision,  -- since when, unless it is the first
+    singleton   boolean NOT NULL DEFAULT true,
+    namespace   text NOT NULL,
+    uptime      double precision NOT NULL DEFAULT 0,
+    ticked_at   timestamptz NOT NULL DEFAULT clock(),
+    fleet       text NOT NULL DEFAULT gen_random_uuid(),  -- a host's journal is for one fleet
+    run         text NOT NULL DEFAULT ''::text,  -- the run() of the last tick
+    run_up      double precision,  -- since when, unless it is the first
+    restored_at timestamptz,  -- when the database was last found to have lost commits
     PRIMARY KEY (singleton),
     CHECK (singleton)
 );
@@ -160,6 +161,7 @@ CREATE TABLE inboxes (
     held          integer NOT NULL DEFAULT 0,
     wakes         jsonb NOT NULL DEFAULT '{}'::jsonb,
     wake_cap      integer,
+    resting       boolean NOT NULL DEFAULT false,  -- it lost a job by silence, and gets no other until it acts
     PRIMARY KEY (session),
     FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
 ) WITH (fillfactor=50);
@@ -247,22 +249,29 @@ CREATE INDEX directives_host_number_idx ON directives (host, number);
 
 -- Messages that need a result.
 CREATE TABLE tasks (
-    id            uuid NOT NULL,
-    thread        uuid NOT NULL,
-    sender        text NOT NULL,
-    owner         text NOT NULL,
-    state         text NOT NULL,
-    progress      text,
-    deadline      timestamptz,
-    last_move     uuid,  -- the reply that brought this state
-    last_content  bytea,  -- that reply's fingerprint
-    opened_up     double precision NOT NULL DEFAULT uptime(),
-    moved_up      double precision NOT NULL DEFAULT uptime(),
-    deadline_told boolean NOT NULL DEFAULT false,
-    stall_told    boolean NOT NULL DEFAULT false,
-    owner_expired boolean NOT NULL DEFAULT false,  -- it was cancelled only for that, so a late answer still ends it
-    reminded_up   double precision,
-    silence_told  boolean NOT NULL DEFAULT false,  -- its sender has heard that the reminder brought no answer
+    id             uuid NOT NULL,
+    thread         uuid NOT NULL,
+    sender         text NOT NULL,
+    owner          text,  -- of a waiting task: whom it is for, unless that is any member of its queue
+    state          text NOT NULL,
+    progress       text,
+    deadline       timestamptz,
+    last_move      uuid,  -- the reply that brought this state
+    last_content   bytea,  -- that reply's fingerprint
+    opened_up      double precision NOT NULL DEFAULT uptime(),
+    moved_up       double precision NOT NULL DEFAULT uptime(),
+    deadline_told  boolean NOT NULL DEFAULT false,
+    stall_told     boolean NOT NULL DEFAULT false,
+    owner_expired  boolean NOT NULL DEFAULT false,  -- it was cancelled only for that, so a late answer still ends it
+    reminded_up    double precision,
+    silence_told   boolean NOT NULL DEFAULT false,  -- its sender has heard that the reminder brought no answer
+    queue          text,  -- as +NAME@WORKSPACE, if it is a job
+    claims         jsonb,  -- what each of its owners is lent
+    has_dependents boolean NOT NULL DEFAULT false,
+    lost_attempts  integer NOT NULL DEFAULT 0,
+    former_owners  text[],
+    declined_by    text[],
+    reason         text,  -- why it was cancelled, or ran out of attempts
     PRIMARY KEY (id),
     FOREIGN KEY (id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
 );
@@ -270,6 +279,10 @@ CREATE INDEX tasks_owner_idx ON tasks (owner) WHERE state = ANY (ARRAY['open'::t
 CREATE INDEX tasks_sender_idx ON tasks (sender) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
 CREATE INDEX tasks_thread_idx ON tasks (thread) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
 CREATE INDEX tasks_deadline_idx ON tasks (deadline) WHERE (state = ANY (ARRAY['open'::text, 'accepted'::text])) AND NOT deadline_told;
+CREATE INDEX tasks_waiting_sender_idx ON tasks (sender, opened_up) WHERE state = 'waiting'::text;
+CREATE INDEX tasks_waiting_owner_idx ON tasks (owner) WHERE state = 'waiting'::text AND owner IS NOT NULL;
+CREATE INDEX tasks_waiting_deadline_idx ON tasks (deadline) WHERE state = 'waiting'::text AND NOT deadline_told AND deadline IS NOT NULL;
+CREATE INDEX tasks_running_jobs_idx ON tasks (owner) WHERE (state = ANY (ARRAY['open'::text, 'accepted'::text])) AND queue IS NOT NULL;
 
 -- Who is blocked on whose answer, so that any replica can see a deadlock.
 CREATE TABLE waits (
@@ -447,9 +460,10 @@ CREATE INDEX sign_ins_expires_at_idx ON sign_ins (expires_at);
 
 -- How far each host's batches have come. A restore takes that back, which is how the host finds out.
 CREATE TABLE journals (
-    host       text NOT NULL,
-    "position" bigint NOT NULL,
-    earlier    bigint[] NOT NULL DEFAULT '{}'::bigint[],  -- the last few positions, latest first
+    host         text NOT NULL,
+    "position"   bigint NOT NULL,
+    earlier      bigint[] NOT NULL DEFAULT '{}'::bigint[],  -- the last few positions, latest first
+    caught_up_in text,  -- the last run() in which the host said that it had nothing left to send
     PRIMARY KEY (host)
 ) WITH (fillfactor=10);
 
@@ -585,6 +599,48 @@ CREATE TABLE attachments (
 CREATE INDEX attachments_file_idx ON attachments (file);
 CREATE INDEX attachments_review_at_idx ON attachments (review_at);
 
+-- Which task comes after which.
+CREATE TABLE dependencies (
+    task  uuid NOT NULL,
+    needs uuid NOT NULL,
+    PRIMARY KEY (task, needs),
+    FOREIGN KEY (needs) REFERENCES tasks(id) ON DELETE CASCADE,
+    FOREIGN KEY (task) REFERENCES tasks(id) ON DELETE CASCADE
+);
+CREATE INDEX dependencies_needs_idx ON dependencies (needs);
+
+-- One for each waiting task. Those that are blocked stay out of the index that dispatch reads.
+CREATE TABLE backlog (
+    id         uuid NOT NULL,
+    queue      text NOT NULL,  -- empty if it is for one session
+    rank       bigint NOT NULL,  -- the lowest goes first
+    unmet      integer NOT NULL,  -- how many of its dependencies are not done
+    claim      text,  -- the fence and scope of the claim that it was last found to wait for
+    behind     uuid,  -- or else the earlier task that overlaps it
+    in_line    boolean NOT NULL DEFAULT false,  -- later tasks that overlap it must wait for it
+    refusal    text,  -- some, if members have declined it; all, once its sender has been told so
+    expires_at timestamptz,
+    PRIMARY KEY (id),
+    FOREIGN KEY (behind) REFERENCES backlog(id) ON DELETE SET NULL,
+    FOREIGN KEY (id) REFERENCES tasks(id) ON DELETE CASCADE
+);
+CREATE INDEX backlog_ready_idx ON backlog (queue, rank) WHERE unmet = 0 AND claim IS NULL AND behind IS NULL;
+CREATE INDEX backlog_line_idx ON backlog (rank) WHERE in_line;
+CREATE INDEX backlog_claim_idx ON backlog (claim) WHERE claim IS NOT NULL;
+CREATE INDEX backlog_behind_idx ON backlog (behind) WHERE behind IS NOT NULL;
+CREATE INDEX backlog_refusal_idx ON backlog (refusal) WHERE refusal IS NOT NULL;
+CREATE INDEX backlog_expires_at_idx ON backlog (expires_at) WHERE expires_at IS NOT NULL;
+
+-- Who takes jobs from which queue. A queue exists while it has a member or a job.
+CREATE TABLE queue_members (
+    queue      text NOT NULL,
+    session    text NOT NULL,
+    offered_at timestamptz NOT NULL DEFAULT clock(),  -- when it joined, or was last given a job: members take turns
+    PRIMARY KEY (queue, session),
+    FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
+);
+CREATE INDEX queue_members_session_idx ON queue_members (session);
+
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,
@@ -618,7 +674,8 @@ CREATE VIEW open_tasks AS
  SELECT tasks.id, tasks.thread, tasks.sender, tasks.owner, tasks.state, tasks.progress,
     tasks.deadline, tasks.last_move, tasks.last_content, tasks.opened_up, tasks.moved_up,
     tasks.deadline_told, tasks.stall_told, tasks.owner_expired, tasks.reminded_up,
-    tasks.silence_told
+    tasks.silence_told, tasks.queue, tasks.claims, tasks.has_dependents, tasks.lost_attempts,
+    tasks.former_owners, tasks.declined_by, tasks.reason
    FROM tasks
   WHERE tasks.state = ANY (ARRAY['open'::text, 'accepted'::text]);
 
@@ -652,10 +709,52 @@ CREATE VIEW claim_states AS
  SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
     c.grace, c.task, c.is_file, c.folding, c.earlier_tasks, c.was_free, c.made_on, c.stop, s.host,
     s.folder, (s.alias || '@'::text) || s.workspace AS owner_alias,
-    COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at
+    COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at,
+    ( SELECT tasks.id::text AS id
+           FROM tasks
+          WHERE tasks.id = c.task AND tasks.queue IS NOT NULL) AS job
    FROM claims c
      JOIN sessions s ON s.id = c.owner
      JOIN presence p ON p.session = c.owner;
+
+-- Tasks that are open or waiting.
+CREATE VIEW unfinished_tasks AS
+ SELECT open_tasks.id, open_tasks.thread, open_tasks.sender, open_tasks.owner, open_tasks.state,
+    open_tasks.progress, open_tasks.deadline, open_tasks.last_move, open_tasks.last_content,
+    open_tasks.opened_up, open_tasks.moved_up, open_tasks.deadline_told, open_tasks.stall_told,
+    open_tasks.owner_expired, open_tasks.reminded_up, open_tasks.silence_told, open_tasks.queue,
+    open_tasks.claims, open_tasks.has_dependents, open_tasks.lost_attempts, open_tasks.former_owners,
+    open_tasks.declined_by, open_tasks.reason
+   FROM open_tasks
+UNION ALL
+ SELECT tasks.id, tasks.thread, tasks.sender, tasks.owner, tasks.state, tasks.progress,
+    tasks.deadline, tasks.last_move, tasks.last_content, tasks.opened_up, tasks.moved_up,
+    tasks.deadline_told, tasks.stall_told, tasks.owner_expired, tasks.reminded_up,
+    tasks.silence_told, tasks.queue, tasks.claims, tasks.has_dependents, tasks.lost_attempts,
+    tasks.former_owners, tasks.declined_by, tasks.reason
+   FROM tasks
+  WHERE tasks.state = 'waiting'::text;
+
+-- The members of queues, and whether each is free.
+CREATE VIEW member_states AS
+ SELECT m.queue, m.session, m.offered_at,
+    COALESCE((s.alias || '@'::text) || s.workspace, s.id) AS name, i.wakes, i.wake_cap,
+        CASE
+            WHEN p.exited OR p.live_until <= clock() OR (( SELECT hosts.reachable_until_up
+               FROM hosts
+              WHERE hosts.name = i.host)) <= (( SELECT uptime() AS uptime)) THEN 'gone'::text
+            WHEN i.resting THEN 'resting'::text
+            WHEN p.activity = ANY (ARRAY['working'::text, 'waiting'::text]) THEN p.activity
+            WHEN ( SELECT true
+               FROM open_tasks
+              WHERE open_tasks.owner = m.session AND open_tasks.queue IS NOT NULL
+             LIMIT 1) THEN 'occupied'::text
+            ELSE 'free'::text
+        END AS state
+   FROM queue_members m
+     JOIN sessions s ON s.id = m.session
+     JOIN presence p ON p.session = m.session
+     JOIN inboxes i ON i.session = m.session;
 
 -- What the coordinator inserts in messages, many rows at a time.
 CREATE TYPE new_message AS (

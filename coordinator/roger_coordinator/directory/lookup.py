@@ -4,13 +4,13 @@ import difflib
 from collections.abc import Iterable
 
 from roger_contract import addresses
-from roger_contract.addresses import EVERY, ME, Address, Alias, Broadcast, Room
+from roger_contract.addresses import EVERY, ME, Address, Alias, Broadcast, Queue, Room
 from roger_contract.errors import RogerError
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import Row, Tx, columns
 from roger_coordinator.directory.callers import CallingSession
 
-Target = Address | Alias | Broadcast | Room
+Target = Address | Alias | Broadcast | Room | Queue
 
 _HOLDERS = "SELECT h.* FROM unnest($1::text[], $2::text[]) AS w(place, name) JOIN alias_holders h USING (place, name)"
 _CURRENT = "SELECT * FROM heirs WHERE asked = ANY($1)"
@@ -35,11 +35,11 @@ def target_of(tx: Tx, text: str, caller: CallingSession | None) -> Target:
     target = addresses.parse(text)
     if isinstance(target, (Address, Room)) or target.workspace:
         return target
-    if target == Alias(ME, None):
+    if isinstance(target, Alias) and target.name == ME:
         return Address(tx.namespace, addresses.person_session(caller.user if caller else ME))
     if not (workspace := caller.workspace if caller else tx.origin.workspace):
         raise invalid(f"With no session to go by, name the workspace too: {text}@WORKSPACE.")
-    return Alias(target.name, workspace) if isinstance(target, Alias) else Broadcast(workspace)
+    return target._replace(workspace=workspace)
 
 
 class Directory:
@@ -53,7 +53,7 @@ class Directory:
         self._suggestions: dict[Alias, list[str]] = {}
 
     async def load(self, targets: Iterable[Target]) -> None:
-        db, wanted = self._tx.db, {target for target in targets if not isinstance(target, Room)}
+        db, wanted = self._tx.db, {target for target in targets if not isinstance(target, (Room, Queue))}
         if aliases := [(t.workspace, t.name) for t in wanted if isinstance(t, Alias) and t not in self._holders]:
             rows = await db.fetch(_HOLDERS, *columns(aliases, 2))
             self._holders |= {Alias(row["name"], row["place"]): row for row in rows}
@@ -75,8 +75,8 @@ class Directory:
 
     async def one(self, target: Target, *, queued_for: float | None = None, ended: bool = False) -> str:
         """Return a loaded target's session, or its successor. With `ended`, one that has ended will do."""
-        if isinstance(target, (Broadcast, Room)):
-            raise invalid("Name one session here: a broadcast or a room will not do.", "to")
+        if isinstance(target, (Broadcast, Room, Queue)):
+            raise invalid("Name one session here: a broadcast, a room or a queue will not do.", "to")
         if isinstance(target, Address):
             shown = f"{target.namespace}:{target.session}"
             row = self._current.get(target.session) if target.namespace == self._tx.namespace else None

@@ -25,7 +25,7 @@ RECIPIENT_HAD_ENDED = "its recipient had ended"
 
 _LOCK = """
     SELECT clock(), locked.* FROM (SELECT) AS always LEFT JOIN (
-        SELECT session, host, open, epoch, last_seq, pending, pending_quiet, held, windows, wakes, wake_cap,
+        SELECT session, host, open, epoch, last_seq, pending, pending_quiet, held, windows, wakes, wake_cap, resting,
                session LIKE 'script.%' AND (SELECT send_only FROM hosts WHERE name = host) AS is_token
         FROM inboxes WHERE session = ANY($1) ORDER BY session FOR NO KEY UPDATE
     ) AS locked ON true
@@ -65,6 +65,7 @@ class Inbox:
     windows: dict[str, list[float]]  # for each recent sender: when its minute began, and its sends since
     wakes: wakes.Wakes
     wake_cap: int | None
+    resting: bool  # it has lost a job by silence, and gets no other until it acts
     is_token: bool  # it is that of a token's script, which can send and never read
 
     def cap(self, policy: Policy) -> int | None:
@@ -195,18 +196,36 @@ class LockedInboxes:
         )
         from_person = addresses.is_person(m.sender) and not m.is_reaction
         for delivery in deliveries:
-            recipient, priority, signal, _ = delivery
-            shown = None if priority == "normal" else priority
-            head = envelope.head(m.id, self.tx.address(recipient), priority=shown, signal=signal)
-            alert = m.alert or (addresses.is_person(recipient) and (not m.room or signal == "user_request"))
-            self._deliveries.append(
-                (m.id, recipient, priority, signal, from_person, alert, m.expires_at, head, *self._place(delivery))
-            )
+            for_person = addresses.is_person(delivery.recipient) and (not m.room or delivery.signal == "user_request")
+            self.add_delivery(m.id, delivery, from_person, m.alert or for_person, m.expires_at)
         self.tx.changed.add(topics.LOG)
         if m.room:
             self.tx.changed.add(topics.room(m.room))
         if m.expires_at:
             self.tx.changed.add(topics.TIMERS)
+
+    def add_delivery(
+        self,
+        message_id: str,
+        delivery: NewDelivery,
+        from_person: bool,
+        alert: bool,
+        expires_at: datetime | None,
+        handover: object = None,
+    ) -> None:
+        """Add one delivery, of a new message or of a task that has waited."""
+        recipient, priority, signal, _ = delivery
+        shown = None if priority == "normal" else priority
+        head = envelope.head(message_id, self.tx.address(recipient), shown, signal, handover)
+        self._deliveries.append(
+            (message_id, recipient, priority, signal, from_person, alert, expires_at, head, *self._place(delivery))
+        )
+
+    async def set_resting(self, session: str, resting: bool) -> None:
+        if session in self._locked and self._locked[session].resting != resting:
+            self._locked[session].resting = resting
+            await self.tx.db.execute("UPDATE inboxes SET resting = $2 WHERE session = $1", session, resting)
+            self.tx.changed.add(topics.JOBS)
 
     def _place(self, delivery: NewDelivery) -> tuple[int | None, State, datetime | None, str | None]:
         """Count a new delivery in its inbox, and return its number, state, time of settling and reason."""
@@ -242,11 +261,12 @@ class LockedInboxes:
         quiet: bool = False,
         urgent: bool = False,
         alert: bool = False,
+        data: dict[str, Any] | None = None,
     ) -> str | None:
         """Add a message from the coordinator, and return its ID. It has no inbox, so no notice causes another."""
         if not self.has_reader(to):
             return None
-        data = {"notice": about, "ids": list(messages)} if messages else {"notice": about}
+        data = {"notice": about, **({"ids": list(messages)} if messages else {}), **(data or {})}
         message = self.coordinator_message("notice", text, data, quiet=quiet)
         message.alert, message.priority = alert, "now" if urgent else message.priority
         self.add(message, [NewDelivery(to, message.priority)])

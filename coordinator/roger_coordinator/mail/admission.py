@@ -4,18 +4,19 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from roger_contract import envelope, ids, wire
+from roger_contract import envelope, ids, jobs, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Verdict
 from roger_contract.models.messages import Caution, Refusal, Sent
 from roger_contract.states import ANSWERS, TASK, Move, TaskState
+from roger_contract.wire import invalid
 from roger_coordinator.attachments import references
 from roger_coordinator.db.database import StaleRead
 from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
-from roger_coordinator.mail import capacity, commits, composing
+from roger_coordinator.mail import capacity, commits, composing, waiting_tasks
 from roger_coordinator.mail.idempotency import SendRecord, SendRecords
 from roger_coordinator.mail.journals import Acceptance
 from roger_coordinator.mail.lanes import Lanes
@@ -23,10 +24,15 @@ from roger_coordinator.mail.routing import RoutedSend
 from roger_coordinator.rooms import reactions
 from roger_coordinator.rooms.audience import RoomState
 from roger_coordinator.rooms.post_guards import PostGuards
-from roger_coordinator.work import task_flows
+from roger_coordinator.work import restores, returns, task_flows
 from roger_coordinator.work.tasks import LockedWork, TaskRow
 
 _THUMBS_UP = "👍"
+_NO_ADDRESSEE = Caution(
+    code="no_addressee",
+    message="It names nobody, so the task is your own. For whoever is free, send it to a queue, as `+NAME`.",
+)
+_NOT_OWNER = Caution(code="not_owner", message="The task is no longer yours, so this is kept as a quiet reply.")
 
 
 class Admission:
@@ -62,7 +68,7 @@ class Admission:
             self._lanes.check(route)
             if route.error:
                 raise route.error
-            admit = self._admit_replay if route.acceptance else self._admit
+            admit = self._admit_waiting if route.waits else self._admit_replay if route.acceptance else self._admit
             verdict = await admit(route, route.sender)
         except RogerError as error:
             if route.item.queued_for is None:
@@ -71,6 +77,7 @@ class Admission:
                 return self._lanes.close(route, error)
             self._refuse_queued(route, route.sender, error)
             return error
+        await self._inboxes.set_resting(route.sender.current_id, False)
         if route.item.queued_for is not None and isinstance(verdict, Verdict) and verdict.sent:
             self._notify_of_cautions(route.sender, verdict.sent)
         return verdict
@@ -108,7 +115,7 @@ class Admission:
         if not route.moves_a_task and not all(map(self._inboxes.is_open, route.recipients)):
             raise StaleRead
         content, audience = route.item.content, route.audience
-        answered, move, state = self._check_move(route, sender)
+        answered, move, state = await self._check_move(route, sender)
         # A repeated move with new words still goes out, as a quiet reply: they may matter.
         says_the_same = answered and (answered.last_content == route.record.fingerprint or route.is_bare)
         if answered and answered.last_move and says_the_same and not move:
@@ -137,10 +144,11 @@ class Admission:
             self._add_mail(route, message, deliveries, reach.refused)
             await references.add(self._tx, message.id, files)
         if answered and state:
-            self._apply_move(answered, state, route, message)
+            await self._apply_move(answered, state, route, message)
         task = self._open_task(route, message, sender, owner) if owner else answered
         if owner == sender.current_id:  # a task for itself tracks whatever it has promised
             await self._post_guards.clear_promises(sender.id, message.room)
+            route.cautions += [_NO_ADDRESSEE] if audience and not audience.addressed else []
         if audience:
             await self._track_post(audience.room, message, sender, owner)
         hosted = tuple((d, self._inboxes[d.recipient].host) for d in deliveries if d.recipient in self._inboxes)
@@ -150,12 +158,34 @@ class Admission:
             sent.cautions = [*(sent.cautions or []), *commits.cautions(self._inboxes, route.item, reader)] or None
         return Verdict(sent=sent, stub=None if sent.state == "refused" else acceptance.encode())
 
+    async def _admit_waiting(self, route: RoutedSend, sender: CallingSession) -> Verdict:
+        """Accept a job, or a task that comes after others. It gets its delivery and its claims at dispatch."""
+        content, inboxes, addressee = route.item.content, self._inboxes, next(iter(route.recipients), None)
+        if content.task is False:
+            raise invalid("Only a task can go to a queue, or come after another.", "task")
+        files = await references.resolve(self._tx, route.item)
+        message = composing.compose(self._tx, route, sender, inboxes.now, None, addressee)
+        if not route.acceptance:
+            waiting_tasks.check(self._work, route.after, sender, addressee, message.priority)
+        task = TaskRow(message.id, message.id, sender.current_id, addressee, queue=route.queue)
+        task.claims = route.wanted_claims
+        self._add_mail(route, message, [], [])
+        await references.add(self._tx, message.id, files)
+        waiting_tasks.hold(self._work, task, route.after, message, content.deadline)
+        sent = Sent(id=task.id, state="accepted", task=task.view(self._tx), cautions=route.cautions or None)
+        sent.to = task.queue or (addressee and self._tx.address(addressee))
+        if task.reason:
+            sent.state, sent.cautions = "cancelled", [Caution(code="dependency_failed", message=f"{task.reason}.")]
+        hosted = tuple((NewDelivery(name, message.priority), inboxes[name].host) for name in route.recipients)
+        stub = route.item.stub or Acceptance(message.sent_at, None, None, None, None, addressee, hosted).encode()
+        return Verdict(sent=sent, stub=stub)
+
     async def _admit_replay(self, route: RoutedSend, sender: CallingSession) -> Verdict:
         """Accept a message again after a restore, past the limits and guards. Claims stay as they were restored."""
         files = await references.resolve(self._tx, route.item)
         answered, state, move = None, None, route.acceptance.move if route.acceptance else None
         with suppress(RogerError):  # the task may have ended otherwise meanwhile, and its sender have read this
-            answered, _, state = self._check_move(route, sender)
+            answered, _, state = await self._check_move(route, sender)
         owner = composing.task_owner(route, sender)
         message = composing.compose(self._tx, route, sender, self._inboxes.now, move, owner)
         self._add_mail(route, message, composing.deliveries(route, message, owner), [])
@@ -165,7 +195,7 @@ class Admission:
             text = f"Your message {named} was sent again after a restore, too late for {', '.join(ended[:10])}."
             self._inboxes.add_notice(sender.current_id, "expired", text, messages=[message.id])
         if answered and state:
-            self._apply_move(answered, state, route, message)
+            await self._apply_move(answered, state, route, message)
         if owner and self._inboxes.is_open(owner):
             self._open_task(replace(route, claims=[]), message, sender, owner)
             if route.claims:
@@ -173,12 +203,16 @@ class Admission:
                 self._inboxes.add_notice(owner, "caution", text, messages=[message.id])
         return Verdict(sent=Sent(id=message.id, state="accepted"), stub=route.item.stub)
 
-    def _apply_move(self, task: TaskRow, state: TaskState, route: RoutedSend, message: NewMessage) -> None:
+    async def _apply_move(self, task: TaskRow, state: TaskState, route: RoutedSend, message: NewMessage) -> None:
+        if state == "waiting":
+            await returns.take_away(self._work, task, jobs.DECLINED)
+            return
         task.progress = message.subject if message.move == "progress" else task.progress
+        task.reason = None
         task.last_move, task.last_content = message.id, route.record.fingerprint
         self._work.move(task, state, message.subject if route.item.content.body else None)
 
-    def _check_move(
+    async def _check_move(
         self, route: RoutedSend, sender: CallingSession
     ) -> tuple[TaskRow | None, Move | None, TaskState | None]:
         """Return the task that a reply moves, the move unless it is a repeat, and the state that it leads to."""
@@ -188,6 +222,16 @@ class Admission:
         if task := self._work.tasks.get(route.original["id"]):
             if task.sender != route.original["sender"]:
                 raise StaleRead
+            if not route.acceptance or route.acceptance.move:
+                await restores.recognise_owner(
+                    self._work, task, sender.current_id, move, is_replay=bool(route.acceptance)
+                )
+            if _was_owner(route, task, sender):
+                if move not in ANSWERS or route.is_bare:
+                    text = f"Task {ids.short(task.id)} is no longer yours. Stop working on it."
+                    raise RogerError("illegal_move", text)
+                route.cautions.append(_NOT_OWNER)
+                return None, None, None
             if task.state == "cancelled" and move in ANSWERS and task.owner in (sender.id, sender.current_id):
                 if route.original["owner_expired"]:  # its sender never withdrew it
                     return task, move, TASK["open", move]
@@ -240,11 +284,12 @@ class Admission:
 
     def _open_task(self, route: RoutedSend, message: NewMessage, sender: CallingSession, owner: str) -> TaskRow:
         task = TaskRow(message.id, message.thread or message.id, sender.current_id, owner)
+        task.claims = route.wanted_claims
         if seconds := route.item.content.deadline:
             task.deadline = message.sent_at + timedelta(seconds=seconds)
         self._work.open(task)
         for key in route.claims:
-            self._work.claims.lend(key, task.owner, task.id, route.item.content.disk)
+            self._work.claims.lend(key, owner, task.id, route.item.content.disk)
         return task
 
     async def _track_post(
@@ -266,11 +311,12 @@ class Admission:
             for delivery in deliveries
             if delivery.held
         ]
+        cautions = [*route.cautions, *(route.audience.cautions if route.audience else [])]
         sent = Sent(
             id=route.record.id,
             state="held" if held else "accepted" if deliveries or route.audience else "refused",
             task=task.view(self._tx) if task else None,
-            cautions=[*(route.audience.cautions if route.audience else []), *held[:10], *reach.cautions[:10]] or None,
+            cautions=[*cautions, *held[:10], *reach.cautions[:10]] or None,
         )
         if route.is_to_many:
             sent.sent, sent.refused = [address(delivery.recipient) for delivery in deliveries], reach.refused
@@ -281,3 +327,10 @@ class Admission:
                 unread = "It is a token, which reads nothing. This stays on the thread, for people to see."
                 sent.cautions = [Caution(code="unread", message=unread, to=sent.to)]
         return sent
+
+
+def _was_owner(route: RoutedSend, task: TaskRow, sender: CallingSession) -> bool:
+    """Whether the sender of a move has lost the task that it is for."""
+    assert route.original is not None
+    former = {*task.former_owners, *route.original["heirs_of_former_owners"]}
+    return sender.current_id in former and (task.owner != sender.current_id or task.state == "waiting")

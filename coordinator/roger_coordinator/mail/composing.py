@@ -53,6 +53,7 @@ def compose(
     waited = route.item.queued_for
     sent_at = acceptance.sent_at if acceptance else now - timedelta(seconds=waited) if waited else now
     is_own_move = move and route.recipients == [sender.current_id] and not route.room
+    is_task = bool(owner) or route.waits
     return NewMessage(
         id=route.record.id,
         sender=sender.id,
@@ -63,7 +64,7 @@ def compose(
         or move
         or content.type
         or "",
-        priority="quiet" if is_own_move else _priority(route, sender, move, is_task=bool(owner)),
+        priority="quiet" if is_own_move else _priority(route, sender, move, is_task=is_task),
         type=content.type,
         re=original["id"] if original else acceptance and acceptance.re,
         thread=original["thread"] if original else acceptance and acceptance.thread,
@@ -75,7 +76,7 @@ def compose(
             "fromKind": sender.kind,
             "outranksAgents": sender.kind == "person" or None,
             "broadcastAddress": f"*@{route.target.workspace}" if isinstance(route.target, Broadcast) else None,
-            "task": _task_terms(tx, route, owner, sent_at) if owner else None,
+            "task": _task_terms(tx, route, owner, sent_at) if is_task else None,
             "git": route.item.git and wire.dump(route.item.git),
             "subject": content.subject,
             "body": content.body,
@@ -89,15 +90,16 @@ def _file_names(content: Content) -> str:
     return envelope.subject_of(", ".join(attachment.name for attachment in content.attachments or ()))
 
 
-def _task_terms(tx: Tx, route: RoutedSend, owner: str, sent_at: datetime) -> dict[str, object]:
+def _task_terms(tx: Tx, route: RoutedSend, owner: str | None, sent_at: datetime) -> dict[str, object]:
     content = route.item.content
     terms = {
-        "owner": route.room and tx.address(owner),
+        "owner": route.room and owner and tx.address(owner),
         "branch": content.branch,
         "commit": content.commit,
         "pushed": False if route.item.unpushed else None,
         "deadline": content.deadline and envelope.timestamp(sent_at + timedelta(seconds=content.deadline)),
         "claims": [key for _, key in route.claims],
+        "queue": route.queue,
     }
     return {name: value for name, value in terms.items() if value or value is False}
 
@@ -114,7 +116,7 @@ def deliveries(route: RoutedSend, message: NewMessage, owner: str | None) -> lis
 
 def _priority(route: RoutedSend, sender: CallingSession, move: Move | None, *, is_task: bool) -> Priority:
     content, original = route.item.content, route.original
-    if original and move in states.ANSWERS:
+    if original and move in states.ANSWERS and not (move == "nack" and original["queue"]):  # that job goes on
         return "now" if "now" in (original["priority"], content.priority) else "normal"
     if isinstance(content, Reply) and content.move:
         return "quiet"

@@ -91,7 +91,7 @@ async def as_sent(tx: Tx, earlier: SendRecord) -> Sent:
     sent = Sent(id=status.id, state=status.state, task=status.task, repeat=True)
     recipients = [delivery.to for delivery in status.deliveries]
     if earlier.refused is None:
-        sent.to = next(iter(recipients), None)
+        sent.to = (status.task and (status.task.queue or status.task.owner)) or next(iter(recipients), None)
     else:
         sent.refused = [Refusal(**refusal) for refusal in earlier.refused]
         missed = {refusal.to for refusal in sent.refused}

@@ -1,14 +1,14 @@
 """Decides which queued sends must wait behind an earlier one, so that they keep their order and delay no others.
 
-A lane is a name for where mail goes: a session, an alias, a room or a broadcast. A send that has to wait closes its
-own lanes to its sender's later sends. A daemon cannot know what a name stands for, so it is told the lanes, and names
-them in `behind` for as long as that send waits.
+A lane is a name for where mail goes: a session, an alias, a room, a queue or a broadcast. A send that has to wait
+closes its own lanes to its sender's later sends. A daemon cannot know what a name stands for, so it is told the lanes,
+and names them in `behind` for as long as that send waits.
 """
 
 from collections import defaultdict
 
 from roger_contract import addresses
-from roger_contract.addresses import Address, Alias, Broadcast, Room
+from roger_contract.addresses import Address, Alias, Broadcast, Queue, Room
 from roger_contract.errors import RogerError
 from roger_coordinator.mail.routing import RoutedSend
 
@@ -27,8 +27,8 @@ class Lanes:
         if error := self._stopped.get(route.item.session):
             raise error
         closed = self._closed[route.item.session].union(route.item.behind or ())
-        may_answer_one = route.error and route.error.code == "not_found" and route.item.reply
-        if ahead := closed if may_answer_one else closed & {*_target(route), *_reached(route)}:
+        may_name_one = route.error and route.error.code == "not_found"  # as what it answers, or comes after
+        if ahead := closed if may_name_one else closed & {*_target(route), *_reached(route)}:
             raise RogerError("rate_limited", _BEHIND, {"lanes": sorted(ahead)})
 
     def close(self, route: RoutedSend, error: RogerError) -> RogerError:
@@ -56,6 +56,8 @@ def _target(route: RoutedSend) -> list[str]:
             return [f"#{name}"]
         case Broadcast(workspace):
             return [f"*@{workspace}"]
+        case Queue():
+            return [str(route.target)]
     return []
 
 

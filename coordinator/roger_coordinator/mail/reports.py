@@ -100,13 +100,18 @@ def _evidence(outcome: Outcome) -> states.Evidence:
 
 
 async def _warn_of_cancelled_tasks(work: LockedWork, late: list[Row]) -> None:
-    """Tell the owners of tasks that were delivered in spite of being cancelled."""
+    """Tell the owners of tasks that were delivered in spite of being cancelled, or taken from them."""
     if not late:
         return
     await work.lock([row["id"] for row in late])
     still_wanted = {row[0] for row in await work.tx.db.fetch(_OWNER_EXPIRED, [row["id"] for row in late])}
     for row in (row for row in late if row["id"] not in still_wanted):
-        if (task := work.tasks.get(row["id"])) and (task.state, task.owner) == ("cancelled", row["recipient"]):
+        if not (task := work.tasks.get(row["id"])):
+            continue
+        if row["recipient"] in task.former_owners and row["recipient"] not in (task.owner, *task.declined_by):
+            text = f"Task {ids.short(task.id)} was taken back just as it reached you. Stop working on it."
+            work.inboxes.add_notice(row["recipient"], "task_withdrawn", text, messages=[task.id], urgent=True)
+        elif (task.state, task.owner) == ("cancelled", row["recipient"]):
             text = f"Task {ids.short(task.id)} was cancelled just as it reached you. Stop working on it."
             work.inboxes.add_notice(row["recipient"], "task_cancelled", text, messages=[task.id], urgent=True)
 

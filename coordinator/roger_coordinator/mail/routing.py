@@ -3,18 +3,19 @@
 from dataclasses import dataclass, field
 
 from roger_contract import addresses, ids
-from roger_contract.addresses import Address, Broadcast, Room
+from roger_contract.addresses import Address, Broadcast, Queue, Room
 from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
+from roger_contract.jobs import Wanted
 from roger_contract.limits import MINUTE
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Reply
+from roger_contract.models.messages import Caution, Reply
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers
 from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.lookup import Directory, Target, target_of
-from roger_coordinator.mail import journals
+from roger_coordinator.mail import journals, waiting_tasks
 from roger_coordinator.mail.idempotency import SendRecord
 from roger_coordinator.mail.journals import Acceptance
 from roger_coordinator.rooms.audience import Audience, RoomState
@@ -24,7 +25,8 @@ from roger_coordinator.work.locked_claims import ScopedKey, scoped_keys
 
 _ORIGINAL = """
     SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move, m.room, t.owner, t.owner_expired,
-           strpos(m.tail, '?') > 0 AS asks,
+           strpos(m.tail, '?') > 0 AS asks, t.queue,
+           ARRAY(SELECT successor FROM sessions WHERE id = ANY(t.former_owners)) AS heirs_of_former_owners,
            coalesce((SELECT successor FROM sessions WHERE id = m.sender), m.sender) AS author,
            t.id IS NOT NULL AS is_task, coalesce(t.sender, m.sender) AS sender,
            ARRAY(SELECT recipient FROM deliveries WHERE message_id = m.id LIMIT 2) AS recipients
@@ -50,12 +52,28 @@ class RoutedSend:
     audience: Audience | None = None  # of a post
     recipients: list[str] = field(default_factory=list)  # for a post, all members
     claims: list[ScopedKey] = field(default_factory=list)  # that go with a task
+    after: list[str] = field(default_factory=list)  # the tasks that must be done first
+    cautions: list[Caution] = field(default_factory=list)
     acceptance: Acceptance | None = None  # if it is sent again after a restore
     error: RogerError | None = None  # counts only if this turns out not to be a retry
 
     @property
     def room(self) -> str | None:
         return self.target.name if isinstance(self.target, Room) else None
+
+    @property
+    def queue(self) -> str | None:
+        return str(self.target) if isinstance(self.target, Queue) else None
+
+    @property
+    def waits(self) -> bool:
+        """Whether it is a task that gets its delivery later, from `queues.dispatch`."""
+        return bool(self.queue or (self.item.send and self.item.send.after))
+
+    @property
+    def wanted_claims(self) -> list[Wanted]:
+        disk = self.item.content.disk
+        return [Wanted(scope, *disk.key(key)) if disk and scope else Wanted(scope, key) for scope, key in self.claims]
 
     @property
     def is_to_many(self) -> bool:
@@ -83,11 +101,17 @@ async def route(tx: Tx, items: list[Outgoing]) -> list[RoutedSend]:
         except RogerError as error:
             route.error = error
 
-    directory, rooms = Directory(tx), dict[str, RoomState]()
+    directory, rooms, warnings = Directory(tx), dict[str, RoomState](), dict[Queue, Caution | None]()
     await directory.load(route.target for route in routes if route.target)
     for route in routes:
         try:
-            if route.acceptance:
+            if isinstance(queue := route.target, Queue):
+                is_first = queue not in warnings
+                if is_first:
+                    warnings[queue] = await waiting_tasks.lack_of_members(tx, queue)
+                if (warning := warnings[queue]) and (is_first or route.item.queued_for is None):  # each is a notice
+                    route.cautions.append(warning)
+            elif route.acceptance and (route.acceptance.deliveries or not route.waits):
                 route.recipients = await _former_recipients(tx, directory, route.acceptance)
             elif route.sender and route.room:
                 if route.room not in rooms:
@@ -116,9 +140,11 @@ async def _find_target(tx: Tx, route: RoutedSend, sender: CallingSession) -> Non
     """Fill in the name, address or room that an item goes to, and the message that it answers."""
     item = route.item
     route.acceptance = Acceptance.decode(item.stub) if item.stub else None
-    route.claims = scoped_keys(item.content.claims or (), sender.workspace)
+    route.target = target_of(tx, item.send.to, sender) if item.send else None
+    workspace = route.target.workspace if isinstance(route.target, Queue) else None  # a job is done where its queue is
+    route.claims = scoped_keys(item.content.claims or (), workspace or sender.workspace)
     if item.send:
-        route.target = target_of(tx, item.send.to, sender)
+        route.after = await _dependencies(tx, route, item.send.after) if item.send.after else []
     elif acceptance := route.acceptance:
         route.original = await _original_after_restore(tx, item, acceptance)
         route.target = Room(acceptance.room) if acceptance.room else None
@@ -127,6 +153,17 @@ async def _find_target(tx: Tx, route: RoutedSend, sender: CallingSession) -> Non
         # A task's moves are between its two sides, also if it was opened in a room.
         in_room = original["room"] and not route.moves_a_task
         route.target = Room(original["room"]) if in_room else Address(tx.namespace, _other_side(original, sender))
+
+
+async def _dependencies(tx: Tx, route: RoutedSend, references: list[str]) -> list[str]:
+    if route.is_to_many:
+        raise invalid("after: only a task for one session, or a job for a +queue, can wait for another.", "after")
+    try:
+        return await waiting_tasks.find_dependencies(tx, route.record.id, references)
+    except RogerError as error:
+        if error.code == "not_found" and route.item.queued_for is not None and await journals.replay_expected(tx):
+            raise _too_early() from None
+        raise
 
 
 async def _recipients(
@@ -178,6 +215,8 @@ def _other_side(original: Row, sender: CallingSession) -> str:
         return str(original["sender"])
     if original["owner"]:
         return str(original["owner"])
+    if original["queue"]:
+        raise invalid("That job has no owner to read this. Reply once it has, or send a new one in its place.", "re")
     if len(original["recipients"]) != 1:
         raise invalid("That is your own broadcast. Send a new one, or reply to somebody's answer.", "re")
     return str(original["recipients"][0])
@@ -204,4 +243,4 @@ async def _former_recipients(tx: Tx, directory: Directory, acceptance: Acceptanc
 
 
 def _too_early() -> RogerError:
-    return RogerError("rate_limited", "It answers a message that is yet to be sent again.", {"retryAfter": 1})
+    return RogerError("rate_limited", "It names a message that is yet to be sent again.", {"retryAfter": 1})

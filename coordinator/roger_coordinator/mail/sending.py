@@ -22,12 +22,15 @@ from roger_coordinator.mail.idempotency import SendRecord, SendRecords
 from roger_coordinator.mail.lanes import Lanes
 from roger_coordinator.mail.routing import RoutedSend
 from roger_coordinator.tracking import absences, follow_ups
+from roger_coordinator.work import restores
 from roger_coordinator.work.tasks import LockedWork
 
 
 async def sends(tx: Tx, batch: Batch) -> Verdicts:
     """Accept a daemon's batch."""
     position = batch.after and await journals.advance(tx, batch.after)
+    if batch.caught_up:
+        await restores.note_caught_up(tx)
     verdicts: list[Verdict | RogerError] = []
     lanes = Lanes()
     while items := _until_first_dependent(batch.items[len(verdicts) :]):
@@ -35,6 +38,8 @@ async def sends(tx: Tx, batch: Batch) -> Verdicts:
     for item, verdict in zip(batch.items, verdicts, strict=True):
         if item.cancelled and isinstance(verdict, Verdict) and verdict.sent:
             await _cancel(tx, item.session, Cancel(verdict.sent.id, item.cancelled))
+    if any(item.stub for item in batch.items):
+        await restores.note_restore(tx)
     return Verdicts(
         verdicts=[v if isinstance(v, Verdict) else Verdict(error=Problem(**v.to_wire()["error"])) for v in verdicts],
         position=position,
@@ -66,8 +71,8 @@ async def _accept(tx: Tx, items: list[Outgoing], lanes: Lanes) -> list[Verdict |
     work = await LockedWork.locking(
         tx,
         sessions={session for route in routes for session in _sessions_involved(route)},
-        task_ids=[route.original["id"] for route in routes if route.original and route.original["is_task"]],
-        keys=[key for route in routes for key in route.claims],
+        task_ids=[task_id for route in routes for task_id in _tasks_involved(route)],
+        keys=[key for route in routes if not route.waits for key in route.claims],
     )
     for sender in (route.sender for route in routes if route.sender):
         # Cleared or ended while it was being routed, so even a refusal may be wrong.
@@ -81,15 +86,18 @@ async def _accept(tx: Tx, items: list[Outgoing], lanes: Lanes) -> list[Verdict |
     verdicts = [await admission.decide(route) for route in routes]
     await admission.flush()
     decided = [await _verdict_on_repeat(tx, v) if isinstance(v, SendRecord) else v for v in verdicts]
-    asking = (verdict for route, verdict in zip(routes, decided, strict=True) if not route.moves_a_task)
+    asking = (
+        verdict for route, verdict in zip(routes, decided, strict=True) if not (route.moves_a_task or route.queue)
+    )
     await absences.caution(tx, [verdict.sent for verdict in asking if isinstance(verdict, Verdict) and verdict.sent])
     return decided
 
 
 def _until_first_dependent(items: list[Outgoing]) -> list[Outgoing]:
-    """Return the items before the first that replies to one of them. Those must be written before it is routed."""
+    """Return the items before the first that replies to one of them, or comes after one. Those are written first."""
     for index, item in enumerate(items):
-        if item.reply and any(ids.abbreviates(item.reply.re, i.content.id or "") for i in items[:index]):
+        named = [item.reply.re] if item.reply else item.send and item.send.after
+        if named and any(ids.abbreviates(name, i.content.id or "") for name in named for i in items[:index]):
             return items[:index]
     return items
 
@@ -97,6 +105,10 @@ def _until_first_dependent(items: list[Outgoing]) -> list[Outgoing]:
 def _sessions_involved(route: RoutedSend) -> list[str]:
     """List the inboxes to lock. The sender's is one: it may get a notice, and both locks guard a pair's state."""
     return [*route.recipients, route.sender.id, route.sender.current_id] if route.sender else []
+
+
+def _tasks_involved(route: RoutedSend) -> list[str]:
+    return [route.original["id"]] if route.original and route.original["is_task"] else route.after
 
 
 def _guarded_pairs(route: RoutedSend) -> list[tuple[str, str]]:

@@ -33,7 +33,7 @@ async def register_script(database: Database, origin: Origin, request: Send) -> 
         if await tx.db.fetchval("SELECT host <> $2 FROM sessions WHERE id = $1", session, origin.host):
             raise RogerError("forbidden", f"{tx.address(session)} is another host's script. Use another name.")
         users = [row[0] for row in await tx.db.fetch(_USERS)]
-        if len(users) > 1 and addresses.parse(request.to) == addresses.Alias(addresses.ME, None):
+        if len(users) > 1 and addresses.fold(request.to).removeprefix("@") == addresses.ME:
             raise RogerError("unknown_recipient", "This fleet has several users, and a token has none. Name one.")
         await registration.register(tx, replace(script, user=users[0]) if len(users) == 1 else script)
         # It cannot read, so it must not pass for live, nor collect broadcasts.

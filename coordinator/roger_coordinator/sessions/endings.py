@@ -2,18 +2,18 @@
 
 from collections.abc import Collection
 
-from roger_contract import ids
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.directory import former_names
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes import directives, settling
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.work import claim_history, loans, locked_claims, tasks, undelivered
+from roger_coordinator.work import claim_history, loans, locked_claims, returns, tasks, undelivered
 
 _CLOSE = """
     WITH inbox AS (UPDATE inboxes SET open = false WHERE session = ANY($1)),
          member AS (DELETE FROM members WHERE session = ANY($1)),
+         queue_member AS (DELETE FROM queue_members WHERE session = ANY($1)),
          presence AS (UPDATE presence SET live_until = least(live_until, clock()), exited = true
                       WHERE session = ANY($1))
     UPDATE sessions SET standing = 'ended', alias = NULL WHERE id = ANY($1)
@@ -22,10 +22,12 @@ _INHERIT = """
     WITH former AS (SELECT * FROM sessions WHERE id = $1),
          alias AS (UPDATE aliases SET session = $2 WHERE session = $1),
          member AS (INSERT INTO members SELECT room, $2 FROM members WHERE session = $1 ON CONFLICT DO NOTHING),
+         queue_member AS (INSERT INTO queue_members SELECT queue, $2, offered_at FROM queue_members WHERE session = $1
+                          ON CONFLICT DO NOTHING),
          task AS (UPDATE tasks SET owner = CASE owner WHEN $1 THEN $2 ELSE owner END,
                                    sender = CASE sender WHEN $1 THEN $2 ELSE sender END
-                  WHERE id IN (SELECT id FROM open_tasks WHERE owner = $1
-                               UNION SELECT id FROM open_tasks WHERE sender = $1)),
+                  WHERE id IN (SELECT id FROM unfinished_tasks WHERE owner = $1
+                               UNION SELECT id FROM unfinished_tasks WHERE sender = $1)),
          line AS (UPDATE sessions SET successor = $2 WHERE id = $1 OR successor = $1)
     UPDATE sessions s SET (workspace, alias, display_name, rank, visibility) =
         (SELECT workspace, alias, coalesce(s.display_name, display_name), rank, visibility FROM former)
@@ -40,8 +42,8 @@ _RENUMBER = """
 
 
 async def end(tx: Tx, sessions: Collection[str], reason: str, *, keep_claims: bool = False) -> None:
-    """End sessions: expire their mail, cancel the tasks that they own, and release their claims."""
-    owned = await tx.db.fetch("SELECT id::text, sender FROM open_tasks WHERE owner = ANY($1)", sessions)
+    """End sessions: expire their mail, return their jobs, cancel their other tasks, and release their claims."""
+    owned = await tx.db.fetch("SELECT id::text, sender FROM unfinished_tasks WHERE owner = ANY($1)", sessions)
     work = await tasks.LockedWork.locking(
         tx, [*sessions, *(task["sender"] for task in owned)], [t["id"] for t in owned]
     )
@@ -49,10 +51,8 @@ async def end(tx: Tx, sessions: Collection[str], reason: str, *, keep_claims: bo
     await _close(inboxes, sessions)
     await undelivered.fail(work, await _pending(tx, sessions), "expired", reason)
     # Read again, now that no task can be added.
-    for row in await tx.db.fetch("SELECT id::text FROM open_tasks WHERE owner = ANY($1)", sessions):
-        if task := await work.abandon(row["id"]):
-            text = f"Task {ids.short(task.id)} is cancelled: its owner, {tx.address(task.owner)}, has ended."
-            inboxes.add_notice(task.sender, "task_abandoned", text, messages=[task.id], alert=True)
+    for row in await tx.db.fetch("SELECT id::text FROM unfinished_tasks WHERE owner = ANY($1)", sessions):
+        await returns.abandon(work, row["id"])
     await work.flush()
     await loans.take_back_from(inboxes, sessions)
     if not keep_claims:
@@ -62,7 +62,7 @@ async def end(tx: Tx, sessions: Collection[str], reason: str, *, keep_claims: bo
 
 
 async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: str) -> None:
-    """Give a session's names, mail, tasks, claims and rooms to the one that replaces it, after a clear or a restart."""
+    """Give a session's names, mail, tasks, claims, rooms and queues to its successor, after a clear or a restart."""
     tx = inboxes.tx
     holds = Holds(inboxes)
     await holds.after_clear(former)
@@ -97,7 +97,7 @@ async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: 
     await holds.states.flush()
     await directives.issue(tx, [directives.moved(inboxes[former])])
     await tx.db.execute(_NEW_EPOCH, former)
-    tx.changed.add(topics.session(former))
+    tx.changed.update((topics.session(former), topics.JOBS))
 
 
 async def _close(inboxes: LockedInboxes, sessions: Collection[str]) -> None:

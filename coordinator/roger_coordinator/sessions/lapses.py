@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from roger_contract import ids, limits
+from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.inboxes.locked import RECIPIENT_HAD_ENDED, LockedInboxes
 from roger_coordinator.sessions import aliases, endings
@@ -15,15 +16,18 @@ _NAMED = 10
 
 _RECORD = """
     WITH owed AS (
-        UPDATE tasks SET owner_expired = true WHERE id IN (SELECT id FROM open_tasks WHERE owner = ANY($1))
+        UPDATE tasks SET owner_expired = true
+        WHERE id IN (SELECT id FROM open_tasks WHERE owner = ANY($1) AND queue IS NULL)
         RETURNING owner, id
     )
     INSERT INTO lapses (session, kind, name)
     SELECT id, 'standing', standing FROM sessions WHERE id = ANY($1)
     UNION ALL SELECT id, 'alias', alias FROM sessions WHERE id = ANY($1) AND alias IS NOT NULL
     UNION ALL SELECT session, 'room', room FROM members WHERE session = ANY($1)
+    UNION ALL SELECT session, 'queue', queue FROM queue_members WHERE session = ANY($1)
     UNION ALL SELECT owner, 'owed', id::text FROM owed
-    UNION ALL SELECT sender, 'awaited', id::text FROM open_tasks WHERE sender = ANY($1) AND owner <> sender
+    UNION ALL SELECT sender, 'awaited', id::text FROM unfinished_tasks
+              WHERE sender = ANY($1) AND owner IS DISTINCT FROM sender
     ON CONFLICT DO NOTHING
 """
 _TAKE = """
@@ -32,7 +36,8 @@ _TAKE = """
 """
 _REOPEN = """
     WITH inbox AS (UPDATE inboxes SET open = true WHERE session = $1),
-         member AS (INSERT INTO members SELECT name, $1 FROM rooms WHERE name = ANY($3) ON CONFLICT DO NOTHING)
+         member AS (INSERT INTO members SELECT name, $1 FROM rooms WHERE name = ANY($3) ON CONFLICT DO NOTHING),
+         queue_member AS (INSERT INTO queue_members SELECT unnest($4::text[]), $1 ON CONFLICT DO NOTHING)
     UPDATE sessions SET standing = $2 WHERE id = $1 RETURNING workspace
 """
 # Answers and notices are owed to it. Whoever sent anything else was told, and may have turned to somebody else.
@@ -75,15 +80,16 @@ async def expire(tx: Tx, sessions: Collection[str]) -> None:
 
 
 async def give_back(inboxes: LockedInboxes, session: str) -> None:
-    """If a session had expired, give it back its rooms, its alias and its answers, and tell it what has lapsed."""
+    """If a session had expired, give it back its rooms, queues, alias and answers, and tell it what has lapsed."""
     tx = inboxes.tx
     if not (rows := await tx.db.fetch(_TAKE, session)):
         return
     had: dict[str, list[str]] = defaultdict(list)
     for kind, name, _ in sorted(map(tuple, rows)):
         had[kind].append(name)
-    workspace = await tx.db.fetchval(_REOPEN, session, had["standing"][0], had["room"])
+    workspace = await tx.db.fetchval(_REOPEN, session, had["standing"][0], had["room"], had["queue"])
     inboxes[session].open = True
+    tx.changed.add(topics.JOBS)
     taken = [name for name in had["alias"] if await aliases.try_assign(tx, session, workspace, name)]
 
     since = next(row["at"] for row in rows if row["kind"] == "standing")

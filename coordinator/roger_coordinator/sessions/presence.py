@@ -28,7 +28,8 @@ _MARK_LIVE = f"""
 """
 _HEARTBEAT = """
     UPDATE hosts SET heartbeat_at = clock(), heartbeat_up = uptime() WHERE name = $1
-    RETURNING EXISTS (SELECT FROM open_tasks WHERE owner = ANY($2))
+    RETURNING EXISTS (SELECT FROM open_tasks WHERE owner = ANY($2)),
+              EXISTS (SELECT FROM queue_members WHERE session = ANY($3))
 """
 # It is renewed when half of its time is left, so that a busy board does not write at every change.
 _MARK_AT_BOARD = """
@@ -47,10 +48,17 @@ _MARK_EXITED = """
 
 
 async def record_heartbeat(tx: Tx, beats: list[Beat]) -> None:
-    """Note that the asking host has registered its live sessions, and wake the timers if a task's owner is idle."""
+    """Note that the asking host has registered its live sessions.
+
+    An idle owner may be due for a reminder, and a member that is not busy for a job.
+    """
     idle = [beat.session for beat in beats if beat.activity == "idle"]
-    if await tx.db.fetchval(_HEARTBEAT, tx.origin.host, idle):
+    not_busy = [beat.session for beat in beats if beat.activity in ("idle", None)]
+    [(has_owner, has_member)] = await tx.db.fetch(_HEARTBEAT, tx.origin.host, idle, not_busy)
+    if has_owner:
         tx.changed.add(topics.TIMERS)
+    if has_member:
+        tx.changed.add(topics.JOBS)
 
 
 async def mark_live(tx: Tx, beats: list[Beat]) -> set[str]:

@@ -13,7 +13,8 @@ from roger_coordinator.db.database import Row, Tx
 NEVER = math.inf
 
 _OWNERS = """
-    SELECT t.id::text, t.state, s.kind, s.host, p.activity, p.exited, h.reachable_until_up <= up AS unreachable,
+    SELECT t.id::text, t.state, t.queue, s.kind, s.host, p.activity, p.exited,
+           h.reachable_until_up <= up AS unreachable,
            greatest(least(CASE WHEN p.exited THEN p.live_until_up END, h.reachable_until_up) + $2,
                     t.opened_up + $3) - up AS seconds_left
     FROM uptime() AS up, open_tasks t
@@ -49,8 +50,9 @@ def _owner(row: Row) -> Owner:
     if row["kind"] != "agent":
         return Owner(f"its owner, a {row['kind']}, {so_far}", False, NEVER)
     is_absent = row["exited"] or row["unreachable"]
+    seconds_left = NEVER if row["queue"] else row["seconds_left"]  # a job outlives its owner
     doing = _absence(row) if is_absent else _ACTIVITIES.get(row["activity"])
-    return Owner(f"its owner {so_far}" + (f", and {doing}" if doing else ""), is_absent, row["seconds_left"])
+    return Owner(f"its owner {so_far}" + (f", and {doing}" if doing else ""), is_absent, seconds_left)
 
 
 def _absence(row: Row) -> str:

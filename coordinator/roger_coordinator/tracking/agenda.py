@@ -1,5 +1,7 @@
 """Answers `check`: what needs a session, and what it is waiting for."""
 
+from typing import Any
+
 from roger_contract import ids
 from roger_contract.addresses import COORDINATOR
 from roger_contract.models.messages import Agenda, Item
@@ -9,6 +11,7 @@ from roger_coordinator.directory import callers
 from roger_coordinator.work import claims
 
 _LONGEST_LIST = 100
+_STATUSES: dict[str | None, Any] = {None: "unread", "waiting": "waiting", "open": "unacked", "accepted": "accepted"}
 
 _ITEMS = """
     WITH item AS (
@@ -20,17 +23,22 @@ _ITEMS = """
          ORDER BY seq LIMIT $2)
         UNION
         (SELECT id, false FROM open_tasks WHERE sender = $1 AND owner <> $1 ORDER BY opened_up LIMIT $2)
+        UNION
+        (SELECT id, false FROM tasks WHERE sender = $1 AND state = 'waiting' ORDER BY opened_up LIMIT $2)
     )
     SELECT m.id::text, mine, m.subject, m.type, extract(epoch FROM clock() - m.sent_at)::float8 AS age,
-           t.state AS task_state, t.progress, t.deadline, other,
+           t.state AS task_state, t.progress, t.deadline, t.queue, other,
            coalesce(s.alias || '@' || s.workspace, name_at(other, m.sent_at)) AS alias,
            s.live, s.presence,
            coalesce((SELECT state FROM delivery_states WHERE message_id = m.id
-                     AND recipient = CASE WHEN mine THEN $1 ELSE t.owner END), 'delivered') AS state  -- before a clear
-    FROM item JOIN messages m USING (id) LEFT JOIN open_tasks t ON t.id = m.id AND $1 IN (t.owner, t.sender)
+                     AND recipient = CASE WHEN mine THEN $1 ELSE t.owner END),
+                    CASE t.state WHEN 'waiting' THEN 'accepted' ELSE 'delivered' END) AS state  -- before a clear
+    FROM item JOIN messages m USING (id)
+    LEFT JOIN tasks t ON t.id = m.id AND $1 IN (t.owner, t.sender)
+                     AND t.state NOT IN ('done', 'declined', 'failed', 'cancelled')
     CROSS JOIN LATERAL (SELECT CASE WHEN mine THEN coalesce(t.sender, m.sender) ELSE t.owner END) AS o(other)
     LEFT JOIN LATERAL (SELECT * FROM session_states WHERE id = other LIMIT 1) s ON true
-    ORDER BY t.id IS NULL, m.position
+    ORDER BY t.id IS NULL, t.state = 'waiting', m.position
 """
 
 
@@ -39,15 +47,16 @@ async def check(tx: Tx, _: object) -> Agenda:
     needs_me: list[Item] = []
     waiting_for: list[Item] = []
     for row in await tx.db.fetch(_ITEMS, me.id, _LONGEST_LIST + 1):
+        is_always_there = row["other"] in (COORDINATOR, None)  # none stands for a queue
         (needs_me if row["mine"] else waiting_for).append(
             Item(
                 **{column: row[column] for column in ("id", "subject", "type", "state", "progress", "deadline")},
                 short_id=ids.short(row["id"]),
-                peer=row["alias"] or tx.address(row["other"]),
-                live=bool(row["live"]) or row["other"] == COORDINATOR,
-                presence=row["presence"] or ("live" if row["other"] == COORDINATOR else "gone"),
+                peer=row["alias"] or (tx.address(row["other"]) if row["other"] else row["queue"]),
+                live=bool(row["live"]) or is_always_there,
+                presence=row["presence"] or ("live" if is_always_there else "gone"),
                 age=round(max(row["age"], 0), 1),
-                status="accepted" if row["task_state"] == "accepted" else "unacked" if row["task_state"] else "unread",
+                status=_STATUSES[row["task_state"]],
             )
         )
     attention = await needs.of(tx, me.user, _LONGEST_LIST) if me.kind == "person" else None

@@ -11,14 +11,15 @@ from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.inboxes import directives, settling
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
 from roger_coordinator.tracking import messages
-from roger_coordinator.work import loans, undelivered
+from roger_coordinator.work import loans, returns, undelivered
 from roger_coordinator.work.tasks import LockedWork, TaskRow
 
-# Of a task that others see in a room, its owner's comes first.
+# Of a task that others see in a room, its owner's comes first. One that is waiting may have a row of nulls.
 _DELIVERIES = """
     SELECT d.recipient, d.state, d.priority, m.sender, t.owner
-    FROM deliveries d JOIN messages m ON m.id = d.message_id LEFT JOIN tasks t USING (id)
-    WHERE d.message_id = $1 ORDER BY d.recipient = t.owner DESC, d.recipient
+    FROM messages m LEFT JOIN tasks t USING (id) LEFT JOIN deliveries d ON d.message_id = m.id
+    WHERE m.id = $1 AND (d.recipient IS NOT NULL OR t.id IS NOT NULL)
+    ORDER BY d.recipient = t.owner DESC, d.recipient = ANY(t.former_owners), d.recipient
 """
 _FILEABLE = """
     SELECT message_id::text FROM deliveries WHERE recipient = $1 AND settled_at IS NULL AND seq > 0
@@ -44,7 +45,7 @@ def _parties(deliveries: list[Row]) -> set[str]:
 
 
 def _pending(deliveries: list[Row]) -> list[str]:
-    return [row["recipient"] for row in deliveries if row["state"] not in states.SETTLED]
+    return [row["recipient"] for row in deliveries if row["recipient"] and row["state"] not in states.SETTLED]
 
 
 def _illegal(message_id: str, why: str) -> RogerError:
@@ -56,22 +57,33 @@ async def cancel(tx: Tx, request: Cancel) -> Status:
     message_id, work, deliveries = await _lock_message(tx, request.id, me.current_id)
     sender, pending = deliveries[0]["sender"], _pending(deliveries)
     if task := work.tasks.get(message_id):
-        if task.after("cancel", me.current_id):
-            work.move(task, "cancelled", request.reason)
-            if deliveries[0]["state"] == "delivered" or task.last_move:
-                message = _cancellation(work, task, me, request)
-                work.inboxes.add(
-                    message, [NewDelivery(task.owner, message.priority)] if task.owner != me.current_id else []
-                )
-                await loans.hold_until_seen(tx, task.id, message.id)
+        if task.after("cancel", me.current_id, is_person=me.kind == "person"):
+            await _cancel_task(work, task, me, request)
     elif (await lookup.current_ids(tx, [sender])).get(sender) != me.current_id:
         raise RogerError("forbidden", f"{ids.short(message_id)} can be withdrawn only by its sender.")
     elif all(row["state"] == "delivered" for row in deliveries):
         raise _illegal(message_id, "has been delivered, and cannot be withdrawn. Send a correction")
     keys = [(message_id, recipient) for recipient in pending]
-    await settling.settle(work.inboxes, keys, "cancelled", request.reason or states.CANCELLED_BY_SENDER)
+    await settling.settle(
+        work.inboxes, keys, "cancelled", (task.reason if task else request.reason) or states.CANCELLED_BY_SENDER
+    )
     await work.flush()
     return await messages.status_of(tx, message_id)
+
+
+async def _cancel_task(work: LockedWork, task: TaskRow, me: CallingSession, request: Cancel) -> None:
+    """Cancel a task. Its owner is told to stop if it may have started, and its sender if somebody else did this."""
+    if task.owner and await returns.may_have_started(work.tx, task):
+        message = _cancellation(work, task, me, request)
+        work.inboxes.add(message, [NewDelivery(task.owner, message.priority)] if task.owner != me.current_id else [])
+        await loans.hold_until_seen(work.tx, task.id, message.id)
+    task.reason = request.reason
+    if task.sender != me.current_id:
+        task.reason = f"{me.name} cancelled it" + (f": {request.reason}" if request.reason else "")
+        await work.inboxes.lock([task.sender])
+        text = f"Your task {ids.short(task.id)} has ended, because {task.reason}"
+        work.inboxes.add_notice(task.sender, "task_cancelled", text, messages=[task.id])
+    work.move(task, "cancelled", task.reason)
 
 
 def _cancellation(work: LockedWork, task: TaskRow, me: CallingSession, request: Cancel) -> NewMessage:
@@ -125,7 +137,7 @@ async def nudge(tx: Tx, request: About) -> Status:
         raise _illegal(message_id, "is a dead letter. `roger retry` sends it again")
     if deliveries[0]["state"] == "held":
         raise _illegal(message_id, "is held by a guard, and ringing would defeat that")
-    if not (recipients := [task.owner] if task else _pending(deliveries)):
+    if not (recipients := [task.owner] if task and task.owner else _pending(deliveries)):
         raise _illegal(message_id, "is settled, so there is nothing to ring for. `roger ping` wakes a session")
     me, now = await callers.optional(tx), work.inboxes.now.timestamp()
     for inbox in map(work.inboxes.modify, recipients):
@@ -139,9 +151,11 @@ async def nudge(tx: Tx, request: About) -> Status:
 
 async def retry(tx: Tx, request: About) -> Status:
     message_id, work, deliveries = await _lock_message(tx, request.id)
-    if not (dead := [row for row in deliveries if row["state"] == "dead"]):
+    task = work.tasks.get(message_id)
+    lost_it = {*task.former_owners} - {task.owner} if task else set()
+    if not (dead := [row for row in deliveries if row["state"] == "dead" and row["recipient"] not in lost_it]):
         raise _illegal(message_id, "is not a dead letter. `roger dead` lists those")
-    if (task := work.tasks.get(message_id)) and task.state not in states.OPEN:
+    if task and task.state not in states.OPEN:
         raise _illegal(message_id, f"is {task.state}, so it is not sent again")
     current_ids = await lookup.current_ids(tx, (row["recipient"] for row in dead))
     await work.inboxes.lock(current_ids.values())

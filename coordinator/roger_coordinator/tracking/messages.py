@@ -18,7 +18,7 @@ from roger_contract.models.messages import (
 from roger_coordinator.attachments import references
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers
-from roger_coordinator.tracking import delays
+from roger_coordinator.tracking import delays, holdups
 
 _LOWEST, _HIGHEST = "00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"
 
@@ -31,7 +31,7 @@ _CANDIDATES = """
 """
 # Of several deliveries, the reader sees its own. A post that did not reach it is shown as sent to the room.
 _LOAD = """
-    SELECT m.id::text, m.room, m.tail, m.subject, d.head, t.state AS task_state,
+    SELECT m.id::text, m.room, m.tail, m.subject, d.head, t.state AS task_state, t.queue, t.owner,
            name_at(addressee(d.head), m.sent_at) AS to_name,
            CASE WHEN d.recipient = $2 THEN ARRAY[d.state]
                 ELSE ARRAY(SELECT DISTINCT state FROM delivery_states WHERE message_id = m.id) END AS states,
@@ -48,8 +48,11 @@ _LOAD = """
     ORDER BY n
 """
 _TASK = """
-    SELECT state, owner, progress, deadline, name_at(owner, CASE
-               WHEN state IN ('open', 'accepted') THEN clock()
+    SELECT state, owner, progress, deadline, queue, reason, former_owners,
+           CASE WHEN former_owners IS NOT NULL AND owner IS NOT NULL
+                THEN owner || ARRAY(SELECT id FROM sessions WHERE successor = owner) ELSE '{}' END AS present,
+           name_at(owner, CASE
+               WHEN state IN ('waiting', 'open', 'accepted') THEN clock()
                ELSE (SELECT sent_at FROM messages WHERE id = coalesce(t.last_move, t.id))
            END) AS owner_name,
            (SELECT ('{' || tail)::json -> 'git' FROM messages
@@ -81,7 +84,7 @@ def no_longer_kept(reference: str) -> RogerError:
 async def load(tx: Tx, message_ids: list[str], *, exact: bool = False) -> list[Message]:
     found = []
     for row in await tx.db.fetch(_LOAD, message_ids, tx.origin.session):
-        line = (row["head"] or envelope.head(row["id"], f"#{row['room']}" if row["room"] else "")) + row["tail"]
+        line = (row["head"] or envelope.head(row["id"], _destination(tx, row))) + row["tail"]
         since = {
             "subject": row["subject"],
             "toName": row["to_name"],
@@ -93,6 +96,11 @@ async def load(tx: Tx, message_ids: list[str], *, exact: bool = False) -> list[M
         found.append(wire.load(Message, json.loads(line) | since))
     await references.mark_removed(tx, found)
     return found
+
+
+def _destination(tx: Tx, row: Row) -> str:
+    """Name where a message with no delivery was sent."""
+    return f"#{row['room']}" if row["room"] else row["queue"] or (tx.address(row["owner"]) if row["owner"] else "")
 
 
 async def status_of(tx: Tx, message_id: str) -> Status:
@@ -111,21 +119,26 @@ async def status_of(tx: Tx, message_id: str) -> Status:
         message_id,
     )
     refused = await tx.db.fetchval("SELECT refused FROM sends WHERE id = $1", message_id) or []
-    if not (rows or refused):
+    task = await tx.db.fetchrow(_TASK, message_id)
+    if not (rows or refused or task):
         return await _without_deliveries(tx, message_id)
     shown = ("to_name", "state", "seq", "evidence", "reason", "settled_at", "doorbell")
     deliveries = [
         Delivery(to=tx.address(row["recipient"]), why=delays.explain(row), **{c: row[c] for c in shown}) for row in rows
     ]
     deliveries += [Delivery(to=r["to"], state="refused", reason=f"{r['code']}: {r['message']}") for r in refused]
-    state = states.least_advanced([delivery.state for delivery in deliveries])
-    laggards = [delivery for delivery in deliveries if delivery.state == state]
-    task = await tx.db.fetchrow(_TASK, message_id)
+    current = deliveries
+    if task and (task["former_owners"] or not deliveries):
+        current = [delivery for delivery in deliveries if _is_current(tx, delivery, task)]
+        if not current:
+            return await _with_no_owner(tx, message_id, task, deliveries)
+    state = states.least_advanced([delivery.state for delivery in current])
+    laggards = [delivery for delivery in current if delivery.state == state]
     return Status(
         id=message_id,
         state=state,
         evidence="token" if any(d.evidence == "token" for d in laggards) else laggards[0].evidence,
-        reason=laggards[0].reason,
+        reason=laggards[0].reason or (task["reason"] if task else None),
         why=laggards[0].why,
         deliveries=deliveries,
         task=_task(tx, task) if task else None,
@@ -134,7 +147,23 @@ async def status_of(tx: Tx, message_id: str) -> Status:
 
 def _task(tx: Tx, row: Row) -> Task:
     git = None if row["git"] is None else wire.load(GitFacts, row["git"])
-    return Task(**{**row, "owner": tx.address(row["owner"]), "git": git})
+    as_stored = {column: row[column] for column in ("state", "owner_name", "progress", "deadline", "queue")}
+    return Task(**as_stored, owner=row["owner"] and tx.address(row["owner"]), git=git)
+
+
+def _is_current(tx: Tx, delivery: Delivery, task: Row) -> bool:
+    """Whether a delivery of a task that has changed hands is to its present owner, or to that one's predecessor."""
+    return task["state"] != "waiting" and delivery.to in map(tx.address, task["present"])
+
+
+async def _with_no_owner(tx: Tx, task_id: str, task: Row, deliveries: list[Delivery]) -> Status:
+    """Describe a task that is in no inbox: it is waiting, or has ended while it was."""
+    status = Status(id=task_id, state="accepted", deliveries=deliveries, task=_task(tx, task))
+    if task["state"] == "waiting":
+        status.why = (await holdups.explain(tx, [task_id])).get(task_id)
+    else:
+        status.state, status.reason = "cancelled" if task["state"] == "cancelled" else "accepted", task["reason"]
+    return status
 
 
 async def _without_deliveries(tx: Tx, message_id: str) -> Status:

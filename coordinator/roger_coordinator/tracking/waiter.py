@@ -18,6 +18,7 @@ _AWAITED = """
     SELECT DISTINCT ON (m.id) m.id, m.position, coalesce(t.owner, d.recipient) AS session, d.ended_wait
     FROM messages m LEFT JOIN tasks t USING (id) JOIN deliveries d ON d.message_id = m.id
     WHERE m.id = ANY($1::uuid[]) AND coalesce(d.signal, 'user_request') = 'user_request'
+      AND t.state IS DISTINCT FROM 'waiting'
     ORDER BY m.id, d.settled_at NULLS FIRST
 """
 # A message that cannot end its recipient's wait counts as the oldest, so that another in its cycle does.

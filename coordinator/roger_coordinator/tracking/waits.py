@@ -66,18 +66,22 @@ def _wants_answer(status: Status, request: Wait) -> bool:
 
 async def _finish(tx: Tx, status: Status, request: Wait) -> bool:
     """Whether the wait for this message is over. Adds the answer to its status, if there is one."""
+    if status.task and status.task.state == "waiting":
+        return False
     if not _wants_answer(status, request):
         return status.state in states.SETTLED or not status.deliveries
-    if answer := await tx.db.fetchval(_FIRST_ANSWER, status.id, status.task is not None, states.ANSWERS):
+    is_job = bool(status.task and status.task.queue)  # which outlives a nack, and a delivery that is lost
+    moves = states.ANSWERS - {"nack"} if is_job else states.ANSWERS
+    if answer := await tx.db.fetchval(_FIRST_ANSWER, status.id, status.task is not None, moves):
         [status.answer] = await messages.load(tx, [answer], exact=True)
         if status.task and status.task.state in states.OPEN:  # it was answered between the two reads
             status.task = (await messages.status_of(tx, status.id)).task
         if status.task:
             status.task.git = None  # the answer has it
         return True
-    closed = status.task is not None and status.task.state not in states.OPEN
+    closed = status.task is not None and status.task.state not in states.UNFINISHED
     lost = ({delivery.state for delivery in status.deliveries} or {status.state}) <= states.FAILED
-    return closed or lost or _is_no_longer_kept(status)
+    return closed or (lost and not is_job) or _is_no_longer_kept(status)
 
 
 def _has_succeeded(status: Status, request: Wait) -> bool:

@@ -1,7 +1,8 @@
 """Reminds an owner that has ended its turn with a task open, and tells the sender if that brings no answer.
 
 Models often print their answer, and never send it. Each task gets one reminder: at once if its owner has said nothing
-on its thread, and otherwise once the owner has been idle for as long as makes a stall.
+on its thread but an ack, and otherwise once the owner has been idle for as long as makes a stall. A job's sender is not
+told of silence, because `lost_jobs` gives that job to another.
 """
 
 from collections import defaultdict
@@ -18,28 +19,36 @@ _NAMED_IN_A_NOTICE = 10
 _SETTLING_SECONDS = 2  # a host reports evidence and the start of a turn apart, so `idle` may be just out of date
 _SILENCE_SECONDS = 30
 
+# What the owner of a task `t`, whose message is `m`, has said on its thread.
+SAID = """
+    SELECT bool_or(r.sender = t.owner AND r.move IS DISTINCT FROM 'ack') AS anything,
+           max(r.position) FILTER (WHERE r.sender = t.owner AND r.move IS NULL AND r.priority <> 'quiet')
+           > coalesce(max(r.position) FILTER (WHERE r.sender <> t.owner), 0) AS is_asking
+    FROM messages r WHERE r.thread = t.thread AND r.position > m.position
+"""
+# Whether that owner waits for a task of its own. One that comes after `t` itself is no excuse.
+AWAITS_ITS_OWN = """(
+    SELECT true FROM unfinished_tasks own WHERE own.sender = t.owner AND own.owner IS DISTINCT FROM t.owner
+      AND (SELECT true FROM dependencies WHERE task = own.id AND needs = t.id) IS NULL LIMIT 1
+) IS NOT NULL"""
 # The open tasks of idle owners, each with the seconds until its next step: the reminder, or word to its sender.
 # An owner is left alone while it waits for a task of its own, or for the answer to a question on the thread.
 _IDLE = f"""
     SELECT t.id::text, t.sender, t.owner, t.reminded_up, m.subject, s.alias || '@' || s.workspace AS name,
            CASE WHEN t.reminded_up IS NOT NULL THEN greatest(t.reminded_up, s.activity_up) + {_SILENCE_SECONDS}
-                WHEN t.last_move IS NOT NULL OR said.anything THEN greatest(t.moved_up, s.activity_up) + $1
-                ELSE greatest(s.activity_up, now.up - date_part('epoch', clock() - d.settled_at)) + {_SETTLING_SECONDS}
+                WHEN t.progress IS NOT NULL OR said.anything THEN greatest(t.moved_up, s.activity_up) + $1
+                ELSE greatest(s.activity_up, t.moved_up, now.up - date_part('epoch', clock() - d.settled_at))
+                     + {_SETTLING_SECONDS}
            END - now.up AS due_in
     FROM (SELECT uptime() AS up) now, open_tasks t JOIN messages m USING (id)
     JOIN session_states s ON s.id = t.owner AND s.kind = 'agent' AND s.presence = 'idle'
     JOIN inboxes i ON i.session = t.owner
     LEFT JOIN deliveries d ON (d.message_id, d.recipient) = (t.id, t.owner)  -- there is none after a clear
-    CROSS JOIN LATERAL (
-        SELECT bool_or(r.sender = t.owner) AS anything,
-               max(r.position) FILTER (WHERE r.sender = t.owner AND r.move IS NULL AND r.priority <> 'quiet')
-               > coalesce(max(r.position) FILTER (WHERE r.sender <> t.owner), 0) AS is_asking
-        FROM messages r WHERE r.thread = t.thread AND r.position > m.position
-    ) said
-    WHERE t.owner <> t.sender AND NOT t.silence_told AND said.is_asking IS NOT TRUE
+    CROSS JOIN LATERAL ({SAID}) said
+    WHERE (t.owner <> t.sender OR t.queue IS NOT NULL) AND NOT t.silence_told AND said.is_asking IS NOT TRUE
       AND CASE WHEN t.reminded_up IS NULL THEN i.pending = 0 AND coalesce(d.state, 'delivered') = 'delivered'
-               ELSE t.moved_up <= t.reminded_up END
-      AND NOT EXISTS (SELECT FROM open_tasks own WHERE own.sender = t.owner AND own.owner <> t.owner)
+               ELSE t.moved_up <= t.reminded_up AND t.queue IS NULL END
+      AND NOT ({AWAITS_ITS_OWN})
 """
 _DUE = f"SELECT * FROM ({_IDLE}) idle WHERE due_in <= 0 ORDER BY owner, id LIMIT $2"
 

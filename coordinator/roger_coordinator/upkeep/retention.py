@@ -36,7 +36,7 @@ _DELETE_SESSIONS = """
     DELETE FROM sessions s WHERE id = ANY($1) AND standing = 'ended' AND successor IS NULL
       AND (SELECT review_up <= uptime() FROM presence WHERE session = s.id)
       AND (SELECT true FROM claims WHERE owner = s.id LIMIT 1) IS NULL
-      AND (SELECT true FROM open_tasks WHERE sender = s.id LIMIT 1) IS NULL
+      AND (SELECT true FROM unfinished_tasks WHERE sender = s.id LIMIT 1) IS NULL
 """
 _POSTPONE = "UPDATE presence SET review_up = uptime() + $2 WHERE session = ANY($1) AND review_up <= uptime()"
 # A task is kept as long after its last move, and while that is unread, so that its sender can read how it ended.
@@ -49,6 +49,7 @@ _DUE = """
          WHERE message_id = (SELECT last_move FROM tasks WHERE id = m.id) AND settled_at IS NULL LIMIT 1),
         CASE WHEN d.pending THEN clock() + $1 * interval '1 second' END,
         CASE WHEN EXISTS (SELECT FROM open_tasks WHERE thread = coalesce(m.thread, m.id))
+                  OR (SELECT true FROM backlog WHERE id = ANY(ARRAY[m.id, m.thread]) LIMIT 1)
              THEN clock() + interval '1 hour' END
     ) AS keep_until, clock() AS now
     FROM (SELECT id, thread, sent_at FROM messages WHERE review_at <= clock() ORDER BY review_at LIMIT $2
@@ -109,7 +110,7 @@ async def expire_messages(tx: Tx) -> int:
     if rows:
         parties = [session for row in rows for session in (row["recipient"], row["sender"])]
         work = await LockedWork.locking(tx, parties, [row[0] for row in rows])
-        await undelivered.fail(work, [(row[0], row[1]) for row in rows], "expired", "its expiry passed")
+        await undelivered.fail(work, [(row[0], row[1]) for row in rows], "expired", undelivered.EXPIRY_PASSED)
         await work.flush()
     return len(rows)
 

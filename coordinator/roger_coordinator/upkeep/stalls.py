@@ -8,22 +8,24 @@ from roger_coordinator.inboxes.locked import LockedInboxes
 BATCH = 100
 
 _OVERDUE = """
-    SELECT t.id::text, t.sender, m.subject, coalesce(s.alias || '@' || s.workspace, t.owner) AS owner
-    FROM open_tasks t JOIN messages m USING (id) LEFT JOIN sessions s ON s.id = t.owner
+    SELECT t.id::text, t.sender, m.subject, coalesce(s.alias || '@' || s.workspace, t.owner, t.queue) AS owner
+    FROM unfinished_tasks t JOIN messages m USING (id) LEFT JOIN sessions s ON s.id = t.owner
     WHERE t.deadline <= clock() AND NOT t.deadline_told LIMIT $1
 """
 # An idle owner that is itself waiting for an answer has not stalled. If that is an earlier question
 # to this very sender, though, each is idle for the other, and somebody must be told.
+# A job goes to another member by itself, unless its owner is waiting for a person.
 _STALLED = """
     SELECT t.id::text, t.sender, m.subject, s.alias || '@' || s.workspace AS owner, s.presence, s.host
     FROM open_tasks t JOIN messages m USING (id) JOIN session_states s ON s.id = t.owner
     WHERE NOT t.stall_told AND s.presence NOT IN ('working', 'live') AND t.owner <> t.sender
+      AND (t.queue IS NULL OR s.presence = 'waiting')
       AND greatest(t.moved_up, CASE WHEN s.live THEN greatest(s.activity_up, t.reminded_up) ELSE s.seen_up END) + $2
           <= (SELECT uptime())
       AND NOT (s.presence = 'idle' AND t.silence_told AND t.moved_up <= t.reminded_up)
       AND NOT (s.presence = 'idle' AND EXISTS (
-          SELECT FROM open_tasks own WHERE own.sender = t.owner AND own.owner <> t.owner
-          AND NOT (own.owner = t.sender AND own.opened_up < t.opened_up)))
+          SELECT FROM unfinished_tasks own WHERE own.sender = t.owner AND own.owner IS DISTINCT FROM t.owner
+          AND (own.owner = t.sender AND own.opened_up < t.opened_up) IS NOT TRUE))
     LIMIT $1
 """
 _WHY = {
@@ -36,7 +38,7 @@ _WHY = {
 
 async def tell_overdue(tx: Tx) -> int:
     tasks = await tx.db.fetch(_OVERDUE, BATCH)
-    mark = "UPDATE open_tasks SET deadline_told = true WHERE id = $1 AND NOT deadline_told RETURNING true"
+    mark = "UPDATE tasks SET deadline_told = true WHERE id = $1 AND NOT deadline_told RETURNING true"
     await _tell(
         tx,
         "deadline",

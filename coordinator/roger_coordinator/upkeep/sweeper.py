@@ -15,8 +15,9 @@ from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.directory import former_names
 from roger_coordinator.guards import oversight
+from roger_coordinator.queues import dispatch
 from roger_coordinator.sessions import lapses
-from roger_coordinator.upkeep import attachment_retention, held_mail, indexing, reminders, retention, stalls
+from roger_coordinator.upkeep import attachment_retention, held_mail, indexing, lost_jobs, reminders, retention, stalls
 from roger_coordinator.work import claims, loans
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,8 @@ _TIMERS: list[Step] = [
     held_mail.tell_people,
     oversight.lift_due,
     reminders.remind,
+    lost_jobs.take_back,
+    lost_jobs.expire,
 ]
 _CLEANUP: list[Step] = [
     reminders.remind,  # an idle owner gets that before it counts as stalled
@@ -58,6 +61,7 @@ _CLEANUP: list[Step] = [
 _INDEXING: list[Step] = [indexing.prune, indexing.extend]
 _TICK = """
     UPDATE coordinator SET uptime = uptime(), ticked_at = clock(), run = run(),
+                           restored_at = CASE run WHEN 'restored' THEN clock() ELSE restored_at END,
                            run_up = CASE WHEN run IN ('', run()) THEN run_up ELSE uptime() END
 """
 _NEXT_DUE = f"""
@@ -66,7 +70,8 @@ _NEXT_DUE = f"""
         (SELECT min(expires_at) FROM claim_states),
         (SELECT clock() WHERE EXISTS ({loans.DUE})),
         (SELECT min(due_at) FROM guard_states),
-        (SELECT min(deadline) FROM open_tasks WHERE NOT deadline_told)
+        (SELECT min(deadline) FROM open_tasks WHERE NOT deadline_told),
+        (SELECT min(deadline) FROM tasks WHERE state = 'waiting' AND NOT deadline_told)
     ) - clock())::float8)
 """
 
@@ -79,6 +84,19 @@ async def run_timers(database: Database, wakeups: Wakeups) -> None:
             if due is not None and due <= 0:
                 due = 0 if await sweep(database, _TIMERS) else None
             await watch.next(_RETRY_SECONDS if due is None else due)
+
+
+async def run_dispatch(database: Database, wakeups: Wakeups) -> None:
+    """Run a round of dispatch after each commit that may let a waiting task go on."""
+    with wakeups.watch(topics.JOBS, topics.CLAIMS) as watch:
+        while True:
+            await wakeups.listening.wait()
+            has_backlog = await _attempt(database, dispatch.run)
+            if has_backlog is False:
+                while topics.JOBS not in await watch.next():
+                    pass
+            else:  # the wait for hosts after a restore ends with no commit
+                await watch.next(limits.HEARTBEAT_SECONDS if has_backlog else _RETRY_SECONDS)
 
 
 async def run_cleanup(database: Database) -> None:
@@ -112,8 +130,7 @@ async def _next_due(tx: Tx) -> float:
     if await held_mail.is_untold(tx):
         return 0
     seconds = float(await tx.db.fetchval(_NEXT_DUE, float(limits.HEARTBEAT_SECONDS)))
-    reminder = await reminders.next_due(tx)
-    return seconds if reminder is None else min(seconds, reminder)
+    return min(due for due in (seconds, await reminders.next_due(tx), await lost_jobs.next_due(tx)) if due is not None)
 
 
 async def _tick(tx: Tx) -> int:

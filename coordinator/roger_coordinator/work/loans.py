@@ -1,4 +1,4 @@
-"""Takes back the claims that went with a task, once it has ended: to its sender, or to nobody if they were free."""
+"""Takes back a task's claims once it has left its owner: to its sender, or to nobody if they were free."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -12,19 +12,23 @@ from roger_coordinator.directory import lookup
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.work.locked_claims import Grant, LockedClaims, ScopedKey
 
-# A live owner may still be editing until it sees that its task is cancelled, so its claims wait for that.
+# A live owner may still be editing until it sees that its task is cancelled or taken away, so its claims wait for that.
 DUE = f"""
     SELECT c.scope, c.key, c.task::text FROM claims c LEFT JOIN tasks t ON t.id = c.task
     WHERE c.task IS NOT NULL AND NOT EXISTS (SELECT FROM open_tasks WHERE id = c.task) AND NOT EXISTS (
         SELECT FROM deliveries d JOIN presence p ON p.session = d.recipient
         WHERE d.message_id = c.stop AND d.settled_at IS NULL AND NOT p.exited
-          AND t.moved_up + {10 * limits.MINUTE} > uptime()
+          AND t.moved_up + {limits.OUT_OF_REACH_SECONDS} > uptime()
     )
+"""
+_HELD_UP_BY = """
+    SELECT true FROM claims WHERE stop IS NOT NULL AND owner = ANY($1)
+    UNION ALL SELECT true FROM open_tasks WHERE queue IS NOT NULL AND owner = ANY($1)
 """
 
 
 async def hold_until_seen(tx: Tx, task_id: str, stop: str) -> None:
-    """Leave a cancelled task's claims with its owner until the message `stop` is delivered."""
+    """Leave a task's claims with its former owner until the message `stop` is delivered."""
     await tx.db.execute("UPDATE claims SET stop = $2 WHERE task = $1", task_id, stop)
 
 
@@ -35,15 +39,13 @@ async def notice_delivery(tx: Tx, message_ids: Collection[str]) -> None:
 
 
 async def notice_exits(tx: Tx, sessions: Collection[str]) -> None:
-    """Wake the timers if a claim was waiting for one of these sessions, which edit no more."""
-    if sessions and await tx.db.fetchval(
-        "SELECT true FROM claims WHERE stop IS NOT NULL AND owner = ANY($1)", sessions
-    ):
+    """Wake the timers if one of these sessions, which edit no more, has a job or a claim that is to pass on."""
+    if sessions and await tx.db.fetchval(_HELD_UP_BY, sessions):
         tx.changed.add(topics.TIMERS)
 
 
 async def take_back(inboxes: LockedInboxes, task_ids: Collection[str]) -> None:
-    """Take back the claims of these tasks, which have just ended."""
+    """Take back the claims of these tasks, which have just left their owners."""
     if task_ids and (due := await inboxes.tx.db.fetch(DUE + " AND c.task = ANY($1::uuid[])", task_ids)):
         await _take_back(await _locking(inboxes.tx, due), inboxes, due)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from roger_contract import envelope, globs, limits
 from roger_contract.errors import RogerError
+from roger_contract.jobs import Held, Wanted
 from roger_contract.models.claims import Claim, Disk
 from roger_contract.wire import invalid
 from roger_coordinator.db import topics
@@ -90,6 +91,7 @@ def view(tx: Tx, row: Row) -> Claim:
         owner=tx.address(row["owner"]),
         owner_alias=row["owner_alias"] or tx.address(row["owner"]),
         ttl=row["ttl"],
+        job=row["job"],
         is_file=row["is_file"] or None,
         folding=row["folding"],
     )
@@ -191,6 +193,17 @@ class LockedClaims:
             self.held[scoped] = replace(self.held[scoped], tasks=(task,), was_free=True)
         elif before.owner != owner or before.tasks:
             self.held[scoped] = replace(self.held[scoped], tasks=(*before.tasks, task), was_free=before.was_free)
+
+    def lend_all(self, claims: Iterable[Wanted], owner: str, task: str) -> None:
+        for scope, key, is_file, folding in claims:
+            disk = Disk(files=[key] if is_file else [], folding=folding) if is_file or folding else None
+            self.lend(ScopedKey(scope, key), owner, task, disk)
+
+    def as_held(self) -> list[Held]:
+        return [
+            Held(Wanted(*scoped, grant.is_file, grant.folding), grant.owner, grant.tasks[-1] if grant.tasks else None)
+            for scoped, grant in self.held.items()
+        ]
 
     def give_back(self, scoped: ScopedKey, lender: str, tasks: tuple[str, ...]) -> None:
         """Return a claim to whoever lent it, who in turn had it with these tasks."""

@@ -11,7 +11,7 @@ _STALE = """
     FROM sessions s JOIN deliveries d ON d.recipient = s.id
     JOIN messages m ON m.id = d.message_id JOIN tasks t ON t.id = m.re
     WHERE s.id = ANY($1) AND (s.kind <> 'agent' OR s.id = ANY($2)) AND d.settled_at IS NULL AND d.priority = 'quiet'
-      AND m.move IN ('ack', 'progress') AND t.state NOT IN ('open', 'accepted')
+      AND m.move IN ('ack', 'progress') AND t.state NOT IN ('waiting', 'open', 'accepted')
 """
 
 

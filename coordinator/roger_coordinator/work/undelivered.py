@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 
-from roger_contract import ids
+from roger_contract import ids, jobs, states
 from roger_contract.states import State
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import lookup
 from roger_coordinator.inboxes.settling import DeliveryKey, settle
+from roger_coordinator.work import returns
 from roger_coordinator.work.tasks import LockedWork
 
+EXPIRY_PASSED = "its expiry passed"
 _NAMED_IN_A_NOTICE = 10
 
 _FAILURES = """
@@ -27,14 +29,19 @@ async def fail(
         return rows
     current_ids = await lookup.current_ids(tx, (row["sender"] for row in rows))
     await inboxes.lock(current_ids.values())
+    returned: set[str] = set()
     if state != "dead":  # a task stays open if it can be retried, or if its owner has shown that it has it
         await work.lock([row["id"] for row in rows])
         for row in rows:
             if (task := work.tasks.get(row["id"])) and task.owner == row["recipient"] and not task.last_move:
-                await work.abandon(row["id"])
+                if not (task.queue and task.state in states.OPEN) or reason == EXPIRY_PASSED:
+                    await work.abandon(task.id, reason)
+                else:  # another can do it, so its sender has lost nothing
+                    await returns.take_away(work, task, jobs.EXITED)
+                    returned.add(task.id)
     by_sender: dict[str, list[Row]] = defaultdict(list)
     for row in sorted(await _untold(tx, rows), key=lambda row: (row["id"], row["recipient"])):
-        if row["sender"] in current_ids:
+        if row["sender"] in current_ids and row["id"] not in returned:
             by_sender[current_ids[row["sender"]]].append(row)
     for sender, lost in by_sender.items():
         named = [f"{ids.short(row['id'])} to {tx.address(row['recipient'])}" for row in lost]

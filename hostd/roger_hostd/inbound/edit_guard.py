@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from roger_contract import addresses, envelope, globs, ids, offline
+from roger_contract import addresses, envelope, globs, ids, limits, offline
 from roger_contract.models.claims import Claim, Conflict, Edit, EditVerdict
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Send
@@ -49,18 +49,33 @@ class EditGuard:
         """Allow an edit, or name the claim in its way. Holders hear of an edit that goes ahead in spite of them."""
         if self.settings.edit_guard == "off":
             return EditVerdict(allowed=True)
-        claims = self.of_others(self.last_known(), session, pid)
+        known = self.last_known()
+        claims = self.of_others(known, session, pid)
+        in_doubt = [claim for claim in known if claim.job and claim not in claims] if self._is_cut_off() else []
         overlaps: dict[tuple[str, str, int, str], Conflict] = {}
-        for written in request.paths if claims else ():
+        for written in request.paths if claims or in_doubt else ():
             file = os.path.join(os.path.realpath(folder), os.path.expanduser(written))
             for workdir in dict.fromkeys(self._checkout(path, session) for path in (file, os.path.realpath(file))):
                 workspace = await self._workspace(workdir, session)
+                for conflict in conflicts(workdir, [c for c in in_doubt if c.workspace == workspace], [file]):
+                    return self._stop_job(conflict)
                 for conflict in conflicts(workdir, [c for c in claims if c.workspace == workspace], [file]):
                     claim = conflict.claim
                     if self.settings.edit_guard == "strict" or self._shares_checkout(claim, workdir):
                         return self._stop(conflict, "Ask its holder, or work on something else.")
                     overlaps[session.id, claim.key, claim.fence, os.path.realpath(file)] = conflict
         return self._warn_once(session, overlaps)
+
+    def _is_cut_off(self) -> bool:
+        """Whether the coordinator has been away for so long that it may soon give this host's jobs to others."""
+        return not self.intake.link.online and (self.stale_for() or 0) >= limits.CUT_OFF_SECONDS
+
+    def _stop_job(self, conflict: Conflict) -> EditVerdict:
+        reason = (
+            f"{conflict.path} came with job {ids.short(conflict.claim.job or '')}, which may have gone to another. "
+            "Stop, and end your turn: mail or a reminder comes once this host is in touch again."
+        )
+        return self._verdict(EditVerdict(allowed=False, reason=reason, claim=conflict.claim))
 
     def _warn_once(self, session: Session, overlaps: dict[tuple[str, str, int, str], Conflict]) -> EditVerdict:
         fences = {claim.fence for claim in self.intake.claims}

@@ -31,7 +31,9 @@ class BatchLog:
         self._one_at_a_time = asyncio.Lock()
         self.restore_count = 0  # how often the coordinator's database was found to have gone back
 
-    async def post(self, items: list[Outgoing], restore_count: int) -> list[Sent | RogerError]:
+    async def post(
+        self, items: list[Outgoing], restore_count: int, *, caught_up: bool = False
+    ) -> list[Sent | RogerError]:
         """Post a batch, and return a verdict for each item.
 
         `restore_count` is that of when the items were chosen. If it has grown since, older mail must go first.
@@ -39,7 +41,7 @@ class BatchLog:
         async with self._one_at_a_time:
             if restore_count != self.restore_count:
                 raise _restored()
-            batch = Batch(items, after=self._position)
+            batch = Batch(items, after=self._position, caught_up=caught_up)
             try:
                 answer = await self._link.call(SENDS, batch)
             except RogerError as error:
@@ -61,6 +63,10 @@ class BatchLog:
     async def checkpoint(self) -> None:
         """Post an empty batch. It finds out whether the last is still known, and gives later changes a position."""
         await self.post([], self.restore_count)
+
+    async def report_caught_up(self) -> None:
+        """Post a checkpoint which says that the outbox is empty. Like any, it fails if it finds a restore."""
+        await self.post([], self.restore_count, caught_up=True)
 
     async def record_change(self, change: Change) -> None:
         """Journal something other than a send, so that a restore which undoes it is noticed."""

@@ -52,7 +52,7 @@ def apply_answer(known: KnownAgenda, board: KnownBoard, request: object, answer:
         case Reply(re=task, move=move), _ if move:
             known.moves = [*known.moves[-_MOVES_KEPT:], (task, move)]
         case Send() as send, Sent() as sent if not sent.repeat and (
-            sent.task or (sent.state == "queued" and send.task)
+            sent.task or (sent.state == "queued" and (send.task or send.after or send.to.startswith("+")))
         ):
             age = (known.at or 0) - now  # ages count from when the copy was made
             item = _item(sent.id, send.to, send.subject or envelope.subject_of(send.body), age, sent.state, board.board)
@@ -61,11 +61,17 @@ def apply_answer(known: KnownAgenda, board: KnownBoard, request: object, answer:
             del agenda.waiting_for[:-_MOVES_KEPT]
 
 
+def move_in(fields: dict[str, Any]) -> states.Move | None:
+    """Return the move that an envelope makes. A quiet nack is of a job, which goes on, and so makes none."""
+    move: states.Move | None = fields.get("move")
+    return None if (move, fields.get("priority")) == ("nack", "quiet") else move
+
+
 def agenda_with(known: KnownAgenda, mail: list[Mail], board: Board, now: float) -> Agenda:
     """Add the mail that waits or has come since, and take out the tasks that are known to have ended."""
     old, passed = known.agenda, now - (known.at or 0)
     moves = known.moves + [
-        (fields["re"], fields["move"]) for fields, _, _ in mail if "move" in fields and "re" in fields
+        (fields["re"], move) for fields, _, _ in mail if "re" in fields and (move := move_in(fields))
     ]
 
     def still_open(items: list[Item]) -> list[Item]:

@@ -60,6 +60,7 @@ async def load(url: str, backup: Archive, current: credentials.Current | None, *
         for name, value in manifest.sequences.items():
             await db.execute(_SEQUENCE, name, value)
         unconfirmed = await credentials.settle(db, manifest, current)
+        await db.execute("UPDATE coordinator SET run = 'restored'")  # so that jobs wait for every host to report
         await db.execute("COMMIT")
     return Loaded(sorted(manifest.tables.keys() - ours.keys()), unconfirmed)
 

@@ -37,7 +37,9 @@ _ADVICE = {
 def _task(task: Json) -> str:
     progress = f"; progress: {safe(task['progress'])}" if task.get("progress") else ""
     deadline = f"; due {within(task['deadline'])}" if task.get("deadline") else ""
-    return f"  task {task['state']}, with {task['owner']}{deadline}{progress}"
+    queue = f" in {task['queue']}" if "queue" in task else ""
+    owner = f", {'for' if task['state'] == 'waiting' else 'with'} {task['owner']}" if "owner" in task else ""
+    return f"  task {task['state']}{queue}{owner}{deadline}{progress}"
 
 
 def status(result: Json) -> list[str]:
@@ -71,7 +73,9 @@ def message(m: Json) -> list[str]:
     lines = [heading(m)]
     if m["subject"] and not m["body"].lstrip().startswith(m["subject"].removesuffix("…")):
         lines.append(f"  subject: {safe(m['subject'])}")
-    lines += [f"  {key}: {safe(json.dumps(m[key], ensure_ascii=False))}" for key in ("task", "data") if m.get(key)]
+    lines += [
+        f"  {key}: {safe(json.dumps(m[key], ensure_ascii=False))}" for key in ("task", "handover", "data") if m.get(key)
+    ]
     lines += attachments.listed(m)
     lines += git.facts(m.get("git"))
     lines += [safe(f"  {emoji} {', '.join(names)}") for emoji, names in m.get("reactions", {}).items()]
@@ -97,7 +101,12 @@ def agenda(result: Json) -> list[str]:
         rows = [
             [
                 *(i["shortId"], i["peer"], presence(i), durations.rough(i["age"])),
-                i["status"] + ("" if other == "FROM" or i["state"] == "delivered" else f", only {i['state']}"),
+                i["status"]
+                + (
+                    ""
+                    if other == "FROM" or i["state"] == "delivered" or i["status"] == "waiting"
+                    else f", only {i['state']}"
+                ),
                 *(i.get("deadline") and within(i["deadline"]), i["subject"], i.get("progress")),
             ]
             for i in items

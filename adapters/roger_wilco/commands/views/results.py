@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from roger_contract import offline
 from roger_wilco.commands.terminal import safe
-from roger_wilco.commands.views import attention, claims, history, messages, phrases, rooms, sessions
+from roger_wilco.commands.views import attention, claims, history, messages, phrases, rooms, sessions, tasks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +18,10 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "board": sessions.board,
     "peers": sessions.peers,
     **dict.fromkeys(("send", "reply", "ping", "status", "cancel", "nudge", "file", "retry"), messages.status),
+    "reassign": messages.status,
+    "tasks": tasks.listed,
+    "queues": lambda result: tasks.queues(result["queues"]) or ["No queues. `roger queue join NAME` starts one."],
+    **dict.fromkeys(("queue_join", "queue_leave"), tasks.membership),
     "wait": messages.waited,
     "check": messages.agenda,
     "read": messages.message,

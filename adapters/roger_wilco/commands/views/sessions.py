@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from roger_wilco.commands import names
 from roger_wilco.commands.terminal import table
-from roger_wilco.commands.views import claims
+from roger_wilco.commands.views import claims, tasks
 from roger_wilco.commands.views.phrases import ago, entities, facts, presence, within
 
 TYPE_CHECKING = False
@@ -41,7 +41,8 @@ def identity(result: Json) -> list[str]:
 
 def board(result: Json) -> list[str]:
     advice = _if_no_agent(result, "No agent is here. After `roger install`, each one that you start joins by itself.")
-    return [*listed(result["sessions"]), *advice, "", *claims.held(result["claims"]), *guards(result["guards"])]
+    work = [*tasks.on_board(result), *claims.held(result["claims"])]
+    return [*listed(result["sessions"]), *advice, "", *work, *guards(result["guards"])]
 
 
 def peers(result: Json) -> list[str]:

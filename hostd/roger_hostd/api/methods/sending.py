@@ -16,7 +16,7 @@ from roger_hostd.storage.journal import Change
 
 
 async def send(caller: SocketCaller, request: messages.Send) -> messages.Sent:
-    if request.await_recipient and not request.to.lstrip("@").startswith(("*", "#")):
+    if request.await_recipient and not request.to.lstrip("@").startswith(("*", "#", "+")):
         # Whatever goes wrong here, the send itself gives the verdict.
         with suppress(RogerError):
             await caller.forward(op.FIND, sessions.Find(request.to, wait=request.await_recipient))
@@ -46,7 +46,8 @@ async def _complete_and_send(caller: SocketCaller, item: Outgoing) -> messages.S
     content = item.content
     content.id = content.id or ids.mint()
     may_be_task = content.task or content.deadline or content.claims or content.type in states.TASK_TYPES
-    workdir = caller.checkout if may_be_task else None
+    waits = item.send and (item.send.after or item.send.to.startswith("+"))
+    workdir = caller.checkout if may_be_task or waits else None
     if workdir and content.claims:
         content.claims, content.disk = claim_paths.to_claim(workdir, content.claims)
     if content.attach:

@@ -34,6 +34,7 @@ _USUAL = {
     "guards": [],
     "renewed": [],
     "rooms": [],
+    "queues": [],
     "more": False,
     "formerAliases": [],
     "entities": [],
@@ -49,6 +50,9 @@ _COMMANDS = {
     "status": "roger_message with action status",
     "retry": "roger_message with action retry",
     "claim --wait": "roger_claim with wait",
+    "tasks --all": "roger_board with action tasks and all",
+    "queue list": "roger_board",
+    "reassign": "roger_message with action reassign",
     "ping": "type ping",
     "nudge": "roger_message with action nudge",
     "reply ID --result": "roger_reply with move result",
@@ -113,9 +117,14 @@ def _trimmed(value: Any) -> Any:
         for key, item in value.items()
         if key not in _LEFT_OUT and (key, item) not in _USUAL.items()
     }
-    for key in ("to", "owner"):
-        if name := fields.pop(f"{key}Name", None):
+    is_listed_task = "senderName" in fields
+    for key, named_by in (("to", "toName"), ("owner", "ownerName"), ("from", "senderName")):
+        if name := fields.pop(named_by, None):
             fields[key] = name
+    if is_listed_task:
+        fields["id"] = ids.short(fields["id"])
+        fields |= {"after": list(map(ids.short, fields["after"]))} if "after" in fields else {}
+        del fields["sentAt"]
     if "why" in fields:
         fields["why"] = in_tool_terms(fields["why"])
     if len(fields.get("deliveries", "")) == 1 and "doorbell" not in fields["deliveries"][0]:

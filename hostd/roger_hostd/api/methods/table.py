@@ -44,6 +44,7 @@ METHODS: dict[Operation[..., Any], Method] = {
 }
 # A session must be told if a restore undoes one of these.
 _JOURNALLED = {op.CLAIM, op.RELEASE, op.IDENTITY, op.ROOM_CREATE, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET}
+_JOURNALLED |= {op.QUEUE_JOIN, op.QUEUE_LEAVE, op.REASSIGN}
 # Scripts may do these, and agents may not, so an agent must not get at them by posing as a script.
 _NOT_FOR_AGENTS = {op.GUARD_RELEASE: "lift a guard", op.GUARD_CAP: "change a wake cap"}
 # These change what `board` or `check` would say.

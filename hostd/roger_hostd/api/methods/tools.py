@@ -17,6 +17,7 @@ from roger_hostd.api.methods import attachments, summaries, table, waiting
 Json = dict[str, Any]
 
 _PAGE = 10
+_TASKS = 50
 _EMPTY = "No mail. An empty inbox means no work: don't poll."
 _CUT_SHORT = "A call can wait only {seconds:.0f} s here. Nothing has failed: call again to go on waiting."
 _NOT_OVER = "A call can wait only {seconds:.0f} s here. Nothing has failed: do not send it again, but use roger_wait."
@@ -87,6 +88,8 @@ class ToolRun:
                 operation = op.ROOM_SET
             case op.SEARCH:
                 return summaries.hits(await self._do(op.SEARCH, {"limit": _PAGE} | arguments), self._budget)
+            case op.TASKS:
+                arguments["limit"] = _TASKS
             case op.INBOX | op.THREAD | op.ENTITY | op.ROOM_HISTORY:
                 arguments.setdefault("limit", _PAGE)
         return summaries.summary(await self._do(operation, arguments), self._budget)

@@ -14,6 +14,7 @@ from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.long_polls import LongPoll
 from roger_hostd.api.methods.reading import fetch_files, local_copy, note_shown
 from roger_hostd.inbound import interruptions
+from roger_hostd.sessions import corrections
 from roger_hostd.storage import inbox
 
 
@@ -104,7 +105,7 @@ async def _own_interruption(
 def _ended_by(row: sqlite3.Row, name: str) -> Status | None:
     """Return the status of the task with this name, if the row is its owner's answer."""
     fields = json.loads(row["envelope"])
-    if fields.get("move") not in states.ANSWERS or not ids.identifies(name, fields.get("re", "")):
+    if corrections.move_in(fields) not in states.ANSWERS or not ids.identifies(name, fields.get("re", "")):
         return None
     task = Task(state=states.TASK["open", fields["move"]], owner=fields["from"])
     answer = replace(local_copy(row), envelope=row["envelope"])

@@ -1,0 +1,82 @@
+"""Takes in the tasks that get no delivery when they are sent: jobs, and those that come after others."""
+
+import difflib
+from datetime import timedelta
+
+from roger_contract import ids, states
+from roger_contract.addresses import Queue
+from roger_contract.errors import RogerError
+from roger_contract.models.messages import Caution
+from roger_contract.states import Priority
+from roger_contract.wire import invalid
+from roger_coordinator.db.database import StaleRead, Tx
+from roger_coordinator.directory.callers import CallingSession
+from roger_coordinator.inboxes.new_mail import NewMessage
+from roger_coordinator.tracking import messages
+from roger_coordinator.work import backlog
+from roger_coordinator.work.tasks import LockedWork, TaskRow
+
+_HAS_MEMBER = "SELECT true FROM member_states WHERE queue = $1 AND state <> 'gone' LIMIT 1"
+_QUEUES = "SELECT DISTINCT queue FROM queue_members ORDER BY queue LIMIT 1000"
+
+
+async def find_dependencies(tx: Tx, own_id: str, references: list[str]) -> list[str]:
+    """Return the IDs of what a task comes after. Only what exists can be named, so a circle is a task naming itself."""
+    found = []
+    for reference in references:
+        if ids.identifies(reference, own_id):
+            raise invalid(f"after: {reference} is this very task, so the dependency is circular.", "after")
+        try:
+            found.append(await messages.identify(tx, reference))
+        except RogerError as error:
+            if error.code != "not_found":
+                raise
+            text = f"after: there is no task {reference}. Send that one first; `roger tasks --all` lists them."
+            raise RogerError("not_found", text, {"field": "after"}) from None
+    return list(dict.fromkeys(found))
+
+
+async def lack_of_members(tx: Tx, queue: Queue) -> Caution | None:
+    """Warn of a queue that nobody works on, and name one that the sender may have meant."""
+    if await tx.db.fetchval(_HAS_MEMBER, str(queue)):
+        return None
+    known = [row[0] for row in await tx.db.fetch(_QUEUES)]
+    if str(queue) in known:
+        return Caution(code="no_members", message=f"No member of {queue} is running. The job waits until one is.")
+    names = {name: name[1:].partition("@")[0] for name in known}
+    close = difflib.get_close_matches(queue.name, set(names.values()), n=1, cutoff=0.7)
+    near = sorted((name for name in known if names[name] in close), key=lambda n: not n.endswith(f"@{queue.workspace}"))
+    advice = f"Did you mean {near[0]}? `roger reassign` moves it." if near else "The job waits until somebody joins."
+    return Caution(code="no_members", message=f"{queue} has no members. {advice}")
+
+
+def check(
+    work: LockedWork, after: list[str], sender: CallingSession, addressee: str | None, priority: Priority
+) -> None:
+    """Raise if a new task cannot wait for these, or is over its addressee's limits. Otherwise it is counted."""
+    inboxes = work.inboxes
+    for needs in after:
+        if needs not in work.tasks:
+            text = f"after: {ids.short(needs)} is not a task, or is no longer kept. Only a task can be waited for."
+            raise invalid(text, "after")
+    if addressee is None:
+        return
+    if not inboxes.is_open(addressee):
+        raise StaleRead
+    if inboxes[addressee].is_token:
+        raise RogerError("forbidden", f"{work.tx.address(addressee)} is a token, which reads nothing. Ask another.")
+    if error := sender.kind != "person" and inboxes.limit_error(sender.id, addressee, priority):
+        raise error
+    inboxes.count_send(sender.id, addressee)
+    inboxes.modify(addressee)
+
+
+def hold(work: LockedWork, task: TaskRow, after: list[str], message: NewMessage, deadline: float | None) -> None:
+    """Open a task as waiting. It is cancelled at once if one that it comes after has ended, and is not done."""
+    needed = [work.tasks[needs] for needs in after if needs in work.tasks]
+    task.deadline = message.sent_at + timedelta(seconds=deadline) if deadline else None
+    if ended := next((needs for needs in needed if needs.state not in {"done", *states.UNFINISHED}), None):
+        task.state, task.reason = "cancelled", backlog.doomed_by(ended.id, ended.state, ended.reason)
+        work.open(task)
+    else:
+        work.open_waiting(task, backlog.Entry([needs.id for needs in needed], message.expires_at))

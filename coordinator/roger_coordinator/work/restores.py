@@ -1,0 +1,92 @@
+"""Keeps a restore of the database from silently running a finished job again.
+
+A restore forgets who was given which job. Hosts then send again what their sessions had said, and that shows it. A new
+run of Postgres may be a restore, so no waiting task is given out until the hosts have caught up.
+"""
+
+from roger_contract import jobs, limits, states
+from roger_contract.errors import RogerError
+from roger_contract.states import Move
+from roger_coordinator.db import topics
+from roger_coordinator.db.database import Tx
+from roger_coordinator.work import returns
+from roger_coordinator.work.locked_claims import LockedClaims, ScopedKey
+from roger_coordinator.work.tasks import LockedWork, TaskRow
+
+_HOLD_SECONDS = 10 * limits.MINUTE
+
+# Until the first tick of a new run, `run_up` is that of the last.
+_RUN = """
+    (SELECT CASE WHEN run IN ('', run()) THEN run_up ELSE uptime() END AS since_up,
+            CASE run WHEN 'restored' THEN clock() ELSE restored_at END AS restored_at
+     FROM coordinator WHERE singleton) AS this_run
+"""
+# A mere restart should not wait for a laptop that was shut last night.
+_BEHIND = f"""
+    SELECT h.name FROM hosts h JOIN journals j ON j.host = h.name
+    WHERE j.caught_up_in IS DISTINCT FROM run()
+      AND EXISTS (SELECT FROM credentials WHERE host = h.name) AND h.reachable_until_up > since_up - CASE
+          WHEN restored_at > clock() - interval '{_HOLD_SECONDS} s' THEN {7 * limits.DAY} ELSE {limits.HOUR} END
+"""
+AWAITED_HOSTS = f"(SELECT CASE WHEN uptime() < since_up + {_HOLD_SECONDS} THEN ARRAY({_BEHIND}) END FROM {_RUN})"
+# For a task `t` and its message `m`.
+MAY_HAVE_RUN = f"""
+    (SELECT m.sent_at < restored_at OR CASE WHEN t.opened_up <= since_up THEN EXISTS ({_BEHIND}) END FROM {_RUN})
+"""
+_MAY_HAVE_BEEN_GIVEN = f"""
+    SELECT b.unmet = 0 AND (m.sent_at < restored_at OR t.opened_up <= since_up)
+           AND (t.owner = $2 OR EXISTS (SELECT FROM queue_members WHERE queue = b.queue AND session = $2))
+    FROM {_RUN}, backlog b JOIN tasks t USING (id) JOIN messages m USING (id) WHERE b.id = $1
+"""
+_CAUGHT_UP = """
+    UPDATE journals SET caught_up_in = run() WHERE host = $1 AND caught_up_in IS DISTINCT FROM run() RETURNING true
+"""
+_RESTORED = "UPDATE coordinator SET restored_at = clock() WHERE coalesce(restored_at < clock() - interval '1 s', true)"
+
+
+async def note_caught_up(tx: Tx) -> None:
+    """Record that the asking host has nothing left to send from before this run of Postgres."""
+    if await tx.db.fetchval(_CAUGHT_UP, tx.origin.host):
+        tx.changed.add(topics.JOBS)
+
+
+async def note_restore(tx: Tx) -> None:
+    """Record that a host is sending again what the database has lost."""
+    await tx.db.execute(_RESTORED)
+
+
+async def recognise_owner(work: LockedWork, task: TaskRow, session: str, move: Move, *, is_replay: bool) -> None:
+    """Make a session the owner of a task if its move shows that it was, before a restore.
+
+    A replayed move is proof, because it was accepted once. So is, after a new run, a member's move on a ready job.
+    """
+    is_waiting = task.state == "waiting"
+    if task.state not in states.UNFINISHED or (task.owner == session and not is_waiting):
+        return
+    if is_replay:
+        if not is_waiting and move not in ("result", "fail"):  # it may have lost the task again since
+            return
+    elif (
+        not is_waiting
+        or session in task.former_owners
+        or not await work.tx.db.fetchval(_MAY_HAVE_BEEN_GIVEN, task.id, session)
+    ):
+        return
+    if not is_waiting:
+        await returns.take_away(work, task, jobs.REPLACED, "another has finished it")
+    work.give(task, session)
+    if move not in states.ANSWERS:
+        await _lend_again(work.tx, task, session)
+
+
+async def _lend_again(tx: Tx, task: TaskRow, owner: str) -> None:
+    """Lend an owner that is still at work the claims that it was given, if they are to be had."""
+    keys = [ScopedKey(claim.scope, claim.key) for claim in task.claims]
+    claims = await LockedClaims.locking(tx, keys)
+    try:
+        if claims.conflict(keys, owner, giver=task.sender):
+            return
+    except RogerError:  # too intricate to compare
+        return
+    claims.lend_all(task.claims, owner, task.id)
+    await claims.flush()
