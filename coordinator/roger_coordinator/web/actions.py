@@ -15,7 +15,6 @@ _ALLOWED: list[Operation[..., Any]] = [
     op.NUDGE,
     op.MARK_READ,
     op.DISMISS,
-    op.SEARCH,
     op.FILE_ALL,
     op.PING,
     op.RANK,
@@ -31,6 +30,7 @@ _ALLOWED: list[Operation[..., Any]] = [
 ACTIONS: dict[str, tuple[type[Any], Handler[Any]]] = {
     **{operation.name: (operation.request, HANDLERS[operation]) for operation in _ALLOWED},
     "earlier": (traffic.Earlier, traffic.earlier),
+    "search": (op.SEARCH.request, traffic.found),
     "backlog": (traffic.Inbox, traffic.inbox),
     "posts": (traffic.Posts, traffic.posts),
     "conversation": (conversation.Opened, conversation.read),

@@ -6,9 +6,7 @@ from roger_contract import addresses
 from roger_coordinator.db.database import Row, Tx
 
 _ENDED = """
-    SELECT s.id, CASE WHEN NOT c.heir_ended THEN s.successor END AS successor,
-           coalesce(c.name, (SELECT name || '@' || workspace FROM aliases WHERE session = coalesce(s.successor, s.id)
-                             ORDER BY name = s.launch_alias DESC, name LIMIT 1)) AS name
+    SELECT s.id, CASE WHEN NOT c.heir_ended THEN s.successor END AS successor, name_at(s.id, clock()) AS name
     FROM sessions s JOIN callers c USING (id) WHERE s.id = ANY($1) AND s.standing = 'ended' ORDER BY s.id
 """
 

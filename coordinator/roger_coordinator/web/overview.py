@@ -9,7 +9,7 @@ from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.guards import listing
 from roger_coordinator.rooms import membership
 from roger_coordinator.trust import daemons, hosts
-from roger_coordinator.web import names, traffic
+from roger_coordinator.web import traffic
 from roger_coordinator.work import claims
 
 LISTED = 500  # of tasks, dead letters and entities: more than anybody scrolls through
@@ -34,7 +34,7 @@ _TASKS = """
     FROM (SELECT * FROM open ORDER BY id LIMIT $1) t JOIN messages USING (id) ORDER BY t.id
 """
 _DEAD = """
-    SELECT m.id::text, sender, recipient, subject, reason, settled_at,
+    SELECT m.id::text, sender, recipient, subject, reason, settled_at, name_at(recipient, sent_at) AS recipient_name,
            EXISTS (SELECT FROM heirs WHERE asked = recipient AND standing <> 'ended')
            AND coalesce((SELECT state IN ('open', 'accepted') FROM tasks WHERE id = m.id), true) AS can_retry
     FROM (SELECT message_id, recipient, reason, settled_at FROM deliveries WHERE state = 'dead'
@@ -69,7 +69,5 @@ async def read(tx: Tx) -> Overview:
         "entities": await tx.db.fetch(_ENTITIES, LISTED, _MENTIONS),
         "messages": await traffic.latest(tx),
     }
-    parties = [*traffic.parties([*lists["messages"], *lists["dead"]]), *(task["sender"] for task in lists["tasks"])]
-    lists["former"] = await names.former(tx, parties)
     sessions = {row["id"]: row for row in await tx.db.fetch(_SESSIONS)}
     return Overview(await tx.db.fetchval("SELECT clock()"), sessions, lists)

@@ -26,5 +26,5 @@ async def read(tx: Tx) -> dict[str, Any]:
         "total": total,
         "unread": unread,
         "rooms": [row[0] for row in await tx.db.fetch(_ROOMS, me.id)],
-        "former": await names.former(tx, traffic.parties(unread)),
+        "former": await names.former(tx, (need.address for need in listed)),
     }

@@ -14,7 +14,9 @@ from pydantic.alias_generators import to_camel
 
 from roger_contract import limits, wait_seconds, wire
 from roger_contract.errors import RogerError
+from roger_contract.models.attachments import AttachmentName
 from roger_contract.models.fields import Name, Workspace
+from roger_coordinator.api import attachments
 from roger_coordinator.api.sse import EventStream, frame
 from roger_coordinator.db import blocking
 from roger_coordinator.db.database import Database, Row
@@ -92,12 +94,21 @@ def mount(app: FastAPI, database: Database, wakeups: Wakeups) -> None:
         result = await blocking.perform(database, wakeups, handler, origin, request)
         return Response(_encode(result), media_type="application/json")
 
+    async def upload(http: Request) -> Response:
+        return await attachments.upload(http, await sign_ins.authenticate(database, _presented(http)))
+
+    async def download(http: Request) -> Response:
+        origin = await sign_ins.authenticate(database, _presented(http))
+        return await attachments.download(http, origin, wire.parse(AttachmentName, dict(http.query_params)))
+
     routes: list[tuple[str, str, Endpoint]] = [
         ("GET", "/", _to_page),
         ("GET", PATH.rstrip("/"), _to_page),
         ("GET", PATH, _file),
         ("GET", PATH + "{name}", _file),
         ("GET", PATH + "api/events", events),
+        ("GET", PATH + "api/attachments", download),
+        ("PUT", PATH + "api/attachments", upload),
         ("POST", PATH + "api/sign-in", sign_in),
         ("POST", PATH + "api/sign-out", sign_out),
         ("POST", PATH + "api/{name}", act),
@@ -112,7 +123,8 @@ def _hardened(endpoint: Endpoint) -> Endpoint:
             response = await endpoint(http)
         except RogerError as error:
             response = JSONResponse(error.to_wire(), error.status)
-        response.headers.update(_HEADERS)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)  # a download's own policy is stricter
         return response
 
     return answer

@@ -42,6 +42,7 @@ type DeadLetter = {
   subject: string;
   reason?: string;
   settledAt: string;
+  recipientName?: string;
   canRetry: boolean;
 };
 type Guard = { guard: string; sessions: string[]; room?: string; held: number; refused?: number; until?: string };
@@ -50,7 +51,9 @@ type Line = {
   id: string;
   position: number;
   sender: string;
+  senderName?: string;
   recipient?: string;
+  recipientName?: string;
   recipients: number;
   room?: string;
   subject: string;
@@ -91,7 +94,7 @@ type Change = {
   now: string;
   sessions: Session[];
   ended: string[];
-  lists: Partial<Lists & { former: Former[] }>;
+  lists: Partial<Lists>;
   own: Partial<Own & { former: Former[] }>;
 };
 
@@ -107,6 +110,7 @@ type GitFacts = {
   broughtIn?: number;
   note?: string;
 };
+type Attachment = { name: string; size: number; sha256: string; removed?: boolean };
 type Hit = { id: string; fromAddress: string; to: string; sentAt: string; subject: string; excerpt: string };
 type Message = {
   id: string;
@@ -123,6 +127,7 @@ type Message = {
   task?: { claims?: string[] };
   data?: unknown;
   git?: GitFacts;
+  attachments?: Attachment[];
   priority: string;
   room?: string;
   broadcastAddress?: string;
@@ -130,6 +135,7 @@ type Message = {
 };
 type Delivery = {
   to: string;
+  toName?: string;
   state: string;
   seq?: number;
   evidence?: string;
@@ -158,6 +164,7 @@ type Draft = {
   body: string;
   priority: string;
   task: boolean;
+  attachments: Attachment[];
   key: string;
   busy?: boolean;
   problem?: string;

@@ -11,9 +11,10 @@ from pydantic.alias_generators import to_camel
 from roger_contract import states, wire
 from roger_contract.models.fields import Count, SessionId
 from roger_contract.models.rooms import InRoom
+from roger_contract.models.search import Search
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.rooms.audience import RoomState
-from roger_coordinator.tracking import messages
+from roger_coordinator.tracking import messages, search
 from roger_coordinator.web import names
 
 PAGE = 50
@@ -32,7 +33,8 @@ _POSTS = """
     ORDER BY position DESC LIMIT $3
 """
 _LINES = """
-    SELECT m.id::text, position, sender, subject, type, move, room, sent_at, d.*
+    SELECT m.id::text, position, sender, subject, type, move, room, sent_at, d.*,
+           name_at(sender, sent_at) AS sender_name, name_at(d.recipient, sent_at) AS recipient_name
     FROM unnest($1::uuid[]) WITH ORDINALITY AS w(id, n) JOIN messages m USING (id),
     LATERAL (SELECT count(*) AS recipients, min(recipient) AS recipient,
                     array_agg(DISTINCT state) FILTER (WHERE recipient = coalesce($2, recipient)) AS states
@@ -69,20 +71,17 @@ async def latest(tx: Tx, before: int = END) -> list[dict[str, Any]]:
     return await lines(tx, await tx.db.fetch(_BEFORE, before, PAGE))
 
 
-def parties(shown: list[dict[str, Any]]) -> list[str | None]:
-    return [line.get(side) for line in shown for side in ("sender", "recipient")]
-
-
-async def _page(tx: Tx, shown: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"messages": shown, "former": await names.former(tx, parties(shown))}
-
-
 async def earlier(tx: Tx, query: Earlier) -> dict[str, Any]:
-    return await _page(tx, await latest(tx, query.before))
+    return {"messages": await latest(tx, query.before)}
 
 
 async def inbox(tx: Tx, query: Inbox) -> dict[str, Any]:
-    return await _page(tx, await lines(tx, await tx.db.fetch(_INBOX, query.session, PAGE // 2), query.session))
+    return {"messages": await lines(tx, await tx.db.fetch(_INBOX, query.session, PAGE // 2), query.session)}
+
+
+async def found(tx: Tx, query: Search) -> dict[str, Any]:
+    hits = await search.search(tx, query)
+    return wire.dump(hits) | {"former": await names.former(tx, (hit.to for hit in hits.messages))}
 
 
 async def posts(tx: Tx, query: Posts) -> dict[str, Any]:

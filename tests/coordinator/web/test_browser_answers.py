@@ -1,5 +1,7 @@
 """A person answers their agents in Chromium."""
 
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -102,3 +104,24 @@ def test_a_word_deep_in_an_old_body_is_found_and_leads_to_its_thread(page, alice
     expect(page.get_by_text("No message has all of these words.")).to_be_visible()
     page.get_by_label("Search").fill("flux_capacitor since:never")
     expect(page.get_by_role("alert")).to_contain_text("use a time such as")
+
+
+def test_files_are_sent_from_a_draft_and_saved_from_a_message(page, alice, tmp_path):
+    (report := tmp_path / "report.html").write_bytes(b"<h1 id=made>\0\xff")
+    question = alice.send("@me", "Is this right?", task=True, attach=[str(report)])
+    row(page, "Is this right?").click()
+    with page.expect_download() as saving:
+        page.get_by_role("button", name="Download report.html").click()
+    assert (saving.value.suggested_filename, saving.value.path().read_bytes()) == (report.name, report.read_bytes())
+    expect(page.locator("#made")).to_have_count(0)
+
+    files = [{"name": name, "mimeType": "text/plain", "buffer": name.encode()} for name in ("fix.patch", "wrong.txt")]
+    page.locator("#files").set_input_files(files)
+    expect(page.locator(".chip", has_text="9 B")).to_have_count(2)
+    page.locator("#files").set_input_files(files[:1])
+    expect(page.get_by_role("alert")).to_contain_text("attached already")
+    page.reload()
+    press(page, "Remove wrong.txt")
+    press(page, "Answer")
+    [attachment] = alice.wait(question.id).messages[0].answer.attachments
+    assert Path(attachment.path).read_bytes() == b"fix.patch"

@@ -52,7 +52,9 @@ def test_sessions_that_have_ended_keep_their_names_and_lead_to_their_successors(
     successor = scenes.cleared(fleet, alice)
     until(lambda: visitor.ask("conversation", id=left.id)["former"], "the session to end")
     assert visitor.ask("conversation", id=left.id)["former"] == [{"id": brief.id, "name": "brief@app"}]
-    assert {"id": alice.id, "name": "alice@app", "successor": successor.id} in visitor.overview()["lists"]["former"]
+    former = {"id": alice.id, "name": "alice@app", "successor": successor.id}
+    assert visitor.ask("conversation", id=asked.id)["former"] == [former]
+    assert [line["senderName"] for line in visitor.overview()["lists"]["messages"][-2:]] == ["brief@app", "alice@app"]
     visitor.ask("reply", re=asked.id, body="users")
     until(lambda: "users" in [m.body for m in successor.mailbox()], "the answer")
 

@@ -16,7 +16,8 @@ export class Refusal extends Error {
 
 /** @param {string} path @param {RequestInit} options */
 async function request(path, options) {
-  const headers = { "Roger-Board-Key": localStorage.getItem(STORED) ?? "", "Content-Type": "application/json" };
+  const type = options.body instanceof Blob ? "application/octet-stream" : "application/json";
+  const headers = { "Roger-Board-Key": localStorage.getItem(STORED) ?? "", "Content-Type": type };
   const answer = await fetch(`api/${path}`, { ...options, headers }).catch(() => null);
   if (answer?.ok) return answer;
   const error = (await answer?.json().catch(() => null))?.error;
@@ -30,6 +31,17 @@ export async function call(name, params, workspace) {
   const answer = await (await request(path, options)).json();
   remember(answer.former);
   return answer;
+}
+
+/** @param {File} file @param {AbortSignal} signal @returns {Promise<{ size: number, sha256: string }>} */
+export async function upload(file, signal) {
+  return (await request("attachments", { method: "PUT", body: file, signal })).json();
+}
+
+/** @param {string} id @param {string} name */
+export async function download(id, name) {
+  const answer = await request(`attachments?${new URLSearchParams({ id, name })}`, {});
+  return answer.blob().catch(() => Promise.reject(new Refusal("unavailable", "The download was cut off. Try again.")));
 }
 
 /** @param {string} code */

@@ -3,6 +3,7 @@
 import { call } from "./api.js";
 import { h } from "./dom.js";
 import { draftOf, dropDraft, editDraft } from "./drafts.js";
+import { attachButton, draftFiles, takingFiles, uploaded } from "./files.js";
 import { button, faint, recipientList } from "./parts.js";
 import { explain, toast } from "./prompts.js";
 import { changed, hrefOf, state } from "./state.js";
@@ -26,6 +27,7 @@ async function submit(name, target, move) {
   Object.assign(draft, { busy: true, problem: "" });
   changed();
   try {
+    if (!(await uploaded(name))) throw new Error(`Nothing was sent. ${draft.problem}`);
     const sent = await send(draft, target ?? { label: "", to: draft.to.trim() }, move);
     const remarks = [...(sent.cautions ?? []), ...(sent.refused ?? [])].map((remark) => remark.message);
     toast([SAID[move], ...remarks.slice(0, 3)].join(" "), remarks.length > 0);
@@ -40,7 +42,8 @@ async function submit(name, target, move) {
 
 /** @param {Draft} draft @param {Target} target @param {string} move @returns {Promise<Sent>} */
 async function send(draft, { to, re, room, subject }, move) {
-  const content = { body: draft.body, priority: draft.priority || null, key: draft.key + move, subject };
+  const attachments = draft.attachments.length ? draft.attachments : null;
+  const content = { body: draft.body, subject, attachments, priority: draft.priority || null, key: draft.key + move };
   const place = room ?? to;
   if (place?.startsWith("#") && !state.own.rooms.includes(place)) await call("room_join", { room: place });
   if (re) return call("reply", { re, move: move || null, ...content });
@@ -98,7 +101,8 @@ export function composer({ name, verb, label, targets = [], owed }) {
   const onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
   };
-  const text = { "aria-label": label, placeholder: label, required: true, readonly: draft.busy };
+  const isEmpty = !draft.body.trim() && !draft.attachments.length;
+  const text = { "aria-label": label, placeholder: label, required: isEmpty, readonly: draft.busy };
   const priorities = Object.entries(PRIORITIES).map(([value, word]) =>
     h("option", { value, selected: value === draft.priority }, word),
   );
@@ -107,18 +111,18 @@ export function composer({ name, verb, label, targets = [], owed }) {
     h("select", { "aria-label": "Priority", onchange: editing(name, "priority") }, priorities),
     !target?.re && h("label", {}, isTask, "Task"),
   ];
-  const hasText = Boolean(draft.body.trim());
-  const keepOpen = { title: "Send this, and leave the task open", disabled: !hasText };
+  const keepOpen = { title: "Send this, and leave the task open", disabled: isEmpty };
   return h(
     "form",
-    { key: name, class: "composer", onsubmit, onkeydown },
+    { key: name, class: "composer", onsubmit, onkeydown, ...takingFiles(name) },
     addressee(name, targets, target),
     h("textarea", { ...text, value: draft.body, oninput: editing(name, "body") }),
+    draftFiles(name),
     draft.problem && h("p", { key: "problem", class: "problem", role: "alert" }, draft.problem),
     h(
       "div",
       { key: "buttons", class: "buttons" },
-      h("span", { class: "options" }, !owed && options),
+      h("span", { class: "options" }, attachButton(name), !owed && options),
       owed && button("Reply only", () => make(""), keepOpen),
       h("button", { type: "submit", class: "primary", "aria-disabled": draft.busy && "true" }, verb),
     ),

@@ -3,6 +3,7 @@
 import { cancelButton, nudgeButton } from "./actions.js";
 import { composer } from "./composer.js";
 import { h } from "./dom.js";
+import { messageFiles } from "./files.js";
 import { gitFacts } from "./git.js";
 import { badge, empty, facts, link, moveTag, sessionLink, taskBadge, when } from "./parts.js";
 import { state } from "./state.js";
@@ -45,6 +46,7 @@ export function said(message, isOpened = false) {
     heading,
     text,
     attachedData(message),
+    messageFiles(message),
     message.git && gitFacts(message.git),
     emoji.length > 0 && h("p", {}, emoji),
   );

@@ -21,7 +21,7 @@ function placeOf(name) {
 export function draftOf(name) {
   const place = placeOf(name);
   const draft = drafts.get(place) ?? {
-    ...{ to: "", body: "", priority: "", task: false, key: freshKey() },
+    ...{ to: "", body: "", priority: "", task: false, attachments: [], key: freshKey() },
     ...JSON.parse(localStorage.getItem(place) ?? "{}"),
   };
   drafts.set(place, draft);
@@ -32,7 +32,7 @@ export function draftOf(name) {
 export function editDraft(name, change) {
   const { busy, problem, ...kept } = Object.assign(draftOf(name), change, { key: freshKey() });
   try {
-    if (kept.body) localStorage.setItem(placeOf(name), JSON.stringify(kept));
+    if (kept.body || kept.attachments.length) localStorage.setItem(placeOf(name), JSON.stringify(kept));
     else localStorage.removeItem(placeOf(name));
   } catch {
     // The browser's storage is full. The draft lasts as long as the page.

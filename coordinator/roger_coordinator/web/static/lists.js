@@ -12,6 +12,7 @@ import {
   link,
   listing,
   named,
+  origin,
   row,
   section,
   subjectOf,
@@ -49,16 +50,14 @@ async function turnTo(before) {
 export function messages() {
   const lines = state.earlier ?? state.lists.messages;
   const rows = lines
-    .filter(
-      (m) => !isFound(m.id) && matches(m.id, m.subject, m.type, m.move, m.state, nameOf(m.sender), destination(m)),
-    )
+    .filter((m) => !isFound(m.id) && matches(m.id, m.subject, m.type, m.move, m.state, origin(m), destination(m)))
     .map((m) =>
       row(
         m.id,
         ["message", m.id],
         subjectOf(m),
         deliveryBadge(m.state),
-        named(nameOf(m.sender)),
+        named(origin(m)),
         labelled("→", named(destination(m))),
         when(m.sentAt),
       ),
@@ -147,7 +146,7 @@ export function stuck() {
         ["message", d.id],
         d.subject || faint("no subject"),
         d.canRetry && retryButton(d.id),
-        labelled("to", named(nameOf(d.recipient))),
+        labelled("to", named(d.recipientName ?? nameOf(d.recipient))),
         faint(d.reason),
         when(d.settledAt),
       ),

@@ -2,7 +2,7 @@
 
 import * as actions from "./actions.js";
 import { h } from "./dom.js";
-import { faint, hrefButton, labelled, listing, named, row, section, subjectOf, table, when } from "./parts.js";
+import { faint, hrefButton, labelled, listing, named, origin, row, section, subjectOf, table, when } from "./parts.js";
 import { matches, state } from "./state.js";
 import { taskTable } from "./tasks.js";
 import { idOf, isOpen, nameOf } from "./words.js";
@@ -61,7 +61,7 @@ function allClear() {
 
 /** @param {Line} line */
 function unreadRow(line) {
-  const from = [named(nameOf(line.sender)), line.room && ` in #${line.room}`];
+  const from = [named(origin(line)), line.room && ` in #${line.room}`];
   return row(
     line.id,
     ["message", line.id],
@@ -75,7 +75,7 @@ function unreadRow(line) {
 export function needs() {
   const { needs, total, unread } = state.own;
   const rows = needs.filter((need) => matches(need.messageId, need.subject, need.who, need.what)).map(needRow);
-  const others = unread.filter((line) => matches(line.id, line.subject, nameOf(line.sender), line.room));
+  const others = unread.filter((line) => matches(line.id, line.subject, origin(line), line.room));
   const awaited = state.lists.tasks.filter((task) => isOpen(task) && idOf(task.sender) === state.me);
   const hasMail = unread.length > 0 || needs.some(({ kind }) => kind === "message");
   const aside = [

@@ -63,6 +63,17 @@ export function hrefButton(label, kind, id) {
   return h("a", { class: "primary", href: hrefOf(kind, id) }, label);
 }
 
+/** One of a draft's several things, with a button that takes it out. @param {string} label @param {Content} note @param {() => void} remove */
+export function chip(label, note, remove) {
+  return h(
+    "span",
+    { key: label, class: "chip" },
+    label,
+    note,
+    button("×", remove, { "aria-label": `Remove ${label}` }),
+  );
+}
+
 /** @param {string} label @param {Props} props */
 export function field(label, props) {
   const input = h("input", { autocapitalize: "off", autocomplete: "off", ...props });
@@ -128,9 +139,16 @@ export function facts(pairs) {
 }
 
 /** @param {Line} line */
+export function origin(line) {
+  return line.senderName ?? nameOf(line.sender);
+}
+
+/** @param {Line} line */
 export function destination(line) {
   if (line.room) return `#${line.room}`;
-  return line.recipients === 1 && line.recipient ? nameOf(line.recipient) : `${line.recipients} sessions`;
+  return line.recipients === 1 && line.recipient
+    ? (line.recipientName ?? nameOf(line.recipient))
+    : `${line.recipients} sessions`;
 }
 
 /** @param {Line} line */
@@ -148,7 +166,7 @@ export function digest(lines) {
       { key: line.id, href: hrefOf("message", line.id), "aria-current": state.place.id === line.id && "true" },
       h("span", {}, subjectOf(line)),
       deliveryBadge(line.state),
-      faint(`${nameOf(line.sender)} → ${destination(line)}`),
+      faint(`${origin(line)} → ${destination(line)}`),
       faint(when(line.sentAt)),
     ),
   );

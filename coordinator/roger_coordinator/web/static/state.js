@@ -50,7 +50,6 @@ export function apply(change) {
   }
   for (const session of change.sessions) state.sessions.set(session.id, session);
   Object.assign(state.lists, change.lists);
-  remember(change.lists.former);
   state.skew = Date.parse(change.now) - Date.now();
   state.link = "live";
 }

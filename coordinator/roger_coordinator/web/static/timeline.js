@@ -68,7 +68,12 @@ export function timeline({ id, deliveries: all, state: overall, reason, task }, 
       h(
         "details",
         { key: delivery.to, class: "delivery", open: all.length <= UNFOLDED && idOf(delivery.to) !== state.me },
-        h("summary", {}, h("span", {}, "To ", sessionLink(delivery.to)), deliveryBadge(delivery.state)),
+        h(
+          "summary",
+          {},
+          h("span", {}, "To ", sessionLink(delivery.to, delivery.toName)),
+          deliveryBadge(delivery.state),
+        ),
         h("ol", { class: "timeline" }, steps(delivery, committedAt)),
       ),
     );

@@ -101,3 +101,9 @@ export function isOpen(task) {
 export function isOverdue(task) {
   return Boolean(isOpen(task) && task.deadline && secondsSince(task.deadline) > 0);
 }
+
+/** @param {number} size */
+export function bytes(size) {
+  const [unit, name] = size >= 2 ** 20 ? [2 ** 20, "MiB"] : size >= 1024 ? [1024, "KiB"] : [1, "B"];
+  return `${(size / unit).toLocaleString("en", { maximumFractionDigits: 1 })} ${name}`;
+}
