@@ -27,6 +27,11 @@ for number in (signal.SIGHUP, signal.SIGINT):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
 
+# No daemon that a test starts may find the real desktop, whatever the scope of its fixture.
+os.environ["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"
+if sys.platform == "darwin":
+    os.environ["PATH"] = f"{Path(__file__).parent / 'support' / 'no_desktop'}{os.pathsep}{os.environ['PATH']}"
+
 # Inherited, these would aim a test at a real session, terminal or fleet.
 _PERSONAL = ("ROGER_WILCO_", "MUSE_", "PI_", "CLAUDE", "CODEX_", "ANTHROPIC_", "TMUX", "CMUX_", "XDG_", "PG")
 

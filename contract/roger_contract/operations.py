@@ -164,6 +164,9 @@ SENDS = _declare("sends", link.Batch, link.Verdicts,
 MISSING_UPLOADS = _declare("missing_uploads", attachments.UploadCheck, attachments.MissingUploads,
     "Find which of these files this host has yet to upload.", "link")
 REPORT = _declare("report", link.Report, Done, "Record receipts, evidence and dead letters.", "link")
+NOTIFICATIONS = _declare("notifications", attention.TakeNotifications, attention.Notifications,
+    "Take what is new on a person's list, to show it on this host.", "link")
+NOTIFIED = _declare("notified", attention.Notified, Done, "Record what was shown, or why it was not.", "link")
 # fmt: on
 
 # These change nothing, so an onlooker may ask for them: a caller that is not registered for it, or moved, or made live.

@@ -3,10 +3,10 @@
 import ipaddress
 import re
 from dataclasses import KW_ONLY, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from roger_contract import addresses
 from roger_contract.limits import ATTACHMENT_SECONDS, DAY, HOUR, MINUTE
@@ -54,6 +54,17 @@ def coordinator_url(value: str) -> str:
     return value.rstrip("/")
 
 
+def _urls_by_user(value: object) -> dict[str, list[str]]:
+    """Read a URL, a list of them, or either for each user. The empty name stands for everybody."""
+    found = {}
+    for user, urls in (value if isinstance(value, dict) else {"": value}).items():
+        listed: list[Any] = urls if isinstance(urls, list) else [urls]
+        if not re.fullmatch(r"[\w.-]{0,40}", user) or not all(isinstance(url, str) for url in listed):
+            raise ValueError('write a URL, a list of URLs, or either for each user, as in {"ada": "URL"}')
+        found[user.lower()] = [url.strip() for url in listed if url.strip()]
+    return found
+
+
 @request
 class Policy:
     """The limits that an operator may change."""
@@ -92,6 +103,10 @@ class CoordinatorSettings:
     cert_file: Trimmed | None = None
     key_file: Trimmed | None = None
     ca_file: Trimmed | None = None  # that signed certFile or the proxy's certificate, if it is no public one
+    notify_urls: Annotated[dict[str, list[str]], BeforeValidator(_urls_by_user)] | None = field(
+        default=None, repr=False
+    )
+    notify_bodies: bool = False
     policy: Policy = field(default_factory=Policy)
 
 
@@ -106,5 +121,6 @@ class HostSettings:
     ca_file: Trimmed | None = None
     user: UserName = addresses.ME
     notify_command: Trimmed | list[str] | None = None
+    desktop_notifications: bool | None = None  # by default, unless there is a command
     metrics_listen: Annotated[Trimmed, AfterValidator(_on_loopback)] | None = None
     edit_guard: Literal["warn", "strict", "off"] = "warn"

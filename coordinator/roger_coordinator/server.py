@@ -16,11 +16,13 @@ from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, split_listen
 from roger_coordinator import app
 from roger_coordinator.api import connections, port
+from roger_coordinator.attention import channels, services
 from roger_coordinator.db import database, schema
 from roger_coordinator.db.database import Database
 from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.trust import tls
 from roger_coordinator.upkeep import attention, sweeper
+from roger_coordinator.upkeep.notifier import Notifier
 
 _KEEP_ALIVE_SECONDS = 75  # longer than a daemon's, so that the server never closes what a client is reusing
 _SHUTDOWN_SECONDS = 2
@@ -59,10 +61,12 @@ def bind(listen: str) -> socket.socket:
 @asynccontextmanager
 async def running(settings: CoordinatorSettings, url: str, listener: socket.socket) -> AsyncIterator[Coordinator]:
     """Migrate the database, and serve on `listener` until the block ends."""
+    outside = services.load(settings.notify_urls or {})
     await schema.migrate(url, settings.namespace)
     async with database.opened(url, settings.namespace, settings.policy) as db, asyncio.TaskGroup() as group:
         wakeups = Wakeups(url, db)
         certificate = await tls.certificate(db, settings)
+        await db.transact(lambda tx: channels.set_services(tx, [service.offer for service in outside]))
         loops = [group.create_task(wakeups.run(), name="wakeups")]
         await wakeups.listening.wait()
         loops.append(group.create_task(sweeper.run_timers(db, wakeups), name="timers"))
@@ -70,6 +74,7 @@ async def running(settings: CoordinatorSettings, url: str, listener: socket.sock
         loops.append(group.create_task(sweeper.run_cleanup(db), name="clean-up"))
         loops.append(group.create_task(attention.watch(db, wakeups), name="attention"))
         loops.append(group.create_task(sweeper.run_indexing(db, wakeups), name="indexing"))
+        loops += [group.create_task(Notifier(each, db, wakeups, settings).run(), name="notifier") for each in outside]
         limit = ConnectionLimit[Evictable](resource.getrlimit(resource.RLIMIT_NOFILE)[0])
         loops.append(group.create_task(connections.supervise(limit), name="connections"))
         bounded: Any = partial(connections.Connection, limit)

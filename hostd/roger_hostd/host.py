@@ -8,7 +8,6 @@ from roger_contract.models.link import Incoming
 from roger_contract.settings import HostSettings
 from roger_hostd.doorbell.ringer import Ringer
 from roger_hostd.git.checkouts import Checkouts
-from roger_hostd.inbound.alerts import Alerts
 from roger_hostd.inbound.baselines import Baselines
 from roger_hostd.inbound.downloads import Downloads
 from roger_hostd.inbound.edit_guard import EditGuard
@@ -21,6 +20,9 @@ from roger_hostd.inbound.waiters import Waiters
 from roger_hostd.inbound.watcher import Watcher
 from roger_hostd.link.client import Link
 from roger_hostd.outbound.attaching import Attaching
+from roger_hostd.notifications.command import Command
+from roger_hostd.notifications.desktop import Desktop
+from roger_hostd.notifications.notifier import Notifier
 from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.outbound.batch_sender import BatchSender
 from roger_hostd.outbound.drainer import OutboxDrainer
@@ -69,10 +71,15 @@ class Host:
         self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, self.baselines, clock)
         self.leasing = Leasing(store, self.reporter, notes, self.baselines, clock)
         self.waiters = Waiters()
-        self.alerts = Alerts(settings.notify_command)
         self.ringer = Ringer(store, self.roster, link, self.evidence, self.reporter, clock)
         on_ready: list[Callable[[Session], None]] = [self.watcher.expect, self.ringer.schedule]
         self.downloads = Downloads(store, link, self.copies, self.roster, clock, on_ready)
+
+        # Notifications
+        self.command = Command(settings.notify_command)
+        wanted = settings.desktop_notifications
+        desktop = Desktop(is_wanted=not settings.notify_command if wanted is None else wanted)
+        self.notifiers = {each.kind: Notifier(settings.user, each, link) for each in (desktop, self.command)}
 
         # Upkeep
         self.heartbeat = Heartbeat(self.roster, link, self.outbox, self.evidence, self.reporter, clock)
@@ -90,15 +97,21 @@ class Host:
             self.roster,
             self.reporter,
             clock,
-            on_connect=[self.heartbeat.wakeup.set, self.drainer.reconnected, self.waiters.on_connect],
             on_mail=[
                 self.downloads.consider,
-                self.alerts.consider,
+                self.command.consider,
                 self._expect_evidence,
                 self.ringer.consider,
                 self.waiters.on_mail,
             ],
+            on_connect=[
+                self.heartbeat.wakeup.set,
+                self.drainer.reconnected,
+                self.waiters.on_connect,
+                *(notifier.reconnected for notifier in self.notifiers.values()),
+            ],
             on_nudge=self.ringer.nudge,
+            on_notifications=[notifier.hinted for notifier in self.notifiers.values()],
         )
         self.edit_guard = EditGuard(settings, self.intake, on_override=self.sender.send_unwatched)
         self.runs = Runs(self.roster, clock)
@@ -127,7 +140,8 @@ class Host:
             "watcher": self.watcher.run,
             "checkouts": self.checkouts.run,
             "baselines": self.baselines.run,
-            "alerts": self.alerts.run,
+            "alerts": self.command.run_alerts,
+            **{f"{kind} notifications": notifier.run for kind, notifier in self.notifiers.items()},
             "ringer": self.ringer.run,
             "heartbeat": self.heartbeat.run,
             "activity": self.heartbeat.report_activity,

@@ -32,6 +32,7 @@ class LocalFleet:
         # The user's own settings must not aim any of this at their real fleet.
         keep = ("ROGER_WILCO_POSTGRES_BIN", "ROGER_WILCO_CACHE_DIR")
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("ROGER_WILCO_") or k in keep}
+        self.environment["ROGER_WILCO_DESKTOP_NOTIFICATIONS"] = "false"  # nobody is meant by its mail to @me
         self.port = free_port()
         settings = {"listen": f"127.0.0.1:{self.port}", "stateDir": ".", **coordinator_settings}
         configs.write(str(self.config(COORDINATOR)), settings)

@@ -253,21 +253,6 @@ def test_an_owner_that_works_or_waits_for_an_answer_has_not_stalled(fleet, alice
     assert notices(alice) == notices(bob) == notices(carol) == []
 
 
-def test_notify_command_runs_for_the_users_mail_and_for_stalls(fleet, tmp_path, bob):
-    seen = tmp_path / "notified"
-    sender = fleet.host("desk", notifyCommand=f"cat >> '{seen}'").agent("sender")
-    bob.send("sender", "ordinary mail")
-    mine = sender.send("@me", "$(touch pwned) look at this")
-    sender.send("bob", "x", task=True)
-    bob.activity("waiting")
-    fleet.advance(11 * MINUTE)
-    until(lambda: seen.exists() and seen.read_text().count("\n") == 2, "two notifications")
-    first, second = seen.read_text().splitlines()
-    assert first == sender.read(mine.id).envelope
-    assert '"notice":"stall"' in second
-    assert not (tmp_path / "pwned").exists()
-
-
 def test_expiry_does_not_cancel_a_task_that_its_owner_has_accepted(fleet, alice, bob):
     sent = alice.send("bob", "do it", task=True, expires_in=60)
     bob.reply(sent.id, move="ack")

@@ -120,6 +120,8 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
         "register": {"session": "bob", "workspace": "app"},
         "roll_call": {"workspace": "app", "alias": "alice"},
         "missing_uploads": {"hashes": ["0" * 64]},
+        "notifications": {"user": "me", "kind": "desktop"},
+        "notified": {"user": "me", "kind": "desktop"},
         "workspace": {"names": ["app"]},
         "heartbeat": {"live": [{"session": "bob", "activity": "working"}], "gone": ["bob"], "ended": ["bob"]},
         "sends": {"items": [{"session": "bob", "send": {"to": "alice", "body": "forged"}}]},
@@ -133,6 +135,7 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
     # These need no session, so any host may ask. The link's operations answer for each item.
     anybodys = {op.ABOUT, op.BOARD, op.STATUS, op.READ, op.THREAD, op.LOG, op.ENTITY, op.RETRY, op.MISSING_UPLOADS}
     anybodys |= {op.WORKSPACE, op.ROLL_CALL, op.ROOMS, op.ROOM_MEMBERS, op.ROOM_HISTORY, op.SEARCH}
+    anybodys |= {op.NOTIFICATIONS, op.NOTIFIED}
     as_bob, answers = target.http(target.credential("a"), "bob"), {}
     for operation in HANDLERS:
         answers[operation] = answer = as_bob.post(operation.path, json=requests.get(operation.name, {}))

@@ -155,6 +155,7 @@ class Scene:
         self.tester.verify()
         self.facts["held"] = self._volley(self._agent("ping", "b"), self._agent("pong", "b"))
         self.facts["replay"] = early
+        until(lambda: self.fleet.sql("SELECT FROM notified"), "notifyCommand to run")
         self.person.dismiss([need.id for need in self.person.check().attention if need.kind == "held"][:1])
 
     def _volley(self, one, other):

@@ -14,6 +14,8 @@ from tests.rig.programs import TOOLS
 PROGRAMS = {
     "nats-server": ("usr/sbin/nats-server", ["nats-server=2.10.27-*"]),
     "nginx": ("usr/sbin/nginx", ["nginx"]),
+    "notify-send": ("usr/bin/notify-send", ["libnotify-bin", "libnotify4", "libgdk-pixbuf-2.0-0", "libglib2.0-0"]),
+    "dbus-daemon": ("usr/bin/dbus-daemon", ["dbus-daemon", "libdbus-1-3", "libapparmor1", "libexpat1"]),
     "strace": ("usr/bin/strace", ["strace", "libunwind8"]),
     "systemd-analyze": (
         "usr/bin/systemd-analyze",

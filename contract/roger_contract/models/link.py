@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from roger_contract import limits
+from roger_contract.models.attention import ChannelState
 from roger_contract.models.claims import Claim
 from roger_contract.models.fields import (
     Activity,
@@ -242,6 +243,8 @@ class Introduction:
     namespace: str
     host: str
     time: datetime
+    channels: list[ChannelState] = field(default_factory=list)
+    """How people are notified."""
 
 
 @response
@@ -255,7 +258,7 @@ class Incoming:
     sent_at: float
     expires_at: float | None = None
     alert: Flag = False
-    """Whether the host's `notifyCommand` should run."""
+    """Whether a person should hear of it. For an agent's or a script's, the host's `notifyCommand` runs."""
     signal: str | None = None
     from_person: Flag = False
     envelope: str
@@ -286,4 +289,6 @@ class Event:
     directives: list[Directive] | None = None
     claims: list[Claim] | None = None
     """Every active path claim."""
+    notifications: bool | None = None
+    """There may be something new to take with `notifications`."""
     caught_up: bool | None = None

@@ -6,7 +6,7 @@ from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_coordinator.api import monitoring
 from roger_coordinator.attachments import store
-from roger_coordinator.attention import dismissing
+from roger_coordinator.attention import channels, dismissing
 from roger_coordinator.db.blocking import Handler
 from roger_coordinator.directory import entities, profiles
 from roger_coordinator.guards import oversight
@@ -28,6 +28,8 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.SENDS: sending.sends,
     op.MISSING_UPLOADS: store.missing_uploads,
     op.REPORT: reports.report,
+    op.NOTIFICATIONS: channels.take_for_host,
+    op.NOTIFIED: channels.record_for_host,
     op.WHOAMI: profiles.whoami,
     op.IDENTITY: identity.change,
     op.RANK: identity.rank,

@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from roger_contract.models.link import Introduction
 from roger_contract.versions import PROTOCOL
+from roger_coordinator.attention import channels
 from roger_coordinator.db.database import Database, Tx
 
 # Each has its help, its label with the values that must never be missing, and a query for (label, value).
@@ -57,7 +58,12 @@ _GAUGES = {
 async def about(tx: Tx, _: object) -> Introduction:
     now = await tx.db.fetchval("SELECT clock()")
     return Introduction(
-        version=version("roger-wilco"), protocol=PROTOCOL, namespace=tx.namespace, host=tx.origin.host, time=now
+        version=version("roger-wilco"),
+        protocol=PROTOCOL,
+        namespace=tx.namespace,
+        host=tx.origin.host,
+        time=now,
+        channels=await channels.states(tx),
     )
 
 

@@ -93,6 +93,6 @@ async def undismissed(tx: Tx, user: str | None = None) -> list[Row]:
     return [cause for cause in await with_dismissed(tx, user) if (cause["user_name"], cause["key"]) not in dismissed]
 
 
-async def current(tx: Tx, user: str) -> list[Row]:
-    """Return the causes of the entries that are on a user's list now."""
+async def current(tx: Tx, user: str | None) -> list[Row]:
+    """Return the causes of the entries that are on a user's list now, or on anybody's."""
     return [cause for cause in await undismissed(tx, user) if cause["due_in"] <= 0]

@@ -495,6 +495,29 @@ CREATE TABLE dismissals (
 );
 CREATE INDEX dismissals_checked_at_idx ON dismissals (checked_at);
 
+-- The ways to notify a person, with a row for each host that offers one.
+CREATE TABLE channels (
+    user_name    text NOT NULL,  -- empty for a service that is told of what needs anybody
+    name         text NOT NULL,  -- desktop, or a hash of the command or the URL
+    host         text NOT NULL,  -- empty for an outside service, which the coordinator notifies
+    kind         text NOT NULL,
+    leased_until timestamptz,
+    failure      text,
+    failed_at    timestamptz,
+    PRIMARY KEY (user_name, name, host)
+);
+CREATE INDEX channels_host_idx ON channels (host);
+
+-- Which channel has shown which entry of the list of what needs a person.
+CREATE TABLE notified (
+    user_name  text NOT NULL,
+    channel    text NOT NULL,
+    need       text NOT NULL,
+    checked_at timestamptz NOT NULL DEFAULT clock(),  -- when the entry was last seen to last
+    PRIMARY KEY (user_name, channel, need)
+);
+CREATE INDEX notified_checked_at_idx ON notified (checked_at);
+
 -- Withdrawn credentials, invitations and sign-ins. Each coordinator keeps a copy on its own disk.
 CREATE TABLE revocations (
     digest bytea NOT NULL,

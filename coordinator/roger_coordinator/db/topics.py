@@ -28,6 +28,10 @@ def directives(host: str) -> str:
     return f"directives:{host}"
 
 
+def notifications(host: str) -> str:
+    return f"notifications:{host}"
+
+
 def daemons(host: str) -> str:
     return f"daemons:{host}"
 

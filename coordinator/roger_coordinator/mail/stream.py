@@ -78,10 +78,10 @@ class Stream:
     async def events(self) -> AsyncGenerator[Event]:
         """Yield events until any trouble. The host then reconnects, and resumes from what Postgres holds."""
         host, ticket = self._host, self._ticket.value if self._ticket else None
-        own = (topics.mail(host), topics.directives(host), topics.daemons(host))
+        own = (topics.mail(host), topics.directives(host), topics.daemons(host), topics.notifications(host))
         with self._wakeups.watch(*own, topics.PATH_CLAIMS, topics.CREDENTIALS) as watch:
             yield Event(namespace=self._database.namespace, host=host, ticket=ticket, replay=self._replay or None)
-            changed = watch.wanted
+            changed = watch.wanted - {topics.notifications(host)}  # a host that has a channel asks when it connects
             while not watch.broken:
                 event = await self._read(changed, watch)
                 if event is None or watch.broken:  # what was read may be from another run of Postgres
@@ -93,7 +93,7 @@ class Stream:
 
     async def _read(self, changed: set[str], watch: Watch) -> Event | None:
         """Read what Postgres holds on these topics. None ends the stream."""
-        event, more = Event(), False
+        event, more = Event(notifications=topics.notifications(self._host) in changed or None), False
         try:
             if topics.CREDENTIALS in changed:
                 await hosts.authenticate(self._database, self._origin.secret)

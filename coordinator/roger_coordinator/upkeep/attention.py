@@ -10,7 +10,7 @@ import asyncpg
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_coordinator.attention import causes
+from roger_coordinator.attention import causes, channels
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.db.wakeups import Wakeups
@@ -49,4 +49,6 @@ async def _announce_changes(tx: Tx, known: Entries) -> _Reading:
     entries: Entries = {(row["user_name"], row["key"]): row["details"] for row in found if row["due_in"] <= 0}
     if entries != known:
         tx.changed.add(topics.ATTENTION)
+    if new := entries.keys() - known.keys():
+        await channels.hint(tx, {user for user, _ in new})
     return _Reading(entries, min([limits.HEARTBEAT_SECONDS, *(row["due_in"] for row in found if row["due_in"] > 0)]))

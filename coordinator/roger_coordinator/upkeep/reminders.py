@@ -102,6 +102,6 @@ async def _tell_sender(inboxes: LockedInboxes, task: Row) -> None:
         "and has not answered a reminder. Nudge it, or cancel it."
     )
     is_script = sender.startswith("script.")
-    inboxes.add_notice(sender, "stall", text, messages=[task["id"]], urgent=True, alert=not is_script)
+    inboxes.add_notice(sender, "stall", text, messages=[task["id"]], urgent=True)
     if is_script:
         await people.tell(inboxes, [sender, task["owner"]], "stall", text, [task["id"]])

@@ -64,5 +64,6 @@ async def _tell(tx: Tx, about: str, mark: str, news: list[tuple[Row, str]]) -> N
     for task, what in news:
         if await tx.db.fetchval(mark, task["id"]):  # another replica may have been first
             text = f"Task {ids.short(task['id'])} ({task['subject']!r}) {what}. Nudge it, or cancel it."
-            inboxes.add_notice(task["sender"], about, text, messages=[task["id"]], alert=True)
+            # People hear of a stall from the list of what needs them.
+            inboxes.add_notice(task["sender"], about, text, messages=[task["id"]], alert=about != "stall")
     await inboxes.flush()

@@ -9,7 +9,7 @@ import asyncpg
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_coordinator.attention import dismissing
+from roger_coordinator.attention import channels, dismissing
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.db.wakeups import Wakeups
@@ -57,6 +57,7 @@ _CLEANUP: list[Step] = [
     retention.drop_claim_events,
     oversight.forget,
     dismissing.forget,
+    channels.forget,
 ]
 _INDEXING: list[Step] = [indexing.prune, indexing.extend]
 _TICK = """

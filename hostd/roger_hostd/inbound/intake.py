@@ -35,6 +35,7 @@ class Intake:
     on_connect: list[Callable[[], None]]
     on_mail: list[Callable[[list[Incoming]], None]]  # with the deliveries that are newly pending
     on_nudge: Callable[[str, str], None]  # with a session and a message ID
+    on_notifications: list[Callable[[], None]]
     claims: list[Claim] = field(default_factory=list)  # the active path claims, as last heard
     claims_at: float | None = None  # when they were last known to be so
     # This process cannot know that its SQLite file is the one that sent the receipts. Until it has
@@ -77,6 +78,8 @@ class Intake:
             await self._receive(event.deliveries or [], event.directives or [])
         if event.claims is not None:
             await self._save_claims()
+        for listener in self.on_notifications if event.notifications else ():
+            listener()
         if event.caught_up:
             self._replay, self.link.online, self.link.problem = False, True, None
             self.link.first_attempt.set()

@@ -12,9 +12,10 @@ from roger_contract.operations import ABOUT
 from roger_contract.settings import HostSettings
 from roger_contract.versions import PROTOCOL
 from roger_hostd.link.client import open_link
+from roger_ops.doctor import notifications
 from roger_ops.doctor.finding import Finding, failed, ok, skipped
 
-_CHECKS = ("coordinator", "tls", "credential", "version", "clock")
+_CHECKS = ("coordinator", "tls", "credential", "version", "clock", "notify")
 _LONGEST_SKEW_SECONDS = 10
 
 
@@ -39,7 +40,14 @@ async def check(settings: HostSettings, health: Health | None) -> list[Finding]:
         by_check = {finding.check: finding for finding in (stale, *found) if finding}
         return [by_check.get(name) or skipped(name, f"The {found[-1].check} check failed.") for name in _CHECKS]
     skew = (asked_at + time.time()) / 2 - about.time.timestamp()
-    return [reached, secure, _credential(settings, about, health), stale or _version(about), _clock(skew)]
+    return [
+        reached,
+        secure,
+        _credential(settings, about, health),
+        stale or _version(about),
+        _clock(skew),
+        notifications.check(about),
+    ]
 
 
 _UPGRADE = {

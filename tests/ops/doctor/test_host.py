@@ -41,6 +41,7 @@ def test_a_healthy_host_passes_and_nobody_is_registered(fleet, host):
             "credential",
             "version",
             "clock",
+            "notify",
             "stream",
             "backlog",
         )

@@ -55,7 +55,9 @@ def test_the_unit_from_up_service_gets_ready_pings_and_stops(init, ask):
     environment = dict(shlex.split(variable)[0].split("=", 1) for variable in variables)
     with notify_socket() as systemd, ThreadPoolExecutor(1) as pool:
         environment |= {"NOTIFY_SOCKET": systemd.getsockname(), "WATCHDOG_USEC": "150000"}
-        with started(shlex.split(command), env=environment, cwd="/") as process:
+        with started(
+            shlex.split(command), env=environment | {"DBUS_SESSION_BUS_ADDRESS": "disabled:"}, cwd="/"
+        ) as process:
             assert systemd.recv(100) == b"READY=1"
             assert [systemd.recv(100) for _ in range(3)] == [b"WATCHDOG=1"] * 3
             # It goes on reading, as systemd does. Unread pings would fill the socket, and the last word be dropped.

@@ -1,0 +1,53 @@
+"""Runs the host's `notifyCommand`, with an envelope on standard input."""
+
+import asyncio
+import hashlib
+import json
+import logging
+from contextlib import suppress
+from typing import Literal
+
+from roger_contract import addresses
+from roger_contract.models.attention import Notifications
+from roger_contract.models.link import Incoming
+from roger_hostd.notifications import programs
+from roger_hostd.notifications.notifier import Attempt
+
+log = logging.getLogger(__name__)
+
+_BACKLOG = 1000
+
+
+class Command:
+    kind: Literal["command"] = "command"
+    may_appear = False
+
+    def __init__(self, command: str | list[str] | None) -> None:
+        self._words = ["/bin/sh", "-c", command] if isinstance(command, str) else command or []
+        self._alerts: asyncio.Queue[str] = asyncio.Queue(_BACKLOG)
+
+    async def name(self) -> str | None:
+        """Name it after its words. The same command on two hosts, as one that rings a phone, then runs on one."""
+        return hashlib.sha256(json.dumps(self._words).encode()).hexdigest()[:32] if self._words else None
+
+    async def show(self, batch: Notifications) -> Attempt:
+        return await self._run(batch.envelope or "")
+
+    def consider(self, deliveries: list[Incoming]) -> None:
+        """Queue the notices that this host's agents and scripts may never read, such as that of a refused send."""
+        for delivery in deliveries:
+            if delivery.alert and self._words and not addresses.is_person(delivery.session):
+                with suppress(asyncio.QueueFull):  # the mail itself is safe in the inbox
+                    self._alerts.put_nowait(delivery.envelope)
+
+    async def run_alerts(self) -> None:
+        while True:
+            if failure := (await self._run(await self._alerts.get())).failure:
+                log.warning("%s", failure)
+
+    async def _run(self, envelope: str) -> Attempt:
+        try:
+            # One that fails may have done its work all the same, so it is not run again.
+            return Attempt(True, await programs.run("notifyCommand", self._words, envelope + "\n"))
+        except OSError as error:
+            return Attempt(False, f"notifyCommand cannot be run: {error.strerror}")
