@@ -64,12 +64,3 @@ JOURNAL_BYTES = 256 * MIB
 HOST_ATTACHMENT_BYTES = 4096 * MIB  # queued sends may take half, and so may pending mail
 ATTACHMENT_SECONDS = 14 * DAY
 SERVED_LINES = 5000  # that `roger serve` will not print again when the daemon restarts: more than a full inbox
-
-NOTIFICATION_GRACE_SECONDS = 2  # that a process gives a notification to finish when it stops
-
-
-def notification_pause(entries: int, failures: int) -> float:
-    """Return the seconds to rest after a notification, so that a burst gathers; or before a failed one is retried."""
-    if failures:
-        return min(2.0 ** min(failures, 6), MINUTE)
-    return 2 if entries == 1 else 5

@@ -119,6 +119,7 @@ class HostSettings:
     state_dir: Trimmed
     namespace: Namespace | None = None  # gives sessions their addresses before the first contact
     ca_file: Trimmed | None = None
+    port_lock: Trimmed | None = None  # held by the coordinator of `roger up`, while the loopback port is its own
     user: UserName = addresses.ME
     notify_command: Trimmed | list[str] | None = None
     desktop_notifications: bool | None = None  # by default, unless there is a command

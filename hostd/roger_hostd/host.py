@@ -19,10 +19,10 @@ from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.inbound.waiters import Waiters
 from roger_hostd.inbound.watcher import Watcher
 from roger_hostd.link.client import Link
-from roger_hostd.outbound.attaching import Attaching
 from roger_hostd.notifications.command import Command
 from roger_hostd.notifications.desktop import Desktop
 from roger_hostd.notifications.notifier import Notifier
+from roger_hostd.outbound.attaching import Attaching
 from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.outbound.batch_sender import BatchSender
 from roger_hostd.outbound.drainer import OutboxDrainer

@@ -13,7 +13,7 @@ from roger_ops import atomic_files
 S = TypeVar("S", CoordinatorSettings, HostSettings)
 
 COORDINATOR_FILE, HOST_FILE = "coordinator.json", "host.json"
-_PATHS = ("stateDir", "caFile", "certFile", "keyFile")
+_PATHS = ("stateDir", "caFile", "certFile", "keyFile", "portLock")
 
 
 def default_state_dir() -> str:

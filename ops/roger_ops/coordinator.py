@@ -1,11 +1,13 @@
 """`roger coordinator`: runs the coordinator, and its private Postgres if it has one."""
 
 import logging
+import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 from roger_coordinator import server
 from roger_coordinator.trust import tls
+from roger_hostd.link import port_lock
 from roger_ops import administration, configs, lifetime
 from roger_wilco.commands.arguments import Parser
 
@@ -32,7 +34,10 @@ def main(argv: list[str]) -> int:
     async def start() -> AsyncIterator[None]:
         async with administration.serving(settings, url, listener) as coordinator:
             log.info("serving the namespace %s on port %d", settings.namespace, coordinator.port)
-            yield
+            lock = os.path.join(settings.state_dir, port_lock.NAME)
+            replaces_up = port_lock.port_of(lock) == coordinator.port  # whose host looks for the lock
+            with port_lock.held(lock, coordinator.port) if replaces_up else nullcontext():
+                yield
 
     with server.bind(settings.listen) as listener, lifetime.database_url(settings) as url:
         return lifetime.run(start)

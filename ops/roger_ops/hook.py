@@ -50,8 +50,8 @@ def _answer(harness: str, config: str | None) -> int:
     if answer and isinstance(answer, str):
         sys.stderr.buffer.write(answer.encode())
         return _WAKE
-    if warning := call.warning():
-        answer = (answer or {}) | {"systemMessage": warning}
+    if for_the_user := "\n".join(filter(None, (*call.headlines, call.warning()))):
+        answer = (answer or {}) | {"systemMessage": for_the_user}
     if answer:
         print(json.dumps(answer))
     return 0

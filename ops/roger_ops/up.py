@@ -5,7 +5,7 @@ import re
 import shlex
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from itertools import count
 from urllib.parse import urlsplit
@@ -17,6 +17,7 @@ from roger_coordinator import server
 from roger_coordinator.db.database import Tx
 from roger_coordinator.trust import hosts, tls
 from roger_hostd import daemon
+from roger_hostd.link import port_lock
 from roger_ops import administration, configs, enrolment, lifetime
 from roger_ops.services import command as services
 from roger_wilco.commands import terminal
@@ -67,7 +68,10 @@ def main(argv: list[str]) -> int:
             _make_default(coordinator_path, host_path)
         host = configs.host(host_path)
         reread = partial(configs.host, host_path)
-        async with administration.serving(settings, url, listener), daemon.kept_running(host, reread):
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(administration.serving(settings, url, listener))
+            stack.enter_context(port_lock.held(_lock_path(settings), listener.getsockname()[1]))
+            await stack.enter_async_context(daemon.kept_running(host, reread))
             if args.json:
                 terminal.say_json({"url": host.coordinator_url, "config": host_path})
             else:
@@ -114,14 +118,19 @@ async def _ensure_host(tx: Tx, settings: CoordinatorSettings, path: str) -> None
     if not stored:  # a host of that name with no state here is some other daemon
         names = (f"{name[:58]}-{number}" if number > 1 else name for number in count(1))
         name = next(n for n in names if n not in known or os.path.isdir(f"{os.path.dirname(path)}/{n}.state"))
+    lock = {"portLock": _lock_path(settings)}
     if (is_known := name in known) and stored:
-        current = stored | {"coordinatorUrl": url} | ({"caFile": configs.write_ca(path, ca)} if ca else {})
+        current = stored | {"coordinatorUrl": url} | lock | ({"caFile": configs.write_ca(path, ca)} if ca else {})
         if current != stored:
             configs.write(path, current)
         return
     if is_known:  # its config was lost, and the credential with it
         await hosts.revoke(tx, name)
-    await enrolment.enrol(tx, name, url, path, ca)
+    configs.write(path, await enrolment.enrol(tx, name, url, path, ca) | lock)
+
+
+def _lock_path(settings: CoordinatorSettings) -> str:
+    return os.path.join(os.path.realpath(settings.state_dir), port_lock.NAME)
 
 
 def _make_default(coordinator_path: str, host_path: str) -> None:

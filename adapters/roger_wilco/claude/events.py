@@ -94,7 +94,8 @@ def _start(call: HookCall) -> Json | None:
 def _prompt(call: HookCall) -> Json | None:
     previous, size = call.known.get("unansweredAt"), call.transcript_size()
     was_taken_back = previous is not None and not transcript.is_answered(call, previous)
-    call.remember(unansweredAt=size)
+    call.headlines += call.known.get("headlines") or []
+    call.remember(unansweredAt=size, headlines=None)
     call.prompted(remind=was_taken_back or None, **_launch())
     text = call.mail("any", _CONTEXT_BYTES)
     turns.watch(call, _status, _await_mail)
@@ -106,7 +107,10 @@ def _prompt(call: HookCall) -> Json | None:
 def _wake(call: HookCall) -> str:
     if call.known.get("fault"):  # it was only suspended, and hears its bell after all
         call.remember(fault=None)
-    return call.mail("idle", _WAKE_BYTES)
+    text = call.mail("idle", _WAKE_BYTES)
+    if call.headlines:  # a waking hook can show the user nothing, but the hook for the turn that it starts can
+        call.remember(headlines=call.headlines)
+    return text
 
 
 def _end(call: HookCall) -> None:

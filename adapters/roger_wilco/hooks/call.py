@@ -27,6 +27,7 @@ class HookCall:
         self.harness, self.event = harness, event
         self.state = HookState(config, pid, event["session_id"])
         self.known = self.state.read()
+        self.headlines: list[str] = []  # of the mail that this run has taken
         self._is_silent = False
         self._too_old: str | None = None
 
@@ -93,6 +94,10 @@ class HookCall:
     def mail(self, moment: str, budget: int) -> str:
         """Return the text to show the model. With no transcript to prove that, it is told to fetch and ack."""
         mail = self._ask("receive", {"moment": moment, "budget": budget, "againAfter": AGAIN_AFTER})
+        if mail.get("offers"):
+            from roger_wilco.hooks import headlines  # most runs find no mail
+
+            self.headlines += headlines.of(mail["offers"])
         if mail.get("offers") and self.known["hello"].get("noTranscript"):
             return "\n".join([*mail["notes"], _FETCH])
         return str(mail.get("text", ""))

@@ -9,7 +9,7 @@ from functools import partial
 
 import asyncpg
 
-from roger_contract import limits, notification_text
+from roger_contract import notification_pace, notification_text
 from roger_contract.errors import RogerError
 from roger_contract.models.attention import Notifications
 from roger_contract.settings import CoordinatorSettings
@@ -55,10 +55,10 @@ class Notifier:
             await asyncio.shield(sending)
         except asyncio.CancelledError:  # to stop before it is recorded would repeat it after the restart
             with suppress(TimeoutError, RogerError):
-                async with asyncio.timeout(limits.NOTIFICATION_GRACE_SECONDS):
+                async with asyncio.timeout(notification_pace.GRACE_SECONDS):
                     await sending
             raise
-        await asyncio.sleep(limits.notification_pause(len(batch.ids), self._failures))
+        await asyncio.sleep(notification_pace.pause(len(batch.ids), self._failures))
         return 0
 
     async def _take(self, tx: Tx) -> tuple[Notifications, dict[str, str]]:

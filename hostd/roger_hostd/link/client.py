@@ -171,7 +171,7 @@ class Link:
 @asynccontextmanager
 async def open_link(settings: HostSettings, reread: Callable[[], HostSettings] | None = None) -> AsyncIterator[Link]:
     """Yield a link with these settings. `reread` gives the current ones, in case the credential is rotated."""
-    async with aclosing(HttpClient(settings.coordinator_url, tls.trust(settings.ca_file))) as http:
+    async with aclosing(HttpClient(settings.coordinator_url, tls.trust(settings.ca_file), settings.port_lock)) as http:
         yield Link(http, Credential(settings, reread))
 
 

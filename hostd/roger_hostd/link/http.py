@@ -11,13 +11,14 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 import httpx
 from httpx_sse import EventSource, SSEError
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_hostd.link import proxies, tls
+from roger_hostd.link import port_lock, proxies, tls
 
 Headers = dict[str, str]
 
@@ -42,9 +43,10 @@ class HttpClient:
     pool slows down with every connection that it holds, and can lose one for good when a request is cancelled.
     """
 
-    def __init__(self, url: str, trust: ssl.SSLContext) -> None:
+    def __init__(self, url: str, trust: ssl.SSLContext, lock: str | None = None) -> None:
         self.url, self._trust, self._proxy = url, trust, _proxy_for(url)
         self._pool = self._new_client()
+        self._lock = lock if url.startswith("http:") else None
 
     async def aclose(self) -> None:
         await self._pool.aclose()
@@ -138,6 +140,7 @@ class HttpClient:
             headers=headers | {"Content-Length": str(size)},
             content=body,
             timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
+            extensions={"trace": self._check_listener} if self._lock else None,
         )
         # httpx times each read and write, but not a SOCKS handshake, nor headers that trickle in.
         async with asyncio.timeout(_CONNECT_SECONDS + seconds + size / limits.SLOWEST_BYTES_PER_SECOND):
@@ -146,6 +149,13 @@ class HttpClient:
             if not response.is_success:
                 raise self._refusal(response, await _read(response, seconds, limits.REQUEST_BYTES))
             yield response
+
+    async def _check_listener(self, event: str, info: dict[str, Any]) -> None:
+        """Hang up on a new connection before anything is sent, if it cannot be the coordinator that has accepted it."""
+        is_new = event == "connection.connect_tcp.complete"
+        if is_new and self._lock and port_lock.is_abandoned(self._lock, httpx.URL(self.url).port or 80):
+            await info["return_value"].aclose()
+            raise self.unavailable("`roger up` is not running, and whatever has its port gets no credential")
 
     def _refusal(self, response: httpx.Response, body: bytes) -> RogerError:
         """Make the error for an answer that is no success, with its `Retry-After` as the detail `retryAfter`."""

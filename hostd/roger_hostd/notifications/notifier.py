@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 from typing import Literal, NamedTuple, Protocol
 
-from roger_contract import limits
+from roger_contract import limits, notification_pace
 from roger_contract.errors import RogerError
 from roger_contract.models.attention import Notifications, Notified, TakeNotifications
 from roger_contract.operations import NOTIFICATIONS, NOTIFIED
@@ -83,11 +83,11 @@ class Notifier:
             await asyncio.shield(showing)
         except asyncio.CancelledError:  # to stop before it is recorded would repeat it after the restart
             with suppress(TimeoutError, RogerError):
-                async with asyncio.timeout(limits.NOTIFICATION_GRACE_SECONDS):
+                async with asyncio.timeout(notification_pace.GRACE_SECONDS):
                     await showing
             raise
         if self._failures or not batch.envelope:  # a command is run for each entry, so nothing gathers
-            await asyncio.sleep(limits.notification_pause(len(batch.ids), self._failures))
+            await asyncio.sleep(notification_pace.pause(len(batch.ids), self._failures))
         self._was_put_off = request.insist and not self._failures  # the other host has let the rest lie too
         return 0
 

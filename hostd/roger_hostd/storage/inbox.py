@@ -102,7 +102,7 @@ def _insert(db: Db, deliveries: list[Incoming]) -> None:
 
 
 def _guidance(delivery: Incoming) -> str | None:
-    return signals.guidance(delivery.signal, from_person=delivery.from_person)
+    return signals.guidance(delivery.signal, from_person=delivery.from_person, envelope=delivery.envelope)
 
 
 def _files(delivery: Incoming) -> str | None:

@@ -231,3 +231,9 @@ def test_a_long_command_that_the_user_approved_shows_as_working(installed, peer)
     peer.finds(claude, "waiting")
     claude.harness.press("Enter")
     peer.finds(claude, "working")
+
+
+def test_a_wake_shows_its_user_who_wrote_and_about_what(claude, peer):
+    peer.sees_delivered(claude, peer.assign(claude, "Port \x1b[2J it\nThe details"))
+    claude.harness.wait_for(r"Task from peer@app: Port \x1b[2J it")
+    assert "Task from peer" not in repr(vars(claude.model.wait("The details")))

@@ -154,3 +154,10 @@ def test_terminals_that_share_the_background_server_keep_apart(codex, installed,
         peer.sees_delivered(codex, *sent)
     finally:
         codex.harness.command("app-server", "daemon", "stop")
+
+
+def test_a_wake_shows_its_user_who_wrote_and_about_what(codex, peer):
+    codex.start()
+    peer.sees_delivered(codex, peer.assign(codex, "Port \x1b[2J it\nThe details"))
+    codex.harness.wait_for(r"Task from peer@app: Port \x1b[2J it")
+    assert "Task from peer" not in repr(vars(codex.model.wait("The details")))

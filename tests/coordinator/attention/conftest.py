@@ -1,6 +1,6 @@
 import pytest
 
-from roger_contract import limits
+from roger_contract import notification_pace
 from roger_contract.models.local import Hello
 from roger_coordinator.attention import channels
 
@@ -12,5 +12,5 @@ def me(fleet):
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(limits, "notification_pause", lambda entries, failures: 0.05)
+    monkeypatch.setattr(notification_pace, "pause", lambda entries, failures: 0.05)
     monkeypatch.setattr(channels, "_PATIENCE_SECONDS", 0.5)

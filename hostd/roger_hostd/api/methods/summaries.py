@@ -125,6 +125,8 @@ def _trimmed(value: Any) -> Any:
         fields["id"] = ids.short(fields["id"])
         fields |= {"after": list(map(ids.short, fields["after"]))} if "after" in fields else {}
         del fields["sentAt"]
+    if "fromKind" in value and "fromKind" in json.dumps([value.get(key) for key in ("subject", "body", "data")]):
+        fields["fromKind"] = value["fromKind"]  # or the only one in sight would be that which its sender wrote
     if "why" in fields:
         fields["why"] = in_tool_terms(fields["why"])
     if len(fields.get("deliveries", "")) == 1 and "doorbell" not in fields["deliveries"][0]:
