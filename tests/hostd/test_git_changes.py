@@ -3,6 +3,7 @@
 import asyncio
 import os
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -121,6 +122,12 @@ def test_without_a_reflog_every_difference_counts(repo):
     git(repo, "merge", "other")
     git(repo, "reflog", "expire", "--expire=all", "--all")
     assert since(baseline, repo) == ({"b"}, set())
+
+
+def test_a_starting_commit_that_is_gone_gives_no_answer(repo):
+    baseline = replace(deliver(repo), commit="f" * 40)
+    with pytest.raises(commands.NoAnswer):
+        since(baseline, repo)
 
 
 def test_an_empty_repository_and_its_first_commit(tmp_path):

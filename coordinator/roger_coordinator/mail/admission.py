@@ -16,7 +16,8 @@ from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
-from roger_coordinator.mail import capacity, commits, composing, waiting_tasks
+from roger_coordinator.mail import capacity, composing, waiting_tasks
+from roger_coordinator.mail.commits import CommitCautions
 from roger_coordinator.mail.idempotency import SendRecord, SendRecords
 from roger_coordinator.mail.journals import Acceptance
 from roger_coordinator.mail.lanes import Lanes
@@ -42,7 +43,7 @@ class Admission:
         self._work, self._inboxes, self._tx = work, work.inboxes, work.tx
         self._records, self._mentions = records, Mentions(work.tx)
         self._holds, self._post_guards = holds, PostGuards(holds)
-        self._lanes = lanes
+        self._lanes, self._commits = lanes, CommitCautions(work.inboxes)
 
     async def flush(self) -> None:
         await self._mentions.apply()
@@ -154,8 +155,7 @@ class Admission:
         hosted = tuple((d, self._inboxes[d.recipient].host) for d in deliveries if d.recipient in self._inboxes)
         acceptance = Acceptance(message.sent_at, message.re, message.thread, message.move, message.room, owner, hosted)
         sent = self._sent(route, replace(reach, deliveries=deliveries), task)
-        if reader := owner or (route.item.git and not audience and route.recipients[0]):
-            sent.cautions = [*(sent.cautions or []), *commits.cautions(self._inboxes, route.item, reader)] or None
+        await self._commits.add(route, sent, owner)
         return Verdict(sent=sent, stub=None if sent.state == "refused" else acceptance.encode())
 
     async def _admit_waiting(self, route: RoutedSend, sender: CallingSession) -> Verdict:
@@ -176,6 +176,8 @@ class Admission:
         sent.to = task.queue or (addressee and self._tx.address(addressee))
         if task.reason:
             sent.state, sent.cautions = "cancelled", [Caution(code="dependency_failed", message=f"{task.reason}.")]
+        elif not route.acceptance:
+            await self._commits.add(route, sent, addressee)
         hosted = tuple((NewDelivery(name, message.priority), inboxes[name].host) for name in route.recipients)
         stub = route.item.stub or Acceptance(message.sent_at, None, None, None, None, addressee, hosted).encode()
         return Verdict(sent=sent, stub=stub)

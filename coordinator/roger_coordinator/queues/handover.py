@@ -21,9 +21,11 @@ _FACTS = f"""
     WITH turn AS (UPDATE queue_members SET offered_at = clock() WHERE session = ANY($2))
     SELECT m.sender, m.priority, {restores.MAY_HAVE_RUN} AS may_have_run,
            (SELECT state FROM deliveries WHERE message_id = t.id AND recipient = w.owner) AS had,
-           ARRAY(SELECT ARRAY[needs::text, (SELECT tail FROM messages
-                                            WHERE id = (SELECT last_move FROM tasks WHERE id = needs))]
-                 FROM dependencies WHERE task = t.id ORDER BY needs) AS results,
+           ARRAY(SELECT ARRAY[needs::text, r.tail, (SELECT host FROM sessions WHERE id = r.sender)]
+                 FROM dependencies LEFT JOIN LATERAL (
+                     SELECT * FROM messages WHERE id = (SELECT last_move FROM tasks WHERE id = needs) LIMIT 1
+                 ) r ON true WHERE task = t.id ORDER BY needs) AS results,
+           ARRAY[m.tail, (SELECT host FROM sessions WHERE id = m.sender)] AS itself,
            ARRAY(SELECT tail FROM messages WHERE t.former_owners IS NOT NULL AND thread = t.thread AND re = t.id
                     AND (move IN ('progress', 'nack') OR move IS NULL AND sender = ANY(t.former_owners))
                  ORDER BY position DESC LIMIT {_EARLIER_WORDS}) AS earlier
@@ -47,7 +49,7 @@ async def deliver(work: LockedWork, offers: list[Offer]) -> None:
     tx, inboxes = work.tx, work.inboxes
     rows = await tx.db.fetch(_FACTS, [offer.task.id for offer in offers], [offer.owner for offer in offers])
     for (task, owner, expires_at), row in zip(offers, rows, strict=True):
-        handover = _handover(task, row)
+        handover = _handover(task, row, inboxes[owner].host)
         if row["had"] == "delivered":  # a host shows no message twice, so a notice stands in for it
             text = f"Task {ids.short(task.id)} is yours again. Read it, and carry on."
             more = {"handover": wire.dump(handover)} if handover else {}
@@ -68,13 +70,15 @@ async def deliver(work: LockedWork, offers: list[Offer]) -> None:
         work.give(task, owner)
 
 
-def _handover(task: TaskRow, row: Row) -> Handover | None:
-    after = [_prerequisite(needs, _fields(tail)) for needs, tail in row["results"]]
+def _handover(task: TaskRow, row: Row, host: str) -> Handover | None:
+    after = [_prerequisite(needs, _fields(tail)) for needs, tail, _ in row["results"]]
     said = [_fields(tail) for tail in reversed(row["earlier"])]
     earlier = [EarlierWord(by=word["fromAddress"], said=word["body"][:_EARLIER_CHARS]) for word in said if word["body"]]
     advice = []
     if any(result.commit for result in after):
         advice.append("Merge any of these commits that you lack before you start.")
+    if commits := _out_of_reach(row, host):
+        advice.append(f"Not pushed when sent: {', '.join(commits)}. If a fetch lacks one, ask for a push or a patch.")
     if task.reason:
         advice.append(f"Earlier, {task.reason}.")
     if {*task.former_owners} - {*task.declined_by}:
@@ -90,6 +94,19 @@ def _handover(task: TaskRow, row: Row) -> Handover | None:
         rerun=row["may_have_run"] or None,
         advice=" ".join(advice) or None,
     )
+
+
+def _out_of_reach(row: Row, host: str) -> list[str]:
+    """Name the unpushed commits, of the task and of the results that it waited for, that are on other hosts."""
+    sources = [row["itself"], *(result[1:] for result in row["results"])]
+    sent_elsewhere = ((_fields(tail), origin) for tail, origin in sources if origin and origin != host)
+    stamps = ((fields.get("git") or fields.get("task", {}), origin) for fields, origin in sent_elsewhere)
+    names = (
+        f"{stamp['commit'][:8]} (host {origin})"
+        for stamp, origin in stamps
+        if stamp.get("pushed") is False and "commit" in stamp
+    )
+    return list(dict.fromkeys(names))
 
 
 def _prerequisite(task_id: str, result: dict[str, Any]) -> Prerequisite:

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import NamedTuple
 
 from roger_contract import limits
@@ -116,10 +117,10 @@ def _without_untouched(baseline: Baseline, names: set[str]) -> set[str]:
 
 def _written_at(root: str, name: str) -> int:
     """Return when a file was last written or, if it is gone, its nearest folder."""
-    try:
-        return os.lstat(os.path.join(root, name)).st_ctime_ns
-    except OSError:
-        return _written_at(root, os.path.dirname(name)) if name else time.time_ns()
+    for path in (name, *PurePath(name).parents):
+        with suppress(OSError):
+            return os.lstat(os.path.join(root, path)).st_ctime_ns
+    return time.time_ns()
 
 
 def _is_same(path: str, signature: str) -> bool:

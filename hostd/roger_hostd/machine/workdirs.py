@@ -107,6 +107,6 @@ def _read(path: str) -> str:
         return ""
     try:
         with open(path, "rb", buffering=0) as file:  # text mode is much slower, and each task reads several files
-            return file.read().decode(errors="replace").strip()
+            return file.read().decode(errors="replace").replace("\0", "").strip()  # a crash can leave NULs
     except OSError:
         return ""
