@@ -17,6 +17,7 @@ class Adapter:
     def __init__(self, session: str, transcript: Path, **news: Any) -> None:
         """`news` is `succeeds` after a clear, `remind` after a resume or a compaction, `ephemeral` for one prompt."""
         proof = Transcript("plain", str(transcript))
+        news["alias"] = os.environ.get("ROGER_WILCO_ALIAS")
         hello = Hello(session=session, harness="example", transcript=proof, pid=os.getpid(), cwd=os.getcwd(), **news)
         self._daemon = AsyncClient(hello)
 

@@ -226,5 +226,5 @@ class Channel:
 
 def hello_for_reconnect(hello: Json) -> Json:
     """Return the hello without what was true only on the first connection."""
-    passing = ("cleared", "succeeds", "remind", "rewound", "activity")
+    passing = ("cleared", "succeeds", "left", "remind", "rewound", "activity")
     return {key: value for key, value in hello.items() if key not in passing}

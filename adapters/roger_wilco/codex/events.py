@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import time
 
 from roger_wilco import environment
-from roger_wilco.codex import launch, queue, rollout
+from roger_wilco.codex import launch, new_threads, queue, rollout
 from roger_wilco.hooks import answers, background, turns, waiter
 from roger_wilco.hooks.call import HookCall
 from roger_wilco.hooks.state import HookState, is_running
@@ -81,7 +82,25 @@ def _rest(call: HookCall) -> None:
 
 def _await_mail(call: HookCall) -> None:
     if not _is_one_shot(call):
-        waiter.start(call.state, queue.ring)
+        waiter.start(call.state, lambda state, unanswered: _sit_out_clear(call) or queue.ring(state, unanswered))
+
+
+def _sit_out_clear(call: HookCall) -> bool:
+    """Hold a wake while the terminal shows a new thread, and return whether the wake is then no longer needed.
+
+    This thread would work out of sight, on mail that its successor should get, and the new one cannot be woken.
+    """
+    state, opened_at = call.state, new_threads.opened_at(call.state.pid)
+
+    def is_hidden(known: Json) -> bool:
+        siblings = (other.read() for other in state.others() if other.pid == state.pid)
+        return all(thread.get("prompted", 0) < opened_at for thread in (known, *siblings))
+
+    if not (is_hidden(known := state.read()) and call.correct(known, "waiting")):
+        return False
+    known = state.read()
+    state.holds_for(math.inf, is_hidden)
+    return not call.correct(known, "idle")  # after `/new`, it is woken in the background as before
 
 
 def _end(call: HookCall) -> None:

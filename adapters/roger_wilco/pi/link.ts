@@ -1,5 +1,6 @@
 /** A session's standing connection, which makes it the runtime that mail is pushed to. It reconnects by itself. */
 
+import { leftUntold } from "./carryover.ts";
 import { Connection, within } from "./connection.ts";
 import {
   type Activity,
@@ -132,12 +133,14 @@ export class Link {
 
   private async greet(connection: Connection): Promise<void> {
     const once = this.once;
+    const left = leftUntold.size ? [...leftUntold] : undefined;
     await Promise.all([
-      connection.call("hello", { ...this.hello, ...once, activity: this.activity }),
+      connection.call("hello", { ...this.hello, ...once, left, activity: this.activity }),
       // The hello is exclusive, so all that this can replace is an earlier connection of this process.
       connection.call("listen", { replace: true }),
     ]);
     this.greeted = true;
+    for (const session of left ?? []) leftUntold.delete(session);
     if (this.once === once) this.once = {};
   }
 

@@ -7,6 +7,7 @@
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
+import { restoreHeader } from "./transcript.ts";
 import { BUDGET, type Mail, type Moment } from "./wire.ts";
 
 export const MAIL = "roger-wilco";
@@ -34,6 +35,7 @@ export class Mailbox {
   ) {}
 
   async receive(moment: Moment): Promise<Mail> {
+    restoreHeader(this.sessionManager); // the daemon looks for evidence first
     const mail = await this.link.call("receive", { moment, budget: BUDGET });
     this.notes.push(...mail.notes.filter((note) => !this.notes.includes(note)));
     return mail;
@@ -54,7 +56,7 @@ export class Mailbox {
     return content ? { customType: MAIL, content, display: true, details: { notes } } : undefined;
   }
 
-  /** Without this, a session file that was deleted would have the same mail wake the model for ever. */
+  /** Without this, a session file that cannot be read would have the same mail wake the model for ever. */
   private repeats(mail: Mail): Set<string> {
     if (!mail.offers.length) return new Set();
     const shown = this.sessionManager

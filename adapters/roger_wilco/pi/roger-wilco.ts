@@ -9,6 +9,7 @@ import { renderMail } from "./rendering.ts";
 import { NEEDS_FILE, TOO_OLD } from "./requirements.ts";
 import { Session } from "./session.ts";
 import { registerTools } from "./tools.ts";
+import { restoreHeader } from "./transcript.ts";
 import { RogerError } from "./wire.ts";
 
 export default function rogerWilco(pi: ExtensionAPI): void {
@@ -52,8 +53,10 @@ export default function rogerWilco(pi: ExtensionAPI): void {
     const message = await session.delivery.atToolBoundary(signal);
     return message && { entries: [...entries, { type: "custom_message", ...message }], continue: true };
   });
-  pi.on("message_start", ({ message }) => {
-    if (message.role === "assistant") session?.footer.refresh(); // by now, what it answers has been written
+  pi.on("message_start", ({ message }, { sessionManager }) => {
+    if (!session || message.role !== "assistant") return;
+    restoreHeader(sessionManager); // by now, what it answers has been written
+    session.footer.refresh();
   });
   onEscape(pi, () => session?.delivery.interrupted());
   pi.on("agent_settled", () => {

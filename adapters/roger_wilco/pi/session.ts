@@ -7,7 +7,7 @@ import type {
   SessionShutdownEvent,
   SessionStartEvent,
 } from "@earendil-works/pi-coding-agent";
-import { type Carryover, saveCarryover } from "./carryover.ts";
+import { type Carryover, leftUntold, saveCarryover } from "./carryover.ts";
 import { Delivery } from "./delivery.ts";
 import { Footer } from "./footer.ts";
 import { initialState } from "./hello.ts";
@@ -29,6 +29,7 @@ export class Session {
     private readonly file: string,
   ) {
     this.start = initialState(event, ctx, resolve(file));
+    leftUntold.delete(this.start.hello.session);
     this.link = new Link(this.start.hello, this.start.once);
     const mailbox = new Mailbox(this.link, ctx.sessionManager, this.start.notes);
     this.delivery = new Delivery(pi, ctx, this.link, mailbox, this.start.pause);
@@ -55,8 +56,9 @@ export class Session {
       const carryover = { ...start, once: link.once, greeted, pause: delivery.pause };
       // What a session holds is not for a second Pi on it to hand down.
       if (reason === "reload" || link.problem?.code !== "session_busy") saveCarryover(resolve(this.file), carryover);
-    } else {
-      await link.promptly(() => link.call("leave", {}));
+    } else if (!(await link.promptly(() => link.call("leave", {})))) {
+      leftUntold.add(start.hello.session);
+      if (link.once.succeeds) leftUntold.add(link.once.succeeds); // nor has it heard that this one was cleared
     }
     link.close();
   }

@@ -22,6 +22,7 @@ export interface Hello extends HelloOnce {
   workspace?: string;
   alias?: string;
   oneShot?: boolean;
+  left?: string[];
   ephemeral?: boolean;
   activity?: Activity;
 }

@@ -89,6 +89,8 @@ class Hello:
     """The session that this one continues: it was cleared, or moved to another process under a new ID."""
     cleared: Flag = False
     """Succeed whichever session had this `pid` before."""
+    left: Many[SessionId] | None = None
+    """Other sessions of this `pid` that it closed while the daemon was away, and so could not `leave`."""
     remind: Flag = False
     """The conversation has lost its context: leave it a quiet briefing on what it holds."""
     rewound: Flag = False

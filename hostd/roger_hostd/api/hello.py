@@ -58,6 +58,7 @@ async def _take_up(host: Host, session: Session, hello: Hello, workdir: Workdir 
     _update_profile(host, session, hello, workdir, process)
     _note_launch(host, session, hello, pid)
     await _inherit(host, session, hello)
+    await _take_leave(host, session, hello, process)
     session.used_at = host.clock()
     await host.roster.save_if_possible(session)
     if not host.roster.is_current(session):
@@ -212,6 +213,13 @@ async def _inherit(host: Host, successor: Session, hello: Hello) -> None:
     successor.profile.launch_alias = former.profile.launch_alias
     successor.profile.doorbell, former.profile.doorbell = former.profile.doorbell, None
     await host.roster.save_if_possible(former)
+
+
+async def _take_leave(host: Host, session: Session, hello: Hello, process: Process | None) -> None:
+    """Close the sessions that the harness has left. One that another process has taken up since stays open."""
+    for left in filter(None, map(host.roster.sessions.get, hello.left or ())):
+        if left is not session and not left.profile.exited and process and process.same_as(left.profile.process):
+            await host.heartbeat.leave(left)
 
 
 async def _register(host: Host, session: Session) -> None:

@@ -161,3 +161,16 @@ def test_a_wake_shows_its_user_who_wrote_and_about_what(codex, peer):
     peer.sees_delivered(codex, peer.assign(codex, "Port \x1b[2J it\nThe details"))
     codex.harness.wait_for(r"Task from peer@app: Port \x1b[2J it")
     assert "Task from peer" not in repr(vars(codex.model.wait("The details")))
+
+
+def test_mail_between_a_clear_and_its_next_prompt_waits_for_the_new_thread(codex, peer):
+    codex.start()
+    former = codex.address
+    peer.finds(codex, "idle")
+    codex.clear()
+    asked, sent = len(codex.model.requests), peer.send(former, "meanwhile").id
+    peer.finds(codex, "waiting", address=former)
+    assert len(codex.model.requests) == asked
+    codex.turn()
+    peer.sees_delivered(codex, sent)
+    assert (peer.status(sent).deliveries[0].to, codex.bodies()) == (codex.address, ["meanwhile"])

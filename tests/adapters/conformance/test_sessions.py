@@ -99,6 +99,45 @@ def test_a_cleared_session_hands_everything_to_its_heir_which_is_reminded(agent,
 
 
 @turns
+def test_a_restart_under_the_same_alias_succeeds_a_killed_session(installed, kind, peer):
+    role = {"ROGER_WILCO_ALIAS": "worker"}
+    first = installed(kind, env=role)
+    first.start()
+    peer.finds(first)
+    task = hold_things(first, peer)
+    first.kill()
+    waiting = peer.send("worker", "while you were down", priority="quiet").id
+
+    brief = installed(kind, host="c", env=role)
+    brief.run_once("just this")
+    assert "the-parser" not in brief.seen()
+
+    second = installed(kind, host="c", env=role)
+    second.start()
+    peer.sees_delivered(second, waiting)  # a quiet one, so it is the briefing that woke it
+    peer.host.fleet.sql("UPDATE tasks SET silence_told = true")
+    peer.finds(second, "idle")
+    assert peer.find("worker").address == peer.board().claims[0].owner == second.address
+    second.call("roger_reply", id=task, move="result", body="mended")
+    assert_reminded_once(second, task)
+    assert peer.wait([task], timeout=30).messages[0].answer.body == "mended"
+
+
+def test_a_restart_under_the_same_alias_succeeds_a_session_that_quit(installed, kind, peer):
+    role = {"ROGER_WILCO_ALIAS": "worker"}
+    first = installed(kind, env=role)
+    first.start()
+    first.call("roger_claim", keys=["the-parser"])
+    first.quit()
+    waiting = peer.send("worker", "while you were down").id
+    second = installed(kind, env=role)
+    second.start()
+    second.collect()
+    peer.sees_delivered(second, waiting)
+    assert peer.board().claims[0].owner == second.address
+
+
+@turns
 def test_a_resumed_session_is_reminded(agent, peer):
     task, session = hold_things(agent, peer), agent.session_id
     agent.quit()

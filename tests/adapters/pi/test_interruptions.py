@@ -206,10 +206,30 @@ def test_switching_sessions_in_one_process_moves_the_address(start, peer):
 
 
 @pytest.mark.representative
+def test_mail_is_delivered_after_the_file_was_deleted_and_what_was_deleted_stays_so(start, peer):
+    pi = start()
+    pi.harness.prompt("a secret")
+    (file := pi.harness.transcript).unlink()
+    gets(pi, peer, peer.tell(pi, "afterwards"), ["afterwards"])
+    assert "a secret" not in file.read_text()
+
+
+def test_a_session_that_was_left_while_the_daemon_was_down_is_gone(start, peer):
+    pi = start()
+    pi.turn()
+    parent = pi.address
+    pi.host.stop()
+    pi.harness.call("clone")
+    pi.host.start()
+    peer.finds(pi)
+    peer.finds(pi, "gone", address=parent)
+
+
 def test_mail_that_the_file_never_gets_is_not_delivered_and_not_repeated(start, peer):
     pi = start()
     pi.turn()
-    pi.harness.transcript.unlink()
+    (file := pi.harness.transcript).unlink()
+    file.symlink_to("/dev/null")
     [sent] = peer.tell(pi, "unsaved")
     notice(pi, "senders are not told")
     pi.turn()
