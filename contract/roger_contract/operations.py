@@ -106,7 +106,7 @@ DISMISS = _declare("dismiss", attention.Dismiss, attention.Dismissed,
     "Take entries off the list of what needs you, as a person.")
 INBOX = _declare("inbox", messages.InboxQuery, messages.Messages, "Page through your inbox.")
 THREAD = _declare("thread", messages.ThreadQuery, messages.Messages, "Show the whole thread of a message.")
-LOG = _declare("log", messages.LogQuery, messages.Log, "Show the namespace's traffic.")
+LOG = _declare("log", messages.LogQuery, messages.Messages, "Show the namespace's traffic.")
 SEARCH = _declare("search", Search, Hits, "Find messages by their words, newest first.")
 RETRY = _declare("retry", messages.About, messages.Status, "Put a dead letter back in its inbox.")
 
@@ -171,6 +171,6 @@ NOTIFIED = _declare("notified", attention.Notified, Done, "Record what was shown
 
 # These change nothing, so an onlooker may ask for them: a caller that is not registered for it, or moved, or made live.
 FOR_ONLOOKERS: set[Operation[..., Any]] = {
-    *(BOARD, PEERS, FIND, STATUS, THREAD, LOG, SEARCH, ENTITY, CONFLICTS, PATH_CLAIMS),
+    *(BOARD, PEERS, FIND, TASKS, QUEUES, STATUS, THREAD, LOG, SEARCH, ENTITY, CONFLICTS, PATH_CLAIMS),
     *(ROOMS, ROOM_MEMBERS, ROOM_HISTORY, CHECK, INBOX, READ, ATTACHMENT),
 }

@@ -41,7 +41,12 @@ def test_looking_puts_nobody_on_the_board(fleet, alice, roger, who):
         ["entity", "meteor"],
     ]
     looks += [["log", "--from", "alice"], ["search", "meteor", "--from", "alice"], ["claim", "--check", "a.py"]]
-    looks += [["room", "list"], *(["room", action, "club"] for action in ("members", "history", "topic"))]
+    looks += [
+        ["tasks"],
+        ["queue", "list"],
+        ["room", "list"],
+        *(["room", action, "club"] for action in ("members", "history", "topic")),
+    ]
     looks += [["check"], ["inbox"], ["read", sent]] if len(who) < 2 else []
     shown = {look[0]: roger(alice.host, *look, *who) for look in looks}
     assert all("alice" in shown[name] for name in ("board", "peers", "find", "log", "search", "thread"))

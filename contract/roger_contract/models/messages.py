@@ -323,12 +323,8 @@ class Messages(MaybeOffline):
     messages: list[Message]
     next: int | None = None
     """Pass this as `after` for what follows."""
-
-
-@response
-class Log(Messages):
     claims: list[ClaimEvent] | None = None
-    """With `withClaims`: what happened to claims over the same stretch, oldest first."""
+    """From `log` with `withClaims`: what happened to claims over the same stretch, oldest first."""
 
 
 @response

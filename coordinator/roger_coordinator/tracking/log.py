@@ -4,7 +4,7 @@ from datetime import datetime
 
 from roger_contract import moments
 from roger_contract.models.claims import ClaimEvent
-from roger_contract.models.messages import Log, LogQuery
+from roger_contract.models.messages import LogQuery, Messages
 from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import Row, Tx
@@ -42,7 +42,7 @@ _CLAIM_EVENTS = f"""
 _LATEST = "SELECT greatest((SELECT max(position) FROM messages), (SELECT max(position) FROM claim_events), 0)"
 
 
-async def log(tx: Tx, query: LogQuery) -> Log | Blocked[Log]:
+async def log(tx: Tx, query: LogQuery) -> Messages | Blocked[Messages]:
     me = await callers.optional(tx)
     sender, to = [name and await lookup.resolve(tx, name, me, ended=True) for name in (query.sender, query.to)]
     latest, since = await horizon(tx), await moment(tx, query.since)
@@ -61,7 +61,7 @@ async def log(tx: Tx, query: LogQuery) -> Log | Blocked[Log]:
     rows.sort(key=lambda row: row["position"])
     rows = rows[:limit] if forwards else rows[-limit:]
 
-    page = Log(
+    page = Messages(
         messages=await messages.load(tx, [row["id"] for row in rows if "id" in row]),
         claims=[_claim_event(tx, row) for row in rows if "event" in row] if query.with_claims else None,
         next=rows[-1]["position"] if forwards and len(rows) == limit else latest,
