@@ -63,3 +63,6 @@ class Methods(BaseClient):
     react = Method(op.REACT)
     guard_release = Method(op.GUARD_RELEASE)
     guard_cap = Method(op.GUARD_CAP)
+    spawn = Method(op.SPAWN)
+    peek = Method(op.PEEK)
+    stop = Method(op.STOP)

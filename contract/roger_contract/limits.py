@@ -26,6 +26,7 @@ LISTED_FILE_CHARS = 80
 GLOB_WILDCARDS = 16
 GLOB_STEPS = 300_000  # for all the comparisons of one request: a fraction of a second
 GLOB_CHARACTERS = 20_000_000  # of paths that one request may have matched against globs
+WORKERS_AT_ONCE = 50  # in one `spawn`
 
 LINE_BYTES = MIB  # a socket request: the largest body and data, with every byte escaped to six
 REQUEST_BYTES = 4 * MIB  # an HTTP request: a full batch, which may end with the largest send

@@ -19,6 +19,7 @@ from roger_contract.models import (
     queues,
     rooms,
     sessions,
+    workers,
 )
 from roger_contract.models.fields import Done, Nothing
 from roger_contract.models.search import Hits, Search
@@ -148,6 +149,11 @@ GUARD_RELEASE = _declare("guard_release", rooms.GuardRelease, rooms.Lifted,
 GUARD_CAP = _declare("guard_cap", rooms.WakeCap, sessions.Session,
     "Cap how often agents may wake a session in an hour.")
 
+SPAWN = _declare("spawn", workers.Spawn, workers.Workers, "Start workers in tmux, and wait until they are ready.")
+PEEK = _declare("peek", workers.AboutWorker, workers.Worker, "Show a worker's screen, as text.")
+STOP = _declare("stop", workers.AboutWorker, workers.Worker,
+    "End a worker, and return its job. Work that is not merged is kept.")
+
 ABOUT = _declare("about", Nothing, link.Introduction, "Show the coordinator's version and time.", "link")
 REGISTER = _declare("register", link.Registration, sessions.Identity,
     "Register a session on this host, or bring it here.", "link")
@@ -167,10 +173,17 @@ REPORT = _declare("report", link.Report, Done, "Record receipts, evidence and de
 NOTIFICATIONS = _declare("notifications", attention.TakeNotifications, attention.Notifications,
     "Take what is new on a person's list, to show it on this host.", "link")
 NOTIFIED = _declare("notified", attention.Notified, Done, "Record what was shown, or why it was not.", "link")
+WORKER_REQUESTS = _declare("worker_requests", Nothing, workers.WorkerRequests,
+    "Take the requests to spawn, peek or stop that wait for this host. Each is given out once.", "link")
+WORKER_ANSWER = _declare("worker_answer", workers.WorkerAnswer, Done, "Answer one of those requests.", "link")
+WORKER_TASK = _declare("worker_task", workers.FirstTask, Done,
+    "Send a new worker its first task, from whoever spawned it.", "link")
+WORKER_STOPPED = _declare("worker_stopped", workers.StoppedWorker, Done,
+    "Take a stopped worker out of its queues, and free its claims.", "link")
 # fmt: on
 
 # These change nothing, so an onlooker may ask for them: a caller that is not registered for it, or moved, or made live.
 FOR_ONLOOKERS: set[Operation[..., Any]] = {
     *(BOARD, PEERS, FIND, TASKS, QUEUES, STATUS, THREAD, LOG, SEARCH, ENTITY, CONFLICTS, PATH_CLAIMS),
-    *(ROOMS, ROOM_MEMBERS, ROOM_HISTORY, CHECK, INBOX, READ, ATTACHMENT),
+    *(ROOMS, ROOM_MEMBERS, ROOM_HISTORY, CHECK, INBOX, READ, ATTACHMENT, PEEK),
 }

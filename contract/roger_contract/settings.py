@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from roger_contract import addresses
 from roger_contract.limits import ATTACHMENT_SECONDS, DAY, HOUR, MINUTE
-from roger_contract.models.fields import HostName, UserName, matching
+from roger_contract.models.fields import HostName, UserName, Word, matching
 from roger_contract.wire import request
 
 Positive = Annotated[int, Field(gt=0, lt=2**31)]
@@ -111,6 +111,17 @@ class CoordinatorSettings:
 
 
 @request
+class SpawnProfile:
+    """A kind of worker that agents, scripts and other hosts may start on this host."""
+
+    _: KW_ONLY
+    harness: Word
+    args: list[str] = field(default_factory=list)
+    folder: Trimmed
+    max: Annotated[int, Field(strict=True, gt=0, lt=2**31)] = 4  # that may run at once
+
+
+@request
 class HostSettings:
     _: KW_ONLY
     coordinator_url: Annotated[Trimmed, AfterValidator(coordinator_url)]
@@ -125,3 +136,4 @@ class HostSettings:
     desktop_notifications: bool | None = None  # by default, unless there is a command
     metrics_listen: Annotated[Trimmed, AfterValidator(_on_loopback)] | None = None
     edit_guard: Literal["warn", "strict", "off"] = "warn"
+    spawn_profiles: dict[Word, SpawnProfile] = field(default_factory=dict)

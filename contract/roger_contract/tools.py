@@ -207,5 +207,13 @@ _TOOLS = [
         },
         Annotations("Use shared rooms", destructive=True, idempotent=True, open_world=True),
     ),
+    Tool(
+        "roger_worker",
+        "Start agents from a host's profiles, see one's screen, or stop one.",
+        {"spawn": op.SPAWN, "peek": op.PEEK, "stop": op.STOP},
+        {"alias": "", "profile": "", "count": "", "worktree": "", "queue": "", "task": "", "host": ""},
+        Annotations("Start or stop workers", destructive=True, open_world=True),
+        required=("alias",),
+    ),
 ]
 TOOLS = {tool.name: tool for tool in _TOOLS}

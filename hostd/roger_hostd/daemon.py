@@ -57,7 +57,7 @@ async def running(
         initialise = partial(recovery.initialise, journal=journal)
         database = await stack.enter_async_context(store.opened(settings.state_dir, initialise))
         link = await stack.enter_async_context(open_link(settings, reread))
-        host = Host(settings, database, journal, link, clock)
+        host = Host(settings, database, journal, link, clock, reread)
         await host.load()
         await tickets.take(database, link)
         stack.push_async_callback(tickets.leave, database, link)

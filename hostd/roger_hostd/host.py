@@ -41,12 +41,25 @@ from roger_hostd.timing import Clock
 from roger_hostd.upkeep.copy_retention import CopyRetention
 from roger_hostd.upkeep.heartbeat import Heartbeat
 from roger_hostd.upkeep.housekeeping import Housekeeping
+from roger_hostd.workers.registry import Registry
+from roger_hostd.workers.reports import WorkerReports
+from roger_hostd.workers.requests import WorkerRequests
+from roger_hostd.workers.spawning import Spawner
+from roger_hostd.workers.stopping import Stopper
 
 
 class Host:
     """Each part is built from those above it, so none depends on another in a circle."""
 
-    def __init__(self, settings: HostSettings, store: Store, journal: Journal, link: Link, clock: Clock) -> None:
+    def __init__(
+        self,
+        settings: HostSettings,
+        store: Store,
+        journal: Journal,
+        link: Link,
+        clock: Clock,
+        reread: Callable[[], HostSettings] | None = None,
+    ) -> None:
         self.settings, self.store, self.journal, self.link, self.clock = settings, store, journal, link, clock
         self.roster = Roster(settings, store, journal, link, clock)
         self.last_known = LastKnown(settings.host_id, store, link, self.roster, clock)
@@ -89,6 +102,13 @@ class Host:
             store, self.roster, self.outbox, self.evidence, self.leasing, self.last_known, copy_retention, clock
         )
 
+        # Workers
+        self.workers = Registry(settings, reread or (lambda: settings), store, self.roster)
+        self.worker_reports = WorkerReports(self.workers, self.roster, link, self.batch_log)
+        self.stopper = Stopper(self.workers, self.worker_reports, self.roster, self.heartbeat)
+        self.spawner = Spawner(self.workers, self.worker_reports, self.roster, link)
+        self.worker_requests = WorkerRequests(self.workers, self.spawner, self.stopper, link)
+
         # The stream, which sets most of them going
         self.intake = Intake(
             settings.host_id,
@@ -108,10 +128,12 @@ class Host:
                 self.heartbeat.wakeup.set,
                 self.drainer.reconnected,
                 self.waiters.on_connect,
+                self.worker_reports.wakeup.set,
                 *(notifier.reconnected for notifier in self.notifiers.values()),
             ],
             on_nudge=self.ringer.nudge,
             on_notifications=[notifier.hinted for notifier in self.notifiers.values()],
+            on_worker_requests=self.worker_requests.wakeup.set,
         )
         self.edit_guard = EditGuard(settings, self.intake, on_override=self.sender.send_unwatched)
         self.runs = Runs(self.roster, clock)
@@ -122,6 +144,7 @@ class Host:
         await self.outbox.load()
         await self.last_known.load()
         await self.intake.load()
+        await self.workers.load()
 
     def loops(self) -> dict[str, Callable[[], Coroutine[Any, Any, None]]]:
         """List the background loops by name. Each runs for as long as the daemon does."""
@@ -147,6 +170,8 @@ class Host:
             "activity": self.heartbeat.report_activity,
             "last known": self.last_known.run,
             "housekeeping": self.housekeeping.run,
+            "worker requests": self.worker_requests.run,
+            "worker reports": self.worker_reports.run,
         }
 
     def _expect_evidence(self, deliveries: list[Incoming]) -> None:

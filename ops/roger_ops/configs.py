@@ -43,7 +43,10 @@ def host(path: str | None, **flags: str | None) -> HostSettings:
     """Load a host's settings. Variables alone will do, as in a container."""
     chosen = path or config.host_config_path(os.environ)
     is_optional = not (path or os.path.exists(chosen)) and "ROGER_WILCO_CREDENTIAL" in os.environ
-    return _settings(HostSettings, {}, {} if is_optional else read(chosen), chosen, flags)
+    settings = _settings(HostSettings, {}, {} if is_optional else read(chosen), chosen, flags)
+    for profile in settings.spawn_profiles.values():
+        profile.folder = config.resolve(profile.folder, chosen)
+    return settings
 
 
 def read(path: str) -> dict[str, Any]:
@@ -84,7 +87,7 @@ def _settings(
         key, variable = wire.key_of(field.name), f"ROGER_WILCO_{field.name.upper()}"
         if flag := flags.get(field.name):
             values[key], sources[key] = flag, "--" + field.name.replace("_", "-")
-        elif os.environ.get(variable) and field.name != "policy":
+        elif os.environ.get(variable) and field.name not in ("policy", "spawn_profiles"):
             values[key], sources[key] = os.environ[variable], variable
     try:
         settings = wire.parse(model, values)

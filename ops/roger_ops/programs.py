@@ -3,6 +3,7 @@
 # Each module has `main(argv) -> int`. All but `hook`, which cannot afford argparse, also have `build_parser()`.
 PROGRAMS = {
     "up": ("roger_ops.up", "Run everything on this machine, in the foreground."),
+    "down": ("roger_ops.down", "Stop what `up` started."),
     "demo": ("roger_ops.demo", "Watch a message cross two hosts and survive a crash."),
     "coordinator": ("roger_ops.coordinator", "Run the coordinator."),
     "hostd": ("roger_ops.hostd", "Run this host's daemon."),

@@ -18,7 +18,7 @@ from roger_coordinator.db.database import Tx
 from roger_coordinator.trust import hosts, tls
 from roger_hostd import daemon
 from roger_hostd.link import port_lock
-from roger_ops import administration, configs, enrolment, lifetime
+from roger_ops import administration, configs, down, enrolment, lifetime
 from roger_ops.services import command as services
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
@@ -79,7 +79,7 @@ def main(argv: list[str]) -> int:
                 terminal.say(f"Roger-Wilco is up {where}. In another terminal:", *_next_steps(settings, host_path))
             yield
 
-    with lifetime.database_url(settings) as url, server.bind(settings.listen) as listener:
+    with down.findable(folder), lifetime.database_url(settings) as url, server.bind(settings.listen) as listener:
         listen = f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
         if args.port is not None or split_listen(settings.listen)[1] == 0:  # `host add` must find it
             configs.write(coordinator_path, configs.read(coordinator_path) | {"listen": listen})

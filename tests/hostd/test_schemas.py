@@ -2,9 +2,11 @@
 
 import json
 import os
+from contextlib import closing
 
 from roger_wilco import channel
 from tests.support import schemas
+from tests.support.workers import Site
 
 
 class Checked:
@@ -31,7 +33,7 @@ class Checked:
         return schemas.check(schemas.models_of(method).answer, answer["result"])
 
 
-def test_every_method_answers_within_its_schema(fleet, tmp_path):
+def test_every_method_answers_within_its_schema(fleet, tmp_path, monkeypatch):
     answered, transcript = set(), {"format": "plain", "path": str(tmp_path / "t.jsonl")}
     ada = Checked(fleet.host("a"), answered, person=True, cwd=str(tmp_path))
     bob = Checked(fleet.host("b"), answered, session="b7", alias="bob", pid=os.getpid(), transcript=transcript)
@@ -41,6 +43,8 @@ def test_every_method_answers_within_its_schema(fleet, tmp_path):
     a_room(ada, bob)
     a_file(ada, bob, tmp_path / "fix.patch")
     a_dead_letter(fleet, ada, bob)
+    with closing(Site(fleet, monkeypatch)):
+        a_worker(ada)
     for method in ("address", "health", "whoami", "peers", "check", "inbox", "log", "verify", "doorbell", "leave"):
         bob(method)
 
@@ -108,6 +112,12 @@ def a_room(ada, bob):
     bob("room_leave", room="release")
     tokens = [lease["claimToken"] for lease in ada("fetch", wait=30)["messages"]]
     assert ada("ack", claimTokens=[*tokens, "none"])["rejected"]
+
+
+def a_worker(ada):
+    assert ada("spawn", profile="pi", alias="w", task="Fix it")["workers"][0]["task"]
+    assert ada("peek", who="w")["screen"]
+    ada("stop", who="w")
 
 
 def a_dead_letter(fleet, ada, bob):

@@ -117,6 +117,11 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
         "react": {"id": post},
         "guard_release": {"who": "bob"},
         "guard_cap": {"who": "bob", "perHour": 0},
+        "spawn": {"profile": "pi", "alias": "w"},
+        **{name: {"who": "bob"} for name in ("peek", "stop")},
+        "worker_answer": {"id": task, "error": {"code": "forbidden", "message": "forged"}},
+        "worker_task": {"request": task, "session": "bob", "id": task},
+        "worker_stopped": {"session": "bob"},
         "register": {"session": "bob", "workspace": "app"},
         "roll_call": {"workspace": "app", "alias": "alice"},
         "missing_uploads": {"hashes": ["0" * 64]},
@@ -142,7 +147,8 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
         assert answer.status_code != 422, f"Give {operation.name} a request above: {answer.text}"
     codes = {operation.name: a.json().get("error", {}).get("code") for operation, a in answers.items()}
     others = {name: code for name, code in codes.items() if code != "forbidden" and op.OPERATIONS[name] not in anybodys}
-    assert others == {"register": "session_busy", "heartbeat": None, "sends": None, "report": None}
+    own_hosts = ("heartbeat", "sends", "report", "worker_requests", "worker_answer", "worker_stopped")
+    assert others == {"register": "session_busy", "worker_task": "not_found"} | dict.fromkeys(own_hosts)
     assert answers[op.SENDS].json()["verdicts"][0]["error"]["code"] == "forbidden"
     assert answers[op.HEARTBEAT].json()["unknown"] == ["bob"]
     assert rows(target, postgres) == before

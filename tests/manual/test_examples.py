@@ -45,6 +45,10 @@ def test_json_is_what_it_says_it_is(block, tmp_path):
         case "coordinator":
             (path := tmp_path / "coordinator.json").write_text(block.text)
             assert configs.coordinator(str(path)).public_url == value["publicUrl"]
+        case "profiles":
+            host = {"coordinatorUrl": "http://localhost", "hostId": "a", "credential": "c", "stateDir": "."}
+            configs.write(path := str(tmp_path / "host.json"), host | value)
+            assert configs.host(path).spawn_profiles.keys() == value["spawnProfiles"].keys()
         case "mcp":
             command, *arguments = value["mcpServers"]["roger"]["args"]
             assert (command, server.build_parser().parse_args(arguments).alias) == ("mcp", "reviewer")

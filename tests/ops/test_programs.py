@@ -9,13 +9,17 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
+from roger_ops import configs
+from tests.rig.processes import is_alive
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
+from tests.support.workers import Site, end_all
 
 ROOT = Path(__file__).parents[2]
 
@@ -137,3 +141,33 @@ def test_up_on_a_machine_that_has_joined_a_fleet_leaves_its_default_configs_alon
     (folder / "host.json").write_text("{}")
     with up("--port", 0):
         assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("host.json", "{}")]
+
+
+def test_down_stops_all_that_up_started_and_keeps_its_data(tmp_path):
+    assert "has never run" in roger("down").stderr
+    with up("--port", 0) as (process, _):
+        sent, started = answer("send", "@me", "still here?"), psutil.Process(process.pid).children(recursive=True)
+        assert answer("down", "--dir", tmp_path)["error"]["code"] == "not_found"
+        assert answer("down")["stopped"]
+        assert (process.poll(), bool(started), list(filter(is_alive, started))) == (0, True, [])
+    assert ((again := roger("down")).returncode, "was not up" in again.stdout) == (0, True)
+    with up():
+        assert answer("read", sent["id"], "--person")["body"] == "still here?"
+
+
+@pytest.mark.extended
+def test_a_worker_outlives_up_and_is_found_by_the_next(fleet, monkeypatch, tmp_path):
+    with closing(Site(fleet, monkeypatch)):
+        monkeypatch.setenv("PATH", os.environ["PATH"] + os.pathsep + os.defpath)
+        try:
+            with up("--port", 0) as (process, started):
+                assert answer("spawn", "pi", "--alias", "w", "--person")["workers"][0]["state"] == "ready"
+                process.kill()
+            with up():
+                assert answer("peek", "w", "--person")["state"] == "ready"
+                assert answer("down")["stopped"]
+            with up():
+                assert answer("peek", "w", "--person")["state"] == "ready"
+                assert answer("stop", "w", "--person")["state"] == "stopped"
+        finally:
+            end_all(configs.host(started["config"]))

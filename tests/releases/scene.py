@@ -228,6 +228,7 @@ class Scene:
         waits = {
             "waits": ("wait", {"ids": [self.facts["task"]], "timeout": 600}),
             "claim_waits": ("claim", {"keys": [key], "wait": 600}),
+            "worker_requests": ("spawn", {"profile": "builder", "alias": "w", "task": "Port it", "timeout": 600}),
         }
         headers = {"Authorization": f"Bearer {self.fleet.host('a').credential}", "Roger-Session": "lead"}
         with ExitStack() as stack:

@@ -11,6 +11,7 @@ from roger_wilco.commands.rooms import Chat, Configure, History, Topic
 from roger_wilco.commands.searching import Search
 from roger_wilco.commands.sending import Cancel, Send, Wait
 from roger_wilco.commands.watching import Dead, Log
+from roger_wilco.commands.workers import Spawn
 
 GROUPS: dict[str, dict[str, Command]] = {
     "Sessions": {
@@ -103,6 +104,16 @@ GROUPS: dict[str, dict[str, Command]] = {
             help="Run a command while holding claims, and exit as it does.",
         ),
         "entity": Command("entity", "entity 'Meteor Shower'"),
+    },
+    "Workers": {
+        "spawn": Spawn(
+            "spawn",
+            "spawn claude --alias worker --count 3 --worktree --queue refactor",
+            "spawn codex --alias reviewer --task 'Review the last commit' -- --sandbox read-only",
+            "spawn builder --alias nightly --host server",
+        ),
+        "peek": Command("peek", "peek worker-1"),
+        "stop": Command("stop", "stop worker-1"),
     },
     "Watching": {
         "log": Log("log", "log --follow --from builder", "log --since yesterday --workspace web"),

@@ -291,4 +291,6 @@ class Event:
     """Every active path claim."""
     notifications: bool | None = None
     """There may be something new to take with `notifications`."""
+    worker_requests: bool | None = None
+    """Requests wait for this host. It takes them with `worker_requests`."""
     caught_up: bool | None = None

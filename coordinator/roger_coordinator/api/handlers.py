@@ -18,6 +18,7 @@ from roger_coordinator.sessions import identity, projects, registration, roles
 from roger_coordinator.tracking import agenda, board, claim_waits, follow_ups, log, messages, search, task_list, waits
 from roger_coordinator.trust import sign_ins
 from roger_coordinator.work import claims
+from roger_coordinator.workers import lifecycle, requests
 
 HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.ABOUT: monitoring.about,
@@ -76,4 +77,11 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.REACT: reactions.react,
     op.GUARD_RELEASE: oversight.release,
     op.GUARD_CAP: oversight.cap,
+    op.SPAWN: requests.spawn,
+    op.PEEK: requests.peek,
+    op.STOP: requests.stop,
+    op.WORKER_REQUESTS: requests.take,
+    op.WORKER_ANSWER: requests.answer,
+    op.WORKER_TASK: lifecycle.send_first_task,
+    op.WORKER_STOPPED: lifecycle.release_stopped,
 }

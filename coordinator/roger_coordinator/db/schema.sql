@@ -664,6 +664,23 @@ CREATE TABLE queue_members (
 );
 CREATE INDEX queue_members_session_idx ON queue_members (session);
 
+-- A spawn, peek or stop, on its way to the worker's host and back.
+CREATE TABLE worker_requests (
+    id        uuid NOT NULL,
+    host      text NOT NULL,
+    sender    text NOT NULL,
+    workspace text NOT NULL,
+    operation text NOT NULL,
+    request   text NOT NULL,
+    task      text,  -- a spawn's first task, which keeps the row for a worker that starts late
+    due_at    timestamptz NOT NULL,  -- its sender waits until then, and no host is given it later
+    taken     boolean NOT NULL DEFAULT false,
+    answer    text,
+    PRIMARY KEY (id)
+);
+CREATE INDEX worker_requests_host_due_at_idx ON worker_requests (host, due_at) WHERE NOT taken;
+CREATE INDEX worker_requests_due_at_idx ON worker_requests (due_at);
+
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,

@@ -36,6 +36,14 @@ def daemons(host: str) -> str:
     return f"daemons:{host}"
 
 
+def worker_requests(host: str) -> str:
+    return f"workers:{host}"
+
+
+def worker_answer(request: str) -> str:
+    return f"answer:{request}"
+
+
 def room(name: str) -> str:
     return f"room:{name}"
 

@@ -45,6 +45,7 @@ _DIRECTIVES = """
     SELECT number, kind, session, message_id::text AS id, seq, epoch FROM directives
     WHERE host = $1 ORDER BY number LIMIT $2
 """
+_WORKER_REQUESTS = "SELECT true FROM worker_requests WHERE host = $1 AND NOT taken AND due_at > clock() LIMIT 1"
 
 
 class Stream:
@@ -79,7 +80,7 @@ class Stream:
         """Yield events until any trouble. The host then reconnects, and resumes from what Postgres holds."""
         host, ticket = self._host, self._ticket.value if self._ticket else None
         own = (topics.mail(host), topics.directives(host), topics.daemons(host), topics.notifications(host))
-        with self._wakeups.watch(*own, topics.PATH_CLAIMS, topics.CREDENTIALS) as watch:
+        with self._wakeups.watch(*own, topics.worker_requests(host), topics.PATH_CLAIMS, topics.CREDENTIALS) as watch:
             yield Event(namespace=self._database.namespace, host=host, ticket=ticket, replay=self._replay or None)
             changed = watch.wanted - {topics.notifications(host)}  # a host that has a channel asks when it connects
             while not watch.broken:
@@ -103,6 +104,8 @@ class Stream:
                 event.deliveries, more = await self._page()
             if topics.directives(self._host) in changed:
                 event.directives = await self._directives()
+            if topics.worker_requests(self._host) in changed:
+                event.worker_requests = await self._has_worker_requests()
             if topics.PATH_CLAIMS in changed:
                 event.claims = await self._wakeups.read_together(topics.PATH_CLAIMS, self._path_claims)
         except RogerError:
@@ -136,6 +139,10 @@ class Stream:
         fresh = [Directive(**row) for row in rows if row["number"] not in self._sent_directives]
         self._sent_directives = {row["number"] for row in rows}
         return fresh or None
+
+    async def _has_worker_requests(self) -> bool | None:
+        async with self._database.connection() as db:
+            return await db.fetchval(_WORKER_REQUESTS, self._host) or None
 
     async def _path_claims(self) -> list[Claim]:
         return await self._database.transact(lambda tx: claims.active(tx, paths_only=True))

@@ -19,6 +19,7 @@ from roger_coordinator.queues import dispatch
 from roger_coordinator.sessions import lapses
 from roger_coordinator.upkeep import attachment_retention, held_mail, indexing, lost_jobs, reminders, retention, stalls
 from roger_coordinator.work import claims, loans
+from roger_coordinator.workers import requests
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ _CLEANUP: list[Step] = [
     retention.drop_mentions,
     retention.drop_claim_events,
     oversight.forget,
+    requests.drop_old,
     dismissing.forget,
     channels.forget,
 ]

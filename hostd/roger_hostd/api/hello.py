@@ -65,6 +65,7 @@ async def _take_up(host: Host, session: Session, hello: Hello, workdir: Workdir 
         await _register(host, session)
     if process:
         host.heartbeat.exits.watch(process.pid)
+        await host.worker_reports.notice(session)
     if hello.activity:
         await host.heartbeat.set_activity(session, hello.activity)
     if hello.rewound:

@@ -36,6 +36,7 @@ class Intake:
     on_mail: list[Callable[[list[Incoming]], None]]  # with the deliveries that are newly pending
     on_nudge: Callable[[str, str], None]  # with a session and a message ID
     on_notifications: list[Callable[[], None]]
+    on_worker_requests: Callable[[], None]
     claims: list[Claim] = field(default_factory=list)  # the active path claims, as last heard
     claims_at: float | None = None  # when they were last known to be so
     # This process cannot know that its SQLite file is the one that sent the receipts. Until it has
@@ -80,6 +81,8 @@ class Intake:
             await self._save_claims()
         for listener in self.on_notifications if event.notifications else ():
             listener()
+        if event.worker_requests:
+            self.on_worker_requests()
         if event.caught_up:
             self._replay, self.link.online, self.link.problem = False, True, None
             self.link.first_attempt.set()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from roger_contract import config
 from roger_contract.errors import RogerError
 from roger_ops import configs
-from roger_ops.doctor import coordinator, harnesses, machine
+from roger_ops.doctor import coordinator, harnesses, machine, profiles
 from roger_ops.doctor.finding import Finding, failed, ok
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
@@ -50,4 +50,5 @@ def _check_all(named: str | None) -> Iterator[Finding]:
         yield from asyncio.run(coordinator.check(settings, health))
         yield machine.stream(health)
         yield machine.backlog(health)
+        yield from profiles.check(settings, health)
     yield from harnesses.check(named)

@@ -1,5 +1,6 @@
 """Puts a service in place, and takes it out again. Data and configs are never touched."""
 
+import glob
 import os
 import subprocess
 import sys
@@ -46,6 +47,20 @@ def uninstall(init: Init, name: str) -> str:
     os.unlink(path)
     init.reload()
     return path
+
+
+def halt_up(folder: str) -> str | None:
+    """Stop the service that runs `roger up` in a folder, and return its name. It stays installed."""
+    is_root = os.geteuid() == 0
+    for init in (init_system(None, system=system) for system in (is_root, not is_root)):
+        place, pattern = os.path.split(path_of(init, "roger-up*"))
+        for name in sorted(glob.glob(pattern, root_dir=place)):
+            with open(os.path.join(place, name), errors="replace") as file:
+                text = file.read()
+            if MARKER in text and init.last_argument(folder) in text:
+                init.halt(service := name.removesuffix(init.suffix))
+                return service
+    return None
 
 
 def _refuse_foreign(path: str) -> None:

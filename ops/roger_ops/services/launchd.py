@@ -1,5 +1,6 @@
 """Writes a launchd job's property list, and starts and stops the job."""
 
+import html
 import os
 import plistlib
 import time
@@ -48,6 +49,13 @@ class Launchd:
         self.stop(name)
         control.call(["launchctl", "enable", f"{self._domain}/{name}"], "Mend that, then try again.")
         control.call(["launchctl", "bootstrap", self._domain, path], "Mend that, then try again.")
+
+    def last_argument(self, word: str) -> str:
+        """Spell a word as it stands in a property list, at the end of the job's command."""
+        return f"<string>{html.escape(word, quote=False)}</string>\n\t</array>"
+
+    def halt(self, name: str) -> None:
+        self.stop(name)
 
     def stop(self, name: str) -> None:
         """Stop the job, and wait until it has gone: `bootout` may return sooner, and `bootstrap` would then fail."""

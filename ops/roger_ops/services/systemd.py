@@ -13,8 +13,6 @@ WatchdogSec=60
 # The first start may fetch Postgres, and a later one may migrate or recover.
 TimeoutStartSec=20min
 TimeoutStopSec=10
-# Only the main process gets SIGTERM: it needs its children, such as Postgres, until it has finished.
-KillMode=mixed
 LimitNOFILE=65536
 # A core dump would hold messages and credentials.
 LimitCORE=0
@@ -24,13 +22,24 @@ UMask=0077"""
 _ANY_UNIT = """\
 NoNewPrivileges=yes
 LockPersonality=yes
-RestrictNamespaces=yes
 RestrictRealtime=yes
 RestrictSUIDSGID=yes
 RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6
 SystemCallArchitectures=native
 SystemCallFilter=@system-service
 SystemCallErrorNumber=EPERM"""
+
+_WITHOUT_WORKERS = """\
+# Only the main process gets SIGTERM: it needs its children, such as Postgres, until it has finished.
+KillMode=mixed
+RestrictNamespaces=yes"""
+
+_WITH_WORKERS = """\
+# Only the main process is ever signalled, so that workers outlive it. A private Postgres stops by itself.
+KillMode=process
+# Workers inherit these limits, and their harnesses build sandboxes from namespaces, mounts and filters.
+RestrictAddressFamilies=AF_NETLINK
+SystemCallFilter=@mount seccomp landlock_create_ruleset landlock_add_rule landlock_restrict_self"""
 
 _SYSTEM_UNIT = """\
 ProtectClock=yes
@@ -72,7 +81,7 @@ class Systemd:
             lines += ["Wants=network-online.target", "After=network-online.target"]
         lines += ["", "[Service]", "ExecStart=" + _command(plan.command), f"SyslogIdentifier={plan.name}"]
         lines += [f"Environment={_quoted(f'{name}={value}')}" for name, value in plan.environment.items()]
-        lines += [_SUPERVISION, "", _ANY_UNIT]
+        lines += [_SUPERVISION, "", _ANY_UNIT, _WITHOUT_WORKERS if plan.role == "coordinator" else _WITH_WORKERS]
         if plan.system:
             lines += _confinement(plan)
         lines += ["", "[Install]", f"WantedBy={'multi-user' if plan.system else 'default'}.target"]
@@ -90,9 +99,16 @@ class Systemd:
         advice = f"It is installed, and keeps trying. See why with: {self.log_command(name)}"
         self._call("restart", name + self.suffix, advice=advice)  # returns once the service says that it is ready
 
+    def last_argument(self, word: str) -> str:
+        """Spell a word as it stands in a unit, at the end of its command."""
+        return f" {_argument(word)}\n"
+
+    def halt(self, name: str) -> None:
+        self._call("stop", name + self.suffix)
+
     def stop(self, name: str) -> None:
         # In this order: disabling a unit from another folder also unlinks it.
-        self._call("stop", name + self.suffix)
+        self.halt(name)
         self._call("disable", name + self.suffix)
 
     def reload(self) -> None:
@@ -133,7 +149,11 @@ def _confinement(plan: Plan) -> list[str]:
 
 def _command(words: list[str]) -> str:
     """Quote a command for ExecStart, which expands variables in the arguments and not in the program's path."""
-    return " ".join([_quoted(words[0]), *(_quoted(word).replace("$", "$$") for word in words[1:])])
+    return " ".join([_quoted(words[0]), *map(_argument, words[1:])])
+
+
+def _argument(word: str) -> str:
+    return _quoted(word).replace("$", "$$")
 
 
 def _quoted(text: str) -> str:

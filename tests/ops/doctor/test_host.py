@@ -7,7 +7,8 @@ from roger_coordinator.api import monitoring
 from roger_coordinator.trust import hosts
 from roger_hostd.api import health
 from roger_ops import configs
-from roger_ops.doctor import command
+from roger_ops.doctor import command, profiles
+from tests.support.workers import set_profiles
 
 
 @pytest.fixture
@@ -26,6 +27,22 @@ def failures(host, capsys):
         return {name: f"{check['found']} {check['fix']}" for name, check in found.items()}
 
     return examine
+
+
+def test_each_profile_is_checked_for_all_that_a_spawn_needs(host, failures, tmp_path, monkeypatch):
+    def found(**profile):
+        set_profiles(host, builder={"harness": "pi", "folder": "."} | profile)
+        return failures().get("profile")
+
+    assert "Use one of: pi, claude" in found(harness="pie")
+    assert f"runs in {tmp_path}/absent" in found(folder="absent")
+    monkeypatch.setattr(profiles, "_daemons_variables", lambda _: {"PATH": str(tmp_path)})
+    for program in ("tmux", "pi"):
+        assert f"needs {program}" in found()
+        (tmp_path / program).touch(0o755)
+    assert found() is None
+    set_profiles(host, builder={"harness": "pi", "folder": ".", "args": "--model x"})
+    assert "spawnProfiles.builder.args" in failures()["config"]
 
 
 def test_a_healthy_host_passes_and_nobody_is_registered(fleet, host):

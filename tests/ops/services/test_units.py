@@ -132,7 +132,7 @@ def test_systemd_accepts_every_unit_and_finds_it_hardened(folder, tmp_path, role
     if user:
         parsed = analyze("verify", SYSTEMD_LOG_LEVEL="debug")
         assert re.search(rf"ReadWritePaths: {re.escape(planned.state_dir)}", parsed)
-        assert "KillMode: mixed" in parsed
+        assert f"KillMode: {'mixed' if role == 'coordinator' else 'process'}" in parsed  # workers outlive a daemon
         exposure = float(re.search(r"exposure level for \S+ ([\d.]+)", analyze("security", "--offline=true"))[1])
         assert exposure <= (3.5 if role == "coordinator" else 4)
 
@@ -153,3 +153,17 @@ def test_a_user_with_more_groups_than_a_process_may_have_gets_a_folder(folder, m
     monkeypatch.setattr(subprocess, "run", run_as_on_macos)
     installation.install(Launchd(system=True), planned)
     assert os.path.isdir(planned.state_dir)
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_down_stops_the_service_of_its_own_folder_and_leaves_it_installed(init, ask, folder, monkeypatch, platform):
+    monkeypatch.setattr(installation.sys, "platform", platform)
+    configs.write(str((other := folder / "other") / "coordinator.json"), {"stateDir": "."})
+    ask("service", "install", "up", "--user", "--name", "a", "--config", other / "coordinator.json")
+    path = ask("service", "install", "up", "--user", "--name", "b", "--config", folder / "coordinator.json")["path"]
+    program = "launchctl" if platform == "darwin" else "systemctl"
+    init.calls(program)
+
+    assert ask("down", "--dir", folder)["service"] == "roger-up-b"
+    assert re.fullmatch(r"(--user )?stop roger-up-b.service|bootout gui/\d+/roger-up-b", init.calls(program)[0])
+    assert os.path.exists(path)

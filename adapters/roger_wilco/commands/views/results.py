@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from roger_contract import offline
 from roger_wilco.commands.terminal import safe
-from roger_wilco.commands.views import attention, claims, history, messages, phrases, rooms, sessions, tasks
+from roger_wilco.commands.views import attention, claims, history, messages, phrases, rooms, sessions, tasks, workers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +37,9 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "release": lambda result: [f"released {safe(key)}" for key in result["released"]] or ["You hold no claims."],
     "conflicts": claims.conflicts,
     "entity": phrases.entity,
+    "spawn": workers.spawned,
+    "peek": workers.peeked,
+    "stop": workers.stopped,
     "rooms": rooms.listed,
     **dict.fromkeys(("room_create", "room_join", "room_leave", "room_set"), rooms.room),
     "room_members": lambda result: [*rooms.room(result), "", *sessions.listed(result["members"])],

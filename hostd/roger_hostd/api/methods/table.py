@@ -7,7 +7,17 @@ from roger_contract import operations as op
 from roger_contract.operations import Operation
 from roger_hostd.api import impersonation
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import attachments, claiming, doorbell, identity, overviews, reading, sending, waiting
+from roger_hostd.api.methods import (
+    attachments,
+    claiming,
+    doorbell,
+    identity,
+    overviews,
+    reading,
+    sending,
+    waiting,
+    workers,
+)
 from roger_hostd.storage.journal import Change
 
 Method = Callable[[SocketCaller, Any], Awaitable[Any]]
@@ -41,6 +51,9 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.RELEASE: claiming.release,
     op.CONFLICTS: claiming.conflicts,
     op.EDIT: claiming.edit,
+    op.SPAWN: workers.spawn,
+    op.PEEK: workers.peek,
+    op.STOP: workers.stop,
 }
 # A session must be told if a restore undoes one of these.
 _JOURNALLED = {op.CLAIM, op.RELEASE, op.IDENTITY, op.ROOM_CREATE, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET}

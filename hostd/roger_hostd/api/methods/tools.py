@@ -90,6 +90,8 @@ class ToolRun:
                 return summaries.hits(await self._do(op.SEARCH, {"limit": _PAGE} | arguments), self._budget)
             case op.TASKS:
                 arguments["limit"] = _TASKS
+            case op.PEEK | op.STOP:
+                arguments["who"] = arguments["alias"]
             case op.INBOX | op.THREAD | op.ENTITY | op.ROOM_HISTORY:
                 arguments.setdefault("limit", _PAGE)
         return summaries.summary(await self._do(operation, arguments), self._budget)

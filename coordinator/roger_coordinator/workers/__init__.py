@@ -1,0 +1,1 @@
+"""Passes requests about workers to their hosts, and does what a worker's start or stop means for the fleet."""

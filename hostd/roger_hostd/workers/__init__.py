@@ -1,0 +1,1 @@
+"""Workers: harnesses that this daemon starts in tmux, and that outlive it."""

@@ -1,0 +1,65 @@
+"""How each harness is started as a worker, and what its screen shows when it is stuck. A row is all that one needs."""
+
+import re
+from dataclasses import dataclass, field
+
+TRUST = "It asks whether to trust its folder."
+SIGN_IN = "It is not signed in."
+
+
+@dataclass(frozen=True)
+class Harness:
+    program: str
+    inherited: tuple[str, ...] = ()
+    """What a session of it leaves in the environment, and would confuse another. `*` ends a prefix."""
+    options: tuple[str, ...] = ()
+    """Added if its `--help` lists them. None may weaken its permissions."""
+    opening: tuple[str, ...] = ()
+    """The last arguments, for a harness that runs no hook before its first prompt."""
+    questions: dict[str, str] = field(default_factory=dict)
+    """A pattern for each screen that stops it before it registers, with what to tell the asker."""
+    signed_out: str | None = None
+    """A pattern for the screen of one that registers, though it has no model to ask."""
+
+    def stuck_on(self, screen: str, *, has_registered: bool) -> str | None:
+        if has_registered:  # mail may be on the screen by now, and could quote any question
+            return SIGN_IN if self.signed_out and re.search(self.signed_out, screen, re.MULTILINE) else None
+        return next((why for sign, why in self.questions.items() if re.search(sign, screen, re.IGNORECASE)), None)
+
+
+HARNESSES = {
+    "pi": Harness(
+        "pi",
+        inherited=("PI_SESSION_*",),
+        questions={"Trust project folder": TRUST},
+        signed_out="^ *Warning: No models available",
+    ),
+    "claude": Harness(
+        "claude",
+        inherited=(
+            *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_JOB_DIR", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE"),
+            *("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_*", "CLAUDE_CODE_CHILD_SESSION"),
+            *("CLAUDE_CODE_MESSAGING_*", "CLAUDE_CODE_SSE_PORT"),
+        ),
+        questions={
+            "trust this folder|trust the files": TRUST,
+            "Select login method": SIGN_IN,
+            "use this API key": "It asks whether to use the API key in its environment.",
+            "Choose the text style": "It has never run here, and asks how to set itself up.",
+            "to confirm|to continue": "It asks a question.",
+        },
+        signed_out="Not logged in · (Please r|R)un /login *$",
+    ),
+    "codex": Harness(
+        "codex",
+        inherited=("CODEX_SESSION_ID", "CODEX_SANDBOX*"),
+        options=("--no-daemon",),  # on the shared server, it would have neither its alias nor a process of its own
+        opening=("--", "Roger-Wilco: you have mail."),  # with no mail, our hook keeps this line from the model
+        questions={
+            "Trust this folder|Do you trust": TRUST,
+            "Hooks need review": "It asks whether to trust its hooks.",
+            "Sign in with ChatGPT": SIGN_IN,
+            "enter (to )?(confirm|continue)": "It asks a question.",
+        },
+    ),
+}

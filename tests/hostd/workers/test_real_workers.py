@@ -1,0 +1,70 @@
+"""The real Pi, Claude Code and Codex as workers."""
+
+import json
+
+import pytest
+
+from tests.rig import codex_trust
+from tests.rig.claude import Claude
+from tests.rig.codex import Codex
+from tests.rig.pi import PiTui
+from tests.rig.processes import started_with
+from tests.rig.replies import Call, on
+from tests.support.git import repository
+from tests.support.workers import tmux
+
+pytestmark = pytest.mark.extended
+
+
+class OldestCodex(Codex):
+    name = "codex-oldest"
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return repository(tmp_path.resolve() / "app", "README.md")
+
+
+@pytest.mark.parametrize("driver", [PiTui, Claude, Codex, OldestCodex], ids=lambda driver: driver.name)
+def test_a_worker_is_ready_with_no_call_of_its_model_then_does_a_job_and_stops(real, checkout, driver):
+    harness, lead = real.install(driver, checkout), real.fleet.agent("lead", host="b")
+    if issubclass(driver, Codex):
+        codex_trust.trust(harness)
+    [worker] = real.spawn(harness, "--alias", "w", "--worktree", "--queue", "q")
+    assert (worker["state"], lead.find("w").branch) == ("ready", "roger/w"), worker
+    real.model.until(lambda: lead.find("w").presence == "idle", "the worker to be idle")
+    assert real.model.requests == []
+
+    job = lead.send("+q", "Port the parser").id
+    real.model.script = on("Port the parser", Call("roger_reply", {"id": job, "move": "result", "body": "Ported"}))
+    real.model.until(lambda: lead.status(job).task.state == "done", "the job to be done")
+
+    assert "\x1b" not in json.loads(real.roger(harness, "peek", "w", "--person", "--json").stdout)["screen"]
+    assert "Removed its worktree" in real.roger(harness, "stop", "w", "--person").stdout
+    assert [process.info["cmdline"] for process in started_with(HOME=str(harness.home))] == []
+
+
+@pytest.mark.parametrize("driver", [PiTui, Claude, Codex], ids=lambda driver: driver.name)
+def test_a_question_of_trust_is_named_and_the_task_comes_once_it_is_answered(real, checkout, tmp_path, driver):
+    harness = real.install(driver, checkout)
+    if driver is Codex:
+        codex_trust.trust(harness)
+    harness.cwd = repository(tmp_path / "unknown", ".pi/extensions/README.md")
+    [worker] = real.spawn(harness, "--alias", "w", "--task", "Port the parser")
+    assert (worker["state"], worker["why"]) == ("stuck", "It asks whether to trust its folder."), worker
+
+    def answer():
+        if "trust" in real.roger(harness, "peek", "w", "--person").stdout.partition("\n")[0]:
+            tmux(real.fleet.host().state_dir, "send-keys", "-t", "w", *(["Down"] if driver is Claude else []), "Enter")
+        return real.model.requests
+
+    real.model.until(answer, "the question to take its answer")  # a harness ignores keys that come too soon
+    real.model.wait("Port the parser")
+
+
+def test_codex_with_untrusted_hooks_and_pi_with_no_model_are_stuck(real, checkout):
+    [codex] = real.spawn(real.install(Codex, checkout), "--alias", "codex")
+    assert codex["why"] == "It asks whether to trust its hooks.", codex
+    ((pi := real.install(PiTui, checkout)).config / "models.json").unlink()
+    [worker] = real.spawn(pi, "--alias", "pi")
+    assert worker.get("why") == "It is not signed in.", worker
