@@ -37,7 +37,7 @@ class Need:
     """Stays the same while its cause lasts. `dismiss` takes it."""
     kind: NeedKind
     who: str
-    """The session that it is about, by a name that can be sent to."""
+    """The session that it is about, as alias@workspace."""
     address: str
     """That session's address."""
     what: str

@@ -10,20 +10,26 @@ from roger_coordinator.guards.listing import HELD
 
 # Each query gives: kind, key, the sessions whose users it concerns, the session that it is about, a message, since
 # when, the seconds until it counts, and details for its wording.
+# OFFSET 0 fixes the order of a join, which stale statistics could otherwise start from the whole fleet's rows.
 _TASKS = """
     SELECT 'task', t.id::text, ARRAY[t.owner], t.sender, t.id, m.sent_at, 0::float8,
            jsonb_build_object('state', t.state)
-    FROM people p JOIN open_tasks t ON t.owner = p.id JOIN messages m ON m.id = t.id
+    FROM people p, LATERAL (SELECT id, sender, owner, state FROM open_tasks WHERE owner = p.id OFFSET 0) t,
+         LATERAL (SELECT sent_at FROM messages WHERE id = t.id OFFSET 0) m
 """
-# These notices say what another entry does, and would outlast its cause.
+# Mail that says what another entry does is left out, since it would outlast that entry's cause.
 _MESSAGES = f"""
     SELECT 'message', m.id::text, ARRAY[p.id], m.sender, m.id, m.sent_at, 0,
            jsonb_build_object('move', m.move, 'room', m.room, 'notice', m.sender = '{COORDINATOR}')
-    FROM people p JOIN deliveries d ON d.recipient = p.id JOIN messages m ON m.id = d.message_id
-    WHERE d.settled_at IS NULL AND d.seq > 0 AND d.alert AND d.priority <> 'quiet'
-      AND (SELECT true FROM tasks WHERE id = m.id AND owner = p.id) IS NULL
-      AND CASE WHEN m.sender <> '{COORDINATOR}' THEN true
-               ELSE coalesce(('{{' || m.tail)::json #>> '{{data,notice}}', '') NOT IN ('stall', 'held', 'dead') END
+    FROM people p,
+         LATERAL (SELECT message_id FROM deliveries WHERE recipient = p.id AND settled_at IS NULL AND seq > 0
+                  AND alert AND priority <> 'quiet' OFFSET 0) d,
+         LATERAL (SELECT * FROM messages WHERE id = d.message_id OFFSET 0) m
+    WHERE (SELECT true FROM tasks WHERE id = m.id AND owner = p.id) IS NULL
+      AND CASE WHEN m.move = 'fail' THEN (SELECT queue FROM tasks WHERE id = m.re) IS NULL
+               WHEN m.sender <> '{COORDINATOR}' THEN true
+               ELSE coalesce(('{{' || m.tail)::json #>> '{{data,notice}}', '')
+                    NOT IN ('stall', 'held', 'dead', 'job_failed') END
 """
 _PROMPTS = """
     SELECT 'prompt', session || ' ' || activity_up, ARRAY[session], session, NULL,
@@ -32,13 +38,15 @@ _PROMPTS = """
     FROM presence WHERE activity = 'waiting' AND live_until > clock()
 """
 # Agents' open tasks, each with the uptime from which its owner is absent, which is still to come for a live one.
+# A job needs nobody when its owner stops: it goes to another.
 _OWNED = """
     SELECT t.*, s.host, p.exited, p.activity, p.activity_up, p.seen_at, p.seen_up, p.live_until > clock() AS live,
            least(CASE WHEN p.exited THEN p.live_until_up END, h.reachable_until_up) AS absent_up,
            CASE WHEN p.exited THEN p.live_until ELSE coalesce(h.seen_at, p.seen_at) END AS absent_at
-    FROM open_tasks t JOIN sessions s ON s.id = t.owner JOIN presence p ON p.session = s.id
-    JOIN hosts h ON h.name = s.host
-    WHERE s.kind = 'agent' AND t.owner <> t.sender
+    FROM open_tasks t, LATERAL (SELECT kind, host FROM sessions WHERE id = t.owner OFFSET 0) s,
+         LATERAL (SELECT * FROM presence WHERE session = t.owner OFFSET 0) p,
+         LATERAL (SELECT * FROM hosts WHERE name = s.host OFFSET 0) h
+    WHERE s.kind = 'agent' AND t.owner <> t.sender AND t.queue IS NULL
 """
 _GONE_OWNERS = f"""
     SELECT 'owner_gone', concat_ws(' ', id, owner, absent_up), ARRAY[sender, owner], owner, id, absent_at,
@@ -55,8 +63,17 @@ _STALLS = f"""
     FROM owned t, now,
          greatest(moved_up, CASE WHEN live THEN greatest(activity_up, reminded_up) ELSE seen_up END) AS quiet_up
     WHERE absent_up + {limits.GONE_SECONDS} > up AND (NOT live OR activity = 'idle' AND (
-        SELECT true FROM open_tasks own WHERE own.sender = t.owner AND own.owner <> t.owner
-        AND NOT (own.owner = t.sender AND own.opened_up < t.opened_up) LIMIT 1) IS NULL)
+        SELECT true FROM unfinished_tasks own WHERE own.sender = t.owner AND own.owner IS DISTINCT FROM t.owner
+        AND (own.owner = t.sender AND own.opened_up < t.opened_up) IS NOT TRUE LIMIT 1) IS NULL)
+"""
+# A failure is final, so only time takes it off the list. One that ran out of attempts has only former owners.
+_FAILED_JOBS = f"""
+    SELECT 'failed_job', id::text, ARRAY[sender, last_owner], last_owner, id,
+           coalesce((SELECT sent_at FROM messages WHERE id = last_move),
+                    date_trunc('second', clock() - ((SELECT up FROM now) - moved_up) * interval '1 second')), 0,
+           jsonb_build_object('queue', queue, 'lost', owner IS NULL)
+    FROM tasks, coalesce(owner, former_owners[cardinality(former_owners)], sender) AS last_owner
+    WHERE state = 'failed' AND moved_up > (SELECT up - {7 * limits.DAY} FROM now) AND queue IS NOT NULL
 """
 _HOLDS = f"""
     SELECT 'held', concat_ws(' ', a, b, guard, room, first.id), ARRAY[a, b], a, NULL, first.sent_at, 0,
@@ -68,9 +85,11 @@ _DEAD_LETTERS = """
            settled_at, 0, jsonb_build_object(
                'task', (SELECT state FROM tasks WHERE id = m.id),
                'ended', coalesce((SELECT standing = 'ended' FROM heirs WHERE asked = recipient), true))
-    FROM deliveries JOIN messages m ON m.id = message_id WHERE state = 'dead'
+    FROM deliveries, LATERAL (SELECT id, sender FROM messages WHERE id = message_id OFFSET 0) m WHERE state = 'dead'
 """
-_EVERY_KIND = " UNION ALL ".join((_TASKS, _MESSAGES, _PROMPTS, _GONE_OWNERS, _STALLS, _HOLDS, _DEAD_LETTERS))
+_EVERY_KIND = " UNION ALL ".join(
+    (_TASKS, _MESSAGES, _PROMPTS, _GONE_OWNERS, _STALLS, _FAILED_JOBS, _HOLDS, _DEAD_LETTERS)
+)
 # A token has no user of its own.
 _FIND = f"""
     WITH now AS (SELECT uptime() AS up), people AS (SELECT id FROM sessions WHERE kind = 'person'), owned AS ({_OWNED})

@@ -26,7 +26,10 @@ _HOLDS = {
     "wakes": "has been woken as often as its cap allows, so its mail is held",
 }
 
-_NAMES = "SELECT id, name FROM callers WHERE id = ANY($1)"
+_NAMES = """
+    SELECT who, coalesce((SELECT name FROM callers WHERE id = who), name_at(who, clock()))
+    FROM unnest($1::text[]) AS who
+"""
 _SUBJECTS = "SELECT id::text, subject FROM messages WHERE id = ANY($1::uuid[])"
 
 
@@ -118,6 +121,11 @@ def _stall(details: dict[str, Any]) -> _Wording:
     return _Wording(f"{what}, with a task open", ["nudge", "reassign", "cancel", "dismiss"], advice)
 
 
+def _failed_job(details: dict[str, Any]) -> _Wording:
+    what = "lost the last attempt at a job" if details["lost"] else "has failed at a job"
+    return _Wording(f"{what} of {details['queue']}", ["dismiss"], "roger thread ID, then roger dismiss ID")
+
+
 def _held(guard: Guard) -> _Wording:
     what = _HOLDS[guard.guard].format(other=guard.sessions[-1]) + (f" in {guard.room}" if guard.room else "")
     target = f"'{guard.room}'" if guard.room else guard.sessions[0]
@@ -139,5 +147,6 @@ _WORDINGS = {
     "prompt": _prompt,
     "owner_gone": _owner_gone,
     "stall": _stall,
+    "failed_job": _failed_job,
     "dead_letter": _dead_letter,
 }

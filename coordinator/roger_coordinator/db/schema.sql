@@ -279,6 +279,7 @@ CREATE INDEX tasks_owner_idx ON tasks (owner) WHERE state = ANY (ARRAY['open'::t
 CREATE INDEX tasks_sender_idx ON tasks (sender) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
 CREATE INDEX tasks_thread_idx ON tasks (thread) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
 CREATE INDEX tasks_deadline_idx ON tasks (deadline) WHERE (state = ANY (ARRAY['open'::text, 'accepted'::text])) AND NOT deadline_told;
+CREATE INDEX tasks_moved_up_idx ON tasks (moved_up) WHERE state = 'failed'::text;
 CREATE INDEX tasks_waiting_sender_idx ON tasks (sender, opened_up) WHERE state = 'waiting'::text;
 CREATE INDEX tasks_waiting_owner_idx ON tasks (owner) WHERE state = 'waiting'::text AND owner IS NOT NULL;
 CREATE INDEX tasks_waiting_deadline_idx ON tasks (deadline) WHERE state = 'waiting'::text AND NOT deadline_told AND deadline IS NOT NULL;

@@ -55,7 +55,7 @@ async def take_away(work: LockedWork, task: TaskRow, loss: Loss, words: str | No
         task.reason = f"all {limits.JOB_ATTEMPTS} attempts were lost, the last when {task.reason}"
         await inboxes.lock([task.sender])
         text = f"Job {ids.short(task.id)} has failed: {task.reason}."
-        inboxes.add_notice(task.sender, "job_failed", text, messages=[task.id], alert=True)
+        inboxes.add_notice(task.sender, "job_failed", text, messages=[task.id])
     work.move(task, state, task.reason)
 
 

@@ -8,6 +8,7 @@ from roger_contract import ids
 from roger_contract.limits import DAY, MINUTE
 from roger_contract.models.local import Hello
 from roger_coordinator.db import topics
+from tests.coordinator.queues.team import Team
 from tests.rig.waiting import TIMEOUT, until
 from tests.support.failures import refused
 
@@ -52,7 +53,7 @@ def test_a_prompt_is_listed_while_it_lasts_and_each_is_dismissed_by_itself(fleet
         assert not fleet.sql("SELECT FROM dismissals")
 
 
-def test_a_dead_owner_is_listed_after_20_seconds_until_its_task_is_closed(fleet, me, alice, bob):
+def test_a_dead_owner_is_listed_after_20_seconds_until_its_task_is_reassigned(fleet, me, alice, bob):
     task = alice.send("bob", "Port it", task=True).id
     bob.reply(task, move="ack")
     bob.leave()
@@ -63,7 +64,7 @@ def test_a_dead_owner_is_listed_after_20_seconds_until_its_task_is_closed(fleet,
     assert (need.kind, need.who, need.actions) == ("owner_gone", "bob@app", ["reassign", "cancel", "dismiss"])
     fleet.advance(20 * MINUTE)
     assert me.check().attention == [need]
-    alice.cancel(task)
+    me.reassign(task, "alice")
     assert kinds(me) == []
 
 
@@ -104,6 +105,26 @@ def test_a_dead_letter_leaves_when_it_is_retried_and_a_cancelled_one_can_be_dism
         me.dismiss([task, lost])
     assert kinds(me) == ["dead_letter"]
     me.dismiss([task])
+    assert kinds(me) == []
+
+
+def test_a_job_is_listed_once_when_it_has_failed_and_not_when_it_only_changes_hands(fleet, me):
+    team = Team(fleet)
+    job = me.send("+work", "Port it").id
+    for name in ("ann", "bob", "cat"):
+        assert kinds(me) == []
+        team.reaches(job, worker := team.worker(name))
+        worker.leave()
+        fleet.advance(21)
+    tried = me.send("+work", "Try this").id
+    team.reaches(tried, dan := team.worker("dan"))
+    dan.reply(tried, "It cannot be done", move="fail")
+    assert {(need.message_id, f"{need.who} {need.what}") for need in me.check().attention} == {
+        (tried, "dan@app has failed at a job of +work@app"),
+        (job, "cat@app lost the last attempt at a job of +work@app"),
+    }
+    assert kinds(me) == ["failed_job"] * 2
+    assert len(me.dismiss(all=True).dismissed) == 2
     assert kinds(me) == []
 
 

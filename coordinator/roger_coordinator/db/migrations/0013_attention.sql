@@ -1,5 +1,6 @@
 CREATE INDEX ON sessions (id) WHERE kind = 'person';
 CREATE INDEX ON presence (session) WHERE activity = 'waiting';
+CREATE INDEX ON tasks (moved_up) WHERE state = 'failed';
 
 CREATE TABLE dismissals (
     user_name  text NOT NULL,
