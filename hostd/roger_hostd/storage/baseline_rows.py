@@ -5,11 +5,7 @@ import sqlite3
 
 from roger_hostd.storage.store import Db
 
-_ADD = """
-    INSERT OR IGNORE INTO baselines
-    SELECT task.key, :session, task.value, json_extract(show.value, '$[0]'), :snapshot
-    FROM json_each(:shows) AS show, json_each(show.value, '$[1]') AS task ORDER BY show.key
-"""
+_ADD = "INSERT OR IGNORE INTO baselines SELECT key, ?, value, ?, ? FROM json_each(?)"
 _MATCHING = """
     SELECT * FROM baselines JOIN snapshots ON number = snapshot
     WHERE id BETWEEN :start AND :start || 'g' OR substr(id, -8) = :start ORDER BY number
@@ -22,7 +18,7 @@ def add(db: Db, session: str, shows: list[tuple[str, dict[str, list[str]]]], sha
     If all of them had been shown before, nothing is stored.
     """
     snapshot = db.execute("INSERT INTO snapshots (taken_at, shared) VALUES (?, ?)", [now, shared]).lastrowid
-    if db.execute(_ADD, {"session": session, "snapshot": snapshot, "shows": json.dumps(shows)}).rowcount:
+    if db.executemany(_ADD, [(session, checkout, snapshot, json.dumps(tasks)) for checkout, tasks in shows]).rowcount:
         return snapshot
     db.execute("DELETE FROM snapshots WHERE number = ?", [snapshot])
     return None
