@@ -10,6 +10,8 @@ class Proxy:
         self.answer = None  # bytes that a POST gets in place of the coordinator's answer
         self.loses = 0  # how many answers to `sends` are replaced by a hang-up
         self.hangs = False  # requests go nowhere
+        self.stalls_files = False  # an upload or a download stops part of the way, and is cut off once this is unset
+        self.stalled = 0  # how many have
         self.paths = []  # of the requests so far
         self._fleet, self._links = fleet, []
 
@@ -37,9 +39,10 @@ class Proxy:
         self._links.append(link := {})
 
         async def copy(source, sink, is_request):
+            passed = 0
             try:
                 while data := await source.read(65536):
-                    if is_request and (found := re.match(rb"(GET|POST|CONNECT) ([^ ?]*)", data)):
+                    if is_request and (found := re.match(rb"(GET|POST|PUT|CONNECT) ([^ ?]*)", data)):
                         link["posts"], link["path"] = found[1] == b"POST", found[2].decode()
                         self.paths.append(link["path"])
                     if is_request and self.answer is not None and link["posts"]:
@@ -48,6 +51,11 @@ class Proxy:
                         return
                     if not is_request and self.loses and link["path"] == "/v1/sends":
                         self.loses -= 1
+                        return
+                    if (passed := passed + len(data)) > 100_000 and self.stalls_files and "attachments" in link["path"]:
+                        self.stalled += 1
+                        while self.stalls_files:
+                            await asyncio.sleep(0.02)
                         return
                     held = self.hangs if is_request else self.buffers and link["path"] == "/v1/stream"
                     if not (link.get("silent") or held):

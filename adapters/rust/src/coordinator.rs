@@ -1,15 +1,16 @@
 //! The coordinator's HTTP API.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use native_tls::{Certificate, TlsConnector};
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 
 use crate::operations::PATIENCE;
-use crate::{wire, Error, OverHttp, Problem, Result, Stream, PROTOCOL};
+use crate::{wire, Attachment, Error, MessageId, OverHttp, Problem, Result, Stream, PROTOCOL};
 
 /// Three of the stream's pings.
 const SILENCE: Duration = Duration::from_secs(45);
@@ -72,6 +73,25 @@ impl Coordinator {
     pub fn stream(&self, replay: bool) -> Result<Stream> {
         let request = self.request("GET", if replay { "stream?replay=true" } else { "stream" });
         Stream::open(self.accepted(request.call())?.into_reader())
+    }
+
+    /// Streams a message's file into `target`, and checks its size and hash. After an error, discard what was written.
+    pub fn download(&self, message: &MessageId, file: &Attachment, mut target: impl Write) -> Result<()> {
+        let request = self.request("GET", "attachments").query("id", &message.to_string()).query("name", &file.name);
+        let mut source = self.accepted(request.call())?.into_reader().take(file.size.saturating_add(1));
+        let (mut hash, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+        loop {
+            let count = source.read(&mut buffer).map_err(|cause| self.unreachable(cause))?;
+            if count == 0 {
+                break;
+            }
+            hash.update(&buffer[..count]);
+            target.write_all(&buffer[..count]).map_err(Error::Write)?;
+        }
+        if format!("{:x}", hash.finalize()) != file.sha256 {
+            return Err(self.unreachable("the file arrived with other bytes than were sent"));
+        }
+        Ok(())
     }
 
     fn request(&self, method: &str, route: &str) -> ureq::Request {

@@ -1,6 +1,7 @@
 //! The one line of JSON that a delivery is shown as, and the parts that a long one comes in.
 
 use std::fmt::Write;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -41,6 +42,20 @@ pub struct Envelope {
     pub subject: Option<String>,
     pub body: String,
     pub data: Option<Value>,
+    pub attachments: Option<Vec<Attachment>>,
+}
+
+/// A file that came with a message. An envelope has only its name, size and hash.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attachment {
+    /// As its sender called it. It is data: do not make a path of it.
+    pub name: String,
+    pub size: u64,
+    pub sha256: String,
+    /// The host's verified copy, in a daemon's answer.
+    pub path: Option<PathBuf>,
+    /// True if it is no longer kept.
+    pub removed: Option<bool>,
 }
 
 /// What an envelope says of its task.

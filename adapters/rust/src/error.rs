@@ -23,6 +23,9 @@ pub enum Error {
     /// A value breaks the contract's rules, and was not sent.
     #[error("{0}")]
     Invalid(String),
+    /// A download could not be written.
+    #[error("Cannot write the file: {0}")]
+    Write(std::io::Error),
     /// The other side wrote something that the contract does not allow.
     #[error("The answer does not follow the contract: {0}")]
     Malformed(#[from] serde_json::Error),
@@ -36,7 +39,7 @@ impl Error {
             Self::Unavailable(_) => Some(&Code::Unavailable),
             Self::Config(_) => Some(&Code::BadConfig),
             Self::Invalid(_) => Some(&Code::ValidationFailed),
-            Self::Malformed(_) => None,
+            Self::Write(_) | Self::Malformed(_) => None,
         }
     }
 
@@ -91,6 +94,8 @@ words! {
         UnknownOperation = "unknown_operation",
         UnknownSession = "unknown_session",
         UnknownRecipient = "unknown_recipient",
+        AttachmentRemoved = "attachment_removed",
+        AttachmentMissing = "attachment_missing",
         AmbiguousId = "ambiguous_id",
         RecipientAliasChanged = "recipient_alias_changed",
         RecipientEnded = "recipient_ended",

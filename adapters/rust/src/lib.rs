@@ -49,7 +49,7 @@ pub mod wire;
 pub use config::Config;
 pub use coordinator::Coordinator;
 pub use daemon::Daemon;
-pub use envelope::{Envelope, GitFacts, Part, Terms};
+pub use envelope::{Attachment, Envelope, GitFacts, Part, Terms};
 pub use error::{Code, Error, Problem, Result};
 pub use globs::{ClaimKey, Folding};
 pub use message_id::MessageId;

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::Serialize;
 
 use crate::wire::*;
+use crate::Attachment;
 
 /// Longer than the 10 seconds after which a daemon gives up on its coordinator, and answers `queued`.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
@@ -91,6 +92,7 @@ operations! {
     "listen": Listen => Pending, OverSocket;
     "fetch": Fetch => Leases, OverSocket, blocks wait or 0.0;
     "ack": Ack => Acked, OverSocket;
+    "attachment": AttachmentQuery => Attachment, OverSocket, blocks timeout or DEFAULT_WAIT;
     "activity": ActivityChange => Done, OverSocket;
     "leave": Leave => Done, OverSocket;
 

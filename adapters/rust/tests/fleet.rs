@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use roger_wilco::wire::*;
-use roger_wilco::{entities, Code, Config, Coordinator, Daemon, Envelope, Error, Part, PROTOCOL};
+use roger_wilco::{entities, Attachment, Code, Config, Coordinator, Daemon, Envelope, Error, Part, PROTOCOL};
 use serde_json::json;
 
 const PATIENCE: f64 = 30.0;
@@ -53,6 +53,25 @@ fn a_task_is_leased_acknowledged_and_answered() {
     let status = asker.call(&Wait::new(&id, PATIENCE)).unwrap().messages.remove(0);
     assert_eq!((status.task.unwrap().state, status.answer.unwrap().fields.body), (TaskState::Done, "Done".into()));
     assert_eq!(code(asker.call(&Cancel { id, reason: None })), Code::IllegalMove);
+}
+
+#[test]
+fn an_attachment_is_read_through_the_daemon_and_over_http() {
+    let (mut sender, onlooker) = (agent("attacher"), bare("downloader"));
+    let file = tempfile::Builder::new().suffix(" é&+.bin").tempfile().unwrap();
+    let bytes: Vec<u8> = (0..=255).cycle().take(1_500_000).collect();
+    std::fs::write(file.path(), &bytes).unwrap();
+    let content = Content { attach: Some(vec![file.path().into()]), ..Content::new("See this") };
+    let id = sender.call(&SendMessage::new("downloader", content)).unwrap().id;
+
+    let attachment = onlooker.call(&Read { id: id.short().into() }).unwrap().fields.attachments.unwrap().remove(0);
+    let mut downloaded = Vec::new();
+    onlooker.download(&id, &attachment, &mut downloaded).unwrap();
+    assert!(downloaded == bytes);
+    let other = Attachment { sha256: "0".repeat(64), ..attachment.clone() };
+    assert!(onlooker.download(&id, &other, std::io::sink()).is_err());
+    let copy = sender.call(&AttachmentQuery { id, name: attachment.name, timeout: None }).unwrap().path.unwrap();
+    assert!(std::fs::read(copy).unwrap() == bytes);
 }
 
 #[test]

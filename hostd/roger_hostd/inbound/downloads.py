@@ -4,6 +4,7 @@ Each session's deliveries take turns, with a line of their own for `now` mail. N
 """
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,7 @@ from roger_hostd.timing import Backoff, Clock, Wakeup
 
 # A file that cannot be had though the coordinator answers, as on a full disk, holds up its session's mail for so long.
 PATIENCE_SECONDS = 10 * limits.MINUTE
+_REPLAY_SECONDS = 2 * limits.MINUTE  # or, if a restore has forgotten its message, which its sender may send again
 _READ_SECONDS = 20  # for which `read` and `wait` hold their answer for its files. A client waits for 40
 
 # These are shown to a model as our own words, so they quote no error, which may hold a file's name.
@@ -112,20 +114,19 @@ class Downloads:
 
     async def _complete(self, delivery: Awaited) -> None:
         """Fetch a delivery's files, through any number of failures, and then let it be offered."""
-        backoff, failing_since = Backoff(f"files of {ids.short(delivery.id)}"), None
+        backoff, give_up_at = Backoff(f"files of {ids.short(delivery.id)}"), math.inf
         while True:
             try:
-                is_last_try = failing_since is not None and self._clock() - failing_since >= PATIENCE_SECONDS
-                places = await self._places(delivery, is_last_try)
+                places = await self._places(delivery, is_last_try=self._clock() >= give_up_at)
                 await self._store.write(attachment_rows.mark_fetched, delivery, captions.attached(places))
                 self._changed.set()
                 return
             except RogerError as error:
-                is_outage = error.code == "unavailable" and not self._link.online
-                failing_since = None if is_outage else failing_since or self._clock()
+                patience = _REPLAY_SECONDS if error.code == "not_found" else PATIENCE_SECONDS
+                give_up_at = min(give_up_at, self._clock() + patience) if self._link.online else math.inf
                 await asyncio.sleep(backoff.failed(error))
 
-    async def _places(self, delivery: Awaited, is_last_try: bool) -> list[str]:
+    async def _places(self, delivery: Awaited, *, is_last_try: bool) -> list[str]:
         """Return each file's path, or the reason why it has none. Raise if it is worth trying again."""
         pending = await self._store.read(attachment_rows.of_inbox, now := self._clock(), now)
         places = []
@@ -135,7 +136,7 @@ class Downloads:
                     raise RogerError("disk_full", "The files of pending mail have used up their share of the budget.")
                 places.append(await self.fetch(delivery.id, file))
             except RogerError as error:
-                if not (is_last_try or error.code == "attachment_removed"):
+                if not ((is_last_try and self._link.online) or error.code == "attachment_removed"):
                     raise
                 places.append(captions.place(None, _PROBLEMS.get(error.code, _NOT_HERE)))
         return places

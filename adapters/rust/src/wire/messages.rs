@@ -1,5 +1,7 @@
 //! Sending, and what has become of a message.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -113,6 +115,8 @@ pub struct Content {
     pub subject: Option<String>,
     pub r#type: Option<String>,
     pub data: Option<Value>,
+    /// Files to send along, by their whole paths. Only a daemon takes these.
+    pub attach: Option<Vec<PathBuf>>,
     pub priority: Option<Priority>,
     /// Withdraw it if it has not been delivered by then.
     pub expires_in: Option<f64>,
@@ -134,6 +138,7 @@ impl Content {
             subject: None,
             r#type: None,
             data: None,
+            attach: None,
             priority: None,
             expires_in: None,
             task: None,
@@ -313,4 +318,13 @@ pub struct InboxQuery {
 pub struct Messages {
     pub messages: Vec<Message>,
     pub next: Option<i64>,
+}
+
+/// Has the daemon bring a message's file to this host. The answer has its `path`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AttachmentQuery {
+    pub id: MessageId,
+    pub name: String,
+    /// How long to wait for the download.
+    pub timeout: Option<f64>,
 }
