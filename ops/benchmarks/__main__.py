@@ -9,6 +9,7 @@ from typing import Any
 import uvloop
 
 from benchmarks import (
+    attachments,
     backlog,
     checkouts,
     commands,
@@ -29,7 +30,7 @@ from benchmarks.sizes import SIZES, Size
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part.measure
-    for part in (latency, throughput, fleet, search, backlog, transcript, rest, commands, harnesses)
+    for part in (latency, throughput, fleet, search, backlog, transcript, attachments, rest, commands, harnesses)
 }
 _COMPARING = {"latency": latency.measure, "throughput": throughput.measure}
 

@@ -28,6 +28,12 @@ def megabytes(pid: int, field: Literal["VmRSS", "VmHWM"] = "VmRSS") -> float:
     return _count(pid, "status", field) * 1024 / 1e6
 
 
+def reset_peak(pid: int) -> float:
+    """Have a process's peak memory count from now on, and return its present memory."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    return megabytes(pid)
+
+
 def bytes_read(pid: int) -> int:
     """Count the bytes that it has read from any file, whether or not the kernel had it cached."""
     return _count(pid, "io", "rchar")

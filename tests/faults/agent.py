@@ -17,11 +17,13 @@ from pathlib import Path
 from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_wilco import channel
+from tests.faults import files
 from tests.faults.history import Recorder
 
 KEYS = ["deploy", "path:src/**", "path:src/a.py", "path:src/b.py"]
 _WORDS = ["build", "naïve", "日本語", "🛰", "<tag>", '"quoted"', "back\\slash", "two\nlines", "\u2028", "\t", "passed"]
 _CARELESS = 0.03  # of the mail that it is given, this much reaches the transcript wrongly, or not at all
+_ATTACHING = 0.02  # of what it sends
 _REST = 0.1
 _WAIT_SECONDS = 15
 
@@ -56,6 +58,8 @@ class Agent:
     def _take(self, mail, seen, rng):
         if mail["notes"]:
             self.record("notes", notes=mail["notes"])
+        for offer in (offer for offer in mail["offers"] if "attachments" in json.loads(offer["line"])):
+            self.record("opened", id=offer["id"], hashes=files.opened(offer.get("guidance", "")))
         entry = {"session": self.session, "role": "user", "text": mail["text"], "at": time.monotonic()}
         if rng.random() < _CARELESS:
             altered = mail["text"].replace('"body":"', '"body": "')
@@ -96,10 +100,19 @@ class Agent:
         params = {"id": (name := ids.mint()), "body": f"{name} {' '.join(rng.choices(_WORDS, k=length))}"}
         if self.moves:
             task, move = self.moves.popleft()
-            return "reply", params | {"re": task, "move": move}
+            return "reply", params | {"re": task, "move": move} | self._attach(rng, name)
         to = f"fleet:{rng.choice([peer for peer in traffic['sessions'] if peer != self.session])}"
         kinds = [{}, {"priority": "now"}, {"priority": "quiet"}, {"task": True}, {"to": "*"}]
-        return "send", params | {"to": to} | rng.choices(kinds, [80, 5, 5, 6, 4])[0]
+        params |= {"to": to} | rng.choices(kinds, [80, 5, 5, 6, 4])[0]
+        # `now` mail overtakes a transfer, even that of other `now` mail, and the checks of order allow for none.
+        return "send", params | ({} if params.get("priority") == "now" else self._attach(rng, name))
+
+    def _attach(self, rng, name):
+        if rng.random() >= _ATTACHING:
+            return {}
+        hashes = files.write(self.folder / "files" / name, rng)
+        self.record("attaching", id=name, files=[[path.name, sha256] for path, sha256 in hashes.items()])
+        return {"attach": list(map(str, hashes))}
 
     def _insist(self, burst):
         """Writes them all before reading any answer, and repeats those that have no verdict, under the same IDs."""
@@ -116,6 +129,8 @@ class Agent:
             verdicts = {a["id"]: a.get("result") or {"error": a["error"]} for a in answers[1:] if _is_verdict(a)}
             if verdicts:
                 self.record("verdicts", verdicts=verdicts)
+            for name in verdicts:  # whatever is queued has a copy of its own
+                files.spoil(waiting[name][1].get("attach", []))
             if waiting := {name: request for name, request in waiting.items() if name not in verdicts}:
                 time.sleep(_REST)
 

@@ -102,6 +102,21 @@ def nothing_arrives_unsent(run):
                 yield f"{showing.id} is not as it was sent: {showing.line}"
 
 
+def attachments_arrive_exactly(run):
+    """Each time that a message is offered, its files are on disk, with the bytes that they had when it was sent."""
+    sent = {event["id"]: event["files"] for event in run.events["attaching"]}
+    for session, shown in run.shown.items():
+        for showing in shown:
+            named = [[file["name"], file["sha256"]] for file in json.loads(showing.line).get("attachments", [])]
+            if named != sent.get(showing.id, []):
+                yield f"{session} was shown {showing.id} with the files {named}, and not {sent.get(showing.id)}"
+    lost = set(run.forgotten("messages")) - run.deliveries.keys()  # nobody sent it again, so its files are nowhere
+    for event in run.events["opened"]:
+        is_lost = event["id"] in lost and any(place.startswith("(not here") for place in event["hashes"])
+        if event["hashes"] != [sha256 for _, sha256 in sent.get(event["id"], [])] and not is_lost:
+            yield f"{event['session']} found other bytes than were attached: {event}"
+
+
 def _first_showings(run, session):
     """Without those whose cancellation a restore undid, which come back after later mail has gone ahead."""
     revived = {name for name, recipient in run.forgotten("cancellations") if recipient == session}
@@ -263,6 +278,7 @@ PROPERTIES = [
     nothing_is_lost,
     delivered_is_in_the_transcript,
     nothing_arrives_unsent,
+    attachments_arrive_exactly,
     each_inbox_keeps_its_order,
     each_sender_keeps_its_order,
     claims_exclude_each_other,
@@ -295,6 +311,7 @@ def figures(run):
         "lost, as their senders were warned": sum(_was_warned(s) and s.id not in run.deliveries for s in run.promised),
         "repeats": sum(len(shown) - len({showing.id for showing in shown}) for shown in run.shown.values()),
         "forgotten by a restore": len(set(run.forgotten("messages"))),
+        "attachments opened": sum(len(event["hashes"]) for event in run.events["opened"]),
         "tasks ended": sum(tasks[ending] for ending in _ENDINGS.values()),
         "waits that succeeded": sum(wait["succeeded"] for wait in run.events["waited"]),
         "claims granted": len(run.events["granted"]),

@@ -62,6 +62,20 @@ def wait_sleeps_on():
     LongPoll._overdue = lambda *_: asyncio.Event().wait()
 
 
+def download_unverified():
+    """A download that ends early passes for the whole file."""
+    from roger_hostd.storage.copies import Copies
+
+    async def save(self, file, chunks):
+        content = b"".join([chunk async for chunk in chunks])
+        with self._unfinished() as (target, path):
+            target.write(content[:-1])
+            self._finish(target, path, file)
+
+    assert Copies.save
+    Copies.save = save
+
+
 def sqlite_unsynced():
     class Careless(sqlite3.Connection):
         def executescript(self, script):

@@ -42,7 +42,7 @@ def test_every_property_holds_through_every_fault(recorded):
     assert_sound(run := Ledger(recorded))
     figures = checker.figures(run)
     happened = ("of them queued", "tasks ended", "waits that succeeded", "claims granted", "forgotten by a restore")
-    assert all(figures[name] for name in happened)
+    assert all(figures[name] for name in (*happened, "attachments opened"))
 
 
 @pytest.mark.representative
@@ -103,6 +103,10 @@ def repeat_under_another_id(run):
     shown.append(Showing("another", json.dumps(json.loads(shown[place].line) | {"id": "another"})))
 
 
+def alter_a_file(run):
+    run.events["opened"][0]["hashes"] = ["0" * 64]
+
+
 def swap_two_messages(run):
     shown, place = two_in_a_row(run)
     shown[place : place + 2] = shown[place + 1], shown[place]
@@ -160,6 +164,7 @@ def crash(run):
         (alter_a_byte, checker.delivered_is_in_the_transcript),
         (alter_a_byte, checker.nothing_arrives_unsent),
         (repeat_under_another_id, checker.nothing_arrives_unsent),
+        (alter_a_file, checker.attachments_arrive_exactly),
         (swap_two_messages, checker.each_inbox_keeps_its_order),
         (swap_two_messages, checker.each_sender_keeps_its_order),
         (grant_a_claim_twice, checker.claims_exclude_each_other),

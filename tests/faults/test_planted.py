@@ -17,6 +17,7 @@ pytestmark = pytest.mark.extended
         ("receipt_before_commit", ["fill a daemon's disk"] * 2, checker.each_inbox_keeps_its_order, "passed over"),
         ("cursor_skips", [], checker.each_inbox_keeps_its_order, "passed over"),
         ("evidence_unchecked", [], checker.delivered_is_in_the_transcript, "is not in the transcript"),
+        ("download_unverified", [], checker.attachments_arrive_exactly, "found other bytes"),
         ("any_ending_succeeds", [], checker.no_success_is_false, "never had a result"),
         ("wait_sleeps_on", [], checker.waits_end_promptly, "after its host had the answer"),
     ],

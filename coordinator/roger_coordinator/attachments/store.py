@@ -18,7 +18,10 @@ from roger_coordinator.db.database import Database, Tx
 _CHUNK_BYTES = limits.MIB
 _CONNECTIONS = 3  # of the pool's, for all transfers together: the others are left to mail
 
-_ADD_CHUNK = "INSERT INTO file_chunks SELECT id, $2, $3 FROM files WHERE id = $1"
+# A chunk does not wait for the disk. The commit that completes its file does, after checking that none was lost.
+_ADD_CHUNK = """
+    INSERT INTO file_chunks SELECT id, $2, $3 FROM files, set_config('synchronous_commit', 'off', true) WHERE id = $1
+"""
 _STORED_BYTES = "SELECT coalesce(sum(octet_length(data)), 0) FROM file_chunks WHERE file = $1"
 _KEEP_EARLIER = "UPDATE files SET review_at = DEFAULT WHERE sha256 = $1 RETURNING id"
 _COMPLETE = "UPDATE files SET sha256 = $2, size = $3, review_at = DEFAULT WHERE id = $1 RETURNING id"
@@ -85,7 +88,7 @@ async def _complete(tx: Tx, file: str, uploaded: Uploaded, host: str) -> None:
     if not kept and await tx.db.fetchval(_STORED_BYTES, file) == uploaded.size:
         kept = await tx.db.fetchval(_COMPLETE, file, uploaded.sha256, uploaded.size)
     if not kept:
-        raise RogerError("unavailable", "The database went back to an older state during the upload. Upload it again.")
+        raise RogerError("unavailable", "The database lost a part of the file. Upload it again.")
     await tx.db.execute("INSERT INTO uploads VALUES ($1, $2) ON CONFLICT DO NOTHING", kept, host)
 
 

@@ -12,7 +12,7 @@ from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_contract.models.attachments import TOO_BIG, NewAttachment, check_name
 
-CHUNK_BYTES = 256 * limits.KIB
+CHUNK_BYTES = limits.MIB
 
 _NO_FILE = "is a pipe or a device. Save its output to a file, and attach that"
 
