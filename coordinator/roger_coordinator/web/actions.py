@@ -12,6 +12,7 @@ _ALLOWED: list[Operation[..., Any]] = [
     op.SEND,
     op.REPLY,
     op.CANCEL,
+    op.REASSIGN,
     op.NUDGE,
     op.MARK_READ,
     op.DISMISS,

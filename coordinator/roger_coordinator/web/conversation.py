@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from roger_contract import wire
+from roger_contract import limits, wire
 from roger_contract.models.fields import Count
-from roger_contract.models.messages import About
+from roger_contract.models.messages import About, Status
 from roger_coordinator.db.database import Tx
 from roger_coordinator.tracking import messages
 from roger_coordinator.web import names
@@ -14,8 +14,19 @@ _REPLIES = "SELECT id::text, position FROM messages WHERE thread = $1 AND positi
 _IN_ORDER = "SELECT id::text FROM messages WHERE id = ANY($1::uuid[]) ORDER BY position"
 # The message itself, or else the one that it answers, or else the first of its thread.
 _TASK = """
-    SELECT id::text, sender FROM unnest($1::uuid[]) WITH ORDINALITY AS w(id, n) JOIN tasks USING (id) ORDER BY n LIMIT 1
+    SELECT id::text, sender, CASE WHEN state IN ('cancelled', 'failed') THEN reason END AS why
+    FROM unnest($1::uuid[]) WITH ORDINALITY AS w(id, n) JOIN tasks USING (id) ORDER BY n LIMIT 1
 """
+# A task of the person's own that a reply in this thread would answer: the opened one, or else the latest.
+_OWED = """
+    SELECT id::text, sender, state FROM open_tasks WHERE thread = $1 AND owner = $2
+    ORDER BY id = $3 DESC, opened_up DESC
+"""
+_NEIGHBOURS = """
+    SELECT id::text, subject, state FROM (SELECT {} AS id FROM dependencies WHERE {} = $1 LIMIT $2) d
+    JOIN tasks USING (id) JOIN messages USING (id) ORDER BY position
+"""
+_AFTER, _BEFORE = _NEIGHBOURS.format("needs", "task"), _NEIGHBOURS.format("task", "needs")
 # `sent_at` is earlier for what waited in an outbox. A notice has no decision, and clean-up renews an old one's time.
 _COMMITTED = """
     SELECT coalesce(decided_at, sent_at) FROM messages LEFT JOIN sends USING (id)
@@ -36,16 +47,32 @@ async def read(tx: Tx, request: Opened) -> dict[str, Any]:
     [message] = found
     first = message.thread or message.id
     replies = await tx.db.fetch(_REPLIES, first, request.before, PAGE + 1)
-    task = await tx.db.fetchrow(_TASK, [message.id, message.re, first])
-    shown = [first, message.id, task and task["id"], *(row["id"] for row in replies[:PAGE])]
+    task = await _task(tx, status, [message.id, message.re, first])
+    owed = await tx.db.fetchrow(_OWED, first, tx.origin.session, message.id)
+    shown = [first, message.id, *(row["id"] for row in (task, owed, *replies[:PAGE]) if row)]
     thread = await messages.load(tx, [row["id"] for row in await tx.db.fetch(_IN_ORDER, shown)])
-    terms = task and (status if task["id"] == status.id else await messages.status_of(tx, task["id"])).task
-    parties = [*(m.sender for m in thread), *(d.to for d in status.deliveries), terms.owner if terms else None]
+    parties = [who for message in thread for who in (message.sender, message.to)]
     return {
         "status": status,
         "thread": thread,
         "earlier": replies[PAGE - 1]["position"] if len(replies) > PAGE else None,
-        "task": task and terms and wire.dump(terms) | dict(task),
+        "task": task,
+        "owed": owed,
         "committedAt": await tx.db.fetchval(_COMMITTED, status.id, float(tx.policy.remember_seconds)),
-        "former": await names.former(tx, parties),
+        "former": await names.former(tx, [*parties, *(d.to for d in status.deliveries), (task or {}).get("owner")]),
+    }
+
+
+async def _task(tx: Tx, opened: Status, candidates: list[str | None]) -> dict[str, Any] | None:
+    """Describe the first of these messages that is a task, with the tasks that it comes after and before."""
+    if not (row := await tx.db.fetchrow(_TASK, candidates)):
+        return None
+    status = opened if row["id"] == opened.id else await messages.status_of(tx, row["id"])
+    assert status.task is not None
+    return {
+        **wire.dump(status.task),
+        **row,
+        "why": status.why if status.task.state == "waiting" else row["why"],
+        "after": await tx.db.fetch(_AFTER, status.id, limits.DEPENDENCIES),
+        "before": await tx.db.fetch(_BEFORE, status.id, PAGE),
     }

@@ -5,14 +5,17 @@ from datetime import datetime
 from typing import Any
 
 from roger_contract import wire
+from roger_contract.models.queues import TaskQuery
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.guards import listing
 from roger_coordinator.rooms import membership
+from roger_coordinator.tracking import task_list
 from roger_coordinator.trust import daemons, hosts
 from roger_coordinator.web import traffic
 from roger_coordinator.work import claims
 
 LISTED = 500  # of tasks, dead letters and entities: more than anybody scrolls through
+_ENDED_TASKS = 20
 _MENTIONS = 2000
 
 _HOSTS = f"""
@@ -27,12 +30,7 @@ _SESSIONS = """
            live, presence, undelivered, wake_cap, CASE WHEN NOT live THEN seen_at END AS seen_at
     FROM session_states WHERE standing <> 'ended'
 """
-# Materialised, or the order would be had by walking every finished task.
-_TASKS = """
-    WITH open AS MATERIALIZED (SELECT id, sender, owner, state, progress, deadline FROM open_tasks)
-    SELECT t.id::text, t.sender, owner, state, progress, deadline, subject, sent_at
-    FROM (SELECT * FROM open ORDER BY id LIMIT $1) t JOIN messages USING (id) ORDER BY t.id
-"""
+_UNFINISHED = "SELECT count(*) FROM unfinished_tasks"
 _DEAD = """
     SELECT m.id::text, sender, recipient, subject, reason, settled_at, name_at(recipient, sent_at) AS recipient_name,
            EXISTS (SELECT FROM heirs WHERE asked = recipient AND standing <> 'ended')
@@ -54,15 +52,18 @@ _ENTITIES = """
 class Overview:
     now: datetime
     sessions: dict[str, Row]
-    lists: dict[str, list[Any]]
+    lists: dict[str, Any]
 
 
 async def read(tx: Tx) -> Overview:
-    lists: dict[str, list[Any]] = {
+    unfinished = await tx.db.fetchval(_UNFINISHED)
+    lists: dict[str, Any] = {
         "hosts": await tx.db.fetch(_HOSTS),
         "cloned": sorted(await daemons.clones(tx)),
         "claims": [wire.dump(claim) for claim in await claims.active(tx)],
-        "tasks": await tx.db.fetch(_TASKS, LISTED),
+        "unfinished": unfinished,
+        "tasks": (await task_list.tasks(tx, TaskQuery(all=True, limit=min(unfinished + _ENDED_TASKS, LISTED)))).tasks,
+        "queues": (await task_list.queues(tx)).queues,
         "rooms": [wire.dump(room) for room in (await membership.listed(tx, None)).rooms],
         "dead": await tx.db.fetch(_DEAD, LISTED),
         "guards": [wire.dump(guard) for _, guard in await listing.active(tx)],

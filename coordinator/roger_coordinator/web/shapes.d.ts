@@ -32,8 +32,18 @@ type Claim = {
   expiresAt: string;
   ttl?: number;
 };
-type Task = { state: string; owner: string; progress?: string; deadline?: string };
-type OpenTask = Task & { id: string; sender: string; subject: string; sentAt: string };
+type Task = { state: string; owner?: string; ownerName?: string; queue?: string; progress?: string; deadline?: string };
+type ListedTask = Task & {
+  id: string;
+  sender: string;
+  senderName?: string;
+  subject: string;
+  sentAt: string;
+  claims?: string[];
+  why?: string;
+  lostAttempts?: number;
+};
+type Queue = { queue: string; members: string[]; free: number; waiting: number; running: number };
 type Room = { room: string; topic?: string; memberCount: number; lastPostAt?: string };
 type DeadLetter = {
   id: string;
@@ -55,6 +65,8 @@ type Line = {
   recipient?: string;
   recipientName?: string;
   recipients: number;
+  queue?: string;
+  taskState?: string;
   room?: string;
   subject: string;
   type?: string;
@@ -66,7 +78,9 @@ type Lists = {
   hosts: Host[];
   cloned: string[];
   claims: Claim[];
-  tasks: OpenTask[];
+  unfinished: number;
+  tasks: ListedTask[];
+  queues: Queue[];
   rooms: Room[];
   dead: DeadLetter[];
   guards: Guard[];
@@ -143,13 +157,15 @@ type Delivery = {
   settledAt?: string;
   doorbell?: string;
 };
-type Status = { id: string; state: string; reason?: string; deliveries: Delivery[]; task?: Task };
-type ThreadTask = Task & { id: string; sender: string };
+type Status = { id: string; state: string; reason?: string; why?: string; deliveries: Delivery[]; task?: Task };
+type Neighbour = { id: string; subject: string; state: string };
+type ThreadTask = Task & { id: string; sender: string; why?: string; after: Neighbour[]; before: Neighbour[] };
 type Conversation = {
   status: Status;
   thread: Message[];
   earlier: number | null;
   task: ThreadTask | null;
+  owed: { id: string; sender: string; state: string } | null;
   committedAt: string | null;
 };
 type Posts = { members: string[]; posts: Message[]; earlier: number | null };
@@ -164,6 +180,10 @@ type Draft = {
   body: string;
   priority: string;
   task: boolean;
+  after: string[];
+  paths: string;
+  claims: string;
+  deadline: string;
   attachments: Attachment[];
   key: string;
   busy?: boolean;

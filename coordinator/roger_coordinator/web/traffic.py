@@ -33,9 +33,10 @@ _POSTS = """
     ORDER BY position DESC LIMIT $3
 """
 _LINES = """
-    SELECT m.id::text, position, sender, subject, type, move, room, sent_at, d.*,
-           name_at(sender, sent_at) AS sender_name, name_at(d.recipient, sent_at) AS recipient_name
-    FROM unnest($1::uuid[]) WITH ORDINALITY AS w(id, n) JOIN messages m USING (id),
+    SELECT m.id::text, position, m.sender, subject, type, move, room, sent_at, d.*,
+           name_at(m.sender, sent_at) AS sender_name, t.queue, t.state AS task_state,
+           name_at(coalesce(t.owner, d.recipient), sent_at) AS recipient_name
+    FROM unnest($1::uuid[]) WITH ORDINALITY AS w(id, n) JOIN messages m USING (id) LEFT JOIN tasks t USING (id),
     LATERAL (SELECT count(*) AS recipients, min(recipient) AS recipient,
                     array_agg(DISTINCT state) FILTER (WHERE recipient = coalesce($2, recipient)) AS states
              FROM delivery_states WHERE message_id = m.id) d

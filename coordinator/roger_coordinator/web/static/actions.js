@@ -2,10 +2,10 @@
 
 import { call } from "./api.js";
 import { h } from "./dom.js";
-import { button, field } from "./parts.js";
+import { button, field, recipientList } from "./parts.js";
 import { ask, explain, toast } from "./prompts.js";
 import { state } from "./state.js";
-import { addressOf, count, nameOf, rankName } from "./words.js";
+import { addressOf, count, nameOf, rankName, workspaceOf } from "./words.js";
 
 const REPEAT_MS = 2000; // in which the stream takes a button away, once it has done its work
 
@@ -85,12 +85,27 @@ export function readAllButton() {
 export function cancelButton(id, subject) {
   const content = [
     h("p", { class: "quoted" }, subject),
-    h("p", {}, "Whoever has it is told to stop."),
+    h("p", {}, "Whoever has it is told to stop. Tasks that come after it are cancelled too."),
     field("Reason (optional)", { name: "reason" }),
   ];
   /** @param {Record<string, string>} answers */
   const cancel = ({ reason }) => perform("The task is cancelled.", "cancel", { id, reason: reason || null });
   return button("Cancel", () => ask("Cancel this task?", content, ["Cancel task", cancel]));
+}
+
+/** @param {string} id @param {string} subject */
+export function reassignButton(id, subject) {
+  /** @param {Record<string, string>} answers */
+  const reassign = ({ to, reason }) =>
+    perform(`Reassigned to ${to}.`, "reassign", { id, to, reason: reason || null }, workspaceOf(to));
+  const content = () => [
+    h("p", { class: "quoted" }, subject),
+    h("p", {}, "Whoever has it is told to stop. Its claims and its progress so far go with it."),
+    field("New owner", { name: "to", required: true, list: "owners", placeholder: "alias@workspace or +queue" }),
+    recipientList("owners", false),
+    field("Reason (optional)", { name: "reason" }),
+  ];
+  return button("Reassign", () => ask("Reassign this task", content(), ["Reassign task", reassign], "primary"));
 }
 
 /** @param {string} id */

@@ -2,11 +2,12 @@
 
 import { call } from "./api.js";
 import { h } from "./dom.js";
-import { draftOf, dropDraft, editDraft } from "./drafts.js";
+import { draftOf, dropDraft, editing } from "./drafts.js";
 import { attachButton, draftFiles, takingFiles, uploaded } from "./files.js";
 import { button, faint, recipientList } from "./parts.js";
 import { explain, toast } from "./prompts.js";
 import { changed, hrefOf, state } from "./state.js";
+import { termsFields, termsOf } from "./terms.js";
 import { workspaceOf } from "./words.js";
 
 const PRIORITIES = { "": "Usual priority", now: "Now", normal: "Normal", quiet: "Quiet" };
@@ -45,24 +46,21 @@ async function send(draft, { to, re, room, subject }, move) {
   const attachments = draft.attachments.length ? draft.attachments : null;
   const content = { body: draft.body, subject, attachments, priority: draft.priority || null, key: draft.key + move };
   const place = room ?? to;
-  if (place?.startsWith("#") && !state.own.rooms.includes(place)) await call("room_join", { room: place });
+  if (!move && place?.startsWith("#") && !state.own.rooms.includes(place)) await call("room_join", { room: place });
   if (re) return call("reply", { re, move: move || null, ...content });
-  return call("send", { to, task: draft.task || null, ...content }, workspaceOf(to));
+  return call("send", { to, ...content, ...((draft.task || isQueue(to)) && termsOf(draft)) }, workspaceOf(to));
 }
 
-/** @param {string} name @param {keyof Draft} field */
-function editing(name, field) {
-  return (/** @type {{ target: HTMLInputElement }} */ { target }) => {
-    editDraft(name, { [field]: target.type === "checkbox" ? target.checked : target.value });
-    changed();
-  };
+/** @param {string | undefined} to */
+function isQueue(to) {
+  return Boolean(to?.trim().startsWith("+"));
 }
 
 /** @param {string} name @param {Target[]} targets @param {Target | undefined} chosen */
 function addressee(name, targets, chosen) {
   const onchange = editing(name, "to");
   if (!chosen) {
-    const hints = { placeholder: "alias@workspace, #room or *@*", list: "recipients", autocapitalize: "off" };
+    const hints = { placeholder: "alias@workspace, +queue, #room or *@*", list: "recipients", autocapitalize: "off" };
     const input = h("input", { ...hints, id: "to", required: true, value: draftOf(name).to, oninput: onchange });
     return h("div", { class: "to" }, h("label", { for: "to" }, "To"), input, recipientList("recipients", true));
   }
@@ -106,10 +104,11 @@ export function composer({ name, verb, label, targets = [], owed }) {
   const priorities = Object.entries(PRIORITIES).map(([value, word]) =>
     h("option", { value, selected: value === draft.priority }, word),
   );
+  const isJob = isQueue(target ? target.to : draft.to);
   const isTask = h("input", { type: "checkbox", checked: draft.task, onchange: editing(name, "task") });
   const options = [
     h("select", { "aria-label": "Priority", onchange: editing(name, "priority") }, priorities),
-    !target?.re && h("label", {}, isTask, "Task"),
+    !target?.re && !isJob && h("label", {}, isTask, "Task"),
   ];
   const keepOpen = { title: "Send this, and leave the task open", disabled: isEmpty };
   return h(
@@ -117,6 +116,7 @@ export function composer({ name, verb, label, targets = [], owed }) {
     { key: name, class: "composer", onsubmit, onkeydown, ...takingFiles(name) },
     addressee(name, targets, target),
     h("textarea", { ...text, value: draft.body, oninput: editing(name, "body") }),
+    !target?.re && (draft.task || isJob) && termsFields(name),
     draftFiles(name),
     draft.problem && h("p", { key: "problem", class: "problem", role: "alert" }, draft.problem),
     h(

@@ -1,14 +1,14 @@
 // One message in its thread: the task that it is about, what everybody said, and the form that answers.
 
-import { cancelButton, nudgeButton } from "./actions.js";
 import { composer } from "./composer.js";
 import { h } from "./dom.js";
 import { messageFiles } from "./files.js";
 import { gitFacts } from "./git.js";
-import { badge, empty, facts, link, moveTag, sessionLink, taskBadge, when } from "./parts.js";
+import { empty, link, moveTag, sessionLink, when } from "./parts.js";
 import { state } from "./state.js";
+import { taskCard } from "./tasks.js";
 import { timeline } from "./timeline.js";
-import { addressOf, currentOf, idOf, isNotice, isOpen, nameOf, shortId } from "./words.js";
+import { addressOf, COORDINATOR, currentOf, idOf, isNotice, nameOf, shortId } from "./words.js";
 
 /** @param {Message} message */
 function attachedData(message) {
@@ -52,37 +52,10 @@ export function said(message, isOpened = false) {
   );
 }
 
-/** @param {ThreadTask} task @param {Message | undefined} message */
-function taskCard(task, message) {
-  const { id, owner, sender, progress, deadline } = task;
-  const session = state.sessions.get(currentOf(owner));
-  const isMine = idOf(owner) === state.me;
-  const terms = message?.task;
-  const actions = isOpen(task) && !isMine && [nudgeButton(id), cancelButton(id, message?.subject ?? "")];
-  return h(
-    "section",
-    { key: "task", class: "task", "aria-label": "Task" },
-    h(
-      "header",
-      {},
-      taskBadge(task),
-      h("code", { class: "faint" }, shortId(id)),
-      h("span", { class: "buttons" }, actions),
-    ),
-    facts({
-      Owner: isMine ? "You" : [sessionLink(owner), " ", isOpen(task) && session && badge(session.presence)],
-      For: sender === state.me ? "You" : sessionLink(sender),
-      Progress: isOpen(task) && progress,
-      Due: isOpen(task) && when(deadline),
-      Claims: terms?.claims?.map((key) => h("code", { class: "line" }, key)),
-    }),
-  );
-}
-
 /** How to reach one side of a thread: by answering its message, or one's own message to it, or else afresh.
  * @param {string} party @param {Message[]} latestFirst @param {ThreadTask | undefined} task @returns {Target} */
 function targetFor(party, latestFirst, task) {
-  const isOwner = task && party === currentOf(task.owner);
+  const isOwner = task && party === currentOf(task.owner ?? "");
   const role = isOwner ? "has the task" : task && party === currentOf(task.sender) ? "asked for it" : "";
   const theirs = latestFirst.find((message) => currentOf(message.from) === party);
   const mine = latestFirst.find((m) => idOf(m.from) === state.me && !m.broadcastAddress && currentOf(m.to) === party);
@@ -94,11 +67,6 @@ function targetFor(party, latestFirst, task) {
 /** @param {Message} opened @param {Message[]} thread @param {ThreadTask | undefined} task */
 function answering(opened, thread, task) {
   const name = opened.thread ?? opened.id;
-  if (task && isOpen(task) && idOf(task.owner) === state.me) {
-    const targets = [{ label: nameOf(task.sender), re: task.id }];
-    return composer({ name, verb: "Answer", label: "Your answer", targets, owed: task });
-  }
-  if (isNotice(opened)) return null;
   const { room } = opened;
   if (room) {
     const verb = state.own.rooms.includes(room) ? "Reply" : "Join and reply";
@@ -110,7 +78,8 @@ function answering(opened, thread, task) {
     task?.owner,
     ...latestFirst.flatMap((m) => (m.broadcastAddress ? m.from : [m.from, m.to])),
   ];
-  const others = [...new Set(sides.flatMap((who) => (who ? currentOf(who) : [])))].filter((id) => id !== state.me);
+  const sessions = sides.flatMap((who) => (who?.includes(":") ? currentOf(who) : [])); // and no queue
+  const others = [...new Set(sessions)].filter((id) => id !== state.me && id !== COORDINATOR);
   const targets = others.filter((id) => state.sessions.has(id)).map((id) => targetFor(id, latestFirst, task));
   const [first] = others;
   const ended =
@@ -121,8 +90,16 @@ function answering(opened, thread, task) {
   ];
 }
 
+/** The form for a thread in which the person has a task. @param {Message} opened @param {NonNullable<Conversation["owed"]>} owed @param {Message[]} thread */
+function answeringOwed(opened, owed, thread) {
+  const role = owed.id === opened.id ? "" : `who asks: ${thread.find(({ id }) => id === owed.id)?.subject}`;
+  const room = thread.find(({ id }) => id === owed.id)?.room;
+  const targets = [{ label: nameOf(owed.sender), role, re: owed.id, room }];
+  return composer({ name: opened.thread ?? opened.id, verb: "Answer", label: "Your answer", targets, owed });
+}
+
 /** @param {Conversation} answer @param {Content} paging @returns {[string, Content]} */
-export function conversation({ status, thread, task: about, committedAt }, paging) {
+export function conversation({ status, thread, task: about, owed, committedAt }, paging) {
   const opened = thread.find(({ id }) => id === status.id);
   const task = about ?? undefined;
   const content = [
@@ -136,7 +113,7 @@ export function conversation({ status, thread, task: about, committedAt }, pagin
       { key: "thread", class: "thread", "aria-label": "Thread" },
       thread.map((message, place) => [said(message, thread.length > 1 && message === opened), place === 0 && paging]),
     ),
-    opened && answering(opened, thread, task),
+    opened && (owed ? answeringOwed(opened, owed, thread) : answering(opened, thread, task)),
     timeline(status, opened, committedAt),
   ];
   return [opened?.subject || "Message", content];

@@ -1,6 +1,6 @@
 // What the person has written and not sent. It outlasts a reload and a new sign-in, until they sign out.
 
-import { state } from "./state.js";
+import { changed, state } from "./state.js";
 
 const STORED = `roger-draft ${location.pathname} `;
 
@@ -21,7 +21,18 @@ function placeOf(name) {
 export function draftOf(name) {
   const place = placeOf(name);
   const draft = drafts.get(place) ?? {
-    ...{ to: "", body: "", priority: "", task: false, attachments: [], key: freshKey() },
+    ...{
+      to: "",
+      body: "",
+      priority: "",
+      task: false,
+      after: [],
+      paths: "",
+      claims: "",
+      deadline: "",
+      attachments: [],
+      key: freshKey(),
+    },
     ...JSON.parse(localStorage.getItem(place) ?? "{}"),
   };
   drafts.set(place, draft);
@@ -37,6 +48,14 @@ export function editDraft(name, change) {
   } catch {
     // The browser's storage is full. The draft lasts as long as the page.
   }
+}
+
+/** The handler by which a control edits one field. @param {string} name @param {keyof Draft} field */
+export function editing(name, field) {
+  return (/** @type {{ target: HTMLInputElement }} */ { target }) => {
+    editDraft(name, { [field]: target.type === "checkbox" ? target.checked : target.value });
+    changed();
+  };
 }
 
 /** @param {string} name */

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { badge, button, empty, faint, labelled, row, section, table, when } from "./parts.js";
 import { changed, matches, state } from "./state.js";
-import { count, nameOf, rankName } from "./words.js";
+import { count, idOf, isRunning, nameOf, rankName } from "./words.js";
 
 const COLUMNS = ["Session", "State", "Backlog", "Rank", "Working on", "Harness", "Host"];
 
@@ -12,7 +12,7 @@ const described = new WeakMap();
 
 /** A session that has gone still matters while mail waits for it, or it has a task. @param {Session} session */
 export function isCurrent(session) {
-  const hasTask = () => state.lists.tasks.some((task) => task.owner === session.id);
+  const hasTask = () => state.lists.tasks.some((task) => isRunning(task) && idOf(task.owner ?? "") === session.id);
   return session.standing === "active" && (session.live || session.undelivered > 0 || hasTask());
 }
 
@@ -57,7 +57,7 @@ function hosts(sessions) {
         ),
     );
   });
-  return section("Hosts", null, h("div", { class: "hosts" }, cards));
+  return section("Hosts", null, h("div", { class: "cards" }, cards));
 }
 
 /** @param {Session} session */
@@ -96,7 +96,7 @@ function inOrder(a, b) {
 
 export function fleet() {
   const all = [...state.sessions.values()];
-  const tasks = new Map(state.lists.tasks.map((task) => [task.owner, task.subject]));
+  const tasks = new Map(state.lists.tasks.filter(isRunning).map((task) => [idOf(task.owner ?? ""), task.subject]));
   const absent = all.filter((session) => !isCurrent(session)).length;
   /** @type {Map<string, Session[]>} */
   const workspaces = new Map();

@@ -19,7 +19,7 @@ const THEME = "roger-theme";
 /** @type {Record<string, { label: string, show: () => Content, tally?: () => number }>} */
 export const VIEWS = {
   needs: { label: "Needs you", show: needs, tally: () => state.own.total },
-  tasks: { label: "Tasks", show: tasks, tally: () => state.lists.tasks.length },
+  tasks: { label: "Tasks", show: tasks, tally: () => state.lists.unfinished },
   fleet: { label: "Fleet", show: fleet, tally: () => [...state.sessions.values()].filter(isCurrent).length },
   messages: { label: "Messages", show: messages },
   rooms: { label: "Rooms", show: rooms, tally: () => state.lists.rooms.length },

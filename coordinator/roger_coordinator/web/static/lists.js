@@ -5,10 +5,10 @@ import { call } from "./api.js";
 import { h } from "./dom.js";
 import {
   button,
-  deliveryBadge,
   destination,
   faint,
   labelled,
+  lineBadge,
   link,
   listing,
   named,
@@ -56,7 +56,7 @@ export function messages() {
         m.id,
         ["message", m.id],
         subjectOf(m),
-        deliveryBadge(m.state),
+        lineBadge(m),
         named(origin(m)),
         labelled("→", named(destination(m))),
         when(m.sentAt),

@@ -4,8 +4,10 @@ import * as actions from "./actions.js";
 import { h } from "./dom.js";
 import { faint, hrefButton, labelled, listing, named, origin, row, section, subjectOf, table, when } from "./parts.js";
 import { matches, state } from "./state.js";
-import { taskTable } from "./tasks.js";
+import { taskSection } from "./tasks.js";
 import { idOf, isOpen, nameOf } from "./words.js";
+
+const AWAITED = 10;
 
 /** For each kind: its word, and its colour. @type {Record<string, [string, string]>} */
 const KINDS = {
@@ -23,6 +25,7 @@ const KINDS = {
 const BUTTONS = {
   result: (_, message) => hrefButton("Answer", "message", message),
   nudge: (_, message) => actions.nudgeButton(message),
+  reassign: (need, message) => actions.reassignButton(message, need.subject ?? ""),
   cancel: (need, message) => actions.cancelButton(message, need.subject ?? ""),
   retry: (_, message) => actions.retryButton(message),
   guard_release: (need) => need.guard && actions.releaseButton(need.guard),
@@ -76,7 +79,9 @@ export function needs() {
   const { needs, total, unread } = state.own;
   const rows = needs.filter((need) => matches(need.messageId, need.subject, need.who, need.what)).map(needRow);
   const others = unread.filter((line) => matches(line.id, line.subject, origin(line), line.room));
-  const awaited = state.lists.tasks.filter((task) => isOpen(task) && idOf(task.sender) === state.me);
+  const awaited = state.lists.tasks.filter(
+    (task) => isOpen(task) && idOf(task.sender) === state.me && task.owner !== task.sender,
+  );
   const hasMail = unread.length > 0 || needs.some(({ kind }) => kind === "message");
   const aside = [
     total > needs.length && faint(`The first ${needs.length} of ${total}`),
@@ -87,6 +92,10 @@ export function needs() {
     section("Needs you", aside, total ? listing("needs", ["What", "Actions"], rows, "") : allClear()),
     others.length > 0 &&
       section("Also unread", null, table("unread", ["Subject", "Action", "From", "Sent"], others.map(unreadRow))),
-    awaited.length > 0 && section("You are waiting for", null, taskTable(awaited, "")),
+    taskSection(
+      "You are waiting for",
+      awaited.slice(0, AWAITED),
+      awaited.length > AWAITED && h("a", { href: "#tasks" }, `All ${awaited.length}`),
+    ),
   ];
 }

@@ -8,7 +8,8 @@ import { h } from "./dom.js";
 import { badge, button, digest, empty, facts, faint, link, section, sessionLink, taskBadge, when } from "./parts.js";
 import { explain } from "./prompts.js";
 import { changed, hrefOf, state } from "./state.js";
-import { addressOf, currentOf, idOf, nameOf } from "./words.js";
+import { staffing } from "./tasks.js";
+import { addressOf, currentOf, idOf, isOpen, nameOf } from "./words.js";
 
 /** @typedef {[title: string, content: Content]} Shown */
 /** @typedef {{ ask?: (id: string, before?: number) => Promise<unknown>, show: (id: string, answer: any) => Shown }} Kind */
@@ -19,6 +20,7 @@ const NAMED_MEMBERS = 12;
 export const KINDS = {
   session: { ask: (session) => call("backlog", { session }), show: session },
   room: { ask: (room, before) => call("posts", { room, before }), show: room },
+  queue: { show: queue },
   entity: { ask: (label, before) => call("entity", { label, before }), show: entity },
   message: {
     ask: (id, before) => call("conversation", { id, before }),
@@ -86,7 +88,7 @@ function session(id, inbox) {
       ),
     );
   const tasks = state.lists.tasks
-    .filter((task) => task.owner === id)
+    .filter((task) => isOpen(task) && idOf(task.owner ?? "") === id)
     .map((task) => h("li", { key: task.id }, link("message", task.id, task.subject), taskBadge(task)));
   const content = [
     facts({
@@ -140,6 +142,33 @@ function room(name, page) {
           )
         : empty("No posts yet."),
     ),
+  ];
+  return [name, content];
+}
+
+/** @param {string} name @returns {Shown} */
+function queue(name) {
+  const found = state.lists.queues.find(({ queue }) => queue === name) ?? {
+    queue: name,
+    members: [],
+    free: 0,
+    waiting: 0,
+    running: 0,
+  };
+  const byName = new Map([...state.sessions.values()].map((session) => [nameOf(session.id), session]));
+  const members = found.members.map((member) => {
+    const session = byName.get(member);
+    return h(
+      "li",
+      { key: member },
+      h("span", {}, session ? sessionLink(session.id) : member),
+      session && badge(session.presence),
+    );
+  });
+  const join = empty("An agent joins with ", h("code", {}, `roger queue join ${name}`));
+  const content = [
+    composer({ name, verb: "Send job", label: "A new job", targets: [{ label: name, to: name }] }),
+    section("Members", faint(staffing(found)), members.length ? h("ul", { class: "items" }, members) : join),
   ];
   return [name, content];
 }

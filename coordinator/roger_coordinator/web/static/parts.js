@@ -87,7 +87,9 @@ export function recipientList(id, many) {
     sessions.filter((s) => s.live === is).map((s) => nameOf(s.id)),
   );
   const groups = many ? [...state.lists.rooms.map(({ room }) => room), "*@*"] : [];
-  const options = [...live.sort(), ...groups, ...gone.sort()].map((value) => h("option", { key: value, value }));
+  const options = [...state.lists.queues.map(({ queue }) => queue), ...live.sort(), ...groups, ...gone.sort()].map(
+    (value) => h("option", { key: value, value }),
+  );
   return h("datalist", { id }, options);
 }
 
@@ -138,6 +140,12 @@ export function facts(pairs) {
   return h("dl", { class: "facts" }, items);
 }
 
+/** Of a task that is in no inbox, its own state is the news. @param {Line} line */
+export function lineBadge({ state: delivery, taskState, recipients }) {
+  const isUnsent = taskState === "waiting" || (taskState && !recipients);
+  return isUnsent ? taskBadge({ state: taskState }) : deliveryBadge(delivery);
+}
+
 /** @param {Line} line */
 export function origin(line) {
   return line.senderName ?? nameOf(line.sender);
@@ -146,6 +154,7 @@ export function origin(line) {
 /** @param {Line} line */
 export function destination(line) {
   if (line.room) return `#${line.room}`;
+  if (line.taskState) return line.recipientName ?? line.queue ?? "nobody";
   return line.recipients === 1 && line.recipient
     ? (line.recipientName ?? nameOf(line.recipient))
     : `${line.recipients} sessions`;
@@ -165,7 +174,7 @@ export function digest(lines) {
       "a",
       { key: line.id, href: hrefOf("message", line.id), "aria-current": state.place.id === line.id && "true" },
       h("span", {}, subjectOf(line)),
-      deliveryBadge(line.state),
+      lineBadge(line),
       faint(`${origin(line)} → ${destination(line)}`),
       faint(when(line.sentAt)),
     ),

@@ -12,7 +12,19 @@ export const state = {
   /** Sessions that have ended, and that something on the page has mentioned. @type {Map<string, Former>} */
   former: new Map(),
   /** @type {Lists} */
-  lists: { hosts: [], cloned: [], claims: [], tasks: [], rooms: [], dead: [], guards: [], entities: [], messages: [] },
+  lists: {
+    unfinished: 0,
+    queues: [],
+    hosts: [],
+    cloned: [],
+    claims: [],
+    tasks: [],
+    rooms: [],
+    dead: [],
+    guards: [],
+    entities: [],
+    messages: [],
+  },
   /** What is this person's own. @type {Own} */
   own: { needs: [], total: 0, unread: [], rooms: [] },
   /** The list on show, and what is open beside it. */

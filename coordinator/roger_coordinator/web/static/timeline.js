@@ -60,7 +60,7 @@ function steps({ to, state: now, seq, evidence, reason, settledAt, doorbell }, c
 }
 
 /** @param {Status} status @param {Message | undefined} message @param {string | null} committedAt */
-export function timeline({ id, deliveries: all, state: overall, reason, task }, message, committedAt) {
+export function timeline({ id, deliveries: all, state: overall, reason, why, task }, message, committedAt) {
   const laggardsFirst = all.toSorted((a, b) => +(a.state === "delivered") - +(b.state === "delivered"));
   const items = laggardsFirst
     .slice(0, LISTED)
@@ -87,7 +87,15 @@ export function timeline({ id, deliveries: all, state: overall, reason, task }, 
   return section(
     "Delivery",
     aside,
-    items.length ? items : empty(deliveryBadge(overall), " ", reason),
+    items.length
+      ? items
+      : empty(
+          task
+            ? why
+              ? "It is in no inbox until its turn comes."
+              : "It never reached an inbox."
+            : [deliveryBadge(overall), " ", reason],
+        ),
     all.length > LISTED && empty(`And ${all.length - LISTED} more, which roger status lists.`),
     facts({
       Room: message?.room && link("room", message.room, message.room),

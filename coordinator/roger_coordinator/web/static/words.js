@@ -9,7 +9,7 @@ const UNITS = [
   [60, "min"],
   [1, "s"],
 ];
-const COORDINATOR = "roger";
+export const COORDINATOR = "roger";
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 /** @param {string} who An address, or a session's ID. */
@@ -45,8 +45,10 @@ export function nameOf(who) {
 export function workspaceOf(name = "") {
   const [bare, workspace] = name.split("@");
   if (workspace) return bare && workspace !== "*" ? workspace : undefined;
-  const holders = [...state.sessions.values()].filter(({ id, alias }) => alias === name || addressOf(id) === name);
-  return holders.length === 1 ? holders[0]?.workspace : undefined;
+  const sessions = [...state.sessions.values()].filter(({ id, alias }) => alias === name || addressOf(id) === name);
+  const queues = state.lists.queues.map(({ queue }) => queue.split("@")).filter(([queue]) => queue === name);
+  const places = [...sessions.map((session) => session.workspace), ...queues.map(([, place]) => place)];
+  return places.length === 1 ? places[0] : undefined;
 }
 
 /** @param {string} id */
@@ -92,9 +94,14 @@ export function moment(time) {
   return MOMENT.format(new Date(time));
 }
 
-/** @param {Pick<Task, "state">} task */
+/** Whether a task is with its owner. @param {Pick<Task, "state">} task */
+export function isRunning(task) {
+  return task.state === "open" || task.state === "accepted";
+}
+
+/** Whether a task has yet to end. @param {Pick<Task, "state">} task */
 export function isOpen(task) {
-  return ["waiting", "open", "accepted"].includes(task.state);
+  return isRunning(task) || task.state === "waiting";
 }
 
 /** @param {Pick<Task, "state" | "deadline">} task */
