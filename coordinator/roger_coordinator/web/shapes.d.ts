@@ -35,7 +35,7 @@ type Claim = {
 type Task = { state: string; owner?: string; ownerName?: string; queue?: string; progress?: string; deadline?: string };
 type ListedTask = Task & {
   id: string;
-  sender: string;
+  from: string;
   senderName?: string;
   subject: string;
   sentAt: string;

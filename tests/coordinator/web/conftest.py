@@ -48,7 +48,9 @@ def open_page(fleet, browser):
         page = browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options).new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: request.url.startswith(fleet.url) or faults.append(request.url))
+        page.on(
+            "request", lambda request: request.url.startswith(url.partition("/board/")[0]) or faults.append(request.url)
+        )
         page.goto(url)
         return page
 

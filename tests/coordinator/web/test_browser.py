@@ -9,7 +9,7 @@ from tests.rig.waiting import until
 # The first of them may have to install Chromium.
 pytestmark = [pytest.mark.extended, pytest.mark.timeout(900)]
 
-VIEWS = ("Fleet", "Messages", "Tasks", "Claims", "Rooms", "Stuck", "Entities")
+VIEWS = ("Needs you", "Fleet", "Messages", "Tasks", "Claims", "Rooms", "Stuck", "Entities")
 
 
 @pytest.mark.smoke
@@ -120,6 +120,7 @@ def test_everything_that_a_session_wrote_is_shown_as_text(page, alice, bob):
     alice.claim(markup, note=markup)
     alice.send("bob", f"{markup} [[<b id=made>]]", data={markup: markup}, task=True)
     scenes.dead_letter(alice, bob, markup)
+    alice.send("@me", markup, task=True)
     for view in VIEWS:
         go(page, view)
         row(page, shown).first.locator(".opener").click()
@@ -166,6 +167,7 @@ def test_the_page_says_when_it_is_cut_off_and_catches_up(fleet, page, alice):
 
 def test_a_phone_shows_every_view_in_its_width_in_light_and_dark(fleet, open_page):
     person, _ = scenes.working_day(fleet)
+    fleet.agent("long-" * 8 + "name", "laptop").send("@me", "word" * 40, task=True)
     person.claim("path:" + "deep/" * 30 + "a.py", note="long " * 40)
     page = open_page(person.board_link().url, color_scheme="dark", **PHONE)
     too_wide = """() => [...document.querySelectorAll("html, main, aside, .row, .row > *")]

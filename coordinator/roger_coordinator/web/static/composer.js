@@ -16,7 +16,7 @@ const PRIORITIES = { "": "Usual priority", now: "Now", normal: "Normal", quiet: 
 const SAID = {
   "": "Sent.",
   ack: "Accepted. It stays open until you answer.",
-  result: "Answered. The task is done.",
+  result: "Answered, and closed.",
   nack: "Declined.",
   fail: "Marked as failed.",
 };

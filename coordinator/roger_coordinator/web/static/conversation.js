@@ -8,7 +8,7 @@ import { empty, link, moveTag, sessionLink, when } from "./parts.js";
 import { state } from "./state.js";
 import { taskCard } from "./tasks.js";
 import { timeline } from "./timeline.js";
-import { addressOf, COORDINATOR, currentOf, idOf, isNotice, nameOf, shortId } from "./words.js";
+import { addressOf, COORDINATOR, currentOf, idOf, isNotice, isOpen, nameOf, shortId } from "./words.js";
 
 /** @param {Message} message */
 function attachedData(message) {
@@ -32,6 +32,7 @@ export function said(message, isOpened = false) {
     {},
     h("b", { class: "author" }, author),
     !isNotice(message) && moveTag(message),
+    message.task && message.thread && h("span", { class: "tag" }, "task"),
     priority === "now" && h("span", { class: "tag urgent" }, "now"),
     link("message", id, when(message.sentAt)),
   );
@@ -56,7 +57,11 @@ export function said(message, isOpened = false) {
  * @param {string} party @param {Message[]} latestFirst @param {ThreadTask | undefined} task @returns {Target} */
 function targetFor(party, latestFirst, task) {
   const isOwner = task && party === currentOf(task.owner ?? "");
-  const role = isOwner ? "has the task" : task && party === currentOf(task.sender) ? "asked for it" : "";
+  const role = isOwner
+    ? `${isOpen(task) ? "has" : "had"} the task`
+    : task && party === currentOf(task.sender)
+      ? "asked for it"
+      : "";
   const theirs = latestFirst.find((message) => currentOf(message.from) === party);
   const mine = latestFirst.find((m) => idOf(m.from) === state.me && !m.broadcastAddress && currentOf(m.to) === party);
   const re = theirs?.id ?? (isOwner && task.sender === state.me ? task.id : mine?.id);

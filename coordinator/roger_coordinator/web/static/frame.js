@@ -107,6 +107,7 @@ export function frame() {
   const list = h("main", { key: view }, offersSearch && search, VIEWS[view]?.show());
   return [
     bar(),
+    h("p", { class: "unseen", role: "status" }, state.own.total > 0 && `Needs you: ${state.own.total}`),
     tabs(),
     h("div", { class: kind ? "columns opened" : "columns", "data-link": state.link }, list, panel()),
   ];

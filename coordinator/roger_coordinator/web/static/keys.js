@@ -1,4 +1,4 @@
-// Shortcuts. Everything that they reach is also a link or a button, which Tab reaches.
+// Shortcuts, and where the focus goes. All that a shortcut reaches is also a link or a button, which Tab reaches.
 
 import { byId, h } from "./dom.js";
 import { facts } from "./parts.js";
@@ -67,4 +67,18 @@ export function onKey(event) {
   else if (key in KEYS) KEYS[key]?.();
   else return;
   event.preventDefault();
+}
+
+/** Redraws the page, and moves the focus to a form that was asked for, or off a row that has gone. @param {() => void} redraw */
+export function keepingFocus(redraw) {
+  const place = all("main .row").findIndex((row) => row.contains(document.activeElement));
+  redraw();
+  const [form] = state.writeAt === hrefOf(state.place.kind, state.place.id) ? all("#panel textarea") : [];
+  if (form) {
+    state.writeAt = "";
+    form.focus();
+  } else if (place >= 0 && document.activeElement === document.body) {
+    const rows = all("main .opener");
+    (rows[place] ?? rows.at(-1))?.focus({ preventScroll: true });
+  }
 }

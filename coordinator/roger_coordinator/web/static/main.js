@@ -3,7 +3,7 @@
 import { follow, Refusal, signIn } from "./api.js";
 import { byId, draw } from "./dom.js";
 import { applyTheme, frame, VIEWS } from "./frame.js";
-import { onKey } from "./keys.js";
+import { keepingFocus, onKey } from "./keys.js";
 import { KINDS, refresh } from "./panel.js";
 import { closeDialog, explain } from "./prompts.js";
 import { searchSoon } from "./search.js";
@@ -72,16 +72,9 @@ async function connect() {
   }
 }
 
-/** Draws the page. If the row that had the focus is gone, the one that took its place gets it. */
 function redraw() {
   searchSoon();
-  const rows = () => [...document.querySelectorAll("main .row")];
-  const focused = document.activeElement?.closest("main .row");
-  const place = focused ? rows().indexOf(focused) : -1;
-  draw(byId("board"), frame());
-  if (!focused || document.activeElement !== document.body) return;
-  const next = (rows()[place] ?? rows().at(-1))?.querySelector(".opener");
-  if (next instanceof HTMLElement) next.focus({ preventScroll: true });
+  keepingFocus(() => draw(byId("board"), frame()));
 }
 
 /** @param {string} text */

@@ -2,7 +2,7 @@
 
 import * as actions from "./actions.js";
 import { h } from "./dom.js";
-import { faint, hrefButton, labelled, listing, named, origin, row, section, subjectOf, table, when } from "./parts.js";
+import { answerLink, faint, labelled, listing, named, origin, row, section, subjectOf, table, when } from "./parts.js";
 import { matches, state } from "./state.js";
 import { taskSection } from "./tasks.js";
 import { idOf, isOpen, nameOf } from "./words.js";
@@ -23,7 +23,7 @@ const KINDS = {
 
 /** The other actions need words, so the panel has them. @type {Record<string, (need: Need, message: string) => Content>} */
 const BUTTONS = {
-  result: (_, message) => hrefButton("Answer", "message", message),
+  result: (_, message) => answerLink(message),
   nudge: (_, message) => actions.nudgeButton(message),
   reassign: (need, message) => actions.reassignButton(message, need.subject ?? ""),
   cancel: (need, message) => actions.cancelButton(message, need.subject ?? ""),
@@ -80,7 +80,7 @@ export function needs() {
   const rows = needs.filter((need) => matches(need.messageId, need.subject, need.who, need.what)).map(needRow);
   const others = unread.filter((line) => matches(line.id, line.subject, origin(line), line.room));
   const awaited = state.lists.tasks.filter(
-    (task) => isOpen(task) && idOf(task.sender) === state.me && task.owner !== task.sender,
+    (task) => isOpen(task) && idOf(task.from) === state.me && task.owner !== task.from,
   );
   const hasMail = unread.length > 0 || needs.some(({ kind }) => kind === "message");
   const aside = [

@@ -1,7 +1,7 @@
 // The small pieces that lists and panels are made of.
 
 import { h } from "./dom.js";
-import { hrefOf, state } from "./state.js";
+import { changed, hrefOf, state } from "./state.js";
 import { currentOf, isOverdue, moment, nameOf, relative } from "./words.js";
 
 /** What each move did, in the words of the buttons that make them. @type {Record<string, string>} */
@@ -58,9 +58,14 @@ export function button(label, act, props) {
   return h("button", { type: "button", key: label, onclick, ...props }, label);
 }
 
-/** A link to a panel, which looks like the button that it stands among. @param {string} label @param {string} kind @param {string} id */
-export function hrefButton(label, kind, id) {
-  return h("a", { class: "primary", href: hrefOf(kind, id) }, label);
+/** Opens a task of the person's, with the cursor in its form. @param {string} id */
+export function answerLink(id) {
+  const href = hrefOf("message", id);
+  const onclick = () => {
+    state.writeAt = href;
+    changed();
+  };
+  return h("a", { class: "primary", href, onclick }, "Answer");
 }
 
 /** One of a draft's several things, with a button that takes it out. @param {string} label @param {Content} note @param {() => void} remove */

@@ -33,6 +33,8 @@ export const state = {
   detail: {},
   /** An earlier page of messages, which stands still. @type {Line[] | null} */
   earlier: null,
+  /** The address of a panel whose form gets the focus once it is there. */
+  writeAt: "",
   filter: "",
   showAll: false,
 };

@@ -3,11 +3,11 @@
 import { cancelButton, nudgeButton, reassignButton } from "./actions.js";
 import { h } from "./dom.js";
 import {
+  answerLink,
   badge,
   empty,
   facts,
   faint,
-  hrefButton,
   labelled,
   link,
   named,
@@ -58,14 +58,18 @@ function taskRow(task) {
   const attempt = isOpen(task) && lostAttempts ? faint(` · attempt ${lostAttempts + 1}`) : null;
   const buttons =
     isMine(task) && isRunning(task)
-      ? hrefButton("Answer", "message", id)
+      ? answerLink(id)
       : isOpen(task) && [reassignButton(id, subject), cancelButton(id, subject)];
   return row(
     id,
     ["message", id],
     [h("b", {}, subject), notes],
     taskBadge(task),
-    [who, attempt, h("span", { class: "line faint" }, "for ", party(task.sender, task.senderName))],
+    [
+      who,
+      attempt,
+      idOf(task.from) !== state.me && h("span", { class: "line faint" }, "for ", party(task.from, task.senderName)),
+    ],
     deadline && isOpen(task) ? ["due ", when(deadline)] : labelled("sent", when(task.sentAt)),
     buttons && h("span", { class: "buttons" }, buttons),
   );
@@ -159,7 +163,7 @@ export function taskCard(task, message) {
     Due: isOpen(task) && when(deadline),
     Claims: message?.task?.claims?.map((key) => h("code", { class: "line" }, key)),
     After: taskLinks(task.after),
-    Before: taskLinks(task.before),
+    Unblocks: taskLinks(task.before),
   };
   return h(
     "section",
