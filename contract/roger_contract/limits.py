@@ -50,6 +50,7 @@ LONGEST_SPAN = 366 * DAY  # of an expiry, a deadline or a time to live
 HEARTBEAT_SECONDS = 30
 PING_SECONDS = 15
 BACKOFF_SECONDS = 10
+FORMERS = 32  # of a role's earlier holders, that its successor's host keeps for a restore
 GONE_SECONDS = 20  # for which a task's owner may be away, as in a restart, before a wait gives up on it
 OUT_OF_REACH_SECONDS = 10 * MINUTE  # after which a job returns to its queue, and a former owner's claims pass on
 CUT_OFF_SECONDS = 8 * MINUTE  # after which a daemon stops its jobs' edits. It may notice a dead link a minute late

@@ -6,10 +6,12 @@ A restore excuses only what the harness measured it to have forgotten, item by i
 import json
 import re
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 _ENDINGS = {"result": "done", "nack": "declined", "fail": "failed", "cancel": "cancelled"}
 _COORDINATOR = "fleet:roger"
 _PROMPT_SECONDS = 8
+_SUCCEEDING_AGAIN_SECONDS = 90
 
 
 def nothing_is_lost(run):
@@ -260,6 +262,31 @@ def _was_impaired(run, wait, since):
     return any(not fault["on_link"] and fault["began"] < wait["at"] and fault["at"] > since for fault in own)
 
 
+def a_role_has_one_successor(run):
+    """Each message to a role is delivered to exactly one of its holders, and each task is finished.
+
+    A second holder may be shown one only if some other fault may have kept the first one's evidence back.
+    A restore lifts all of this for what was sent before the roles were put right again.
+    """
+    restored = max((event["at"] + _SUCCEEDING_AGAIN_SECONDS for event in run.events["rewind"]), default=0)
+    for send in run.events["sent to the role"]:
+        name, rows = send["id"], run.role_deliveries.get(send["id"], {})
+        showings = sorted(run.role_showings.get(name, {}).values(), key=lambda record: record["at"])
+        reached = {holder for holder, row in rows.items() if row["state"] == "delivered"}
+        if not reached <= {record["session"] for record in showings}:
+            yield f"{name} is delivered to {reached}, and is not in that transcript"
+        if send["began"] < restored:
+            continue
+        if len(rows) != 1 or not reached:
+            yield f"{name} did not reach exactly one holder of the role: {rows}"
+        elif send["task"] and {row["task"] for row in rows.values()} != {"done"}:
+            yield f"the task {name} was left with a former holder of the role: {rows}"
+        for first, second in pairwise(showings):
+            faults = (f for f in run.events["fault"] if f["target"] != "holder" and f["began"] < second["at"])
+            if not any(fault["at"] > first["at"] - _PROMPT_SECONDS for fault in faults):
+                yield f"{name} was shown to {first['session']}, and again to {second['session']}"
+
+
 def the_fleet_drains(run):
     for event in run.events["drain"]:
         if event["backlog"]:
@@ -286,6 +313,7 @@ PROPERTIES = [
     a_task_has_one_ending,
     no_success_is_false,
     waits_end_promptly,
+    a_role_has_one_successor,
     the_fleet_drains,
     nothing_fails_unexpectedly,
 ]

@@ -76,10 +76,29 @@ class Ledger:
     @cached_property
     def deliveries(self):
         """By message, then by recipient."""
+        return self._deliveries(of_the_role=False)
+
+    @cached_property
+    def role_deliveries(self):
+        """The same, for the holders of the role and its lead."""
+        return self._deliveries(of_the_role=True)
+
+    def _deliveries(self, of_the_role):
         found = defaultdict(dict)
         for row in self._final["deliveries"]:
-            found[row["id"]][row["recipient"]] = row
+            if row["recipient"].startswith("role-") == of_the_role:
+                found[row["id"]][row["recipient"]] = row
         return dict(found)
+
+    @cached_property
+    def role_showings(self):
+        """By message, then by holder of the role: the record of its transcript that first showed it."""
+        found = defaultdict(dict)
+        for path in self.folder.glob("role/*"):
+            for record in map(json.loads, path.read_bytes().split(b"\n")[:-1]):
+                for line in (line for line in record["text"].split("\n") if line.startswith("{")):
+                    found[json.loads(line)["id"]].setdefault(record["session"], record)
+        return found
 
     @cached_property
     def statuses(self):

@@ -76,6 +76,14 @@ def download_unverified():
     Copies.save = save
 
 
+def tasks_stay_behind():
+    from roger_coordinator.sessions import endings
+
+    honest = endings._INHERIT
+    endings._INHERIT = honest.replace("CASE owner WHEN $1 THEN $2", "CASE owner WHEN $1 THEN owner")
+    assert honest != endings._INHERIT
+
+
 def sqlite_unsynced():
     class Careless(sqlite3.Connection):
         def executescript(self, script):

@@ -24,6 +24,12 @@ _FINAL = """
            d.head || m.tail AS envelope
     FROM messages m JOIN deliveries d ON d.message_id = m.id LEFT JOIN tasks t USING (id)
 """
+_UNSETTLED = "SELECT count(*) FROM deliveries WHERE settled_at IS NULL AND recipient NOT LIKE 'role-%'"
+# What is left with a former holder of the role is for the checker to find.
+_OWED_BY_THE_ROLE = """
+    SELECT undelivered + (SELECT count(*) FROM open_tasks WHERE owner = s.id) FROM session_states s
+    WHERE alias = 'builder'
+"""
 
 
 class Run:
@@ -89,14 +95,16 @@ class Run:
         stage = self.stage
         if len(list(stage.folder.glob("resting/*"))) < 2 * len(stage.agents):
             return "an agent still waits for a verdict"
-        for program in (*stage.replicas, *stage.agents):
+        for program in (*stage.replicas, *stage.agents, *stage.holders):
             if not await program.answers():
                 return f"{program.name} is not in service"
         for daemon in stage.daemons:
             if not (health := await daemon.answers()) or not health["online"] or health["queued"]:
                 return f"{daemon.name}: {health}"
         with suppress(*AWAY):
-            unsettled = await stage.primary.value("SELECT count(*) FROM deliveries WHERE settled_at IS NULL")
+            if owed := await stage.primary.value(_OWED_BY_THE_ROLE):
+                return f"the role has {owed} messages and tasks to deal with"
+            unsettled = await stage.primary.value(_UNSETTLED)
             return f"{unsettled} deliveries are unsettled" if unsettled else None
         return "Postgres is away"
 

@@ -32,6 +32,7 @@ _OUT_OF_THE_WAY = [
     "directLoopStop",
 ]
 POLICY = dict.fromkeys(_OUT_OF_THE_WAY, 10**9) | {"liveSeconds": 60, "stallSeconds": 10**6, "claimGraceSeconds": 10**6}
+_ROLE_IS_HELD = "SELECT NOT exited FROM sessions JOIN presence ON session = id WHERE alias = 'builder'"
 
 
 @dataclass
@@ -125,10 +126,27 @@ class Agent(Program):
             return self.running and host == self.daemon.name
 
 
+class RolePlayer(Program):
+    """The lead that sends to a role, or the role's holder: see `role.py`."""
+
+    def __init__(self, stage, name, daemon):
+        super().__init__(stage, name, [])
+        self.daemon = daemon
+
+    def revive(self):
+        self.command = [sys.executable, "-m", "tests.faults.role", self.name, self._stage.folder, self.daemon.name]
+        super().revive()
+
+    async def answers(self):
+        """Whether the role has a live holder, which is all that the lead needs too."""
+        with suppress(*AWAY):
+            return self.running and await self._stage.primary.value(_ROLE_IS_HELD)
+
+
 class Stage:
     def __init__(self, folder, commons, cast, seed):
         self.folder, self.commons, self.cast, self.seed = folder, commons, cast, seed
-        for name in ("history", "logs", "resting", "transcripts", "home"):
+        for name in ("history", "logs", "resting", "transcripts", "role", "home"):
             (folder / name).mkdir()
         self.history, self._rng = Recorder(folder), random.Random(seed)
         self.account = account.for_folder(commons.stat())
@@ -144,6 +162,8 @@ class Stage:
         self.replicas = [Replica(self, f"replica-{n + 1}") for n in range(cast.replicas)]
         self.daemons = [Daemon(self, f"host-{n + 1}") for n in range(cast.hosts)]
         self.agents = [Agent(self, f"agent-{n + 1}", self.daemons[n % cast.hosts]) for n in range(cast.agents)]
+        self.holders = [RolePlayer(self, "holder", self.daemons[-1])]
+        self.lead = RolePlayer(self, "lead", self.daemons[0])
 
     async def command(self, *arguments):
         process = await asyncio.create_subprocess_exec(
@@ -180,7 +200,8 @@ class Stage:
         await self._start(self.replicas)
         await asyncio.gather(*(daemon.open(stack) for daemon in self.daemons))
         await self._start(self.daemons)
-        await self._start(self.agents)
+        await self._start([*self.agents, *self.holders])
+        await self._start([self.lead])
 
     async def _start(self, group):
         self.programs += group

@@ -53,6 +53,15 @@ def test_every_property_holds_through_a_few_faults(tmp_path):
     assert {event["name"] for event in run.events["fault"] if event["took_effect"]} == set(names)
 
 
+def test_a_role_passes_on_through_faults_that_forget_nothing(tmp_path):
+    """A restore lifts most of that property, and the run with every fault has several."""
+    restarts = ["restart an agent under its alias"] * 4
+    others = ["kill a daemon before it syncs SQLite", "kill a replica around another commit", "kill Postgres"]
+    run = Ledger(record(tmp_path, [restarts, restarts + others * 2]))
+    assert checker.violations(run) == {}, f"Its record is in {run.folder}"
+    assert len({holder for showings in run.role_showings.values() for holder in showings}) > 2
+
+
 @pytest.mark.timeout(1800)
 def test_the_fleet_recovers_from_each_fault_alone(tmp_path):
     """Among overlapping faults, one's restart could hide that the fleet is stuck after another."""
@@ -147,6 +156,10 @@ def keep_a_waiter_waiting(run):
     run.events["waited"].append(after_every_fault | {"id": "a task", "asked": 1e12, "at": 1e12 + 10})
 
 
+def lose_the_roles_mail(run):
+    run.events["sent to the role"].append({"id": "a message", "task": False, "began": 1e12})
+
+
 def stall(run):
     run.events["drain"][-1]["backlog"] = "1 deliveries are unsettled"
 
@@ -172,6 +185,7 @@ def crash(run):
         (cancel_a_finished_task, checker.a_task_has_one_ending),
         (succeed_with_a_declined_task, checker.no_success_is_false),
         (keep_a_waiter_waiting, checker.waits_end_promptly),
+        (lose_the_roles_mail, checker.a_role_has_one_successor),
         (stall, checker.the_fleet_drains),
         (crash, checker.nothing_fails_unexpectedly),
     ],

@@ -20,6 +20,7 @@ pytestmark = pytest.mark.extended
         ("download_unverified", [], checker.attachments_arrive_exactly, "found other bytes"),
         ("any_ending_succeeds", [], checker.no_success_is_false, "never had a result"),
         ("wait_sleeps_on", [], checker.waits_end_promptly, "after its host had the answer"),
+        ("tasks_stay_behind", ["restart an agent under its alias"], checker.a_role_has_one_successor, "was left with"),
     ],
 )
 def test_a_planted_bug_is_caught(tmp_path, bug, faults, broken, words):

@@ -275,6 +275,24 @@ def test_a_clear_just_after_a_restore_passes_on_what_the_last_had_yet_to_get_bac
     assert (meanwhile.id in mail.text, f"you owe: {ids.short(task.id)}" in mail.text) == (True, True)
 
 
+def test_forgotten_restarts_are_made_again(fleet, backup, alice, bob):
+    restore, holder, tasks = backup(), bob, []
+    for host in "ab":
+        tasks.append(alice.send("bob", "owed", task=True).id)
+        holder.take()
+        holder.leave()
+        holder = fleet.agent("bob", host=host)
+    holder.reply(tasks[0], "done", move="result")
+    restore()
+    settled(alice, holder)
+    until(lambda: all(alice.status(task).deliveries[0].state == "delivered" for task in tasks), "the evidence")
+    fleet.advance(2 * limits.MINUTE)
+    assert holder.whoami().alias == "bob"
+    assert alice.sees(tasks[0], "delivered").task.state == "done"
+    assert alice.status(tasks[1]).task.owner == holder.at
+    assert f"you owe: {ids.short(tasks[1])}" in holder.receive().text
+
+
 def test_a_journal_does_not_age_while_the_coordinator_may_have_been_restored(fleet, backup, alice, bob):
     restore = backup()
     sent = alice.send("bob", "x")

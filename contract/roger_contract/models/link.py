@@ -65,6 +65,8 @@ class Registration:
     """The session whose conversation was cleared to make this one, and whose holdings it inherits."""
     seeks_role: Flag = False
     """It has just been launched, and succeeds the holder of `alias` if that has exited."""
+    formers: Annotated[Many[SessionId], Field(max_length=limits.FORMERS)] | None = None
+    """After a restore: the role's earlier holders. It takes over from those that the restore has forgotten too."""
     exited: Flag = False
     """Its process is gone, and only what that left behind speaks for it. It is not live, and has not resumed."""
 

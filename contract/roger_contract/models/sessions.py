@@ -122,6 +122,8 @@ class Takeover:
     """How many messages were waiting for it."""
     succeeded: bool = False
     """Its mail, tasks, claims and rooms came with the alias, as they do between agents. If not, they stay with it."""
+    formers: list[str] | None = None
+    """In answer to `register`: the IDs of the role's earlier holders, the latest first."""
 
 
 @response

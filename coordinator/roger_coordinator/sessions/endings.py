@@ -31,7 +31,7 @@ _INHERIT = """
          line AS (UPDATE sessions SET successor = $2 WHERE id = $1 OR successor = $1)
     UPDATE sessions s SET (workspace, alias, display_name, rank, visibility) =
         (SELECT workspace, alias, coalesce(s.display_name, display_name), rank, visibility FROM former)
-    WHERE id = $2
+    WHERE id = $2 AND $3
 """
 # Its host withdraws all mail of the old epoch, and may do so only after the session has come back and got more.
 _NEW_EPOCH = "UPDATE inboxes SET epoch = next_after(epoch), cursor = last_seq WHERE session = $1"
@@ -61,7 +61,7 @@ async def end(tx: Tx, sessions: Collection[str], reason: str, *, keep_claims: bo
         await claim_history.record(tx, (claim_history.Change("released", *row) for row in released))
 
 
-async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: str) -> None:
+async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: str, *, with_name: bool = True) -> None:
     """Give a session's names, mail, tasks, claims, rooms and queues to its successor, after a clear or a restart."""
     tx = inboxes.tx
     holds = Holds(inboxes)
@@ -70,7 +70,7 @@ async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: 
     inboxes.modify(successor).wakes, inboxes[successor].wake_cap = inboxes[former].wakes, inboxes[former].wake_cap
     await tx.db.execute("UPDATE inboxes SET wake_cap = $2 WHERE session = $1", successor, inboxes[successor].wake_cap)
     await former_names.record(tx, [successor])
-    await tx.db.execute(_INHERIT, former, successor)
+    await tx.db.execute(_INHERIT, former, successor, with_name)
     await _close(inboxes, [former])
     claims = await tx.db.fetch("UPDATE claims SET owner = $2 WHERE owner = $1 RETURNING scope, key", former, successor)
     locked_claims.announce(tx, (row["scope"] for row in claims))

@@ -155,10 +155,8 @@ async def _name(inboxes: LockedInboxes, request: Registration, before: Row | Non
     assert row is not None
     alias, workspace, refusal, took = row["alias"], row["workspace"], None, None
     if wanted and request.seeks_role and request.kind == "agent":
-        if alias == wanted and before and before["alias"] == wanted:
-            took = await roles.earlier_takeover(tx, session)
-        elif took := await roles.succeed(inboxes, session, workspace, wanted):
-            alias = wanted
+        took = await roles.seek(inboxes, request, workspace, alias)
+        alias = wanted if took else alias
     if wanted and (wanted != row["launch_alias"] or not alias):
         await tx.db.execute("UPDATE sessions SET launch_alias = $2 WHERE id = $1", session, wanted)
         refusal = None if alias == wanted else await aliases.try_assign(tx, session, workspace, wanted)

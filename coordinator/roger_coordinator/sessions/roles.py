@@ -1,6 +1,9 @@
 """Passes a role, which is an agent's alias with all that it holds, from an absent session to the one that asks."""
 
-from roger_contract.models.link import RollCall, RollCalled
+from dataclasses import replace
+
+from roger_contract import limits
+from roger_contract.models.link import Registration, RollCall, RollCalled
 from roger_contract.models.sessions import Takeover
 from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
@@ -30,9 +33,13 @@ _START_AFRESH = """
     )
     UPDATE sessions SET succession = $2 WHERE id = $1
 """
-_PREDECESSOR = """
+_FORMERS = """
+    SELECT id, succession FROM sessions JOIN presence ON session = id
+    WHERE successor = $1 ORDER BY succession IS NULL, seen_at DESC LIMIT $2
+"""
+_FORGOTTEN = """
     SELECT id FROM sessions JOIN presence ON session = id
-    WHERE successor = $1 AND succession IS NOT NULL ORDER BY seen_at DESC LIMIT 1
+    WHERE id = ANY($1) AND id <> $2 AND kind = 'agent' AND (standing = 'awaited' OR exited AND standing <> 'ended')
 """
 
 
@@ -72,10 +79,24 @@ async def succeed(
     return Takeover(address=tx.address(holder["id"]), waiting=holder["undelivered"], succeeded=True)
 
 
-async def earlier_takeover(tx: Tx, session: str) -> Takeover | None:
-    """Describe the last role that a session took over, for a registration whose first answer was lost."""
-    former = await tx.db.fetchval(_PREDECESSOR, session)
-    return Takeover(address=tx.address(former), waiting=0, succeeded=True) if former else None
+async def seek(inboxes: LockedInboxes, request: Registration, workspace: str, alias: str | None) -> Takeover | None:
+    """Have a session that was just launched succeed to the role that it asks for, and describe what it has taken over.
+
+    If it has that alias already, this may be a repeat whose first answer was lost, and so gets that answer.
+    """
+    tx, session, wanted = inboxes.tx, request.session, request.alias or ""
+    took = await succeed(inboxes, session, workspace, wanted)
+    if not took and alias != wanted:
+        return None
+    await inboxes.lock(request.formers or ())
+    for (former,) in await tx.db.fetch(_FORGOTTEN, request.formers, session) if request.formers else ():
+        await tx.db.execute(_START_AFRESH, former, "exited")
+        await endings.transfer_to_successor(inboxes, former, session, with_name=False)
+    formers = await tx.db.fetch(_FORMERS, session, limits.FORMERS)
+    if not (formers and formers[0]["succession"]):
+        return None
+    took = took or Takeover(address=tx.address(formers[0]["id"]), waiting=0, succeeded=True)
+    return replace(took, formers=[row["id"] for row in formers])
 
 
 async def tell_of_succession(inboxes: LockedInboxes, session: str, alias: str, before: Row) -> None:

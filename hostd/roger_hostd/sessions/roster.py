@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from roger_contract import addresses, limits, wire
+from roger_contract import limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Registration, RollCall
 from roger_contract.models.local import Notification
@@ -109,6 +109,7 @@ class Roster:
             display_name=profile.display_name,
             succeeds=profile.succeeds if is_due else None,
             seeks_role=profile.seeks_role and is_due,
+            formers=list(profile.formers) if profile.seeks_role and profile.succeeds_at and is_due else None,
             exited=profile.exited,
         )
 
@@ -142,7 +143,8 @@ class Roster:
             if sent.seeks_role:
                 self._note_role(session, identity)
             session.moved = False
-            session.registered, session.heartbeat_at = replace(sent, succeeds=None, seeks_role=False), self._clock()
+            session.registered = replace(sent, succeeds=None, seeks_role=False, formers=None)
+            session.heartbeat_at = self._clock()
             await self.learn(session, identity)
 
     async def call_roll(self, workspace: str, alias: str) -> None:
@@ -178,9 +180,9 @@ class Roster:
     def _note_role(self, session: Session, identity: Identity) -> None:
         profile = session.profile
         profile.seeks_role, profile.succeeds_at = False, 0
-        if identity.took:
-            profile.took_over = addresses.session_of(identity.took.address)
-            self._journal.add_change(Change(session=session.id, operation="register", succeeds=profile.took_over))
+        if identity.took and identity.took.formers:
+            profile.formers = tuple(identity.took.formers)
+            self._journal.add_change(Change(session=session.id, operation="register", succeeds=profile.formers[0]))
             self.succession_journalled.set()
 
     async def _settle_workspace(self, session: Session) -> None:
@@ -202,7 +204,7 @@ class Roster:
             await self.save(session)
             if session.profile.successor:
                 await self.succeed_again(session.profile.successor, successor)
-        elif session and session.profile.took_over == former:
+        elif session and former in session.profile.formers:
             session.profile.seeks_role, session.profile.succeeds_at = True, self._clock() + _RESENDING_SECONDS
             await self.save(session)
 

@@ -50,7 +50,7 @@ class Profile:
     launch_alias: str | None = None
     asked_for: str | None = None  # the alias that its present process has asked for, which counts once
     seeks_role: bool = False  # it has yet to try to succeed the holder of `launch_alias`
-    took_over: str | None = None  # the session that it last succeeded in that way
+    formers: tuple[str, ...] = ()  # the sessions that it has succeeded in that way, for a restore
     display_name: str | None = None
     process: Process | None = None
     partners: tuple[Process, ...] = ()  # each takes the place of `process`, if it outlives that

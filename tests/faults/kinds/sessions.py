@@ -1,5 +1,6 @@
-"""A transcript that is rewritten, and a session that resumes on another host."""
+"""A transcript that is rewritten, a session that resumes on another host, and one that is succeeded."""
 
+import asyncio
 import shutil
 import time
 
@@ -37,3 +38,14 @@ async def move(turn):
         agent.daemon = turn.rng.choice([daemon for daemon in stage.daemons if daemon is not agent.daemon])
         shutil.copy(former, agent.transcript)
     return await eventually(agent.answers, 200)
+
+
+@fault("restart an agent under its alias", "holders")
+async def succeed(turn):
+    """It is killed with tasks open, and starts again as a new session, on any host."""
+    await asyncio.sleep(turn.rng.uniform(0.5, 1.5))
+    with turn.target.down() as was_killed:
+        turn.target.daemon = turn.rng.choice(turn.stage.daemons)
+        earlier = set(turn.stage.folder.glob("role/*"))
+    await eventually(lambda: set(turn.stage.folder.glob("role/*")) - earlier, 20)  # until the successor gets mail
+    return was_killed
