@@ -12,7 +12,7 @@
 - A direct task with `after` waits in the same way, but for its addressee, who need not be free. It never returns.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,14 +51,6 @@ class Wanted(NamedTuple):
     key: str
     is_file: bool = False
     folding: globs.Folding | None = None
-
-    def overlaps(self, other: "Wanted") -> bool:
-        try:
-            return self.scope == other.scope and globs.Comparison().conflict(
-                globs.Key(*self[1:]), globs.Key(*other[1:])
-            )
-        except RogerError:  # too intricate to compare, so they take turns
-            return True
 
 
 class Held(NamedTuple):
@@ -125,7 +117,8 @@ def plan(tasks: Iterable[Waiting], held: Iterable[Held], line: Iterable[Waiting]
 
 def claim_in_the_way(task: Waiting, held: Iterable[Held]) -> Held | None:
     """Return a claim that keeps a task from its own, if there is one: one that was taken by hand, before any other."""
-    found = [h for h in held if not _is_available(h, task) and any(map(h.claim.overlaps, task.claims))]
+    overlaps = overlap_test(task.claims)
+    found = [h for h in held if overlaps(h.claim) and not _is_available(h, task)]
     return min(found, key=lambda h: h.task is not None, default=None)
 
 
@@ -146,4 +139,19 @@ def _must_follow(task: Waiting, line: Iterable[Waiting]) -> Waiting | None:
     """
     ahead = [t for t in line if t.rank < task.rank and (t.sender == task.sender or not task.senders_work)]
     ahead.sort(key=lambda t: -t.rank)
-    return next((t for t in ahead if any(a.overlaps(b) for a in t.claims for b in task.claims)), None)
+    overlaps = overlap_test(task.claims)
+    return next((t for t in ahead if any(map(overlaps, t.claims))), None)
+
+
+def overlap_test(claims: Sequence[Wanted]) -> Callable[[Wanted], bool]:
+    """Make a test of whether a claim overlaps one of these. All its uses share one budget."""
+    comparison, keys = globs.Comparison(), [(claim.scope, globs.Key(*claim[1:])) for claim in claims]
+
+    def overlaps(other: Wanted) -> bool:
+        theirs = globs.Key(*other[1:])
+        try:
+            return any(scope == other.scope and comparison.conflict(ours, theirs) for scope, ours in keys)
+        except RogerError:  # too intricate to compare, so they take turns
+            return True
+
+    return overlaps

@@ -52,4 +52,4 @@ def test_nothing_follows_delivered_and_every_failure_yields_to_late_evidence():
     assert states.DELIVERY["delivered"] == set()
     assert set(states.sources("delivered")) >= states.FAILED
     assert states.least_advanced(["delivered", "expired", "received"]) == "received"
-    assert {state for state, _ in states.TASK} == states.OPEN
+    assert {state for state, _ in states.TASK} == states.UNFINISHED

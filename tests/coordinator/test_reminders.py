@@ -43,9 +43,14 @@ def test_an_answer_to_the_reminder_spares_the_sender_a_notice(fleet, alice, bob,
     assert (notices(alice), notices(bob)) == ([] if move == "result" else ["stall"], ["reminder"])
 
 
-@pytest.mark.parametrize("move", ["ack", "progress"])
-def test_an_owner_that_has_spoken_gets_ten_idle_minutes(fleet, alice, bob, task, move):
-    bob.reply(task.id, "the build is running", move=move), bob.activity("idle")
+def test_an_ack_says_nothing(fleet, bob, task):
+    bob.reply(task.id, "On it", move="ack"), bob.activity("idle")
+    fleet.advance(3)
+    assert notices(bob) == ["reminder"]
+
+
+def test_an_owner_that_has_reported_progress_gets_ten_idle_minutes(fleet, alice, bob, task):
+    bob.reply(task.id, "the build is running", move="progress"), bob.activity("idle")
     fleet.advance(9 * MINUTE)
     assert notices(bob) == []
     fleet.advance(MINUTE + 1)

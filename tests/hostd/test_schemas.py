@@ -40,6 +40,7 @@ def test_every_method_answers_within_its_schema(fleet, tmp_path, monkeypatch):
 
     names_and_claims(ada, bob)
     a_task(ada, bob)
+    a_job(ada, bob)
     a_room(ada, bob)
     a_file(ada, bob, tmp_path / "fix.patch")
     a_dead_letter(fleet, ada, bob)
@@ -88,6 +89,20 @@ def a_task(ada, bob):
     bob("file", id=ada("ping", to="bob")["id"])
     bob("file_all")
     ada("cancel", id=ada("send", to="*", body="Never mind")["id"], reason="A mistake")
+
+
+def a_job(ada, bob):
+    first = ada("send", to="+work", body="First", claims="db")["id"]
+    second = ada("send", to="+work", body="Second", after=first)["id"]
+    assert [task["why"] for task in ada("tasks")["tasks"]] and ada("board")["tasks"]
+    ada("reassign", id=first, to="bob")
+    bob("reply", re=first, move="result", body="Done")
+    ada("reassign", id=second, to="bob")
+    assert schemas.check_envelope(bob("read", id=second)["envelope"])["handover"]
+    ada("cancel", id=second)
+    bob("queue_join", queue="work")
+    assert ada("queues")["queues"]
+    bob("queue_leave", queue="+work")
 
 
 def a_file(ada, bob, path):

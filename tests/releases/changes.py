@@ -8,10 +8,12 @@ from tests.releases import mentions
 _ON_THE_WIRE = ("socket", "route", "wire", "error", "limit", "tool")  # the daemon carries out the tools
 
 # A restriction may be lifted or eased, but none may be added. Each has its test of `now` against `was`.
+# A pattern may gain alternatives at its end.
 _RESTRICTIONS = {
     **dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems", "x-maxBytes"), operator.ge),
     **dict.fromkeys(("minimum", "exclusiveMinimum", "minLength", "minItems"), operator.le),
-    **dict.fromkeys(("required", "pattern"), operator.eq),
+    "required": operator.eq,
+    "pattern": lambda now, was: now == was or (was.startswith("^(?:") and now.startswith(f"{was.removesuffix(')$')}|")),
     **dict.fromkeys(("enum", "credentials"), lambda now, was: set(now) >= set(was)),
 }
 _GROWING = ("accepts", "attributes")

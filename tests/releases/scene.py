@@ -81,6 +81,7 @@ class Scene:
             self._lapse,
             self._work,
             self._result,
+            self._jobs,
             self._room,
             self._guards,
             self._lease,
@@ -140,6 +141,11 @@ class Scene:
         (checkout / "a.py").write_text("built")
         builder.reply(task, "Built", move="result")
         shutil.rmtree(checkout)
+
+    def _jobs(self):
+        self.tester.queue_join("idle")
+        first = self.lead.send("+refactor", "Move the parser", claims=["path:parser/**"]).id
+        self.lead.send("+refactor", "Merge it", after=[first])
 
     def _room(self):
         self.lead.room_create("release", topic="1.4", allow_bots="all", task_flows=True)

@@ -3,7 +3,7 @@
 import type { ExtensionAPI, ExtensionContext, ThemeColor } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
 import { roughly, safe, table } from "./terminal.ts";
-import { type Claim, type Peer, RogerError } from "./wire.ts";
+import { type Claim, type Peer, RogerError, type Task } from "./wire.ts";
 
 const ARGUMENTS = [
   { value: "all", label: "all", description: "Add stale and archived sessions" },
@@ -27,7 +27,7 @@ export function registerBoard(pi: ExtensionAPI, link: () => Link): void {
   const getArgumentCompletions = (start: string) =>
     ARGUMENTS.filter(({ value }) => value.startsWith(start) && value !== start);
   const command = { handler, getArgumentCompletions };
-  pi.registerCommand("roger", { ...command, description: "Show your address, other sessions and claims" });
+  pi.registerCommand("roger", { ...command, description: "Show your address, other sessions, tasks and claims" });
   pi.registerCommand("roger_board", { ...command, description: "The same as /roger" });
 }
 
@@ -44,10 +44,13 @@ async function show(link: Link, ctx: ExtensionContext, all: boolean): Promise<vo
   } else {
     const [header = "No sessions.", ...rows] = sessionTable(board.sessions, me.address, widthOf(ctx));
     const [claimHeader = "No claims.", ...claims] = claimTable(board.claims, widthOf(ctx));
+    const [taskHeader, ...tasks] = taskTable(board.tasks ?? [], widthOf(ctx));
+    if (board.moreTasks) tasks.push("`roger tasks` shows the rest.");
     lines.push(
       paint("muted", header),
       ...rows.map((row, index) => paint(board.sessions[index]?.live ? "text" : "dim", row)),
       "",
+      ...(taskHeader ? [paint("muted", taskHeader), ...tasks.map((row) => paint("text", row)), ""] : []),
       paint("muted", claimHeader),
       ...claims.map((row) => paint("text", row)),
       "",
@@ -90,6 +93,13 @@ function sessionTable(sessions: Peer[], me: string | undefined, width: number): 
   ]);
   const header = ["SESSION", "NAME", "RANK", "KIND", "STATUS", "MAIL", "HOST", "BRANCH"];
   return rows.length ? table(header, rows, width) : [];
+}
+
+function taskTable(tasks: Task[], width: number): string[] {
+  const rows = tasks.map(({ id, state, ownerName, queue, subject, why, progress }) => {
+    return [id.slice(-8), state, ownerName ?? queue, subject, why?.replace(/^it /, "") ?? progress];
+  });
+  return rows.length ? table(["TASK", "STATE", "WITH", "SUBJECT", "NOTE"], rows, width) : [];
 }
 
 function claimTable(claims: Claim[], width: number): string[] {

@@ -92,8 +92,20 @@ export interface Claim {
   expiresAt: string;
 }
 
+export interface Task {
+  id: string;
+  state: string;
+  ownerName?: string;
+  queue?: string;
+  subject: string;
+  why?: string;
+  progress?: string;
+}
+
 export interface Board {
   sessions: Peer[];
+  tasks?: Task[];
+  moreTasks?: boolean;
   claims: Claim[];
   offline?: boolean;
   staleFor?: number;

@@ -19,6 +19,8 @@ pub struct Envelope {
     /// Absent when it is `normal`.
     pub priority: Option<Priority>,
     pub signal: Option<Signal>,
+    /// For a task that has waited or changed hands: what has happened meanwhile.
+    pub handover: Option<Value>,
     pub from: String,
     pub sent_at: Timestamp,
     pub room: Option<String>,

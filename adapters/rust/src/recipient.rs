@@ -29,6 +29,11 @@ pub enum Recipient {
     },
     Broadcast(Audience),
     Room(String),
+    /// With no workspace, in the caller's own.
+    Queue {
+        name: String,
+        workspace: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,13 +47,19 @@ impl FromStr for Recipient {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        parse(text).ok_or_else(|| Error::Invalid(format!("{text:?} is no alias, address, room or broadcast.")))
+        parse(text).ok_or_else(|| Error::Invalid(format!("{text:?} is no alias, address, room, queue or broadcast.")))
     }
 }
 
 fn parse(text: &str) -> Option<Recipient> {
     if let Some(room) = text.strip_prefix('#') {
         return name(room, 64).map(Recipient::Room);
+    }
+    if let Some(queue) = text.strip_prefix('+') {
+        return Some(match queue.split_once('@') {
+            None => Recipient::Queue { name: name(queue, 64)?, workspace: None },
+            Some((queue, place)) => Recipient::Queue { name: name(queue, 64)?, workspace: Some(name(place, 64)?) },
+        });
     }
     if let Some((namespace, session)) = text.split_once(':') {
         let namespace = namespace.to_ascii_lowercase();

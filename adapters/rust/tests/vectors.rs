@@ -27,6 +27,7 @@ fn recipients() {
             Ok(Recipient::Broadcast(Audience::Workspace(name))) => json!({"kind": "broadcast", "workspace": name}),
             Ok(Recipient::Broadcast(Audience::Namespace)) => json!({"kind": "broadcast", "workspace": "*"}),
             Ok(Recipient::Room(name)) => json!({"kind": "room", "name": name}),
+            Ok(Recipient::Queue { name, workspace }) => json!({"kind": "queue", "name": name, "workspace": workspace}),
             Err(error) => json!({ "error": error.code() }),
         };
         read["text"] = vector["text"].clone();

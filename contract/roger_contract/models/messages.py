@@ -399,6 +399,7 @@ class Agenda(MaybeOffline):
     waiting_for: list[Item]
     claims: list[Claim]
     rooms: list[str]
+    queues: list[str] | None = None
     more: bool
     """Whether a list was cut short."""
     attention: list[Need] | None = None

@@ -39,8 +39,8 @@ _GAUGES = {
     ),
     "tasks": (
         "Tasks that are not closed.",
-        ("state", "open", "accepted"),
-        "SELECT state, count(*) FROM open_tasks GROUP BY 1",
+        ("state", "waiting", "open", "accepted"),
+        "SELECT state, count(*) FROM unfinished_tasks GROUP BY 1",
     ),
     "guards_holding": (
         "Guards that hold now.",

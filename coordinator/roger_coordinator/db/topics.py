@@ -11,6 +11,7 @@ CLAIMS = "claims"
 PATH_CLAIMS = "path-claims"
 WAITS = "waits"  # somebody has begun to wait, or is no longer there to answer
 JOBS = "jobs"  # a waiting task may have become ready, or a member of a queue free
+JOB_CLAIMS = "job-claims"  # as CLAIMS, for dispatch, which cares only while some task is waiting
 TIMERS = "timers"  # something new is due at a set time
 ATTENTION = "attention"  # the list of what needs some person has changed
 ATTENTION_CAUSES = "attention-causes"  # it may have

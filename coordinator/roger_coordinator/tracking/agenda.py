@@ -40,6 +40,7 @@ _ITEMS = """
     LEFT JOIN LATERAL (SELECT * FROM session_states WHERE id = other LIMIT 1) s ON true
     ORDER BY t.id IS NULL, t.state = 'waiting', m.position
 """
+_QUEUES = "SELECT queue FROM queue_members WHERE session = $1 ORDER BY queue"
 
 
 async def check(tx: Tx, _: object) -> Agenda:
@@ -67,6 +68,7 @@ async def check(tx: Tx, _: object) -> Agenda:
         rooms=[
             f"#{row[0]}" for row in await tx.db.fetch("SELECT room FROM members WHERE session = $1 ORDER BY 1", me.id)
         ],
+        queues=[row[0] for row in await tx.db.fetch(_QUEUES, me.id)] or None,
         more=max(len(needs_me), len(waiting_for), attention.total if attention else 0) > _LONGEST_LIST,
         attention=attention.listed if attention else None,
     )

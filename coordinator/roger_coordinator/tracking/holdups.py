@@ -1,5 +1,6 @@
 """Explains why tasks are waiting: for which task, for whose claim, or for a free member."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
@@ -9,11 +10,12 @@ from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.work import restores
 
 _NAMED = 5
+_QUICK = 50  # comparing the globs of more tasks would hold up mail
 
 # These two are about a task `t`, and its row `b` of the backlog. Who has declined it stays so after a clear.
 DECLINERS = "ARRAY(SELECT coalesce(successor, id) FROM sessions WHERE id = ANY(t.declined_by))"
 WAITING = f"""
-    b.id::text, b.rank, t.sender, t.owner, t.claims, {DECLINERS} AS decliners,
+    b.id::text, b.rank, t.sender, t.owner, t.claims, t.former_owners, {DECLINERS} AS decliners,
     CASE WHEN t.claims IS NOT NULL THEN ARRAY(
         SELECT id::text FROM open_tasks WHERE owner = t.sender AND sender <> t.sender
     ) END AS senders_work
@@ -38,13 +40,14 @@ _STATES = {
 
 def waiting(row: Row, free: Sequence[str] = ()) -> Waiting:
     """Turn a row with the columns `WAITING` into what the rules take. `free` are the free members of its queue."""
+    takers = [member for member in free if member not in row["decliners"]]
     return Waiting(
         id=row["id"],
         rank=row["rank"],
         sender=row["sender"],
         claims=[Wanted(*claim) for claim in row["claims"] or ()],
         addressee=row["owner"],
-        takers=[member for member in free if member not in row["decliners"]],
+        takers=sorted(takers, key=lambda member: member in (row["former_owners"] or ())),  # another goes first
         senders_work=row["senders_work"] or (),
     )
 
@@ -58,7 +61,11 @@ async def explain(tx: Tx, task_ids: Collection[str]) -> dict[str, str]:
     members: dict[str, list[Row]] = defaultdict(list)
     for member in await tx.db.fetch(_MEMBERS, {row["queue"] for row in rows}):
         members[member["queue"]].append(member)
-    return {row["id"]: _why(tx, row, claims, members[row["queue"]]) for row in rows}
+
+    def explain_all() -> dict[str, str]:
+        return {row["id"]: _why(tx, row, claims, members[row["queue"]]) for row in rows}
+
+    return await asyncio.to_thread(explain_all) if len(rows) > _QUICK else explain_all()
 
 
 def _held(row: Row) -> Held:

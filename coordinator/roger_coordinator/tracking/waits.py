@@ -6,7 +6,7 @@ from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import Tx
 from roger_coordinator.directory import callers
-from roger_coordinator.tracking import absences, messages
+from roger_coordinator.tracking import absences, messages, prerequisites
 from roger_coordinator.tracking.waiter import Waiter
 
 _FIRST_ANSWER = """
@@ -32,10 +32,14 @@ async def wait(tx: Tx, request: Wait) -> Waited | Blocked[Waited]:
 
     awaited = [status.id for status in statuses if status not in finished]
     owners = await absences.owners(tx, awaited, request.await_recipient)
+    waiting = [status.id for status in statuses if status.task and status.task.state == "waiting"]
+    earlier = await prerequisites.under_way(tx, waiting)
+    owners |= await prerequisites.absent_owners(tx, waiting, earlier, request.await_recipient)
     for status in statuses:
         if (owner := owners.get(status.id)) and (owner.is_absent or not status.why):
             status.why = owner.why
-    if me and (needed := await _needs_the_waiter(await Waiter.of(tx, me, request.wait_id), request, statuses, awaited)):
+    waiter = me and await Waiter.of(tx, me, request.wait_id)
+    if waiter and (needed := await _needs_the_waiter(waiter, request, statuses, awaited, earlier)):
         await Waiter.unblock(tx)
         return needed
     # If any answer will do, the wait is in vain only once every owner is gone.
@@ -49,9 +53,11 @@ async def wait(tx: Tx, request: Wait) -> Waited | Blocked[Waited]:
     return Blocked(wanted, Waited(outcome="timeout", messages=statuses), clean_up=Waiter.unblock, again_in=seconds)
 
 
-async def _needs_the_waiter(waiter: Waiter, request: Wait, statuses: list[Status], awaited: list[str]) -> Waited | None:
+async def _needs_the_waiter(
+    waiter: Waiter, request: Wait, statuses: list[Status], awaited: list[str], earlier: list[str]
+) -> Waited | None:
     await waiter.block_on(awaited, request.timeout)
-    if question := await waiter.question_about(awaited):
+    if question := await waiter.question_about([*awaited, *earlier]):
         return Waited(outcome="question", messages=statuses, question=question)
     tasks = [status.id for status in statuses if status.task]
     asked = [status.id for status in statuses if not status.task and _wants_answer(status, request)]

@@ -91,7 +91,7 @@ async def run_timers(database: Database, wakeups: Wakeups) -> None:
 
 async def run_dispatch(database: Database, wakeups: Wakeups) -> None:
     """Run a round of dispatch after each commit that may let a waiting task go on."""
-    with wakeups.watch(topics.JOBS, topics.CLAIMS) as watch:
+    with wakeups.watch(topics.JOBS, topics.JOB_CLAIMS) as watch:
         while True:
             await wakeups.listening.wait()
             has_backlog = await _attempt(database, dispatch.run)

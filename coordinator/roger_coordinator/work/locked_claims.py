@@ -81,7 +81,9 @@ def scoped_keys(keys: Iterable[str], workspace: str) -> list[ScopedKey]:
 
 def announce(tx: Tx, scopes: Iterable[str]) -> None:
     for scope in scopes:
-        tx.changed.update((topics.CLAIMS, topics.PATH_CLAIMS) if scope else (topics.CLAIMS,))
+        tx.changed.update((topics.CLAIMS, topics.JOB_CLAIMS))
+        if scope:
+            tx.changed.add(topics.PATH_CLAIMS)
 
 
 def view(tx: Tx, row: Row) -> Claim:

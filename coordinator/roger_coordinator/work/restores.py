@@ -21,20 +21,28 @@ _RUN = """
             CASE run WHEN 'restored' THEN clock() ELSE restored_at END AS restored_at
      FROM coordinator WHERE singleton) AS this_run
 """
-# A mere restart should not wait for a laptop that was shut last night.
+# The hosts that have yet to catch up, of those that were there some seconds before this run. Once a restore is certain,
+# that is all of the last week.
 _BEHIND = f"""
     SELECT h.name FROM hosts h JOIN journals j ON j.host = h.name
-    WHERE j.caught_up_in IS DISTINCT FROM run()
-      AND EXISTS (SELECT FROM credentials WHERE host = h.name) AND h.reachable_until_up > since_up - CASE
-          WHEN restored_at > clock() - interval '{_HOLD_SECONDS} s' THEN {7 * limits.DAY} ELSE {limits.HOUR} END
+    WHERE j.caught_up_in IS DISTINCT FROM run() AND (SELECT true FROM credentials WHERE host = h.name LIMIT 1)
+      AND h.reachable_until_up > since_up - CASE WHEN restored_at > clock() - interval '{_HOLD_SECONDS} s'
+                                                 THEN {7 * limits.DAY} ELSE {{seconds}} END
 """
-AWAITED_HOSTS = f"(SELECT CASE WHEN uptime() < since_up + {_HOLD_SECONDS} THEN ARRAY({_BEHIND}) END FROM {_RUN})"
+# A mere restart does not wait for a laptop that was shut before it.
+AWAITED_HOSTS = f"""(
+    SELECT CASE WHEN uptime() < since_up + {_HOLD_SECONDS} THEN ARRAY({_BEHIND.format(seconds=2 * limits.MINUTE)}) END
+    FROM {_RUN}
+)"""
 # For a task `t` and its message `m`.
-MAY_HAVE_RUN = f"""
-    (SELECT m.sent_at < restored_at OR CASE WHEN t.opened_up <= since_up THEN EXISTS ({_BEHIND}) END FROM {_RUN})
-"""
+MAY_HAVE_RUN = f"""(
+    SELECT m.sent_at < restored_at
+           OR CASE WHEN t.opened_up <= since_up THEN EXISTS ({_BEHIND.format(seconds=limits.HOUR)}) END
+    FROM {_RUN}
+)"""
 _MAY_HAVE_BEEN_GIVEN = f"""
-    SELECT b.unmet = 0 AND (m.sent_at < restored_at OR t.opened_up <= since_up)
+    SELECT b.unmet = 0
+           AND (m.sent_at < restored_at OR t.opened_up <= since_up AND uptime() < since_up + {_HOLD_SECONDS})
            AND (t.owner = $2 OR EXISTS (SELECT FROM queue_members WHERE queue = b.queue AND session = $2))
     FROM {_RUN}, backlog b JOIN tasks t USING (id) JOIN messages m USING (id) WHERE b.id = $1
 """

@@ -91,6 +91,18 @@ def test_a_job_returns_at_once_from_a_session_that_ends(team):
     assert team.lead.status(job).state in ("accepted", "received")
 
 
+def test_a_wait_for_the_last_task_hears_what_holds_up_the_first(fleet, team, bob):
+    first = team.job(to="bob", task=True)
+    last = team.job(after=[team.job(after=[first])])
+    question = bob.reply(first, "Which table?")
+    assert team.lead.wait([last], timeout=20).question.id == question.id
+    unrelated = team.job()
+    bob.leave(), fleet.advance(21)
+    waited = team.lead.wait([last], timeout=20)
+    assert (waited.outcome, first[-8:] in waited.messages[0].why) == ("owner_gone", True)
+    assert team.lead.wait([unrelated], timeout=0).outcome == "timeout"
+
+
 def test_fail_is_final(team):
     ann, _ = team.worker("ann"), team.worker("bob")
     job = started(team, ann)

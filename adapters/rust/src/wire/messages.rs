@@ -45,6 +45,7 @@ words! {
 
 words! {
     TaskState {
+        Waiting = "waiting",
         Open = "open",
         Accepted = "accepted",
         Done = "done",
@@ -78,11 +79,13 @@ pub struct SendMessage {
     pub content: Content,
     /// How long to wait for a recipient that is still starting.
     pub await_recipient: Option<f64>,
+    /// The tasks that must be done before this one is delivered.
+    pub after: Option<Vec<MessageId>>,
 }
 
 impl SendMessage {
     pub fn new(to: impl Into<String>, content: impl Into<Content>) -> Self {
-        Self { to: to.into(), content: content.into(), await_recipient: None }
+        Self { to: to.into(), content: content.into(), await_recipient: None, after: None }
     }
 }
 
@@ -193,7 +196,10 @@ pub struct Caution {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub state: TaskState,
-    pub owner: String,
+    /// Absent while a job is in its queue.
+    pub owner: Option<String>,
+    /// Set for a job.
+    pub queue: Option<String>,
     pub progress: Option<String>,
     pub deadline: Option<Timestamp>,
     /// In a status: what its result or failure was stamped with, unless the answer has that.

@@ -91,6 +91,10 @@ SELECT c.*, s.host, s.folder, s.alias || '@' || s.workspace AS owner_alias,
        (SELECT id::text FROM tasks WHERE id = c.task AND queue IS NOT NULL) AS job
 FROM claims c JOIN sessions s ON s.id = c.owner JOIN presence p ON p.session = c.owner;
 
+-- Thousands of unread results must not slow the search for a stale ack, or for mail that ends a wait.
+CREATE INDEX deliveries_unusual_idx ON deliveries (recipient, seq)
+    WHERE settled_at IS NULL AND (priority <> 'normal' OR from_person);
+
 -- After a restore, jobs wait until hosts have sent again what was forgotten.
 ALTER TABLE journals ADD COLUMN caught_up_in text;
 COMMENT ON COLUMN journals.caught_up_in IS 'the last run() in which the host said that it had nothing left to send';
