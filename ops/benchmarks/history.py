@@ -39,7 +39,10 @@ _HISTORY = """
     INSERT INTO mentions (entity, kind, session, text, message_id)
     SELECT $3, 'message', sender, left($4, 80), id FROM made WHERE n % 10 = 0
 """
-_UNINDEXED = "SELECT max(position) - (SELECT coalesce(max(last), 0) FROM search_segments) FROM messages"
+_UNINDEXED = """
+    SELECT coalesce(max(position) - min(position), 0) FROM messages
+    WHERE position > (SELECT coalesce(max(last), 0) FROM search_segments)
+"""
 _SEGMENT_SECONDS = 120
 
 
@@ -56,7 +59,7 @@ async def retain(stage: Stage, messages: int, sessions: int) -> None:
 async def wait_for_index(db: "asyncpg.Connection[Any]") -> None:
     """Have the coordinator index all that it will, so that nothing is timed while it does."""
     await db.execute("SELECT pg_notify($1, $2)", topics.CHANNEL, topics.INDEX)
-    while (behind := await db.fetchval(_UNINDEXED)) > SEGMENT_POSITIONS:
+    while (behind := await db.fetchval(_UNINDEXED)) >= SEGMENT_POSITIONS:
         async with asyncio.timeout(_SEGMENT_SECONDS):
             while await db.fetchval(_UNINDEXED) == behind:
                 await asyncio.sleep(0.2)

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack
 
-from benchmarks import usage
+from benchmarks import history, usage
 from benchmarks.figures import Figures, require
 from benchmarks.sizes import Size
 from benchmarks.stage import Stage, staged
@@ -25,6 +25,8 @@ async def measure(size: Size, figures: Figures) -> None:
     async with AsyncExitStack() as stack:
         stage = stack.enter_context(staged())
         await _prepare(stage, size, stack)
+        async with stage.database() as db:
+            await history.wait_for_index(db)
         await asyncio.sleep(min(_STATISTICS_SECONDS, size.rest_seconds))
         for _ in range(size.slow_rounds):
             await _round(stage, size.rest_seconds, figures)
