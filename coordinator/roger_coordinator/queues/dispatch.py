@@ -68,10 +68,9 @@ _LINE = f"""
     SELECT {holdups.WAITING} FROM (SELECT * FROM backlog WHERE in_line ORDER BY rank LIMIT {_PAGE}) b,
     LATERAL (SELECT * FROM tasks WHERE id = b.id LIMIT 1) t
 """
-# The task ahead may have been cancelled since it was read.
+_STILL_WAITING = "SELECT id::text FROM backlog WHERE id = ANY($1::uuid[]) FOR KEY SHARE"
 _PARK = """
-    UPDATE backlog b SET (claim, in_line, behind) =
-        (p.claim, p.in_line, (SELECT id FROM backlog WHERE id = p.behind FOR KEY SHARE))
+    UPDATE backlog b SET (claim, in_line, behind) = (p.claim, p.in_line, p.behind)
     FROM unnest($1::uuid[], $2::text[], $3::boolean[], $4::uuid[]) AS p(id, claim, in_line, behind) WHERE b.id = p.id
 """
 _LET_PASS = "UPDATE backlog SET behind = NULL WHERE behind = ANY($1::uuid[])"
@@ -147,11 +146,13 @@ async def _give(work: LockedWork, steps: list[Step], rows: dict[str, Row]) -> No
 async def _park(tx: Tx, steps: list[Step], claims: LockedClaims, rows: dict[str, Row]) -> None:
     if not steps:
         return
+    # A task ahead may have been cancelled since it was read. That commit sets off another round.
+    ahead = {row[0] for row in await tx.db.fetch(_STILL_WAITING, [step.behind for step in steps if step.behind])}
     parked = []
     for step in steps:
         awaited = step.claim and ScopedKey(*step.claim.claim[:2])  # its fence is new, if this round has granted it
         name = f"{claims.held[awaited].fence} {awaited.scope}" if awaited and awaited in claims.held else None
-        parked.append((step.task.id, name, step.in_line, step.behind))
+        parked.append((step.task.id, name, step.in_line, step.behind if step.behind in ahead else None))
     await tx.db.execute(_PARK, *columns(parked, 4))
     await _let_pass(tx, [step.task.id for step in steps if rows[step.task.id]["in_line"] and not step.in_line])
 

@@ -54,6 +54,15 @@ def test_overlapping_jobs_take_turns_and_a_wide_one_is_not_starved(team):
     team.reaches(later, ann)
 
 
+def test_a_long_line_for_one_claim_holds_up_no_other_job(team):
+    ann, bob = team.worker("ann", activity="working"), team.worker("bob", activity="working")
+    line = [{"session": team.lead.id, "send": {"to": "+work", "body": "x", "claims": "db"}}] * 80
+    team.lead.host.http().post("sends", json={"items": line}).raise_for_status()
+    other = team.job()
+    ann.activity("idle"), ann.take(), bob.activity("idle")
+    team.reaches(other, bob)
+
+
 def test_a_job_that_waits_for_a_claim_taken_by_hand_holds_up_nobody(team, bob):
     bob.claim(["deploy"])
     ann = team.worker("ann")

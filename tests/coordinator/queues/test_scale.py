@@ -98,10 +98,10 @@ def test_a_job_reads_little_of_a_backlog_that_is_blocked(fleet, team, bob, how):
             worker.reply(worker.take()[0]["id"], "ok", move="result")
 
     drain(3)
+    fleet.advance(1)  # which indexes the new mail for search
     before = rows_read(fleet)
     drain(10)
     read = {table: rows - before[table] for table, rows in rows_read(fleet).items()}
-    print(how, {t: r for t, r in read.items() if r > 100})
     assert {table: rows for table, rows in read.items() if rows >= 10 * BACKLOG / 3} == {}
 
 
@@ -116,5 +116,4 @@ def test_nor_of_the_results_that_its_sender_has_not_read(fleet, team):
         job = script.send("+work", "x").id
         ann.take(), ann.reply(job, move="ack"), ann.reply(job, "ok", move="result")
     read = rows_read(fleet)["deliveries"] - before["deliveries"]
-    print("unread", read)
     assert read < 10 * BACKLOG / 3
