@@ -40,8 +40,8 @@ async def resolve(tx: Tx, item: Outgoing) -> Files:
     if item.upload_failed:
         raise RogerError("attachment_missing", f"{missing!r} could not be uploaded. {item.upload_failed}")
     problem = f"{missing!r} has not been uploaded with that size and hash. Upload it, and send again."
-    if item.queued_for is not None:  # its daemon does that, and later mail must wait for it
-        raise RogerError("rate_limited", problem, {"retryAfter": 1, "lanes": []})
+    if item.queued_for is not None:  # its daemon does that. With no lanes, all of the sender's later mail waits
+        raise RogerError("rate_limited", problem, {"retryAfter": 1})
     raise RogerError("attachment_missing", problem)
 
 

@@ -174,6 +174,8 @@ def _oldest(
 
     def items() -> Iterator[Outgoing]:
         for row in outbox_rows.queued(db, sessions, message_ids):
+            if row["session"] in uploading and '"priority":"now"' not in row["item"]:  # a backlog is slow to parse
+                continue
             try:
                 item = replace(outbox_rows.item_of(row, now), behind=behind[row["session"]] or None)
             except RogerError as error:

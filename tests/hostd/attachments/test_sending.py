@@ -60,6 +60,17 @@ def test_a_result_brings_its_files_to_whoever_waits(alice, bob, file):
     assert not bob.reply(task, move="result", attach=file("more.patch")).repeat, "new files are news"
 
 
+def test_a_job_keeps_its_files_until_it_has_an_owner_and_for_the_next(fleet, alice, bob, file):
+    job = alice.send("+builds", "fix it", attach=[file()]).id
+    fleet.advance(15 * limits.DAY)
+    bob.queue_join("builds")
+    assert received(bob) == [b"the log\n"]
+    bob.reply(job, "not me", move="nack")
+    carol = fleet.agent("carol", host="c")
+    carol.queue_join("builds")
+    assert received(carol) == [b"the log\n"]
+
+
 def test_a_file_is_stored_once_however_many_messages_name_it(fleet, alice, bob, file):
     carol, log = fleet.agent("carol", host="b", transcript=None), file(content=EVERY_BYTE)
     for agent in (alice, bob, carol):

@@ -193,3 +193,25 @@ def test_a_message_that_is_sent_again_after_a_restore_has_its_files(fleet, backu
     assert [path.read_bytes() for path in paths_in(text)] == [b"as sent"]
     assert line in text and "Attached: (removed: " in text
     assert bodies(bob.expect(3)) == ["kept", "lost", "later"]
+
+
+def test_an_upload_that_the_database_has_lost_is_repeated_and_nothing_overtakes_it(
+    fleet, alice, bob, file, monkeypatch
+):
+    carol = fleet.agent("carol", host="b")
+    fleet.stop_coordinator()
+    alice.send("bob", "1", attach=[file()])
+    alice.send("*", "2", priority="normal")
+    alice.send("carol", "3")
+    link, lost = alice.host.parts.link, []
+
+    async def upload_and_lose(*arguments, honest=link.upload):
+        uploaded = await honest(*arguments)
+        if not lost:
+            lost.append(await fleet.coordinator.database.transact(lambda tx: tx.db.execute("DELETE FROM files")))
+        return uploaded
+
+    monkeypatch.setattr(link, "upload", upload_and_lose)
+    fleet.start_coordinator()
+    assert bodies(carol.expect(2)) == ["2", "3"]
+    assert received(bob, 2) == [b"the log\n"] and lost == ["DELETE 1"]
