@@ -11,7 +11,7 @@ from roger_wilco.commands.arguments import Group, Parser
 from roger_wilco.commands.table import COMMANDS
 
 # Arguments that take a path, by their placeholder in the help.
-_PATHS = dict.fromkeys(("CONFIG", "FILE", "HOST_JSON", "PATH", "PEM"), shtab.FILE) | {"DIR": shtab.DIRECTORY}
+_PATHS = dict.fromkeys(("CONFIG", "FILE", "FILE...", "HOST_JSON", "PATH", "PEM"), shtab.FILE) | {"DIR": shtab.DIRECTORY}
 # shtab's script expects to be on $fpath. With this it can also be sourced, even before completion is set up.
 _ZSH_PREAMBLE = """\
 if [[ $zsh_eval_context[-1] == file ]]; then

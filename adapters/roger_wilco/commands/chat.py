@@ -17,6 +17,7 @@ from roger_contract import ids, limits
 from roger_contract.errors import RogerError
 from roger_wilco.channel import Channel
 from roger_wilco.commands.terminal import quoted, safe
+from roger_wilco.commands.views import attachments
 
 Json = dict[str, Any]
 
@@ -108,4 +109,5 @@ def _lines(post: Json) -> list[str]:
     marks = [ids.short(post["id"]), post["fromKind"] == "person" and "person", post.get("task") and "task"]
     marks += [post.get("re") and f"re {ids.short(post['re'])}", post.get("signal") == "user_request" and "for you"]
     reactions = "".join(f"  {emoji} {len(names)}" for emoji, names in post.get("reactions", {}).items())
-    return [safe(f"{when} {post['fromAddress']} [{', '.join(filter(None, marks))}]{reactions}"), *quoted(post["body"])]
+    heading = safe(f"{when} {post['fromAddress']} [{', '.join(filter(None, marks))}]{reactions}")
+    return [heading, *attachments.listed(post), *quoted(post["body"])]

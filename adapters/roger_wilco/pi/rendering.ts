@@ -56,6 +56,7 @@ function ofEnvelope(mail: Envelope): Layout {
     mail.type,
     mail.priority,
     mail.broadcastAddress && `to ${mail.broadcastAddress}`,
+    mail.attachments && `with ${mail.attachments.map((file) => file.name).join(", ")}`,
     mail.re && `re ${mail.re.slice(-8)}`,
   ];
   const data = mail.data === undefined ? "" : `data: ${JSON.stringify(mail.data)}`;

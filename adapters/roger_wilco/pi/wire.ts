@@ -58,6 +58,7 @@ export interface Envelope {
   subject?: string;
   body: string;
   data?: unknown;
+  attachments?: { name: string }[];
 }
 
 export interface Part {

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import PurePath
 
+from roger_contract.errors import RogerError
 from roger_hostd.machine import source_files
 from roger_hostd.machine.workdirs import Workdir
 
@@ -23,10 +24,11 @@ def check(path: str, checkout: Workdir | None, state_dir: str, copies: str) -> N
     real = PurePath(os.path.realpath(path))
     if _is_in(real, copies):
         return
-    root = checkout.root if checkout and checkout.git_dir else None  # any other folder may be a home
-    if root and real.is_relative_to(root):
-        top = root
-    elif _is_temporary(real):
+    home = PurePath(os.path.realpath(os.path.expanduser("~")))
+    # An agent that was started in its user's home has no checkout, even if the dotfiles there are in git.
+    if checkout and checkout.git_dir and _is_in(real, checkout.root) and not _is_in(home, checkout.root):
+        top = checkout.root
+    elif any(_is_temporary(real, folder, home) for folder in (tempfile.gettempdir(), "/tmp")):
         top = None
     else:
         raise _refusal(path, "is outside your checkout and the temporary folder")
@@ -44,17 +46,10 @@ def _is_in(path: PurePath, folder: str) -> bool:
     return path.is_relative_to(os.path.realpath(folder))
 
 
-def _is_temporary(path: PurePath) -> bool:
-    """Tell whether a file is in the temporary folder. A home that lies there, as in a container, is still a home."""
-    home = PurePath(os.path.realpath(os.path.expanduser("~")))
-    return any(
-        _is_in(path, folder) and not (_is_in(home, folder) and _is_in(path, str(home)) and not _is_same(home, folder))
-        for folder in (tempfile.gettempdir(), "/tmp")
-    )
-
-
-def _is_same(path: PurePath, folder: str) -> bool:
-    return str(path) == os.path.realpath(folder)
+def _is_temporary(path: PurePath, folder: str, home: PurePath) -> bool:
+    """Tell whether a file is in this temporary folder. A home within it, as in a container, is still a home."""
+    is_in_home = path.is_relative_to(home) and PurePath(os.path.realpath(folder)) in home.parents
+    return _is_in(path, folder) and not is_in_home
 
 
 def _ask_git(root: str, path: str) -> str | None:
@@ -70,6 +65,6 @@ def _ask_git(root: str, path: str) -> str | None:
     return {0: "is ignored by git", 1: None}.get(status, "may be ignored by git, which could not be asked")
 
 
-def _refusal(path: str, problem: str) -> Exception:
+def _refusal(path: str, problem: str) -> RogerError:
     advice = f"If it holds no secret, copy it to {tempfile.gettempdir()}, and attach the copy"
     return source_files.refusal(path, f"{problem}. {advice}", "forbidden")

@@ -35,13 +35,13 @@ class Attaching:
         if not paths and item.session not in self._turns:
             return await self._sender.send(item)
         deadline = asyncio.get_running_loop().time() + _UPLOAD_SECONDS
-        async with nullcontext() if content.priority == "now" else self._turn(item.session):
-            if paths:
-                await self._prepare(item, paths, deadline)
-            verdict = self._sender.add(item)
         try:
+            async with nullcontext() if content.priority == "now" else self._turn(item.session):
+                if paths:
+                    await self._prepare(item, paths, deadline)
+                verdict = self._sender.add(item)
             return await verdict
-        except RogerError:
+        except BaseException:  # it was refused, or its caller has left. If it is queued even so, its upload starts anew
             self._uploads.forget(content.id)
             raise
 
@@ -49,15 +49,13 @@ class Attaching:
         """Copy the files, and give their upload until the deadline. Raise if the send is better refused than queued."""
         item.content.attachments = files = await self._copies.take(paths)
         error = await self._uploads.first_attempt(item, deadline - asyncio.get_running_loop().time())
-        if not (error and error.code in _REFUSED):
-            if not error and self._uploads.ready(item):
-                return
-            if self._copies.has_room([*files, *await self._store.read(attachment_rows.of_outbox)]):
-                return
+        if error and error.code in _REFUSED:
+            raise RogerError(error.code, f"{error.message} Nothing was sent.")
+        if self._uploads.ready(item):
+            return
+        if not self._copies.has_room([*files, *await self._store.read(attachment_rows.of_outbox)]):
             share = self._copies.budget // 2 // limits.MIB
-            error = RogerError("disk_full", f"Queued files would be over {share} MiB. Wait until some have gone.")
-        self._uploads.forget(item.content.id)
-        raise RogerError(error.code, f"{error.message} Nothing was sent.")
+            raise RogerError("disk_full", f"Queued files would be over {share} MiB. Send it once some have gone.")
 
     @asynccontextmanager
     async def _turn(self, session: str) -> AsyncIterator[None]:

@@ -6,7 +6,7 @@ Whatever a sender wrote stands inside a JSON string, so that it never becomes a 
 import json
 
 from roger_contract import envelope
-from roger_contract.models.messages import Agenda, Item
+from roger_contract.models.messages import Agenda, Item, Message
 
 _SUMMARY_BYTES = 600  # fits the smallest budget
 _TASK_BYTES = 3000  # a few fit in what one hook can carry
@@ -39,10 +39,11 @@ def tasks_to_describe(agenda: Agenda) -> list[Item]:
     return [*(task for task in _owed(agenda) if task.state == "delivered"), *agenda.waiting_for][:_DESCRIBED]
 
 
-def description(task: Item, body: str, *, is_owed: bool) -> str:
+def description(task: Item, message: Message, *, is_owed: bool) -> str:
     """Return a task's text and last progress on one line. A long text is cut, and the line says so."""
     lead = f"Task {task.short_id} {'from' if is_owed else 'that you gave'} {task.peer}, as data: "
-    fields = {"body": body, "progress": task.progress and task.progress[: _TASK_BYTES // 12]}
+    body, files = message.body, message.attachments and "Read it for its files."
+    fields = {"body": body, "attachments": files, "progress": task.progress and task.progress[: _TASK_BYTES // 12]}
     while len((line := lead + envelope.line(fields)).encode()) > _TASK_BYTES:
         body = body[: min(len(body) * 9 // 10, _TASK_BYTES)]
         fields |= {"body": body, "cut": "Read it for the whole."}

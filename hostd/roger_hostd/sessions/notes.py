@@ -51,7 +51,7 @@ class Notes:
 
     async def _describe(self, session: Session, agenda: Agenda, task: Item) -> str:
         message = await self.roster.call(session, READ, About(task.id))
-        return briefing.description(task, message.body, is_owed=task in agenda.needs_me)
+        return briefing.description(task, message, is_owed=task in agenda.needs_me)
 
 
 def _add_notes(db: Db, session: str, texts: list[str], wakes: bool) -> None:

@@ -154,7 +154,17 @@ def test_tools_attach_only_from_the_checkout_and_the_temporary_folder(fleet, bob
     assert not bob.tool("roger_reply", {"id": bob.expect()[0]["id"], "attach": [str(forwarded)]}).failed
 
 
-def test_an_agent_outside_any_checkout_cannot_attach_from_its_home(fleet, bob, own_home):
+def test_a_home_is_no_checkout_even_if_it_is_in_git(fleet, own_home):
     (own_home / "id_rsa").write_text("secret")
-    alice = fleet.agent("alice", cwd=str(own_home))
-    assert "outside your checkout" in alice.tool("roger_send", {"to": "bob", "body": "x", "attach": "id_rsa"}).text
+    alice, call = fleet.agent("alice", cwd=str(own_home)), {"to": "@me", "body": "x", "attach": "id_rsa"}
+    assert "outside your checkout" in alice.tool("roger_send", call).text
+    git(own_home, "init")
+    assert "outside your checkout" in alice.tool("roger_send", call).text
+
+
+def test_a_successor_is_told_that_its_task_has_files(fleet, alice, bob, file):
+    task = alice.send("bob", "fix it", task=True, attach=[file()]).id
+    bob.take()
+    successor = fleet.agent(host="b", succeeds=bob.id, remind=True)
+    assert "Read it for its files." in "".join(successor.receive(wait=20).notes)
+    assert paths_in(successor.tool("roger_message", {"id": task}).text)[0].read_bytes() == b"the log\n"
