@@ -151,7 +151,7 @@ class Agent:
                     waited = line.call("wait", {"ids": [name], "timeout": _WAIT_SECONDS})
                 except RogerError as error:
                     waited = {"outcome": error.code}
-                outcome, [status] = waited["outcome"], waited.get("messages", [{}])
+                outcome, [status] = waited["outcome"], waited.get("messages") or [{}]  # offline, it may know none
                 status.pop("answer", None)
                 facts = {"outcome": outcome, "succeeded": waited.get("succeeded", False), "status": status}
                 self.record("waited", id=name, asked=asked, **facts)

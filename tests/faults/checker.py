@@ -11,6 +11,7 @@ from itertools import pairwise
 _ENDINGS = {"result": "done", "nack": "declined", "fail": "failed", "cancel": "cancelled"}
 _COORDINATOR = "fleet:roger"
 _PROMPT_SECONDS = 8
+_RESTART_SECONDS = 60  # a queued broadcast, or word of a restart, may be held up that long
 _SUCCEEDING_AGAIN_SECONDS = 90
 
 
@@ -32,7 +33,7 @@ def nothing_is_lost(run):
             yield f"{send.id} was {send.verdict['state']}, and ends {states}: {status}"
         elif status and status["state"] not in states:
             yield f"{send.id} ends {states}, but its sender reads {status}"
-        elif rows and set(rows) != _recipients(run, send):
+        elif rows and set(rows) != _recipients(run, send) - _skipped(run, send):
             yield f"{send.id} was for {_recipients(run, send)}, and went to {set(rows)}"
 
 
@@ -59,6 +60,15 @@ def _recipients(run, send):
     if task := send.params.get("re"):
         return {run.sends[task].session}
     return run.sessions - {send.session} if send.params["to"] == "*" else {send.params["to"].removeprefix("fleet:")}
+
+
+def _skipped(run, send):
+    """A broadcast leaves out an agent that has been killed, until the coordinator hears of its restart."""
+    if send.params.get("to") != "*":
+        return set()
+    exits = (event for event in run.events["exit"] if abs(event["at"] - send.began) < _RESTART_SECONDS)
+    left_out = {event["program"] for event in exits} - set(run.deliveries.get(send.id, ()))
+    return left_out - {address.removeprefix("fleet:") for address in send.verdict.get("sent", ())}
 
 
 def _exact_form(run):
@@ -231,7 +241,7 @@ def no_success_is_false(run):
             elif ends_otherwise(send.id, "done"):
                 yield f"a wait succeeded, though the task {send.id} is not done: {wait}"
         elif send.id == wait["status"]["id"]:  # a repeated move stands for the first
-            for session in _recipients(run, send):
+            for session in _recipients(run, send) - _skipped(run, send):
                 if (session, send.id) not in shown:
                     yield f"a wait succeeded, though {session} was never shown {send.id}: {wait}"
     for send in (send for send in run.promised if send.verdict["state"] == "accepted"):

@@ -20,6 +20,7 @@ class Send:
     params: dict
     first_try: int  # its place among all that were written to a socket
     last_try: int
+    began: float
     verdict: dict | None = None
 
 
@@ -37,7 +38,7 @@ class Ledger:
             self.events[event["kind"]].append(event)
             for params in event["sends"] if event["kind"] == "sending" else ():
                 place += 1
-                send = Send(params["id"], event["session"], event["host"], params, place, place)
+                send = Send(params["id"], event["session"], event["host"], params, place, place, event["at"])
                 self.sends.setdefault(send.id, send).last_try = place
             for name, verdict in event["verdicts"].items() if event["kind"] == "verdicts" else ():
                 self.sends[name].verdict = verdict

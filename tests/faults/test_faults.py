@@ -99,7 +99,8 @@ def expire_a_message(run):
 
 
 def leave_one_out_of_a_broadcast(run):
-    next(rows for rows in run.deliveries.values() if len(rows) > 1).popitem()
+    send = next(send for send in run.promised if send.verdict.get("sent") and len(run.deliveries.get(send.id, ())) > 1)
+    del run.deliveries[send.id][send.verdict["sent"][0].removeprefix("fleet:")]
 
 
 def alter_a_byte(run):
