@@ -56,6 +56,9 @@ def check_owner(values: dict[str, Any], path: str, wanted: str) -> None:
         owner = "the coordinator" if values.keys() & {"listen", "databaseUrl", "publicUrl", "policy"} else wanted
     if owner != wanted:
         raise RogerError("bad_config", f"{path} is {owner}'s config, and this command needs {wanted}'s.")
+    if owner == "a host" and "notifyUrls" in values:
+        why = "which can notify you while this host is off"
+        raise RogerError("bad_config", f"{path}: move notifyUrls to the config of the coordinator, {why}.")
 
 
 def resolve(value: str, config_path: str) -> str:

@@ -55,7 +55,7 @@ def _compose(batch: Notifications, quotes: dict[str, str]) -> Text:
     if len(batch.ids) == 1:
         [need] = batch.needs
         return Text(f"{need.who} {need.what}", "\n".join([*quote(need), need.advice]))
-    lines = [": ".join([f"{need.who} {need.what}", *quote(need)]) for need in batch.needs]
+    lines = [": ".join([f"{ids.short(n.message_id or n.id)} {n.who} {n.what}", *quote(n)]) for n in batch.needs]
     if more := len(batch.ids) - len(batch.needs):
         lines.append(f"and {more} more")
     return Text(f"{len(batch.ids)} things need you", "\n".join([*lines, "roger check says how to answer each"]))

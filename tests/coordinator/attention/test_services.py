@@ -152,3 +152,9 @@ def test_a_bad_url_is_refused_and_not_repeated(tmp_path, urls, capsys):
     with refused("bad_config", "notifyUrls") as caught:
         services.load(configs.coordinator(path).notify_urls)
     assert SECRET not in f"{caught.value} {capsys.readouterr()}"
+
+
+def test_a_url_in_a_hosts_config_is_sent_to_the_right_one(tmp_path):
+    configs.write(path := str(tmp_path / "host.json"), {"hostId": "a", "notifyUrls": f"ntfy://a/{SECRET}"})
+    with refused("bad_config", "move notifyUrls to the config of the coordinator"):
+        configs.host(path)
