@@ -82,7 +82,11 @@ async def inbox(tx: Tx, query: Inbox) -> dict[str, Any]:
 
 async def found(tx: Tx, query: Search) -> dict[str, Any]:
     hits = await search.search(tx, query)
-    return wire.dump(hits) | {"former": await names.former(tx, (hit.to for hit in hits.messages))}
+    return {
+        "messages": hits.messages,
+        "next": hits.next,
+        "former": await names.former(tx, (hit.to for hit in hits.messages)),
+    }
 
 
 async def posts(tx: Tx, query: Posts) -> dict[str, Any]:

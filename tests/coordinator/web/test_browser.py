@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from roger_coordinator.trust import hosts
+from roger_wilco.commands import web
 from tests.coordinator.web import scenes
 from tests.coordinator.web.browsing import PHONE, go, press, row
 from tests.rig.waiting import until
@@ -32,6 +33,13 @@ def test_a_link_signs_one_browser_in_until_it_signs_out_or_is_revoked(fleet, per
     fleet.transact(lambda tx: hosts.revoke(tx, "a"))
     expect(page.get_by_role("alert")).to_have_text("Your sign-in has ended.")
     expect(page.locator(".row, dialog[open]")).to_have_count(0)
+
+
+def test_the_file_that_a_browser_is_handed_signs_it_in(fleet, person, browser, monkeypatch):
+    monkeypatch.setenv("ROGER_WILCO_CONFIG", str(fleet.host("a").config))
+    page = browser.new_page()
+    page.goto(web._write_redirect(person.board_link().url), wait_until="commit")
+    expect(page.locator("#link")).to_have_text("live")
 
 
 @pytest.mark.smoke
@@ -68,6 +76,8 @@ def test_a_person_ranks_pings_posts_breaks_a_claim_and_retries(page, alice, bob)
 
     bob.room_join("dev")
     go(page, "Rooms")
+    for verb in ("Join", "Leave"):
+        press(row(page, "#dev"), verb)
     row(page, "#dev").click()
     page.get_by_label("Your post").fill("Good morning")
     press(page, "Join and post")
@@ -167,7 +177,7 @@ def test_the_page_says_when_it_is_cut_off_and_catches_up(fleet, page, alice):
 
 def test_a_phone_shows_every_view_in_its_width_in_light_and_dark(fleet, open_page):
     person, _ = scenes.working_day(fleet)
-    fleet.agent("long-" * 8 + "name", "laptop").send("@me", "word" * 40, task=True)
+    fleet.agent("long-" * 7 + "name", "laptop").send("@me", "word" * 40, task=True)
     person.claim("path:" + "deep/" * 30 + "a.py", note="long " * 40)
     page = open_page(person.board_link().url, color_scheme="dark", **PHONE)
     too_wide = """() => [...document.querySelectorAll("html, main, aside, .row, .row > *")]

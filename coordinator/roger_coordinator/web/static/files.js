@@ -123,8 +123,8 @@ async function save(id, name) {
 export function messageFiles({ id, attachments = [] }) {
   const files = attachments.map(({ name, size, removed }) => {
     const props = { key: name, type: "button", class: "file", disabled: removed, onclick: () => save(id, name) };
-    const label = { "aria-label": removed ? undefined : `Download ${name}, ${bytes(size)}` };
-    return h("button", { ...props, ...label }, name, faint(removed ? "no longer kept" : bytes(size)));
+    const verb = !removed && h("span", { class: "unseen" }, "Download ");
+    return h("button", props, verb, name, " ", faint(removed ? "no longer kept" : bytes(size)));
   });
   return files.length > 0 && h("div", { class: "chips" }, files);
 }

@@ -10,10 +10,20 @@ const COLUMNS = ["Session", "State", "Backlog", "Rank", "Working on", "Harness",
 /** Rows as they were last described. Of a thousand, an update touches few. @type {WeakMap<Session, [string, Tag]>} */
 const described = new WeakMap();
 
+/** @type {WeakMap<ListedTask[], Map<string, string>>} */
+const byOwner = new WeakMap();
+
+/** The subject of each session's latest task, worked out once for each list of tasks. */
+function work() {
+  const { tasks } = state.lists;
+  const known = byOwner.get(tasks) ?? new Map(tasks.filter(isRunning).map((t) => [idOf(t.owner ?? ""), t.subject]));
+  byOwner.set(tasks, known);
+  return known;
+}
+
 /** A session that has gone still matters while mail waits for it, or it has a task. @param {Session} session */
 export function isCurrent(session) {
-  const hasTask = () => state.lists.tasks.some((task) => isRunning(task) && idOf(task.owner ?? "") === session.id);
-  return session.standing === "active" && (session.live || session.undelivered > 0 || hasTask());
+  return session.standing === "active" && (session.live || session.undelivered > 0 || work().has(session.id));
 }
 
 /** @param {Host} host */
@@ -49,15 +59,20 @@ function hosts(sessions) {
       h("b", {}, host.name),
       badge(hostState(host)),
       faint(life, backlog > 0 && ` · backlog\u00a0${backlog}`),
-      host.unconfirmed &&
-        faint(
-          "Its credential was restored from a backup. Unless it was revoked since, run ",
-          h("code", {}, `roger host confirm ${host.name}`),
-          " on the coordinator's machine.",
-        ),
     );
   });
-  return section("Hosts", null, h("div", { class: "cards" }, cards));
+  return section("Hosts", null, h("div", { class: "cards" }, cards), state.lists.hosts.map(unconfirmed));
+}
+
+/** @param {Host} host */
+function unconfirmed({ name, unconfirmed }) {
+  const command = h("code", {}, `roger host confirm ${name}`);
+  const text = [
+    `The credential of ${name} was restored from a backup. Unless it was revoked since, run `,
+    command,
+    " on the coordinator's machine.",
+  ];
+  return unconfirmed && h("p", { key: name, class: "caution" }, text);
 }
 
 /** @param {Session} session */
@@ -96,7 +111,6 @@ function inOrder(a, b) {
 
 export function fleet() {
   const all = [...state.sessions.values()];
-  const tasks = new Map(state.lists.tasks.filter(isRunning).map((task) => [idOf(task.owner ?? ""), task.subject]));
   const absent = all.filter((session) => !isCurrent(session)).length;
   /** @type {Map<string, Session[]>} */
   const workspaces = new Map();
@@ -107,7 +121,7 @@ export function fleet() {
   const groups = [...workspaces.keys()].sort().map((name) => {
     const sessions = workspaces.get(name)?.sort(inOrder) ?? [];
     const title = h("span", { role: "rowheader" }, h("b", {}, name), faint(count(sessions.length, "session")));
-    const rows = sessions.map((session) => sessionRow(session, tasks.get(session.id)));
+    const rows = sessions.map((session) => sessionRow(session, work().get(session.id)));
     return h("div", { key: name, role: "rowgroup" }, h("div", { class: "group", role: "row" }, title), rows);
   });
   const toggle = () => {

@@ -81,8 +81,8 @@ function tabs() {
   const label = state.place.view === "messages" ? "Search" : "Filter or search";
   const filter = { id: "filter", type: "search", placeholder: label, "aria-label": label, autocapitalize: "off" };
   return h(
-    "div",
-    { class: "tabs" },
+    "section",
+    { class: "tabs", "aria-label": "Tools" },
     h("nav", { "aria-label": "Views" }, items),
     h("input", { ...filter, value: state.filter, oninput }),
     h("a", { id: "new", class: "primary", href: hrefOf("new") }, "New message"),

@@ -58,7 +58,7 @@ export function messages() {
         subjectOf(m),
         lineBadge(m),
         named(origin(m)),
-        labelled("→", named(destination(m))),
+        labelled("to", named(destination(m))),
         when(m.sentAt),
       ),
     );
@@ -171,7 +171,9 @@ export function entities() {
   const none = "Nothing has been mentioned. A label in [[ ]] makes an entity.";
   return section(
     "Entities",
-    label ? link("entity", label, "Look up this label") : faint("Mentioned lately"),
+    label
+      ? link("entity", label, "Look up this label")
+      : cut(state.lists.entities, "latest") || faint("Mentioned lately"),
     listing("entities", ["Entity", "Mentioned", "In", "Type"], rows, none),
   );
 }

@@ -1,4 +1,4 @@
-// The first view: what needs the person, the rest of their unread mail, and the tasks that they wait for.
+// The first view: what needs the person, the tasks that they wait for, and the rest of their unread mail.
 
 import * as actions from "./actions.js";
 import { h } from "./dom.js";
@@ -8,6 +8,7 @@ import { taskSection } from "./tasks.js";
 import { idOf, isOpen, nameOf } from "./words.js";
 
 const AWAITED = 10;
+const PAGE = 50; // as in traffic.py
 
 /** For each kind: its word, and its colour. @type {Record<string, [string, string]>} */
 const KINDS = {
@@ -90,12 +91,16 @@ export function needs() {
   ];
   return [
     section("Needs you", aside, total ? listing("needs", ["What", "Actions"], rows, "") : allClear()),
-    others.length > 0 &&
-      section("Also unread", null, table("unread", ["Subject", "Action", "From", "Sent"], others.map(unreadRow))),
     taskSection(
       "You are waiting for",
       awaited.slice(0, AWAITED),
       awaited.length > AWAITED && h("a", { href: "#tasks" }, `All ${awaited.length}`),
     ),
+    others.length > 0 &&
+      section(
+        "Also unread",
+        unread.length === PAGE && faint(`The latest ${PAGE}`),
+        table("unread", ["Subject", "Action", "From", "Sent"], others.map(unreadRow)),
+      ),
   ];
 }

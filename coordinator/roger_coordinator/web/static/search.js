@@ -65,7 +65,7 @@ function hitRow({ id, subject, excerpt, fromAddress, to, sentAt }, words) {
     ? marked(excerpt, words)
     : [marked(subject, words), h("span", { class: "line faint" }, marked(excerpt, words))];
   const reached = /^[#*+]/.test(to) ? to : nameOf(to);
-  return row(id, ["message", id], text, when(sentAt), named(fromAddress), labelled("→", named(reached)));
+  return row(id, ["message", id], text, when(sentAt), named(fromAddress), labelled("to", named(reached)));
 }
 
 /** @param {string} id */

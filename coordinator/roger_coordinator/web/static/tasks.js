@@ -38,7 +38,14 @@ function party(who, name) {
 /** An owner's state is worth a word only if it keeps the task from moving. @param {Task} task */
 function trouble(task) {
   const presence = task.owner && isRunning(task) && state.sessions.get(idOf(task.owner))?.presence;
-  return presence && !isMine(task) && ["gone", "unreachable", "waiting"].includes(presence) && [" ", badge(presence)];
+  return (
+    presence &&
+    !isMine(task) &&
+    ["gone", "unreachable", "waiting"].includes(presence) && [
+      " ",
+      badge(presence, presence === "gone" ? "failed" : presence),
+    ]
+  );
 }
 
 /** @param {Task} task */

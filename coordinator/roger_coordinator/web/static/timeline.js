@@ -2,9 +2,9 @@
 
 import { retryButton, withdrawButton } from "./actions.js";
 import { h } from "./dom.js";
-import { deliveryBadge, empty, facts, faint, link, section, sessionLink } from "./parts.js";
+import { deliveryBadge, empty, facts, faint, link, named, section } from "./parts.js";
 import { state } from "./state.js";
-import { idOf, isOpen, moment, span } from "./words.js";
+import { idOf, isOpen, moment, nameOf, span } from "./words.js";
 
 // Of deliveries: a broadcast's thousand would bury the rest.
 const UNFOLDED = 3;
@@ -71,7 +71,7 @@ export function timeline({ id, deliveries: all, state: overall, reason, why, tas
         h(
           "summary",
           {},
-          h("span", {}, "To ", sessionLink(delivery.to, delivery.toName)),
+          h("span", {}, "To ", named(delivery.toName ?? nameOf(delivery.to))),
           deliveryBadge(delivery.state),
         ),
         h("ol", { class: "timeline" }, steps(delivery, committedAt)),
