@@ -128,8 +128,7 @@ def _failed_job(details: dict[str, Any]) -> _Wording:
 
 def _held(guard: Guard) -> _Wording:
     what = _HOLDS[guard.guard].format(other=guard.sessions[-1]) + (f" in {guard.room}" if guard.room else "")
-    target = f"'{guard.room}'" if guard.room else guard.sessions[0]
-    return _Wording(what, ["guard_release", "dismiss"], f"roger guard release {target}")
+    return _Wording(what, ["guard_release", "dismiss"], listing.release_command(guard.sessions, guard.room))
 
 
 def _dead_letter(details: dict[str, Any]) -> _Wording:

@@ -38,3 +38,9 @@ async def active(tx: Tx) -> list[tuple[Key, Guard]]:
         )
         for row in await tx.db.fetch(_ACTIVE, tx.address(""))
     ]
+
+
+def release_command(sessions: list[str], room: str | None) -> str:
+    """Return the command that lifts the guards on these sessions, and spares their holds with anybody else."""
+    command = f"roger guard release {' --other '.join(sessions)}"
+    return f"{command} --room {room.removeprefix('#')}" if room else command

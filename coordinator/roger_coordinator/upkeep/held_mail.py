@@ -3,7 +3,7 @@
 from roger_contract import durations
 from roger_contract.limits import DAY
 from roger_coordinator.db.database import Row, Tx
-from roger_coordinator.guards.listing import HELD, NAMES
+from roger_coordinator.guards.listing import HELD, NAMES, release_command
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.sessions import people
 from roger_coordinator.work import undelivered
@@ -45,14 +45,14 @@ async def tell_people(tx: Tx) -> int:
 
 def _describe(guard: Row) -> str:
     who, wait = " and ".join(guard["names"]), durations.rough(max(guard["seconds"], 1))
-    release = f"'#{guard['room']}'" if guard["room"] else guard["names"][0]
+    release = release_command(guard["names"], guard["room"])
     where = f" in #{guard['room']}" if guard["room"] else ""
     what = {
         "pair": f"between {who} is held for {wait}: they answer each other too fast",
         "loop": f"between {who}{where} is held for {wait}: they go round and round, with no progress on a task",
         "wakes": f"for {who} is held: it has been woken as often as its cap allows",
     }
-    return f"Mail {what[guard['guard']]}. `roger guard release {release}` lets it go on now."
+    return f"Mail {what[guard['guard']]}. `{release}` lets it go on now."
 
 
 async def expire(tx: Tx) -> int:

@@ -80,6 +80,9 @@ def test_one_held_pair_is_released_and_the_sessions_other_stays_held(fleet, visi
         person.guard_release("alice", room="dev")
     visitor.ask("guard_release", who="alice@app", other="bob@app", guard="pair")
     assert [alice.status(sent.id).state == "held" for sent in (with_bob, with_carol)] == [False, True]
+    [advice] = [need.advice for need in person.check().attention if need.kind == "held"]
+    assert "--other" in advice and fleet.host("a").roger(*advice.split()[1:], "--person").returncode == 0
+    assert alice.status(with_carol.id).state != "held"
 
 
 def test_a_host_whose_restored_credential_awaits_confirmation_is_shown_as_such(fleet, visitor, bob):
