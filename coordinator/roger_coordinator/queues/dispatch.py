@@ -93,6 +93,8 @@ async def run(tx: Tx) -> bool:
     free = await _free_members(tx)
     if rows := await tx.db.fetch(_READY, [_DIRECT, *free], ["", *map(" ".join, free.values())]):
         await _decide(tx, {row["id"]: row for row in rows}, free)
+    if not (backlog["has_parked"] or backlog["has_line"]):  # then the claims that it has lent free nothing
+        tx.changed.discard(topics.JOB_CLAIMS)
     if backlog["has_declined"]:
         await refusals.tell_senders(tx)
     return True

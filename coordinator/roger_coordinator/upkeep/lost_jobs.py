@@ -9,6 +9,8 @@ from roger_coordinator.work.tasks import LockedWork
 _BATCH = 100
 _LOSSES = [jobs.EXITED, jobs.OUT_OF_REACH, jobs.SILENT]
 
+_CAN_BE_LOST = "t.queue IS NOT NULL AND t.owner NOT LIKE 'user.%'"
+_EXITED_FOR_GOOD = f"CASE WHEN p.exited THEN greatest(p.live_until_up, t.moved_up) + {limits.GONE_SECONDS} END"
 # An idle owner is silent once it has been reminded, or cannot be, because its mail does not reach it. One whose harness
 # reports no turns is silent only if it never took the job. Silence runs from the last thing that should have roused it.
 _SILENT_SINCE = f"""
@@ -28,26 +30,22 @@ _AT_RISK = f"""
     LATERAL (SELECT * FROM inboxes WHERE session = t.owner LIMIT 1) i,
     least(p.live_until_up, (SELECT reachable_until_up FROM hosts WHERE name = i.host)) AS reach(until_up),
     unnest(ARRAY[
-        CASE WHEN p.exited THEN greatest(p.live_until_up, t.moved_up) + {limits.GONE_SECONDS} END,
+        {_EXITED_FOR_GOOD},
         greatest(reach.until_up, t.moved_up) + {limits.OUT_OF_REACH_SECONDS},
         CASE WHEN coalesce(p.activity, 'idle') = 'idle' AND reach.until_up > now.up THEN ({_SILENT_SINCE}) + $1 END
     ]) WITH ORDINALITY AS loss(at, number)
-    WHERE t.queue IS NOT NULL AND t.owner NOT LIKE 'user.%'
+    WHERE {_CAN_BE_LOST}
 """
 _DUE = f"SELECT DISTINCT ON (id) * FROM ({_AT_RISK}) jobs WHERE due_in <= 0 ORDER BY id, number LIMIT $2"
-_NEXT_DUE = f"""
-    SELECT least((SELECT min(due_in) FROM ({_AT_RISK}) jobs),
-                 (SELECT date_part('epoch', min(expires_at) - clock()) FROM backlog))
-"""
+# For the timers: the next expiry, or the end of an exited owner's grace. The clean-up round finds the rest.
+NEXT_DUE = f"""least(
+    (SELECT min(expires_at) FROM backlog),
+    (SELECT clock() + (min({_EXITED_FOR_GOOD}) - uptime()) * interval '1 second'
+     FROM open_tasks t, LATERAL (SELECT * FROM presence WHERE session = t.owner LIMIT 1) p WHERE {_CAN_BE_LOST})
+)"""
 _EXPIRED = """
     SELECT id::text, (SELECT sender FROM tasks WHERE id = b.id) FROM backlog b WHERE expires_at <= clock() LIMIT $1
 """
-
-
-async def next_due(tx: Tx) -> float | None:
-    """Return the seconds until `take_back` or `expire` has something to do, as things stand."""
-    seconds: float | None = await tx.db.fetchval(_NEXT_DUE, float(tx.policy.stall_seconds))
-    return seconds
 
 
 async def take_back(tx: Tx) -> int:

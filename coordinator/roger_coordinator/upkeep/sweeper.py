@@ -43,6 +43,7 @@ _TIMERS: list[Step] = [
 ]
 _CLEANUP: list[Step] = [
     reminders.remind,  # an idle owner gets that before it counts as stalled
+    lost_jobs.take_back,
     stalls.tell_stalled,
     lapses.tell_of_claims,
     held_mail.expire,
@@ -73,6 +74,7 @@ _NEXT_DUE = f"""
         (SELECT min(expires_at) FROM claim_states),
         (SELECT clock() WHERE EXISTS ({loans.DUE})),
         (SELECT min(due_at) FROM guard_states),
+        {lost_jobs.NEXT_DUE},
         (SELECT min(deadline) FROM open_tasks WHERE NOT deadline_told),
         (SELECT min(deadline) FROM tasks WHERE state = 'waiting' AND NOT deadline_told)
     ) - clock())::float8)
@@ -133,7 +135,8 @@ async def _next_due(tx: Tx) -> float:
     if await held_mail.is_untold(tx):
         return 0
     seconds = float(await tx.db.fetchval(_NEXT_DUE, float(limits.HEARTBEAT_SECONDS)))
-    return min(due for due in (seconds, await reminders.next_due(tx), await lost_jobs.next_due(tx)) if due is not None)
+    reminder = await reminders.next_due(tx)
+    return seconds if reminder is None else min(seconds, reminder)
 
 
 async def _tick(tx: Tx) -> int:

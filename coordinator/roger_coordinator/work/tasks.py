@@ -145,6 +145,8 @@ class LockedWork:
     def give(self, task: TaskRow, owner: str) -> None:
         task.owner, task.progress, task.reason = owner, None, None
         self.move(task, "open")
+        if not task.former_owners:  # no room can be following it yet
+            self._updates.pop()
 
     def move(self, task: TaskRow, state: TaskState, words: str | None = None) -> None:
         task.state = state

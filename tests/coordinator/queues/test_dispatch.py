@@ -2,10 +2,12 @@
 
 import json
 
+import httpx
 import pytest
 
-from roger_contract import ids, limits
+from roger_contract import ids, limits, trust
 from roger_contract.errors import RogerError
+from roger_coordinator.trust import hosts
 from tests.coordinator.queues.team import notices
 from tests.rig.waiting import until
 
@@ -180,6 +182,38 @@ def test_jobs_and_their_dependencies_go_through_the_outbox(fleet, team):
     assert ann.take()[0]["id"] == first.id
     ann.reply(first.id, "ok", move="result")
     assert ann.take()[0]["id"] == second
+
+
+def test_a_token_sends_a_job(fleet, team):
+    async def grant(tx):
+        await hosts.grant(tx, "ci", "secret", token=True)
+
+    ann = team.worker("ann")
+    fleet.transact(grant)
+    headers = {"Authorization": "Bearer secret", "Roger-Workspace": "app"}
+    answer = httpx.post(fleet.url + trust.TOKEN_SEND.path, json={"to": "+work", "body": "Red build"}, headers=headers)
+    assert ann.take()[0]["id"] == answer.json()["id"]
+    assert ann.reply(answer.json()["id"], "Green", move="result").task.state == "done"
+
+
+def test_the_tools(team, bob):
+    def call(agent, tool, **arguments):
+        result = agent.tool(f"roger_{tool}", arguments)
+        assert not result.failed, result.text
+        return json.loads(result.text)
+
+    first = call(team.lead, "send", to="+work", body="One")["id"]
+    second = call(team.lead, "send", to="+work", body="Two", after=[ids.short(first)])["id"]
+    assert call(bob, "identity", action="join", queue="work")["members"] == ["bob@app"]
+    team.reaches(first, bob)
+    listed = call(team.lead, "board", action="tasks")["tasks"]
+    assert [(task["id"], task.get("owner"), task.get("after")) for task in listed] == [
+        (ids.short(first), "bob@app", None),
+        (ids.short(second), None, [ids.short(first)]),
+    ]
+    assert call(team.lead, "board")["tasks"] == listed
+    assert call(team.lead, "message", action="reassign", id=second, to="bob")["task"]["owner"] == "bob@app"
+    assert call(bob, "identity", action="leave", queue="work")["waiting"] == 1
 
 
 def test_the_commands(fleet, team):

@@ -9,6 +9,8 @@ from roger_contract.limits import DAY, HOUR, MINUTE
 from tests.coordinator.queues.team import notices
 from tests.rig.waiting import until
 
+pytestmark = pytest.mark.extended
+
 
 def started(team, worker, **options):
     job = team.job(**options)
@@ -17,6 +19,7 @@ def started(team, worker, **options):
     return job
 
 
+@pytest.mark.representative
 def test_a_declined_job_goes_to_another_and_its_sender_hears_once_all_have(team):
     ann, bob = team.worker("ann"), team.worker("bob")
     job = started(team, ann, claims=["db"])
@@ -32,6 +35,7 @@ def test_a_declined_job_goes_to_another_and_its_sender_hears_once_all_have(team)
     assert notices(team.lead) == ["job_declined"]
 
 
+@pytest.mark.representative
 def test_claims_pass_on_only_once_the_former_owner_has_been_told_to_stop(team):
     ann, bob = team.worker("ann"), team.worker("bob")
     job = started(team, ann, claims=["path:src/**"])
@@ -62,6 +66,7 @@ def test_or_after_ten_minutes(fleet, team):
     team.reaches(job, bob)
 
 
+@pytest.mark.representative
 def test_each_death_uses_an_attempt_and_the_third_fails_the_job(fleet, team):
     job = team.job(claims=["db"])
     dependent = team.job(after=[job])
@@ -78,6 +83,14 @@ def test_each_death_uses_an_attempt_and_the_third_fails_the_job(fleet, team):
     assert (status.task.state, "3 attempts" in status.reason, team.holders()) == ("failed", True, {})
     assert (team.task(dependent).state, team.lead.wait([job]).succeeded) == ("cancelled", False)
     assert notices(team.lead) == ["job_failed", "dependency_failed"]
+
+
+def test_the_timers_notice_a_death_by_themselves(fleet, team):
+    ann, bob = team.worker("ann"), team.worker("bob")
+    job = started(team, ann)
+    ann.leave(), fleet.advance(19, sweep=False)
+    team.lead.claim("anything")  # which has them look at the clock that has jumped
+    team.reaches(job, bob)
 
 
 def test_a_job_returns_at_once_from_a_session_that_ends(team):
@@ -130,6 +143,7 @@ def test_a_host_that_is_cut_off_stops_its_jobs_edits_before_the_job_goes_to_anot
     assert cat.take()[0]["handover"]["attempt"] == 2
 
 
+@pytest.mark.representative
 def test_a_silent_owner_loses_its_job_and_gets_none_until_it_acts(fleet, team):
     ann = team.worker("ann")
     job = started(team, ann)
@@ -197,6 +211,7 @@ def test_a_member_that_expired_gets_its_queue_back(fleet, team):
     team.reaches(job, ann)
 
 
+@pytest.mark.representative
 def test_a_sender_or_a_person_may_reassign_and_cancel(fleet, team, bob):
     ann, person = team.worker("ann"), fleet.host("a").client(person=True, workspace="app")
     team.lead.claim(["db"])
