@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from roger_contract import envelope, ids, jobs, wire
+from roger_contract import envelope, ids, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Verdict
 from roger_contract.models.messages import Caution, Refusal, Sent
-from roger_contract.states import ANSWERS, TASK, Move, TaskState
+from roger_contract.states import TaskState
 from roger_contract.wire import invalid
 from roger_coordinator.attachments import references
 from roger_coordinator.db.database import StaleRead
@@ -16,7 +16,7 @@ from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
-from roger_coordinator.mail import capacity, composing, waiting_tasks
+from roger_coordinator.mail import capacity, composing, moves, waiting_tasks
 from roger_coordinator.mail.commits import CommitCautions
 from roger_coordinator.mail.idempotency import SendRecord, SendRecords
 from roger_coordinator.mail.journals import Acceptance
@@ -25,7 +25,7 @@ from roger_coordinator.mail.routing import RoutedSend
 from roger_coordinator.rooms import reactions
 from roger_coordinator.rooms.audience import RoomState
 from roger_coordinator.rooms.post_guards import PostGuards
-from roger_coordinator.work import restores, returns, task_flows
+from roger_coordinator.work import task_flows
 from roger_coordinator.work.tasks import LockedWork, TaskRow
 
 _THUMBS_UP = "👍"
@@ -33,7 +33,6 @@ _NO_ADDRESSEE = Caution(
     code="no_addressee",
     message="It names nobody, so the task is your own. For whoever is free, send it to a queue, as `+NAME`.",
 )
-_NOT_OWNER = Caution(code="not_owner", message="The task is no longer yours, so this is kept as a quiet reply.")
 
 
 class Admission:
@@ -116,7 +115,7 @@ class Admission:
         if not route.moves_a_task and not all(map(self._inboxes.is_open, route.recipients)):
             raise StaleRead
         content, audience = route.item.content, route.audience
-        answered, move, state = await self._check_move(route, sender)
+        answered, move, state = await moves.check(self._work, route, sender)
         # A repeated move with new words still goes out, as a quiet reply: they may matter.
         says_the_same = answered and (answered.last_content == route.record.fingerprint or route.is_bare)
         if answered and answered.last_move and says_the_same and not move:
@@ -145,7 +144,7 @@ class Admission:
             self._add_mail(route, message, deliveries, reach.refused)
             await references.add(self._tx, message.id, files)
         if answered and state:
-            await self._apply_move(answered, state, route, message)
+            await moves.apply(self._work, answered, state, route, message)
         task = self._open_task(route, message, sender, owner) if owner else answered
         if owner == sender.current_id:  # a task for itself tracks whatever it has promised
             await self._post_guards.clear_promises(sender.id, message.room)
@@ -161,7 +160,7 @@ class Admission:
     async def _admit_waiting(self, route: RoutedSend, sender: CallingSession) -> Verdict:
         """Accept a job, or a task that comes after others. It gets its delivery and its claims at dispatch."""
         content, inboxes, addressee = route.item.content, self._inboxes, next(iter(route.recipients), None)
-        if content.task is False:
+        if content.task is False or (content.type == composing.PING and route.is_bare):
             raise invalid("Only a task can go to a queue, or come after another.", "task")
         files = await references.resolve(self._tx, route.item)
         message = composing.compose(self._tx, route, sender, inboxes.now, None, addressee)
@@ -187,7 +186,7 @@ class Admission:
         files = await references.resolve(self._tx, route.item)
         answered, state, move = None, None, route.acceptance.move if route.acceptance else None
         with suppress(RogerError):  # the task may have ended otherwise meanwhile, and its sender have read this
-            answered, _, state = await self._check_move(route, sender)
+            answered, _, state = await moves.check(self._work, route, sender)
         owner = composing.task_owner(route, sender)
         message = composing.compose(self._tx, route, sender, self._inboxes.now, move, owner)
         self._add_mail(route, message, composing.deliveries(route, message, owner), [])
@@ -197,54 +196,13 @@ class Admission:
             text = f"Your message {named} was sent again after a restore, too late for {', '.join(ended[:10])}."
             self._inboxes.add_notice(sender.current_id, "expired", text, messages=[message.id])
         if answered and state:
-            await self._apply_move(answered, state, route, message)
+            await moves.apply(self._work, answered, state, route, message)
         if owner and self._inboxes.is_open(owner):
             self._open_task(replace(route, claims=[]), message, sender, owner)
             if route.claims:
                 text = f"The claims that came with task {named} were lost in a restore. Claim what you still need."
                 self._inboxes.add_notice(owner, "caution", text, messages=[message.id])
         return Verdict(sent=Sent(id=message.id, state="accepted"), stub=route.item.stub)
-
-    async def _apply_move(self, task: TaskRow, state: TaskState, route: RoutedSend, message: NewMessage) -> None:
-        if state == "waiting":
-            await returns.take_away(self._work, task, jobs.DECLINED)
-            return
-        task.progress = message.subject if message.move == "progress" else task.progress
-        task.reason = None
-        task.last_move, task.last_content = message.id, route.record.fingerprint
-        self._work.move(task, state, message.subject if route.item.content.body else None)
-
-    async def _check_move(
-        self, route: RoutedSend, sender: CallingSession
-    ) -> tuple[TaskRow | None, Move | None, TaskState | None]:
-        """Return the task that a reply moves, the move unless it is a repeat, and the state that it leads to."""
-        move = route.item.reply.move if route.item.reply else None
-        if move is None or route.original is None:
-            return None, None, None
-        if task := self._work.tasks.get(route.original["id"]):
-            if task.sender != route.original["sender"]:
-                raise StaleRead
-            if not route.acceptance or route.acceptance.move:
-                await restores.recognise_owner(
-                    self._work, task, sender.current_id, move, is_replay=bool(route.acceptance)
-                )
-            if _was_owner(route, task, sender):
-                if move not in ANSWERS or route.is_bare:
-                    text = f"Task {ids.short(task.id)} is no longer yours. Stop working on it."
-                    raise RogerError("illegal_move", text)
-                route.cautions.append(_NOT_OWNER)
-                return None, None, None
-            if task.state == "cancelled" and move in ANSWERS and task.owner in (sender.id, sender.current_id):
-                if route.original["owner_expired"]:  # its sender never withdrew it
-                    return task, move, TASK["open", move]
-                if route.item.queued_for is not None and not route.is_bare:
-                    return task, None, None  # its owner could not know, and the work is kept as a quiet reply
-            state = task.after(move, sender.current_id)
-            return task, move if state else None, state
-        if move in ("nack", "fail", "progress"):
-            short = ids.short(route.original["id"])
-            raise RogerError("illegal_move", f"{short} is not a task, so it takes no {move}. Reply plainly.")
-        return None, move, None
 
     async def _react_instead(self, route: RoutedSend, sender: CallingSession, post: str) -> Sent:
         told_by = await reactions.add(self._inboxes, sender, post, _THUMBS_UP, route.record.id)
@@ -329,10 +287,3 @@ class Admission:
                 unread = "It is a token, which reads nothing. This stays on the thread, for people to see."
                 sent.cautions = [Caution(code="unread", message=unread, to=sent.to)]
         return sent
-
-
-def _was_owner(route: RoutedSend, task: TaskRow, sender: CallingSession) -> bool:
-    """Whether the sender of a move has lost the task that it is for."""
-    assert route.original is not None
-    former = {*task.former_owners, *route.original["heirs_of_former_owners"]}
-    return sender.current_id in former and (task.owner != sender.current_id or task.state == "waiting")

@@ -4,6 +4,7 @@ from roger_contract import addresses, ids, jobs, states
 from roger_contract.errors import RogerError
 from roger_contract.models.messages import Status
 from roger_contract.models.queues import Reassign
+from roger_contract.wire import invalid
 from roger_coordinator.db.database import StaleRead, Tx
 from roger_coordinator.directory import callers, lookup
 from roger_coordinator.directory.callers import CallingSession
@@ -16,6 +17,8 @@ from roger_coordinator.work.tasks import LockedWork, TaskRow
 async def reassign(tx: Tx, request: Reassign) -> Status:
     me, task_id = await callers.current(tx), await messages.identify(tx, request.id)
     target = lookup.target_of(tx, request.to, me)
+    if isinstance(target, (addresses.Room, addresses.Broadcast)):
+        raise invalid("to: a task has one owner. Name a session, or a +queue.", "to")
     queue = str(target) if isinstance(target, addresses.Queue) else None
     addressee = None if queue else await lookup.resolve(tx, request.to, me)
     await dispatch.lock(tx)

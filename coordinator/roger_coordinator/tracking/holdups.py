@@ -76,7 +76,7 @@ def _held(row: Row) -> Held:
 def _why(tx: Tx, row: Row, claims: dict[Held, Row], members: list[Row]) -> str:
     if unmet := row["unmet"]:
         more = f" and {len(unmet) - _NAMED} more" if len(unmet) > _NAMED else ""
-        return f"it waits for the task {', '.join(map(ids.short, unmet[:_NAMED]))}{more}"
+        return f"it waits for the task{'s' * (len(unmet) > 1)} {', '.join(map(ids.short, unmet[:_NAMED]))}{more}"
     reasons = []
     if hosts := row["awaited_hosts"]:
         named = ", ".join(hosts[:_NAMED])

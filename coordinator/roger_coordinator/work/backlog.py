@@ -79,7 +79,8 @@ async def note_done(tx: Tx, task_ids: Collection[str]) -> None:
 
 def doomed_by(task_id: str, state: str, words: str | None) -> str:
     """Word the reason for cancelling what waits for a task that has ended, and is not done."""
-    return f"it waited for {ids.short(task_id)}, which is {state}" + (f": {words[:200]}" if words else "")
+    ended = state if state == "failed" else f"was {state}"
+    return f"it waited for {ids.short(task_id)}, which {ended}" + (f": {words[:200]}" if words else "")
 
 
 async def cancel_dependents(inboxes: LockedInboxes, task_id: str, reason: str) -> None:

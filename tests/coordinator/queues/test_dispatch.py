@@ -146,6 +146,7 @@ def test_bad_dependencies_are_refused_clearly(team, bob):
         ({"after": [task] * (limits.DEPENDENCIES + 1)}, "at most 100"),
         ({"after": [task], "to": "*"}, "only a task for one session"),
         ({"task": False}, "Only a task"),
+        ({"type": "ping", "body": ""}, "Only a task"),
     ]:
         with pytest.raises(RogerError, match=words):
             team.job(**options)
