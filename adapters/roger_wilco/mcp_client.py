@@ -29,6 +29,9 @@ class McpClient:
         """Have the server end without delay when this client stops it. It has nothing to save."""
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
+    def note_tools_listed(self) -> None:
+        """Do what has had to wait until the client knows the tools."""
+
     def hello(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> Json:
         """Return the hello of the session that a call is for."""
         raise NotImplementedError

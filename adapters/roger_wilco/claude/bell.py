@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import time
 
+from roger_wilco.claude import server_start
 from roger_wilco.harnesses import KNOWN
 from roger_wilco.hooks.state import HookState
 
@@ -30,6 +31,7 @@ def shared() -> str:
 
 
 def ring(state: HookState, unanswered: int) -> bool:
+    server_start.outwait(state)
     if unanswered == _OWN_RINGS + _SHARED_RINGS:
         state.update(fault=_UNHEARD)
     for path in [own(state), shared()] if unanswered >= _OWN_RINGS else [own(state)]:

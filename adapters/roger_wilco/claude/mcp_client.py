@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import psutil
@@ -9,6 +10,8 @@ import psutil
 from roger_contract.errors import RogerError
 from roger_wilco import environment
 from roger_wilco.async_channel import Json
+from roger_wilco.claude import server_start
+from roger_wilco.hooks.state import HookState
 from roger_wilco.mcp_client import McpClient
 
 _BACKGROUND_SECONDS = 120  # then it moves a call to the background
@@ -27,6 +30,10 @@ class Client(McpClient):
 
     def find_process(self) -> int:
         return environment.nearest_setter(["CLAUDE_CODE_SESSION_ID"])[1]
+
+    def note_tools_listed(self) -> None:
+        with suppress(RogerError, OSError):  # with no config or no room, it must list them all the same
+            server_start.mark_done(HookState(self.config, self.pid, ""))
 
     def hello(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> Json:
         # The nearer ones count too: one that resumes the session whose variable it inherited did not change it.

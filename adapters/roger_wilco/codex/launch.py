@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import json
 import os
+import select
 
 
-def process(_event: object = None) -> int:
+def process(_event: object) -> int | None:
+    """Return a hook's Codex, or None if that has died since it started the hook.
+
+    An orphan's parent is init, which would keep the session live for ever. Nobody reads an orphan's output.
+    """
+    pid, output = ancestor(), select.poll()
+    output.register(1, select.POLLOUT)
+    return None if any(events & (select.POLLERR | select.POLLHUP) for _, events in output.poll(0)) else pid
+
+
+def ancestor() -> int:
     """Return the nearest ancestor that is Codex, past any wrapper. It starts each hook in a session of its own."""
     pid = os.getppid()
     while os.getsid(pid) == os.getsid(0):
         import psutil
 
-        ancestor = psutil.Process(pid)
-        if os.path.basename(ancestor.exe()).startswith("codex") or ancestor.ppid() <= 1:
+        above = psutil.Process(pid)
+        if os.path.basename(above.exe()).startswith("codex") or above.ppid() <= 1:
             break
-        pid = ancestor.ppid()
+        pid = above.ppid()
     return pid
 
 

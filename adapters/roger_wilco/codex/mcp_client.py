@@ -21,7 +21,7 @@ class Client(McpClient):
     timeout = 30  # in code mode, the model is then told that the call is still running, and may end its turn
 
     def find_process(self) -> int:
-        return launch.process()
+        return launch.ancestor()
 
     def prepare_to_stop(self) -> None:
         """Join Codex's process group, and end when the input does.

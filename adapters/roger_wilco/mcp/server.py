@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
         parser.error(f"--timeout takes from 1 to {limits.LONGEST_WAIT} seconds")
     client.timeout = options.timeout or client.timeout
     client.prepare_to_stop()
-    asyncio.run(_serve(Relay(client), client.pid))
+    asyncio.run(_serve(Relay(client), client))
     return 0
 
 
@@ -51,10 +51,11 @@ def build_parser() -> Parser:
     return parser
 
 
-async def _serve(relay: Relay, client: int) -> None:
+async def _serve(relay: Relay, client: McpClient) -> None:
     tools = [types.Tool.model_validate(tool) for tool in catalogue.tools()]
 
     async def list_tools(*_: object) -> types.ListToolsResult:
+        client.note_tools_listed()
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
@@ -63,7 +64,7 @@ async def _serve(relay: Relay, client: int) -> None:
         return types.CallToolResult(content=[types.TextContent(text=result["text"])], is_error=result["failed"])
 
     server = Server("roger", version=version("roger-wilco"), on_list_tools=list_tools, on_call_tool=call_tool)
-    background = [asyncio.create_task(relay.register()), asyncio.create_task(_exit_with(client))]
+    background = [asyncio.create_task(relay.register()), asyncio.create_task(_exit_with(client.pid))]
     try:
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())

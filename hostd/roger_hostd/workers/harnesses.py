@@ -12,8 +12,10 @@ class Harness:
     program: str
     inherited: tuple[str, ...] = ()
     """What a session of it leaves in the environment, and would confuse another. `*` ends a prefix."""
+    arguments: tuple[str, ...] = ()
+    """The first arguments. Nothing in a row may weaken the harness's permissions."""
     options: tuple[str, ...] = ()
-    """Added if its `--help` lists them. None may weaken its permissions."""
+    """More of them, each added only if its `--help` lists it."""
     opening: tuple[str, ...] = ()
     """The last arguments, for a harness that runs no hook before its first prompt."""
     questions: dict[str, str] = field(default_factory=dict)
@@ -53,6 +55,7 @@ HARNESSES = {
     "codex": Harness(
         "codex",
         inherited=("CODEX_SESSION_ID", "CODEX_SANDBOX*"),
+        arguments=("-c", "mcp_optional_startup_grace_ms=30000"),  # or its first turn may lack our tools
         options=("--no-daemon",),  # on the shared server, it would have neither its alias nor a process of its own
         opening=("--", "Roger-Wilco: you have mail."),  # with no mail, our hook keeps this line from the model
         questions={

@@ -69,7 +69,8 @@ async def make(request: Spawn, person: PersonsChoices | None, profiles: dict[str
     options = await _known_options(
         program, [option for option in harness.options if option not in arguments], variables
     )
-    return Plan(name, profile, [program, *options, *arguments, *harness.opening], workdir, variables, tmux, git)
+    argv = [program, *harness.arguments, *options, *arguments, *harness.opening]
+    return Plan(name, profile, argv, workdir, variables, tmux, git)
 
 
 async def _known_options(program: str, options: list[str], variables: dict[str, str]) -> list[str]:

@@ -1,6 +1,8 @@
 """Codex's hooks as processes, on recorded events, with a stand-in for `codex queue`."""
 
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -113,3 +115,14 @@ def test_a_rewind_is_followed_to_its_file_with_no_word_of_leaving(codex, peer, q
 def test_a_thread_that_is_unloaded_leaves_while_its_process_goes_on(codex, peer):
     codex.fire("SessionEnd")
     assert peer.finds(codex, "gone").standing == "active"
+
+
+def test_a_hook_whose_codex_has_died_takes_no_other_process_for_it(codex, peer, fleet):
+    roster = fleet.host("a").parts.roster
+    unread, output = os.pipe()
+    os.close(unread)  # as Codex's death does
+    command = codex.settings["Stop"][0]["hooks"][0]["command"]
+    event = json.dumps(codex.event("Stop")).encode()
+    subprocess.run(command, shell=True, input=event, stdout=output, start_new_session=True, check=True)
+    os.close(output)
+    assert roster.sessions[codex.session].profile.process.pid == codex.process.pid

@@ -44,6 +44,23 @@ def test_a_worker_is_ready_with_no_call_of_its_model_then_does_a_job_and_stops(r
     assert [process.info["cmdline"] for process in started_with(HOME=str(harness.home))] == []
 
 
+@pytest.mark.parametrize("driver", [Claude, Codex], ids=lambda driver: driver.name)
+def test_a_first_task_waits_for_the_tools_however_slowly_they_start(real, checkout, driver):
+    harness = real.install(driver, checkout)
+    harness.wait_for_servers_as_by_default()
+    if driver is Codex:
+        harness.configure(model="mock")  # for which a request lists its tools
+        codex_trust.trust(harness)
+    (slow := checkout.with_name("slow")).mkdir()
+    (slow / "sitecustomize.py").write_text("import sys, time\nif 'mcp' in sys.orig_argv: time.sleep(3)")
+    harness.env["PYTHONPATH"] = str(slow)
+    if driver is Codex:
+        harness.configure(mcp_servers={"roger": {"env": {"PYTHONPATH": str(slow)}}})
+    real.spawn(harness, "--alias", "w", "--task", "Port the parser")
+    first = real.model.wait("Port the parser")
+    assert first.tool("roger_reply"), first.tools
+
+
 @pytest.mark.parametrize("driver", [PiTui, Claude, Codex], ids=lambda driver: driver.name)
 def test_a_question_of_trust_is_named_and_the_task_comes_once_it_is_answered(real, checkout, tmp_path, driver):
     harness = real.install(driver, checkout)

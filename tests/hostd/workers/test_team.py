@@ -4,9 +4,9 @@ import json
 import os
 import re
 import shlex
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE
 
 import psutil
 import pytest
@@ -17,10 +17,11 @@ from tests.rig.claude import Claude
 from tests.rig.pi import PiTui
 from tests.rig.replies import Call, Held, Shell
 from tests.rig.waiting import TIMEOUT
+from tests.support.fleet import ROGER
 from tests.support.git import git, repository
 from tests.support.workers import set_profiles, tmux
 
-pytestmark = pytest.mark.extended
+pytestmark = [pytest.mark.extended, pytest.mark.timeout(10 * TIMEOUT)]
 
 LEXER, PARSER = "Likewise the lexer", "Move the parser to the new AST"
 ERRORS, MERGE = "Give the parser's errors a position", "Merge both, run everything, and update the docs"
@@ -98,24 +99,23 @@ def test_a_team_on_two_hosts_finishes_a_refactor_though_a_worker_is_killed(real,
     parser = roger("send", "+refactor", "--claim", "path:src/parser/**", PARSER)["id"]
     errors = roger("send", "+refactor", "--claim", "path:src/parser/errors.py", ERRORS)["id"]
 
-    with ThreadPoolExecutor() as pool:
-        last = pool.submit(
-            roger, "send", "+refactor", "--after", lexer[-8:], "--after", parser[-8:], "--wait", "240", MERGE
-        )
-        real.model.until(lambda: len(team.pauses) == 2, "two jobs to be under way at once", timeout=2 * TIMEOUT)
-        survivor, victim = (by_address[person.status(job).task.owner] for job in (lexer, parser))
-        assert (survivor["host"], victim["host"]) == ("server", "laptop")
-        assert PARSER in Path(victim["folder"], FILES[PARSER]).read_text()
+    after = ("--after", lexer[-8:], "--after", parser[-8:])
+    last = claude.spawn([ROGER, "send", "--person", "--json", "+refactor", *after, "--wait", MERGE], stdout=PIPE)
 
-        pane = tmux(
-            fleet.host("laptop").state_dir, "display-message", "-p", "-t", f"={victim['alias']}:", "#{pane_pid}"
-        )
-        psutil.Process(int(pane)).kill()
-        team.events.append(("killed", PARSER))
-        real.model.until(lambda: person.find(victim["address"]).presence == "gone", "its death to be noticed")
-        team.pauses[LEXER].release()
-        fleet.advance(limits.GONE_SECONDS)
-        [merge] = last.result()["messages"]
+    real.model.until(lambda: len(team.pauses) == 2, "two jobs to be under way at once", timeout=2 * TIMEOUT)
+    survivor, victim = (by_address[person.status(job).task.owner] for job in (lexer, parser))
+    assert (survivor["host"], victim["host"]) == ("server", "laptop")
+    assert PARSER in Path(victim["folder"], FILES[PARSER]).read_text()
+
+    pane = tmux(fleet.host("laptop").state_dir, "display-message", "-p", "-t", f"={victim['alias']}:", "#{pane_pid}")
+    psutil.Process(int(pane)).kill()
+    team.events.append(("killed", PARSER))
+    real.model.until(lambda: person.find(victim["address"]).presence == "gone", "its death to be noticed")
+    team.pauses[LEXER].release()
+    fleet.advance(limits.GONE_SECONDS)
+    real.model.until(lambda: last.poll() is not None, "the last job", timeout=2 * TIMEOUT)
+    merge = json.load(last.stdout)
+    assert (last.returncode, merge["outcome"]) == (0, "finished"), merge
     real.model.until(lambda: person.status(errors).task.state == "done", "the overlapping job")
 
     jobs = {LEXER: lexer, PARSER: parser, ERRORS: errors, MERGE: merge["id"]}

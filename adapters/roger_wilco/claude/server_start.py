@@ -1,0 +1,41 @@
+"""Holds back a new session's first wake until the MCP server has listed its tools.
+
+Claude Code takes a turn while its servers still start. A session that mail awaits, such as a new worker, would be
+shown a task and have no tool to answer with.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from roger_wilco.hooks.state import HookState
+
+_MARKER = "claude.tools"
+_START_SECONDS = 30  # after which Claude Code gives up on a server
+_STEP_SECONDS = 0.1
+
+
+def mark_done(state: HookState) -> None:
+    os.close(os.open(state.file(_MARKER), os.O_CREAT, 0o600))
+
+
+def outwait(state: HookState) -> None:
+    """Return once the tools are listed, or no server is about to list them."""
+    while not os.path.exists(state.file(_MARKER)) and _is_starting(state.pid):
+        time.sleep(_STEP_SECONDS)
+
+
+def _is_starting(claude: int) -> bool:
+    import psutil
+
+    try:
+        children = psutil.Process(claude).children()
+        described = [child.as_dict(["cmdline", "create_time"]) for child in children]
+    except psutil.NoSuchProcess:  # a child that has just exited is no reason to give up
+        return psutil.pid_exists(claude)
+    return any(
+        "mcp --harness claude" in " ".join(child["cmdline"] or ())
+        and time.time() - child["create_time"] < _START_SECONDS
+        for child in described
+    )
