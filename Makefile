@@ -9,7 +9,7 @@ WITH_NODE := PATH="$$(dirname "$$($(PROGRAM) node)"):$$PATH"
 
 .PHONY: demo test smoke test-all lint lint-python lint-typescript lint-rust bench soak fuzz generate freeze setup clean
 
-demo: $(READY)  ## Run the main job: two hosts, one crash, nothing lost
+demo: $(READY)  ## Run the main job: a team on two hosts, two crashes, nothing lost
 	$(BIN)/roger demo
 
 test: lint  ## Linters, type checkers and the tests

@@ -4,7 +4,7 @@
 PROGRAMS = {
     "up": ("roger_ops.up", "Run everything on this machine, in the foreground."),
     "down": ("roger_ops.down", "Stop what `up` started."),
-    "demo": ("roger_ops.demo", "Watch a message cross two hosts and survive a crash."),
+    "demo": ("roger_ops.demo.command", "Watch a team on two hosts finish a refactor through two crashes."),
     "coordinator": ("roger_ops.coordinator", "Run the coordinator."),
     "hostd": ("roger_ops.hostd", "Run this host's daemon."),
     "host": ("roger_ops.hosts", "Invite, add, rotate, revoke and list hosts."),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -110,10 +111,11 @@ def test_installed_from_a_wheel_the_demo_and_up_work(tmp_path, monkeypatch):
     left_behind = os.listdir(scratch)
     shutil.rmtree(scratch)
     assert (demo.returncode, left_behind) == (0, [])
-    states = [line.split()[1] for line in demo.stdout.splitlines() if line.startswith("  ") and "{" not in line]
-    assert states[:4] == ["accepted", "received", "received", "delivered"]
-    assert states[4:] == ["accepted"] * 3 + ["received"] * 3 + ["delivered"] * 3
-    assert "builder@demo" in demo.stdout
+    assert re.findall(r"(?m)^  [0-9a-f]{8}  (\w+)", demo.stdout)[:3] == ["accepted", "received", "delivered"]
+    assert (
+        sorted(re.findall(r"(?m)^  worker-\d  (\w+)", demo.stdout)) == ["finishes"] * 4 + ["merges"] * 2 + ["takes"] * 5
+    )
+    assert re.search(r"parser.py +Move the parser to the new AST\n.*lexer.py +Likewise the lexer\n", demo.stdout)
 
     monkeypatch.delenv("TMPDIR")
     with up("--port", 0, program=program):

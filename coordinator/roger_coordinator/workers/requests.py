@@ -76,7 +76,7 @@ async def _ask_host(
     if (row["sender"], row["operation"]) != (callers.named(tx), operation):
         raise RogerError("key_conflict", "That ID is another request's. Leave it out.")
     if row["answer"] is None:
-        outcome = "may have carried it out: `roger peek` tells" if row["taken"] else "nothing was done"
+        outcome = "may still be at it: peek at the worker before you try again" if row["taken"] else "nothing was done"
         silence = RogerError("unavailable", f"The host {row['host']} did not answer in time, and {outcome}.")
         return Blocked([topics.worker_answer(request_id)], silence, clean_up=partial(_forget, request_id))
     answer = wire.load(WorkerAnswer, row["answer"])

@@ -16,6 +16,7 @@ from roger_hostd.link.client import Link
 from roger_hostd.machine.processes import Process
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.workers import environment, plans, process_tree, worktrees
+from roger_hostd.workers.harnesses import HARNESSES
 from roger_hostd.workers.plans import PersonsChoices, Plan
 from roger_hostd.workers.registry import Registry, Worker
 from roger_hostd.workers.reports import WorkerReports
@@ -142,6 +143,9 @@ class Spawner:
             if seen.state != "starting" or timer() >= deadline:
                 break
             await reported.wait(min(_LOOK_SECONDS, deadline - timer()))
+        if seen.state == "ready" and HARNESSES[worker.harness].signed_out:  # which it shows after it has registered
+            await asyncio.sleep(_LOOK_SECONDS)
+            seen = await self._workers.look_at(worker)
         if seen.state == "ready" and seen.alias != worker.alias:
             seen.state, seen.why = "stuck", f"It runs, but another session got the alias {worker.alias} first."
         lines = [line for line in (seen.screen or "").split("\n") if any(map(str.isalnum, line))]

@@ -36,8 +36,11 @@ class Tmux:
             with open(descriptor, "w") as file:
                 json.dump({"argv": argv, "folder": folder, "variables": variables}, file)
         session = ("new-session", "-d", "-s", name, "-n", name, *_SIZE, "-P", "-F", "#{pane_pid}")
+        command = (*_OPTIONS, *session, sys.executable, "-I", "-S", launcher.__file__, path)
         try:
-            return int(await self._run(*_OPTIONS, *session, sys.executable, "-I", "-S", launcher.__file__, path))
+            with suppress(programs.Failed):  # a server whose last session has just been closed may be on its way out
+                return int(await self._run(*command))
+            return int(await self._run(*command))
         except programs.Failed:
             with suppress(OSError):
                 os.unlink(path)

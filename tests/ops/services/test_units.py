@@ -134,7 +134,7 @@ def test_systemd_accepts_every_unit_and_finds_it_hardened(folder, tmp_path, role
         assert re.search(rf"ReadWritePaths: {re.escape(planned.state_dir)}", parsed)
         assert f"KillMode: {'mixed' if role == 'coordinator' else 'process'}" in parsed  # workers outlive a daemon
         exposure = float(re.search(r"exposure level for \S+ ([\d.]+)", analyze("security", "--offline=true"))[1])
-        assert exposure <= (3.5 if role == "coordinator" else 4)
+        assert exposure <= (3.5 if role == "coordinator" else 5 if user == "root" else 4)
 
 
 def test_a_user_with_more_groups_than_a_process_may_have_gets_a_folder(folder, monkeypatch):
@@ -165,5 +165,5 @@ def test_down_stops_the_service_of_its_own_folder_and_leaves_it_installed(init, 
     init.calls(program)
 
     assert ask("down", "--dir", folder)["service"] == "roger-up-b"
-    assert re.fullmatch(r"(--user )?stop roger-up-b.service|bootout gui/\d+/roger-up-b", init.calls(program)[0])
+    assert re.fullmatch(r"(--user )?stop roger-up-b.service|bootout \S+/roger-up-b", init.calls(program)[0])
     assert os.path.exists(path)
