@@ -153,6 +153,7 @@ class Stage:
         os.chown(commons, self.account.uid, self.account.gid)
         self.postgres_programs, self.shim = programs.find(None, self.account, print), shim.build(commons)
         self.environment = {"PATH": os.defpath, "HOME": str(folder / "home"), "PYTHONPATH": str(ROOT), "LC_ALL": "C"}
+        self.environment["ROGER_WILCO_DESKTOP_NOTIFICATIONS"] = "false"
         self.environment |= {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
         self.tracer = partial(cast.tracer, commons) if cast.tracer else lambda _: []
         entry = ["tests.faults.planted", ",".join(cast.planted)] if cast.planted else ["roger_ops"]

@@ -94,6 +94,7 @@ def keep(folder, target):
 def main(release):
     for name in [name for name in os.environ if name.startswith(("ROGER_WILCO_", "TMUX", "CMUX_"))]:
         del os.environ[name]
+    os.environ["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"  # or the scene would notify the real desktop
     with tempfile.TemporaryDirectory() as data, tempfile.TemporaryDirectory() as work:
         with cluster.running(data) as running, chdir(work):
             play(postgres := Postgres(running), Path(work).resolve())
