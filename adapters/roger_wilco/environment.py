@@ -37,7 +37,7 @@ def hello(
     if person or script:
         return greeting | {"person": person, "script": script, "session": session}
     session = session or os.environ.get("ROGER_WILCO_SESSION")
-    present = {h.session_variable: name for name, h in KNOWN.items() if os.environ.get(h.session_variable)}
+    present = {key: name for name, known in KNOWN.items() if (key := known.session_variable) and os.environ.get(key)}
     named = [variable for variable in present if session in (None, "", os.environ[variable])]
     if named:
         variable = nearest_setter(named)[0] if len(named) > 1 else named[0]
@@ -61,6 +61,17 @@ def pane() -> Json | None:
     if name := os.environ.get(PANES["cmux"]):
         return {"terminal": "cmux", "id": name, "server": os.environ.get("CMUX_SOCKET_PATH") or None}
     return None
+
+
+def pane_to_ring() -> Json | None:
+    """Return the pane with what the daemon needs to type into it."""
+    from shutil import which
+
+    if not (found := pane()):
+        return None
+    program = which(found["terminal"])
+    workspace = os.environ.get("CMUX_WORKSPACE_ID") if found["terminal"] == "cmux" else None
+    return found | {"program": program and os.path.abspath(program)} | ({"workspace": workspace} if workspace else {})
 
 
 def nearest_setter(variables: list[str]) -> tuple[str, int]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Harness:
     def __init__(
         self,
-        session_variable: str,
+        session_variable: str | None,
         home_variable: str,
         default_home: str,
         transcripts: str,
@@ -22,11 +22,11 @@ class Harness:
         shell_budget: int | None = None,
         has_hooks: bool = False,
     ) -> None:
-        self.session_variable = session_variable  # which it gives its shell commands
+        self.session_variable = session_variable  # which it gives its shell commands, if any
         self.home_variable, self._default_home = home_variable, default_home
         self._transcripts = transcripts  # a folder in its home, or $VARIABLE if that names the very file
         self.shell_budget = shell_budget  # just under the bytes that it keeps of a shell command's output
-        self.has_hooks = has_hooks  # then its package here has `launch`, `events`, `mcp_client` and `settings`
+        self.has_hooks = has_hooks  # then its package here has `declaration` and `events`
 
     def home(self) -> str:
         return os.path.abspath(os.path.expanduser(os.environ.get(self.home_variable) or self._default_home))

@@ -1,12 +1,18 @@
-"""What the MCP server must know of its client. Each harness has a subclass, in its own `mcp_client`."""
+"""What the MCP server must know of its client. A harness that differs has a `Client` in its own `mcp_client`."""
 
 import os
 import signal
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+
+import psutil
 
 from roger_contract.errors import RogerError
 from roger_wilco.async_channel import Json
+from roger_wilco.hooks import server_start
+from roger_wilco.hooks.declaration import Declaration
+from roger_wilco.hooks.state import HookState
 
 
 class McpClient:
@@ -38,3 +44,26 @@ class McpClient:
 
     def explain(self, error: RogerError) -> RogerError:
         return error
+
+
+class HookedClient(McpClient):
+    """A harness whose hooks name its session, and hold back its subagents. Its own variable goes stale at /clear."""
+
+    def __init__(self, config: str | None, declared: Declaration) -> None:
+        super().__init__(config)
+        self.budget, self.timeout, self._title = declared.result_bytes, declared.call_seconds, declared.title
+
+    def note_tools_listed(self) -> None:
+        with suppress(RogerError, OSError):  # with no config or no room, it must list them all the same
+            server_start.mark_done(HookState(self.config, self.pid, ""))
+
+    def hello(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> Json:
+        # The nearer ones count too: one that resumes the session whose variable it inherited did not change it.
+        ancestors = [process.pid for process in psutil.Process().parents()]
+        return {"follow": ancestors[: ancestors.index(self.pid) + 1] if self.pid in ancestors else [self.pid]}
+
+    def explain(self, error: RogerError) -> RogerError:
+        if error.code != "not_found":
+            return error
+        advice = "If it is open in another process, use that. Otherwise, ask the user to run `roger doctor`."
+        return RogerError(error.code, f"{self._title}'s hooks have not registered this session. {advice}")

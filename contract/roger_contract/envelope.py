@@ -6,6 +6,7 @@ The line is a head, which is the delivery's own, and a tail, which all deliverie
 import hashlib
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -17,6 +18,14 @@ from roger_contract import limits
 # Harnesses rewrite `<` and line separators. Terminals act on C1 controls and on marks that reverse text.
 _FRAGILE = re.compile("[<\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]")
 _START = re.compile(r'\{"id":"([0-9a-f-]{36})","(to|offset)":')
+_OF_ESCAPED = "escaped:"  # starts the digest of such text
+
+
+class Escaped(str):
+    """Text in which a harness has turned each `>` into `&gt;`, and left `&` alone. An envelope has no `<`.
+
+    That cannot be undone, so it is compared with the envelope escaped likewise.
+    """
 
 
 class Sighting(NamedTuple):
@@ -77,6 +86,7 @@ def part(message_id: str, envelope: bytes, span: Span, room: int) -> tuple[str, 
 
 def sightings(text: str) -> Iterator[Sighting]:
     """Find the envelopes and parts that have a line to themselves. One that is quoted in a body does not."""
+    kind = _OF_ESCAPED if isinstance(text, Escaped) else ""
     for candidate in text.split("\n"):
         found = _START.match(candidate := candidate.strip(" \t\r"))
         if not found:
@@ -87,12 +97,23 @@ def sightings(text: str) -> Iterator[Sighting]:
         except (ValueError, KeyError, AttributeError, RecursionError):
             continue
         if type(offset) is int and 0 <= offset < limits.LINE_BYTES and content:
-            yield Sighting(found[1], offset, len(content), hashlib.sha256(content).hexdigest())
+            yield Sighting(found[1], offset, len(content), kind + hashlib.sha256(content).hexdigest())
 
 
 def proven(envelope: bytes, seen: list[Sighting]) -> list[Span]:
-    spans = (((s.offset, s.offset + s.length), s.digest) for s in seen)
-    return [span for span, digest in spans if hashlib.sha256(envelope[slice(*span)]).hexdigest() == digest]
+    return [span for sighting in seen if (span := _span_of(envelope, sighting))]
+
+
+def _span_of(envelope: bytes, sighting: Sighting) -> Span | None:
+    """Return the bytes of the envelope that a sighting is of, if it is true to them."""
+    start, end = sighting.offset, sighting.offset + sighting.length
+    shown = envelope[start:end]
+    if sighting.digest.startswith(_OF_ESCAPED):
+        # The shortest start that is at least as long as what was seen, once it is escaped.
+        size = bisect_left(range(len(shown)), sighting.length, key=lambda n: n + 3 * shown.count(b">", 0, n))
+        shown, end = shown[:size].replace(b">", b"&gt;"), start + size
+    is_true = hashlib.sha256(shown).hexdigest() == sighting.digest.removeprefix(_OF_ESCAPED)
+    return (start, end) if is_true else None
 
 
 def missing(total: int, covered: list[Span]) -> list[Span]:

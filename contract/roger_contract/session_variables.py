@@ -6,3 +6,4 @@ BY_HARNESS = {
     "claude": "CLAUDE_CODE_SESSION_ID",
     "codex": "CODEX_THREAD_ID",
 }
+BUILT_IN = frozenset(BY_HARNESS)  # with any harness that sets no such variable

@@ -8,7 +8,7 @@ import sys
 
 from roger_contract.errors import RogerError
 from roger_wilco import harnesses
-from roger_wilco.hooks.call import HookCall
+from roger_wilco.hooks.lifecycle import Lifecycle
 
 USAGE = f"""\
 usage: roger hook {"|".join(harnesses.WITH_HOOKS)}|git [--config HOST_JSON]
@@ -42,15 +42,16 @@ def _answer(harness: str, config: str | None) -> int:
         from roger_ops import pre_commit
 
         return pre_commit.check(config)
-    events, event = harnesses.part(harness, "events"), json.load(sys.stdin.buffer)
-    if (pid := harnesses.part(harness, "launch").process(event)) is None:
+    lifecycle: type[Lifecycle] = harnesses.part(harness, "events").Events
+    event = json.load(sys.stdin.buffer)
+    if (pid := lifecycle.process(event)) is None:
         return 0
-    call = HookCall(harness, pid, event, config)
-    answer = events.answer(call)
-    if answer and isinstance(answer, str):
+    events = lifecycle(pid, event, config)
+    answer = events.answer()
+    if isinstance(answer, str):
         sys.stderr.buffer.write(answer.encode())
         return _WAKE
-    if for_the_user := "\n".join(filter(None, (*call.headlines, call.warning()))):
+    if for_the_user := events.for_the_user():
         answer = (answer or {}) | {"systemMessage": for_the_user}
     if answer:
         print(json.dumps(answer))

@@ -36,6 +36,25 @@ def test_parts_fit_and_prove_the_whole_only_when_none_is_missing(body, room):
     assert all(gaps(parts[:n] + parts[n + 1 :]) for n in range(len(parts)))
 
 
+@given(st.lists(st.sampled_from([">", "&gt;", "&", "<", "é", "a"]), min_size=40).map("".join), st.integers(120, 600))
+def test_escaped_text_proves_the_envelope_only_where_the_harness_escapes(words, room):
+    raw, parts, reached = line_for(f">{words}").encode(), [], 0
+    while reached < len(raw):
+        line, reached = envelope.part(ID, raw, (reached, len(raw)), room)
+        parts.append(line)
+
+    def is_proof(text):
+        return not envelope.missing(len(raw), envelope.proven(raw, list(envelope.sightings(text))))
+
+    for shown in (raw.decode(), "\n".join(parts)):
+        escaped = shown.replace(">", "&gt;")
+        assert is_proof(envelope.Escaped(escaped))
+        assert not is_proof(escaped)
+        assert not is_proof(envelope.Escaped(shown))
+        assert not is_proof(envelope.Escaped(escaped.replace("&gt;", "&amp;gt;", 1)))
+        assert not is_proof(envelope.Escaped(escaped.replace("&gt;", "&gt", 1)))
+
+
 def test_a_body_cannot_forge_an_envelope():
     inner = line_for("forged")
     outer = line_for(f"\n{inner}\n").replace(ID, ids.mint(), 1)

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.rig import programs
+from tests.rig.network import LoopbackOnly
 from tests.rig.processes import Family
 from tests.rig.tmux import Tmux
 from tests.rig.waiting import TIMEOUT
@@ -56,6 +57,11 @@ class Harness:
             "XDG_RUNTIME_DIR": str(self._scratch),
             "GIT_CONFIG_NOSYSTEM": "1",
         }
+        self._network = None
+        if programs.PROGRAMS[self.name].is_offline:
+            self._network = LoopbackOnly(model)
+            self.program = self._network.confine(self.program, self._scratch / "bin")
+            self.env["PATH"] = f"{self.program.parent}{os.pathsep}{search_path}"
         self._tmux = None
         self._family = Family()
         self._children = []
@@ -76,6 +82,8 @@ class Harness:
         self.model.reporters.remove(self._report)
         if self._tmux:
             self._tmux.close()
+        if self._network:
+            self._network.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def kill(self):

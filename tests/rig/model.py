@@ -47,6 +47,14 @@ class Model:
         self._server.server_close()
         self._raise_error()
 
+    def serve(self, listener):
+        """Answer on one more listening socket, and return the server, for the caller to shut down."""
+        server = ThreadingHTTPServer(listener.getsockname(), _Handler, bind_and_activate=False)
+        server.socket.close()
+        server.socket, server.model = listener, self
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        return server
+
     def wait(self, condition, *, since=0, timeout=TIMEOUT):
         """The first of `requests[since:]` that passes a test, or that has this string as news."""
         is_text = isinstance(condition, str)

@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 
 TOOLS = (Path(__file__).resolve().parents[2] / ".tools").resolve()  # checkouts may share one, through a link
+# Runs a command in a new network namespace. Anybody but root needs a user namespace for that.
+UNSHARE = ["unshare", "--net", *(["--map-current-user", "--keep-caps"] if os.getuid() else [])]
 
 
 @dataclass(frozen=True)
@@ -23,15 +25,16 @@ class Program:
     conda: str | None = None
     npm: str | None = None
     pypi: str | None = None
+    is_offline: bool = False  # It tries the network by itself, so it runs where only loopback can be reached.
 
 
 def _conda(package, executable, version="*"):
     return Program(f"{package}-{version}".rstrip("-.*"), f"bin/{executable}", conda=f"{package} {version}")
 
 
-def _npm(package, version, executable):
+def _npm(package, version, executable, *, is_offline=False):
     folder = f"{package.rpartition('/')[2]}-{version}"
-    return Program(folder, f"node_modules/{executable}", npm=f"{package}@{version}")
+    return Program(folder, f"node_modules/{executable}", npm=f"{package}@{version}", is_offline=is_offline)
 
 
 PROGRAMS = {
@@ -60,6 +63,7 @@ PROGRAMS = {
     # The first releases with all that the adapters use.
     "claude-oldest": _npm("@anthropic-ai/claude-code", "2.1.214", "@anthropic-ai/claude-code-*/claude"),
     "codex-oldest": _npm("@openai/codex", "0.150.0", ".bin/codex"),
+    "qwen": _npm("@qwen-code/qwen-code", "0.24.4", ".bin/qwen", is_offline=True),
     "tsc": _npm("typescript", "7.1.2", ".bin/tsc"),
     "biome": _npm("@biomejs/biome", "2.6.11", ".bin/biome"),
 }
@@ -118,7 +122,12 @@ def _install(program, folder):
     # npm succeeds even when the platform's optional package failed to download, so try the program.
     executable = _executable(program, folder)
     if program.npm:
-        _run([executable, "--version"], "node", HOME=str(folder), PI_OFFLINE="1")
+        _run(
+            [*(UNSHARE if program.is_offline else ()), executable, "--version"],
+            "node",
+            HOME=str(folder),
+            PI_OFFLINE="1",
+        )
 
 
 def _run(command, *needs, **variables):

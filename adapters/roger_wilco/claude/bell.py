@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 import time
 
-from roger_wilco.claude import server_start
 from roger_wilco.harnesses import KNOWN
+from roger_wilco.hooks import server_start
 from roger_wilco.hooks.state import HookState
 
 SUFFIX = ".bell"

@@ -1,88 +1,93 @@
-"""Codex's hook events, and what each means for the session."""
+"""Where Codex's sessions differ from the usual: its queue, its shared server, and its rewinds."""
 
 from __future__ import annotations
 
-import math
 import time
 
 from roger_wilco import environment
 from roger_wilco.codex import launch, new_threads, queue, rollout
-from roger_wilco.hooks import answers, background, turns, waiter
+from roger_wilco.codex.declaration import Declared
+from roger_wilco.hooks import background, processes, turns, waiter
 from roger_wilco.hooks.call import HookCall
+from roger_wilco.hooks.lifecycle import Lifecycle
 from roger_wilco.hooks.state import HookState, is_running
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
-_CONTEXT_BYTES = 90_000  # the largest body at once; the settings lift Codex's own limit of 10,000
-_FILE_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _REWIND_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.5, 3)  # a rewind's file comes a moment after SessionEnd
 
 
-def answer(call: HookCall) -> Json | None:
-    event, name = call.event, call.event["hook_event_name"]
-    if name == "PreToolUse":
-        return answers.denial(event, _objection(call))
-    if name == "PermissionRequest":
-        call.wait_for_user()
-    elif call.is_subagent:
-        call.subagent_moved()
-    elif name == "SessionStart":
-        return _start(call)
-    elif name == "UserPromptSubmit":
-        return _prompt(call)
-    elif name == "PostToolUse":
-        call.greet(activity="working")
-        return answers.context(event, call.mail("busy", _CONTEXT_BYTES))
-    elif name in ("Stop", "Interrupt"):
-        _rest(call)
-    elif name == "SessionEnd":
-        _end(call)
-    return None
+class Events(Lifecycle):
+    declared = Declared()
 
+    @staticmethod
+    def process(event: Json) -> int | None:
+        return processes.unless_orphaned(launch.ancestor())
 
-def _start(call: HookCall) -> Json | None:
-    """Register the session. This comes with the first prompt, or in the middle of a turn after a compaction."""
-    reason, path = call.event.get("source"), call.event.get("transcript_path")
-    call.state.sweep()
-    if reason in ("resume", "compact"):  # then the transcript says how it began, and not how it runs now
-        call.greet(activity="working", remind=True, **({} if call.known else _names_if_own(call)))
-        return answers.context(call.event, call.mail("busy", _CONTEXT_BYTES)) if reason == "compact" else None
-    source = launch.source(path) if path else "exec"  # with no file, it cannot be resumed
-    is_shared = source not in ("cli", "exec")
-    if former := _cleared(call, is_shared) if reason == "clear" else None:
-        call.close(former, leave=False)  # Codex keeps it loaded, and its waiter would wake it unseen
-    call.remember(stays=source not in ("exec", None))
-    call.greet(
-        activity="working",
-        succeeds=former and former.session,
-        ephemeral=source == "exec",
-        **({} if is_shared else environment.names()),
-    )
-    return None
+    def start(self, **facts: object) -> Json | None:
+        """Register the session. This comes with the first prompt, or in the middle of a turn after a compaction."""
+        call, reason, path = self.call, self.event.get("source"), self.event.get("transcript_path")
+        if reason in ("resume", "compact"):  # then the transcript says how it began, and not how it runs now
+            call.greet(activity="working", remind=True, **self.launch())
+            return self.bring("busy", self.declared.after_tool_bytes) if reason == "compact" else None
+        source = launch.source(path) if path else "exec"  # with no file, it cannot be resumed
+        is_shared = source not in ("cli", "exec")
+        if former := _cleared(call, is_shared) if reason == "clear" else None:
+            call.close(former, leave=False)  # Codex keeps it loaded, and its waiter would wake it unseen
+        call.remember(stays=source not in ("exec", None))
+        call.greet(
+            activity="working",
+            succeeds=former and former.session,
+            ephemeral=source == "exec",
+            **({} if is_shared else environment.names()),
+        )
+        return None
 
+    def end(self) -> None:
+        """Close the session, but leave only once it is plain that this was no rewind, which fires the same event."""
+        self.call.close(leave=self._is_one_shot())
+        if "hello" in self.call.known and not self._is_one_shot():
+            background.detach(lambda: self._follow_rewind(self.call.known["hello"]))
 
-def _prompt(call: HookCall) -> Json | None:
-    call.prompted(**({} if call.known else _names_if_own(call)))
-    text = call.mail("any", _CONTEXT_BYTES)
-    if text or call.event.get("prompt") != queue.PROMPT:
-        if not _is_one_shot(call):
-            turns.watch(call, _status, _await_mail)  # a turn that fails fires no Stop
-        return answers.context(call.event, text)
-    # Another turn took the mail while this wake was in Codex's queue.
-    _rest(call)
-    return {"decision": "block", "reason": "Roger-Wilco: that mail is no longer waiting."}
+    def launch(self) -> Json:
+        """Return the names that it was launched with. The shared server has those of whichever terminal started it."""
+        names, pid = environment.names(), self.call.state.pid
+        if self.call.known or not (any(names.values()) and launch.has_terminal(pid)):
+            return {}
+        return names | {"oneShot": launch.is_exec(pid) or None}
 
+    def await_mail(self) -> None:
+        if not self._is_one_shot():
+            waiter.start(self.call.state, lambda state, rings: _sit_out_clear(self.call) or queue.ring(state, rings))
 
-def _rest(call: HookCall) -> None:
-    call.greet(activity="idle")
-    _await_mail(call)
+    def is_wake(self, prompt: str) -> bool:
+        return prompt == queue.PROMPT
 
+    def watch_turn(self) -> None:
+        if not self._is_one_shot():
+            turns.watch(self.call, self._status, self.await_mail)  # a turn that fails fires no Stop
 
-def _await_mail(call: HookCall) -> None:
-    if not _is_one_shot(call):
-        waiter.start(call.state, lambda state, unanswered: _sit_out_clear(call) or queue.ring(state, unanswered))
+    def _follow_rewind(self, hello: Json) -> None:
+        call = self.call
+        for pause in _REWIND_PAUSES:
+            time.sleep(pause)
+            is_open = call.state.read() or any(state.session == call.state.session for state in call.state.others())
+            if is_open or not is_running(call.state.pid):
+                return
+            if path := rollout.successor(call.event["transcript_path"], call.state.session):
+                call.event["transcript_path"] = path
+                call.remember(hello=hello, stays=True, prompted=call.known.get("prompted", 0))
+                self.rest()  # its next prompt comes as a resume, which has it briefed
+                return
+        call.say_goodbye(hello, leave=True)
+
+    def _status(self) -> str | None:
+        return "idle" if rollout.is_turn_over(self.event["transcript_path"]) else None
+
+    def _is_one_shot(self) -> bool:
+        return bool(self.call.known.get("hello", {}).get("ephemeral"))
 
 
 def _sit_out_clear(call: HookCall) -> bool:
@@ -99,44 +104,8 @@ def _sit_out_clear(call: HookCall) -> bool:
     if not (is_hidden(known := state.read()) and call.correct(known, "waiting")):
         return False
     known = state.read()
-    state.holds_for(math.inf, is_hidden)
+    state.holds_for(float("inf"), is_hidden)
     return not call.correct(known, "idle")  # after `/new`, it is woken in the background as before
-
-
-def _end(call: HookCall) -> None:
-    """Close the session, but leave only once it is plain that this was no rewind, which fires the same event."""
-    call.close(leave=_is_one_shot(call))
-    if "hello" in call.known and not _is_one_shot(call):
-        background.detach(lambda: _follow_rewind(call, call.known["hello"]))
-
-
-def _follow_rewind(call: HookCall, hello: Json) -> None:
-    for pause in _REWIND_PAUSES:
-        time.sleep(pause)
-        is_open = call.state.read() or any(state.session == call.state.session for state in call.state.others())
-        if is_open or not is_running(call.state.pid):
-            return
-        if path := rollout.successor(call.event["transcript_path"], call.state.session):
-            call.event["transcript_path"] = path
-            call.remember(hello=hello, stays=True, prompted=call.known.get("prompted", 0))
-            _rest(call)  # its next prompt comes as a resume, which has it briefed
-            return
-    call.say_goodbye(hello, leave=True)
-
-
-def _status(call: HookCall) -> str | None:
-    return "idle" if rollout.is_turn_over(call.event["transcript_path"]) else None
-
-
-def _is_one_shot(call: HookCall) -> bool:
-    return bool(call.known.get("hello", {}).get("ephemeral"))
-
-
-def _objection(call: HookCall) -> str | None:
-    if not call.is_subagent:
-        call.greet(activity="working")
-    lines = map(str.strip, call.event["tool_input"]["command"].split("\n"))
-    return call.objection([line.partition(": ")[2] for line in lines if line.startswith(_FILE_HEADERS)])
 
 
 def _cleared(call: HookCall, is_shared: bool) -> HookState | None:
@@ -151,11 +120,3 @@ def _cleared(call: HookCall, is_shared: bool) -> HookState | None:
         s for s, hello in hellos.items() if (hello.get("cwd"), hello.get("activity")) == (call.event["cwd"], "idle")
     ]
     return here[0] if len(here) == 1 else None
-
-
-def _names_if_own(call: HookCall) -> Json:
-    """Return the names that it was launched with. The shared server has those of whichever terminal started it."""
-    names = environment.names()
-    if not (any(names.values()) and launch.has_terminal(call.state.pid)):
-        return {}
-    return names | {"oneShot": launch.is_exec(call.state.pid) or None}

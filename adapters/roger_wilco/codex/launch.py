@@ -4,17 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import select
-
-
-def process(_event: object) -> int | None:
-    """Return a hook's Codex, or None if that has died since it started the hook.
-
-    An orphan's parent is init, which would keep the session live for ever. Nobody reads an orphan's output.
-    """
-    pid, output = ancestor(), select.poll()
-    output.register(1, select.POLLOUT)
-    return None if any(events & (select.POLLERR | select.POLLHUP) for _, events in output.poll(0)) else pid
 
 
 def ancestor() -> int:

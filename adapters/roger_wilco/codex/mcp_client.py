@@ -11,14 +11,11 @@ from roger_wilco import channel, environment, harnesses, subagents
 from roger_wilco.async_channel import Json
 from roger_wilco.codex import launch
 from roger_wilco.hooks.state import HookState
-from roger_wilco.mcp_client import McpClient
+from roger_wilco.mcp_client import HookedClient
 
 
-class Client(McpClient):
+class Client(HookedClient):
     """One server may serve many threads, and each call names its own."""
-
-    budget = 11_000
-    timeout = 30  # in code mode, the model is then told that the call is still running, and may end its turn
 
     def find_process(self) -> int:
         return launch.ancestor()
@@ -44,3 +41,6 @@ class Client(McpClient):
         # The user has not trusted the hooks yet. The tools work all the same, and mail is fetched.
         transcript = {"format": "codex", "path": harnesses.KNOWN["codex"].transcripts()}
         return {"session": session, "harness": "codex", "transcript": transcript, "cwd": environment.launch()["cwd"]}
+
+    def explain(self, error: RogerError) -> RogerError:
+        return error  # it needs no hook to be known

@@ -53,14 +53,10 @@ def _describe(state: Json) -> list[str]:
 
 
 def _own_pane() -> Json:
-    from shutil import which
-
-    if not (pane := environment.pane()):
+    if not (pane := environment.pane_to_ring()):
         message = f"A doorbell needs tmux or cmux, and neither {' nor '.join(environment.PANES.values())} is set."
         raise RogerError("validation_failed", f"{message} Start the agent inside one, and have it run this.")
-    program = which(pane["terminal"])
-    workspace = os.environ.get("CMUX_WORKSPACE_ID") if pane["terminal"] == "cmux" else None
-    return pane | {"program": program and os.path.abspath(program)} | ({"workspace": workspace} if workspace else {})
+    return pane
 
 
 def _agent_pid(variable: str) -> int:

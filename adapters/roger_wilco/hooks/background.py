@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _COMMAND_SECONDS = 60
 
 
-def detach(work: Callable[[], None]) -> None:
+def detach(work: Callable[[], object]) -> None:
     """Do the work in a process of its own. A harness waits until a hook's pipes close, and may end its group."""
     if child := os.fork():
         os.waitpid(child, 0)

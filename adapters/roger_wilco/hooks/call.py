@@ -23,18 +23,14 @@ _FETCH = "Roger-Wilco: you have mail. Get it with roger_inbox."
 
 
 class HookCall:
-    def __init__(self, harness: str, pid: int, event: Json, config: str | None) -> None:
+    def __init__(self, harness: str, pid: int, event: Json, config: str | None, *, is_subagent: bool = False) -> None:
         self.harness, self.event = harness, event
+        self.is_subagent = is_subagent  # a subagent fired the event, which bears its parent's session ID
         self.state = HookState(config, pid, event["session_id"])
         self.known = self.state.read()
         self.headlines: list[str] = []  # of the mail that this run has taken
         self._is_silent = False
         self._too_old: str | None = None
-
-    @property
-    def is_subagent(self) -> bool:
-        """Whether a subagent fired the event, which bears its parent's session ID."""
-        return bool(self.event.get("agent_id"))
 
     def remember(self, **changes: object) -> None:
         self.known = self.state.update(**changes)
@@ -114,7 +110,7 @@ class HookCall:
         """Return, once, a fault that lasts until the user acts. A daemon that is merely away is no news."""
         fault = self._too_old and f"Roger-Wilco is off: {self._too_old}"
         fault = fault or self.known.get("fault")
-        if self.event["hook_event_name"] != "UserPromptSubmit" or fault in (None, self.known.get("warned")):
+        if fault in (None, self.known.get("warned")):
             return None
         self.remember(warned=fault)
         return fault

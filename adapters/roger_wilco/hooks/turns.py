@@ -20,18 +20,18 @@ _LOOK_SECONDS = 15  # a look can cost a fifth of a second, and most turns are ov
 _GRACE_SECONDS = 5  # whoever has just pressed Esc gets to speak first
 
 
-def watch(call: HookCall, look: Callable[[HookCall], str | None], on_end: Callable[[HookCall], None]) -> None:
+def watch(call: HookCall, look: Callable[[], str | None], on_end: Callable[[], None]) -> None:
     """Call `on_end` if the turn ends with no hook. `look` says idle, busy or anything else."""
-    detach(lambda: on_end(call) if _ends_unannounced(call, look) else None)
+    detach(lambda: on_end() if _ends_unannounced(call, look) else None)
 
 
-def _ends_unannounced(call: HookCall, look: Callable[[HookCall], str | None]) -> bool:
+def _ends_unannounced(call: HookCall, look: Callable[[], str | None]) -> bool:
     if (lock := call.state.lock("turn")) is None:
         return False
     try:
         looked_idle = False
         while call.state.holds_for(_GRACE_SECONDS if looked_idle else _LOOK_SECONDS, is_in_turn):
-            before, status = call.state.read(), look(call)
+            before, status = call.state.read(), look()
             if status == "idle" and looked_idle and call.correct(before, "idle"):
                 return True
             if status == "busy" and call.state.activity() == "waiting":

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 
 from mcp import types
@@ -13,9 +14,10 @@ from mcp.server.stdio import stdio_server
 from roger_contract import limits
 from roger_wilco import catalogue, harnesses
 from roger_wilco.commands.arguments import Parser
+from roger_wilco.hooks import declaration
 from roger_wilco.hooks.state import is_running
 from roger_wilco.mcp.relay import Relay
-from roger_wilco.mcp_client import McpClient
+from roger_wilco.mcp_client import HookedClient, McpClient
 
 _ORPHAN_SECONDS = 1
 
@@ -31,7 +33,7 @@ def main(argv: list[str]) -> int:
     elif options.session or options.alias or options.workspace:
         parser.error("with --harness, the harness names the session")
     else:
-        client = harnesses.part(options.harness, "mcp_client").Client(options.config)
+        client = _client_class(options.harness)(options.config, declaration.of(options.harness))
     if options.timeout is not None and not 1 <= options.timeout <= limits.LONGEST_WAIT:
         parser.error(f"--timeout takes from 1 to {limits.LONGEST_WAIT} seconds")
     client.timeout = options.timeout or client.timeout
@@ -49,6 +51,11 @@ def build_parser() -> Parser:
     parser.add_argument("--harness", choices=harnesses.WITH_HOOKS, help="Act for the session that its hooks named.")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="The client's limit for a call, if not 60.")
     return parser
+
+
+def _client_class(harness: str) -> type[HookedClient]:
+    has_own = find_spec(f"roger_wilco.{harness}.mcp_client")
+    return harnesses.part(harness, "mcp_client").Client if has_own else HookedClient
 
 
 async def _serve(relay: Relay, client: McpClient) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
-from roger_contract import addresses, versions
+from roger_contract import addresses, session_variables, versions
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Kind
 from roger_contract.models.local import Hello
@@ -184,7 +184,7 @@ def _is_left_behind(profile: Profile) -> bool:
 
     These harnesses name their process when they resume. Such a client must not make the session look live again.
     """
-    return bool(profile.process) and profile.harness in ("pi", "claude", "codex")
+    return bool(profile.process) and profile.harness in session_variables.BUILT_IN - {"muse"}
 
 
 def _note_launch(host: Host, session: Session, hello: Hello, pid: int | None) -> None:

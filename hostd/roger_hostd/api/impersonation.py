@@ -68,6 +68,6 @@ def forbid(host: Host, pid: int | None, what: str) -> None:
 
 def _is_live_built_in(session: Session, now: float) -> bool:
     profile = session.profile
-    if profile.exited or profile.harness not in session_variables.BY_HARNESS:
+    if profile.exited or profile.harness not in session_variables.BUILT_IN:
         return False
     return bool(profile.process) or now - max(session.used_at, profile.used_at) < _UNWATCHED_SECONDS

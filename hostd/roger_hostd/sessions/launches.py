@@ -24,7 +24,7 @@ def note(roster: Roster, session: Session, alias: str, *, parent: Session | None
 def _has_switched(roster: Roster, session: Session, alias: str) -> bool:
     """Tell whether a harness that was launched with this alias has merely opened another conversation."""
     profile = session.profile
-    if not (profile.process and profile.harness in session_variables.BY_HARNESS):
+    if not (profile.process and profile.harness in session_variables.BUILT_IN):
         return False
     earlier = roster.by_process(profile.process.pid, besides=session.id)
     return bool(earlier and (earlier.profile.harness, earlier.profile.asked_for) == (profile.harness, alias))

@@ -36,7 +36,7 @@ def problems(program: str) -> Iterator[Problem]:
     loaded, errors = _loaded_settings(program)
     layers: Layers = {
         "this shell": {"env": dict(os.environ)},
-        harness.state_path: {"env": _read(harness.state_path).get("env")},
+        harness.servers_path: {"env": _read(harness.servers_path).get("env")},
         harness.path("settings.json"): loaded.get("userSettings", {}),
         **{path: _read(path) for path in _project_files() if path != harness.path("settings.json")},
         _MANAGED: loaded.get("policySettings", {}),

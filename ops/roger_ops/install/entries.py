@@ -8,10 +8,11 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from roger_wilco.hooks.declaration import SERVER as SERVER
+
 Values = dict[str, Any]
 C = TypeVar("C", dict[str, Any], list[Any])
 
-SERVER = "roger"
 # Other tools have a `hook claude` too, and a user may be called roger.
 _PROGRAM = r"""(?:^|[\s/'"])roger(?:_ops|-wilco)?['"]?\s+"""
 
@@ -31,6 +32,13 @@ def within(values: Values, key: str, kind: type[C], change: Callable[[C], C]) ->
 
 def without(values: Values, key: str) -> Values:
     return {name: value for name, value in values.items() if name != key}
+
+
+def at(values: Any, dotted: str) -> Any:
+    """Return the value under a key such as `features.hooks`, or None."""
+    for key in dotted.split("."):
+        values = values.get(key) if isinstance(values, dict) else None
+    return values
 
 
 def with_server(values: Values, key: str, wanted: Values | None) -> Values:

@@ -9,12 +9,12 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import roger_wilco
+from roger_contract.config import ATTACHMENTS_FOLDER
 from roger_ops.install import entries, hooks
 from roger_ops.install.entries import SERVER, Values, within, without
 from roger_wilco.claude import bell
-from roger_wilco.claude import settings as claude
-from roger_wilco.codex import settings as codex
-from roger_wilco.harnesses import KNOWN
+from roger_wilco.harnesses import KNOWN, WITH_HOOKS
+from roger_wilco.hooks import declaration, settings
 
 _ADAPTERS = os.path.dirname(os.path.abspath(roger_wilco.__file__))
 SKILL = os.path.join(_ADAPTERS, "skills", "roger-wilco", "SKILL.md")
@@ -49,6 +49,7 @@ class Harness:
     oldest: str  # the first version that has all that we install and call
     next_step: str
     needs_skill_copy = True
+    reads_comments = False
     refuses_bom: tuple[str, ...] = ()  # the files that it cannot read with a byte-order mark
     reads_utf16: tuple[str, ...] = ()
 
@@ -113,24 +114,72 @@ class Pi(Harness):
         return "-" not in matched and ("+" in matched or (is_included and "!" not in matched))
 
 
-class Claude(Harness):
-    name, title = "claude", "Claude Code"
-    oldest = "2.1.214"  # for CLAUDE_PID, which tells a hook its harness
-    next_step = "New sessions join by themselves. Restart any that are running."
-    reads_utf16 = ("settings.json",)
-    _RULE = f"mcp__{SERVER}"
+class Hooked(Harness):
+    """A harness that works through hooks, as its declaration describes it."""
+
+    def __init__(self, name: str) -> None:
+        self.declared = declared = declaration.of(name)
+        self.name, self.title, self.oldest, self.next_step = name, declared.title, declared.oldest, declared.next_step
+        self.refuses_bom, self.reads_utf16 = declared.refuses_bom, declared.reads_utf16
+        self.reads_comments = declared.reads_comments
 
     @property
-    def state_path(self) -> str:
-        is_moved = os.environ.get(KNOWN[self.name].home_variable)
-        return self.path(".claude.json") if is_moved else os.path.abspath(os.path.expanduser("~/.claude.json"))
+    def servers_path(self) -> str:
+        return self.path(self.declared.servers_file)
 
     def edits(self) -> dict[str, Edit]:
-        return {self.path("settings.json"): self._settings, self.state_path: self._state}
+        if (hooks_path := self.path(self.declared.hooks_file)) == self.servers_path:
+            return {hooks_path: lambda values, setup: self.with_server(self.with_hooks(values, setup), setup)}
+        return {hooks_path: self.with_hooks, self.servers_path: self.with_server}
 
-    def _settings(self, values: Values, setup: Setup | None) -> Values:
-        values = hooks.with_hooks(values, self.name, claude.hooks(setup.roger, setup.config) if setup else {})
-        wanted = {claude.READ_ATTACHMENTS: bool(setup)}
+    def with_hooks(self, values: Values, setup: Setup | None) -> Values:
+        declared, header = self.declared, dict(self.declared.hooks_file_header)
+        wanted = settings.hooks(declared, setup.roger, setup.config) if setup else {}
+        if declared.groups_hooks:
+            values = hooks.with_hooks(values, self.name, wanted, keep_positions=declared.trusts_by_position)
+        else:
+            values = hooks.with_ungrouped_hooks(values, self.name, wanted)
+        return header | values if setup else {} if values == header else values
+
+    def with_server(self, values: Values, setup: Setup | None) -> Values:
+        key = self.declared.servers_key
+        wanted = settings.mcp_server(self.declared, setup.roger, setup.config) if setup else None
+        values = entries.with_server(values, key, wanted)
+        if not (setup and self.declared.approval) or setup.approve is None:
+            return values
+        option, approved = self.declared.approval
+
+        def server(old: Values) -> Values:
+            if setup.approve:
+                return old | {option: approved}
+            return without(old, option) if old.get(option) == approved else old
+
+        return within(values, key, dict, lambda servers: within(servers, SERVER, dict, server))
+
+    def problems(self, values: Values, setup: Setup) -> list[Problem]:
+        return [
+            Problem(found, f"Remove {key} from {self.path(self.declared.switches_file)}.")
+            for key, off, found in self.declared.off_switches
+            if entries.at(values, key) is off
+        ]
+
+
+class Claude(Hooked):
+    # Claude Code asks before it reads outside its project. This is for our own folder alone, in any state folder.
+    READ_ATTACHMENTS = f"Read(//**/{ATTACHMENTS_FOLDER}/*)"
+    _RULE = f"mcp__{SERVER}"
+
+    def __init__(self) -> None:
+        super().__init__("claude")
+
+    @property
+    def servers_path(self) -> str:
+        is_moved = os.environ.get(KNOWN[self.name].home_variable)
+        return super().servers_path if is_moved else os.path.abspath(os.path.expanduser("~/.claude.json"))
+
+    def with_hooks(self, values: Values, setup: Setup | None) -> Values:
+        """Add our permission rules too, which are in the same file."""
+        values, wanted = super().with_hooks(values, setup), {self.READ_ATTACHMENTS: bool(setup)}
         if not (setup and setup.approve is None):
             wanted[self._RULE] = bool(setup and setup.approve)
 
@@ -141,54 +190,13 @@ class Claude(Harness):
 
         return within(values, "permissions", dict, lambda permissions: within(permissions, "allow", list, rules))
 
-    def _state(self, values: Values, setup: Setup | None) -> Values:
-        wanted = claude.mcp_server(setup.roger, setup.config) if setup else None
-        return entries.with_server(values, "mcpServers", wanted)
-
     def leftovers(self) -> list[str]:
         return [bell.shared()]
 
-    def problems(self, values: Values, setup: Setup) -> list[Problem]:
-        if values.get("disableAllHooks") is not True:
-            return []
-        return [Problem("Its settings turn hooks off.", f"Remove disableAllHooks from {self.path('settings.json')}.")]
 
-
-class Codex(Harness):
-    name, title = "codex", "Codex"
-    oldest = "0.150.0"  # for the Interrupt hook
-    next_step = "Restart any sessions that are running."
-    refuses_bom = ("hooks.json",)
-    _APPROVAL = "default_tools_approval_mode"
-
-    def edits(self) -> dict[str, Edit]:
-        return {self.path("hooks.json"): self._hooks, self.path("config.toml"): self._config}
-
-    def _hooks(self, values: Values, setup: Setup | None) -> Values:
-        wanted = codex.hooks(setup.roger, setup.config) if setup else {}
-        return hooks.with_hooks(values, self.name, wanted, keep_positions=True)
-
-    def _config(self, values: Values, setup: Setup | None) -> Values:
-        wanted = codex.mcp_server(setup.roger, setup.config) if setup else None
-        values = entries.with_server(values, "mcp_servers", wanted)
-        if not setup or setup.approve is None:
-            return values
-
-        def server(old: Values) -> Values:
-            if setup.approve:
-                return old | {self._APPROVAL: "approve"}
-            return without(old, self._APPROVAL) if old.get(self._APPROVAL) == "approve" else old
-
-        return within(values, "mcp_servers", dict, lambda servers: within(servers, SERVER, dict, server))
-
-    def problems(self, values: Values, setup: Setup) -> list[Problem]:
-        features, path, problems = values.get("features"), self.path("config.toml"), []
-        if isinstance(features, dict) and features.get("hooks") is False:
-            problems.append(Problem("Its config turns hooks off.", f"Remove features.hooks from {path}."))
-        if values["mcp_servers"][SERVER].get("enabled") is False:
-            fix = f"Remove mcp_servers.{SERVER}.enabled from {path}."
-            problems.append(Problem("Its config turns our MCP server off.", fix))
-        return problems
+class Codex(Hooked):
+    def __init__(self) -> None:
+        super().__init__("codex")
 
     def follow_ups(self, before: Values, after: Values) -> list[str]:
         steps = []
@@ -202,4 +210,5 @@ class Codex(Harness):
         return steps
 
 
-HARNESSES = {harness.name: harness for harness in (Pi(), Claude(), Codex())}
+HARNESSES: dict[str, Harness] = {harness.name: harness for harness in (Pi(), Claude(), Codex())}
+HARNESSES |= {name: Hooked(name) for name in WITH_HOOKS if name not in HARNESSES}

@@ -1,4 +1,4 @@
-"""Puts our hooks among the user's, in the format that Claude Code and Codex share. No I/O.
+"""Puts our hooks among the user's, in the format that most harnesses share. No I/O.
 
 Each event has a list of groups, and each group a list of hooks. Codex keys its trust in a hook by both
 positions, so a hook that moves stops running.
@@ -33,6 +33,22 @@ def with_hooks(values: Values, harness: str, wanted: Values, *, keep_positions: 
         for event in [*old, *(event for event in wanted if event not in old)]:
             place = partial(_place, wanted.get(event, []), partial(is_ours, harness=harness), keep_positions)
             old = within(old, event, list, place)
+        return old
+
+    return within(values, "hooks", dict, events)
+
+
+def with_ungrouped_hooks(values: Values, harness: str, wanted: Values) -> Values:
+    """Do the same where each event lists its hooks directly."""
+
+    def place(ours: list[Values], hooks: list[Any]) -> list[Any]:
+        waiting = list(ours)
+        kept = [waiting.pop(0) if is_ours(h, harness) else h for h in hooks if waiting or not is_ours(h, harness)]
+        return kept + waiting
+
+    def events(old: Values) -> Values:
+        for event in {**old, **wanted}:
+            old = within(old, event, list, partial(place, wanted.get(event, [])))
         return old
 
     return within(values, "hooks", dict, events)

@@ -1,6 +1,5 @@
 """Runs the installed hook commands as real processes, on events that were recorded from the real harnesses."""
 
-import importlib
 import itertools
 import json
 import re
@@ -9,6 +8,7 @@ import sys
 from pathlib import Path
 
 from roger_contract import ids
+from roger_wilco.hooks import declaration, settings
 from tests.rig.processes import Family, started_with
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
@@ -37,7 +37,7 @@ class Replay:
         """`mode` is the harness's own word for how it was started. The arguments mean nothing."""
         self.name, self.folder, self.mode = name, folder, mode
         self.variables, self.wrapper, self.bell, self._heard = {}, "", None, ""
-        self.settings = importlib.import_module(f"roger_wilco.{name}.settings").hooks([ROGER], config and str(config))
+        self.settings = settings.hooks(declaration.of(name), [ROGER], config and str(config))
         recorded = map(json.loads, (_HERE.parent / name / "events.jsonl").read_text().splitlines())
         self._events = {event["hook_event_name"]: event for event in recorded}
         command = [sys.executable, "-S", _HERE / "parent.py", *arguments]

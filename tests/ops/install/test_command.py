@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 
 from roger_ops.install import harnesses, undo_log
-from roger_wilco.claude import settings as claude
-from roger_wilco.claude.settings import READ_ATTACHMENTS
-from roger_wilco.codex import settings as codex
+from roger_wilco.hooks import declaration, settings
 from tests.ops.install.user import ALL, CLAUDE, CLAUDE_STATE, CODEX, CODEX_HOOKS, PI
 
 SKILL = ".claude/skills/roger-wilco/SKILL.md"
@@ -31,10 +29,15 @@ def test_a_new_home_gets_everything_once_and_is_empty_again_afterwards(user):
     assert "/hooks" in user.run("install", *ALL)
     roger = [user.program]
     assert user.values(PI) == {"packages": [harnesses.PI_PACKAGE]}
-    assert user.values(CLAUDE) == {"hooks": claude.hooks(roger, None)}
-    assert user.values(CLAUDE_STATE) == {"mcpServers": {"roger": claude.mcp_server(roger, None)}}
-    assert user.values(CODEX_HOOKS) == {"hooks": codex.hooks(roger, None)}
-    assert user.values(CODEX) == {"mcp_servers": {"roger": codex.mcp_server(roger, None)}}
+    assert user.values(CLAUDE) == {
+        "hooks": settings.hooks(declaration.of("claude"), roger, None),
+        "permissions": {"allow": [harnesses.Claude.READ_ATTACHMENTS]},
+    }
+    assert user.values(CLAUDE_STATE) == {
+        "mcpServers": {"roger": settings.mcp_server(declaration.of("claude"), roger, None)}
+    }
+    assert user.values(CODEX_HOOKS) == {"hooks": settings.hooks(declaration.of("codex"), roger, None)}
+    assert user.values(CODEX) == {"mcp_servers": {"roger": settings.mcp_server(declaration.of("codex"), roger, None)}}
     assert user.text(SKILL) == user.text(".codex/skills/roger-wilco/SKILL.md") == Path(harnesses.SKILL).read_text()
 
     installed = user.snapshot()
@@ -79,8 +82,10 @@ def test_a_named_config_is_pinned_by_its_absolute_path(user, tmp_path, monkeypat
         monkeypatch.setenv("ROGER_WILCO_CONFIG", "my host.json")
     said = user.run("install", *ALL, *(["--config", "my host.json"] if by_flag else []))
     pinned = str(tmp_path / "my host.json")
-    assert user.values(CLAUDE)["hooks"] == claude.hooks([user.program], pinned)
-    assert user.values(CODEX)["mcp_servers"]["roger"] == codex.mcp_server([user.program], pinned)
+    assert user.values(CLAUDE)["hooks"] == settings.hooks(declaration.of("claude"), [user.program], pinned)
+    assert user.values(CODEX)["mcp_servers"]["roger"] == settings.mcp_server(
+        declaration.of("codex"), [user.program], pinned
+    )
     assert f"ROGER_WILCO_CONFIG='{pinned}'" in said and "no host config" in said
 
 
@@ -89,14 +94,14 @@ def test_stale_entries_are_replaced_in_place_and_the_original_still_comes_back(u
     before, new = user.snapshot(), user.program
     with monkeypatch.context() as earlier:
         earlier.setattr(harnesses, "PI_PACKAGE", "/old venv/roger_wilco/pi")
-        hooks = claude.hooks
-        earlier.setattr(claude, "hooks", lambda *given: hooks(*given) | {"Gone": hooks(*given)["Stop"]})
+        hooks = settings.hooks
+        earlier.setattr(settings, "hooks", lambda *given: hooks(*given) | {"Gone": hooks(*given)["Stop"]})
         user.program = program(tmp_path / "old venv/bin/roger")
         user.run("install", *ALL, "--config", "old.json")
     user.program = new
     user.run("install", *ALL)
     assert not [name for name, (_, content) in user.snapshot().items() if content and b"old venv" in content]
-    assert user.values(CLAUDE)["hooks"] == claude.hooks([new], None)
+    assert user.values(CLAUDE)["hooks"] == settings.hooks(declaration.of("claude"), [new], None)
     user.run("uninstall")
     assert user.snapshot() == before
 
@@ -106,7 +111,7 @@ def test_the_user_s_hooks_keep_their_places_even_if_they_look_like_ours(user):
     shared = group("say done", "roger hook codex")
     user.write(CODEX_HOOKS, {"hooks": {"Stop": [first, group("/gone/roger hook codex"), shared, last]}})
     user.run("install", "codex")
-    ours = codex.hooks([user.program], None)["Stop"]
+    ours = settings.hooks(declaration.of("codex"), [user.program], None)["Stop"]
     assert user.values(CODEX_HOOKS)["hooks"]["Stop"] == [first, *ours, group("say done"), last]
     assert "Trust it again" not in user.run("uninstall", "codex")
     assert user.values(CODEX_HOOKS) == {"hooks": {"Stop": [first, group(), group("say done"), last]}}
@@ -145,12 +150,12 @@ def test_approval_is_given_kept_and_taken_back_by_flags(user):
     user.write(CLAUDE, {"permissions": {"allow": ["Bash"]}})
     before = user.snapshot()
     assert "--approve" in user.run("install", *ALL)
-    assert approvals() == (["Bash", READ_ATTACHMENTS], None)
+    assert approvals() == (["Bash", harnesses.Claude.READ_ATTACHMENTS], None)
     for flags in (["--approve"], []):
         assert "--approve" not in user.run("install", *ALL, *flags)
-        assert approvals() == (["Bash", READ_ATTACHMENTS, "mcp__roger"], "approve")
+        assert approvals() == (["Bash", harnesses.Claude.READ_ATTACHMENTS, "mcp__roger"], "approve")
     user.run("install", *ALL, "--no-approve")
-    assert approvals() == (["Bash", READ_ATTACHMENTS], None)
+    assert approvals() == (["Bash", harnesses.Claude.READ_ATTACHMENTS], None)
     user.run("install", *ALL, "--approve")
     user.run("uninstall")
     assert user.snapshot() == before

@@ -1,6 +1,6 @@
 """Holds back a new session's first wake until the MCP server has listed its tools.
 
-Claude Code takes a turn while its servers still start. A session that mail awaits, such as a new worker, would be
+A harness takes a turn while its servers still start. A session that mail awaits, such as a new worker, would be
 shown a task and have no tool to answer with.
 """
 
@@ -11,7 +11,7 @@ import time
 
 from roger_wilco.hooks.state import HookState
 
-_MARKER = "claude.tools"
+_MARKER = "server.tools"
 _START_SECONDS = 30  # after which Claude Code gives up on a server
 _STEP_SECONDS = 0.1
 
@@ -26,16 +26,15 @@ def outwait(state: HookState) -> None:
         time.sleep(_STEP_SECONDS)
 
 
-def _is_starting(claude: int) -> bool:
+def _is_starting(harness: int) -> bool:
     import psutil
 
     try:
-        children = psutil.Process(claude).children()
+        children = psutil.Process(harness).children()
         described = [child.as_dict(["cmdline", "create_time"]) for child in children]
     except psutil.NoSuchProcess:  # a child that has just exited is no reason to give up
-        return psutil.pid_exists(claude)
+        return psutil.pid_exists(harness)
     return any(
-        "mcp --harness claude" in " ".join(child["cmdline"] or ())
-        and time.time() - child["create_time"] < _START_SECONDS
+        "mcp --harness " in " ".join(child["cmdline"] or ()) and time.time() - child["create_time"] < _START_SECONDS
         for child in described
     )

@@ -1,0 +1,43 @@
+"""Registers the doorbell of a harness that has no other way to be woken.
+
+The daemon then types one line into its pane. The hook for that prompt brings the mail, so evidence stays as it is.
+"""
+
+from __future__ import annotations
+
+from roger_contract.errors import RogerError
+from roger_wilco import environment
+from roger_wilco.channel import Channel, hello_for_reconnect
+from roger_wilco.hooks import background, server_start, waiter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.hooks.state import HookState
+
+_SECONDS = 10
+
+
+def install(state: HookState) -> None:
+    """Register the doorbell in the background. If the daemon is away, the waiter does so when there is mail."""
+    background.detach(lambda: _register(state))
+    waiter.start(state, lambda state, _unanswered: _register(state))
+
+
+def _register(state: HookState) -> bool:
+    """Register its pane, once, so that `roger doorbell --off` holds. Return False if that should be tried again."""
+    server_start.outwait(state)
+    known, pane = state.read(), environment.pane_to_ring()
+    if not (pane and known) or known.get("hasDoorbell"):
+        return True
+    try:
+        with Channel(hello_for_reconnect(known["hello"]), state.config, _SECONDS) as channel:
+            channel.call("doorbell", {"pane": pane, "pid": state.pid})
+    except RogerError as error:
+        return not error.transient  # as when it has only inherited the variables of a pane
+    if state.read():
+        state.update(hasDoorbell=True)
+    return True
+
+
+def is_ring(prompt: str) -> bool:
+    return prompt.startswith("Roger-Wilco mail: type=") and prompt.endswith("Run: roger check") and "\n" not in prompt
