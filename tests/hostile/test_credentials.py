@@ -142,6 +142,7 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
     }
     # These need no session, so any host may ask. The link's operations answer for each item.
     anybodys = {op.ABOUT, op.BOARD, op.STATUS, op.READ, op.THREAD, op.LOG, op.ENTITY, op.RETRY, op.MISSING_UPLOADS}
+    anybodys |= {op.TASKS, op.QUEUES}
     anybodys |= {op.WORKSPACE, op.ROLL_CALL, op.ROOMS, op.ROOM_MEMBERS, op.ROOM_HISTORY, op.SEARCH}
     anybodys |= {op.NOTIFICATIONS, op.NOTIFIED}
     as_bob, answers = target.http(target.credential("a"), "bob"), {}

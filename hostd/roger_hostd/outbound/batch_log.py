@@ -60,13 +60,9 @@ class BatchLog:
                 sent.cautions = [*(sent.cautions or []), _UNJOURNALLED]
         return [verdict.sent or RogerError.from_wire(wire.dump(verdict)) for verdict in answer.verdicts]
 
-    async def checkpoint(self) -> None:
+    async def checkpoint(self, *, caught_up: bool = False) -> None:
         """Post an empty batch. It finds out whether the last is still known, and gives later changes a position."""
-        await self.post([], self.restore_count)
-
-    async def report_caught_up(self) -> None:
-        """Post a checkpoint which says that the outbox is empty. Like any, it fails if it finds a restore."""
-        await self.post([], self.restore_count, caught_up=True)
+        await self.post([], self.restore_count, caught_up=caught_up)
 
     async def record_change(self, change: Change) -> None:
         """Journal something other than a send, so that a restore which undoes it is noticed."""

@@ -40,11 +40,11 @@ class OutboxDrainer:
         self._store, self._link, self._clock = store, link, clock
         self._needs_checkpoint = True  # the coordinator may have been restored since the last batch
         self._is_checked = False  # it has been found not to be, or has been sent what it lost
-        self._owes_report = True  # the coordinator has yet to hear that nothing older is left to send
+        self._owes_report = False  # the coordinator has yet to hear that nothing older is left to send
         self._isolating = False  # a batch failed though the coordinator is there, so each sender gets its own
 
     def reconnected(self) -> None:
-        self._needs_checkpoint, self._is_checked, self._owes_report = True, False, True
+        self._needs_checkpoint, self._is_checked = True, False
         self._outbox.changed.set()
 
     def is_in_step(self) -> bool:
@@ -59,7 +59,7 @@ class OutboxDrainer:
                 await self._send_cancellations()
                 while await self._send_batch(skipped := self._outbox.deferrals.current()):
                     backoff.succeeded()
-                await self._report_caught_up()
+                await self._checkpoint()
                 self._isolating &= bool(skipped)
                 pause = min((deferral.until - self._clock() for deferral in skipped), default=None)
             except RogerError as error:
@@ -67,23 +67,18 @@ class OutboxDrainer:
             await self._outbox.changed.wait(pause)
 
     async def _checkpoint(self) -> None:
-        if self._needs_checkpoint:
+        """Post an empty batch after a reconnect. If the outbox had mail then, post another once that has gone."""
+        if not (self._needs_checkpoint or self._owes_report):
+            return
+        caught_up = not await self._store.read(outbox_rows.withdrawn) and self._outbox.is_empty
+        if self._needs_checkpoint or caught_up:
             self._needs_checkpoint = False  # first, so that a reconnect meanwhile asks for another
             try:
-                await self._batch_log.checkpoint()
+                await self._batch_log.checkpoint(caught_up=caught_up)
             except RogerError:
                 self._needs_checkpoint = True
                 raise
-            self._is_checked = not self._needs_checkpoint
-
-    async def _report_caught_up(self) -> None:
-        if self._owes_report and self._outbox.is_empty:
-            self._owes_report = False  # first, so that a reconnect meanwhile asks for another
-            try:
-                await self._batch_log.report_caught_up()
-            except RogerError:
-                self._owes_report = True
-                raise
+            self._is_checked, self._owes_report = not self._needs_checkpoint, not caught_up
 
     async def _send_cancellations(self) -> None:
         for row in await self._store.read(outbox_rows.withdrawn):

@@ -67,6 +67,16 @@ def test_a_job_that_was_under_way_stays_with_its_owner(backup, team, said):
     assert (team.task(job).owner, cat.mailbox()) == (ann.at, [])
 
 
+def test_a_job_that_was_cancelled_is_not_given_out(backup, team):
+    ann = team.worker("ann", activity="working")
+    job = team.job()
+    restore = backup()
+    team.lead.cancel(job), ann.activity("idle")
+    restore()
+    until(lambda: team.task(job).state == "cancelled", "the cancellation to be sent again")
+    assert team.lead.status(job).deliveries == []
+
+
 def test_a_direct_task_that_waited_is_sent_again_as_one_that_waits(backup, team, bob):
     first = team.job()
     restore = backup()
