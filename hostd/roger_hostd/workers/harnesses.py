@@ -50,7 +50,6 @@ HARNESSES = {
             "Choose the text style": "It has never run here, and asks how to set itself up.",
             "to confirm|to continue": "It asks a question.",
         },
-        signed_out="Not logged in · (Please r|R)un /login *$",
     ),
     "codex": Harness(
         "codex",

@@ -92,3 +92,12 @@ def test_a_host_that_is_away_is_named_at_once_and_starts_nothing_when_it_is_back
         server.start()
         assert peeking.result().state == "ready"
     assert [worker.alias for worker in server.parts.workers.all()] == ["first"]
+
+
+def test_a_worker_cannot_spawn_as_the_person(site):
+    [worker] = site.person().spawn("pi", alias="w").workers
+    under_it = {"PI_SESSION_ID": worker.address.partition(":")[2]}
+    for command in (["spawn", "pi", "--alias", "more"], ["stop", "w"]):
+        assert "cannot act as the person" in site.roger(*command, **under_it).stderr
+        assert "(forbidden)" in site.host().roger(*command, cwd=site.checkout, **under_it).stderr
+    assert [worker.alias for worker in site.host().parts.workers.all()] == ["w"]
