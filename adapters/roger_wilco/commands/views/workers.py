@@ -18,14 +18,13 @@ def spawned(result: Json) -> list[str]:
         lines.append(safe(f"{_heading(worker)}, in {worker['folder']}{branch}.{task}"))
         lines += [safe(f"  {worker['why']}")] if "why" in worker else []
         lines += quoted(worker["screen"]) if worker.get("screen") else []
-        lines += [safe(f"  To attach there: {worker['attach']}")] if "attach" in worker else []
+        lines += [f"  {line}" for line in _attaching(worker)]
     return lines
 
 
 def peeked(worker: Json) -> list[str]:
     heading = safe(f"{_heading(worker)}. {worker.get('why', '')}".rstrip())
-    attach = [safe(f"To attach there: {worker['attach']}")] if "attach" in worker else []
-    return [heading, *(quoted(worker["screen"]) if worker.get("screen") else []), *attach]
+    return [heading, *(quoted(worker["screen"]) if worker.get("screen") else []), *_attaching(worker)]
 
 
 def stopped(worker: Json) -> list[str]:
@@ -40,3 +39,7 @@ def stopped(worker: Json) -> list[str]:
 def _heading(worker: Json) -> str:
     verb = "has" if worker["state"] in ("exited", "stopped") else "is"
     return f"{worker['alias']}@{worker['workspace']} {verb} {worker['state']} on {worker['host']}"
+
+
+def _attaching(worker: Json) -> list[str]:
+    return [safe(f"To attach, on {worker['host']}: {worker['attach']}")] if "attach" in worker else []
