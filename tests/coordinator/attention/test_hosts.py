@@ -60,19 +60,20 @@ def stand_in(monkeypatch, folder, name, script):
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
 
+@pytest.mark.policy(stall_seconds=50)  # a longer jump of the clock would put bob's host out of reach for an instant
 def test_the_command_gets_mail_exactly_and_a_notice_for_anything_else(fleet, tmp_path, rung, bob):
     sender = fleet.host("desk", notifyCommand=rung.command).agent("sender")
     bob.send("sender", "ordinary mail")
     mine = sender.send("@me", AWKWARD)
     assert rung.lines(1) == [sender.read(mine.id).envelope]
 
-    task = sender.send("bob", "x", task=True, deadline=60 * MINUTE).id
+    task = sender.send("bob", "x", task=True, deadline=2 * MINUTE).id
     bob.activity("waiting")
     rung.lines(2)
     bob.activity("idle")
-    fleet.advance(11 * MINUTE)
+    fleet.advance(MINUTE)
     rung.lines(3)
-    fleet.advance(50 * MINUTE)
+    fleet.advance(MINUTE)
     assert [json.loads(line)["data"] for line in rung.lines(4)[1:]] == [
         {"notice": "prompt"},
         {"notice": "stall", "ids": [task]},
