@@ -5,6 +5,7 @@ import secrets
 import httpx
 
 from roger_contract import ids, trust
+from roger_contract.models.attachments import FILES_PATH
 from roger_coordinator.trust import hosts, invitations
 from tests.support import schemas
 
@@ -86,7 +87,17 @@ class Scene:
             code = trust.new_code(trust.INVITATION, self._fleet.url, name := secrets.token_hex(4), None)
             self._fleet.transact(lambda tx: invitations.issue(tx, name, code, 600))
             return code
-        return self._token if self._path == trust.TOKEN_SEND.path else self._credential
+        return self._token if self._path.startswith("/v1/token/") else self._credential
+
+    def query(self, generated):
+        """A download mostly names a real file."""
+        if self._path != FILES_PATH or not generated or self._random.random() < 0.3:
+            return generated
+        headers = {"Authorization": f"Bearer {self._credential}", "Roger-Session": self._sessions[0]}
+        with httpx.Client(base_url=f"{self._fleet.url}/v1", headers=headers, verify=False) as http:
+            file = http.put("attachments", content=b"the log").json() | {"name": "build.log"}
+            sent = http.post("send", json={"to": "witness@app", "body": "", "attachments": [file]}).json()
+        return {"id": sent["id"], "name": file["name"]}
 
     def body(self, model, generated):
         """A valid one mostly gets real names and IDs, and never blocks for long."""

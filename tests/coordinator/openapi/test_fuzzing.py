@@ -61,6 +61,7 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(fleet, api, path,
 
     def attempt(case):
         case.headers = scene.headers(case.headers or {})
+        case.query = scene.query(case.query)
         if models and isinstance(case.body, dict):
             case.body = scene.body(models.request, case.body)
         answer = case.call(base_url=fleet.url, session=http)

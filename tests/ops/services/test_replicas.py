@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from roger_contract import limits
 from roger_ops.local_fleet import free_port
 from roger_ops.postgres import account
+from roger_wilco import Client
 from tests.ops.services.stage import amend, entries, local_fleet
 from tests.rig import debian
 from tests.rig.waiting import until
@@ -52,6 +54,22 @@ def nginx(folder, port, replicas):
             yield
         finally:
             process.terminate()
+
+
+def test_a_large_attachment_passes_through_nginx(tmp_path, database_url):
+    port, log = free_port(), tmp_path / "large.log"
+    log.write_bytes(os.urandom(2 * limits.REQUEST_BYTES))
+    settings = {"databaseUrl": database_url, "publicUrl": f"https://127.0.0.1:{port}", "tls": "proxy"}
+    with local_fleet(tmp_path / "one", **settings) as fleet, nginx(tmp_path, port, [fleet, fleet]):
+        fleet.start("coordinator")
+        for host in "ab":
+            fleet.add_host(host)
+            amend(fleet.config(host), caFile=str(tmp_path / "fullchain.pem"))
+        fleet.start("a", "b")
+        with Client(script="ci", config=fleet.config("a")) as ci, Client(person=True, config=fleet.config("b")) as me:
+            ci.send(me.whoami().address, "The log", attach=[log])
+            [lease] = me.fetch(wait=60).messages
+            assert Path(me.attachment(lease.id, log.name).path).read_bytes() == log.read_bytes()
 
 
 def test_either_replica_is_killed_under_traffic_and_nothing_is_lost_or_reordered(tmp_path, database_url):
