@@ -44,8 +44,8 @@ def _save(copy: str, out: str) -> None:
             if out == "-":
                 shutil.copyfileobj(source, sys.stdout.buffer)
                 sys.stdout.buffer.flush()
-            elif os.path.exists(out) and not os.path.isfile(out):  # such as /dev/null
-                with open(out, "wb") as target:
+            elif _is_stream(out):
+                with open(out, "ab") as target:
                     shutil.copyfileobj(source, target)
             else:
                 _replace(copy, os.path.realpath(out))
@@ -56,6 +56,11 @@ def _save(copy: str, out: str) -> None:
 
         code = "disk_full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "validation_failed"
         raise RogerError(code, f"--out: cannot write {out!r}: {error.strerror}.") from None
+
+
+def _is_stream(path: str) -> bool:
+    """Tell whether this is a device, a pipe or an open descriptor. What stands behind one must not be replaced."""
+    return path.startswith(("/dev/std", "/dev/fd/", "/proc/")) or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def _replace(copy: str, path: str) -> None:

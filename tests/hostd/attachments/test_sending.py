@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from roger_contract.errors import RogerError
 from roger_hostd.machine import source_files
 from roger_wilco import AsyncClient
 from tests.support.attachments import paths_in, received, shown
+from tests.support.fleet import ROGER
 from tests.support.git import git, repository
 
 EVERY_BYTE = bytes(range(256)) * 9000  # over two of the coordinator's chunks
@@ -44,6 +46,10 @@ def test_the_command_attaches_and_saves(fleet, bob, file, tmp_path):
     assert bob.host.roger("attachment", sent["id"][-8:], "a.log", "--out", "saved").returncode == 0
     assert (tmp_path / "saved").read_bytes() == EVERY_BYTE
     assert bob.host.roger("attachment", sent["id"], "b.patch", "--out", "-").stdout == "+x"
+    with file("patches", b"+w").open("ab") as patches:
+        command = [ROGER, "attachment", sent["id"], "b.patch", "--out", "/dev/stdout"]
+        subprocess.run(command, env=host.environment(), stdout=patches, check=True)
+    assert (tmp_path / "patches").read_bytes() == b"+w+x"
     assert "attached 'a.log', 2.2 MiB" in host.roger("read", sent["id"]).stdout
     wrong = host.roger("attachment", sent["id"], "c.log", "--out", "saved")
     assert wrong.returncode and "It has 'a.log', 'b.patch'" in wrong.stderr
