@@ -24,7 +24,7 @@ class Lines:
         pieces = data.split(b"\n")
         for number, piece in enumerate(pieces, 1):
             if not self._is_skipping and len(self._start) + len(piece) > limits.LINE_BYTES:
-                advice = f"A body holds {limits.BODY_BYTES}: send a path, a commit or a URL instead."
+                advice = f"A body holds {limits.BODY_BYTES}: put it in a file, and use --attach."
                 found.append(
                     RogerError("oversized_content", f"The request is over {limits.LINE_BYTES} bytes. {advice}")
                 )
