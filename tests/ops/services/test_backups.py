@@ -69,7 +69,9 @@ def rewritten(source, change):
 
 
 @pytest.mark.usefixtures("private_postgres")
-def test_every_row_survives_the_private_postgres_and_a_move_to_another(ask, empty, fleet, alice, bob, tmp_path):
+def test_every_row_survives_the_private_postgres_and_a_move_to_another(
+    ask, postgres, empty, fleet, alice, bob, tmp_path
+):
     alice.send("bob", 'tabs\t, "quotes", \\N, \n\\.\n and 🛰', task=True, data={"b": 1.0, "a": [None]})
     alice.claim(["src/**"])
     bob.take()
@@ -89,6 +91,8 @@ def test_every_row_survives_the_private_postgres_and_a_move_to_another(ask, empt
         assert "Stop it first" in ask("restore", previous, *private, "--replace")["message"]
         ask("backup", "live.zip", *private)
     ask("restore", "live.zip", *private, "--database-url", empty)
+    original = fleet.database_url.split("/")[3].partition("?")[0]
+    postgres.execute("UPDATE coordinator SET run = 'restored'", original)  # the one mark that a restore leaves
     assert contents(empty) == contents(fleet.database_url)
 
     fleet.database_url = empty
