@@ -8,6 +8,7 @@ from roger_contract import addresses, ids, states, wire
 from roger_contract.models.queues import EarlierWord, Handover, Prerequisite
 from roger_contract.states import Priority
 from roger_coordinator.db.database import Row
+from roger_coordinator.inboxes import settling
 from roger_coordinator.inboxes.new_mail import NewDelivery
 from roger_coordinator.work import restores
 from roger_coordinator.work.tasks import LockedWork, TaskRow
@@ -33,6 +34,12 @@ _FACTS = f"""
     LATERAL (SELECT * FROM tasks WHERE id = w.id LIMIT 1) t, LATERAL (SELECT * FROM messages WHERE id = w.id LIMIT 1) m
     ORDER BY n
 """
+_UNREAD_STOPS = """
+    SELECT message_id::text, recipient FROM deliveries d
+    WHERE recipient = $2 AND settled_at IS NULL AND priority = 'now' AND (
+        SELECT ('{' || tail)::jsonb -> 'data' = jsonb_build_object('notice', 'task_withdrawn', 'ids', ARRAY[$1::text])
+        FROM messages WHERE id = d.message_id AND sender = $3)
+"""
 _FORGET_DELIVERY = "DELETE FROM deliveries WHERE message_id = $1 AND recipient = $2"
 
 
@@ -50,6 +57,9 @@ async def deliver(work: LockedWork, offers: list[Offer]) -> None:
     rows = await tx.db.fetch(_FACTS, [offer.task.id for offer in offers], [offer.owner for offer in offers])
     for (task, owner, expires_at), row in zip(offers, rows, strict=True):
         handover = _handover(task, row, inboxes[owner].host)
+        if task.former_owners:  # or it, or its successor, would be told to stop and to start in one breath
+            stops = await tx.db.fetch(_UNREAD_STOPS, task.id, owner, addresses.COORDINATOR)
+            await settling.settle(inboxes, [(stop[0], stop[1]) for stop in stops], "cancelled", "the task is back")
         if row["had"] == "delivered":  # a host shows no message twice, so a notice stands in for it
             text = f"Task {ids.short(task.id)} is yours again. Read it, and carry on."
             more = {"handover": wire.dump(handover)} if handover else {}

@@ -29,11 +29,12 @@ _CANDIDATES = """
     UNION (SELECT message_id::text FROM sends WHERE right(id::text, 8) = $1
            AND (id <> message_id OR error IS NOT NULL OR cancelled IS NOT NULL OR final_state IS NOT NULL) LIMIT 4)
 """
-# Of several deliveries, the reader sees its own. A post that did not reach it is shown as sent to the room.
+# Of several deliveries, the reader sees its own, or else that of a task's present owner. A post that did not reach it
+# is shown as sent to the room.
 _LOAD = """
     SELECT m.id::text, m.room, m.tail, m.subject, d.head, t.state AS task_state, t.queue, t.owner,
            name_at(addressee(d.head), m.sent_at) AS to_name,
-           CASE WHEN d.recipient = $2 THEN ARRAY[d.state]
+           CASE WHEN d.recipient = $2 OR d.recipient <> ALL(t.former_owners) THEN ARRAY[d.state]
                 ELSE ARRAY(SELECT DISTINCT state FROM delivery_states WHERE message_id = m.id) END AS states,
            (SELECT jsonb_object_agg(emoji, names) FROM (
                 SELECT emoji, array_agg(name ORDER BY told_by) AS names FROM reactions
@@ -42,7 +43,8 @@ _LOAD = """
     JOIN messages m USING (id) LEFT JOIN tasks t USING (id)
     LEFT JOIN LATERAL (
         (SELECT * FROM delivery_states WHERE message_id = m.id AND recipient = $2)
-        UNION ALL (SELECT * FROM delivery_states WHERE message_id = m.id AND m.room IS NULL)
+        UNION ALL (SELECT * FROM delivery_states WHERE message_id = m.id AND m.room IS NULL
+                      AND (t.former_owners IS NULL OR recipient = t.owner OR recipient <> ALL(t.former_owners)))
         LIMIT 1
     ) d ON true
     ORDER BY n

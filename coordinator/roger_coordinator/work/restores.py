@@ -21,23 +21,24 @@ _RUN = """
             CASE run WHEN 'restored' THEN clock() ELSE restored_at END AS restored_at
      FROM coordinator WHERE singleton) AS this_run
 """
-# The hosts that have yet to catch up, of those that were there some seconds before this run. Once a restore is certain,
-# that is all of the last week.
+# The hosts that have yet to catch up, of those that were in reach when the last run ended. Once a restore is certain,
+# that is of all those of the last week.
 _BEHIND = f"""
     SELECT h.name FROM hosts h JOIN journals j ON j.host = h.name
     WHERE j.caught_up_in IS DISTINCT FROM run() AND (SELECT true FROM credentials WHERE host = h.name LIMIT 1)
-      AND h.reachable_until_up > since_up - CASE WHEN restored_at > clock() - interval '{_HOLD_SECONDS} s'
-                                                 THEN {7 * limits.DAY} ELSE {{seconds}} END
+      AND (h.reachable_until_up > since_up - {2 * limits.MINUTE} OR h.reachable_until_up > since_up - {7 * limits.DAY}
+           AND (restored_at > clock() - interval '{_HOLD_SECONDS} s' OR {{also}}))
 """
 # A mere restart does not wait for a laptop that was shut before it.
 AWAITED_HOSTS = f"""(
-    SELECT CASE WHEN uptime() < since_up + {_HOLD_SECONDS} THEN ARRAY({_BEHIND.format(seconds=2 * limits.MINUTE)}) END
+    SELECT CASE WHEN uptime() < since_up + {_HOLD_SECONDS} THEN ARRAY({_BEHIND.format(also="false")}) END
     FROM {_RUN}
 )"""
-# For a task `t` and its message `m`.
+_HAS_MEMBER = "(SELECT true FROM inboxes JOIN queue_members USING (session) WHERE host = h.name LIMIT 1)"
+# For a task `t` and its message `m`. That laptop may have run it, if the restart was in fact a restore.
 MAY_HAVE_RUN = f"""(
     SELECT m.sent_at < restored_at
-           OR CASE WHEN t.opened_up <= since_up THEN EXISTS ({_BEHIND.format(seconds=limits.HOUR)}) END
+           OR CASE WHEN t.opened_up <= since_up THEN EXISTS ({_BEHIND.format(also=_HAS_MEMBER)}) END
     FROM {_RUN}
 )"""
 _MAY_HAVE_BEEN_GIVEN = f"""

@@ -44,6 +44,7 @@ def description(task: Item, message: Message, *, is_owed: bool) -> str:
     lead = f"Task {task.short_id} {'from' if is_owed else 'that you gave'} {task.peer}, as data: "
     body, files = message.body, message.attachments and "Read it for its files."
     fields = {"body": body, "attachments": files, "progress": task.progress and task.progress[: _TASK_BYTES // 12]}
+    fields["handover"] = "Read it for what came before." if message.handover and is_owed else None
     while len((line := lead + envelope.line(fields)).encode()) > _TASK_BYTES:
         body = body[: min(len(body) * 9 // 10, _TASK_BYTES)]
         fields |= {"body": body, "cut": "Read it for the whole."}

@@ -85,6 +85,24 @@ def test_each_death_uses_an_attempt_and_the_third_fails_the_job(fleet, team):
     assert notices(team.lead) == ["job_failed", "dependency_failed"]
 
 
+@pytest.mark.parametrize("away", [5, 25])
+def test_a_restarted_worker_goes_on_with_its_job(fleet, team, away):
+    with subprocess.Popen(["sleep", "600"]) as process:
+        ann = team.worker("ann", pid=process.pid)
+        first = started(team, ann)
+        job = team.job(after=[first])
+        ann.reply(first, "Parser moved", move="result"), ann.take()
+        process.kill()
+    fleet.advance(away)
+    heir = fleet.agent("ann", host="b", activity="idle")
+    team.reaches(job, heir)
+    assert heir.read(job).handover.after[0].result == "Parser moved"
+    unread = [message.id for message in heir.inbox(pending=True).messages]
+    assert unread == ([] if away == 5 else [job])
+    text = until(lambda: heir.receive().text, "its briefing")
+    assert "Your queues: +work@app" in text and "handover" in text
+
+
 def test_the_timers_notice_a_death_by_themselves(fleet, team):
     ann, bob = team.worker("ann"), team.worker("bob")
     job = started(team, ann)
