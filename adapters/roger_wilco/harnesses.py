@@ -24,7 +24,7 @@ class Harness:
     ) -> None:
         self.session_variable = session_variable  # which it gives its shell commands, if any
         self.home_variable, self._default_home = home_variable, default_home
-        self._transcripts = transcripts  # a folder in its home, or $VARIABLE if that names the very file
+        self._transcripts = transcripts  # a folder in its home, or $VARIABLE if that names the file or its folder
         self.shell_budget = shell_budget  # just under the bytes that it keeps of a shell command's output
         self.has_hooks = has_hooks  # then its package here has `declaration` and `events`
 
@@ -45,6 +45,9 @@ KNOWN = {
         BY_HARNESS["claude"], "CLAUDE_CONFIG_DIR", "~/.claude", "projects", shell_budget=28_000, has_hooks=True
     ),
     "codex": Harness(BY_HARNESS["codex"], "CODEX_HOME", "~/.codex", "sessions", shell_budget=9_000, has_hooks=True),
+    "qwen": Harness(
+        BY_HARNESS["qwen"], "QWEN_HOME", "~/.qwen", "$QWEN_CODE_PROJECT_DIR", shell_budget=23_000, has_hooks=True
+    ),
 }
 WITH_HOOKS = [name for name, harness in KNOWN.items() if harness.has_hooks]
 

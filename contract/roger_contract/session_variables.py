@@ -5,5 +5,6 @@ BY_HARNESS = {
     "pi": "PI_SESSION_ID",
     "claude": "CLAUDE_CODE_SESSION_ID",
     "codex": "CODEX_THREAD_ID",
+    "qwen": "QWEN_CODE_SESSION_ID",
 }
 BUILT_IN = frozenset(BY_HARNESS)  # with any harness that sets no such variable

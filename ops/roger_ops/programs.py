@@ -15,7 +15,10 @@ PROGRAMS = {
     "restore": ("roger_ops.backups.restore", "Load a backup into the private Postgres, or into another."),
     "doctor": ("roger_ops.doctor.command", "Check this machine's setup, and say how to mend it."),
     "completion": ("roger_ops.completion", "Print the completion script for bash, zsh or fish."),
-    "install": ("roger_ops.install.command", "Connect Pi, Claude Code and Codex, or show how to connect another."),
+    "install": (
+        "roger_ops.install.command",
+        "Connect the coding agents that are here, or show how to connect another.",
+    ),
     "uninstall": ("roger_ops.install.uninstall", "Take out what `install` put in."),
     "mcp": ("roger_wilco.mcp.server", "Serve the agent tools to an MCP client, over standard input and output."),
     "hook": ("roger_ops.hook", "Answer one event of a harness. `install` has the harness call this."),

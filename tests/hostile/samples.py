@@ -18,6 +18,7 @@ def records(text):
         "pi": {"type": "message", "message": {"role": "toolResult", "content": [{"type": "text", "text": text}]}},
         "claude": {"sessionId": SESSION, "type": "user", "message": {"content": [result]}},
         "codex": {"type": "response_item", "payload": {"type": "function_call_output", "output": text}},
+        "qwen": {"sessionId": SESSION, "type": "user", "message": {"parts": [{"text": text}]}},
         "muse": {
             "stream": {"id": SESSION},
             "payload_type": "runtime.session",

@@ -5,6 +5,7 @@ The model answers there at its usual address. Unix sockets are files, so the dae
 
 import os
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -37,7 +38,9 @@ class LoopbackOnly:
     def confine(self, program, folder):
         """Write a script of the same name that becomes the program, in here, whoever starts it. Return its path."""
         pid = self._holder.pid
-        enter = f"nsenter --target {pid} --net" + (" --user --preserve-credentials" if os.getuid() else "")
+        enter = f"{shutil.which('nsenter')} --target {pid} --net" + (
+            " --user --preserve-credentials" if os.getuid() else ""
+        )
         run = f'{shlex.quote(str(program))} "$@"'
         folder.mkdir(exist_ok=True)
         script = folder / program.name

@@ -34,5 +34,6 @@ class Declared(Declaration):
     servers_file = ".claude.json"
     # Without alwaysLoad, a session whose first turn is a wake is not told that the tools exist.
     server_options = {"type": "stdio", "alwaysLoad": True}
+    has_permission_rules = True
     off_switches = (("disableAllHooks", True, "Its settings turn hooks off."),)
     reads_utf16 = ("settings.json",)

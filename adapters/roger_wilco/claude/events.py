@@ -9,7 +9,6 @@ from roger_wilco.claude.declaration import Declared
 from roger_wilco.hooks import background, turns, waiter
 from roger_wilco.hooks.declaration import specific
 from roger_wilco.hooks.lifecycle import Lifecycle
-from roger_wilco.hooks.state import HookState, is_running
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,14 +20,6 @@ _WAKE_BYTES = 90_000  # the largest body, in one wake
 class Events(Lifecycle):
     declared = Declared()
     process = staticmethod(launch.process)
-
-    def answer(self) -> Json | str | None:
-        if not (holder := self._holder()):
-            return super().answer()
-        if self.meaning != "before_tool":
-            return None
-        self.call.known = holder.read()
-        return self.declared.denial(self.event, self.call.objection(self.declared.edited(self.event)))
 
     def start(self, **facts: object) -> Json | None:
         call = self.call
@@ -94,16 +85,6 @@ class Events(Lifecycle):
         if call.headlines:  # a waking hook can show the user nothing, but the hook for the turn that it starts can
             call.remember(headlines=call.headlines)
         return text or None
-
-    def _holder(self) -> HookState | None:
-        """Return the other process that has this session open, if this is a headless run on the side of it.
-
-        Such a run branches off the conversation, so mail that it was shown would never reach the open session.
-        """
-        state = self.call.state
-        if self.call.known or launch.is_interactive():
-            return None
-        return next((s for s in state.others() if s.session == state.session and is_running(s.pid)), None)
 
     def _status(self) -> str | None:
         pid = self.call.state.pid

@@ -51,6 +51,9 @@ class Events(Lifecycle):
         if "hello" in self.call.known and not self._is_one_shot():
             background.detach(lambda: self._follow_rewind(self.call.known["hello"]))
 
+    def holder(self) -> HookState | None:
+        return None  # it lets only one process write to a thread
+
     def launch(self) -> Json:
         """Return the names that it was launched with. The shared server has those of whichever terminal started it."""
         names, pid = environment.names(), self.call.state.pid

@@ -35,6 +35,10 @@ class HookCall:
     def remember(self, **changes: object) -> None:
         self.known = self.state.update(**changes)
 
+    def resume(self, known: Json) -> None:
+        """Go on in the background, long after the event, from what is known by now."""
+        self.known, self._is_silent = known, False
+
     def transcript_size(self) -> int:
         try:
             return os.path.getsize(self.event.get("transcript_path") or "")

@@ -78,6 +78,8 @@ class Declaration:
     server_options: Mapping[str, object] = {}
     approval: tuple[str, object] | None = None
     """The option of our server that lets its tools run without asking."""
+    has_permission_rules = False
+    """Whether `permissions.allow`, beside its hooks, allows our tools and the reading of attachments."""
     off_switches: tuple[tuple[str, object, str], ...] = ()
     """Settings that defeat an install: a dotted key, its value, and what to tell the user."""
     switches_file = "settings.json"

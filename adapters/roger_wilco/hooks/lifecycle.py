@@ -7,6 +7,7 @@ import os
 from roger_wilco import environment, subagents
 from roger_wilco.hooks import doorbell, processes
 from roger_wilco.hooks.call import HookCall
+from roger_wilco.hooks.state import HookState, is_running
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +32,10 @@ class Lifecycle:
 
     def answer(self) -> Json | str | None:
         """Return the hook's answer, or a text to wake the session with."""
+        if holder := self.holder():
+            self.call.known = holder.read()
+            edited = self.declared.edited(self.event) if self.meaning == "before_tool" else []
+            return self.declared.denial(self.event, self.call.objection(edited))
         match self.meaning:
             case "before_tool":
                 return self.declared.denial(self.event, self.before_tool())
@@ -133,6 +138,16 @@ class Lifecycle:
         return self.declared.context(self.event, self.call.mail(moment, budget))
 
     # How it was started.
+
+    def holder(self) -> HookState | None:
+        """Return the other process that has this session open, if this is a headless run on the side of it.
+
+        Such a run branches off the conversation, so mail that it was shown would never reach the open session.
+        """
+        state = self.call.state
+        if self.call.known or self.is_interactive():
+            return None
+        return next((s for s in state.others() if s.session == state.session and is_running(s.pid)), None)
 
     def launch(self) -> Json:
         """Return the names that it was launched with. In print mode, it is a one-shot run until it proves to stay."""

@@ -5,7 +5,7 @@ import os
 
 from roger_contract.models.local import Transcript
 from roger_contract.wire import invalid, unknown_feature
-from roger_hostd.transcripts import claude, codex, muse, pi, plain
+from roger_hostd.transcripts import claude, codex, muse, pi, plain, qwen
 from roger_hostd.transcripts.reader import Reader
 
 READERS: dict[str, Reader] = {
@@ -14,6 +14,7 @@ READERS: dict[str, Reader] = {
     "pi": pi.READER,
     "claude": claude.READER,
     "codex": codex.READER,
+    "qwen": qwen.READER,
 }
 
 

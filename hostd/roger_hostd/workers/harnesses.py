@@ -64,4 +64,13 @@ HARNESSES = {
             "enter (to )?(confirm|continue)": "It asks a question.",
         },
     ),
+    "qwen": Harness(
+        "qwen",
+        inherited=(
+            *("QWEN_CODE", "QWEN_CODE_CLI", "QWEN_PROJECT_DIR", "QWEN_CODE_PROJECT_DIR", "QWEN_CODE_MESSAGING_*"),
+            *("QWEN_CODE_AGENT_ID", "QWEN_CODE_PROMPT_ID", "QWEN_CODE_MODEL*", "QWEN_CODE_STARTUP_VERSION"),
+            *("QWEN_CODE_LAUNCHER_PID", "QWEN_CODE_NO_RELAUNCH", "QWEN_CODE_MANAGED_NPM_*", "QWEN_CODE_PRIVATE_*"),
+        ),
+        questions={"Do you trust this folder": TRUST, "Connect a Provider": SIGN_IN},
+    ),
 }

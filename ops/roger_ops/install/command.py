@@ -44,7 +44,7 @@ def main(argv: list[str]) -> int:
 def build_parser() -> Parser:
     parser = Parser(
         "install",
-        "Connect Pi, Claude Code and Codex, by adding to their settings. `roger uninstall` undoes it.",
+        "Connect coding agents, by adding to their settings. `roger uninstall` undoes it.",
         ("install", "install claude codex --approve", "install pi --dry-run", "install git", "install mcp"),
     )
     text = f"{', '.join(HARNESSES)}. The default is all that are here. git has this repository check each commit "
@@ -91,7 +91,8 @@ def _ask_for_approval(harnesses: list[Harness]) -> bool:
 
 
 def _titles(harnesses: list[Harness]) -> str:
-    return " and ".join(harness.title for harness in harnesses)
+    *most, last = (harness.title for harness in harnesses)
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def _snippet(setup: Setup) -> report.Json:
@@ -101,7 +102,7 @@ def _snippet(setup: Setup) -> report.Json:
 
 def _manual_steps(snippet: report.Json, *, found_none: bool) -> list[str]:
     return [
-        *(["Found none of Pi, Claude Code and Codex. Name one to set it up all the same."] if found_none else []),
+        *([f"Found none of {', '.join(HARNESSES)}. Name one to set it up all the same."] if found_none else []),
         "For any other MCP client, add this to its settings:",
         "",
         json.dumps(snippet, indent=2, ensure_ascii=False),

@@ -6,7 +6,13 @@ from roger_contract.errors import RogerError
 from roger_ops.install import git_hook
 from roger_ops.install.harnesses import HARNESSES, Harness
 
-_SPELLINGS = {"claude-code": "claude", "claude code": "claude", "claudecode": "claude", "codex-cli": "codex"}
+_SPELLINGS = {
+    "claude-code": "claude",
+    "claude code": "claude",
+    "claudecode": "claude",
+    "codex-cli": "codex",
+    "qwen-code": "qwen",
+}
 
 
 def has_git(words: list[str]) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import roger_wilco
 from roger_contract.config import ATTACHMENTS_FOLDER
-from roger_ops.install import entries, hooks
+from roger_ops.install import entries, hooks, json_text
 from roger_ops.install.entries import SERVER, Values, within, without
 from roger_wilco.claude import bell
 from roger_wilco.harnesses import KNOWN, WITH_HOOKS
@@ -19,6 +19,8 @@ from roger_wilco.hooks import declaration, settings
 _ADAPTERS = os.path.dirname(os.path.abspath(roger_wilco.__file__))
 SKILL = os.path.join(_ADAPTERS, "skills", "roger-wilco", "SKILL.md")
 PI_PACKAGE = os.path.join(_ADAPTERS, "pi")
+# A harness asks before it reads outside its project. This is for our own folder alone, in any state folder.
+READ_ATTACHMENTS = f"Read(//**/{ATTACHMENTS_FOLDER}/*)"
 _PI_EXTENSION = "roger-wilco.ts"
 
 
@@ -139,6 +141,8 @@ class Hooked(Harness):
             values = hooks.with_hooks(values, self.name, wanted, keep_positions=declared.trusts_by_position)
         else:
             values = hooks.with_ungrouped_hooks(values, self.name, wanted)
+        if declared.has_permission_rules:
+            values = _with_rules(values, setup)
         return header | values if setup else {} if values == header else values
 
     def with_server(self, values: Values, setup: Setup | None) -> Values:
@@ -160,15 +164,24 @@ class Hooked(Harness):
         return [
             Problem(found, f"Remove {key} from {self.path(self.declared.switches_file)}.")
             for key, off, found in self.declared.off_switches
-            if entries.at(values, key) is off
+            if json_text.same(entries.at(values, key), off)
         ]
 
 
-class Claude(Hooked):
-    # Claude Code asks before it reads outside its project. This is for our own folder alone, in any state folder.
-    READ_ATTACHMENTS = f"Read(//**/{ATTACHMENTS_FOLDER}/*)"
-    _RULE = f"mcp__{SERVER}"
+def _with_rules(values: Values, setup: Setup | None) -> Values:
+    wanted = {READ_ATTACHMENTS: bool(setup)}
+    if not (setup and setup.approve is None):
+        wanted[f"mcp__{SERVER}"] = bool(setup and setup.approve)
 
+    def rules(old: list[object]) -> list[object]:
+        unwanted = [rule for rule in wanted if not wanted[rule]]
+        added = [rule for rule in wanted if wanted[rule] and rule not in old]
+        return [*(rule for rule in old if rule not in unwanted), *added]
+
+    return within(values, "permissions", dict, lambda permissions: within(permissions, "allow", list, rules))
+
+
+class Claude(Hooked):
     def __init__(self) -> None:
         super().__init__("claude")
 
@@ -176,19 +189,6 @@ class Claude(Hooked):
     def servers_path(self) -> str:
         is_moved = os.environ.get(KNOWN[self.name].home_variable)
         return super().servers_path if is_moved else os.path.abspath(os.path.expanduser("~/.claude.json"))
-
-    def with_hooks(self, values: Values, setup: Setup | None) -> Values:
-        """Add our permission rules too, which are in the same file."""
-        values, wanted = super().with_hooks(values, setup), {self.READ_ATTACHMENTS: bool(setup)}
-        if not (setup and setup.approve is None):
-            wanted[self._RULE] = bool(setup and setup.approve)
-
-        def rules(old: list[object]) -> list[object]:
-            unwanted = [rule for rule in wanted if not wanted[rule]]
-            added = [rule for rule in wanted if wanted[rule] and rule not in old]
-            return [*(rule for rule in old if rule not in unwanted), *added]
-
-        return within(values, "permissions", dict, lambda permissions: within(permissions, "allow", list, rules))
 
     def leftovers(self) -> list[str]:
         return [bell.shared()]

@@ -40,8 +40,8 @@ def parse(text: str) -> dict[str, Any]:
     return values
 
 
-def is_strict(text: str) -> bool:
-    return _plain(text) == text
+def is_strict(text: str, *, but_for_comments: bool = False) -> bool:
+    return _plain(text) == (_blanked(_COMMENT, text) if but_for_comments else text)
 
 
 def rewrite(text: str, new: dict[str, Any], newline: str) -> str:

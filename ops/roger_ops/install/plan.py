@@ -93,8 +93,9 @@ class Plan:
             self.problems.append(Problem(f"{ignored} is in UTF-16.", "Save it as UTF-8."))
         elif file.bom and name in harness.refuses_bom:
             self.problems.append(Problem(f"{ignored} has a byte-order mark.", "Save it without one."))
-        if name.endswith(".json") and not (harness.reads_comments or json_text.is_strict(file.text)):
-            self.problems.append(Problem(f"{ignored} has comments or trailing commas.", "Leave only plain JSON."))
+        if name.endswith(".json") and not json_text.is_strict(file.text, but_for_comments=harness.reads_comments):
+            flaw = "trailing commas" if harness.reads_comments else "comments or trailing commas"
+            self.problems.append(Problem(f"{ignored} has {flaw}.", "Leave only plain JSON."))
 
     def _plan_skill(self, path: str) -> None:
         there, ours = files.read(path), files.read(SKILL)

@@ -45,7 +45,13 @@ def test_an_error_says_what_to_do_next(agent):
 
 
 def test_a_session_that_inherits_anothers_variables_and_folder_is_another(agent, installed, kind, peer):
-    names = ("ROGER_WILCO_SESSION", "PI_SESSION_ID", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
+    names = (
+        "ROGER_WILCO_SESSION",
+        "PI_SESSION_ID",
+        "CLAUDE_CODE_SESSION_ID",
+        "CODEX_THREAD_ID",
+        "QWEN_CODE_SESSION_ID",
+    )
     inner = installed(kind, env=dict.fromkeys(names, agent.session_id))
     inner.start()
     assert peer.finds(inner).alias != peer.finds(agent).alias

@@ -31,7 +31,7 @@ def test_a_new_home_gets_everything_once_and_is_empty_again_afterwards(user):
     assert user.values(PI) == {"packages": [harnesses.PI_PACKAGE]}
     assert user.values(CLAUDE) == {
         "hooks": settings.hooks(declaration.of("claude"), roger, None),
-        "permissions": {"allow": [harnesses.Claude.READ_ATTACHMENTS]},
+        "permissions": {"allow": [harnesses.READ_ATTACHMENTS]},
     }
     assert user.values(CLAUDE_STATE) == {
         "mcpServers": {"roger": settings.mcp_server(declaration.of("claude"), roger, None)}
@@ -45,7 +45,7 @@ def test_a_new_home_gets_everything_once_and_is_empty_again_afterwards(user):
     assert user.snapshot() == installed
     user.run("uninstall")
     assert user.snapshot() == {}
-    assert user.run("uninstall").count("not installed") == 3
+    assert user.run("uninstall").count("not installed") == len(harnesses.HARNESSES)
 
 
 def test_bare_it_finds_harnesses_by_folder_or_program(user, tmp_path):
@@ -150,12 +150,12 @@ def test_approval_is_given_kept_and_taken_back_by_flags(user):
     user.write(CLAUDE, {"permissions": {"allow": ["Bash"]}})
     before = user.snapshot()
     assert "--approve" in user.run("install", *ALL)
-    assert approvals() == (["Bash", harnesses.Claude.READ_ATTACHMENTS], None)
+    assert approvals() == (["Bash", harnesses.READ_ATTACHMENTS], None)
     for flags in (["--approve"], []):
         assert "--approve" not in user.run("install", *ALL, *flags)
-        assert approvals() == (["Bash", harnesses.Claude.READ_ATTACHMENTS, "mcp__roger"], "approve")
+        assert approvals() == (["Bash", harnesses.READ_ATTACHMENTS, "mcp__roger"], "approve")
     user.run("install", *ALL, "--no-approve")
-    assert approvals() == (["Bash", harnesses.Claude.READ_ATTACHMENTS], None)
+    assert approvals() == (["Bash", harnesses.READ_ATTACHMENTS], None)
     user.run("install", *ALL, "--approve")
     user.run("uninstall")
     assert user.snapshot() == before

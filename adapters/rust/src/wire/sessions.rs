@@ -115,7 +115,7 @@ impl Hello {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Transcript {
-    /// `plain`, `pi`, `claude`, `codex` or `muse`.
+    /// `plain`, or the name of a harness whose transcripts the daemon reads, such as `claude`.
     pub format: String,
     /// Absolute. The file need not exist yet.
     pub path: PathBuf,

@@ -10,7 +10,7 @@ use roger_wilco::wire::{Ack, Fetch, Read, Receive};
 use roger_wilco::{Code, Error};
 use serde_json::json;
 
-use crate::formats::{Harness, Records};
+use crate::formats::{escaped, Harness, Records};
 use crate::trial::{lines, Failure, Letter, Outcome, Trial};
 
 const BODY: &str = "Hello, <agent>";
@@ -106,6 +106,7 @@ fn changed_body(trial: &mut Trial) -> Outcome {
             ("a changed body", line.replace("Hello", "Hallo")),
             ("a body that was cut short", line.replace("agent>", "")),
             ("the same fields, written anew", line.replace("\\u003c", "<")),
+            ("a body that is escaped where the harness escapes nothing", escaped(line)),
             ("a changed part", letter.part(0..line.len()).replace("Hello", "Hallo")),
         ]
     })

@@ -9,9 +9,10 @@ pub enum Format {
     Claude,
     Codex,
     Muse,
+    Qwen,
 }
 
-pub const FORMATS: [Format; 5] = [Format::Plain, Format::Pi, Format::Claude, Format::Codex, Format::Muse];
+pub const FORMATS: [Format; 6] = [Format::Plain, Format::Pi, Format::Claude, Format::Codex, Format::Muse, Format::Qwen];
 
 /// Records, each with the words that a failure names it by.
 pub type Records = Vec<(&'static str, Value)>;
@@ -31,6 +32,7 @@ impl Format {
             Self::Claude => "claude",
             Self::Codex => "codex",
             Self::Muse => "muse",
+            Self::Qwen => "qwen",
         }
     }
 }
@@ -41,7 +43,7 @@ impl Harness {
         match self.format {
             Format::Pi => vec![json!({"type": "session", "id": self.session})],
             Format::Codex => vec![json!({"type": "session_meta", "payload": {"id": self.session}})],
-            Format::Plain | Format::Claude | Format::Muse => vec![],
+            Format::Plain | Format::Claude | Format::Muse | Format::Qwen => vec![],
         }
     }
 
@@ -84,6 +86,13 @@ impl Harness {
                 ("a tool's result", self.muse(MUSE_COMMITTED, text)),
                 ("a shell's output", self.muse(MUSE_COMMITTED, &json!({ "output": text }).to_string())),
             ],
+            Format::Qwen => vec![
+                ("a prompt or a wake", self.qwen("user", json!({ "text": text }))),
+                ("a tool's result", self.qwen_result("roger_inbox", text)),
+                ("a shell's output", self.qwen_shell("roger check", text)),
+                ("a prompt's context, escaped", self.qwen_context(&escaped(text))),
+                ("a tool's context, escaped", self.qwen_result("edit", &format!("Done\n\n{}", escaped(text)))),
+            ],
         }
     }
 
@@ -101,6 +110,7 @@ impl Harness {
                 codex(json!({"type": "message", "role": "assistant", "content": items("output_text", text)}))
             }
             Format::Muse => self.muse("assistant_message_committed", text),
+            Format::Qwen => self.qwen("assistant", json!({ "text": text })),
         };
         vec![("the assistant's prose", record)]
     }
@@ -113,6 +123,7 @@ impl Harness {
             Format::Claude => self.claude_message("assistant", json!([{"type": "tool_use", "input": arguments}])),
             Format::Codex => codex(json!({"type": "function_call", "arguments": arguments.to_string()})),
             Format::Muse => self.muse(MUSE_COMMITTED, &with(arguments, json!({"output": "Done"})).to_string()),
+            Format::Qwen => self.qwen_shell(&format!("cat <<END\n{text}\nEND"), "Done"),
         };
         vec![("a tool call's arguments", record)]
     }
@@ -145,6 +156,16 @@ impl Harness {
                 ]
             }
             Format::Muse => vec![("a result that was not committed", self.muse("tool_result", text))],
+            Format::Qwen => vec![
+                ("a system record", self.qwen("system", json!({ "text": text }))),
+                ("a copy for the screen", with(self.shown("Go"), json!({"systemPayload": {"hookContext": text}}))),
+                (
+                    "a result before it was cut",
+                    with(self.qwen_result("roger_inbox", "Cut"), json!({"toolCallResult": {"resultDisplay": text}})),
+                ),
+                ("context that was not escaped", self.qwen_context(text)),
+                ("context that was escaped twice", self.qwen_context(&escaped(text).replace('&', "&amp;"))),
+            ],
         }
     }
 
@@ -157,7 +178,7 @@ impl Harness {
                 let own = json!({"type": "session_meta", "payload": {"id": id, "forked_from_id": origin}});
                 [vec![own], parent.opening(), vec![self.shown(text)]].concat()
             }
-            Format::Plain | Format::Claude | Format::Muse => {
+            Format::Plain | Format::Claude | Format::Muse | Format::Qwen => {
                 vec![with(self.shown(text), json!({"forkedFrom": {"sessionId": origin}}))]
             }
         }
@@ -168,7 +189,9 @@ impl Harness {
         let child = Self { session: format!("child-of-{}", self.session), ..*self };
         Some(match self.format {
             Format::Pi => return None,
-            Format::Claude => vec![self.shown("Go"), with(self.shown(text), json!({"isSidechain": true}))],
+            Format::Claude | Format::Qwen => {
+                vec![self.shown("Go"), with(self.shown(text), json!({"isSidechain": true}))]
+            }
             Format::Plain | Format::Muse => vec![self.shown("Go"), child.shown(text)],
             Format::Codex => {
                 let payload =
@@ -190,6 +213,24 @@ impl Harness {
         self.claude(json!({"type": role, "message": {"role": role, "content": content}}))
     }
 
+    fn qwen(&self, kind: &str, part: Value) -> Value {
+        json!({"sessionId": self.session, "type": kind, "message": {"parts": [part]}})
+    }
+
+    fn qwen_context(&self, text: &str) -> Value {
+        let tag = "qwen:user-prompt-submit-context";
+        self.qwen("user", json!({"text": format!("<{tag}>\n{text}\n</{tag}>")}))
+    }
+
+    fn qwen_result(&self, tool: &str, output: &str) -> Value {
+        self.qwen("tool_result", json!({"functionResponse": {"name": tool, "response": {"output": output}}}))
+    }
+
+    fn qwen_shell(&self, command: &str, output: &str) -> Value {
+        let result = format!("Command: {command}\nDirectory: (root)\nOutput: {output}\nExit Code: 0");
+        self.qwen_result("run_shell_command", &result)
+    }
+
     fn muse(&self, kind: &str, text: &str) -> Value {
         let payload = json!({"kind": "run", "event": {"kind": kind, "results": [{ "text": text }]}});
         json!({"stream": {"id": self.session}, "payload_type": "runtime.session", "payload": payload})
@@ -197,6 +238,11 @@ impl Harness {
 }
 
 const MUSE_COMMITTED: &str = "tool_result_batch_committed";
+
+/// As some harnesses write a hook's context. An envelope has no `<`, and they leave `&` alone.
+pub fn escaped(text: &str) -> String {
+    text.replace('>', "&gt;")
+}
 
 fn pi(message: Value) -> Value {
     json!({"type": "message", "message": message})
