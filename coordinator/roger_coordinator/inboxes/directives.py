@@ -24,6 +24,11 @@ def nudge(inbox: Inbox, message_id: str) -> Directive:
     return Directive(inbox.host, "nudge", inbox.session, message_id)
 
 
+def roll_call(host: str, session: str) -> Directive:
+    """Have a host report a session's exit, if it has exited."""
+    return Directive(host, "roll_call", session)
+
+
 def moved(inbox: Inbox) -> Directive:
     """Have a host drop a session's deliveries up to this epoch, which is harmless if the session has come back."""
     return Directive(inbox.host, "moved", inbox.session, epoch=inbox.epoch)

@@ -8,7 +8,7 @@ from roger_contract.models.link import Outcome, Receipt, Report
 from roger_coordinator.db.database import Row, Tx, columns
 from roger_coordinator.inboxes import directives, settling
 from roger_coordinator.sessions import presence
-from roger_coordinator.work import loans, undelivered
+from roger_coordinator.work import loans, returns, undelivered
 from roger_coordinator.work.tasks import LockedWork
 
 # The epoch and the ID keep a late receipt from counting after a move, or a restore that reused its number.
@@ -106,7 +106,7 @@ async def _warn_of_cancelled_tasks(work: LockedWork, late: list[Row]) -> None:
     await work.lock([row["id"] for row in late])
     still_wanted = {row[0] for row in await work.tx.db.fetch(_OWNER_EXPIRED, [row["id"] for row in late])}
     for row in (row for row in late if row["id"] not in still_wanted):
-        if not (task := work.tasks.get(row["id"])):
+        if not (task := work.tasks.get(row["id"])) or (row["was"] == "cancelled" and returns.is_stopped_unseen(task)):
             continue
         if row["recipient"] in task.former_owners and row["recipient"] not in (task.owner, *task.declined_by):
             text = f"Task {ids.short(task.id)} was taken back just as it reached you. Stop working on it."

@@ -9,6 +9,7 @@ from roger_contract.errors import RogerError
 from roger_contract.states import Move
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx
+from roger_coordinator.inboxes import directives
 from roger_coordinator.work import returns
 from roger_coordinator.work.locked_claims import LockedClaims, ScopedKey
 from roger_coordinator.work.tasks import LockedWork, TaskRow
@@ -50,13 +51,32 @@ _MAY_HAVE_BEEN_GIVEN = f"""
 _CAUGHT_UP = """
     UPDATE journals SET caught_up_in = run() WHERE host = $1 AND caught_up_in IS DISTINCT FROM run() RETURNING true
 """
+_AT_WORK = """
+    SELECT id FROM sessions s JOIN presence p ON p.session = s.id
+    WHERE id IN (SELECT owner FROM open_tasks UNION SELECT session FROM queue_members) AND host = $1 AND NOT exited
+"""
+_WITHOUT_THEIR_CLAIMS = f"""
+    SELECT t.id::text FROM {_RUN}, open_tasks t
+    WHERE restored_at > clock() - interval '{_HOLD_SECONDS} s' AND t.queue IS NOT NULL AND t.claims IS NOT NULL
+      AND NOT EXISTS (SELECT FROM claims WHERE task = t.id OR t.id = ANY(earlier_tasks))
+"""
 _RESTORED = "UPDATE coordinator SET restored_at = clock() WHERE coalesce(restored_at < clock() - interval '1 s', true)"
 
 
 async def note_caught_up(tx: Tx) -> None:
-    """Record that the asking host has nothing left to send from before this run of Postgres."""
-    if await tx.db.fetchval(_CAUGHT_UP, tx.origin.host):
-        tx.changed.add(topics.JOBS)
+    """Record that the asking host has nothing left to send from before this run of Postgres.
+
+    It reports each exit once, so it is asked again about those who have or take work. What it has sent may also have
+    freed claims that another host's running job could not be lent until now.
+    """
+    if not await tx.db.fetchval(_CAUGHT_UP, host := tx.origin.host):
+        return
+    tx.changed.add(topics.JOBS)
+    await directives.issue(tx, [directives.roll_call(host, row["id"]) for row in await tx.db.fetch(_AT_WORK, host)])
+    if bare := [row["id"] for row in await tx.db.fetch(_WITHOUT_THEIR_CLAIMS)]:
+        for task in (await LockedWork.locking(tx, [], bare)).tasks.values():
+            if task.owner and task.state in states.OPEN:
+                await _lend_again(tx, task, task.owner)
 
 
 async def note_restore(tx: Tx) -> None:

@@ -12,6 +12,7 @@ _OWNER = f"""
     SELECT coalesce(s.alias, (SELECT name FROM aliases WHERE session = s.id LIMIT 1), s.id) AS name,
            d.state IS NULL OR d.state = 'delivered'
                OR d.state = 'received' AND h.reachable_until_up <= uptime() AS may_have_seen,
+           d.state IN ('accepted', 'received') AS is_on_its_way,
            h.reachable_until_up + {limits.OUT_OF_REACH_SECONDS} <= uptime() AS has_stopped_edits
     FROM sessions s JOIN hosts h ON h.name = s.host
     LEFT JOIN LATERAL (SELECT state FROM delivery_states WHERE message_id = $1 AND recipient = $2 LIMIT 1) d ON true
@@ -26,7 +27,17 @@ async def may_have_started(tx: Tx, task: TaskRow) -> bool:
 
 
 def _has_seen(task: TaskRow, owner: Row | None) -> bool:
-    return owner is not None and bool(task.last_move or owner["may_have_seen"])
+    if owner is None:
+        return False
+    return bool(task.last_move or owner["may_have_seen"] or (owner["is_on_its_way"] and is_stopped_unseen(task)))
+
+
+def is_stopped_unseen(task: TaskRow) -> bool:
+    """Whether a task's owner is told to stop even before there is evidence that it has the task.
+
+    A job wakes its owner, which may be editing before that evidence is in, and its claims go straight to the next job.
+    """
+    return bool(task.queue and task.claims)
 
 
 async def take_away(work: LockedWork, task: TaskRow, loss: Loss, words: str | None = None) -> None:

@@ -1,5 +1,7 @@
 """A restore forgets who was given which job, and still runs none twice without saying so."""
 
+import subprocess
+
 import pytest
 
 from roger_contract.limits import MINUTE
@@ -75,6 +77,37 @@ def test_a_job_that_was_cancelled_is_not_given_out(backup, team):
     restore()
     until(lambda: team.task(job).state == "cancelled", "the cancellation to be sent again")
     assert team.lead.status(job).deliveries == []
+
+
+def test_a_running_job_gets_its_claims_back_whichever_host_reports_first(backup, team):
+    ann, cat = team.worker("ann"), team.worker("cat", host="a", activity="working")
+    team.reaches(first := team.job(claims=["db"]), ann)
+    second, third = team.job(claims=["db"]), team.job(claims=["db"])
+    restore = backup()
+    ann.activity("working"), ann.host.beat(), finish(ann, first)
+    cat.activity("idle"), cat.take(), cat.reply(second, move="ack")
+    restore(ann.host.stop)
+    until(lambda: team.task(second).state == "accepted", "the ack to be sent again")
+    ann.host.start()
+    until(lambda: team.holders() == {"db": "cat"}, "its claim", report=team.holders)
+    team.worker("dan", host="a")
+    assert team.task(third).state == "waiting"
+
+
+def test_a_job_returns_from_an_owner_whose_exit_was_forgotten(fleet, backup, team):
+    def has_exited():
+        return fleet.sql("SELECT FROM presence WHERE exited")
+
+    with subprocess.Popen(["sleep", "600"]) as process:
+        team.reaches(job := team.job(), team.worker("ann", pid=process.pid))
+        restore = backup()
+        process.kill()
+    until(has_exited, "its exit to be reported")
+    fleet.host("b").beat()
+    restore()
+    until(has_exited, "its exit to be reported again")
+    fleet.advance(21)
+    assert team.task(job).state == "waiting"
 
 
 def test_a_direct_task_that_waited_is_sent_again_as_one_that_waits(backup, team, bob):

@@ -56,6 +56,21 @@ def test_claims_pass_on_only_once_the_former_owner_has_been_told_to_stop(team):
     assert team.lead.wait([job]).messages[0].answer.body == "Done"
 
 
+@pytest.mark.parametrize("how", ["reassign", "cancel"])
+def test_also_if_its_job_has_only_just_been_offered(fleet, team, how):
+    ann, bob = team.worker("ann"), team.worker("bob")
+    job, later = team.job(claims=["db"]), team.job(claims=["db"])
+    ann.expect()
+    shown = ann.receive().text
+    team.lead.reassign(job, "bob") if how == "reassign" else team.lead.cancel(job)
+    team.settle()
+    assert team.holders() == {"db": "ann"}
+    ann.save(shown), ann.activity("working"), ann.host.beat(), ann.verify()
+    until(lambda: fleet.sql("SELECT FROM deliveries WHERE state = 'delivered'"), "the late evidence")
+    assert [stop["priority"] for stop in ann.take()] == ["now"]
+    team.reaches(job if how == "reassign" else later, bob)
+
+
 def test_or_after_ten_minutes(fleet, team):
     ann, bob = team.worker("ann"), team.worker("bob")
     job = started(team, ann, claims=["db"])
