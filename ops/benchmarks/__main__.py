@@ -18,6 +18,7 @@ from benchmarks import (
     heuristics,
     latency,
     page,
+    queues,
     report,
     rest,
     results,
@@ -28,10 +29,8 @@ from benchmarks import (
 from benchmarks.figures import Figures
 from benchmarks.sizes import SIZES, Size
 
-PARTS = {
-    part.__name__.rpartition(".")[2]: part.measure
-    for part in (latency, throughput, fleet, search, backlog, transcript, attachments, rest, commands, harnesses)
-}
+_MODULES = (latency, throughput, queues, fleet, search, backlog, transcript, attachments, rest, commands, harnesses)
+PARTS = {part.__name__.rpartition(".")[2]: part.measure for part in _MODULES}
 _COMPARING = {"latency": latency.measure, "throughput": throughput.measure}
 
 

@@ -18,9 +18,9 @@ async def latency(messenger: Messenger, count: int, pause: float) -> tuple[dict[
     texts = bodies.endless()
     async with messenger.pair() as pair:
         for body in islice(texts, count // 5):
-            await _lone_message(pair, body, pause)
+            await lone_message(pair, body, pause)
         meter = Meter(messenger.pids)
-        times = [await _lone_message(pair, body, pause) for body in islice(texts, count)]
+        times = [await lone_message(pair, body, pause) for body in islice(texts, count)]
         return percentiles(times), meter.microseconds_each(count)
 
 
@@ -30,7 +30,9 @@ async def throughput(messenger: Messenger, seconds: float) -> tuple[float, dict[
     return await _flood_all(messenger, seconds)
 
 
-async def _lone_message(pair: Pair, body: str, pause: float) -> float:
+async def lone_message(pair: Pair, body: str, pause: float) -> float:
+    """Time one message, after a pause, from before the send until the recipient hears of it."""
+
     async def hear() -> tuple[list[str], float]:
         return await pair.hear(), time.perf_counter()
 

@@ -15,6 +15,7 @@ from benchmarks import (
     fleet,
     latency,
     page,
+    queues,
     report,
     rest,
     results,
@@ -44,7 +45,9 @@ async def test_every_part_runs_and_the_page_shows_all_that_they_measure(private_
     with checkouts.installed("HEAD") as beside:
         parts = {part: await measured(part, beside=beside) for part in (latency, throughput)}
     assert f"{beside.name}, tasks to `delivered`" in parts[throughput].tables[throughput.TABLE]
-    parts |= {part: await measured(part) for part in (fleet, search, backlog, transcript, attachments, rest, commands)}
+    parts |= {
+        part: await measured(part) for part in (queues, fleet, search, backlog, transcript, attachments, rest, commands)
+    }
     results.save(tmp_path / "results.json", {p.__name__.rpartition(".")[2]: figures for p, figures in parts.items()})
     kept, copy = results.load(tmp_path / "results.json"), shutil.copy(page.PAGE, tmp_path / "page.md")
     page.rewrite(kept, copy)

@@ -1,0 +1,1 @@
+"""The job queues that are compared. Each is driven by its own asyncio client, through the same few calls."""
