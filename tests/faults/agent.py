@@ -18,9 +18,9 @@ from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_wilco import channel
 from tests.faults import files
+from tests.faults.claim_keys import KEYS
 from tests.faults.history import Recorder
 
-KEYS = ["deploy", "path:src/**", "path:src/a.py", "path:src/b.py"]
 _WORDS = ["build", "naïve", "日本語", "🛰", "<tag>", '"quoted"', "back\\slash", "two\nlines", "\u2028", "\t", "passed"]
 _CARELESS = 0.03  # of the mail that it is given, this much reaches the transcript wrongly, or not at all
 _ATTACHING = 0.02  # of what it sends
@@ -37,6 +37,7 @@ class Agent:
         self.hello = {"session": session, "pid": os.getpid(), "workspace": "app"}
         self.hello["transcript"] = {"format": "plain", "path": str(self.transcript)}
         self.moves, self.awaitable = deque(), deque(maxlen=1)
+        self.awaited = None  # the ID of what it waits for
 
     def receive(self, rng):
         line, seen = channel.Channel(self.hello, self.config), set()
@@ -144,7 +145,8 @@ class Agent:
         line = channel.Channel(self.hello, self.config)
         while True:
             time.sleep(_REST)
-            name, outcome = self.awaitable.pop()["id"] if self.awaitable else None, None
+            self.awaited = name = self.awaitable.pop()["id"] if self.awaitable else None
+            began, outcome = time.monotonic(), None
             while name and outcome in (None, "question", "interrupted"):
                 asked = time.monotonic()
                 try:
@@ -154,7 +156,19 @@ class Agent:
                 outcome, [status] = waited["outcome"], waited.get("messages") or [{}]  # offline, it may know none
                 status.pop("answer", None)
                 facts = {"outcome": outcome, "succeeded": waited.get("succeeded", False), "status": status}
-                self.record("waited", id=name, asked=asked, **facts)
+                self.record("waited", id=name, began=began, asked=asked, **facts)
+
+    def witness(self, _rng):
+        """Asks after what it has been waiting for a while, to record when the wait had cause to end."""
+        line, earlier = channel.Channel(self.hello, self.config), None
+        while True:
+            time.sleep(1)
+            if (name := self.awaited) and name == earlier:
+                with suppress(RogerError):
+                    status = line.call("status", {"id": name})
+                    if (state := status.get("task", status)["state"]) in ("delivered", "cancelled"):
+                        self.record("witnessed", id=name, state=state)
+            earlier = name
 
     def claim(self, rng):
         line, unsure = channel.Channel(self.hello, self.config), set(KEYS)
@@ -186,7 +200,7 @@ class Agent:
             time.sleep(_REST)
 
     def run(self):
-        for job in (self.receive, self.send, self.wait, self.claim):
+        for job in (self.receive, self.send, self.wait, self.witness, self.claim):
             threading.Thread(target=job, args=[random.Random(f"{self.seed} {self.session} {job.__name__}")]).start()
 
 
@@ -197,11 +211,14 @@ def _is_verdict(answer):
     return not error.transient and error.code != "session_busy"
 
 
-def _die(failure):
-    traceback.print_exception(failure.exc_value)
-    os._exit(1)
+def die_with_any_thread():
+    def die(failure):
+        traceback.print_exception(failure.exc_value)
+        os._exit(1)
+
+    threading.excepthook = die
 
 
 if __name__ == "__main__":
-    threading.excepthook = _die
+    die_with_any_thread()
     Agent(*sys.argv[1:]).run()

@@ -8,10 +8,14 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
+from tests.faults import job_checker
+from tests.faults.claim_keys import conflict
+
 _ENDINGS = {"result": "done", "nack": "declined", "fail": "failed", "cancel": "cancelled"}
 _COORDINATOR = "fleet:roger"
 _PROMPT_SECONDS = 8
 _RESTART_SECONDS = 60  # a queued broadcast, or word of a restart, may be held up that long
+_HALF_OPEN_SECONDS = 60
 _SUCCEEDING_AGAIN_SECONDS = 90
 
 
@@ -169,10 +173,6 @@ def each_sender_keeps_its_order(run):
                 latest[lane] = max(ahead, send, key=lambda send: send.first_try)
 
 
-def _conflict(one, other):
-    return one == other or ("path:src/**" in (one, other) and "deploy" not in (one, other))
-
-
 def claims_exclude_each_other(run):
     """A session holds a claim from the answer that grants it until it first asks to release it."""
     lost, held = set(run.forgotten("fences")), {}
@@ -180,7 +180,7 @@ def claims_exclude_each_other(run):
         held.pop((event["session"], event["key"]), None)
         if event["kind"] == "granted":
             for (holder, key), earlier in held.items():
-                is_rival = holder != event["session"] and _conflict(key, event["key"])
+                is_rival = holder != event["session"] and conflict(key, event["key"])
                 if is_rival and not lost & {earlier["fence"], event["fence"]}:
                     yield f"{event} while {earlier} was held"
             held[event["session"], event["key"]] = event
@@ -197,7 +197,7 @@ def fences_only_grow(run):
         if owners.setdefault((grant["key"], grant["fence"]), grant["session"]) != grant["session"]:
             yield f"two sessions were given the fence of {grant}"
         for key, earlier in greatest.items():
-            is_rival = key == grant["key"] or (earlier["session"] != grant["session"] and _conflict(key, grant["key"]))
+            is_rival = key == grant["key"] or (earlier["session"] != grant["session"] and conflict(key, grant["key"]))
             if is_rival and grant["fence"] < earlier["fence"] and grant["fence"] not in revived:
                 yield f"{grant} came after {earlier}"
 
@@ -253,7 +253,13 @@ def no_success_is_false(run):
 
 
 def waits_end_promptly(run):
-    """A wait for a task returns within seconds of that host having its answer, whatever is wrong beyond the host.
+    """A wait returns within seconds of its cause: an answer, a cancellation or a delivery."""
+    yield from _late_for_an_answer(run)
+    yield from _late_for_the_coordinators_news(run)
+
+
+def _late_for_an_answer(run):
+    """An answer that is on the waiter's host ends the wait, whatever is wrong beyond the host.
 
     The host has it by the time that the waiter is shown it. A fault in the waiter or its daemon since then excuses it.
     """
@@ -270,6 +276,30 @@ def waits_end_promptly(run):
 def _was_impaired(run, wait, since):
     own = (fault for fault in run.events["fault"] if fault["target"] in (wait["host"], wait["session"]))
     return any(not fault["on_link"] and fault["began"] < wait["at"] and fault["at"] > since for fault in own)
+
+
+def _late_for_the_coordinators_news(run):
+    """Only the coordinator knows of a cancellation or a delivery, so a fault on the way to it excuses these too.
+
+    They count from when `status` showed them to the waiter. A wait that other mail ends, and is made again, goes on.
+    """
+    known = {}
+    for event in run.events["witnessed"]:
+        known.setdefault((event["session"], event["id"]), event)
+    for wait in run.events["waited"]:
+        if cause := known.get((wait["session"], wait["id"])):
+            late = wait["at"] - max(cause["at"], wait["began"])
+            if late > _PROMPT_SECONDS and not _was_cut_off(run, wait):
+                yield f"a wait went on for {late:.0f} s after its message was {cause['state']}: {wait}"
+
+
+def _was_cut_off(run, wait):
+    for fault in run.events["fault"]:
+        is_on_the_way = fault["on"] in ("replicas", "postgres") or fault["target"] in (wait["host"], wait["session"])
+        over_at = fault["at"] + (_HALF_OPEN_SECONDS if fault["lingers"] else 0)
+        if is_on_the_way and fault["began"] < wait["at"] and over_at > wait["began"]:
+            return True
+    return False
 
 
 def a_role_has_one_successor(run):
@@ -292,7 +322,9 @@ def a_role_has_one_successor(run):
         elif send["task"] and {row["task"] for row in rows.values()} != {"done"}:
             yield f"the task {name} was left with a former holder of the role: {rows}"
         for first, second in pairwise(showings):
-            faults = (f for f in run.events["fault"] if f["target"] != "holder" and f["began"] < second["at"])
+            faults = (
+                f for f in run.events["fault"] if f["on"] not in ("holders", "workers") and f["began"] < second["at"]
+            )
             if not any(fault["at"] > first["at"] - _PROMPT_SECONDS for fault in faults):
                 yield f"{name} was shown to {first['session']}, and again to {second['session']}"
 
@@ -324,6 +356,7 @@ PROPERTIES = [
     no_success_is_false,
     waits_end_promptly,
     a_role_has_one_successor,
+    *job_checker.PROPERTIES,
     the_fleet_drains,
     nothing_fails_unexpectedly,
 ]
@@ -353,5 +386,6 @@ def figures(run):
         "tasks ended": sum(tasks[ending] for ending in _ENDINGS.values()),
         "waits that succeeded": sum(wait["succeeded"] for wait in run.events["waited"]),
         "claims granted": len(run.events["granted"]),
+        **job_checker.figures(run),
         "longest drain, in seconds": round(max(event["seconds"] for event in run.events["drain"])),
     }

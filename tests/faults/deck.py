@@ -10,7 +10,7 @@ from tests.faults.stage import Stage
 @dataclass(frozen=True)
 class Kind:
     name: str
-    on: str  # replicas, daemons, agents, holders (of the role) or postgres. Each suffers one fault at a time
+    on: str  # replicas, daemons, agents, holders (of the role), workers or postgres. Each suffers one fault at a time
     act: Callable
     lingers: bool  # only a timeout finds it, so it is dealt early
     module: str  # that declares it

@@ -77,17 +77,17 @@ class Ledger:
     @cached_property
     def deliveries(self):
         """By message, then by recipient."""
-        return self._deliveries(of_the_role=False)
+        return self._deliveries("agent-")
 
     @cached_property
     def role_deliveries(self):
         """The same, for the holders of the role and its lead."""
-        return self._deliveries(of_the_role=True)
+        return self._deliveries("role-")
 
-    def _deliveries(self, of_the_role):
+    def _deliveries(self, prefix):
         found = defaultdict(dict)
         for row in self._final["deliveries"]:
-            if row["recipient"].startswith("role-") == of_the_role:
+            if row["recipient"].startswith(prefix):
                 found[row["id"]][row["recipient"]] = row
         return dict(found)
 
@@ -100,6 +100,10 @@ class Ledger:
                 for line in (line for line in record["text"].split("\n") if line.startswith("{")):
                     found[json.loads(line)["id"]].setdefault(record["session"], record)
         return found
+
+    @cached_property
+    def jobs(self):
+        return {row["id"]: row for row in self._final["jobs"]}
 
     @cached_property
     def statuses(self):

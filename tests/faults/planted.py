@@ -84,6 +84,81 @@ def tasks_stay_behind():
     assert honest != endings._INHERIT
 
 
+def wait_misses_cancellations():
+    _wait_misses("cancelled")
+
+
+def wait_misses_deliveries():
+    _wait_misses("delivered")
+
+
+def _wait_misses(state):
+    from roger_coordinator.tracking import waits
+
+    async def finish(tx, status, request, honest=waits._finish):
+        return (status.task or status).state != state and await honest(tx, status, request)
+
+    waits._finish = finish
+
+
+def job_given_twice():
+    """The first member in line gets a copy of each job too."""
+    from roger_coordinator.inboxes.new_mail import NewDelivery
+    from roger_coordinator.queues import handover
+
+    other = """
+        SELECT session FROM member_states WHERE session <> $2 AND state = 'free'
+        AND NOT EXISTS (SELECT FROM deliveries WHERE message_id = $1 AND recipient = session)
+    """
+
+    async def deliver(work, offers, honest=handover.deliver):
+        await honest(work, offers)
+        for offer in offers:
+            if member := await work.tx.db.fetchval(other, offer.task.id, offer.owner):
+                await work.inboxes.lock([member])
+                work.inboxes.add_delivery(offer.task.id, NewDelivery(member, "normal"), **plainly)
+
+    plainly = {"from_person": False, "alert": False, "expires_at": None, "handover": None}
+    handover.deliver = deliver
+
+
+def cancel_overrules_a_result():
+    from roger_contract import states
+
+    assert ("done", "cancel") not in states.TASK
+    states.TASK["done", "cancel"] = "cancelled"
+
+
+def dependencies_uncounted():
+    from roger_coordinator.work import backlog
+
+    honest = backlog._ENTER
+    backlog._ENTER = honest.replace("<> 'done'", "= 'waiting'")
+    assert honest != backlog._ENTER
+
+
+def dependents_forgotten():
+    from roger_coordinator.work import backlog
+
+    assert backlog.note_done
+    backlog.note_done = lambda *_: asyncio.sleep(0)
+
+
+def only_equal_claims_overlap():
+    from roger_contract import jobs
+
+    assert jobs.overlap_test
+    jobs.overlap_test = lambda claims: lambda other: any(claim.key == other.key for claim in claims)
+
+
+def restore_unheeded():
+    """Dispatch goes on at once, as if nothing could have been forgotten."""
+    from roger_coordinator.work import restores
+
+    assert restores.AWAITED_HOSTS and restores.MAY_HAVE_RUN
+    restores.AWAITED_HOSTS, restores.MAY_HAVE_RUN = "NULL", "false"
+
+
 def sqlite_unsynced():
     class Careless(sqlite3.Connection):
         def executescript(self, script):

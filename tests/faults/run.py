@@ -10,7 +10,7 @@ from contextlib import suppress
 from roger_contract.errors import RogerError
 from roger_wilco.channel import Channel
 from tests.faults import deck
-from tests.faults.kinds import databases, links, machines, sessions, signals  # noqa: F401 (each adds to the deck)
+from tests.faults.kinds import databases, links, machines, sessions, signals, workers  # noqa: F401 (they fill the deck)
 from tests.faults.ledger import Ledger
 from tests.faults.postgres import AWAY
 from tests.faults.programs import eventually
@@ -24,7 +24,9 @@ _FINAL = """
            d.head || m.tail AS envelope
     FROM messages m JOIN deliveries d ON d.message_id = m.id LEFT JOIN tasks t USING (id)
 """
-_UNSETTLED = "SELECT count(*) FROM deliveries WHERE settled_at IS NULL AND recipient NOT LIKE 'role-%'"
+_UNSETTLED = "SELECT count(*) FROM deliveries WHERE settled_at IS NULL AND recipient LIKE 'agent-%'"
+_JOBS = "SELECT id::text, state, owner, reason, lost_attempts, former_owners FROM tasks WHERE queue IS NOT NULL"
+_UNFINISHED_JOBS = "SELECT count(*) FROM unfinished_tasks WHERE queue IS NOT NULL"
 # What is left with a former holder of the role is for the checker to find.
 _OWED_BY_THE_ROLE = """
     SELECT undelivered + (SELECT count(*) FROM open_tasks WHERE owner = s.id) FROM session_states s
@@ -66,18 +68,19 @@ class Run:
     def _free(self, on):
         if on == "postgres":
             return [] if on in self._busy else [self.stage.primary]
-        return [target for target in getattr(self.stage, on) if target not in self._busy]
+        return [target for target in getattr(self.stage, on) if self._busy.isdisjoint(_places(on, target))]
 
     async def _inflict(self, kind, target, rng):
-        stage, began, place = self.stage, time.monotonic(), kind.on if kind.on == "postgres" else target
-        self._busy.add(place)
+        stage, began, places = self.stage, time.monotonic(), _places(kind.on, target)
+        self._busy |= places
         took_effect = bool(await kind.act(deck.Turn(stage, target, rng, self._longest)))
         facts = {"name": kind.name, "target": target.name, "on_link": kind.module == links.__name__}
+        facts |= {"on": kind.on, "lingers": kind.lingers}
         stage.history.record("fault", began=began, took_effect=took_effect, **facts)
         self.faults[kind.name] += took_effect
         if kind.on != "agents":
             await eventually((stage.primary if kind.on == "postgres" else target).answers, 30)
-        self._busy.remove(place)
+        self._busy -= places
         return took_effect
 
     async def _drain(self):
@@ -93,9 +96,9 @@ class Run:
 
     async def _backlog(self):
         stage = self.stage
-        if len(list(stage.folder.glob("resting/*"))) < 2 * len(stage.agents):
+        if len(list(stage.folder.glob("resting/*"))) < 2 * len(stage.agents) + len(stage.planners):
             return "an agent still waits for a verdict"
-        for program in (*stage.replicas, *stage.agents, *stage.holders):
+        for program in (*stage.replicas, *stage.agents, *stage.holders, *stage.workers):
             if not await program.answers():
                 return f"{program.name} is not in service"
         for daemon in stage.daemons:
@@ -104,6 +107,8 @@ class Run:
         with suppress(*AWAY):
             if owed := await stage.primary.value(_OWED_BY_THE_ROLE):
                 return f"the role has {owed} messages and tasks to deal with"
+            if unfinished := await stage.primary.value(_UNFINISHED_JOBS):
+                return f"{unfinished} jobs have not ended"
             unsettled = await stage.primary.value(_UNSETTLED)
             return f"{unsettled} deliveries are unsettled" if unsettled else None
         return "Postgres is away"
@@ -118,7 +123,8 @@ class Run:
         promised = Ledger(folder).promised
         asked = [send for send in promised if send.id not in delivered or self._rng.random() < 0.02]
         statuses = await asyncio.to_thread(self._ask, asked)
-        (folder / "final.json").write_text(json.dumps({"deliveries": rows, "statuses": statuses}))
+        jobs = [dict(row) for row in await self.stage.primary.rows(_JOBS)]
+        (folder / "final.json").write_text(json.dumps({"deliveries": rows, "statuses": statuses, "jobs": jobs}))
 
     def _ask(self, sends):
         statuses = {}
@@ -131,6 +137,15 @@ class Run:
                         with Channel({"script": "asker"}, str(self.stage.folder / f"{send.host}.json")) as former:
                             statuses[send.id] = _status(former, send)
         return statuses
+
+
+def _places(on, target):
+    """What a fault keeps other faults away from.
+
+    A worker's includes its daemon: one that lost its SQLite file just then would never report the worker's death, and
+    the job would take ten minutes to return.
+    """
+    return {on} if on == "postgres" else {target, target.daemon} if on == "workers" else {target}
 
 
 def _status(line, send):

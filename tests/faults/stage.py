@@ -40,6 +40,7 @@ class Cast:
     replicas: int = 2
     hosts: int = 3
     agents: int = 6
+    workers: int = 3  # of a queue, which has a planner if it has any
     rate: int = 120  # messages a second, from all agents together
     longest: int = 6000  # words in a body
     planted: tuple[str, ...] = ()  # bugs: see `planted.py`
@@ -143,10 +144,53 @@ class RolePlayer(Program):
             return self.running and await self._stage.primary.value(_ROLE_IS_HELD)
 
 
+class Planner(Program):
+    """Sends jobs to the queue: see `team.py`."""
+
+    def __init__(self, stage, daemon):
+        arguments = [stage.folder, daemon.name, "planner", stage.seed]
+        super().__init__(stage, "planner", [sys.executable, "-m", "tests.faults.team", *arguments])
+
+    async def answers(self):
+        return self.running
+
+
+class Worker(Program):
+    def __init__(self, stage, name, daemon):
+        super().__init__(stage, name, [])
+        self.daemon, self.replacements, self._runs = daemon, 0, 0
+
+    @property
+    def alias(self):
+        return f"{self.name}-{self.replacements}"
+
+    def revive(self):
+        if not self.running:
+            self._runs += 1
+            arguments = [self._stage.folder, self.daemon.name, self.alias, f"{self._stage.seed}.{self._runs}"]
+            self.command = [sys.executable, "-m", "tests.faults.team", *arguments]
+            super().revive()
+
+    async def answers(self):
+        """Whether it is a live member of the queue."""
+        is_member = "SELECT true FROM member_states WHERE state <> 'gone' AND session"
+        return self.running and await self._ask(is_member, self.alias)
+
+    async def has_job(self):
+        return await self._ask("SELECT true FROM open_tasks WHERE owner", self.alias)
+
+    async def has_exited(self, alias):
+        return await self._ask("SELECT exited FROM presence WHERE session", alias)
+
+    async def _ask(self, query, alias):
+        with suppress(*AWAY):
+            return await self._stage.primary.value(f"{query} IN (SELECT id FROM sessions WHERE alias = '{alias}')")
+
+
 class Stage:
     def __init__(self, folder, commons, cast, seed):
         self.folder, self.commons, self.cast, self.seed = folder, commons, cast, seed
-        for name in ("history", "logs", "resting", "transcripts", "role", "home"):
+        for name in ("history", "logs", "resting", "transcripts", "role", "team", "home"):
             (folder / name).mkdir()
         self.history, self._rng = Recorder(folder), random.Random(seed)
         self.account = account.for_folder(commons.stat())
@@ -165,6 +209,8 @@ class Stage:
         self.agents = [Agent(self, f"agent-{n + 1}", self.daemons[n % cast.hosts]) for n in range(cast.agents)]
         self.holders = [RolePlayer(self, "holder", self.daemons[-1])]
         self.lead = RolePlayer(self, "lead", self.daemons[0])
+        self.workers = [Worker(self, f"worker-{n + 1}", self.daemons[n % cast.hosts]) for n in range(cast.workers)]
+        self.planners = [Planner(self, self.daemons[0])] if cast.workers else []
 
     async def command(self, *arguments):
         process = await asyncio.create_subprocess_exec(
@@ -201,8 +247,8 @@ class Stage:
         await self._start(self.replicas)
         await asyncio.gather(*(daemon.open(stack) for daemon in self.daemons))
         await self._start(self.daemons)
-        await self._start([*self.agents, *self.holders])
-        await self._start([self.lead])
+        await self._start([*self.agents, *self.holders, *self.workers])
+        await self._start([self.lead, *self.planners])
 
     async def _start(self, group):
         self.programs += group

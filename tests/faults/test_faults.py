@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 import uvloop
 
-from tests.faults import checker
+from tests.faults import checker, job_checker
 from tests.faults.ledger import Ledger, Showing
 from tests.faults.run import KINDS, Run
 from tests.faults.stage import Cast, staged
@@ -42,7 +42,7 @@ def test_every_property_holds_through_every_fault(recorded):
     assert_sound(run := Ledger(recorded))
     figures = checker.figures(run)
     happened = ("of them queued", "tasks ended", "waits that succeeded", "claims granted", "forgotten by a restore")
-    assert all(figures[name] for name in (*happened, "attachments opened"))
+    assert all(figures[name] for name in (*happened, "attachments opened", "jobs done", "jobs that changed hands"))
 
 
 @pytest.mark.representative
@@ -60,6 +60,15 @@ def test_a_role_passes_on_through_faults_that_forget_nothing(tmp_path):
     run = Ledger(record(tmp_path, [restarts, restarts + others * 2]))
     assert checker.violations(run) == {}, f"Its record is in {run.folder}"
     assert len({holder for showings in run.role_showings.values() for holder in showings}) > 2
+
+
+def test_jobs_change_hands_through_faults_that_forget_nothing(tmp_path):
+    """A restore excuses the runs that it forgets, and the run with every fault has several."""
+    names = [name for name, kind in KINDS.items() if kind.on == "workers"]
+    names += ["partition a host", "slow a host's links", "kill a replica around another commit", "kill Postgres"]
+    run = Ledger(record(tmp_path, [names * 2]))
+    assert checker.violations(run) == {}, f"Its record is in {run.folder}"
+    assert checker.figures(run)["jobs that changed hands"]
 
 
 @pytest.mark.timeout(1800)
@@ -157,6 +166,46 @@ def keep_a_waiter_waiting(run):
     run.events["waited"].append(after_every_fault | {"id": "a task", "asked": 1e12, "at": 1e12 + 10})
 
 
+def keep_a_waiter_from_the_news(run):
+    after_every_fault = {"host": "host-1", "session": "agent-1", "id": "a message", "at": 1e12}
+    run.events["witnessed"].append(after_every_fault | {"state": "delivered"})
+    run.events["waited"].append(after_every_fault | {"began": 1e12, "asked": 1e12 + 9, "at": 1e12 + 10})
+
+
+def start_a_job(run, job, worker, at, *, after=(), claims=()):
+    """Add a run of a new job, after all that really happened."""
+    run.events["planned"].append({"job": job, "after": after, "claims": claims, "at": 1e12})
+    facts = {"job": job, "session": worker, "alias": worker, "told": True}
+    run.events["started"].append(facts | {"kind": "started", "at": 1e12 + at})
+
+
+def give_a_job_to_two(run):
+    start_a_job(run, "a job", "ann", 1), start_a_job(run, "a job", "bob", 2)
+
+
+def end_a_job_twice(run):
+    job = next(row["id"] for row in run.jobs.values() if row["state"] == "done")
+    run.events["job ended"].append({"job": job, "state": "declined", "alias": "planner"})
+
+
+def start_a_job_early(run):
+    start_a_job(run, "a job", "ann", 1, after=["another"])
+
+
+def run_overlapping_jobs(run):
+    start_a_job(run, "a job", "ann", 1, claims=["path:src/**"])
+    start_a_job(run, "another", "bob", 2, claims=["path:src/a.py"])
+
+
+def leave_a_job_waiting(run):
+    next(run.jobs[event["job"]] for event in run.events["job sent"] if event["job"] in run.jobs)["state"] = "waiting"
+
+
+def rerun_a_job_silently(run):
+    start_a_job(run, "a job", "ann", 1), start_a_job(run, "a job", "bob", 3)
+    run.events["rewind"].append({"at": 1e12 + 2, "handovers": [["a job", "ann"]], "earlier_handovers": []})
+
+
 def lose_the_roles_mail(run):
     run.events["sent to the role"].append({"id": "a message", "task": False, "began": 1e12})
 
@@ -186,6 +235,13 @@ def crash(run):
         (cancel_a_finished_task, checker.a_task_has_one_ending),
         (succeed_with_a_declined_task, checker.no_success_is_false),
         (keep_a_waiter_waiting, checker.waits_end_promptly),
+        (keep_a_waiter_from_the_news, checker.waits_end_promptly),
+        (give_a_job_to_two, job_checker.a_job_has_one_owner_at_a_time),
+        (end_a_job_twice, job_checker.a_job_has_one_ending),
+        (start_a_job_early, job_checker.no_job_starts_early),
+        (run_overlapping_jobs, job_checker.overlapping_jobs_never_run_together),
+        (leave_a_job_waiting, job_checker.every_job_ends),
+        (rerun_a_job_silently, job_checker.a_rerun_says_so),
         (lose_the_roles_mail, checker.a_role_has_one_successor),
         (stall, checker.the_fleet_drains),
         (crash, checker.nothing_fails_unexpectedly),

@@ -17,7 +17,7 @@ def traced(folder, **flaws):
         return sum(send.verdict["state"] == state for send in Ledger(folder).promised) >= 30
 
     async def play():
-        cast = Cast(replicas=1, hosts=2, agents=2, rate=60, longest=30, tracer=trace.tracer, **flaws)
+        cast = Cast(replicas=1, hosts=2, agents=2, workers=0, rate=60, longest=30, tracer=trace.tracer, **flaws)
         async with staged(folder, cast, seed=1) as stage:
             with stage.replicas[0].down():
                 stage.start_traffic()

@@ -9,7 +9,11 @@ from tests.faults.postgres import Postgres
 from tests.faults.programs import eventually
 
 _CANCELLATIONS = "SELECT message_id::text, recipient FROM deliveries WHERE state = 'cancelled'"
-_ENDINGS = "SELECT id::text, state FROM tasks WHERE state NOT IN ('open', 'accepted')"
+_ENDINGS = "SELECT id::text, state FROM tasks WHERE state NOT IN ('waiting', 'open', 'accepted')"
+_HANDOVERS = """
+    SELECT id::text, worker FROM tasks, unnest(former_owners || CASE WHEN state <> 'waiting' THEN owner END) AS worker
+    WHERE queue IS NOT NULL AND worker IS NOT NULL
+"""
 _DISCONNECT = """
     SELECT count(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity
     WHERE datname = 'roger' AND pid <> pg_backend_pid()
@@ -104,7 +108,8 @@ async def _rewinding(stage):
         yield forgotten
         after = await _contents(stage.primary)
         forgotten |= {what: sorted(before[what] - after[what]) for what in before}
-        stage.history.record("rewind", **forgotten, releases=sorted(after["fences"] - before["fences"]))
+        releases, earlier_handovers = sorted(after["fences"] - before["fences"]), sorted(before["handovers"])
+        stage.history.record("rewind", **forgotten, releases=releases, earlier_handovers=earlier_handovers)
         for replica in stage.replicas:
             replica.relay.cut()
 
@@ -115,5 +120,6 @@ async def _contents(postgres):
             "messages": set(await db.fetchval("SELECT ARRAY(SELECT id::text FROM messages)")),
             "cancellations": set(map(tuple, await db.fetch(_CANCELLATIONS))),
             "endings": set(map(tuple, await db.fetch(_ENDINGS))),
+            "handovers": set(map(tuple, await db.fetch(_HANDOVERS))),
             "fences": set(await db.fetchval("SELECT ARRAY(SELECT fence FROM claims)")),
         }
