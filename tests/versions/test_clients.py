@@ -161,10 +161,12 @@ def test_the_real_harness_shows_that_warning(kind, fleet, host, breaking, tmp_pa
 def test_the_waiter_of_a_newer_hook_holds_on_until_the_daemon_is_upgraded(fleet, host, bob, replay, breaking):
     harness = replay("claude", **breaking.variables)
     harness.fire("SessionStart")
+    harness.prompt()
+    harness.fire("Stop")
     upgrade_coordinator(fleet, breaking)
     upgrade_daemon(host, breaking)
     sent = host.json("send", harness.address, "at last", "--await-recipient", "30", **breaking.variables)
-    assert sent["id"] in harness.waiters[0].result()["errors"]
+    assert sent["id"] in harness.wake()
 
 
 @pytest.mark.extended

@@ -80,7 +80,7 @@ def _post(operation: Operation[..., Any]) -> Schema:
     statuses = _WITH_A_BODY | {
         status
         for status, possible in {
-            404: acts_for_a_session,
+            404: acts_for_a_session or operation is op.WORKER_TASK,
             409: operation not in _UNCONTESTED,
             429: operation in _SENDING,
         }.items()

@@ -33,6 +33,7 @@ class Scene:
         for session, alias, kind in ((me, "ada", "person"), (agent, "agent", "agent"), (peer, "peer", "agent")):
             call(session, "register", session=session, workspace=self._name, alias=alias, kind=kind)
             call(session, "room_join", room=room)
+        call(agent, "queue_join", queue="work")
         keys = [f"mine-{self._name}", "path:src/**", "path:docs"]
         call(me, "claim", keys=keys[:2])
         call(peer, "claim", keys=keys[2:], note="[[Meteor]]")
@@ -53,8 +54,9 @@ class Scene:
             **dict.fromkeys(("id", "ids", "re"), messages),
             **dict.fromkeys(("session", "succeeds", "gone", "ended"), self._sessions),
             **dict.fromkeys(("keys", "claims"), keys),
-            "to": [*names, f"peer@{self._name}", room, "*"],
+            "to": [*names, f"peer@{self._name}", room, "*", "+work"],
             "room": [room, room, f"{room}-new"],
+            "queue": ["work", "+work"],
             "emoji": ["👍", "1️⃣"],
             "workspace": [self._name],
             "label": ["meteor"],

@@ -22,6 +22,8 @@ from tests.support.fleet import Fleet
 SEED, EXAMPLES = int(os.environ.get("FUZZ_SEED", 1)), int(os.environ.get("FUZZ_EXAMPLES", 21))
 ROUTES = [(path, method) for path, route in schemas.OPENAPI["paths"].items() for method in route if path != STREAM_PATH]
 BUSIEST = ("/v1/send", "/v1/reply", "/v1/claim", "/v1/report")
+# This fleet has no CA and no workers, so these can only refuse.
+REFUSING = (CA_PATH, "/v1/spawn", "/v1/peek", "/v1/stop", "/v1/worker_task")
 ENVELOPES = "SELECT head || tail FROM deliveries JOIN messages ON id = message_id WHERE sent_at >= $1"
 CHECKS = [
     not_a_server_error,
@@ -83,6 +85,6 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(fleet, api, path,
         fuzz(GenerationMode.NEGATIVE, EXAMPLES // 3, 0)
 
     print(path, dict(statuses))
-    assert statuses[200] or path == CA_PATH, f"nothing got past the refusals: {statuses}"  # this fleet has no CA
+    assert statuses[200] or path in REFUSING, f"nothing got past the refusals: {statuses}"
     for (line,) in fleet.sql(ENVELOPES, began):
         schemas.check_envelope(line)
