@@ -140,6 +140,17 @@ def test_an_operator_can_break_a_claim_and_its_holder_is_told(fleet, alice):
     assert "broke your claim 'deploy'" in alice.take()[0]["body"]
 
 
+def test_a_claim_that_is_lent_on_comes_back_with_its_time_to_live(fleet, alice, bob):
+    carol = fleet.agent("carol")
+    alice.claim(["deploy"], ttl=86400)
+    first = alice.send("bob", "Deploy it", task=True, claims=["deploy"]).id
+    second = bob.send("carol", "You do it", task=True, claims=["deploy"]).id
+    carol.reply(second, "Done", move="result")
+    assert [(claim.owner, claim.ttl) for claim in alice.board().claims] == [(bob.at, None)]
+    bob.reply(first, "Done", move="result")
+    assert [(claim.owner, claim.ttl) for claim in alice.board().claims] == [(alice.at, 86400)]
+
+
 def test_a_claim_goes_with_its_task_and_returns_if_that_is_declined(alice, bob):
     [before] = alice.claim(["path:src/**"], note="parser").claims
     task = alice.send("bob", "take over", claims=["path:src/**", "free-key"])

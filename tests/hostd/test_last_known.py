@@ -1,10 +1,12 @@
 """`board` and `check` while the coordinator is away."""
 
 import json
+import os
 
 import pytest
 
 from roger_contract.limits import HOUR, MINUTE
+from roger_contract.models.local import Hello
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -97,3 +99,9 @@ def test_a_host_that_never_had_a_copy_says_that_it_may_be_incomplete(fleet, alic
     board = alice.board()
     assert (aliases(board), board.offline, board.partial, board.stale_for < MINUTE) == (["alice"], True, True, True)
     assert "may be incomplete" in alice.host.roger("check", "--session", alice.id).stdout
+
+
+def test_the_board_of_an_outage_has_the_claim_of_a_lock_that_is_running(fleet, alice):
+    fleet.host("a").client(Hello(script="lock-1", harness="lock", pid=os.getpid(), ephemeral=True)).claim(["deploy"])
+    fleet.stop_coordinator()
+    assert [claim.key for claim in alice.board().claims] == ["deploy"]

@@ -325,6 +325,7 @@ CREATE TABLE claims (
     was_free      boolean NOT NULL DEFAULT false,  -- before the first of those tasks
     made_on       text,  -- the host, for a person's: they may be running scripts on several
     stop          uuid,  -- the cancellation that its holder must see before it returns
+    lender_ttl    double precision,  -- of a lent claim: the ttl that it has again when it is back
     PRIMARY KEY (scope, key),
     FOREIGN KEY (owner) REFERENCES sessions(id) ON DELETE CASCADE
 );
@@ -746,19 +747,6 @@ CREATE VIEW heirs AS
    FROM sessions s
      JOIN sessions h ON h.id = COALESCE(s.successor, s.id);
 
--- Claims, with their expiry.
-CREATE VIEW claim_states AS
- SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
-    c.grace, c.task, c.is_file, c.folding, c.earlier_tasks, c.was_free, c.made_on, c.stop, s.host,
-    s.folder, (s.alias || '@'::text) || s.workspace AS owner_alias,
-    COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at,
-    ( SELECT tasks.id::text AS id
-           FROM tasks
-          WHERE tasks.id = c.task AND tasks.queue IS NOT NULL) AS job
-   FROM claims c
-     JOIN sessions s ON s.id = c.owner
-     JOIN presence p ON p.session = c.owner;
-
 -- Tasks that are open or waiting.
 CREATE VIEW unfinished_tasks AS
  SELECT open_tasks.id, open_tasks.thread, open_tasks.sender, open_tasks.owner, open_tasks.state,
@@ -797,6 +785,18 @@ CREATE VIEW member_states AS
      JOIN sessions s ON s.id = m.session
      JOIN presence p ON p.session = m.session
      JOIN inboxes i ON i.session = m.session;
+
+CREATE VIEW claim_states AS
+ SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
+    c.grace, c.task, c.is_file, c.folding, c.earlier_tasks, c.was_free, c.made_on, c.stop,
+    c.lender_ttl, s.host, s.folder, (s.alias || '@'::text) || s.workspace AS owner_alias,
+    COALESCE(c.renewed_at + c.ttl * '00:00:01'::interval, clock() + (GREATEST(p.live_until_up, c.renewed_up) + c.grace - (( SELECT uptime() AS uptime))) * '00:00:01'::interval) AS expires_at,
+    ( SELECT tasks.id::text AS id
+           FROM tasks
+          WHERE tasks.id = c.task AND tasks.queue IS NOT NULL) AS job
+   FROM claims c
+     JOIN sessions s ON s.id = c.owner
+     JOIN presence p ON p.session = c.owner;
 
 -- What the coordinator inserts in messages, many rows at a time.
 CREATE TYPE new_message AS (

@@ -36,23 +36,24 @@ _GRANT = """
         FROM unnest($1::text[], $2::bigint[]) AS f(scope, fence) WHERE claim_scopes.scope = f.scope
     )
     INSERT INTO claims (scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free,
-                        made_on, task, earlier_tasks, grace)
-    SELECT scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, made_on,
-           tasks[cardinality(tasks)], tasks[:cardinality(tasks) - 1], $15
+                        made_on, lender_ttl, task, earlier_tasks, grace)
+    SELECT scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, made_on, lender_ttl,
+           tasks[cardinality(tasks)], tasks[:cardinality(tasks) - 1], $16
     FROM unnest($3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::timestamptz[], $9::float8[],
-                $10::boolean[], $11::text[], $12::boolean[], $13::text[], $14::text[])
-             AS g(scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, made_on, listed),
+                $10::boolean[], $11::text[], $12::boolean[], $13::text[], $14::float8[], $15::text[])
+             AS g(scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, made_on, lender_ttl,
+                  listed),
          CAST(string_to_array(listed, ' ') AS uuid[]) AS tasks
     ON CONFLICT (scope, key) DO UPDATE SET
         (owner, note, fence, claimed_at, ttl, task, grace, renewed_at, renewed_up,
-         is_file, folding, was_free, made_on, earlier_tasks, stop) =
+         is_file, folding, was_free, made_on, lender_ttl, earlier_tasks, stop) =
         (excluded.owner, excluded.note, excluded.fence, excluded.claimed_at, excluded.ttl, excluded.task,
          excluded.grace, excluded.renewed_at, excluded.renewed_up,
-         excluded.is_file, excluded.folding, excluded.was_free, excluded.made_on, excluded.earlier_tasks,
-         CASE WHEN claims.task = excluded.task THEN claims.stop END)
+         excluded.is_file, excluded.folding, excluded.was_free, excluded.made_on, excluded.lender_ttl,
+         excluded.earlier_tasks, CASE WHEN claims.task = excluded.task THEN claims.stop END)
 """
 # What is stored of a grant as it is, in the order of _GRANT.
-_KEPT = ("owner", "note", "fence", "claimed_at", "ttl", "is_file", "folding", "was_free", "made_on")
+_KEPT = ("owner", "note", "fence", "claimed_at", "ttl", "is_file", "folding", "was_free", "made_on", "lender_ttl")
 # An agent is told of a claim that ran out. Nobody would read that on a script's behalf.
 _DROP = """
     WITH lapsed AS (
@@ -111,6 +112,7 @@ class Grant:
     tasks: tuple[str, ...] = ()  # that it has been handed over with, and must go back through
     was_free: bool = False  # before the first of those
     made_on: str | None = None  # the host, for a claim that a person made
+    lender_ttl: float | None = None  # that it had before the first of its tasks
     stored: Claim | None = None
 
 
@@ -194,7 +196,8 @@ class LockedClaims:
         if before is None:
             self.held[scoped] = replace(self.held[scoped], tasks=(task,), was_free=True)
         elif before.owner != owner or before.tasks:
-            self.held[scoped] = replace(self.held[scoped], tasks=(*before.tasks, task), was_free=before.was_free)
+            tasks, ttl = (*before.tasks, task), before.lender_ttl if before.tasks else before.ttl
+            self.held[scoped] = replace(self.held[scoped], tasks=tasks, was_free=before.was_free, lender_ttl=ttl)
 
     def lend_all(self, claims: Iterable[Wanted], owner: str, task: str) -> None:
         for scope, key, is_file, folding in claims:
@@ -209,9 +212,9 @@ class LockedClaims:
 
     def give_back(self, scoped: ScopedKey, lender: str, tasks: tuple[str, ...]) -> None:
         """Return a claim to whoever lent it, who in turn had it with these tasks."""
-        was_free = self.held[scoped].was_free and bool(tasks)
-        self.grant(scoped, lender, None, None)
-        self.held[scoped] = replace(self.held[scoped], tasks=tasks, was_free=was_free)
+        was_free, ttl = self.held[scoped].was_free and bool(tasks), self.held[scoped].lender_ttl
+        self.grant(scoped, lender, None, None if tasks else ttl)
+        self.held[scoped] = replace(self.held[scoped], tasks=tasks, was_free=was_free, lender_ttl=ttl)
 
     def drop(self, scoped: ScopedKey, *, broken_by: str | None = None) -> None:
         owner = self.held.pop(scoped).owner
@@ -226,7 +229,7 @@ class LockedClaims:
         if grants := [(scoped, self.held[scoped]) for scoped in sorted(self._granted)]:
             rows = [(*scoped, *(getattr(g, name) for name in _KEPT), " ".join(g.tasks)) for scoped, g in grants]
             fences = columns(self._fences.items(), 2)
-            await tx.db.execute(_GRANT, *fences, *columns(rows, 12), tx.policy.claim_grace_seconds)
+            await tx.db.execute(_GRANT, *fences, *columns(rows, 13), tx.policy.claim_grace_seconds)
             tx.changed.add(topics.TIMERS)
         announce(tx, (scope for scope, _ in self._granted | self._dropped))
         await claim_history.record(tx, self._changes)

@@ -117,7 +117,7 @@ def _without_untouched(baseline: Baseline, names: set[str]) -> set[str]:
 
 def _written_at(root: str, name: str) -> int:
     """Return when a file was last written or, if it is gone, its nearest folder."""
-    for path in (name, *PurePath(name).parents):
+    for path in (PurePath(name), *PurePath(name).parents):
         with suppress(OSError):
             return os.lstat(os.path.join(root, path)).st_ctime_ns
     return time.time_ns()

@@ -83,7 +83,10 @@ FROM queue_members m JOIN sessions s ON s.id = m.session JOIN presence p ON p.se
 JOIN inboxes i ON i.session = m.session;
 COMMENT ON VIEW member_states IS 'The members of queues, and whether each is free.';
 
-CREATE OR REPLACE VIEW claim_states AS
+ALTER TABLE claims ADD COLUMN lender_ttl double precision;
+COMMENT ON COLUMN claims.lender_ttl IS 'of a lent claim: the ttl that it has again when it is back';
+DROP VIEW claim_states;
+CREATE VIEW claim_states AS
 SELECT c.*, s.host, s.folder, s.alias || '@' || s.workspace AS owner_alias,
        coalesce(c.renewed_at + c.ttl * interval '1 second',
                 clock() + (greatest(p.live_until_up, c.renewed_up) + c.grace - (SELECT uptime()))
