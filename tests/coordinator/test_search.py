@@ -14,6 +14,7 @@ from roger_coordinator.search import index
 from roger_coordinator.tracking import search
 from roger_coordinator.upkeep import indexing, sweeper
 from tests.rig.waiting import until
+from tests.support.failures import refused
 
 
 @pytest.fixture
@@ -111,6 +112,9 @@ def test_filters_hold_for_search_and_log_alike(fleet, alice, bob, settle):
     for _ in range(2):
         assert found(bob, "deploy", since="2h") == found(bob, "deploy", workspace="web")
         assert found(bob, "deploy", workspace="web") == [from_person, to_person, across]
+        assert found(bob, "unsaid", workspace="web") == []
+        with refused("not_found", "workspace called wbe"):
+            bob.search("deploy", workspace="wbe")
         assert found(bob, "deploy", workspace="app") == found(bob, "deploy", sender="alice") == [across, old]
         assert found(bob, "deploy", sender="@me", since="1h") == [from_person]
         assert [m.id for m in bob.log(workspace="web", limit=2).messages] == [to_person, from_person]

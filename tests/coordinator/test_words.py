@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from roger_coordinator.search import words
 
 ID = "0192ab34-56cd-7e01-8f23-45673fa2b1c0"
+COMMIT = "9c1e7d2f00b1a6c3d4e5f60718293a4b5c6d7e8f"
 FOUND = [
     ("first line\nthe second has a zebra.", "ZEBRA"),
     ("the cache is stale", "stale, cache"),
@@ -34,6 +35,11 @@ FOUND = [
     ("at 9c1e7d2f00b1a6c3d4e5f60718293a4b5c6d7e8f", "9c1e 9c1e7d 9C1E7D2 9c1e7d2f00b1"),
     (f"see {ID}", f"3fa2b1c0 {ID} 0192ab34"),
     ("see 3fa2b1c0", ID),
+    ("fixed in 9c1e7d2.", COMMIT),
+    (f"at {COMMIT}", COMMIT),
+    ("fixed in 12345678", "12345678" + COMMIT[8:]),
+    ("tagged V1.2.3", "1.2.3 v1.2.3 1.2 v1"),
+    ("needs apprise==1.9", "v1.9"),
     ("C++ -> 100% done 🎉 --force", "c++ -> % 🎉 --force"),
     ("it doesn\u2019t", "doesn't"),
     ("x" * 5000, "x" * 5000),
@@ -49,6 +55,8 @@ MISSED = [
     ("यह किताब है", "कि"),
     ("port 80801234", "8080"),
     ("at 9c1e7d2f00", "9c1e7d3"),
+    ("at 9c1e7d2e and 9c1e7d", COMMIT),
+    ("v11.2.3 and dev1.2.3", "1.2.3"),
     ("C and C#", "C++"),
     ("anything", "%"),
     ("anything", "any*"),

@@ -50,6 +50,12 @@ def finish(lead, worker, task):
     return wire.dump(lead.read(worker.reply(task[-8:], "Done", move="result").id).git)
 
 
+def test_a_persons_answer_does_not_say_that_its_changes_are_unknown(fleet, lead, repo):
+    me = fleet.host("a").client(Hello(person=True, cwd=str(repo)))
+    facts = finish(lead, me, lead.send("@me", "May I?", task=True).id)
+    assert (facts["branch"], facts.get("note")) == ("main", None)
+
+
 def head(repo):
     return git(repo, "rev-parse", "HEAD")
 

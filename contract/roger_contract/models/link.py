@@ -260,7 +260,7 @@ class Incoming:
     sent_at: float
     expires_at: float | None = None
     alert: Flag = False
-    """Whether a person should hear of it. For an agent's or a script's, the host's `notifyCommand` runs."""
+    """Whether a person should hear of it. If it is not on their list, the host's `notifyCommand` runs."""
     signal: str | None = None
     from_person: Flag = False
     envelope: str

@@ -8,6 +8,8 @@ from roger_contract.addresses import COORDINATOR
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.guards.listing import HELD
 
+_NOTICE = "('{' || m.tail)::json #>> '{data,notice}'"  # the kind of notice that message `m` is
+
 # Each query gives: kind, key, the sessions whose users it concerns, the session that it is about, a message, since
 # when, the seconds until it counts, and details for its wording.
 # OFFSET 0 fixes the order of a join, which stale statistics could otherwise start from the whole fleet's rows.
@@ -28,8 +30,7 @@ _MESSAGES = f"""
     WHERE (SELECT true FROM tasks WHERE id = m.id AND owner = p.id) IS NULL
       AND CASE WHEN m.move = 'fail' THEN (SELECT queue FROM tasks WHERE id = m.re) IS NULL
                WHEN m.sender <> '{COORDINATOR}' THEN true
-               ELSE coalesce(('{{' || m.tail)::json #>> '{{data,notice}}', '')
-                    NOT IN ('stall', 'held', 'dead', 'job_failed') END
+               ELSE coalesce({_NOTICE}, '') NOT IN ('stall', 'held', 'dead', 'job_failed') END
 """
 _PROMPTS = """
     SELECT 'prompt', session || ' ' || activity_up, ARRAY[session], session, NULL,
@@ -87,8 +88,16 @@ _DEAD_LETTERS = """
                'ended', coalesce((SELECT standing = 'ended' FROM heirs WHERE asked = recipient), true))
     FROM deliveries, LATERAL (SELECT id, sender FROM messages WHERE id = message_id OFFSET 0) m WHERE state = 'dead'
 """
+# A script has exited with success by the time that its queued send is refused, and may never read its notice.
+_REFUSED_SENDS = f"""
+    SELECT 'refused', m.id::text, ARRAY[recipient], recipient, m.id, m.sent_at, 0, '{{}}'
+    FROM (SELECT message_id, recipient FROM deliveries
+          WHERE alert AND settled_at IS NULL AND recipient NOT IN (SELECT id FROM people) OFFSET 0) d,
+         LATERAL (SELECT * FROM messages WHERE id = d.message_id AND sender = '{COORDINATOR}' OFFSET 0) m
+    WHERE {_NOTICE} = 'refused'
+"""
 _EVERY_KIND = " UNION ALL ".join(
-    (_TASKS, _MESSAGES, _PROMPTS, _GONE_OWNERS, _STALLS, _FAILED_JOBS, _HOLDS, _DEAD_LETTERS)
+    (_TASKS, _MESSAGES, _PROMPTS, _GONE_OWNERS, _STALLS, _FAILED_JOBS, _HOLDS, _DEAD_LETTERS, _REFUSED_SENDS)
 )
 # A token has no user of its own.
 _FIND = f"""

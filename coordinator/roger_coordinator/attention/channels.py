@@ -137,8 +137,9 @@ async def _skip_backlog(tx: Tx, offer: Offer) -> None:
 
 
 async def _envelope(tx: Tx, need: Need, user: str) -> str:
-    is_mail = need.kind in ("task", "message")
-    exact = is_mail and await tx.db.fetchval(_ENVELOPE, need.message_id, addresses.person_session(user))
+    is_mail = need.kind in ("task", "message", "refused")
+    reader = need.address.partition(":")[2] if need.kind == "refused" else addresses.person_session(user)
+    exact = is_mail and await tx.db.fetchval(_ENVELOPE, need.message_id, reader)
     return str(exact or notification_text.for_command(need, tx.namespace, user))
 
 

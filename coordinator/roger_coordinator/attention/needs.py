@@ -140,6 +140,10 @@ def _dead_letter(details: dict[str, Any]) -> _Wording:
     return _Wording(what, ["retry", "dismiss"], "roger retry ID, or roger dismiss ID")
 
 
+def _refused(_: dict[str, Any]) -> _Wording:
+    return _Wording("queued a message that was then refused", ["dismiss"], "roger thread ID, then roger dismiss ID")
+
+
 _WORDINGS = {
     "task": _task,
     "message": _message,
@@ -148,4 +152,5 @@ _WORDINGS = {
     "stall": _stall,
     "failed_job": _failed_job,
     "dead_letter": _dead_letter,
+    "refused": _refused,
 }

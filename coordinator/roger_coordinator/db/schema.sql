@@ -216,6 +216,7 @@ CREATE INDEX deliveries_expires_at_idx ON deliveries (expires_at) WHERE settled_
 CREATE INDEX deliveries_message_id_idx ON deliveries (message_id) WHERE state = 'dead'::text;
 CREATE INDEX deliveries_recipient_idx ON deliveries (recipient) WHERE state = 'held'::text;
 CREATE INDEX deliveries_unusual_idx ON deliveries (recipient, seq) WHERE settled_at IS NULL AND (priority <> 'normal'::text OR from_person);
+CREATE INDEX deliveries_alerts_idx ON deliveries (message_id) WHERE alert AND settled_at IS NULL;
 
 -- Every ID and key that was decided. A row outlives its message, so that a late retry is recognised.
 CREATE TABLE sends (

@@ -11,6 +11,7 @@ from roger_contract.models.messages import Caution, Refusal, Sent
 from roger_contract.states import TaskState
 from roger_contract.wire import invalid
 from roger_coordinator.attachments import references
+from roger_coordinator.db import topics
 from roger_coordinator.db.database import StaleRead
 from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions
@@ -98,17 +99,25 @@ class Admission:
             if route.acceptance
             else f"queued {named} was refused"
         )
-        text = f"Your {what}. {error.message}"
-        is_script = sender.kind == "script"  # it has exited with success, and may never read this
-        self._inboxes.add_notice(sender.current_id, "refused", text, messages=[route.record.id], alert=is_script)
+        self._notify_of_refusal(sender, route.record.id, f"Your {what}. {error.message}")
+
+    def _notify_of_refusal(self, sender: CallingSession, message_id: str, text: str) -> None:
+        """Tell a sender of a refusal. A script's goes on its user's list too, since it may never run again."""
+        is_script = sender.kind == "script"
+        self._inboxes.add_notice(sender.current_id, "refused", text, messages=[message_id], alert=is_script)
+        if is_script:
+            self._tx.changed.add(topics.ATTENTION_CAUSES)
 
     def _notify_of_cautions(self, sender: CallingSession, sent: Sent) -> None:
         """Put what the verdict on a send from an outbox warns of in a notice, since nobody waits for the verdict."""
         warnings = [f"It missed {refusal.to} ({refusal.code})." for refusal in (sent.refused or [])[:10]]
         if warnings := warnings + [caution.message for caution in sent.cautions or []]:
             text = f"About your queued message {ids.short(sent.id)}: {' '.join(warnings)}"
-            about = "refused" if sent.refused else "caution"
-            self._inboxes.add_notice(sender.current_id, about, text, messages=[sent.id], quiet=sent.state == "held")
+            if sent.refused:
+                self._notify_of_refusal(sender, sent.id, text)
+            else:
+                is_held = sent.state == "held"
+                self._inboxes.add_notice(sender.current_id, "caution", text, messages=[sent.id], quiet=is_held)
 
     async def _admit(self, route: RoutedSend, sender: CallingSession) -> Verdict | SendRecord:
         """Accept a new message, with the task that it opens or moves. Raises if it is refused."""
@@ -116,7 +125,7 @@ class Admission:
             raise StaleRead
         content, audience = route.item.content, route.audience
         answered, move, state = await moves.check(self._work, route, sender)
-        # A repeated move with new words still goes out, as a quiet reply: they may matter.
+        # A repeated move with new words still goes out, as a plain reply: they may matter.
         says_the_same = answered and (answered.last_content == route.record.fingerprint or route.is_bare)
         if answered and answered.last_move and says_the_same and not move:
             return self._record_repeat(route, answered.last_move)

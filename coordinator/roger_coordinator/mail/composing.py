@@ -119,7 +119,9 @@ def _priority(route: RoutedSend, sender: CallingSession, move: Move | None, *, i
     if original and move in states.ANSWERS and not (move == "nack" and original["queue"]):  # that job goes on
         return "now" if "now" in (original["priority"], content.priority) else "normal"
     if isinstance(content, Reply) and content.move:
-        return "quiet"
+        # A person's second answer may take back a permission, so it must wake whoever acts on the first.
+        is_their_task = sender.kind == "person" and original and original["owner"] == sender.current_id
+        return "now" if is_their_task and not move and content.move in states.ANSWERS else "quiet"
     if content.priority or isinstance(route.target, Broadcast):
         return content.priority or "quiet"
     if is_task or content.data is not None or content.attachments or not (original or route.room):

@@ -14,18 +14,24 @@ from roger_coordinator.work import restores, returns
 from roger_coordinator.work.tasks import LockedWork, TaskRow
 
 _NOT_OWNER = Caution(code="not_owner", message="The task is no longer yours, so this is kept as a quiet reply.")
+_STILL_OPEN = Caution(code="still_open", message="The task stays open, and its sender waits, until you give a result.")
+_ANSWERED = Caution(code="answered", message="You had answered already, so this goes as a plain reply.")
 
 
 class Effect(NamedTuple):
     task: TaskRow | None = None
-    move: Move | None = None  # absent if it is a repeat, or comes too late: the reply is then a quiet one
+    move: Move | None = None  # absent if it is a repeat, or comes too late: the reply is then a plain one
     state: TaskState | None = None  # that it leads to
 
 
 async def check(work: LockedWork, route: RoutedSend, sender: CallingSession) -> Effect:
     """Return the effect of an item's move, if it has one. Raises if the move is not allowed."""
     move, original = route.item.reply.move if route.item.reply else None, route.original
-    if move is None or original is None:
+    if original is None:
+        return Effect()
+    if move is None:
+        if sender.kind == "person" and original["awaits"] == sender.current_id and route.item.queued_for is None:
+            route.cautions.append(_STILL_OPEN)
         return Effect()
     name = ids.short(original["id"])
     if not (task := work.tasks.get(original["id"])):
@@ -47,6 +53,8 @@ async def check(work: LockedWork, route: RoutedSend, sender: CallingSession) -> 
         if route.item.queued_for is not None and not route.is_bare:  # its owner could not know, so the work is kept
             return Effect(task)
     state = task.after(move, sender.current_id)
+    if not state and move in ANSWERS and sender.kind == "person":
+        route.cautions.append(_ANSWERED)
     return Effect(task, move if state else None, state)
 
 

@@ -26,6 +26,7 @@ from roger_coordinator.work.locked_claims import ScopedKey, scoped_keys
 _ORIGINAL = """
     SELECT m.id::text, coalesce(m.thread, m.id)::text AS thread, m.priority, m.move, m.room, t.owner, t.owner_expired,
            strpos(m.tail, '?') > 0 AS asks, t.queue,
+           CASE WHEN t.state IN ('open', 'accepted') THEN t.owner END AS awaits,
            ARRAY(SELECT successor FROM sessions WHERE id = ANY(t.former_owners)) AS heirs_of_former_owners,
            coalesce((SELECT successor FROM sessions WHERE id = m.sender), m.sender) AS author,
            t.id IS NOT NULL AS is_task, coalesce(t.sender, m.sender) AS sender,

@@ -14,6 +14,7 @@ from itertools import pairwise
 
 _KEY_CHARS = 64  # an entry of a Postgres index is limited
 _MOST_HUMPS = 6
+_SHORT_HASH = 7
 _EXCERPT_BEFORE, _EXCERPT_CHARS = 50, 160
 
 # Thai and Lao, Tibetan, Burmese, Khmer, kana and Han. Korean too, since it joins its particles to the word.
@@ -37,6 +38,8 @@ _NOT_PLAIN = re.compile(f"[{_IGNORED}{''.join(_RESPELT)}]")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _HASH = re.compile(r"(?=\d*[a-f])[0-9a-f]{7,64}")
 _HASH_START = re.compile(r"[0-9a-f]{4,63}")
+_WHOLE_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_VERSION = re.compile(r"v?(\d+(?:\.\d+)+)")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4}([0-9a-f]{8})")  # the group is a message's short ID
 _AROUND_A_WORD = "\"'`“”\u2018«»「」()[]{}<>,;:!?*。、"
 
@@ -85,15 +88,23 @@ def _start_key(start: str) -> str:
     return f"{start[: 7 if len(start) >= 7 else 4]}…"
 
 
+def _shortenings(whole_hash: str) -> list[str]:
+    return [whole_hash[:length] for length in range(_SHORT_HASH, len(whole_hash) + 1)]
+
+
 class Term:
     """One of the words of a search. It matches where it stands in the text as typed, and not inside another word."""
 
     def __init__(self, typed: str) -> None:
         folded = fold(typed).strip()
         text = folded.lstrip(_AROUND_A_WORD).rstrip(_AROUND_A_WORD + ".").removeprefix("./") or folded
-        self.text = whole_id[1] if (whole_id := _UUID.fullmatch(text)) else text
+        self._is_version = bool(_VERSION.fullmatch(text))  # which is written with a v or without
+        self._whole_hash = text if _WHOLE_HASH.fullmatch(text) else None  # which is mostly written shortened
+        part = _UUID.fullmatch(text) or _VERSION.fullmatch(text)
+        self.text = part[1] if part else text[:_SHORT_HASH] if self._whole_hash else text  # every match contains it
         self._may_start_hash = bool(_HASH_START.fullmatch(self.text))
         before = f"(?<!{_LETTER})" if re.fullmatch(_LETTER, self.text[:1]) else ""
+        before += "v?" if self._is_version else ""
         after = f"(?!{_LETTER})" if re.fullmatch(_LETTER, self.text[-1:]) else ""
         is_one_unit = _units(self.text) == [self.text]
         self._pattern = None if is_one_unit else re.compile(before + re.escape(self.text) + after)
@@ -101,9 +112,14 @@ class Term:
 
     def keys(self) -> list[set[str]]:
         """Return what to look up. Whatever it matches has a key from each of these sets."""
+        if self._whole_hash:  # a shortened one that is all digits is indexed as a number
+            return [{_start_key(self.text), *filter(str.isdigit, _shortenings(self._whole_hash))}]
         if self._may_start_hash:
             return [{self.text, _start_key(self.text)}]
-        return [{key[:_KEY_CHARS]} for key in _pairs(self.text) or _units(self.text)]
+        keys = [{key[:_KEY_CHARS]} for key in _pairs(self.text) or _units(self.text)]
+        if self._is_version:
+            keys[0] |= {f"v{key}"[:_KEY_CHARS] for key in keys[0]}
+        return keys
 
     def matches(self, chunk: str) -> bool:
         if chunk not in self._verdicts:
@@ -114,6 +130,8 @@ class Term:
         if self._pattern:
             return bool(self._pattern.search(fold(chunk)))
         words = _words(chunk)
+        if self._whole_hash:
+            return not words.isdisjoint(_shortenings(self._whole_hash))
         hashes = filter(_HASH.fullmatch, words) if self._may_start_hash else ()
         return self.text in words or any(found.startswith(self.text) for found in hashes)
 

@@ -49,11 +49,12 @@ async def check(tx: Tx, _: object) -> Agenda:
     waiting_for: list[Item] = []
     for row in await tx.db.fetch(_ITEMS, me.id, _LONGEST_LIST + 1):
         is_always_there = row["other"] in (COORDINATOR, None)  # none stands for a queue
+        name = f"{COORDINATOR}@{tx.namespace}" if row["other"] == COORDINATOR else row["alias"]
         (needs_me if row["mine"] else waiting_for).append(
             Item(
                 **{column: row[column] for column in ("id", "subject", "type", "state", "progress", "deadline")},
                 short_id=ids.short(row["id"]),
-                peer=row["alias"] or (tx.address(row["other"]) if row["other"] else row["queue"]),
+                peer=name or (tx.address(row["other"]) if row["other"] else row["queue"]),
                 live=bool(row["live"]) or is_always_there,
                 presence=row["presence"] or ("live" if is_always_there else "gone"),
                 age=round(max(row["age"], 0), 1),

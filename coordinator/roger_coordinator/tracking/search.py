@@ -19,6 +19,7 @@ _MOST_LOOKUPS = 12  # a sentence of Chinese has a key for each character, and a 
 _SECONDS = 5  # after which a page ends early, as it may while old mail is still being indexed
 _NO_END = 2**63 - 1
 
+_HAS_SESSIONS = "SELECT true FROM sessions WHERE workspace = $1 LIMIT 1"
 _CANDIDATES = """
     SELECT position, id::text, sender, tail,
            CASE WHEN $3 THEN ARRAY(SELECT * FROM workspaces_of(id, sender, tail)) END AS workspaces
@@ -57,8 +58,12 @@ async def search(tx: Tx, query: Search) -> Hits:
         labels, unknown_sender = await _sender_labels(tx, query.sender)
         wanted.filters.append(labels)
     found, after = await _find(tx, query, wanted)
-    if unknown_sender and not (found or after or query.after):
-        raise unknown_sender
+    if not (found or after or query.after):  # a mistyped filter must not pass for "nobody said that"
+        if unknown_sender:
+            raise unknown_sender
+        if query.workspace and not await tx.db.fetchval(_HAS_SESSIONS, query.workspace):
+            text = f"Nothing was found, and no session is in a workspace called {query.workspace}."
+            raise RogerError("not_found", f"{text} `roger peers --all` shows everyone's.")
     return Hits(messages=await _hits(tx, found), next=after)
 
 

@@ -34,9 +34,9 @@ class Command:
         return await self._run(batch.envelope or "")
 
     def consider(self, deliveries: list[Incoming]) -> None:
-        """Queue the notices that this host's agents and scripts may never read, such as that of a refused send."""
+        """Queue the notices that this host's agents and scripts may never read, such as that of a missed deadline."""
         for delivery in deliveries:
-            if delivery.alert and self._words and not addresses.is_person(delivery.session):
+            if delivery.alert and self._words and not _is_listed(delivery):
                 with suppress(asyncio.QueueFull):  # the mail itself is safe in the inbox
                     self._alerts.put_nowait(delivery.envelope)
 
@@ -51,3 +51,13 @@ class Command:
             return Attempt(True, await programs.run("notifyCommand", self._words, envelope + "\n"))
         except OSError as error:
             return Attempt(False, f"notifyCommand cannot be run: {error.strerror}")
+
+
+def _is_listed(delivery: Incoming) -> bool:
+    """Whether an alert is on the list of what needs a person, for which the command runs already."""
+    return addresses.is_person(delivery.session) or _notice(delivery) == "refused"
+
+
+def _notice(delivery: Incoming) -> object:
+    data = json.loads(delivery.envelope).get("data")
+    return data.get("notice") if isinstance(data, dict) else None

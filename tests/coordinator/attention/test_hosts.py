@@ -82,6 +82,26 @@ def test_the_command_gets_mail_exactly_and_a_notice_for_anything_else(fleet, tmp
     assert not (tmp_path / "pwned").exists()
 
 
+def test_a_scripts_queued_send_that_is_refused_is_listed_and_rings_once(fleet, rung):
+    desk = fleet.host("desk", notifyCommand=rung.command)
+    script, me = desk.client(script="nightly", workspace="app"), desk.client(Hello(person=True))
+    script.whoami()
+    fleet.stop_coordinator()
+    lost = [script.send("#no-such-room", f"Backup {n} failed").id for n in range(2)]
+    fleet.start_coordinator()
+    notices = [json.loads(line) for line in rung.lines(2)]
+    assert sorted(notice["data"]["ids"] for notice in notices) == [[one] for one in sorted(lost)]
+    first, second = me.check().attention
+    assert (first.kind, first.who) == ("refused", "nightly@app")
+    assert "no-such-room" in me.thread(first.message_id).messages[0].body
+
+    me.dismiss([ids.short(first.message_id)])
+    script.read(second.message_id)
+    until(lambda: not me.check().attention, "both to leave the list")
+    script.send("@me", "The end")
+    assert rung.bodies(3)[2:] == ["The end"]
+
+
 def test_each_rings_once_where_it_was_set_up_wherever_the_person_goes(fleet, rung, bob):
     desk, laptop = fleet.host("desk", notifyCommand=rung.command), fleet.host("laptop")
     sent = [f"Number {n}" for n in range(30)]

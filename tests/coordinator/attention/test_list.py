@@ -41,6 +41,18 @@ def test_a_task_stays_until_it_is_closed_and_a_message_until_it_is_read(me, bob)
     assert kinds(me) == []
 
 
+def test_a_person_is_told_what_a_reply_left_open_and_a_second_answer_wakes(me, bob):
+    task = bob.send("@me", "Drop the table?", task=True).id
+    assert [caution.code for caution in me.reply(task, "Go ahead").cautions] == ["still_open"]
+    first = me.reply(task, "Yes", move="result")
+    assert not first.cautions
+    assert me.reply(task, "Yes", move="result").id == first.id
+    second = me.reply(task, "No, wait!", move="result")
+    assert [caution.code for caution in second.cautions] == ["answered"]
+    assert bob.read(second.id).priority == "now"
+    assert not me.reply(task, "Is it done?").cautions
+
+
 def test_a_prompt_is_listed_while_it_lasts_and_each_is_dismissed_by_itself(fleet, me, bob):
     for _ in range(2):
         bob.activity("waiting")
@@ -87,6 +99,7 @@ def test_held_mail_is_listed_once_until_it_is_released(fleet, me, alice, bob):
     fleet.advance(1)
     [need] = me.check().attention
     assert (need.kind, need.guard.held, need.advice) == ("held", 2, "roger guard release bob@app")
+    assert {item.peer for item in alice.check().needs_me + me.check().needs_me} == {"roger@fleet"}
     me.guard_release("bob")
     assert kinds(me) == []
 

@@ -104,6 +104,8 @@ def test_a_word_deep_in_an_old_body_is_found_and_leads_to_its_thread(page, alice
     expect(page.get_by_text("No message has all of these words.")).to_be_visible()
     page.get_by_label("Search").fill("flux_capacitor since:never")
     expect(page.get_by_role("alert")).to_contain_text("use a time such as")
+    page.get_by_label("Search").fill("from:alice")
+    expect(page.get_by_role("alert")).to_have_text("Add a word to look for.")
 
 
 def test_files_are_sent_from_a_draft_and_saved_from_a_message(page, alice, tmp_path):

@@ -20,6 +20,7 @@ const KINDS = {
   owner_gone: ["Gone", "fails"],
   failed_job: ["Failed", "fails"],
   dead_letter: ["Lost", "fails"],
+  refused: ["Refused", "fails"],
 };
 
 /** The other actions need words, so the panel has them. @type {Record<string, (need: Need, message: string) => Content>} */

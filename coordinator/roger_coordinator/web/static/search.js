@@ -27,6 +27,7 @@ async function load(search, after) {
   search.busy = true;
   try {
     const request = parse(search.query);
+    if (!request.words) throw new Error("Add a word to look for.");
     const { messages, next } = await call(
       "search",
       { ...request, after },

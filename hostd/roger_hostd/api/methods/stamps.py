@@ -44,7 +44,8 @@ async def result(caller: SocketCaller, reference: str) -> GitFacts | None:
     try:
         async with asyncio.timeout_at(deadline):
             status = await _add_state(caller, facts, checkout)
-            notes += await _add_changes(facts, shown, checkout, status)
+            if shown or caller.session.profile.kind != "person":  # who mostly answers a question, and edits nothing
+                notes += await _add_changes(facts, shown, checkout, status)
     except (NoAnswer, TimeoutError) as error:
         notes.append(f"The rest is unknown: {str(error) or TOO_SLOW}.")
     since = shown.shown_at if shown else caller.host.clock()
