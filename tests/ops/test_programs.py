@@ -112,9 +112,8 @@ def test_installed_from_a_wheel_the_demo_and_up_work(tmp_path, monkeypatch):
     shutil.rmtree(scratch)
     assert (demo.returncode, left_behind) == (0, [])
     assert re.findall(r"(?m)^  [0-9a-f]{8}  (\w+)", demo.stdout)[:3] == ["accepted", "received", "delivered"]
-    assert (
-        sorted(re.findall(r"(?m)^  worker-\d  (\w+)", demo.stdout)) == ["finishes"] * 4 + ["merges"] * 2 + ["takes"] * 5
-    )
+    deeds = sorted(re.findall(r"(?m)^  worker-\d  (\w+)", demo.stdout))
+    assert deeds == ["finishes"] * 4 + ["merges"] * 2 + ["takes"] * 5, demo.stdout
     assert re.search(r"parser.py +Move the parser to the new AST\n.*lexer.py +Likewise the lexer\n", demo.stdout)
 
     monkeypatch.delenv("TMPDIR")

@@ -10,6 +10,7 @@ from roger_contract import ids, limits, wire
 from roger_contract.models.messages import Envelope
 from roger_ops.demo.agent import Agent
 from roger_ops.demo.git import git
+from roger_wilco.commands import terminal
 
 QUEUE = "+refactor"
 
@@ -27,7 +28,7 @@ def main(alias: str, config: Path, checkout: Path) -> None:
 
 def _do(agent: Agent, alias: str, job: Envelope, checkout: Path) -> None:
     def say(verb: str, text: str) -> None:
-        print(f"  {alias}  {verb:<8}  {ids.short(job.id)}  {text}", flush=True)
+        terminal.say(f"  {alias}  {verb:<8}  {ids.short(job.id)}  {text}")  # in one write, so that lines never mix
 
     handover = job.handover
     say("takes", job.body + (f" (attempt {handover.attempt})" if handover and handover.attempt else ""))

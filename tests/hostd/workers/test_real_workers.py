@@ -2,6 +2,7 @@
 
 import json
 
+import psutil
 import pytest
 
 from tests.rig import codex_trust
@@ -10,7 +11,7 @@ from tests.rig.codex import Codex
 from tests.rig.pi import PiTui
 from tests.rig.processes import started_with
 from tests.rig.qwen import Qwen
-from tests.rig.replies import Call, on
+from tests.rig.replies import Call, Held, on
 from tests.support.git import repository
 from tests.support.workers import tmux
 
@@ -86,3 +87,20 @@ def test_codex_with_untrusted_hooks_and_pi_with_no_model_are_stuck(real, checkou
     ((pi := real.install(PiTui, checkout)).config / "models.json").unlink()
     [worker] = real.spawn(pi, "--alias", "pi")
     assert worker.get("why") == "It is not signed in.", worker
+
+
+@pytest.mark.parametrize("driver", [PiTui, Claude, Codex], ids=lambda driver: driver.name)
+def test_a_killed_worker_that_is_spawned_again_takes_up_its_task(real, checkout, driver):
+    harness, lead = real.install(driver, checkout), real.fleet.agent("lead", host="b")
+    if driver is Codex:
+        codex_trust.trust(harness)
+    real.model.script = on("Port the parser", Held())
+    [first] = real.spawn(harness, "--alias", "w", "--worktree", "--task", "Port the parser")
+    real.model.wait("Port the parser")
+    psutil.Process(int(tmux(real.fleet.host().state_dir, "list-panes", "-a", "-F", "#{pane_pid}"))).kill()
+
+    result = Call("roger_reply", {"id": first["task"], "move": "result", "body": "Ported"})
+    real.model.script = on("Port the parser", result)
+    [second] = real.spawn(harness, "--alias", "w")
+    assert (second["state"], second["folder"]) == ("ready", first["folder"])
+    real.model.until(lambda: lead.status(first["task"]).task.state == "done", "the successor to finish the task")
