@@ -6,20 +6,14 @@ import socket
 
 import pytest
 
-from roger_contract import limits, trust
-from roger_coordinator.trust import hosts
-from roger_ops import enrolment
+from roger_contract import limits
 from tests.support.attachments import received
+from tests.support.tokens import token_for_ci
 
 
 @pytest.fixture
 def token(fleet):
-    async def grant(tx):
-        token = await enrolment.code(tx, fleet.settings, trust.TOKEN, "ci", fleet.url)
-        await hosts.grant(tx, "ci", token, token=True)
-        return token
-
-    return fleet.transact(grant)
+    return token_for_ci(fleet)
 
 
 def code(answer):

@@ -13,6 +13,7 @@ from roger_hostd.api.methods import stamps
 from roger_wilco import channel
 from tests.rig.waiting import until
 from tests.support.git import git, repository
+from tests.support.tokens import token_for_ci
 
 
 @pytest.fixture(autouse=True)
@@ -231,6 +232,42 @@ def test_a_commit_that_another_host_cannot_fetch_gets_a_caution(fleet, lead, wor
     git(repo, "push", "origin", "main")
     assert cautions("far", task=True) == []
     assert finish(far, worker, give(far, worker))["pushed"] is True
+
+
+def test_a_task_names_the_commit_that_its_sender_meant(fleet, worker, repo):
+    far, pushed = fleet.agent("far", "b"), head(repo)
+    git(repo, "checkout", "-b", "feature")
+    git(repo, "commit", "--allow-empty", "-m", "local")
+    local = head(repo)
+
+    def named(**terms):
+        sent = worker.send("far", "Review it", task=True, **terms)
+        return far.take()[0]["task"].get("commit"), bool(sent.cautions)
+
+    assert named(commit="HEAD") == (local, True)
+    assert named(commit="HEAD~1") == named(branch="main") == (pushed, False)
+    git(repo, "checkout", "main")
+    assert named(branch="feature") == (local, True)
+    assert named(branch="unknown") == named(branch="--all") == named(branch="^main") == (None, False)
+
+
+def test_the_caution_asks_for_no_second_patch(fleet, worker, repo):
+    far = fleet.agent("far", "b")
+    git(repo, "commit", "--allow-empty", "-m", "local")
+    for name, advice in (("test.log", "attach a patch to a reply."), ("fix.patch", "that is enough.")):
+        (repo / name).write_text("+x")
+        [caution] = worker.reply(give(far, worker), "Done", move="result", attach=[repo / name]).cautions
+        assert caution.message.endswith(advice)
+
+
+def test_a_token_fetches_nothing_so_its_result_gets_no_caution(fleet, worker, repo):
+    token = token_for_ci(fleet)
+    git(repo, "commit", "--allow-empty", "-m", "local")
+    task = {"to": "worker@app", "body": "Build", "task": True}
+    sent = worker.host.http(worker.id).post("token/send", json=task, headers={"Authorization": f"Bearer {token}"})
+    worker.take()
+    cautions = worker.reply(sent.json()["id"], "Done", move="result").cautions
+    assert "unpushed" not in [caution.code for caution in cautions or []]
 
 
 def test_a_queued_tasks_caution_comes_as_a_notice(fleet, worker, repo):

@@ -54,6 +54,9 @@ def check_names(names: list[str]) -> None:
 
 
 def _distinct_paths(paths: list[str]) -> list[str]:
+    """Drop a path that is given again, as when two patterns overlap."""
+    if len(paths) <= limits.ATTACHMENTS:  # more are refused, as the schema says
+        paths = list({path.replace("/./", "/").removeprefix("./"): path for path in paths}.values())
     check_names([path.rstrip("/").rpartition("/")[2] for path in paths])
     return paths
 

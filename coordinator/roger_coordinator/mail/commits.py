@@ -5,6 +5,7 @@ from roger_contract.models.messages import Caution, Sent
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.mail.routing import RoutedSend
 
+_PATCHES = (".patch", ".diff", ".bundle")
 _MEMBERS_ELSEWHERE = """
     SELECT min(host) FROM queue_members JOIN inboxes USING (session) JOIN presence USING (session)
     WHERE queue = {queue} AND host <> $2 AND NOT exited
@@ -30,7 +31,7 @@ class CommitCautions:
         """Add to the answer for a result, or for a new task. A job has no owner yet."""
         if not (commit := _unpushed(route.item)) or not (who := await self._lacking(route, owner)):
             return
-        text = f"Commit {commit[:8]} is not pushed, so {who} cannot fetch it. Push it, or attach a patch to a reply."
+        text = f"Commit {commit[:8]} is not pushed, so {who} cannot fetch it. {_advice(route.item)}"
         if route.item.queued_for is not None:  # each becomes a notice, and one is enough
             if (route.item.session, text) in self._notified:
                 return
@@ -45,12 +46,19 @@ class CommitCautions:
                 self._queues[queue] = await db.fetchval(_OF_QUEUE, queue, here)
             return (host := self._queues[queue]) and f"a member of {queue} on the host {host}"
         recipient = route.recipients[0] if is_result and not route.room else owner
-        if recipient and self._inboxes.is_open(recipient) and (host := self._inboxes[recipient].host) != here:
+        if recipient and self._inboxes.has_reader(recipient) and (host := self._inboxes[recipient].host) != here:
             return f"its recipient, on the host {host},"
         if route.moves_a_task and route.original and route.item.reply and route.item.reply.move == "result":
             host = await db.fetchval(_OF_DEPENDENTS, route.original["id"], here)
             return host and f"a task that waits for it, and may run on the host {host},"
         return None
+
+
+def _advice(item: Outgoing) -> str:
+    """Say what to do. An agent that has attached its patch would otherwise send it a second time."""
+    if any(file.name.lower().endswith(_PATCHES) for file in item.content.attachments or ()):
+        return "If the attached patch holds it, that is enough."
+    return "Push it, or attach a patch to a reply."
 
 
 def _unpushed(item: Outgoing) -> str | None:

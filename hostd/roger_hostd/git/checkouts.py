@@ -78,9 +78,18 @@ class Checkouts:
             self._next_status[root] = self._start(self._status_in_turn(root))
         return await self._next_status[root].answer(seconds)
 
+    async def commit_of(self, checkout: Workdir, revision: str, seconds: float) -> str | None:
+        """Return the commit that a name stands for in this checkout, or None if that is unknown."""
+        if checkout.git_dir:
+            with suppress(NoAnswer, TimeoutError):
+                async with asyncio.timeout(seconds):
+                    commit = await commands.commit_of(checkout.root, revision)
+                    return commit if is_hash(commit) else None
+        return None
+
     async def is_pushed(self, checkout: Workdir, commit: str | None, seconds: float) -> bool | None:
         """Tell whether a commit is pushed, or return None if that is unknown. git is asked only after a change."""
-        if not (checkout.git_dir and commit and _HEX.fullmatch(commit)):
+        if not (checkout.git_dir and commit and is_hash(commit)):
             return None
         question = commit, self.head(checkout).remotes
         asked, run = self._last_push.get(checkout.root, (None, None))
@@ -114,6 +123,10 @@ class Checkouts:
         self._tasks.add(task)
         task.add_done_callback(forget)
         return run
+
+
+def is_hash(revision: str) -> bool:
+    return bool(_HEX.fullmatch(revision))
 
 
 def _remotes_changed_at(checkout: Workdir) -> list[int]:

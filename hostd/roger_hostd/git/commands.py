@@ -40,6 +40,12 @@ async def status(root: str) -> Status:
     return found
 
 
+async def commit_of(root: str, revision: str) -> str:
+    """Return the commit that a branch, a tag or a name such as HEAD~1 stands for."""
+    lines = await _run(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    return "".join(lines).strip()
+
+
 async def is_pushed(root: str, commit: str) -> bool:
     """Tell whether any remote-tracking branch holds this commit."""
     return not await _run(root, "rev-list", "--max-count=1", commit, "--not", "--remotes", "--")

@@ -10,13 +10,13 @@ import tempfile
 from pathlib import PurePath
 
 from roger_contract.errors import RogerError
-from roger_hostd.machine import source_files
+from roger_hostd.machine import own_secrets, source_files
 from roger_hostd.machine.workdirs import Workdir
 
 _GIT_SECONDS = 10
 
 
-def check(path: str, checkout: Workdir | None, state_dir: str, copies: str) -> None:
+def check(path: str, checkout: Workdir | None, copies: str) -> None:
     """Refuse a file unless it is in this checkout or the temporary folder, and git does not ignore it. It blocks.
 
     A copy of an earlier attachment may be passed on too, since any session can read all mail.
@@ -33,8 +33,10 @@ def check(path: str, checkout: Workdir | None, state_dir: str, copies: str) -> N
     else:
         raise _refusal(path, "is outside your checkout and the temporary folder")
     source_files.check(path)
-    if _is_in(real, state_dir) or ".git" in map(str.lower, real.relative_to(top or "/").parts):
+    if own_secrets.is_in_state_folder(real) or ".git" in map(str.lower, real.relative_to(top or "/").parts):
         raise _refusal(path, "is among git's or Roger-Wilco's own files")
+    if own_secrets.holds_secrets(real):
+        raise source_files.refusal(path, "holds Roger-Wilco's own credentials or keys. Leave it out", "forbidden")
     # A repository within another may be ignored there as a whole.
     while str(real) != top and (repository := Workdir.of(str(real.parent))).git_dir and real != real.parent:
         if problem := _ask_git(repository.root, str(real)):

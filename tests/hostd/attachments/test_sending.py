@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ import pytest
 from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_hostd.machine import source_files
+from roger_ops.backups.archive import MANIFEST, Manifest
+from roger_ops.postgres.folder import COORDINATOR_LOCK
 from roger_wilco import AsyncClient
 from tests.support.attachments import paths_in, received, shown
 from tests.support.fleet import ROGER
@@ -158,6 +161,37 @@ def test_tools_attach_only_from_the_checkout_and_the_temporary_folder(fleet, bob
     assert received(bob, 3) == [b"src/main.py", b"new", b"copy"]
     [forwarded, *_] = paths_in(shown(bob))
     assert not bob.tool("roger_reply", {"id": bob.expect()[0]["id"], "attach": [str(forwarded)]}).failed
+
+
+def test_tools_attach_none_of_our_own_secrets_even_from_the_temporary_folder(fleet, alice, bob, file, tmp_path):
+    def archive(name, manifest):
+        with zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED) as zipped:
+            zipped.writestr(MANIFEST, manifest)
+        return tmp_path / name
+
+    def attach(path):
+        return alice.tool("roger_send", {"to": "bob", "body": "x", "attach": [str(path)]})
+
+    manifest = Manifest(version="1", made="now", namespace="fleet", migrations=1, tables={}, sequences={})
+    file(f"postgres/{COORDINATOR_LOCK}")
+    for path in (
+        alice.host.config,
+        file("renamed.txt", bob.host.config.read_text().encode("utf-16")),
+        file("coordinator.json", b'{"databaseUrl": "postgresql://roger:secret@db/roger"}'),
+        archive("backup.zip", manifest.model_dump_json(indent=2)),
+        file("postgres/data/base/1"),
+        alice.host.state_dir / "host.sqlite",
+        bob.host.state_dir / "host.sqlite",
+    ):
+        assert "Roger-Wilco's own" in attach(path).text, path
+    assert bob.mailbox() == []
+    for path in (file("app.json", b'{"credential": "ask"}'), archive("extension.zip", "{}"), file("bad.zip", b"PK")):
+        assert not attach(path).failed, path
+
+
+def test_a_path_that_is_given_twice_goes_once(alice, bob, file):
+    alice.send("bob", "x", attach=[file("a.log"), file("b.log"), "a.log", "./b.log"])
+    assert [each["name"] for each in bob.expect()[0]["attachments"]] == ["a.log", "b.log"]
 
 
 def test_a_home_is_no_checkout_even_if_it_is_in_git(fleet, own_home):

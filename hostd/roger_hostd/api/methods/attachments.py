@@ -40,7 +40,7 @@ async def check_for_tool(caller: SocketCaller, content: Content) -> None:
         caller, list(map(os.path.expanduser, content.attach)), workdir.folder if workdir else None
     )
     for path in content.attach:
-        await asyncio.to_thread(attachable.check, path, workdir, host.settings.state_dir, host.copies.folder)
+        await asyncio.to_thread(attachable.check, path, workdir, host.copies.folder)
 
 
 def caption(message: Message) -> str | None:

@@ -10,7 +10,7 @@ from roger_contract.models.git import GitFacts
 from roger_contract.models.link import Outgoing
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.git import changes
-from roger_hostd.git.checkouts import TOO_SLOW
+from roger_hostd.git.checkouts import TOO_SLOW, is_hash
 from roger_hostd.git.commands import NoAnswer, Status
 from roger_hostd.inbound.baselines import ShownTask
 from roger_hostd.machine import claim_paths
@@ -27,9 +27,16 @@ _PARTIAL_BASELINE = "Edits from before the task that were undone since are unkno
 async def task(caller: SocketCaller, item: Outgoing, checkout: Workdir) -> None:
     """Give a task the checkout's branch and commit, unless it names its own, and mark it if that is not pushed."""
     content, checkouts = item.content, caller.host.checkouts
-    head = checkouts.head(checkout)
-    content.branch, content.commit = content.branch or head.branch, content.commit or head.commit
-    item.unpushed = await checkouts.is_pushed(checkout, content.commit, TASK_SECONDS) is False
+    head, seconds = checkouts.head(checkout), TASK_SECONDS
+    content.branch = content.branch or head.branch
+    if not content.commit and content.branch == head.branch:
+        content.commit = head.commit
+    elif not (content.commit and is_hash(content.commit)):
+        # Look the name up here: HEAD, or a branch, stands for another commit in the recipient's checkout.
+        seconds /= 2
+        revision = content.commit or content.branch or ""
+        content.commit = await checkouts.commit_of(checkout, revision, seconds) or content.commit
+    item.unpushed = await checkouts.is_pushed(checkout, content.commit, seconds) is False
 
 
 async def result(caller: SocketCaller, reference: str) -> GitFacts | None:
