@@ -40,6 +40,8 @@ class Tool:
     fields: dict[str, str]
     annotations: Annotations
     required: tuple[str, ...] = ()
+    unlisted: tuple[str, ...] = ()
+    """Fields of its operations that it accepts, and that are of no use to a model."""
 
 
 # Arguments that no operation of their tool has, which the daemon's tools handle themselves.
@@ -76,7 +78,7 @@ _TOOLS = [
         "Ack is not done. Don't answer thanks.",
         {"reply": op.REPLY},
         {
-            "id": "The message's ID, or its last 8 characters",
+            "id": "Or its last 8 characters",
             "body": "",
             "move": "",
             "task": "",
@@ -177,9 +179,10 @@ _TOOLS = [
         "roger_entity",
         "Look up something that was marked [[Label]] or [[0-255:Label]] in a message, name or claim.",
         {"entity": op.ENTITY},
-        {"label": "Or its ID", "type": "Ignored", "before": "The next of an earlier page"},
+        {"label": "Or its ID", "before": "The next of an earlier page"},
         Annotations("Look up an entity", read_only=True, idempotent=True),
         required=("label",),
+        unlisted=("type",),
     ),
     Tool(
         "roger_room",

@@ -79,7 +79,7 @@ class Host:
         self.reporter = Reporter(store, link)
         self.evidence = Evidence(store, self.reporter, clock)
         self.watcher = Watcher(self.evidence, clock)
-        notes = Notes(store, link, self.roster)
+        self.notes = notes = Notes(store, link, self.roster, clock)
         self.baselines = Baselines(store, self.roster, self.checkouts, clock)
         self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, self.baselines, clock)
         self.leasing = Leasing(store, self.reporter, notes, self.baselines, clock)

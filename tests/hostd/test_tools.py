@@ -22,7 +22,7 @@ def test_a_task_from_start_to_finish(alice, bob):
     assert "No mail" in bob.tool("roger_inbox").text
     assert use(alice, "message", id=task["id"], action="status")["evidence"] == "transcript"
     assert use(bob, "inbox", action="check", limit=5)["needsMe"][0]["id"] == task["id"]
-    assert use(alice, "claim", action="check", keys=["path:src/a.py"])["conflicts"][0]["claim"]["owner"] == bob.at
+    assert use(alice, "claim", action="check", keys=["path:src/a.py"])["conflicts"][0]["claim"]["owner"] == "bob@app"
     assert use(bob, "claim", action="release", keys="path:src")["released"] == ["path:src"]
     result = use(bob, "reply", id=task["id"][-8:], body="built", move="result")
 

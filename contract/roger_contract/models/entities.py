@@ -16,7 +16,7 @@ class EntityQuery:
     """The entity's label, with or without brackets, or its ID."""
     _: KW_ONLY
     type: Annotated[int, Field(strict=True, ge=0, le=255)] | None = None
-    """Accepted and ignored: it neither filters nor updates."""
+    """The type, as in [[7:Label]]. The label alone finds the entity, whatever its type."""
     before: Count | None = None
     """Continue from the `next` of an earlier page."""
     limit: PageSize = 50

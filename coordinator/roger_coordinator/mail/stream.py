@@ -4,10 +4,11 @@ It reads a page only when the last one has been written to the socket, and holds
 therefore costs one page of memory, and delays nobody else. The host answers with `reports`.
 """
 
+import re
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 
-from roger_contract import limits
+from roger_contract import limits, states
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim
 from roger_contract.models.link import Directive, Event, Incoming
@@ -18,6 +19,7 @@ from roger_coordinator.trust import daemons, hosts
 from roger_coordinator.work import claims
 
 _FEW_SESSIONS = 64
+_ANSWER = re.compile(f'"move":"({"|".join(states.ANSWERS)})"')
 
 # Inboxes take turns, so that one backlog does not hold up the host's other sessions.
 _PAGE = """
@@ -102,7 +104,9 @@ class Stream:
                 return None
             if topics.mail(self._host) in changed:
                 event.deliveries, more = await self._page()
-            if topics.directives(self._host) in changed:
+            # An answer must not come ahead of the recall of what it has overtaken, whose wakeup may be on its way.
+            has_answer = any(_ANSWER.search(delivery.envelope) for delivery in event.deliveries or ())
+            if has_answer or topics.directives(self._host) in changed:
                 event.directives = await self._directives()
             if topics.worker_requests(self._host) in changed:
                 event.worker_requests = await self._has_worker_requests()

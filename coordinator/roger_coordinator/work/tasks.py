@@ -181,7 +181,7 @@ class LockedWork:
         await self._update_backlog(changed)
         released = [task for task in changed if task.state not in states.OPEN and task.id in self._written]
         await loans.take_back(self.inboxes, [task.id for task in released])
-        await stale_moves.withdraw(self.inboxes, {task.sender for task in released})
+        await stale_moves.withdraw(self.inboxes, {t.id: t.sender for t in released if t.state != "waiting"})
         self._written |= {task.id: task.state for task in changed}
 
     async def _update_backlog(self, changed: list[TaskRow]) -> None:

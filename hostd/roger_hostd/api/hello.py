@@ -16,7 +16,7 @@ from roger_hostd.host import Host
 from roger_hostd.machine import lineage
 from roger_hostd.machine.processes import Process
 from roger_hostd.machine.workdirs import Workdir
-from roger_hostd.sessions import launches
+from roger_hostd.sessions import guidance, launches
 from roger_hostd.sessions.session import Profile, Runtime, Session
 from roger_hostd.transcripts import formats
 
@@ -152,6 +152,10 @@ def _update_profile(
     host: Host, session: Session, hello: Hello, workdir: Workdir | None, process: Process | None
 ) -> None:
     profile = session.profile
+    is_resumed = bool(process and (profile.exited or not process.same_as(profile.process)))
+    # A resumed conversation has all that its transcript has. One that keeps none may be a new conversation.
+    if (is_resumed and not profile.transcript) or (not is_resumed and (hello.remind or hello.rewound)):
+        guidance.note_lost(profile, host.clock())
     if process:
         # Runs that chose the same session ID share it, and the first to exit must not end it.
         earlier = [profile.process, *profile.partners] if hello.command and profile.ephemeral else []

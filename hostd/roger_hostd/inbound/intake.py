@@ -16,6 +16,7 @@ from roger_contract.states import Priority
 from roger_hostd.inbound import known_claims
 from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.link.client import Link
+from roger_hostd.sessions import guidance
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.storage import inbox, note_rows
 from roger_hostd.storage.store import Db, Store
@@ -108,6 +109,8 @@ class Intake:
             if directive.kind == "nudge" and directive.id:
                 arrived[directive.session].append((directive.id, "normal"))
                 self.on_nudge(directive.session, directive.id)
+            elif directive.kind == "recall" and directive.id and (owed := self.roster.sessions.get(directive.session)):
+                guidance.note_recalled(owed.profile, directive.id)
             elif directive.kind == "moved" and (moved := self.roster.sessions.get(directive.session)):
                 moved.registered, moved.moved = None, True
         for name, mail in arrived.items():

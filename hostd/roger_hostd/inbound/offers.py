@@ -11,20 +11,18 @@ from roger_hostd.inbound.baselines import Baselines
 from roger_hostd.inbound.evidence import Evidence, proven_spans
 from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.inbound.watcher import Watcher
+from roger_hostd.sessions import guidance
+from roger_hostd.sessions.guidance import GREETING, MAIL, PARTS, TASK
 from roger_hostd.sessions.notes import Notes
 from roger_hostd.sessions.session import Session
 from roger_hostd.storage import inbox, note_rows
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Clock
 
-_HEADER = (
-    f"Roger-Wilco mail, one JSON line each. {signals.AUTHORITY} "
-    'If a message gives you a "task", ack or nack it before you work, and finish with result or fail. '
-    "Thanks need no reply."
-)
-_PARTS = 'Lines with "offset" are parts of one long message: join their "text".'
+_LABEL = "Roger-Wilco mail:"
 _MORE = "More mail is waiting: receive again."
-_FRAME_BYTES = len(_HEADER) + len(_PARTS) + len(_MORE) + 4
+# Room for the lessons that mail cannot do without. The others are given where there is room to spare.
+_FRAME_BYTES = sum(len(line) + 1 for line in (*guidance.lessons([MAIL, PARTS, TASK]), _MORE))
 _AGE_BYTES = 40
 _SMALLEST_PART = 400
 
@@ -33,9 +31,10 @@ _SMALLEST_PART = 400
 class _Choice:
     offers: list[Offer] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
-    envelopes: list[str] = field(default_factory=list)  # whole, also where a part is offered
+    items: list[guidance.Item] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    has_parts: bool = False
+    lessons: list[str] = field(default_factory=list)
+    explained: set[str] = field(default_factory=set)  # the topics that the session will have been told
     more: bool = False
 
 
@@ -49,13 +48,15 @@ class Offers:
     baselines: Baselines
     clock: Clock
 
-    async def receive(self, session: Session, request: Receive, *, by_tool: bool = False) -> Mail:
-        """Return mail to show, after waiting for some if the request asks for that."""
+    async def receive(
+        self, session: Session, request: Receive, *, by_tool: bool = False, by_command: bool = False
+    ) -> Mail:
+        """Return mail to show, after waiting for some if the request asks for that. A command prints no guidance."""
         timer = asyncio.get_running_loop().time
         deadline = timer() + request.wait
         while True:
             changed = session.next_change()
-            choice = await self._choose(session, request, by_tool)
+            choice = await self._choose(session, request, by_tool, by_command)
             if choice.offers or choice.notes or timer() >= deadline:
                 break
             await changed.wait(deadline - timer())
@@ -71,7 +72,7 @@ class Offers:
         await self.reporter.caught_up()
         return await self.store.read(_count, session.id, self.clock())
 
-    async def _choose(self, session: Session, request: Receive, by_tool: bool) -> _Choice:
+    async def _choose(self, session: Session, request: Receive, by_tool: bool, by_command: bool) -> _Choice:
         async with session.offering:
             unrecorded = await self.evidence.check(session)
             if request.moment == "idle" and session.profile.activity in ("working", "waiting"):
@@ -83,9 +84,13 @@ class Offers:
             shown |= {name: [(0, limits.LINE_BYTES)] for name in unrecorded | session.repeats.too_soon(now)}
             choice, still_pending = await self.store.read(_select, session, request, shown, now)
             if request.peek or (by_tool and session.profile.activity == "idle"):  # nobody may be reading
+                _add_lessons(choice, session, request)
                 return choice
-            self.baselines.note_shown(session, choice.envelopes)
+            self.baselines.note_shown(session, [item.envelope for item in choice.items])
             await self.notes.consume(session, choice.notes)
+            topics = _add_lessons(choice, session, request)
+            if not by_command:
+                await self.notes.note_told(session, topics | await self._greet(choice, session, request))
             session.repeats.count((offer.id for offer in choice.offers), now)
             if still_pending is not None:
                 session.repeats.keep_only(still_pending)
@@ -95,6 +100,46 @@ class Offers:
                 for offer, span in zip(choice.offers, choice.spans, strict=True):
                     session.note_offer(offer.id, span, now, by_tool=by_tool)
             return choice
+
+    async def _greet(self, choice: _Choice, session: Session, request: Receive) -> dict[str, str]:
+        """Add the greeting if it is owed and fits, and return its topic with its carrier.
+
+        A harness gets it as a note, in a turn that has begun anyway. A program that names no harness may take any
+        text for mail, so it gets it only along with some.
+        """
+        if session.profile.harness:
+            is_in_turn = choice.offers or choice.notes or not (request.moment == "idle" or request.wait)
+            is_due = is_in_turn and GREETING not in session.profile.told
+            topic, lines, place = {GREETING: guidance.NO_CARRIER} if is_due else {}, choice.notes, len(choice.notes)
+        else:
+            carrier = guidance.due(session.profile, choice.items, GREETING).get(GREETING)
+            topic, lines, place = {GREETING: carrier} if carrier else {}, choice.lessons, 0
+        text = await self.notes.greeting(session, choice.notes) if topic else None
+        if not text or len(text.encode()) >= _room_left(choice, request):
+            return {}
+        lines.insert(place, text)
+        return topic
+
+
+def _add_lessons(choice: _Choice, session: Session, request: Receive) -> dict[str, str]:
+    """Add the lessons that first apply to this mail, as far as they fit. Return their topics, with their carriers."""
+    due = guidance.due(session.profile, choice.items, MAIL)
+    choice.explained = session.profile.told.keys() - due.keys()
+    added = {}
+    for topic, lesson in guidance.LESSONS.items():
+        if topic in due and (topic in (MAIL, PARTS, TASK) or len(lesson) < _room_left(choice, request)):
+            choice.lessons.append(lesson)
+            choice.explained.add(topic)
+            added[topic] = due[topic]
+    return added
+
+
+def _budget(request: Receive) -> int:
+    return min(request.budget or limits.MAIL_BYTES, limits.MAIL_BYTES)
+
+
+def _room_left(choice: _Choice, request: Receive) -> int:
+    return _budget(request) - len(_render(choice).encode()) - len(_LABEL)
 
 
 def _recently_shown(session: Session, request: Receive, now: float) -> dict[str, list[Span]]:
@@ -116,7 +161,7 @@ def _select(
     notes = [note for note in note_rows.waiting(db, session.id) if note["text"] not in session.repeats.shown_notes]
     notes = [note for note in notes if not (request.moment == "busy" and note["wakes"])]
     wakes = request.moment != "idle" or any(note["wakes"] for note in notes)
-    whole_room = room = min(request.budget or limits.MAIL_BYTES, limits.MAIL_BYTES) - _FRAME_BYTES
+    whole_room = room = _budget(request) - _FRAME_BYTES
     for note in notes:
         if (size := len(note["text"].encode()) + 1) <= room:
             choice.notes.append(note["text"])
@@ -159,9 +204,8 @@ def _add(choice: _Choice, row: sqlite3.Row, line: bytes, gaps: list[Span] | None
             choice.offers.append(
                 Offer(id=row["id"], line=found[0], priority=row["priority"], age=age, guidance=row["guidance"])
             )
-            choice.envelopes.append(row["envelope"])
+            choice.items.append(guidance.Item(row["id"], start, row["envelope"], row["guidance"], gaps is not None))
             choice.spans.append((start, found[1]))
-            choice.has_parts |= gaps is not None
             room -= len(found[0].encode())
         if not found or found[1] < end:
             choice.more = True
@@ -174,11 +218,12 @@ def _caption_bytes(row: sqlite3.Row) -> int:
 
 
 def _render(choice: _Choice) -> str:
-    lines = list(choice.notes)
-    if choice.offers:
-        lines += [_HEADER, _PARTS] if choice.has_parts else [_HEADER]
+    lines = list(choice.lessons)
     for offer in choice.offers:
-        lines += filter(None, (captions.caption(offer.id, offer.age, offer.guidance), offer.line))
+        caption = captions.caption(offer.id, offer.age, signals.without_advice(offer.guidance, choice.explained))
+        # A harness may put words of its own before the first line, and an envelope counts only on a line to itself.
+        lines += filter(None, (caption or (None if lines else _LABEL), offer.line))
+    lines = choice.notes + lines
     if choice.more:
         lines.append(_MORE)
     return "".join(line + "\n" for line in lines)

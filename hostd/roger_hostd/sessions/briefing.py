@@ -7,6 +7,7 @@ import json
 
 from roger_contract import envelope
 from roger_contract.models.messages import Agenda, Item, Message
+from roger_hostd.sessions.guidance import INTRODUCTION
 
 _SUMMARY_BYTES = 600  # fits the smallest budget
 _TASK_BYTES = 3000  # a few fit in what one hook can carry
@@ -22,7 +23,7 @@ def summary(name: str, agenda: Agenda) -> str:
         "Your queues": agenda.queues or [],
         "Your claims": [json.dumps(claim.key[:60]).replace("<", "\\u003c") for claim in agenda.claims],
     }
-    text = f"Roger-Wilco: you are {name}."
+    text = f"{INTRODUCTION}{name}."
     for title, names in lists.items():
         if names:
             rest = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""

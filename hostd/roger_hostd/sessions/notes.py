@@ -1,4 +1,4 @@
-"""Stores the briefing that a session is owed as notes, which ride along with its mail, and drops notes once shown."""
+"""Writes the briefing and the greeting that a session is owed, and records which notes and guidance it has had."""
 
 import asyncio
 from contextlib import suppress
@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Nothing
 from roger_contract.models.messages import About, Agenda, Item
-from roger_contract.operations import CHECK, READ
+from roger_contract.models.sessions import PeerQuery
+from roger_contract.operations import CHECK, PEERS, READ
 from roger_hostd.link.client import Link
-from roger_hostd.sessions import briefing
+from roger_hostd.sessions import briefing, guidance
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
 from roger_hostd.storage import note_rows
 from roger_hostd.storage.store import Db, Store
+from roger_hostd.timing import Clock
 
 _TIMEOUT_SECONDS = 1  # a hook is waiting
 
@@ -23,6 +25,7 @@ class Notes:
     store: Store
     link: Link
     roster: Roster
+    clock: Clock
 
     async def prepare(self, session: Session) -> None:
         """Write the briefing that a session is owed. If the coordinator is away, it stays owed."""
@@ -40,6 +43,20 @@ class Notes:
             profile.remind = profile.rewound = False
             await self.roster.save(session)
 
+    async def greeting(self, session: Session, notes: list[str]) -> str | None:
+        """Word the greeting that is to follow these notes. Only an agent gets one, and only once it has a name."""
+        profile = session.profile
+        if profile.kind != "agent" or not profile.alias:
+            return None
+        is_briefed = any(note.startswith(guidance.INTRODUCTION) for note in notes)
+        others = [name for name in await self._live_names(profile.workspace) if name != profile.alias]
+        return guidance.greeting(None if is_briefed else f"{profile.alias}@{profile.workspace}", others)
+
+    async def note_told(self, session: Session, topics: dict[str, str]) -> None:
+        if topics:
+            guidance.note_told(session.profile, topics)
+            await self.roster.save_if_possible(session)
+
     async def consume(self, session: Session, texts: list[str]) -> None:
         """Drop notes that have been shown. If the disk fails, they are passed over until a later call can."""
         shown = session.repeats.shown_notes
@@ -48,6 +65,16 @@ class Notes:
             with suppress(RogerError):
                 await self.store.write(note_rows.drop, session.id, list(shown))
                 shown.clear()
+
+    async def _live_names(self, workspace: str) -> list[str]:
+        """List a workspace's live agents. While the coordinator is away, those are this host's own."""
+        if self.link.online:
+            with suppress(RogerError, TimeoutError):
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
+                    peers = (await self.link.call(PEERS, PeerQuery(workspace=workspace))).sessions
+                return [peer.alias for peer in peers if peer.alias and peer.live and peer.kind == "agent"]
+        own = (session.profile for session in self.roster.sessions.values() if session.is_live(self.clock()))
+        return sorted(p.alias for p in own if p.alias and (p.kind, p.workspace) == ("agent", workspace))
 
     async def _describe(self, session: Session, agenda: Agenda, task: Item) -> str:
         message = await self.roster.call(session, READ, About(task.id))

@@ -64,6 +64,8 @@ class Profile:
     successor: str | None = None
     remind: bool = False  # it is owed a briefing
     rewound: bool = False  # which may wake it, as after a rewind or a succession
+    told: dict[str, str] = field(default_factory=dict)  # the guidance that its context has, each with its carrier
+    context_since: float = 0  # when it last lost its context
     activity: Activity | None = None
     doorbell: Bell | None = None
     used_at: float = 0  # stored now and then, for clean-up

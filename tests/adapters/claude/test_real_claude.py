@@ -198,7 +198,7 @@ def test_a_wait_returns_with_the_id_before_its_limit_for_tools(installed, peer):
     claude = installed(ClaudeDriver, env={"MCP_TOOL_TIMEOUT": "8000"})
     claude.start()
     waited = claude.json("roger_send", to="peer", body="work", task=True, wait=600)
-    assert (waited["outcome"], waited["messages"][0]["id"]) == ("timeout", peer.expect()[0]["id"])
+    assert (waited["outcome"], waited["messages"][0]["id"]) == ("timeout", peer.expect()[0]["id"][-8:])
 
 
 def test_a_task_that_escape_took_back_comes_again_with_the_next_prompt(claude, peer):

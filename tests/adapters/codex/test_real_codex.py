@@ -118,7 +118,7 @@ def test_a_call_that_the_model_left_behind_does_not_swallow_the_result(codex, pe
 def test_a_long_wait_returns_before_the_model_is_told_to_move_on(codex, peer):
     codex.start()
     text = codex.call("roger_send", to="peer", body="work", task=True, wait=600)
-    assert peer.expect()[0]["id"] in text
+    assert peer.expect()[0]["id"][-8:] in text
     assert "Nothing has failed" in text
 
 

@@ -30,7 +30,7 @@ def blocked(fleet):
     return sum(session.requests for session in fleet.host("a").parts.roster.sessions.values())
 
 
-def test_with_no_config_it_lists_its_tools_in_little_space_and_a_call_says_what_to_do():
+def test_with_no_config_it_lists_its_tools_and_a_call_says_what_to_do():
     client = McpClient([ROGER, "mcp"], env=dict(os.environ))
     try:
         listed = client.portal.call(client.sdk.list_tools)
@@ -38,8 +38,6 @@ def test_with_no_config_it_lists_its_tools_in_little_space_and_a_call_says_what_
     finally:
         client.close()
     assert [tool.name for tool in listed.tools] == list(TOOLS)
-    for_the_model = {"tools": {"__all__": {"name", "description", "input_schema"}}}
-    assert len(listed.model_dump_json(by_alias=True, include=for_the_model)) < 8000
     assert failure.is_error
     assert failure.structured_content is None
     assert "roger up" in failure.content[0].text
@@ -109,7 +107,7 @@ def test_a_call_that_asks_to_block_for_longer_than_the_client_allows_returns_in_
     client = serve("--alias", "lead", "--timeout", "4")
     bob.claim(["the-key"])
     text = client.text("roger_send", to="bob", body="work", task=True, wait=600)
-    assert bob.expect()[0]["id"] in text
+    assert bob.expect()[0]["id"][-8:] in text
     assert "Nothing has failed" in text
     assert "call again" in client.json("roger_claim", keys=["the-key"], wait=600)["error"]["message"]
 

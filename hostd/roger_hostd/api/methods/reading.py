@@ -14,6 +14,10 @@ from roger_hostd.storage import inbox
 from roger_hostd.storage.inbox_states import PUBLIC
 
 
+async def receive(caller: SocketCaller, request: local.Receive) -> local.Mail:
+    return await caller.host.offers.receive(caller.session, request, by_command=caller.is_command)
+
+
 async def read(caller: SocketCaller, request: messages.About) -> messages.Message:
     message = await find(caller, request)
     await fetch_files(caller, [message])
@@ -47,6 +51,14 @@ async def note_shown(caller: SocketCaller, message: messages.Message) -> None:
     caller.host.baselines.note_read(caller.session, message)
     await caller.host.leasing.acknowledge_shown(caller.session, message)
     caller.host.watcher.expect(caller.session)
+
+
+async def is_in_context(caller: SocketCaller, message: messages.Message) -> bool:
+    """Tell whether the session's transcript has taken this message since it last lost its context."""
+    session = caller.session
+    await caller.host.evidence.check(session)
+    rows = await caller.host.store.read(inbox.matching, session.id, message.id)
+    return any(row["evidence"] == "transcript" and row["settled_at"] > session.profile.context_since for row in rows)
 
 
 async def page(caller: SocketCaller, query: messages.InboxQuery) -> messages.Messages:

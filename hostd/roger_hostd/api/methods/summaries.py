@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections.abc import Container
 from typing import Any
 
-from roger_contract import durations, envelope, ids, limits, offline, wire
+from roger_contract import durations, envelope, ids, limits, offline, signals
 from roger_contract.models.leases import Leases
 from roger_contract.models.search import Hits
 
@@ -68,9 +69,9 @@ def in_tool_terms(message: str) -> str:
     return re.sub(r"`roger ([^`]+)`", lambda found: _COMMANDS.get(found[1], found[0]), message)
 
 
-def summary(result: object, budget: int) -> str:
+def summary(result: dict[str, Any], budget: int) -> str:
     """Return a result as one line. If it does not fit the budget, its longest lists are cut, and it says so."""
-    fields = _trimmed(wire.dump(result))
+    fields = _trimmed(result)
     if fields.get("offline"):
         fields["offline"] = offline.caveat(fields.pop("staleFor", None), fields.pop("partial", None))
     while len((line := envelope.line(fields)).encode()) > budget:
@@ -94,17 +95,16 @@ def hits(result: Hits, budget: int) -> str:
     return summary({"messages": messages, "next": result.next}, budget)
 
 
-def leases(result: Leases, advice: str) -> str:
+def leases(result: Leases, explained: Container[str], advice: list[str]) -> str:
     messages = [
         json.loads(lease.envelope)
         | ({"age": durations.rough(lease.age)} if lease.age >= limits.MINUTE else {})
-        | ({"guidance": lease.guidance} if lease.guidance else {})
+        | ({"guidance": text} if (text := signals.without_advice(lease.guidance, explained)) else {})
         | {"claimToken": lease.claim_token, "claimExpiresAt": envelope.timestamp(lease.claim_expires_at)}
         for lease in result.messages
     ]
-    return envelope.line(
-        {"messages": messages, "notes": result.notes or None, "more": result.more or None, "advice": advice}
-    )
+    rest = {"notes": result.notes, "more": result.more, "advice": " ".join(advice)}
+    return envelope.line({"messages": messages} | {key: value for key, value in rest.items() if value})
 
 
 def _trimmed(value: Any) -> Any:
@@ -117,14 +117,10 @@ def _trimmed(value: Any) -> Any:
         for key, item in value.items()
         if key not in _LEFT_OUT and (key, item) not in _USUAL.items()
     }
-    is_listed_task = "senderName" in fields
-    for key, named_by in (("to", "toName"), ("owner", "ownerName"), ("from", "senderName")):
-        if name := fields.pop(named_by, None):
-            fields[key] = name
-    if is_listed_task:
-        fields["id"] = ids.short(fields["id"])
-        fields |= {"after": list(map(ids.short, fields["after"]))} if "after" in fields else {}
-        del fields["sentAt"]
+    if "from" in fields and "body" not in fields:  # a task in a list
+        fields.pop("sentAt", None)
+    if "body" in fields and fields.get("subject") == envelope.subject_of(fields["body"]):
+        del fields["subject"]
     if "fromKind" in value and "fromKind" in json.dumps([value.get(key) for key in ("subject", "body", "data")]):
         fields["fromKind"] = value["fromKind"]  # or the only one in sight would be that which its sender wrote
     if "why" in fields:

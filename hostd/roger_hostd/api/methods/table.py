@@ -42,7 +42,7 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.FILE_ALL: reading.file_all,
     op.INBOX: reading.page,
     op.LISTEN: reading.listen,
-    op.RECEIVE: lambda caller, request: caller.host.offers.receive(caller.session, request),
+    op.RECEIVE: reading.receive,
     op.VERIFY: lambda caller, _: caller.host.offers.count(caller.session),
     op.FETCH: lambda caller, request: caller.host.leasing.fetch(caller.session, request),
     op.ACK: lambda caller, request: caller.host.leasing.ack(caller.session, request),

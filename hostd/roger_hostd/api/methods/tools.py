@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 from typing import Any
 
-from roger_contract import envelope, globs, limits, wire
+from roger_contract import envelope, globs, ids, limits, wire
 from roger_contract import operations as op
 from roger_contract.errors import RogerError, UnknownFeature
 from roger_contract.models.local import ToolCall, ToolResult
@@ -12,16 +12,17 @@ from roger_contract.models.messages import Content, Message, Sent
 from roger_contract.operations import Operation
 from roger_contract.tools import TOOLS, Tool
 from roger_hostd.api.caller import SocketCaller
-from roger_hostd.api.methods import attachments, summaries, table, waiting
+from roger_hostd.api.methods import attachments, reading, short_names, summaries, table, waiting
+from roger_hostd.sessions import guidance
 
 Json = dict[str, Any]
 
 _PAGE = 10
 _TASKS = 50
-_EMPTY = "No mail. An empty inbox means no work: don't poll."
+_EMPTY = "No mail."
+_SHOWN = "You have been shown {id} already. roger_message reads it again."
 _CUT_SHORT = "A call can wait only {seconds:.0f} s here. Nothing has failed: call again to go on waiting."
 _NOT_OVER = "A call can wait only {seconds:.0f} s here. Nothing has failed: do not send it again, but use roger_wait."
-_UNACKNOWLEDGED = "This stays in your inbox until you answer it, or file it with roger_message."
 _QUEUED = (
     "It is queued on this host, and nobody has it yet: the coordinator is away, or earlier mail is ahead of it. "
     "It goes by itself, so do not send it again. No answer can come until then."
@@ -53,7 +54,7 @@ class ToolRun:
             )
             message = message if mail else self._with_advice(message, error.code)
             lines = [envelope.line({"error": {"code": error.code, "message": message}})]
-            return ToolResult(text=self._with_mail(lines, [mail] if mail else []), failed=True)
+            return ToolResult(text=await self._with_mail(lines, [mail] if mail else []), failed=True)
 
     def _with_advice(self, message: str, code: str) -> str:
         is_worth_repeating = self._is_cut_short and code in ("claim_conflict", "unknown_recipient")
@@ -75,7 +76,7 @@ class ToolRun:
             case op.IDENTITY:
                 await self._change_standing(arguments)
             case op.REPLY:
-                return self._sent_text(
+                return await self._sent_text(
                     await self._do(op.REPLY, arguments | {"re": arguments["id"], "id": self._call.id})
                 )
             case op.CLAIM:
@@ -94,7 +95,31 @@ class ToolRun:
                 arguments["who"] = arguments["alias"]
             case op.INBOX | op.THREAD | op.ENTITY | op.ROOM_HISTORY:
                 arguments.setdefault("limit", _PAGE)
-        return summaries.summary(await self._do(operation, arguments), self._budget)
+        return await self._summary(wire.dump(await self._do(operation, arguments)), self._budget)
+
+    async def _summary(self, fields: Json, budget: int) -> str:
+        await short_names.shorten(self._caller, fields)
+        if greeting := await self._greeting([]):
+            fields["notes"] = greeting
+        return summaries.summary(fields, budget)
+
+    async def _greeting(self, notes: list[str]) -> list[str]:
+        """Return the greeting, once, for a harness that has only the tools to bring it."""
+        session, host = self._caller.session, self._caller.host
+        is_owed = (
+            session.evidence == "token" and session.profile.harness and guidance.GREETING not in session.profile.told
+        )
+        if not (is_owed and (text := await host.notes.greeting(session, notes))):
+            return []
+        await host.notes.note_told(session, {guidance.GREETING: guidance.NO_CARRIER})
+        return [text]
+
+    async def _once(self, topic: str) -> list[str]:
+        """Return a lesson that no mail carries, unless the session has had it."""
+        if topic in self._caller.session.profile.told:
+            return []
+        await self._caller.host.notes.note_told(self._caller.session, {topic: guidance.NO_CARRIER})
+        return guidance.lessons([topic])
 
     async def _do(self, operation: Operation[..., Any], arguments: Json) -> Any:
         request = self._request(operation, arguments)
@@ -123,20 +148,34 @@ class ToolRun:
             try:
                 return await self._wait({"ids": [sent.id], "timeout": seconds}, sent, arguments.get("awaitRecipient"))
             except RogerError as error:
-                return f"{summaries.summary(sent, self._budget)}\nIt was sent, but waiting failed: {error.message}"
-        return self._sent_text(sent)
+                return f"{await self._sent(sent, self._budget)}\nIt was sent, but waiting failed: {error.message}"
+        return await self._sent_text(sent)
 
-    def _sent_text(self, sent: Sent) -> str:
-        return summaries.summary(sent, self._budget) + (f"\n{_QUEUED}" if sent.state == "queued" else "")
+    async def _sent_text(self, sent: Sent) -> str:
+        return await self._sent(sent, self._budget) + (f"\n{_QUEUED}" if sent.state == "queued" else "")
+
+    async def _sent(self, sent: Sent, budget: int) -> str:
+        """Sum up a send, without the address of its one recipient, whom the model has just named."""
+        fields = wire.dump(sent)
+        if sent.to and ":" in sent.to:
+            for part in (fields, fields.get("task", {}), *fields.get("cautions", ())):
+                for key in [key for key in ("to", "owner") if part.get(key) == sent.to]:
+                    del part[key]
+        return await self._summary(fields, budget)
 
     async def _fetch(self, arguments: Json) -> str:
         if (session := self._caller.session).evidence == "transcript":
             request = self._request(op.RECEIVE, arguments | {"budget": self._call.budget, "againAfter": 0})
             mail = await self._caller.host.offers.receive(session, request, by_tool=True)
-            return mail.text or _EMPTY
+            empty = [] if mail.offers else [" ".join([_EMPTY, *await self._once(guidance.EMPTY)])]
+            return mail.text + "".join(empty)
         leases = await self._do(op.FETCH, arguments)
-        advice = "Ack with roger_ack before you work." if leases.messages else _EMPTY
-        return summaries.leases(leases, advice)
+        leases.notes += await self._greeting(leases.notes)
+        items = [guidance.Item(lease.id, 0, lease.envelope, lease.guidance) for lease in leases.messages]
+        topics = guidance.due(session.profile, items, guidance.TOKENS)
+        await self._caller.host.notes.note_told(session, topics)
+        advice = guidance.lessons(topics) if items else [_EMPTY, *await self._once(guidance.EMPTY)]
+        return summaries.leases(leases, session.profile.told, advice)
 
     async def _read(self, arguments: Json) -> str:
         offset = arguments.get("offset", 0)
@@ -149,26 +188,31 @@ class ToolRun:
         request = self._request(op.WAIT, arguments | {"waitId": self._call.id})
         request.await_recipient = await_recipient or 0  # it blocks no longer for this, so it is not cut short
         waited = await waiting.outcome(self._caller, request)
-        lines = [summaries.summary(waited, self._budget // 2)]
+        for status in waited.messages:
+            if status.task and status.answer:
+                status.task.progress = None  # its answer has overtaken that
+        lines = [await self._summary(wire.dump(waited), self._budget // 2)]
         if sent and (sent.refused or (sent.cautions and not waited.succeeded)):
-            lines.append(f"When it was sent: {summaries.summary(sent, self._budget // 4)}")
+            lines.append(f"When it was sent: {await self._sent(sent, self._budget // 4)}")
         if any(status.state == "queued" for status in waited.messages):
             lines.append(_QUEUED)
         if waited.outcome == "timeout" and self._is_cut_short:
             lines.append(_NOT_OVER.format(seconds=self._call.longest_wait))
         if waited.outcome in _ENDINGS:
             lines.append(_ENDINGS[waited.outcome])
-        return self._with_mail(lines, waiting.mail_in(waited))
+        return await self._with_mail(lines, waiting.mail_in(waited))
 
-    def _with_mail(self, lines: list[str], mail: list[Message]) -> str:
-        """Join a result's lines, and the envelopes of the mail that has ended its wait."""
+    async def _with_mail(self, lines: list[str], mail: list[Message]) -> str:
+        """Join a result's lines, and the envelopes of the mail that has ended its wait, unless the session has them."""
         session = self._caller.session
         if mail and session.evidence == "token":
-            lines.insert(1, _UNACKNOWLEDGED)
+            lines[1:1] = await self._once(guidance.WAITED)
         if mail:
             self._caller.host.watcher.expect(session)
         for message in mail:
-            lines.append(self._envelope_text(message, self._budget - sum(len(line.encode()) + 1 for line in lines)))
+            room = self._budget - sum(len(line.encode()) + 1 for line in lines)
+            is_known = await reading.is_in_context(self._caller, message)
+            lines.append(_SHOWN.format(id=ids.short(message.id)) if is_known else self._envelope_text(message, room))
         return "\n".join(lines)
 
     def _envelope_text(self, message: Message, room: int, offset: int = 0) -> str:
@@ -182,7 +226,7 @@ class ToolRun:
         self._caller.host.baselines.note_read(self._caller.session, message)
         self._caller.session.note_offer(message.id, (offset, end), self._caller.host.clock(), by_tool=True)
         if end < len(raw):
-            return f"{caption}{line}\nFor the rest: roger_message with id {message.id} and offset {end}."
+            return f"{caption}{line}\nFor the rest: roger_message with id {ids.short(message.id)} and offset {end}."
         return caption + line or "There is no more of it."
 
     async def _change_standing(self, arguments: Json) -> None:
@@ -197,7 +241,7 @@ def _action(tool: Tool, given: Json) -> tuple[Operation[..., Any], Json]:
     action = arguments.pop("action", next(iter(tool.actions)))
     if not isinstance(action, str) or action not in tool.actions:
         raise wire.unknown_feature(f"action: use one of {', '.join(tool.actions)}.", "action")
-    for key in arguments.keys() - tool.fields.keys():
+    for key in arguments.keys() - {*tool.fields, *tool.unlisted}:
         shown = key[: limits.SUBJECT_CHARS]
         raise wire.unknown_feature(f"{tool.name} has no {shown}. It takes {', '.join(tool.fields)}.", key)
     for key in tool.required:
