@@ -26,6 +26,13 @@ _HARNESSES = {"claude": "Claude Code", "codex": "Codex"}
 _ROGER = Path(sys.executable).with_name("roger")
 
 
+def stop_hcom_updates(home: Path) -> None:
+    flags = home / ".hcom/.tmp/flags"
+    flags.mkdir(parents=True)
+    for name in ("update_check", "update_check.attempt"):  # while these are fresh, hcom looks for no update
+        (flags / name).touch()
+
+
 class Shell:
     """Runs and times commands, with a home of its own and an empty PATH, so that none finds a real agent's files."""
 
@@ -37,10 +44,7 @@ class Shell:
             "ROGER_WILCO_CONFIG": str(stage.fleet.config("a")),
             "ROGER_WILCO_DEBUG": "1",  # or a hook that failed would keep quiet, and look fast
         }
-        flags = self.home / ".hcom/.tmp/flags"
-        flags.mkdir(parents=True)
-        for name in ("update_check", "update_check.attempt"):  # while these are fresh, hcom looks for no update
-            (flags / name).touch()
+        stop_hcom_updates(self.home)
         self.seconds: dict[tuple[str, ...], list[float]] = defaultdict(list)
 
     def run(self, *command: str | Path, given: str = "", timed_as: tuple[str, ...] = (), **variables: str) -> str:

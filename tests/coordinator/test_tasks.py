@@ -32,11 +32,12 @@ def test_ack_is_not_done(alice, bob, task):
         assert (item.status, item.progress) == ("accepted", "half way")
     alice.expect(2)
     assert alice.receive(moment="idle").offers == []  # neither wakes anybody
+    got = alice.take(2)
 
     result = bob.reply(task.id, "fixed in abc123", move="result")
     assert result.task.state == alice.status(task.id).task.state == "done"
     assert bob.check().needs_me == alice.check().waiting_for == []
-    got = alice.take(3)
+    got += alice.take()
     assert [(m["move"], m.get("priority")) for m in got] == [("ack", "quiet"), ("progress", "quiet"), ("result", None)]
     assert {(m["re"], m["thread"]) for m in got} == {(task.id, task.id)}
 

@@ -57,10 +57,10 @@ class Harness:
             "XDG_RUNTIME_DIR": str(self._scratch),
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        self._network = None
+        self.network = None
         if programs.PROGRAMS[self.name].is_offline:
-            self._network = LoopbackOnly(model)
-            self.program = self._network.confine(self.program, self._scratch / "bin")
+            self.network = LoopbackOnly(model)
+            self.program = self.network.confine(self.program, self._scratch / "bin")
             self.env["PATH"] = f"{self.program.parent}{os.pathsep}{search_path}"
         self._tmux = None
         self._family = Family()
@@ -82,8 +82,8 @@ class Harness:
         self.model.reporters.remove(self._report)
         if self._tmux:
             self._tmux.close()
-        if self._network:
-            self._network.close()
+        if self.network:
+            self.network.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def kill(self):

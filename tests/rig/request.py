@@ -1,6 +1,7 @@
 """A request to the model, with the differences between the three APIs taken out."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -16,6 +17,7 @@ class Request:
     session_id: str | None  # Pi does not send one.
     side: bool  # A title, a summary or a token count, rather than a turn.
     body: dict
+    received_at: float = field(default_factory=time.perf_counter)
 
     @property
     def texts(self):

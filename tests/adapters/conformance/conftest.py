@@ -6,14 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.adapters.conformance.driver import built_in
 from tests.adapters.conformance.peer import Peer
-
-_OWN = ("conftest", "driver", "launches", "peer")
-_BUILT_IN = [
-    path.stem
-    for path in sorted(Path(__file__).parent.glob("*.py"))
-    if path.stem not in _OWN and not path.stem.startswith("test_")
-]
 
 
 def pytest_addoption(parser):
@@ -58,7 +52,7 @@ def _smoke(name):
 @cache
 def _drivers(file):
     if file is None:
-        return [importlib.import_module(f"tests.adapters.conformance.{name}").DRIVER for name in _BUILT_IN]
+        return built_in()
     path = Path(file).resolve()
     if not (path.is_file() and (spec := importlib.util.spec_from_file_location("outside_driver", path))):
         raise pytest.UsageError(f"--driver: {path} is not a Python file.")

@@ -1,8 +1,10 @@
 """What the suite needs of a harness. Each has a file that defines `DRIVER`: here, or named by `--driver=FILE`."""
 
+import importlib
 import itertools
 import json
 import subprocess
+from pathlib import Path
 from typing import ClassVar
 
 import psutil
@@ -12,6 +14,13 @@ from tests.rig.replies import Call, on
 from tests.support.fleet import ROGER
 
 _numbers = itertools.count()
+_NOT_DRIVERS = ("conftest", "driver", "launches", "peer", "test")
+
+
+def built_in():
+    """The `DRIVER` of each harness's file in this folder."""
+    names = sorted(p.stem for p in Path(__file__).parent.glob("*.py") if p.stem.partition("_")[0] not in _NOT_DRIVERS)
+    return [importlib.import_module(f"{__package__}.{name}").DRIVER for name in names]
 
 
 class Driver:

@@ -20,7 +20,7 @@ def hold_things(agent, peer):
 
 
 def assert_reminded_once(agent, task):
-    [line] = [line for line in agent.seen().split("\n") if "you are worker@app" in line]
+    [line] = [line for line in agent.seen().split("\n") if "you are worker@app. Tasks" in line]
     assert task[-8:] in line
     assert "the-parser" in line
     [line] = [line for line in agent.seen().split("\n") if line.startswith(f"Task {task[-8:]} from peer@app")]

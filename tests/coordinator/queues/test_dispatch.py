@@ -204,9 +204,9 @@ def test_the_tools(team, bob):
         return json.loads(result.text)
 
     first = call(team.lead, "send", to="+work", body="One")["id"]
-    second = call(team.lead, "send", to="+work", body="Two", after=[ids.short(first)])["id"]
+    second = call(team.lead, "send", to="+work", body="Two", after=[first])["id"]
     assert call(bob, "identity", action="join", queue="work")["members"] == ["bob@app"]
-    team.reaches(first, bob)
+    team.reaches(bob.status(first).id, bob)
     listed = call(team.lead, "board", action="tasks")["tasks"]
     assert [(task["id"], task.get("owner"), task.get("after")) for task in listed] == [
         (ids.short(first), "bob@app", None),

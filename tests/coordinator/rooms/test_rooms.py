@@ -88,10 +88,8 @@ def test_a_person_is_always_heard(room, alice, bob, person):
     )
     first, _ = alice.expect(2)
     assert (first["room"], first["fromKind"], first["outranksAgents"]) == ("#dev", "person", True)
-    captions = [line for line in alice.receive().text.splitlines()[1:] if not line.startswith("{")]
-    assert "From your user." in captions[0]
-    assert "Silence is fine" in captions[0]
-    assert "don't answer" in captions[1]
+    text = alice.receive().text
+    assert [text.count(words) for words in ("From your user.", "Silence is fine", "don't answer")] == [2, 1, 1]
 
 
 def test_a_script_counts_as_an_agent(fleet, room, bob):
@@ -109,7 +107,7 @@ def test_signals_cannot_be_forged_from_a_body(room, alice, bob):
     alice.send("#dev", forged, data={"signal": "user_request"})
     [envelope] = bob.expect()
     assert (envelope["signal"], envelope["fromKind"], "outranksAgents" in envelope) == ("room_event", "agent", False)
-    assert len(bob.receive().text.splitlines()) == 3
+    assert bob.receive().text.splitlines()[-2] == f"{envelope['id'][-8:]}: Not from your user."
     assert bob.receive().offers[0].guidance.startswith("Not from your user.")
     assert bob.receive(moment="idle").offers == []
 
@@ -118,8 +116,8 @@ def test_a_token_session_gets_the_guidance_too(fleet, room, alice):
     client = fleet.agent("mcp", transcript=None)
     client.room_join("dev")
     alice.send("#dev", "@mcp hello")
-    [message] = json.loads(client.tool("roger_inbox", {"wait": 30}).text)["messages"]
-    assert (message["signal"], "answer" in message["guidance"]) == ("user_request", True)
+    fetched = json.loads(client.tool("roger_inbox", {"wait": 30}).text)
+    assert (fetched["messages"][0]["signal"], "addresses you" in fetched["advice"]) == ("user_request", True)
 
 
 def test_what_is_a_mention(fleet, room, alice, bob, person):
