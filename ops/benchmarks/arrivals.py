@@ -39,7 +39,8 @@ def measure(new_driver: Callable[[str], Any], title: str, rounds: int, figures: 
         driver.start()
         send = partial(_run, driver, _ROGER, "send", "--as", "bench", driver.address)
         _converse(driver, send, row := f"{title}, with us", own_size, rounds, figures)
-        last = json.loads(send("--json", "--wait", "Is it proven?"))["messages"][0]
+        proof = json.loads(send("--json", "Is it proven?"))["id"]
+        [last] = json.loads(_run(driver, _ROGER, "wait", "--as", "bench", "--json", proof))["messages"]
         require(last["evidence"] == "transcript", f"{title}'s transcript proves its mail")
         if "doorbell" not in last["deliveries"][0]:
             added = figures.median(TABLE, row, SENT) - figures.median(TABLE, title, TYPED)

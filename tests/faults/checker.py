@@ -29,7 +29,9 @@ def nothing_is_lost(run):
             continue
         states = {row["state"] for row in rows.values()} or {status["state"]}
         allowed = {"delivered", "cancelled"} if send.id in cancelled else {"delivered"}
-        if send.params.get("re") in cancelled and not rows:
+        if send.params.get("move") in ("ack", "progress") and status and status.get("reason") == "its task has closed":
+            allowed = {"expired"}
+        elif send.params.get("re") in cancelled and not rows:
             allowed = {"refused"}  # a move that came too late
         elif not rows and (_repeats_a_move(run, send, status) or _answers_what_nobody_owes(run, send, status)):
             continue
@@ -134,7 +136,7 @@ def attachments_arrive_exactly(run):
 
 
 def _first_showings(run, session):
-    """Without those whose cancellation a restore undid, which come back after later mail has gone ahead."""
+    """Without those whose withdrawal a restore undid, which come back after later mail has gone ahead."""
     revived = {name for name, recipient in run.forgotten("cancellations") if recipient == session}
     return {showing.id: showing for showing in run.shown[session] if showing.id not in revived}.values()
 

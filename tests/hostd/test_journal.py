@@ -117,7 +117,8 @@ def test_a_result_waits_for_its_task_but_not_for_ever(fleet, backup, alice, bob,
     alice.host.start()
     settled(alice, bob)
     assert [bob.read(move.id).envelope for move in moves] == envelopes
-    assert [mail["move"] for mail in alice.take(2)] == ["ack", "result"]
+    shown = ["ack", "result"] if late else ["result"]  # the end of a task withdraws its ack
+    assert [mail["move"] for mail in alice.take(len(shown))] == shown
     assert alice.sees(task.id, "delivered").task.state == ("open" if late else "done")
 
 

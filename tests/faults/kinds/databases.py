@@ -8,7 +8,7 @@ from tests.faults.deck import fault
 from tests.faults.postgres import Postgres
 from tests.faults.programs import eventually
 
-_CANCELLATIONS = "SELECT message_id::text, recipient FROM deliveries WHERE state = 'cancelled'"
+_CANCELLATIONS = "SELECT message_id::text, recipient FROM deliveries WHERE state IN ('cancelled', 'expired')"
 _ENDINGS = "SELECT id::text, state FROM tasks WHERE state NOT IN ('waiting', 'open', 'accepted')"
 _HANDOVERS = """
     SELECT id::text, worker FROM tasks, unnest(former_owners || CASE WHEN state <> 'waiting' THEN owner END) AS worker
