@@ -20,6 +20,8 @@ class McpClient:
     """The most bytes of a result that reach the model uncut."""
     timeout: float = 60
     """The seconds after which it gives up on a call, or lets the model go on without the result."""
+    marks_errors = True
+    """Whether a failed call's result has `isError`. Its text says so either way."""
     own: Json | None = None
     """The hello of a session that the server keeps on the board itself."""
 
@@ -52,6 +54,7 @@ class HookedClient(McpClient):
     def __init__(self, config: str | None, declared: Declaration) -> None:
         super().__init__(config)
         self.budget, self.timeout, self._title = declared.result_bytes, declared.call_seconds, declared.title
+        self.marks_errors = not declared.quotes_errors
 
     def note_tools_listed(self) -> None:
         with suppress(RogerError, OSError):  # with no config or no room, it must list them all the same

@@ -31,6 +31,7 @@ def markers(name, session=None):
         ("claude", {"start", "prompt", "post-tool", "stop-context", "rewake", "rewake-busy", "shell", "mcp"}),
         ("codex", {"start", "prompt", "post-tool", "queue", "shell", "mcp", "mcp-json", "shell-json"}),
         ("codex-direct", {"shell", "mcp"}),
+        ("qwen", {"prompt", "post-tool", "shell", "wake"}),
     ],
 )
 def test_a_reader_takes_what_the_model_received_and_nothing_else(name, received):

@@ -55,6 +55,20 @@ class Qwen(Harness):
         self._open(*_continuing(resume, fork), *arguments)
         self.until(self._registration, "qwen to record its session")
 
+    def rewind(self):
+        """Take back the last prompt, as with Esc Esc."""
+        self.press("Escape")
+        self.wait_for("Esc again")
+        self.press("Escape")
+        self.wait_for("Rewind Conversation")
+        self.press("Enter")
+        self.until(lambda: "Restore conversation" in self.screen() or "(Y/N)" in self.screen(), "the question")
+        self.press("Enter")
+        self.until(lambda: any(record.get("subtype") == "rewind" for record in self.records()), "the rewind")
+        self.until(lambda: self.ready not in self.input_box(), "the prompt to come back")
+        self.press("C-u")
+        self.wait_for(self.ready)
+
     @property
     def session_id(self):
         return self._registration().get("sessionId") if self.pane else self._last_run

@@ -54,6 +54,8 @@ class Declaration:
     """Whether a denial is a `permissionDecision` in `hookSpecificOutput`, and not a `decision` at the top."""
     saves_start_context = True
     """Whether the transcript gets the context that a session's start is answered with."""
+    quotes_errors = False
+    """Whether it puts an MCP result that is marked as an error in JSON of its own, where mail would prove nothing."""
 
     # Budgets.
     prompt_bytes: int

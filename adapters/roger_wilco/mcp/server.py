@@ -67,8 +67,9 @@ async def _serve(relay: Relay, client: McpClient) -> None:
 
     async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
         result = await relay.call(call.name, call.arguments or {}, context.meta or {})
+        is_error = result["failed"] and client.marks_errors
         # No structured content: harnesses would show that instead, escaped, and an envelope in it proves nothing.
-        return types.CallToolResult(content=[types.TextContent(text=result["text"])], is_error=result["failed"])
+        return types.CallToolResult(content=[types.TextContent(text=result["text"])], is_error=is_error)
 
     server = Server("roger", version=version("roger-wilco"), on_list_tools=list_tools, on_call_tool=call_tool)
     background = [asyncio.create_task(relay.register()), asyncio.create_task(_exit_with(client.pid))]

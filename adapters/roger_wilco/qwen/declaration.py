@@ -21,6 +21,7 @@ class Declared(Declaration):
     edit_tools = ("edit", "write_file", "notebook_edit")
     path_fields = ("file_path", "notebook_path")
     saves_start_context = False
+    quotes_errors = True
 
     prompt_bytes = 90_000  # the largest body at once
     after_tool_bytes = result_bytes = 24_000  # it cuts a tool's result from 25,000 characters on

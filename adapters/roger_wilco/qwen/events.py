@@ -1,6 +1,7 @@
 """Where Qwen Code's sessions differ from the usual: its wakes fire no hook, and its hooks can overtake each other.
 
-The state's `turn` says how far the last turn got: `asked`, `answered` once the model has called a tool, or `over`.
+The state's `turn` says how far the last turn got: `asked` or `woken`, `answered` once a tool has run, or `over`.
+Esc takes back a prompt that was only asked. A wake is not lost that way: Qwen Code sends it again by itself.
 """
 
 from __future__ import annotations
@@ -51,7 +52,10 @@ class Events(Lifecycle):
             return None
         remind = self._has_lost_context()
         self.call.remember(turn="asked", turnId=turn_id)
-        return super().prompt(remind=remind or None)
+        answer = super().prompt(remind=remind or None)
+        if answer and "decision" in answer:  # a doorbell's line that brought nothing, and never reaches the model
+            self.call.remember(turn=None)
+        return answer
 
     def after_tool(self) -> Json | None:
         self.call.remember(turn="answered", turnId=self.event.get("prompt_id"))
@@ -87,7 +91,7 @@ class Events(Lifecycle):
         """Hand the mail to the inbox, since no hook will fetch it. Return whether a turn has begun."""
         server_start.outwait(state)
         call, known = self.call, state.read()
-        was_cut_short = known.get("turn") in ("asked", "answered")
+        was_cut_short = known.get("turn") in ("asked", "woken", "answered")
         if not state.holds_for(_GRACE_SECONDS if was_cut_short else 0, lambda now: now == known):
             return False
         call.resume(known)
@@ -98,7 +102,7 @@ class Events(Lifecycle):
             if not (text := call.mail("idle", self.declared.prompt_bytes)):
                 connection.close()
                 return False
-            call.remember(turn="asked", latestAt=_now())
+            call.remember(turn="woken", latestAt=_now())
             call.greet(activity="working")
             known, size = call.known, call.transcript_size()
             inbox.send(connection, state.session, text)

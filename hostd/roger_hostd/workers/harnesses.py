@@ -72,5 +72,6 @@ HARNESSES = {
             *("QWEN_CODE_LAUNCHER_PID", "QWEN_CODE_NO_RELAUNCH", "QWEN_CODE_MANAGED_NPM_*", "QWEN_CODE_PRIVATE_*"),
         ),
         questions={"Do you trust this folder": TRUST, "Connect a Provider": SIGN_IN},
+        signed_out="^ *│ Connect a Provider +│$",
     ),
 }

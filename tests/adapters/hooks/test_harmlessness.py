@@ -14,7 +14,7 @@ from roger_wilco.hooks import call
 from tests.adapters.hooks.replay import Replay
 from tests.support.fleet import ROGER
 
-both = pytest.mark.parametrize("name", ["claude", "codex"])
+each = pytest.mark.parametrize("name", ["claude", "codex", "qwen"])
 
 OURS = ("roger_contract", "roger_wilco", "roger_ops")
 LIGHT = "import __future__, _socket, fcntl, json, os, select, sys, time"
@@ -32,7 +32,7 @@ def is_silent(name, folder, config):
         return [harness.fire(event) for event in harness.settings] == [{}] * len(harness.settings)
 
 
-@both
+@each
 @pytest.mark.parametrize("content", [None, "{broken", '{"stateDir": "state"}', '{"stateDir": "host.json"}'])
 def test_with_no_daemon_every_event_passes_in_silence(name, tmp_path, config, content):
     config.write_text(content) if content else config.unlink()
@@ -54,7 +54,7 @@ def test_claude_codes_hooks_do_nothing_in_another_program_that_runs_them(replay,
     assert (cursor.bell, cursor.background(), fleet.host("a").parts.roster.sessions) == (None, [], {})
 
 
-@both
+@each
 def test_a_hung_daemon_is_given_up_on(name, tmp_path, config, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with socket.socket(socket.AF_UNIX) as hung:
@@ -72,7 +72,7 @@ def test_after_one_unanswered_hello_the_next_hooks_hardly_wait(config, monkeypat
     assert waits == [1.5, 0.2, 0.2]
 
 
-@both
+@each
 @pytest.mark.parametrize(
     "event", ["", "{", "[]", "{}", '{"session_id": 5}', '{"session_id": "../s", "hook_event_name": "Stop"}']
 )
@@ -99,7 +99,7 @@ def modules(profile):
     return {line.rpartition("|")[2].strip() for line in profile.splitlines()[1:]}
 
 
-@both
+@each
 def test_hooks_import_only_light_modules(name, replay, peer):
     harness = replay(name)
     harness.begin()

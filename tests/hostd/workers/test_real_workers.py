@@ -104,3 +104,14 @@ def test_a_killed_worker_that_is_spawned_again_takes_up_its_task(real, checkout,
     [second] = real.spawn(harness, "--alias", "w")
     assert (second["state"], second["folder"]) == ("ready", first["folder"])
     real.model.until(lambda: lead.status(first["task"]).task.state == "done", "the successor to finish the task")
+
+
+def test_a_qwen_that_asks_for_trust_or_for_a_provider_is_stuck(real, checkout):
+    qwen = real.install(Qwen, checkout)
+    qwen.configure(security={"folderTrust": {"enabled": True}})
+    [worker] = real.spawn(qwen, "--alias", "wary")
+    assert worker.get("why") == "It asks whether to trust its folder.", worker
+    qwen.configure(security={"folderTrust": {"enabled": False}, "auth": None})
+    qwen.env = {name: value for name, value in qwen.env.items() if not name.startswith("OPENAI_")}
+    [worker] = real.spawn(qwen, "--alias", "new")
+    assert worker.get("why") == "It is not signed in.", worker

@@ -1,0 +1,35 @@
+"""What `install` makes of a harness's declaration."""
+
+from roger_ops.install.harnesses import Hooked, Setup
+
+QWEN = ".qwen/settings.json"
+
+
+def test_hooks_and_server_in_one_file_keep_its_comments_and_come_out_again(user):
+    original = '{\n  // mine\n  "mcpServers": {"other": {"command": "x"}}\n}\n'
+    user.write(QWEN, original)
+    assert "cannot read" not in user.run("install", "qwen", "--approve")
+    values = user.values(QWEN)
+    assert list(values["mcpServers"]) == ["other", "roger"]
+    assert "mcp__roger" in values["permissions"]["allow"]
+    assert values["hooks"]["PreToolUse"][0]["matcher"] == "^(edit|write_file|notebook_edit|mcp__roger__.*)$"
+    assert "already installed" in user.run("install", "qwen")
+    user.run("uninstall", "qwen")
+    assert user.text(QWEN) == original
+
+
+def test_a_harness_that_reads_comments_still_cannot_read_a_trailing_comma(user):
+    user.write(QWEN, '{"ui": {},}')
+    assert "which has trailing commas" in user.run("install", "qwen")
+
+
+def test_ungrouped_hooks_are_replaced_where_they_stand(monkeypatch):
+    harness, own = Hooked("codex"), {"type": "command", "command": "notify"}
+    monkeypatch.setattr(harness.declared, "groups_hooks", False)
+    monkeypatch.setattr(harness.declared, "hooks_file_header", {"version": 1})
+    values = harness.with_hooks({}, Setup(["/old/roger"], None))
+    assert harness.with_hooks(values, None) == {}
+    values["hooks"]["Stop"].append(own)
+    values = harness.with_hooks(values, Setup(["/new/roger"], None))
+    assert [hook["command"] for hook in values["hooks"]["Stop"]] == ["exec /new/roger hook codex", "notify"]
+    assert harness.with_hooks(values, None) == {"version": 1, "hooks": {"Stop": [own]}}
