@@ -80,6 +80,8 @@ class Wakeups:
         """Share one read among all whom a topic wakes, unless it began before the topic's latest announcement."""
         if (reading := self._shared_reads.get(topic)) is None or reading.done():
             reading = self._shared_reads[topic] = asyncio.ensure_future(read())
+            # Its readers may all have gone by the time that it fails, and asyncio logs an error that nobody has read.
+            reading.add_done_callback(lambda done: done.cancelled() or done.exception())
         result: T = await asyncio.shield(reading)
         return result
 
