@@ -39,7 +39,7 @@ def holder(folder, host):
     transcript, record = folder / "role" / f"{session}.jsonl", Recorder(folder, session=session, host=host).record
     hello = {"session": session, "pid": os.getpid(), "workspace": "roles", "alias": ALIAS}
     hello["transcript"] = {"format": "plain", "path": str(transcript)}
-    line, owed_since = Channel(hello, str(folder / f"{host}.json")), {}
+    line, owed_since, queued = Channel(hello, str(folder / f"{host}.json")), {}, {}
     while True:
         with suppress(RogerError):
             if (mail := line.call("receive", {"limit": 200}))["offers"]:
@@ -53,7 +53,10 @@ def holder(folder, host):
                 since = owed_since.setdefault(task["id"], time.monotonic())
                 if task["state"] == "delivered" and time.monotonic() - since > _WORKING_SECONDS:
                     owed_since[task["id"]] = time.monotonic()
-                    line.call("reply", {"re": task["id"], "move": "result", "body": "done"})
+                    # A queued result keeps its ID, or repeats would fill the outbox faster than it drains.
+                    result = {"id": queued.pop(task["id"], ids.mint()), "re": task["id"], "move": "result"}
+                    if line.call("reply", result | {"body": "done"})["state"] == "queued":
+                        queued[task["id"]] = result["id"]
         time.sleep(_REST)
 
 

@@ -123,8 +123,8 @@ class Worker(Member):
     def __init__(self, folder, host, alias, seed):
         super().__init__(folder, host, alias, seed, f"team-{ids.mint()}")
         self.running = {}  # for each job, when it will be ready
-        self.finished = self.folder / "team" / alias  # the work itself, which a successor finds
-        self.finished.mkdir(exist_ok=True)
+        self.answers = self.folder / "team" / alias  # its answer to each job, which it and its successors stand by
+        self.answers.mkdir(exist_ok=True)
         self.owed, self.check_at = deque(), 0
 
     def take(self, letters):
@@ -144,8 +144,8 @@ class Worker(Member):
             self.start(job, told=True, rerun=given[job].get("rerun", False))
 
     def start(self, job, **facts):
-        if (self.finished / job).exists():
-            self.reply(job, (self.finished / job).read_text() or "result")
+        if (self.answers / job).exists():
+            self.reply(job, (self.answers / job).read_text() or "result")
         elif job not in self.running:
             self.record("started", job=job, **facts)
             self.running[job] = time.monotonic() + self.rng.uniform(0, 4 if self.rng.random() < 0.1 else 0.4)
@@ -179,8 +179,7 @@ class Worker(Member):
             self.owed += [("queue_leave", {"queue": QUEUE}), ("queue_join", {"queue": QUEUE})]
             return
         self.stop(job)
-        if how != "nack":
-            (self.finished / job).write_text(how)
+        (self.answers / job).write_text(how)
         self.reply(job, how)
 
     def ask(self, method, params):
@@ -194,8 +193,8 @@ class Worker(Member):
                 raise
             self.record("worker refused", job=job, move=move, error=error.message)
             return
-        cautions = [caution["code"] for caution in answer.get("cautions", [])]
-        if move in ("result", "fail") and answer.get("task") and "not_owner" not in cautions:
+        is_late = any(caution["code"] == "not_owner" for caution in answer.get("cautions", []))
+        if move in ("result", "fail") and answer.get("task") and not (is_late or answer.get("repeat")):
             self.record("job ended", job=job, state=answer["task"]["state"])
 
     def check(self):

@@ -8,7 +8,7 @@ from tests.faults.ledger import Ledger
 from tests.faults.run import Run
 from tests.faults.stage import Cast, staged
 
-pytestmark = pytest.mark.extended
+pytestmark = [pytest.mark.extended, pytest.mark.timeout(600)]
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ pytestmark = pytest.mark.extended
         ("dependencies_uncounted", [], job_checker.no_job_starts_early, "began before"),
         ("only_equal_claims_overlap", [], job_checker.overlapping_jobs_never_run_together, "whose claims overlap"),
         ("dependents_forgotten", [], job_checker.every_job_ends, "has not ended"),
-        ("restore_unheeded", ["fail over to a standby that lags"], job_checker.a_rerun_says_so, "was not told"),
+        ("restore_unheeded", ["restore an older backup"], job_checker.a_rerun_says_so, "was not told"),
     ],
 )
 def test_a_planted_bug_is_caught(tmp_path, bug, faults, broken, words):
