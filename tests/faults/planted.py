@@ -152,11 +152,11 @@ def only_equal_claims_overlap():
 
 
 def restore_unheeded():
-    """Dispatch goes on at once, as if nothing could have been forgotten."""
+    """A result that is sent again does not show whose job it was, and the next owner is told nothing."""
     from roger_coordinator.work import restores
 
-    assert restores.AWAITED_HOSTS and restores.MAY_HAVE_RUN
-    restores.AWAITED_HOSTS, restores.MAY_HAVE_RUN = "NULL", "false"
+    assert restores.recognise_owner and restores.MAY_HAVE_RUN
+    restores.recognise_owner, restores.MAY_HAVE_RUN = lambda *_, **__: asyncio.sleep(0), "false"
 
 
 def sqlite_unsynced():
