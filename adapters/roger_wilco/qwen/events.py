@@ -64,8 +64,6 @@ class Events(Lifecycle):
     def stop(self) -> None:
         """Note that the turn has run its course. A terminal then says when it is idle, as it does after Esc."""
         self.call.remember(turn="over", turnId=self.event.get("prompt_id"))
-        if not self.call.transcript_size():  # it records no chats
-            self.call.remember(unwrittenAt=0)
         if not self.is_interactive():
             self.rest()
 

@@ -100,7 +100,7 @@ def _prompts(own: str | None) -> str:
 
 
 def _squashed(text: str) -> str:
-    return re.sub(rf"[\s{_SIDES}]", "", text)
+    return re.sub(rf"[\s\u200b{_SIDES}]", "", text)  # some programs keep their cursor on a space of no width
 
 
 def _is_rule(row: str) -> bool:

@@ -40,6 +40,10 @@ class QwenDriver(Driver):
         marker = self.host.state_dir / f"hooks/{self.harness.pid}-server.tools"
         self.until(marker.exists, "our server to list its tools")
 
+    def call(self, tool, **arguments):
+        """It checks arguments against their schema, and has the model try again without a null."""
+        return super().call(tool, **{name: value for name, value in arguments.items() if value is not None})
+
     def compact(self):
         self.model.side_script = lambda request: "<state_snapshot>Nothing much.</state_snapshot>"
         self.harness.submit("/compress")

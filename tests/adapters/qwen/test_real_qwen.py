@@ -89,15 +89,16 @@ def test_with_no_recording_it_fetches_and_acknowledges_by_token(qwen, peer):
     assert "claimToken" in qwen.model.wait("fetch this").results[0]
 
 
-def test_a_rewind_is_briefed_and_a_branch_closes_the_session_that_it_leaves(qwen, peer):
+def test_a_rewind_is_briefed_and_a_resume_closes_the_session_that_it_leaves(qwen, peer):
+    earlier = qwen.run_once("an earlier prompt")
     qwen.start()
     qwen.call("roger_claim", keys=["the-parser"])
     qwen.turn()
     qwen.harness.rewind()
     assert qwen.turn().is_new("the-parser")
     former = qwen.address
-    qwen.harness.submit("/branch")
+    qwen.harness.submit(f"/resume {earlier}")
     peer.finds(qwen, "gone", address=former)
     peer.finds(qwen, "idle")
-    peer.sees_delivered(qwen, *peer.tell(qwen, "for the branch"))
+    peer.sees_delivered(qwen, *peer.tell(qwen, "for the earlier one"))
     assert [claim.owner for claim in peer.board().claims] == [former] != [qwen.address]

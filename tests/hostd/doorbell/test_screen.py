@@ -63,6 +63,7 @@ def test_only_an_empty_input_is_typed_into(name):
     [
         (f"> {LINE}^", True),
         (boxed(f"> {LINE[:30]}", f"  {LINE[30:]}{CURSOR}"), True),
+        (boxed(f"> {LINE}{CURSOR}\u200b"), True),
         (f"> x{LINE}^", False),
         (f"> {LINE}x^", False),
         (f"> {LINE}^x", False),
