@@ -118,7 +118,8 @@ def test_a_result_waits_for_its_task_but_not_for_ever(fleet, backup, alice, bob,
     settled(alice, bob)
     assert [bob.read(move.id).envelope for move in moves] == envelopes
     shown = ["ack", "result"] if late else ["result"]  # the end of a task withdraws its ack
-    assert [mail["move"] for mail in alice.take(len(shown))] == shown
+    until(lambda: sorted(mail["move"] for mail in alice.expect()) == shown, "the moves")
+    alice.take()
     assert alice.sees(task.id, "delivered").task.state == ("open" if late else "done")
 
 

@@ -13,6 +13,7 @@ from benchmarks import (
     checkouts,
     commands,
     fleet,
+    harnesses,
     latency,
     page,
     queues,
@@ -40,7 +41,7 @@ async def test_a_part_that_needs_no_peer_runs(private_postgres):
 
 
 @pytest.mark.extended
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(2400)
 async def test_every_part_runs_and_the_page_shows_all_that_they_measure(private_postgres, tmp_path):
     with checkouts.installed("HEAD") as beside:
         parts = {part: await measured(part, beside=beside) for part in (latency, throughput)}
@@ -48,6 +49,7 @@ async def test_every_part_runs_and_the_page_shows_all_that_they_measure(private_
     parts |= {
         part: await measured(part) for part in (queues, fleet, search, backlog, transcript, attachments, rest, commands)
     }
+    parts[harnesses] = await measured(harnesses)
     results.save(tmp_path / "results.json", {p.__name__.rpartition(".")[2]: figures for p, figures in parts.items()})
     kept, copy = results.load(tmp_path / "results.json"), shutil.copy(page.PAGE, tmp_path / "page.md")
     page.rewrite(kept, copy)

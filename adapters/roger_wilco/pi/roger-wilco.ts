@@ -39,9 +39,13 @@ export default function rogerWilco(pi: ExtensionAPI): void {
     session?.delivery.started();
     session?.link.report("working");
   };
-  pi.on("before_agent_start", async () => {
+  pi.on("before_agent_start", async ({ systemPrompt }, { hasUI, sessionManager }) => {
     started();
-    return { message: await session?.delivery.withPrompt() };
+    const message = await session?.delivery.withPrompt();
+    // A one-shot run's JSON output lists every message. The only note that a new one can have is its greeting.
+    const isNewRun = !hasUI && !sessionManager.getEntries().some((entry) => entry.type === "message");
+    const isOnlyGreeting = message && isNewRun && message.content === message.details.notes[0];
+    return isOnlyGreeting ? { systemPrompt: `${systemPrompt}\n\n${message.content}` } : { message };
   });
   pi.on("agent_start", started); // before Pi 1.2, all that marks a run which a message started
   pi.on("message_end", ({ message }) => {

@@ -18,6 +18,14 @@ _RPC = """rm -f out
   $H --mode rpc > out && cat out"""
 
 
+def _without_ours(output):
+    """Reads RPC's records, but for those of our footer and our greeting."""
+    lines = [
+        line for line in output.split("\n") if line and json.loads(line).get("message", {}).get("role") != "custom"
+    ]
+    return records("type", ignoring=("extension_ui_request",))("\n".join(lines))
+
+
 class PiDriver(Driver):
     name = "pi"
     rig = PiTui
@@ -31,7 +39,7 @@ class PiDriver(Driver):
         "-p": Typed("$H -p hi > out"),
         "--print": Piped("$H --print hi"),
         "streamed JSON": Piped("$H --mode json hi", records("type")),
-        "RPC": Piped(_RPC, records("type", ignoring=("extension_ui_request",))),  # that is our footer
+        "RPC": Piped(_RPC, _without_ours),
         "a profile": Piped("mkdir -p profile; $H -p hi --session-dir profile --provider mock --model mock"),
         "no transcript": Piped("$H -p hi --no-session", joins=False),
         "resume": Interactive(resumes=True),

@@ -26,6 +26,18 @@ def test_mail_arrives_once_and_unchanged(agent, peer):
     arrives(agent, peer, peer.tell(agent, ODD), [ODD])
 
 
+@turns
+def test_a_session_is_greeted_once_and_a_later_message_brings_no_guidance(agent, peer):
+    agent.turn()
+    assert "Also here: peer." in agent.seen()
+    for body in ("one", "two"):
+        peer.finds(agent, "idle")
+        peer.sees_delivered(agent, *peer.tell(agent, body))
+        agent.until(lambda body=body: body in agent.bodies(), body)
+    greeting = f"you are {peer.row(agent.address).alias}@app"
+    assert [agent.seen().count(words) for words in (greeting, "one JSON line each")] == [1, 1]
+
+
 def test_the_largest_body_arrives_whole(agent, peer):
     body = "".join(f'{number} "é🛰" <&>\n' for number in range(9999)).encode()[: limits.BODY_BYTES - 4]
     body = body.decode(errors="ignore")
