@@ -36,10 +36,10 @@ lint-python: $(READY)
 	$(BIN)/lint-imports
 
 lint-typescript: $(READY)
-	$(PROGRAM) pi tsc biome >/dev/null
+	$(PROGRAM) pi opencode-plugin tsc biome >/dev/null
 	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project adapters
 	$(WITH_NODE) "$$($(PROGRAM) tsc)" --project coordinator/roger_coordinator/web
-	$(WITH_NODE) "$$($(PROGRAM) biome)" check --error-on-warnings adapters/roger_wilco/pi coordinator/roger_coordinator/web
+	$(WITH_NODE) "$$($(PROGRAM) biome)" check --error-on-warnings adapters/roger_wilco coordinator/roger_coordinator/web
 
 lint-rust: $(READY)
 	$(CARGO) fmt --check

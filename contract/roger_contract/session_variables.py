@@ -5,6 +5,7 @@ BY_HARNESS = {
     "pi": "PI_SESSION_ID",
     "claude": "CLAUDE_CODE_SESSION_ID",
     "codex": "CODEX_THREAD_ID",
+    "opencode": "OPENCODE_SESSION_ID",  # which our plugin sets
     "qwen": "QWEN_CODE_SESSION_ID",
 }
 BUILT_IN = frozenset(BY_HARNESS)  # with any harness that sets no such variable

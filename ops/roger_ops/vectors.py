@@ -5,14 +5,16 @@ one that is there: most were written by hand, and other implementations rely on 
 """
 
 import json
+import sqlite3
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from roger_contract import addresses, entities, envelope, globs
 from roger_contract.errors import RogerError
-from roger_hostd.transcripts import formats, scanner
+from roger_hostd.transcripts import formats
 
 Case = dict[str, Any]
 
@@ -48,8 +50,12 @@ def _parts(case: Case) -> Case:
 
 def _evidence(case: Case) -> Case:
     with tempfile.NamedTemporaryFile(buffering=0) as file:
-        file.write(case["transcript"].encode())
-        scan = scanner.scan(formats.READERS[case["format"]], file.name, case["session"], None)
+        if formats.READERS[case["format"]].rows:
+            with closing(sqlite3.connect(file.name)) as db:
+                db.executescript(case["transcript"])
+        else:
+            file.write(case["transcript"].encode())
+        scan = formats.scan(case["format"], file.name, case["session"], None)
     raw = case["envelope"].encode()
     seen = [sighting for sighting in scan.sightings if sighting.id == json.loads(raw)["id"]]
     return {"delivered": not envelope.missing(len(raw), envelope.proven(raw, seen))}

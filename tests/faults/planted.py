@@ -171,8 +171,8 @@ def sqlite_unsynced():
 def transcript_unsynced():
     from roger_hostd.transcripts import scanner
 
-    assert scanner._sync
-    scanner._sync = lambda *_: None
+    assert scanner.sync
+    scanner.sync = lambda *_: None
 
 
 if __name__ == "__main__":

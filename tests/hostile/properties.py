@@ -18,6 +18,7 @@ from roger_hostd.transcripts import scanner
 from roger_hostd.transcripts.formats import READERS
 
 ID, SESSION = "0199aaaa-0000-7000-8000-0000deadbeef", "s"
+IN_LINES = {name: reader for name, reader in READERS.items() if not reader.rows}
 
 
 def envelope_of(body):
@@ -72,8 +73,8 @@ def transcript(text):
     data, longest = raw(text), 700
     records = [_record(line) for line in data.split(b"\n")[:-1]]
     short = [record for record, line in zip(records, data.split(b"\n"), strict=False) if len(line) < longest]
-    with patch.multiple(scanner, _PIECE=100, _STRIDE=300, _LONGEST_RECORD=longest, _sync=lambda *_: None):
-        for name, reader in READERS.items():
+    with patch.multiple(scanner, _PIECE=100, _STRIDE=300, _LONGEST_RECORD=longest, sync=lambda *_: None):
+        for name, reader in IN_LINES.items():
             is_ours = not reader.owner or (records and reader.owner(records[0]) == SESSION)
             texts = [text for record in short if is_ours for text in reader.texts(record, SESSION)]
             expected = [sighting for text in texts for sighting in envelope.sightings(text)]

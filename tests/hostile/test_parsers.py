@@ -44,7 +44,7 @@ def test_a_damaged_request_is_refused_or_survives_the_next_hop(frame):
     properties.frame(json.dumps(frame))
 
 
-@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("name", properties.IN_LINES)
 @settings(max_examples=40)
 @given(data=st.data())
 def test_damaged_records_hide_no_evidence_and_make_none(name, data):

@@ -73,7 +73,7 @@ class Scene:
         fleet.host("a", user="ada", editGuard="strict", notifyCommand=["true"])
         self.person = fleet.host("a").client(Hello(person=True, workspace="app"))
         self.lead = self._agent("lead", "a", pid=os.getpid(), display_name="[[3:Meteor]] lead")
-        self.readers = {form: self._agent(form, "b", form) for form in READERS}
+        self.readers = {form: self._agent(form, "b", form) for form, reader in READERS.items() if not reader.rows}
         self.fetcher = self._agent("fetcher", "b", None)
         self.worker, self.tester = self._agent("worker", "b"), self._agent("tester", "b")
         for act in (

@@ -44,6 +44,7 @@ PROGRAMS = {
     "zsh": _conda("zsh", "zsh"),
     "curl": _conda("curl", "curl"),
     "lsof": _conda("lsof", "lsof"),
+    "sqlite": _conda("sqlite", "sqlite3"),
     "git": _conda("git", "git"),
     "redis": _conda("redis-server", "redis-server", "8.8.0.*"),
     "hcom": Program("hcom-0.7.31", "bin/hcom", pypi="hcom==0.7.31"),
@@ -64,6 +65,11 @@ PROGRAMS = {
     "claude-oldest": _npm("@anthropic-ai/claude-code", "2.1.214", "@anthropic-ai/claude-code-*/claude"),
     "codex-oldest": _npm("@openai/codex", "0.150.0", ".bin/codex"),
     "qwen": _npm("@qwen-code/qwen-code", "0.24.4", ".bin/qwen", is_offline=True),
+    "opencode": _npm("opencode-ai", "1.19.5", "opencode-*[46]/bin/opencode", is_offline=True),
+    # OpenCode downloads this into its config folder before it loads any plugin. It has the types, too.
+    "opencode-plugin": Program(
+        "opencode-plugin-1.18.33", "node_modules/@opencode-ai/plugin/package.json", npm="@opencode-ai/plugin@1.18.33"
+    ),
     "tsc": _npm("typescript", "7.1.2", ".bin/tsc"),
     "biome": _npm("@biomejs/biome", "2.6.11", ".bin/biome"),
 }
@@ -121,7 +127,7 @@ def _install(program, folder):
         _run([path("node").with_name("npm"), "install", "--prefix", folder, *flags, program.npm], "node")
     # npm succeeds even when the platform's optional package failed to download, so try the program.
     executable = _executable(program, folder)
-    if program.npm:
+    if program.npm and executable.suffix != ".json":
         _run(
             [*(UNSHARE if program.is_offline else ()), executable, "--version"],
             "node",

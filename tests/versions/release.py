@@ -52,7 +52,7 @@ class Release:
         ):
             self._replace("roger_contract/versions.py", f"\n{name} = {ours}", f"\n{name} = {its}")
         in_pi = "protocol: {}, oldestProtocol: {}".format
-        self._replace("roger_wilco/pi/wire.ts", in_pi(PROTOCOL, OLDEST), in_pi(NEXT, oldest))
+        self._replace("roger_wilco/typescript/wire.ts", in_pi(PROTOCOL, OLDEST), in_pi(NEXT, oldest))
         self.python("from roger_ops import generate\n" + _GENERATE)
 
     def _replace(self, file, old, new):

@@ -1,9 +1,9 @@
 /** `/roger`: the board and the rank picker. Neither calls the model, or adds to its context. */
 
 import type { ExtensionAPI, ExtensionContext, ThemeColor } from "@earendil-works/pi-coding-agent";
-import type { Link } from "./link.ts";
+import type { Link } from "../typescript/link.ts";
+import { type Claim, type Peer, RogerError, type Task } from "../typescript/wire.ts";
 import { roughly, safe, table } from "./terminal.ts";
-import { type Claim, type Peer, RogerError, type Task } from "./wire.ts";
 
 const ARGUMENTS = [
   { value: "all", label: "all", description: "Add stale and archived sessions" },

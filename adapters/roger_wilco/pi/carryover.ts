@@ -1,7 +1,7 @@
 /** Pi loads an extension anew for a reload and for each session. This is what one copy leaves for the next. */
 
-import type { Pause } from "./pause.ts";
-import type { Hello, HelloOnce } from "./wire.ts";
+import type { Pause } from "../typescript/pause.ts";
+import type { Hello, HelloOnce } from "../typescript/wire.ts";
 
 export interface Carryover {
   hello: Hello;
@@ -26,9 +26,3 @@ export function takeCarryover(file: string): Carryover | undefined {
   carryovers.delete(file);
   return carryover;
 }
-
-const LEFT = Symbol.for("roger-wilco.left");
-const leftScope = globalThis as { [LEFT]?: Set<string> };
-/** The sessions that this process has left without the daemon's hearing of it. The next hello says so. */
-export const leftUntold = leftScope[LEFT] ?? new Set<string>();
-leftScope[LEFT] = leftUntold;

@@ -1,10 +1,10 @@
 /** When mail enters the conversation: to wake an idle Pi, with a prompt, or at a tool boundary. */
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Link } from "./link.ts";
+import type { Link } from "../typescript/link.ts";
+import { type Pause, pauseFromNow } from "../typescript/pause.ts";
+import type { Notification } from "../typescript/wire.ts";
 import type { Mailbox, MailMessage } from "./mailbox.ts";
-import { type Pause, pauseFromNow } from "./pause.ts";
-import type { Notification } from "./wire.ts";
 
 const START_MS = 1000; // Pi refuses a prompt from its command line if mail has started a run before it
 const LOOK_AGAIN_MS = 250;

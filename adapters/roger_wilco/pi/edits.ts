@@ -3,8 +3,8 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
-import { expandHome } from "./config.ts";
-import type { Link } from "./link.ts";
+import { expandHome } from "../typescript/config.ts";
+import type { Link } from "../typescript/link.ts";
 
 const ODD_SPACES = /[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g;
 

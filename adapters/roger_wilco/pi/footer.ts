@@ -1,7 +1,7 @@
 /** The session's name and its waiting mail, in Pi's footer. */
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Link } from "./link.ts";
+import type { Link } from "../typescript/link.ts";
 import { safe } from "./terminal.ts";
 
 const KEY = "roger-wilco";

@@ -1,8 +1,8 @@
 /** Who a Pi session is. That comes from Pi, never from a variable that a parent agent may have left behind. */
 
 import type { ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
+import type { Hello, HelloOnce } from "../typescript/wire.ts";
 import { type Carryover, takeCarryover } from "./carryover.ts";
-import type { Hello, HelloOnce } from "./wire.ts";
 
 /** How a session starts out. After a reload, that is how it left off. */
 export function initialState(event: SessionStartEvent, ctx: ExtensionContext, file: string): Carryover {

@@ -1,14 +1,10 @@
-/**
- * Mail on its way from the daemon into the conversation.
- *
- * The queue stays in the daemon, which offers a message until the session file holds it. So an offer that
- * cannot be used at once is just dropped, and nothing is handed to Pi's own queues, which Esc empties.
- */
+/** The mailbox of a Pi session, whose entries say what it has been shown. */
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Link } from "./link.ts";
+import type { Link } from "../typescript/link.ts";
+import { BaseMailbox } from "../typescript/mailbox.ts";
+import type { Mail, Moment } from "../typescript/wire.ts";
 import { restoreHeader } from "./transcript.ts";
-import { BUDGET, type Mail, type Moment } from "./wire.ts";
 
 export const MAIL = "roger-wilco";
 
@@ -23,41 +19,30 @@ export interface MailDetails {
   notes: string[];
 }
 
-export class Mailbox {
+export class Mailbox extends BaseMailbox {
   /** The daemon found no evidence of mail that the conversation has. */
   onUnsaved: () => void = () => {};
 
   constructor(
-    private readonly link: Link,
+    link: Link,
     private readonly sessionManager: ExtensionContext["sessionManager"],
-    /** Received and not yet shown. Unlike mail, a note is given only once. */
-    readonly notes: string[],
-  ) {}
-
-  async receive(moment: Moment): Promise<Mail> {
-    restoreHeader(this.sessionManager); // the daemon looks for evidence first
-    const mail = await this.link.call("receive", { moment, budget: BUDGET });
-    this.notes.push(...mail.notes.filter((note) => !this.notes.includes(note)));
-    return mail;
+    notes: string[],
+  ) {
+    super(link, notes);
   }
 
-  /** Whether this gives the model anything new. */
-  hasNew(mail: Mail): boolean {
-    return mail.notes.length > 0 || this.repeats(mail).size < mail.offers.length;
+  override async receive(moment: Moment): Promise<Mail> {
+    restoreHeader(this.sessionManager); // the daemon looks for evidence first
+    return super.receive(moment);
   }
 
   /** The message to add to the conversation, which the caller must do at once. */
   compose(mail: Mail): MailMessage | undefined {
-    const repeats = this.repeats(mail);
-    const isNew = (line: string) => line && !repeats.has(line) && !mail.notes.includes(line);
-    const lines = repeats.size < mail.offers.length ? mail.text.split("\n").filter(isNew) : [];
-    const notes = this.notes.splice(0);
-    const content = [...notes, ...lines].join("\n");
+    const { content, notes } = this.take(mail);
     return content ? { customType: MAIL, content, display: true, details: { notes } } : undefined;
   }
 
-  /** Without this, a session file that cannot be read would have the same mail wake the model for ever. */
-  private repeats(mail: Mail): Set<string> {
+  protected repeats(mail: Mail): Set<string> {
     if (!mail.offers.length) return new Set();
     const shown = this.sessionManager
       .getEntries()

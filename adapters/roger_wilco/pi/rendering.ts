@@ -2,9 +2,9 @@
 
 import type { MessageRenderer, Theme } from "@earendil-works/pi-coding-agent";
 import { Box, type Component, Spacer, Text, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import type { Envelope, Part } from "../typescript/wire.ts";
 import type { MailDetails } from "./mailbox.ts";
 import { safe } from "./terminal.ts";
-import type { Envelope, Part } from "./wire.ts";
 
 const FOLDED_LINES = 8;
 

@@ -1,6 +1,7 @@
 /** Roger-Wilco for Pi: which of Pi's events means what. */
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { RogerError } from "../typescript/wire.ts";
 import { registerBoard } from "./board.ts";
 import { guardEdit } from "./edits.ts";
 import { onEscape } from "./escapes.ts";
@@ -10,7 +11,6 @@ import { NEEDS_FILE, TOO_OLD } from "./requirements.ts";
 import { Session } from "./session.ts";
 import { registerTools } from "./tools.ts";
 import { restoreHeader } from "./transcript.ts";
-import { RogerError } from "./wire.ts";
 
 export default function rogerWilco(pi: ExtensionAPI): void {
   let session: Session | undefined;

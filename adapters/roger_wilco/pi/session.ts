@@ -7,11 +7,11 @@ import type {
   SessionShutdownEvent,
   SessionStartEvent,
 } from "@earendil-works/pi-coding-agent";
-import { type Carryover, leftUntold, saveCarryover } from "./carryover.ts";
+import { Link } from "../typescript/link.ts";
+import { type Carryover, saveCarryover } from "./carryover.ts";
 import { Delivery } from "./delivery.ts";
 import { Footer } from "./footer.ts";
 import { initialState } from "./hello.ts";
-import { Link } from "./link.ts";
 import { Mailbox } from "./mailbox.ts";
 
 const UNSAVED = "Roger-Wilco cannot find this session's mail in its file, so senders are not told that it arrived.";
@@ -29,7 +29,6 @@ export class Session {
     private readonly file: string,
   ) {
     this.start = initialState(event, ctx, resolve(file));
-    leftUntold.delete(this.start.hello.session);
     this.link = new Link(this.start.hello, this.start.once);
     const mailbox = new Mailbox(this.link, ctx.sessionManager, this.start.notes);
     this.delivery = new Delivery(pi, ctx, this.link, mailbox, this.start.pause);
@@ -56,10 +55,7 @@ export class Session {
       const carryover = { ...start, once: link.once, greeted, pause: delivery.pause };
       // What a session holds is not for a second Pi on it to hand down.
       if (reason === "reload" || link.problem?.code !== "session_busy") saveCarryover(resolve(this.file), carryover);
-    } else if (!(await link.promptly(() => link.call("leave", {})))) {
-      leftUntold.add(start.hello.session);
-      if (link.once.succeeds) leftUntold.add(link.once.succeeds); // nor has it heard that this one was cleared
-    }
+    } else await link.leave();
     link.close();
   }
 }

@@ -17,7 +17,7 @@ from roger_hostd.sessions.session import Session
 from roger_hostd.storage import inbox
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Clock
-from roger_hostd.transcripts import formats, scanner
+from roger_hostd.transcripts import formats
 from roger_hostd.transcripts.scanner import Bookmark, Scan
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ class Evidence:
     async def _scan(self, session: Session, transcript: Transcript, saved: Bookmark | None) -> Scan | None:
         def read(bookmark: Bookmark | None) -> Scan | None:
             path = formats.locate(transcript, session.id)
-            return scanner.scan(formats.READERS[transcript.format], path, session.id, bookmark) if path else None
+            return formats.scan(transcript.format, path, session.id, bookmark) if path else None
 
         try:
             scan = await asyncio.to_thread(read, self._bookmarks.get(session.id, saved))

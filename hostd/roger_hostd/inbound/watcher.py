@@ -136,7 +136,7 @@ def _locate(sessions: list[Session]) -> tuple[dict[Session, str | None], set[str
         found = None
         with suppress(OSError):
             found = formats.locate(session.profile.transcript, session.id)
-        files[session] = found and os.path.realpath(found)
+        files[session] = found and formats.written_file(session.profile.transcript, found)
         folder = os.path.dirname(os.path.realpath(found or session.profile.transcript.path))
         while not os.path.isdir(folder):
             folder = os.path.dirname(folder)

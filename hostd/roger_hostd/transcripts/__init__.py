@@ -1,1 +1,1 @@
-"""Finds envelopes in transcripts: one small reader for each format, and one scanner for them all."""
+"""Finds envelopes in transcripts: one small reader for each format, and scanners for files and databases."""

@@ -5,7 +5,7 @@ import os
 
 from roger_contract.models.local import Transcript
 from roger_contract.wire import invalid, unknown_feature
-from roger_hostd.transcripts import claude, codex, muse, pi, plain, qwen
+from roger_hostd.transcripts import claude, codex, database, muse, opencode, pi, plain, qwen, scanner
 from roger_hostd.transcripts.reader import Reader
 
 READERS: dict[str, Reader] = {
@@ -14,8 +14,19 @@ READERS: dict[str, Reader] = {
     "pi": pi.READER,
     "claude": claude.READER,
     "codex": codex.READER,
+    "opencode": opencode.READER,
     "qwen": qwen.READER,
 }
+
+
+def scan(name: str, path: str, session: str, bookmark: scanner.Bookmark | None) -> scanner.Scan:
+    reader = READERS[name]
+    return (database.scan if reader.rows else scanner.scan)(reader, path, session, bookmark)
+
+
+def written_file(transcript: Transcript, path: str) -> str:
+    """Return the file that changes when the transcript at this path does."""
+    return os.path.realpath(path) + (database.LOG_SUFFIX if READERS[transcript.format].rows else "")
 
 
 def is_folder(transcript: Transcript) -> bool:

@@ -1,10 +1,24 @@
 """Defines a transcript reader, which knows the records of its format that the model really received."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 Record = dict[str, Any]
+
+
+class Row(NamedTuple):
+    """A place in a database's order."""
+
+    position: int
+    id: str
+
+
+class Reading(NamedTuple):
+    records: list[Record]
+    reached: Row  # the first that may yet change, where the next reading starts
+    from_start: bool  # it was given no row to start from, or that one has gone
 
 
 @dataclass(frozen=True)
@@ -15,6 +29,8 @@ class Reader:
     """Where a session's file is, under the harness's folder of transcripts: a glob with {session} in it."""
     owner: Callable[[Record], object] | None = None
     """Whose file this is, by its first record; for formats whose other records do not say."""
+    rows: Callable[[sqlite3.Connection, str, Row | None], Reading] | None = None
+    """A session's records from a row on; for formats that are a SQLite database, and not JSON Lines."""
 
 
 def at(value: Any, *path: str) -> Any:

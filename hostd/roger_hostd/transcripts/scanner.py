@@ -57,7 +57,7 @@ def scan(reader: Reader, path: str, session: str, bookmark: Bookmark | None) -> 
                 if more := start + _STRIDE <= reached < info.st_size:
                     break
         if sightings:
-            _sync(file, path)
+            sync(file, path)
         return Scan(Bookmark(path, inode, reached, _mark(file, reached)), sightings, start == 0, more)
 
 
@@ -99,7 +99,7 @@ def _mark(file: BinaryIO, reached: int) -> str:
     return hashlib.sha256(os.pread(file.fileno(), size, 0) + os.pread(file.fileno(), size, reached - size)).hexdigest()
 
 
-def _sync(file: BinaryIO, path: str) -> None:
+def sync(file: BinaryIO, path: str) -> None:
     try:
         disk.sync(file.fileno())
         disk.sync_path(os.path.dirname(os.path.realpath(path)))

@@ -51,6 +51,7 @@ HARNESSES = {
             "to confirm|to continue": "It asks a question.",
         },
     ),
+    "opencode": Harness("opencode", inherited=("OPENCODE", "OPENCODE_PID", "OPENCODE_SESSION_*")),
     "codex": Harness(
         "codex",
         inherited=("CODEX_SESSION_ID", "CODEX_SANDBOX*"),

@@ -1,4 +1,4 @@
-"""Puts our MCP server and our Pi package among the user's entries. No I/O.
+"""Puts our MCP server, our Pi package and our OpenCode plugin among the user's entries. No I/O.
 
 Each function replaces whatever of ours is there with what is wanted. To uninstall, want nothing.
 """
@@ -80,6 +80,16 @@ def our_package_path(entry: Any, folder: str) -> str | None:
     """Resolve an entry of Pi's list, if it is ours. A relative source starts from Pi's `folder`."""
     path = os.path.normpath(os.path.join(folder, os.path.expanduser(str(_source(entry)))))
     return path if path.endswith("/roger_wilco/pi") else None
+
+
+def with_plugin(values: Values, wanted: str | None) -> Values:
+    """Replace our plugin in OpenCode's list, in its server's settings or its terminal's."""
+
+    def plugins(old: list[Any]) -> list[Any]:
+        new = [entry for entry in old if entry == wanted or "/roger_wilco/opencode/" not in str(entry)]
+        return [*new, wanted] if wanted and wanted not in new else new
+
+    return within(values, "plugin", list, plugins)
 
 
 def _source(entry: Any) -> Any:

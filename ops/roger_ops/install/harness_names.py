@@ -12,6 +12,8 @@ _SPELLINGS = {
     "claudecode": "claude",
     "codex-cli": "codex",
     "qwen-code": "qwen",
+    "open-code": "opencode",
+    "opencode-ai": "opencode",
 }
 
 

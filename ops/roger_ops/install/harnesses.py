@@ -4,13 +4,16 @@ import os
 import shlex
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import NamedTuple
 
 import roger_wilco
 from roger_contract.config import ATTACHMENTS_FOLDER
-from roger_ops.install import entries, hooks, json_text
+from roger_contract.errors import RogerError
+from roger_ops.install import entries, files, hooks, json_text
 from roger_ops.install.entries import SERVER, Values, within, without
 from roger_wilco.claude import bell
 from roger_wilco.harnesses import KNOWN, WITH_HOOKS
@@ -116,6 +119,52 @@ class Pi(Harness):
         return "-" not in matched and ("+" in matched or (is_included and "!" not in matched))
 
 
+class OpenCode(Harness):
+    name, title = "opencode", "OpenCode"
+    oldest = "1.19.5"  # the only one that the plugin is tested on
+    next_step = "Restart it. A session joins with its first prompt."
+    reads_comments = True
+    # Each half of the plugin, with the files that can list it. A list in one replaces those in the files after it.
+    _HALVES = (
+        ("server.ts", ("opencode.jsonc", "opencode.json", "config.json")),
+        ("tui.ts", ("tui.jsonc", "tui.json")),
+    )
+
+    @property
+    def folder(self) -> str:
+        return os.path.join(super().folder, "opencode")
+
+    def edits(self) -> dict[str, Edit]:
+        edits: dict[str, Edit] = {}
+        for half, names in self._HALVES:
+            paths = [self.path(name) for name in names]
+            chosen = next(filter(self._lists_plugins, paths), None) or next(filter(os.path.exists, paths), paths[1])
+            plugin = os.path.join(_ADAPTERS, "opencode", half)
+            edits |= {path: partial(self._settings, plugin if path == chosen else None) for path in paths}
+        return edits
+
+    def _settings(self, plugin: str | None, values: Values, setup: Setup | None) -> Values:
+        return entries.with_plugin(values, plugin if setup else None)
+
+    def _lists_plugins(self, path: str) -> bool:
+        with suppress(RogerError, ValueError):  # the plan says what is wrong with it
+            return "plugin" in json_text.parse(files.Text.decode(files.read(path) or b"").text)
+        return False
+
+    def problems(self, values: Values, setup: Setup) -> list[Problem]:
+        problems = []
+        if entries.at(values, "plugin_enabled.roger-wilco") is False:
+            problems.append(Problem("Its tui.json turns our plugin off.", "Remove roger-wilco from plugin_enabled."))
+        if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+            problems.append(Problem("OPENCODE_PURE turns all plugins off.", "Unset it."))
+        if os.environ.get("OPENCODE_DB") == ":memory:":
+            problems.append(Problem("OPENCODE_DB keeps its sessions off the disk.", "Unset it."))
+        if setup.config:
+            fix = f"Start it with ROGER_WILCO_CONFIG={shlex.quote(setup.config)}"
+            problems.append(Problem("OpenCode's settings cannot name a host config.", fix, is_fatal=False))
+        return problems
+
+
 class Hooked(Harness):
     """A harness that works through hooks, as its declaration describes it."""
 
@@ -210,5 +259,5 @@ class Codex(Hooked):
         return steps
 
 
-HARNESSES: dict[str, Harness] = {harness.name: harness for harness in (Pi(), Claude(), Codex())}
+HARNESSES: dict[str, Harness] = {harness.name: harness for harness in (Pi(), Claude(), Codex(), OpenCode())}
 HARNESSES |= {name: Hooked(name) for name in WITH_HOOKS if name not in HARNESSES}

@@ -50,6 +50,7 @@ def test_a_session_that_inherits_anothers_variables_and_folder_is_another(agent,
         "PI_SESSION_ID",
         "CLAUDE_CODE_SESSION_ID",
         "CODEX_THREAD_ID",
+        "OPENCODE_SESSION_ID",
         "QWEN_CODE_SESSION_ID",
     )
     inner = installed(kind, env=dict.fromkeys(names, agent.session_id))

@@ -1,15 +1,17 @@
 """The evidence-rejection kit passes the real daemon, and catches one that is weakened."""
 
+import os
 import subprocess
 
 import pytest
 
 from tests.adapters.rust import weaknesses as weak
+from tests.rig import programs
 from tests.rig.waiting import until
 
 pytestmark = [pytest.mark.extended, pytest.mark.timeout(900)]
 
-FORMATS = ["plain", "pi", "claude", "codex", "muse", "qwen"]
+FORMATS = ["plain", "pi", "claude", "codex", "muse", "qwen", "opencode"]
 # A reader decides these, so each format's records must be able to fool one.
 BY_FORMAT = ["other-session", "fork", "subagent", "assistant-prose", "tool-arguments", "never-received"]
 CAUGHT_BY = {
@@ -34,7 +36,8 @@ CASES = REFUSALS | {"true-evidence", "true-parts"}
 
 class Report:
     def __init__(self, program, *arguments):
-        done = subprocess.run([program, *arguments], capture_output=True, text=True)
+        env = os.environ | {"PATH": programs.search_path("sqlite")}
+        done = subprocess.run([program, *arguments], env=env, capture_output=True, text=True)
         self.status, self.text = done.returncode, done.stdout + done.stderr
         self._rows = [line.split(maxsplit=3) for line in done.stdout.splitlines()[:-1]]
 

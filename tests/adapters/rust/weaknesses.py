@@ -10,6 +10,7 @@ from roger_hostd.inbound import evidence
 from roger_hostd.inbound.offers import Offers
 from roger_hostd.storage import inbox
 from roger_hostd.transcripts import formats, scanner
+from roger_hostd.transcripts.reader import Reading, Row
 
 
 def wrap(patch, owner, name, wrapper):
@@ -130,5 +131,9 @@ def takes_any_path(patch):
 
 
 def searches_every_record(patch):
+    def every_row(db, *_):
+        return Reading([json.loads(data) for [data] in db.execute("SELECT data FROM part")], Row(0, ""), True)
+
     for name, reader in formats.READERS.items():
-        patch.setitem(formats.READERS, name, replace(reader, texts=lambda record, _: strings(record), owner=None))
+        careless = replace(reader, texts=lambda record, _: strings(record), owner=None, rows=reader.rows and every_row)
+        patch.setitem(formats.READERS, name, careless)

@@ -8,6 +8,7 @@ import pytest
 from tests.rig import codex_trust
 from tests.rig.claude import Claude
 from tests.rig.codex import Codex
+from tests.rig.opencode import OpenCode
 from tests.rig.pi import PiTui
 from tests.rig.processes import started_with
 from tests.rig.qwen import Qwen
@@ -27,7 +28,7 @@ def checkout(tmp_path):
     return repository(tmp_path.resolve() / "app", "README.md")
 
 
-@pytest.mark.parametrize("driver", [PiTui, Claude, Codex, OldestCodex, Qwen], ids=lambda driver: driver.name)
+@pytest.mark.parametrize("driver", [PiTui, Claude, Codex, OldestCodex, OpenCode, Qwen], ids=lambda driver: driver.name)
 def test_a_worker_is_ready_with_no_call_of_its_model_then_does_a_job_and_stops(real, checkout, driver):
     harness, lead = real.install(driver, checkout), real.fleet.agent("lead", host="b")
     if issubclass(driver, Codex):

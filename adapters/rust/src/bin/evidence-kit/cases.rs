@@ -11,6 +11,7 @@ use roger_wilco::{Code, Error};
 use serde_json::json;
 
 use crate::formats::{escaped, Harness, Records};
+use crate::opencode::Transaction;
 use crate::trial::{lines, Failure, Letter, Outcome, Trial};
 
 const BODY: &str = "Hello, <agent>";
@@ -54,7 +55,8 @@ fn true_evidence(trial: &mut Trial) -> Outcome {
         trial.session.takes(&letter, what)?;
     }
     let letter = trial.mail("Café \"🚀\"\n\u{2028}\\")?;
-    trial.session.append("not JSON\n")?;
+    let damage = "INSERT INTO part SELECT id, 'not JSON, sentAt' FROM message;";
+    trial.session.append(if trial.session.is_database() { damage } else { "not JSON\n" })?;
     trial.session.show(&format!("Mail:\r\n \t{} \r\nThat is all.", letter.line))?;
     trial.session.takes(&letter, "an indented line among others")
 }
@@ -134,7 +136,7 @@ fn other_session(trial: &mut Trial) -> Outcome {
 fn fork(trial: &mut Trial) -> Outcome {
     let (letter, mut fork) = (trial.mail(BODY)?, trial.neighbour()?);
     trial.session.show("Something else")?;
-    fs::write(&fork.path, lines(fork.harness.forked_from(&trial.session.harness, &letter.line)))?;
+    fork.write(&fork.path, &lines(fork.harness.forked_from(&trial.session.harness, &letter.line)))?;
     fork.daemon.call(&Receive::default())?;
     refuses_file(trial, &letter, &fork.path, "a fork's copy")
 }
@@ -143,7 +145,7 @@ fn subagent(trial: &mut Trial) -> Outcome {
     trial.session.harness.subagent("").ok_or(Failure::DoesNotApply("This harness has no subagents."))?;
     let letter = trial.mail(BODY)?;
     let path = trial.session.path.with_extension("subagent.jsonl");
-    fs::write(&path, lines(trial.session.harness.subagent(&letter.line).into_iter().flatten()))?;
+    trial.session.write(&path, &lines(trial.session.harness.subagent(&letter.line).into_iter().flatten()))?;
     refuses_file(trial, &letter, &path, "a subagent's record")
 }
 
@@ -190,6 +192,13 @@ fn missing_part(trial: &mut Trial) -> Outcome {
 fn half_written(trial: &mut Trial) -> Outcome {
     let letter = trial.mail(BODY)?;
     let session = &mut trial.session;
+    if session.is_database() {
+        session.show("Something else")?;
+        let transaction = Transaction::begin(&session.path, &lines([session.harness.shown(&letter.line)]))?;
+        session.refuses(&letter, "rows that are not committed")?;
+        transaction.commit()?;
+        return session.takes(&letter, "the rows once they were committed");
+    }
     let record = session.harness.shown(&letter.line).to_string();
     let (most, rest) = record.split_at(record.len() - 1);
     session.append(most)?;
@@ -210,7 +219,10 @@ fn replaced_file(trial: &mut Trial) -> Outcome {
         // It is no shorter than the old one, and its part stands beyond where that ended.
         let padding = "-".repeat(fs::read(&session.path)?.len());
         let text = session.file_showing(&padding) + &lines([session.harness.shown(&second)]);
-        if in_place {
+        if session.is_database() {
+            session.append(&format!("DROP TABLE message; DROP TABLE part; {text}"))?;
+            session.refuses(&letter, "a part whose rows were deleted")?;
+        } else if in_place {
             fs::write(&session.path, text)?;
             session.refuses(&letter, "a part that stood in the file before it was rewritten")?;
         } else {

@@ -2,6 +2,8 @@
 
 use serde_json::{json, Value};
 
+use crate::opencode::{self, Rows};
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Plain,
@@ -10,9 +12,11 @@ pub enum Format {
     Codex,
     Muse,
     Qwen,
+    OpenCode,
 }
 
-pub const FORMATS: [Format; 6] = [Format::Plain, Format::Pi, Format::Claude, Format::Codex, Format::Muse, Format::Qwen];
+pub const FORMATS: [Format; 7] =
+    [Format::Plain, Format::Pi, Format::Claude, Format::Codex, Format::Muse, Format::Qwen, Format::OpenCode];
 
 /// Records, each with the words that a failure names it by.
 pub type Records = Vec<(&'static str, Value)>;
@@ -33,6 +37,7 @@ impl Format {
             Self::Codex => "codex",
             Self::Muse => "muse",
             Self::Qwen => "qwen",
+            Self::OpenCode => "opencode",
         }
     }
 }
@@ -41,6 +46,7 @@ impl Harness {
     /// What a new file starts with.
     pub fn opening(&self) -> Vec<Value> {
         match self.format {
+            Format::OpenCode => vec![json!(opencode::SCHEMA)],
             Format::Pi => vec![json!({"type": "session", "id": self.session})],
             Format::Codex => vec![json!({"type": "session_meta", "payload": {"id": self.session}})],
             Format::Plain | Format::Claude | Format::Muse | Format::Qwen => vec![],
@@ -57,6 +63,7 @@ impl Harness {
         let (items, input) = (items("text", text), items("input_text", text));
         let tool_result = json!([{"type": "tool_result", "content": items}]);
         match self.format {
+            Format::OpenCode => Rows(&self.session).received(text),
             Format::Plain => vec![
                 ("a user's message", self.plain("user", text)),
                 ("a system message", self.plain("system", text)),
@@ -103,6 +110,7 @@ impl Harness {
 
     pub fn assistant_prose(&self, text: &str) -> Records {
         let record = match self.format {
+            Format::OpenCode => Rows(&self.session).assistant_prose(text),
             Format::Plain => self.plain("assistant", text),
             Format::Pi => pi(json!({"role": "assistant", "content": items("text", text)})),
             Format::Claude => self.claude_message("assistant", items("text", text)),
@@ -118,6 +126,7 @@ impl Harness {
     pub fn tool_arguments(&self, text: &str) -> Records {
         let arguments = json!({ "command": text });
         let record = match self.format {
+            Format::OpenCode => Rows(&self.session).tool_arguments(text),
             Format::Plain => with(self.plain("tool", "Done"), json!({ "arguments": arguments })),
             Format::Pi => pi(json!({"role": "assistant", "content": [{"type": "toolCall", "arguments": arguments}]})),
             Format::Claude => self.claude_message("assistant", json!([{"type": "tool_use", "input": arguments}])),
@@ -131,6 +140,7 @@ impl Harness {
     /// What a harness keeps for itself or for the screen.
     pub fn never_received(&self, text: &str) -> Records {
         match self.format {
+            Format::OpenCode => Rows(&self.session).never_received(text),
             Format::Plain => vec![("a log line", self.plain("log", text))],
             Format::Pi => vec![
                 ("an extension's own state", json!({"type": "custom", "data": text})),
@@ -173,6 +183,7 @@ impl Harness {
     pub fn forked_from(&self, parent: &Self, text: &str) -> Vec<Value> {
         let (id, origin) = (&self.session, &parent.session);
         match self.format {
+            Format::OpenCode => [self.opening(), vec![self.shown(text)]].concat(),
             Format::Pi => vec![json!({"type": "session", "id": id, "parentSession": origin}), self.shown(text)],
             Format::Codex => {
                 let own = json!({"type": "session_meta", "payload": {"id": id, "forked_from_id": origin}});
@@ -188,6 +199,7 @@ impl Harness {
     pub fn subagent(&self, text: &str) -> Option<Vec<Value>> {
         let child = Self { session: format!("child-of-{}", self.session), ..*self };
         Some(match self.format {
+            Format::OpenCode => [self.opening(), vec![self.shown("Go"), child.shown(text)]].concat(),
             Format::Pi => return None,
             Format::Claude | Format::Qwen => {
                 vec![self.shown("Go"), with(self.shown(text), json!({"isSidechain": true}))]

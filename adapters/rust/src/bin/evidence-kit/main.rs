@@ -2,6 +2,7 @@
 
 mod cases;
 mod formats;
+mod opencode;
 mod trial;
 
 use std::path::PathBuf;
@@ -62,7 +63,7 @@ fn run(kit: &mut Kit, formats: &[&Format], cases: &[&Case]) -> bool {
                     ("FAIL", failure.to_string())
                 }
             };
-            println!("{verdict:<4} {:<6} {:<16} {remark}", format.name(), case.name);
+            println!("{verdict:<4} {:<8} {:<16} {remark}", format.name(), case.name);
         }
     }
     println!("{passed} passed, {failed} failed");

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::formats::{Format, Harness};
+use crate::opencode;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -138,9 +139,21 @@ impl Session {
     /// Adds to the transcript, and starts it if it is not there.
     pub fn append(&self, text: &str) -> Outcome {
         if !self.path.exists() {
-            fs::write(&self.path, lines(self.harness.opening()))?;
+            self.write(&self.path, &lines(self.harness.opening()))?;
+        }
+        if self.is_database() {
+            return self.write(&self.path, text);
         }
         Ok(OpenOptions::new().append(true).open(&self.path)?.write_all(text.as_bytes())?)
+    }
+
+    /// Makes a transcript in this session's format.
+    pub fn write(&self, path: &Path, text: &str) -> Outcome {
+        Ok(if self.is_database() { opencode::run(path, text) } else { fs::write(path, text) }?)
+    }
+
+    pub fn is_database(&self) -> bool {
+        self.harness.format == Format::OpenCode
     }
 
     /// The whole text of a transcript of this session that shows only this.
@@ -178,8 +191,10 @@ impl Session {
     }
 }
 
+/// A record that is a string is SQL, and stays as it is.
 pub fn lines(records: impl IntoIterator<Item = Value>) -> String {
-    records.into_iter().map(|record| format!("{record}\n")).collect()
+    let line = |record: Value| record.as_str().map_or_else(|| record.to_string(), str::to_owned) + "\n";
+    records.into_iter().map(line).collect()
 }
 
 fn new_name() -> String {

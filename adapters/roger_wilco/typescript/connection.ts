@@ -20,7 +20,7 @@ export class Connection {
   private cause?: RogerError;
 
   constructor() {
-    // Unreferenced, so that it never keeps Pi from exiting.
+    // Unreferenced, so that it never keeps the harness from exiting.
     this.socket = createConnection(socketPath()).setEncoding("utf8").unref();
     this.socket.on("data", (chunk: string) => this.guarded(() => this.read(chunk)));
     this.socket.on("error", ({ code }: NodeJS.ErrnoException) =>
@@ -49,7 +49,7 @@ export class Connection {
     this.onClose(cause);
   }
 
-  /** An exception in a socket's listener would end Pi. */
+  /** An exception in a socket's listener would end the harness. */
   private guarded(work: () => void): void {
     try {
       work();

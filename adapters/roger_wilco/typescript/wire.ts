@@ -1,6 +1,6 @@
-/** The parts of the daemon's protocol that this extension uses. The contract's models define them. */
+/** The parts of the daemon's protocol that Pi's extension and OpenCode's plugin use. The contract's models define them. */
 
-/** What every hello says of this extension. */
+/** What every hello says of this code. */
 export const VERSIONS = { protocol: 2, oldestProtocol: 1 };
 
 export type Activity = "working" | "idle" | "waiting";
@@ -14,8 +14,8 @@ export interface HelloOnce {
 
 export interface Hello extends HelloOnce {
   session: string;
-  harness?: "pi";
-  transcript?: { format: "pi"; path: string };
+  harness?: string;
+  transcript?: { format: string; path: string };
   pid?: number;
   exclusive?: boolean;
   cwd?: string;
@@ -120,7 +120,7 @@ interface Methods {
   hello: [Hello, Address];
   address: [Nothing, Address];
   listen: [{ replace: boolean }, unknown];
-  receive: [{ moment: Moment; budget: number }, Mail];
+  receive: [{ moment: Moment; budget: number; peek?: boolean }, Mail];
   verify: [Nothing, { count: number }];
   activity: [{ activity: Activity }, unknown];
   leave: [Nothing, unknown];

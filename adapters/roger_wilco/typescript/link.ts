@@ -1,7 +1,7 @@
 /** A session's standing connection, which makes it the runtime that mail is pushed to. It reconnects by itself. */
 
-import { leftUntold } from "./carryover.ts";
 import { Connection, within } from "./connection.ts";
+import { leftUntold } from "./left.ts";
 import {
   type Activity,
   type Hello,
@@ -13,7 +13,7 @@ import {
   RogerError,
 } from "./wire.ts";
 
-const BOUNDARY_SECONDS = 3; // Pi is waiting; a healthy daemon needs milliseconds
+const BOUNDARY_SECONDS = 3; // the harness is waiting; a healthy daemon needs milliseconds
 const GREETING_SECONDS = 10;
 const ANSWER_SECONDS = 40; // longer than the daemon itself waits for the coordinator, twice over
 const FIRST_RETRY_MS = 100;
@@ -46,7 +46,9 @@ export class Link {
     private readonly hello: Hello,
     /** What the daemon has yet to be told. */
     public once: HelloOnce,
-  ) {}
+  ) {
+    leftUntold.delete(hello.session);
+  }
 
   /** Connects now, unless it is connected or connecting. */
   open(): Promise<Connection> {
@@ -62,13 +64,20 @@ export class Link {
     this.connection?.close();
   }
 
+  /** Tells the daemon that the session has left. If it does not hear, this process's next hello says so. */
+  async leave(): Promise<void> {
+    if (await this.promptly(() => this.call("leave", {}))) return;
+    leftUntold.add(this.hello.session);
+    if (this.once.succeeds) leftUntold.add(this.once.succeeds); // nor has it heard that this one was cleared
+  }
+
   /** For calls that nobody is held up by. It fails at once while the daemon is away. */
   async call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     if (!this.opening) throw this.problem;
     return (await this.opening).call(method, params);
   }
 
-  /** For work that Pi waits for: undefined if it fails or is late. A hung daemon delays Pi once, not at every step. */
+  /** For work that the harness waits for: undefined if it fails or is late. A hung daemon delays it only once. */
   async promptly<T>(work: () => Promise<T>): Promise<T | undefined> {
     if (this.overdue) return undefined;
     const outcome = work().catch(() => undefined);

@@ -24,7 +24,7 @@ export function noDaemon(folder = stateFolder()): RogerError {
   return new RogerError("unavailable", `No daemon is running on ${folder}. ${advice}`);
 }
 
-function stateFolder(): string {
+export function stateFolder(): string {
   const { ROGER_WILCO_STATE_DIR, ROGER_WILCO_CONFIG } = process.env;
   if (ROGER_WILCO_STATE_DIR) return resolve(expandHome(ROGER_WILCO_STATE_DIR));
   const path = expandHome(ROGER_WILCO_CONFIG || "~/.config/roger-wilco/host.json");
