@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 # The methods and tools that may be asked again, each with the field that says how long it blocks.
-_FIELDS = {"wait": "timeout", "claim": "wait", "attachment": "timeout"}
-_FIELDS |= {"roger_wait": "timeout", "roger_claim": "wait", "roger_send": "wait"}
+_FIELDS = {"wait": "timeout", "claim": "wait", "attachment": "timeout", "receive": "wait", "fetch": "wait"}
+_FIELDS |= {"roger_wait": "timeout", "roger_claim": "wait", "roger_send": "wait", "roger_inbox": "wait"}
 _LONGEST_PAUSE = 1
 
 

@@ -32,7 +32,7 @@ class Loss(NamedTuple):
 
 DECLINED = Loss("declined it", bars_owner=True)
 LEFT = Loss("left the queue")
-REPLACED = Loss("was replaced")
+REPLACED = Loss("had it taken away")
 EXITED = Loss("exited", uses_attempt=True)  # `limits.GONE_SECONDS` ago, with no successor
 OUT_OF_REACH = Loss("went out of reach", uses_attempt=True)  # `limits.OUT_OF_REACH_SECONDS` ago
 SILENT = Loss("fell silent", uses_attempt=True, rests_owner=True)  # for `stallSeconds` after a reminder

@@ -14,11 +14,13 @@ from roger_hostd.machine.processes import Process
 from roger_ops import atomic_files, configs
 from roger_ops.postgres.lock import POLL_SECONDS, Lock
 from roger_ops.services import installation
+from roger_wilco.channel import Channel
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 
 _LOCK_FILE = "up.lock"
 _RELEASE_SECONDS = 1  # for which somebody else may only be trying the lock
+_ASK_SECONDS = 5
 _STOP_SECONDS = 30
 
 
@@ -34,7 +36,8 @@ def main(argv: list[str]) -> int:
     folder = os.path.realpath(os.path.expanduser(args.dir)) if args.dir else _default_folder()
     if not os.path.exists(os.path.join(folder, configs.COORDINATOR_FILE)):
         raise RogerError("not_found", f"`roger up` has never run in {folder}. Name its folder with --dir.")
-    running = _running(folder)
+    if running := _running(folder):
+        _refuse_an_agent(folder)
     service = installation.halt_up(folder)  # or systemd or launchd would start it again
     _stop(running)
     if args.json:
@@ -81,6 +84,17 @@ def _running(folder: str) -> list[Process]:
             up = psutil.Process(int(found[1]))
             return [known for each in (up, *up.children(recursive=True)) if (known := Process.find(each.pid))]
     raise RogerError("unavailable", f"A {holder} is using {folder}, and is not to be seen from here. Stop it there.")
+
+
+def _refuse_an_agent(folder: str) -> None:
+    """Raise if this runs under an agent of the fleet, which would cut off its whole team. Only the daemon can tell."""
+    hello = {"person": True, "onlooker": True}
+    try:
+        with Channel(hello, os.path.join(folder, configs.HOST_FILE), _ASK_SECONDS) as daemon:
+            daemon.call("address")
+    except RogerError as error:
+        if error.code == "forbidden":  # a daemon that does not answer must still be stopped
+            raise RogerError("forbidden", f"Only a person may stop Roger-Wilco. {error.message}") from None
 
 
 def _stop(processes: list[Process]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_hostd.api import long_polls
 from roger_wilco import AsyncClient, channel
+from roger_wilco.resuming import Resumable
 from tests.rig.waiting import until
 from tests.support.proxy import Proxy
 
@@ -194,3 +196,23 @@ def test_a_tool_shows_the_mail_that_ended_its_wait(alice, bob, tool):
     assert alice.verify().count == 1
     alice.save(text, role="tool")
     bob.sees(stop, "delivered")
+
+
+@pytest.mark.parametrize("method", ["receive", "fetch", "roger_inbox"])
+def test_a_wait_for_mail_outlasts_a_restart_of_the_daemon(fleet, alice, pool, monkeypatch, method):
+    def noting(resumable):
+        has_failed.set()
+        return pause(resumable)
+
+    has_failed, pause = threading.Event(), Resumable.pause
+    monkeypatch.setattr(Resumable, "pause", noting)
+    (worker := (host := fleet.host("b")).client("worker", alias="worker", workspace="app")).whoami()
+    host.stop()
+    if method == "roger_inbox":
+        waiting = pool.submit(worker.tool, method, {"wait": 50})
+    else:
+        waiting = pool.submit(getattr(worker, method), wait=SECONDS)
+    until(has_failed.is_set, "it to find the daemon gone")
+    host.start()
+    alice.send("worker", "Move the parser")
+    assert "Move the parser" in str(waiting.result(30))

@@ -17,6 +17,7 @@ import psutil
 import pytest
 
 from roger_ops import configs
+from roger_wilco.channel import Channel
 from tests.rig.processes import is_alive
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
@@ -149,7 +150,12 @@ def test_down_stops_all_that_up_started_and_keeps_its_data(tmp_path):
     with up("--port", 0) as (process, _):
         sent, started = answer("send", "@me", "still here?"), psutil.Process(process.pid).children(recursive=True)
         assert answer("down", "--dir", tmp_path)["error"]["code"] == "not_found"
-        assert answer("down")["stopped"]
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as harness:
+            with Channel({"session": "s", "harness": "pi", "pid": harness.pid}) as agent:
+                agent.call("whoami")
+            by_agent = subprocess.run([ROGER, "down"], env=os.environ | {"PI_SESSION_ID": "s"}, capture_output=True)
+            assert (by_agent.returncode, b"Only a person" in by_agent.stderr, process.poll()) == (1, True, None)
+            assert answer("down")["stopped"]
         assert (process.poll(), bool(started), list(filter(is_alive, started))) == (0, True, [])
     assert ((again := roger("down")).returncode, "was not up" in again.stdout) == (0, True)
     with up():

@@ -21,6 +21,7 @@ from roger_ops.main import main
         ("send bob --priorty=now hi", "Did you mean --priority?"),
         ("send bob hi --xyzzy", "See `roger send --help`."),
         ("send bob hello there", "unrecognized arguments: there. Put the whole text in quotes."),
+        ("spawn pi --alias w --model m", "--model m. Put another program's own arguments after `--`."),
         ("claim deploy --ttl soon", "--ttl: give seconds, or a time such as 10m, 2h or 7d, not 'soon'."),
         ("mcp --alais x", "Did you mean --alias?"),
         ("host invit laptop", "There is no `roger host invit`. Did you mean invite?"),

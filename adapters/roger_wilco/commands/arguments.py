@@ -67,6 +67,8 @@ class Parser(argparse.ArgumentParser):
             flags = [word.partition("=")[0] for word in message.split() if word.startswith("-")]
             if flags and (near := nearest(flags[0], (f for action in self._actions for f in action.option_strings))):
                 advice = f"Did you mean {near}?"
+            elif self.after_options:
+                advice = f"Put another program's own arguments after `--`. {advice}"
             elif not flags and self.name_of("body"):
                 advice = "Put the whole text in quotes."
         raise RogerError("validation_failed", f"{message[:300]}. {advice}")

@@ -63,8 +63,8 @@ class Command:
             try:
                 return self.perform(arguments.params(args, self.fields))
             except RogerError as error:
-                field, _, problem = error.message.partition(": ")
-                if args.json or not (typed := parser.name_of(field)):
+                field, _, problem = error.message.partition(": ")  # an item of a list is named as `after.0`
+                if args.json or not (typed := parser.name_of(field.rstrip(".0123456789"))):
                     raise
                 raise RogerError(error.code, f"{typed}: {problem}", error.details) from None
 

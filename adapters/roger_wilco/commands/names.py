@@ -15,6 +15,7 @@ def in_place_of_addresses(result: Json) -> Json:
     """Put names in messages and statuses."""
     messages = [*result.get("messages", [result]), *(result[k] for k in ("question", "interruption") if k in result)]
     for message in messages:
-        for part in filter(None, (message, message.get("answer"), message.get("task"), *message.get("deliveries", []))):
+        parts = (message, message.get("answer"), message.get("task"), *message.get("deliveries", []))
+        for part in (part for part in parts if isinstance(part, dict)):  # elsewhere, `task` may be only an ID
             part |= {key: part[f"{key}Name"] for key in ("to", "owner") if f"{key}Name" in part}
     return result

@@ -28,6 +28,15 @@ _CANDIDATES = """
     UNION (SELECT alias, workspace FROM sessions WHERE alias >= $1 ORDER BY alias LIMIT 100)
     UNION (SELECT alias, workspace FROM sessions WHERE alias < $1 ORDER BY alias DESC LIMIT 100)
 """
+_QUEUES = "SELECT DISTINCT queue FROM queue_members ORDER BY queue LIMIT 1000"
+
+
+async def nearest_queue(tx: Tx, wanted: Queue) -> str | None:
+    """Name the queue with members that is spelt most like this one, in its workspace before any other."""
+    names = {row[0]: row[0][1:].partition("@")[0] for row in await tx.db.fetch(_QUEUES)}
+    close = difflib.get_close_matches(wanted.name, set(names.values()), n=1, cutoff=0.7)
+    near = [queue for queue, name in names.items() if name in close]
+    return min(near, key=lambda queue: not queue.endswith(f"@{wanted.workspace}"), default=None)
 
 
 def target_of(tx: Tx, text: str, caller: CallingSession | None) -> Target:
@@ -109,7 +118,9 @@ class Directory:
         found = sorted(
             (close.index(alias), place != target.workspace, alias, place) for alias, place in names if alias in close
         )
-        return [f"{alias}@{place}" if elsewhere else alias for _, elsewhere, alias, place in found[:3]]
+        near = [f"{alias}@{place}" if elsewhere else alias for _, elsewhere, alias, place in found[:3]]
+        queue = await nearest_queue(self._tx, Queue(*target))  # its + may have been forgotten
+        return [*near, queue] if queue else near
 
 
 def _check_alias(holder: Row, target: Alias, shown: str, queued_for: float | None) -> None:

@@ -163,7 +163,7 @@ async def _dependencies(tx: Tx, route: RoutedSend, references: list[str]) -> lis
         return await waiting_tasks.find_dependencies(tx, route.record.id, references)
     except RogerError as error:
         if error.code == "not_found" and route.item.queued_for is not None and await journals.replay_expected(tx):
-            raise _too_early() from None
+            raise _too_early(holds_all=bool(route.acceptance)) from None
         raise
 
 
@@ -243,5 +243,7 @@ async def _former_recipients(tx: Tx, directory: Directory, acceptance: Acceptanc
     return [await directory.one(target, ended=True) for target in hosts]
 
 
-def _too_early() -> RogerError:
-    return RogerError("rate_limited", "It names a message that is yet to be sent again.", {"retryAfter": 1})
+def _too_early(*, holds_all: bool = True) -> RogerError:
+    """Have a send tried again soon. It holds back all its sender's later ones, or only those that go the same way."""
+    details = {"retryAfter": 1} if holds_all else {"retryAfter": 1, "lanes": []}
+    return RogerError("rate_limited", "It names a message that is yet to be sent again.", details)

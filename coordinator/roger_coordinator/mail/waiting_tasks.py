@@ -1,6 +1,5 @@
 """Takes in the tasks that get no delivery when they are sent: jobs, and those that come after others."""
 
-import difflib
 from datetime import timedelta
 
 from roger_contract import ids, states
@@ -10,6 +9,7 @@ from roger_contract.models.messages import Caution
 from roger_contract.states import Priority
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import StaleRead, Tx
+from roger_coordinator.directory import lookup
 from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.inboxes.new_mail import NewMessage
 from roger_coordinator.tracking import messages
@@ -17,7 +17,6 @@ from roger_coordinator.work import backlog
 from roger_coordinator.work.tasks import LockedWork, TaskRow
 
 _HAS_MEMBER = "SELECT true FROM member_states WHERE queue = $1 AND state <> 'gone' LIMIT 1"
-_QUEUES = "SELECT DISTINCT queue FROM queue_members ORDER BY queue LIMIT 1000"
 
 
 async def find_dependencies(tx: Tx, own_id: str, references: list[str]) -> list[str]:
@@ -40,13 +39,9 @@ async def lack_of_members(tx: Tx, queue: Queue) -> Caution | None:
     """Warn of a queue that nobody works on, and name one that the sender may have meant."""
     if await tx.db.fetchval(_HAS_MEMBER, str(queue)):
         return None
-    known = [row[0] for row in await tx.db.fetch(_QUEUES)]
-    if str(queue) in known:
+    if (near := await lookup.nearest_queue(tx, queue)) == str(queue):
         return Caution(code="no_members", message=f"No member of {queue} is running. The job waits until one is.")
-    names = {name: name[1:].partition("@")[0] for name in known}
-    close = difflib.get_close_matches(queue.name, set(names.values()), n=1, cutoff=0.7)
-    near = sorted((name for name in known if names[name] in close), key=lambda n: not n.endswith(f"@{queue.workspace}"))
-    advice = f"Did you mean {near[0]}? `roger reassign` moves it." if near else "The job waits until somebody joins."
+    advice = f"Did you mean {near}? `roger reassign` moves it." if near else "The job waits until somebody joins."
     return Caution(code="no_members", message=f"{queue} has no members. {advice}")
 
 

@@ -31,7 +31,11 @@ async def reassign(tx: Tx, request: Reassign) -> Status:
         await _move(work, task, me, request, addressee, queue)
         await work.flush()
         await dispatch.run(tx)  # so that the answer can name its new owner
-    return await messages.status_of(tx, task_id)
+    status = await messages.status_of(tx, task_id)
+    if status.why and isinstance(target, addresses.Queue):
+        near = await lookup.nearest_queue(tx, target)
+        status.why += f". Did you mean {near}?" if near and near != queue else ""
+    return status
 
 
 def _check(work: LockedWork, task: TaskRow, me: CallingSession, addressee: str | None) -> None:

@@ -89,7 +89,7 @@ class TaskRow:
                 "forbidden", f"{name} can be cancelled only by its sender or a person. Its owner can nack it."
             )
         if move != "cancel" and by != self.owner:
-            raise RogerError("forbidden", f"{name} is not yours to {move}. Reply without a move instead.")
+            raise RogerError("forbidden", f"{name} is not yours, so it takes no {move} from you. A plain reply works.")
         if (self.state, move) in states.REPEATS:
             return None
         if (self.state, move) not in states.TASK:

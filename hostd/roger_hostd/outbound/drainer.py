@@ -29,7 +29,7 @@ _ARRIVAL_SECONDS = 5 * limits.MINUTE
 # The coordinator records any other refusal of a queued send, and sends the notice itself.
 _RECORDED_HERE = {"forbidden", "unknown_session", "session_busy"}
 _WHY_DEFERRED = "it waits for its session's arrival, a message that it answers, or an earlier send"
-_WHY_IN_LANE = "it waits for its recipient's rate limit, or for a host that may have its recipient to report"
+_WHY_IN_LANE = "it waits for its recipient's rate limit, or for hosts to report a recipient or a task that it names"
 
 
 class OutboxDrainer:

@@ -6,20 +6,21 @@ In the middle of a job it waits until its standard input is closed, so that the 
 import sys
 from pathlib import Path
 
-from roger_contract import ids, limits, wire
+from roger_contract import ids, wire
 from roger_contract.models.messages import Envelope
 from roger_ops.demo.agent import Agent
 from roger_ops.demo.git import git
 from roger_wilco.commands import terminal
 
 QUEUE = "+refactor"
+_WAIT_SECONDS = 5  # short, because a wait outlasts its daemon, and so would a demo that is killed
 
 
 def main(alias: str, config: Path, checkout: Path) -> None:
     agent = Agent(alias, config, checkout)
     agent.client.queue_join(QUEUE)
     while True:
-        mail = agent.client.receive(wait=limits.HOUR)
+        mail = agent.client.receive(wait=_WAIT_SECONDS)
         agent.save(mail.text)
         for envelope in (wire.load(Envelope, offer.line) for offer in mail.offers):
             if envelope.task:

@@ -160,6 +160,11 @@ def test_senders_are_pointed_to_the_right_queue(team):
         assert (caution.code, "Did you mean +refactor@api?" in caution.message) == ("no_members", True)
     assert team.lead.send("+Refactor@API", "x", claims=["path:a.py"]).cautions is None
     assert [claim.workspace for claim in until(lambda: team.lead.board().claims, "the job's claim")] == ["api"]
+    job = team.job()
+    assert team.lead.reassign(job, "+refactr@api").why.endswith("Did you mean +refactor@api?")
+    assert "Did you mean" not in team.lead.reassign(job, "+refactor@api").why
+    with pytest.raises(RogerError, match=r"Did you mean \+refactor@api\?"):
+        team.job(to="refactor")
     team.lead.room_join("general")
     assert "+NAME" in team.lead.send("#general", "anyone?", task=True).cautions[0].message
 
@@ -235,6 +240,22 @@ def test_the_commands(fleet, team):
     ]
     board = roger("board")
     assert f"waits for the task {ids.short(first)}" in board and "+work@app" in board and "\x1b" not in board
-    assert "with lead@app" in roger("reassign", ids.short(first), "lead")
+    [in_queue] = [line for line in roger("check").splitlines() if "+work@app" in line]
+    assert "live" not in in_queue  # a queue is nobody
+    assert "for lead@app" in roger("reassign", ids.short(first), "lead")
     assert team.lead.tasks(workspace="elsewhere").tasks == []
     assert (len((page := team.lead.tasks(limit=1)).tasks), page.more) == (1, True)
+
+
+def test_a_mistyped_dependency_in_the_outbox_holds_up_no_other_recipients_mail(fleet, team, bob):
+    fleet.sql("UPDATE coordinator SET run_up = uptime()")  # as when Postgres has just started
+    fleet.stop_coordinator()
+    mistyped, first = team.job(after=["deadbeef"]), team.job(to="+other")
+    second, note = team.job(to="+other", after=[ids.short(first)]), team.job(to="bob")
+    fleet.start_coordinator()
+    assert [message["id"] for message in bob.take()] == [note]
+    team.lead.sees(second, "accepted")
+    assert team.why(second) == f"it waits for the task {ids.short(first)}"
+    assert team.lead.status(mistyped).state == "queued"  # a host may yet send again what a restore has lost
+    fleet.advance(5 * limits.MINUTE)
+    assert "no task deadbeef" in team.lead.sees(mistyped, "refused").reason

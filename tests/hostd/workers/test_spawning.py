@@ -61,6 +61,8 @@ def test_a_stuck_worker_says_on_what_and_gets_its_task_and_queue_once_a_person_h
     task = person.read(person.peek("w").task)
     assert (task.body, task.from_address, bool(task.task)) == ("Fix it", "me@app", True)
     assert [len(queue.members) for queue in person.queues().queues] == [1]
+    for command in ("peek", "stop"):
+        assert ((done := site.roger(command, "w")).returncode, done.stderr) == (0, "")
 
 
 def test_a_worker_that_exits_or_never_registers_is_not_called_ready(site):

@@ -100,7 +100,12 @@ def agenda(result: Json) -> list[str]:
     for title, other, items in ((rest, "FROM", mine), ("WAITING FOR", "WITH", result["waitingFor"])):
         rows = [
             [
-                *(i["shortId"], i["peer"], presence(i), durations.rough(i["age"])),
+                *(
+                    i["shortId"],
+                    i["peer"],
+                    None if i["peer"].startswith("+") else presence(i),
+                    durations.rough(i["age"]),
+                ),
                 i["status"]
                 + (
                     ""
