@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from roger_contract.errors import RogerError
 from roger_contract.limits import HOUR, MINUTE
 from roger_hostd.link import client as link
 from tests.rig.waiting import until
@@ -288,3 +289,20 @@ def test_a_change_is_journalled_behind_a_batch_that_was_committed_before_it(flee
         alice.cancel(older.id)
     kinds = ["change" if entry.change else len(entry.batch.items) for entry in parts.journal.entries()]
     assert kinds[-3:] == [1, "change", 0]
+
+
+def test_a_batch_that_the_coordinator_is_too_slow_for_is_sent_in_smaller_ones(fleet, alice, bob, monkeypatch):
+    fleet.stop_coordinator()
+    sent = [alice.send("bob", f"Number {number}").id for number in range(8)]
+    batch_log = alice.host.parts.batch_log
+    post = batch_log.post
+
+    async def slow(items, *more, **options):
+        if len(items) > 2:
+            raise RogerError("unavailable", "The coordinator did not answer in time.")
+        return await post(items, *more, **options)
+
+    monkeypatch.setattr(batch_log, "post", slow)
+    monkeypatch.setattr("roger_contract.limits.BACKOFF_SECONDS", 0.01)
+    fleet.start_coordinator()
+    assert [envelope["id"] for envelope in bob.expect(8)] == sent

@@ -42,6 +42,7 @@ class OutboxDrainer:
         self._is_checked = False  # it has been found not to be, or has been sent what it lost
         self._owes_report = False  # the coordinator has yet to hear that nothing older is left to send
         self._isolating = False  # a batch failed though the coordinator is there, so each sender gets its own
+        self._batch_items = limits.BATCH_ITEMS  # halved by a failure, or a slow coordinator would time out for ever
 
     def reconnected(self) -> None:
         self._needs_checkpoint, self._is_checked = True, False
@@ -114,8 +115,9 @@ class OutboxDrainer:
                 return True
             if self._isolating and self._link.online:
                 self._outbox.deferrals.add_session(batch[0].session, limits.BACKOFF_SECONDS, error.message)
-            self._isolating = self._link.online
+            self._isolating, self._batch_items = self._link.online, max(len(batch) // 2, 1)
             raise
+        self._batch_items = min(2 * self._batch_items, limits.BATCH_ITEMS)
         decided: Decided = {}
         for item, verdict in zip(batch, verdicts, strict=True):
             if isinstance(verdict, Sent):
@@ -133,7 +135,8 @@ class OutboxDrainer:
             for item in to_upload:
                 uploads.start(item)
             if not invalid:
-                return [item for item in batch if not self._isolating or item.session == batch[0].session]
+                chosen = [item for item in batch if not self._isolating or item.session == batch[0].session]
+                return chosen[: self._batch_items]
             await self._outbox.remove(invalid)
 
     def _defer_if_temporary(self, item: Outgoing, verdict: Sent | RogerError) -> bool:
