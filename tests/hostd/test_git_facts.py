@@ -71,7 +71,7 @@ def test_a_result_says_what_git_says_in_every_view(lead, worker, repo):
     result = worker.reply(task, "Done", move="result", branch="main", commit="f" * 40).id
     facts = {"branch": "fix", "commit": head(repo), "pushed": False, "dirty": True, "changed": 2}
     facts |= {"files": ["src/a.py"], "changedOutside": 1, "outsideClaims": ["README"]}
-    assert lead.expect(2)[-1]["git"] == facts
+    assert until(lambda: lead.expect()[-1].get("git"), "the result") == facts
     lines = (
         f"  git: fix at {head(repo)[:8]}, not pushed, uncommitted changes\n"
         "  2 files changed: src/a.py; 1 OUTSIDE its claims: README\n"
