@@ -45,14 +45,16 @@ def test_a_read_only_tool_changes_nothing_and_an_idempotent_one_nothing_more(fle
     bob.find("agent", wait=30)
     bob.sees(bob.send("agent", "about [[Widget]]").id, "received")
     token = client.json("roger_inbox")["messages"][0]["claimToken"]
-    bob.room_join("dev")
+    bob.room_join("dev"), bob.queue_join("work")
     post = bob.send("#dev", "a post").id
     calls = [
         ("roger_board", {"action": "board"}),
         ("roger_board", {"action": "peers"}),
+        ("roger_board", {"action": "tasks"}),
         ("roger_entity", {"label": "Widget"}),
         ("roger_ack", {"claimTokens": [token]}),
         ("roger_identity", {"alias": "renamed", "rank": 2}),
+        *(("roger_identity", {"action": action, "queue": "work"}) for action in ("join", "leave")),
         *(("roger_room", {"action": action, "room": "dev"}) for action in ("list", "join", "members", "history")),
         ("roger_room", {"action": "set", "room": "dev", "topic": "new"}),
         ("roger_room", {"action": "react", "id": post, "emoji": "👍"}),
