@@ -6,6 +6,7 @@ from contextlib import suppress
 import psutil
 
 from tests.rig import programs
+from tests.rig.apis.chat import COUNTING_MODEL
 from tests.rig.harness import KEY, Harness, hook_settings, merge_json
 from tests.rig.replies import Call, Edit, Read, Shell, Write
 
@@ -23,7 +24,8 @@ class Qwen(Harness):
         self.settings = self.config / "settings.json"
         self._last_run = None
         self.model.call_for = _call_for
-        self.env |= {"OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_API_KEY": KEY, "OPENAI_MODEL": "mock"}
+        self.env |= {"OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_API_KEY": KEY}
+        self.env["OPENAI_MODEL"] = COUNTING_MODEL
         self.env["NODE_COMPILE_CACHE"] = str(programs.TOOLS / "cache/node")  # it starts several times as fast
         self.configure(
             security={"auth": {"selectedType": "openai"}},

@@ -44,8 +44,16 @@ class QwenDriver(Driver):
         """It checks arguments against their schema, and has the model try again without a null."""
         return super().call(tool, **{name: value for name, value in arguments.items() if value is not None})
 
+    def clear(self):
+        """It has its new ID before it has done, and drops what is typed meanwhile."""
+        super().clear()
+        self.until(lambda: "go on (" not in self.harness.screen(), "the screen to be cleared")
+        self.harness.wait_for(self.harness.ready)
+        self.harness.wait_idle()
+
     def compact(self):
-        self.model.side_script = lambda request: "<state_snapshot>Nothing much.</state_snapshot>"
+        # The request for a summary has tools, so it looks like a turn.
+        self.model.script = lambda request: "<state_snapshot>Nothing much.</state_snapshot>"
         self.harness.submit("/compress")
         self.until(lambda: any(r.get("subtype") == "chat_compression" for r in self.harness.records()), "a summary")
         self.harness.wait_idle()

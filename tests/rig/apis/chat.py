@@ -6,6 +6,8 @@ from uuid import uuid4
 from tests.rig.replies import Call, Edit, Read, Shell, Write
 from tests.rig.request import Request, Text, result_of, texts_of
 
+COUNTING_MODEL = "counting"  # It reports a plausible usage, for a harness that keeps only a summary that saves tokens.
+
 
 def parse(body, headers):
     history = []
@@ -48,7 +50,8 @@ def events(request, text, calls):
             for index, call in enumerate(calls)
         ]
     end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if calls else "stop"}
-    usage = {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11}
+    size = len(json.dumps(request.body)) // 4 if request.body["model"] == COUNTING_MODEL else 10
+    usage = {"prompt_tokens": size, "completion_tokens": 1, "total_tokens": size + 1}
     yield None, json.dumps({**head, "choices": [{"index": 0, "delta": delta}]})
     yield None, json.dumps({**head, "choices": [end], "usage": usage})
     yield None, "[DONE]"
