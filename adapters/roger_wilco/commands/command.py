@@ -92,6 +92,9 @@ class Command:
 
     def show(self, operation: str, result: Json) -> None:
         if self.args.json:
+            for task in filter(None, [result.get("task"), *result.get("tasks", ())]):
+                if "state" in task:  # scripts read `owner` also of a job that has none yet
+                    task.setdefault("owner", None)
             terminal.say_json(result)
         else:
             from roger_wilco.commands.views import results

@@ -234,7 +234,7 @@ def test_the_commands(fleet, team):
     team.reaches(first, ann)
     second = roger("send", "+work", "Merge", "--after", ids.short(first)).split()[0]
     listed = json.loads(roger("tasks", "--json"))["tasks"]
-    assert [(t["id"], t["state"], t.get("owner")) for t in listed] == [
+    assert [(t["id"], t["state"], t["owner"]) for t in listed] == [
         (first, "open", ann.at),
         (second, "waiting", None),
     ]
