@@ -52,7 +52,7 @@ class Events(Lifecycle):
             return None
         remind = self._has_lost_context()
         self.call.remember(turn="asked", turnId=turn_id)
-        answer = super().prompt(remind=remind or None)
+        answer = super().prompt(remind=remind or None, ephemeral=False)
         if answer and "decision" in answer:  # a doorbell's line that brought nothing, and never reaches the model
             self.call.remember(turn=None)
         return answer
@@ -65,7 +65,9 @@ class Events(Lifecycle):
         """Note that the turn has run its course. A terminal then says when it is idle, as it does after Esc."""
         self.call.remember(turn="over", turnId=self.event.get("prompt_id"))
         if not self.is_interactive():
-            self.rest()
+            # A headless run fires no SessionEnd. One prompt in a new conversation ends with its process.
+            known = self.call.known
+            self.call.greet(activity="idle", ephemeral=bool(known.get("isNew") and not known.get("stays")))
 
     def rest(self) -> None:
         self.call.remember(turnId=None)
