@@ -20,6 +20,7 @@ from tests.rig.network import LoopbackOnly
 
 TABLE = "A message of 11 characters"
 TYPED, SENT = "Typed prompt to request, ms", "Send to request, ms"
+WITH_US = ", with us"
 _START, _FIRST, _LATER = "Added at the start, characters", "First message, characters", "Later message, characters"
 _ROGER = Path(sys.executable).with_name("roger")
 _REST_SECONDS = 2  # for a turn's last hooks to finish, and whatever waits for mail to start
@@ -38,7 +39,7 @@ def measure(new_driver: Callable[[str], Any], title: str, rounds: int, figures: 
         driver.install()
         driver.start()
         send = partial(_run, driver, _ROGER, "send", "--as", "bench", driver.address)
-        _converse(driver, send, row := f"{title}, with us", own_size, rounds, figures)
+        _converse(driver, send, row := title + WITH_US, own_size, rounds, figures)
         proof = json.loads(send("--json", "Is it proven?"))["id"]
         [last] = json.loads(_run(driver, _ROGER, "wait", "--as", "bench", "--json", proof))["messages"]
         require(last["evidence"] == "transcript", f"{title}'s transcript proves its mail")
@@ -78,7 +79,6 @@ def _timed(driver: Any, text: str, act: Callable[[], object]) -> tuple[Any, floa
     since, began = len(driver.model.requests), time.perf_counter()
     act()
     request = driver.model.wait(text, since=since)
-    time.sleep(_REST_SECONDS / 2)
     return request, 1000 * (request.received_at - began)
 
 

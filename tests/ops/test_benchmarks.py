@@ -14,6 +14,7 @@ from benchmarks import (
     commands,
     fleet,
     harnesses,
+    headline,
     latency,
     page,
     queues,
@@ -51,12 +52,15 @@ async def test_every_part_runs_and_the_page_shows_all_that_they_measure(private_
     }
     parts[harnesses] = await measured(harnesses)
     results.save(tmp_path / "results.json", {p.__name__.rpartition(".")[2]: figures for p, figures in parts.items()})
-    kept, copy = results.load(tmp_path / "results.json"), shutil.copy(page.PAGE, tmp_path / "page.md")
-    page.rewrite(kept, copy)
+    kept = results.load(tmp_path / "results.json")
+    (tmp_path / "docs").mkdir()
+    manual, readme = (shutil.copy(checkouts.ROOT / name, tmp_path / name) for name in page.PAGES)
+    page.rewrite(kept, tmp_path)
     for figures in kept.values():
         for table in figures.tables.items():
-            assert report.table(*table) in copy.read_text()
-    assert "Redis" in "".join(ElementTree.parse(copy.with_suffix(".svg")).getroot().itertext())
+            assert report.table(*table) in manual.read_text()
+    assert headline.write(kept) in readme.read_text()
+    assert "Redis" in "".join(ElementTree.parse(tmp_path / page.CHART).getroot().itertext())
 
 
 async def test_a_messenger_that_repeats_a_message_gets_no_figure():
