@@ -18,8 +18,7 @@ from benchmarks.sizes import Size
 from benchmarks.stage import Stage, staged
 from roger_ops import configs
 from roger_ops.install.harnesses import HARNESSES
-from tests.adapters.conformance.driver import built_in
-from tests.rig import programs
+from tests.adapters.conformance.driver import real
 
 _TABLE = "One prompt, start to exit, ms"
 _IMPORT = "Start-up alone"
@@ -27,13 +26,13 @@ _WITHOUT, _UP, _DOWN = "Without us", "Daemon up", "Daemon down"
 
 
 async def measure(size: Size, figures: Figures) -> None:
-    kinds = [kind for kind in built_in() if kind.name in programs.PROGRAMS]
+    kinds = real()
     with staged() as stage:
         for kind in kinds:
             title = HARNESSES[kind.name].title
             _one_prompt(stage, kind, title, size, figures)
-            arrivals.measure(partial(_driver, stage, kind), title, 2 * size.rounds, figures)
-        for _ in range(2 * size.rounds):
+            arrivals.measure(partial(_driver, stage, kind), title, size.rounds, figures)
+        for _ in range(size.rounds):
             began = time.perf_counter()
             subprocess.run([sys.executable, "-c", "import mcp.server.lowlevel, os; os._exit(0)"], check=True)
             figures.add(_IMPORT, "Python, with the MCP SDK", {"Median, ms": 1000 * (time.perf_counter() - began)})
@@ -58,7 +57,7 @@ def _one_prompt(stage: Stage, kind: Any, title: str, size: Size, figures: Figure
             if column != _WITHOUT:
                 driver.install()
             _run(driver)  # to warm up
-        for column in in_turn(2 * size.rounds, list(copies)):
+        for column in in_turn(size.rounds, list(copies)):
             figures.add(_TABLE, title, {column: 1000 * _run(copies[column])})
     added = max(figures.median(_TABLE, title, column) for column in (_UP, _DOWN))
     added -= figures.median(_TABLE, title, _WITHOUT)

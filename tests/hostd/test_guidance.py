@@ -10,8 +10,8 @@ import pytest
 import roger_wilco
 from roger_contract.models.local import Hello
 from roger_contract.signals import AUTHORITY, MEANINGS
+from roger_contract.wake_line import WAKE_LINE
 from roger_hostd.sessions import guidance
-from roger_wilco.codex.queue import PROMPT
 from tests.rig.waiting import until
 
 BODY = "hello there"
@@ -66,7 +66,7 @@ def test_the_first_message_brings_the_greeting_and_later_ones_add_at_most_60_cha
     agent.host.stop(), agent.host.start()
     for sender in (alice, alice.host.client(Hello(person=True, workspace="app"))):
         later = added(sender, agent)
-        assert len(PROMPT + later) <= 60  # with the line that wakes Codex
+        assert len(WAKE_LINE + later) <= 60  # with the line that wakes Codex
         assert later.split("\n")[0], "an envelope must not be the first line"
 
 

@@ -7,7 +7,7 @@ import time
 from roger_wilco import environment
 from roger_wilco.codex import launch, new_threads, queue, rollout
 from roger_wilco.codex.declaration import Declared
-from roger_wilco.hooks import background, processes, turns, waiter
+from roger_wilco.hooks import background, doorbell, processes, turns, waiter
 from roger_wilco.hooks.call import HookCall
 from roger_wilco.hooks.lifecycle import Lifecycle
 from roger_wilco.hooks.state import HookState, is_running
@@ -45,6 +45,11 @@ class Events(Lifecycle):
         )
         return None
 
+    def stop(self) -> None:
+        if self.event["hook_event_name"] == "Interrupt":
+            self.call.remember(escaped=self.call.known.get("prompted"))
+        self.rest()
+
     def end(self) -> None:
         """Close the session, but leave only once it is plain that this was no rewind, which fires the same event."""
         self.call.close(leave=self._is_one_shot())
@@ -63,14 +68,17 @@ class Events(Lifecycle):
 
     def await_mail(self) -> None:
         if not self._is_one_shot():
-            waiter.start(self.call.state, lambda state, rings: _sit_out_clear(self.call) or queue.ring(state, rings))
-
-    def is_wake(self, prompt: str) -> bool:
-        return prompt == queue.PROMPT
+            waiter.start(self.call.state, self._ring)
 
     def watch_turn(self) -> None:
         if not self._is_one_shot():
             turns.watch(self.call, self._status, self.await_mail)  # a turn that fails fires no Stop
+
+    def _ring(self, state: HookState, unanswered: int) -> bool:
+        """Wake it by the doorbell if that can ring, since a terminal's own process reads its queue only every 10 s."""
+        if _sit_out_clear(self.call):
+            return True
+        return (_may_type(state) and doorbell.ring_once(state)) or queue.ring(state, unanswered)
 
     def _follow_rewind(self, hello: Json) -> None:
         call = self.call
@@ -91,6 +99,15 @@ class Events(Lifecycle):
 
     def _is_one_shot(self) -> bool:
         return bool(self.call.known.get("hello", {}).get("ephemeral"))
+
+
+def _may_type(state: HookState) -> bool:
+    """Return whether a line in the terminal would reach this thread, and its user has not just stopped it with Esc."""
+    known = state.read()
+    prompted = known.get("prompted", 0)
+    siblings = (other.read() for other in state.others() if other.pid == state.pid)
+    is_shown = all(thread.get("prompted", 0) < prompted for thread in siblings)
+    return is_shown and known.get("escaped") != prompted and launch.has_terminal(state.pid)
 
 
 def _sit_out_clear(call: HookCall) -> bool:

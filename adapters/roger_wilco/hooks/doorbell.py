@@ -1,4 +1,4 @@
-"""Registers the doorbell of a harness that has no other way to be woken.
+"""Registers the doorbell of a harness that has no other way to be woken, or only a slow one.
 
 The daemon then types one line into its pane. The hook for that prompt brings the mail, so evidence stays as it is.
 """
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from roger_wilco.hooks.state import HookState
 
 _SECONDS = 10
+_HEARD_SECONDS = 2
 
 
 def install(state: HookState) -> None:
@@ -31,7 +32,7 @@ def _register(state: HookState) -> bool:
         return True
     try:
         with Channel(hello_for_reconnect(known["hello"]), state.config, _SECONDS) as channel:
-            channel.call("doorbell", {"pane": pane, "pid": state.pid})
+            channel.call("doorbell", {"pane": pane, "pid": state.pid, "hooked": True})
     except RogerError as error:
         return not error.transient  # as when it has only inherited the variables of a pane
     if state.read():
@@ -39,5 +40,16 @@ def _register(state: HookState) -> bool:
     return True
 
 
-def is_ring(prompt: str) -> bool:
-    return prompt.startswith("Roger-Wilco mail: type=") and prompt.endswith("Run: roger check") and "\n" not in prompt
+def ring_once(state: HookState) -> bool:
+    """Ring for the mail that waits now, and return whether that began a turn, so that a slower way can follow."""
+    known, pane = state.read(), environment.pane_to_ring()
+    if not (pane and known):
+        return False
+    try:
+        with Channel(hello_for_reconnect(known["hello"]), state.config, _SECONDS) as channel:
+            channel.call("doorbell", {"pane": pane, "pid": state.pid, "hooked": True})
+            state.holds_for(_HEARD_SECONDS, lambda now: now.get("prompted") == known.get("prompted"))
+            channel.call("doorbell", {"off": True})
+    except RogerError:
+        return False
+    return state.read().get("prompted") != known.get("prompted")

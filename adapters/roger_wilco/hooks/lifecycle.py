@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from roger_contract.wake_line import WAKE_LINE
 from roger_wilco import environment, subagents
 from roger_wilco.hooks import doorbell, processes
 from roger_wilco.hooks.call import HookCall
@@ -171,7 +172,7 @@ class Lifecycle:
 
     def is_wake(self, prompt: str) -> bool:
         """Return whether a prompt is only our ring."""
-        return doorbell.is_ring(prompt)
+        return prompt == WAKE_LINE
 
     def watch_turn(self) -> None:
         """Notice the end of a turn that fires no hook, with `turns.watch`."""

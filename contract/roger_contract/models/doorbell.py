@@ -33,6 +33,8 @@ class Doorbell:
     """The agent's process, which runs in the pane."""
     prompt: Name | None = None
     """What the agent's input line shows while it is empty, if that is more than a mark like >."""
+    hooked: Flag = False
+    """A hook adds the mail to each prompt, so the line need not tell the agent to fetch it."""
     off: Flag = False
     """Remove the doorbell."""
 

@@ -8,12 +8,14 @@ import re
 from typing import Any
 
 from roger_contract import ids
+from roger_contract.wake_line import WAKE_LINE
 
 _TYPE = r"[A-Za-z][A-Za-z0-9_-]{0,15}"
 _SENDER = r"[a-z0-9][a-z0-9._-]{0,39}(?:@[a-z0-9][a-z0-9._-]{0,63})?"
 
-# Any such line, without its spaces, which wrapping does not keep.
-ANY = rf"Roger-Wilcomail:type={_TYPE}(?:from={_SENDER})?token=[0-9a-f]{{8}}\.Run:rogercheck"
+# Any line that a doorbell types, without its spaces, which wrapping does not keep.
+_COMPOSED = rf"Roger-Wilcomail:type={_TYPE}(?:from={_SENDER})?token=[0-9a-f]{{8}}\.Run:rogercheck"
+ANY = f"(?:{_COMPOSED}|{re.escape(WAKE_LINE.replace(' ', ''))})"
 
 
 def compose(message_id: str, envelope: dict[str, Any], *, nudged: bool = False) -> str:

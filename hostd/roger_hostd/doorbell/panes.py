@@ -65,7 +65,7 @@ async def _bell(request: Doorbell) -> Bell:
     if pane.program and not (os.path.isabs(pane.program) and os.path.basename(pane.program) == pane.terminal):
         raise invalid(f"The program must be an absolute path that ends in /{pane.terminal}.", "pane.program")
     try:
-        bell = Bell(pane, await occupant.describe(request.pid), request.prompt)
+        bell = Bell(pane, await occupant.describe(request.pid), request.prompt, request.hooked)
         await ringing.TERMINALS[pane.terminal](bell).confirm()
     except Obstacle as obstacle:
         code = "validation_failed" if obstacle.lasting else "unavailable"

@@ -9,6 +9,7 @@ from typing import Any
 from roger_contract import ids, limits
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Incoming, Ring, RingOutcome
+from roger_contract.wake_line import WAKE_LINE
 from roger_hostd.doorbell import line, ringing
 from roger_hostd.doorbell.obstacle import Obstacle
 from roger_hostd.inbound.evidence import Evidence
@@ -132,7 +133,8 @@ class Ringer:
         try:
             if session.profile.activity == "waiting":
                 raise Obstacle("the session is waiting for a person")
-            outcome = await ringing.ring(bell, line.compose(message_ids[0], due.first, nudged=not due.marks))
+            text = WAKE_LINE if bell.is_hooked else line.compose(message_ids[0], due.first, nudged=not due.marks)
+            outcome = await ringing.ring(bell, text)
         except Obstacle as obstacle:
             untold = [message_id for message_id in message_ids if message_id not in state.reported]
             state.obstacle, state.reported = obstacle.reason, set(message_ids)

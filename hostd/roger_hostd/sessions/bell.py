@@ -20,6 +20,7 @@ class Bell:
     pane: Pane
     program: Program
     prompt: str | None = None
+    is_hooked: bool = False
     rung: tuple[str, ...] = ()  # the marks of deliveries that it has rung for, and that are still unread
     nudged: tuple[str, ...] = ()  # message IDs
     last_outcome: RingOutcome | None = None

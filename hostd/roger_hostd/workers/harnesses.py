@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from roger_contract.wake_line import WAKE_LINE
+
 TRUST = "It asks whether to trust its folder."
 SIGN_IN = "It is not signed in."
 
@@ -57,7 +59,7 @@ HARNESSES = {
         inherited=("CODEX_SESSION_ID", "CODEX_SANDBOX*"),
         arguments=("-c", "mcp_optional_startup_grace_ms=30000"),  # or its first turn may lack our tools
         options=("--no-daemon",),  # on the shared server, it would have neither its alias nor a process of its own
-        opening=("--", "Roger-Wilco: you have mail."),  # with no mail, our hook keeps this line from the model
+        opening=("--", WAKE_LINE),  # with no mail, our hook keeps this line from the model
         questions={
             "Trust this folder|Do you trust": TRUST,
             "Hooks need review": "It asks whether to trust its hooks.",

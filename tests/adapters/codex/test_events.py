@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from roger_wilco.codex.queue import PROMPT
+from roger_contract.wake_line import WAKE_LINE
 from tests.rig.waiting import until
 
 
@@ -34,9 +34,9 @@ def test_a_fixed_line_is_queued_once_and_its_prompt_brings_the_mail(codex, peer,
     codex.fire("Stop")
     sent = peer.tell(codex, "one", "two")
     until(queued, "a wake")
-    assert codex.context("UserPromptSubmit", prompt=PROMPT).count('"sentAt"') == 2
+    assert codex.context("UserPromptSubmit", prompt=WAKE_LINE).count('"sentAt"') == 2
     peer.sees_delivered(codex, *sent)
-    assert queued() == [f"queue --thread {codex.session} --message {PROMPT}"]
+    assert queued() == [f"queue --thread {codex.session} --message {WAKE_LINE}"]
 
 
 def test_a_wake_whose_mail_was_withdrawn_costs_no_turn_and_the_next_one_works(codex, peer, queued, fleet):
@@ -44,7 +44,7 @@ def test_a_wake_whose_mail_was_withdrawn_costs_no_turn_and_the_next_one_works(co
     until(queued, "a wake")
     peer.cancel(sent)
     until(lambda: not fleet.host("a").client(codex.session).verify().count, "the recall")
-    assert codex.fire("UserPromptSubmit", prompt=PROMPT)["decision"] == "block"
+    assert codex.fire("UserPromptSubmit", prompt=WAKE_LINE)["decision"] == "block"
     peer.tell(codex, "this one counts")
     until(lambda: len(queued()) == 2, "another wake")
 

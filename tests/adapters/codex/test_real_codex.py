@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from roger_contract import limits
-from roger_wilco.codex.queue import PROMPT
+from roger_contract.wake_line import WAKE_LINE
 from tests.adapters.conformance.codex import CodexDriver
 from tests.rig.processes import is_alive
 from tests.rig.replies import Call, Held
@@ -45,6 +45,20 @@ def test_the_largest_body_comes_in_one_wake(codex, peer):
     assert codex.model.wait(body) is codex.model.requests[1]
 
 
+def test_in_tmux_the_doorbell_wakes_it_and_behind_a_draft_the_queue_does(codex, peer):
+    codex.start()
+    peer.finds(codex, "idle")
+    [rung] = peer.tell(codex, "by the doorbell")
+    peer.sees_delivered(codex, rung)
+    codex.until(lambda: peer.status(rung).deliveries[0].doorbell == "submitted", "the ring's outcome")
+    peer.finds(codex, "idle")
+    codex.harness.type("half a thought")
+    peer.sees_delivered(codex, *peer.tell(codex, "by the queue"))
+    woken = codex.model.wait("by the queue")
+    assert (woken.count(WAKE_LINE), woken.count("half a thought"), len(codex.model.requests)) == (2, 0, 3)
+    assert "half a thought" in codex.harness.screen()
+
+
 def test_a_wake_that_escape_held_back_costs_no_turn(codex, peer):
     codex.start()
     codex.begin(Held())
@@ -67,7 +81,7 @@ def test_after_a_turn_that_failed_the_session_is_still_woken(codex, peer):
     codex.harness.submit("hello")
     peer.finds(codex, "idle")
     peer.tell(codex, "afterwards")
-    codex.harness.wait_for(PROMPT)
+    codex.harness.wait_for(WAKE_LINE)
 
 
 @pytest.mark.parametrize("model", ["mock", None], ids=["direct", "code mode"])

@@ -15,8 +15,8 @@ def pytest_addoption(parser):
 
 
 def pytest_ignore_collect(collection_path, config):
-    """That test is of two particular harnesses."""
-    return (collection_path.name == "test_handover.py" and bool(config.getoption("driver"))) or None
+    """Those tests are of particular harnesses."""
+    return (collection_path.name in ("test_handover.py", "test_ring.py") and bool(config.getoption("driver"))) or None
 
 
 def pytest_generate_tests(metafunc):

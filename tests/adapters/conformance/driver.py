@@ -9,6 +9,7 @@ from typing import ClassVar
 
 import psutil
 
+from tests.rig import programs
 from tests.rig.model import Model
 from tests.rig.replies import Call, on
 from tests.support.fleet import ROGER
@@ -21,6 +22,11 @@ def built_in():
     """The `DRIVER` of each harness's file in this folder."""
     names = sorted(p.stem for p in Path(__file__).parent.glob("*.py") if p.stem.partition("_")[0] not in _NOT_DRIVERS)
     return [importlib.import_module(f"{__package__}.{name}").DRIVER for name in names]
+
+
+def real():
+    """Those that drive a real program."""
+    return [kind for kind in built_in() if kind.name in programs.PROGRAMS]
 
 
 class Driver:
