@@ -42,6 +42,32 @@ def test_the_room_commands(host, bob):
     assert host.json("room", "join", "set")["room"] == "#set"
 
 
+def test_the_history_and_chat_show_a_move_as_one_line_and_a_held_post_as_held(fleet, host, alice, bob):
+    alice.room_create("dev", task_flows=True), bob.room_join("dev")
+    person = host.client(person=True, workspace="app")
+    person.room_join("dev")
+    task = alice.send("#dev", "@bob build it", task=True)
+    bob.reply(task.id, "built \x1b[2J\nand here is the log", move="result")
+    person.guard_cap("bob", 0)
+    bob.take()
+    held = alice.send("#dev", "@bob one more thing")
+    assert (held.state, [(c.code, c.to) for c in held.cautions]) == ("held", [("held", bob.at)])
+
+    def shown(*command):
+        done = subprocess.run(
+            [ROGER, *command, "dev", "--person"], input=b"", env=host.environment(), capture_output=True
+        )
+        return done.stdout.decode().splitlines()
+
+    for lines in (shown("room", "history"), shown("chat")):
+        move, heading, *_ = lines[lines.index("  > @bob build it") + 1 :]
+        assert move.endswith(f" Task {task.id[-8:]} (bob@app) is done: built \\x1b[2J")
+        assert held.id[-8:] in heading and "held from bob@app" in heading
+    person.guard_cap("bob")
+    assert bob.take()[0]["id"] == held.id
+    assert not any("held" in line for line in shown("room", "history"))
+
+
 def test_receive_keeps_guidance_off_standard_output(host, bob):
     bob.room_join("dev"), host.roger("room", "join", "dev")
     bob.sees(bob.send("#dev", "@script hello").id, "received")

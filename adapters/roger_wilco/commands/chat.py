@@ -17,7 +17,7 @@ from roger_contract import ids, limits
 from roger_contract.errors import RogerError
 from roger_wilco.channel import Channel
 from roger_wilco.commands.terminal import quoted, safe
-from roger_wilco.commands.views import attachments
+from roger_wilco.commands.views import attachments, messages
 
 Json = dict[str, Any]
 
@@ -106,8 +106,11 @@ def _lines(post: Json) -> list[str]:
     when = datetime.fromisoformat(post["sentAt"]).astimezone().strftime("%H:%M")
     if post.get("type") == "reaction" and post.get("re") and len(post["body"]) <= 16:
         return [safe(f"{when} {post['fromAddress']} reacted {post['body']} to {ids.short(post['re'])}")]
+    if "flow" in post:
+        return [safe(f"{when} {post['body']}")]
     marks = [ids.short(post["id"]), post["fromKind"] == "person" and "person", post.get("task") and "task"]
     marks += [post.get("re") and f"re {ids.short(post['re'])}", post.get("signal") == "user_request" and "for you"]
+    marks += [messages.hold(post)]
     reactions = "".join(f"  {emoji} {len(names)}" for emoji, names in post.get("reactions", {}).items())
     heading = safe(f"{when} {post['fromAddress']} [{', '.join(filter(None, marks))}]{reactions}")
     return [heading, *attachments.listed(post), *quoted(post["body"])]

@@ -297,6 +297,20 @@ class Part:
 
 
 @response
+class Flow:
+    """A task's move, as a room with `taskFlows` shows it. It holds none of anybody's words."""
+
+    task: str
+    """The task's ID."""
+    state: TaskState
+    """The state that the move led to. Each report of progress is `accepted`."""
+    owner_name: str | None = None
+    """The owner's alias@workspace at the time. Absent while a job is in its queue."""
+    opened_here: bool = False
+    """True if the task is a post of this room, and false if a post only named it."""
+
+
+@response
 class Message(Envelope):
     """An envelope's fields, and what has become of it."""
 
@@ -306,6 +320,10 @@ class Message(Envelope):
     reactions: dict[str, list[str]] | None = None
     state: State
     task_state: TaskState | None = None
+    flow: Flow | None = None
+    """Set only on the coordinator's line about a task, in a room. No sender can set it."""
+    held_from: list[str] | None = None
+    """For a post: the alias@workspace of each member from whom a guard still holds it."""
     envelope: str | None = None
     """The exact line. Lists leave it out."""
 

@@ -2,7 +2,7 @@
 
 import json
 
-from roger_contract import envelope, ids, states, wire
+from roger_contract import addresses, envelope, ids, states, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.git import GitFacts
 from roger_contract.models.messages import (
@@ -19,6 +19,7 @@ from roger_coordinator.attachments import references
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers
 from roger_coordinator.tracking import delays, holdups
+from roger_coordinator.work import task_flows
 
 _LOWEST, _HIGHEST = "00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"
 
@@ -32,13 +33,15 @@ _CANDIDATES = """
 # Of several deliveries, the reader sees its own, or else that of a task's present owner. A post that did not reach it
 # is shown as sent to the room.
 _LOAD = """
-    SELECT m.id::text, m.room, m.tail, m.subject, d.head, t.state AS task_state, t.queue, t.owner,
+    SELECT m.id::text, m.sender, m.type, m.room, m.tail, m.subject, d.head, t.state AS task_state, t.queue, t.owner,
            name_at(addressee(d.head), m.sent_at) AS to_name,
            CASE WHEN d.recipient = $2 OR d.recipient <> ALL(t.former_owners) THEN ARRAY[d.state]
                 ELSE ARRAY(SELECT DISTINCT state FROM delivery_states WHERE message_id = m.id) END AS states,
            (SELECT jsonb_object_agg(emoji, names) FROM (
                 SELECT emoji, array_agg(name ORDER BY told_by) AS names FROM reactions
-                WHERE message_id = m.id AND m.room IS NOT NULL GROUP BY emoji) r) AS reactions
+                WHERE message_id = m.id AND m.room IS NOT NULL GROUP BY emoji) r) AS reactions,
+           (SELECT array_agg(name_at(recipient, clock()) ORDER BY recipient) FROM deliveries
+            WHERE message_id = m.id AND m.room IS NOT NULL AND state = 'held') AS held_from
     FROM unnest($1::uuid[]) WITH ORDINALITY AS w(id, n)
     JOIN messages m USING (id) LEFT JOIN tasks t USING (id)
     LEFT JOIN LATERAL (
@@ -87,15 +90,19 @@ async def load(tx: Tx, message_ids: list[str], *, exact: bool = False) -> list[M
     found = []
     for row in await tx.db.fetch(_LOAD, message_ids, tx.origin.session):
         line = (row["head"] or envelope.head(row["id"], _destination(tx, row))) + row["tail"]
+        fields = json.loads(line)
+        is_flow = (row["sender"], row["type"]) == (addresses.COORDINATOR, task_flows.TYPE)
         since = {
             "subject": row["subject"],
             "toName": row["to_name"],
             "state": states.least_advanced(row["states"]),
             "taskState": row["task_state"],
+            "flow": fields["data"] if is_flow else None,
+            "heldFrom": row["held_from"],
             "reactions": row["reactions"],
             "envelope": line if exact else None,
         }
-        found.append(wire.load(Message, json.loads(line) | since))
+        found.append(wire.load(Message, fields | since))
     await references.mark_removed(tx, found)
     return found
 

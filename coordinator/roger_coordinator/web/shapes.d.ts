@@ -146,6 +146,8 @@ type Message = {
   room?: string;
   broadcastAddress?: string;
   reactions?: Record<string, string[]>;
+  flow?: { task: string };
+  heldFrom?: string[];
 };
 type Delivery = {
   to: string;

@@ -145,8 +145,6 @@ class LockedWork:
     def give(self, task: TaskRow, owner: str) -> None:
         task.owner, task.progress, task.reason = owner, None, None
         self.move(task, "open")
-        if not task.former_owners:  # no room can be following it yet
-            self._updates.pop()
 
     def move(self, task: TaskRow, state: TaskState, words: str | None = None) -> None:
         task.state = state
@@ -154,7 +152,7 @@ class LockedWork:
             self._endings[task.id] = backlog.doomed_by(task.id, state, words)
         if state not in states.OPEN and (task.queue or self._written.get(task.id) == "waiting"):
             self.tx.changed.add(topics.JOBS)
-        self._updates.append(task_flows.TaskUpdate(task.id, task.thread, state, words))
+        self._updates.append(task_flows.TaskUpdate(task.id, task.thread, state, task.owner, words))
         self._changed[task.id] = task
         self.tx.changed.add(topics.session(task.sender))
 

@@ -222,13 +222,35 @@ def test_task_flows_show_progress_and_the_end_and_wake_nobody(room, alice, bob, 
     bob.reply(unseen.id, "x", move="result")
     bob.reply(direct.id, "half way", move="progress"), bob.reply(direct.id, "built", move="result")
     alice.cancel(opened.id, "not needed")
-    shown = [m.body.split(" ", 2)[1:] for m in alice.room_history("dev").messages if m.type == "task"]
-    assert shown == [
-        [direct.id[-8:], "is accepted: half way"],
-        [direct.id[-8:], "is done: built"],
-        [opened.id[-8:], "is cancelled: not needed"],
+    lines = [m for m in alice.room_history("dev").messages if m.flow]
+    assert [m.body for m in lines] == [
+        f"Task {direct.id[-8:]} (bob@app) is accepted: half way",
+        f"Task {direct.id[-8:]} (bob@app) is done: built",
+        f"Task {opened.id[-8:]} (carol@app) is cancelled: not needed",
+    ]
+    assert [vars(m.flow) for m in lines] == [
+        {"task": direct.id, "state": "accepted", "owner_name": "bob@app", "opened_here": False},
+        {"task": direct.id, "state": "done", "owner_name": "bob@app", "opened_here": False},
+        {"task": opened.id, "state": "cancelled", "owner_name": "carol@app", "opened_here": True},
     ]
     assert len(carol.mailbox()) == before
+
+
+def test_a_job_that_is_named_while_it_waits_has_a_flow(room, alice, bob):
+    room(task_flows=True)
+    job = alice.send("+build", "compile")
+    alice.send("#dev", f"queued as {job.id[-8:]}")
+    bob.queue_join("build")
+    bob.take()
+    bob.reply(job.id, "built\nand here is the log", move="result")
+    shown = [m.body.split(" ", 2)[2] for m in alice.room_history("dev").messages if m.flow]
+    assert shown == ["(bob@app) is open.", "(bob@app) is done: built"]
+
+
+def test_a_post_cannot_pose_as_a_flow(room, alice):
+    task = alice.send("#dev", "@bob review", task=True)
+    posed = alice.send("#dev", "Task is done", type="task", data={"task": task.id, "state": "done"})
+    assert alice.read(posed.id).flow is None
 
 
 def test_posting_to_a_room_of_a_thousand_is_one_transaction(fleet, alice):

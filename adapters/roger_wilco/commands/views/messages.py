@@ -61,8 +61,13 @@ def status(result: Json) -> list[str]:
     return lines + (message(result["answer"]) if "answer" in result else [])
 
 
+def hold(m: Json) -> str | None:
+    """Name the members from whom a guard holds a post."""
+    return f"held from {', '.join(m['heldFrom'])}" if "heldFrom" in m else None
+
+
 def heading(m: Json, *, with_age: bool = True) -> str:
-    marks = [m.get("type"), m.get("move"), m.get("taskState") and f"task {m['taskState']}", m["state"]]
+    marks = [m.get("type"), m.get("move"), m.get("taskState") and f"task {m['taskState']}", hold(m) or m["state"]]
     marks += [m["priority"] != "normal" and m["priority"], m.get("re") and f"re {ids.short(m['re'])}"]
     to = m.get("room") or m.get("broadcastAddress", m["to"])
     when = f"{ago(m['sentAt'])}  " if with_age else ""
@@ -70,6 +75,8 @@ def heading(m: Json, *, with_age: bool = True) -> str:
 
 
 def message(m: Json) -> list[str]:
+    if "flow" in m:
+        return [safe(f"{ids.short(m['id'])}  {m['room']}  {ago(m['sentAt'])}  {m['body']}")]
     lines = [heading(m)]
     if m["subject"] and not m["body"].lstrip().startswith(m["subject"].removesuffix("…")):
         lines.append(f"  subject: {safe(m['subject'])}")

@@ -4,7 +4,7 @@ import { composer } from "./composer.js";
 import { h } from "./dom.js";
 import { messageFiles } from "./files.js";
 import { gitFacts } from "./git.js";
-import { empty, link, moveTag, sessionLink, when } from "./parts.js";
+import { badge, empty, faint, link, moveTag, sessionLink, when } from "./parts.js";
 import { state } from "./state.js";
 import { taskCard } from "./tasks.js";
 import { timeline } from "./timeline.js";
@@ -23,9 +23,15 @@ function messageLink(id) {
   return link("message", id, h("code", {}, shortId(id)));
 }
 
+/** A task's move in a room, as one line that leads to the task. @param {Message} message @param {string} task */
+function flowLine({ id, body, sentAt }, task) {
+  return h("article", { key: id, class: "said" }, h("header", {}, link("message", task, body), faint(when(sentAt))));
+}
+
 /** A message as its author wrote it, under the name that they had then. @param {Message} message */
 export function said(message, isOpened = false) {
-  const { id, from, fromAddress, body, priority, reactions } = message;
+  const { id, from, fromAddress, body, priority, reactions, flow, heldFrom } = message;
+  if (flow) return flowLine(message, flow.task);
   const author = isNotice(message) ? "Roger-Wilco" : idOf(from) === state.me ? "You" : sessionLink(from, fromAddress);
   const heading = h(
     "header",
@@ -46,6 +52,7 @@ export function said(message, isOpened = false) {
     props,
     heading,
     text,
+    heldFrom && h("p", {}, badge("held"), faint(` from ${heldFrom.join(", ")}`)),
     attachedData(message),
     messageFiles(message),
     message.git && gitFacts(message.git),

@@ -123,6 +123,8 @@ def _trimmed(value: Any) -> Any:
         del fields["subject"]
     if "fromKind" in value and "fromKind" in json.dumps([value.get(key) for key in ("subject", "body", "data")]):
         fields["fromKind"] = value["fromKind"]  # or the only one in sight would be that which its sender wrote
+    if fields.pop("flow", None):  # its body says the same
+        fields.pop("data", None)
     if "why" in fields:
         fields["why"] = in_tool_terms(fields["why"])
     if len(fields.get("deliveries", "")) == 1 and "doorbell" not in fields["deliveries"][0]:
