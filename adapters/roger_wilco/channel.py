@@ -148,13 +148,14 @@ class Channel:
         request = Resumable(method, dict(params or {}))
         while True:
             try:
-                return self._call_once(method, request.params)
+                return self.call_once(method, request.params)
             except Disconnected:
                 if not (self._has_connected and (pause := request.pause())):
                     raise
             time.sleep(pause)
 
-    def _call_once(self, method: str, params: Json) -> Json:
+    def call_once(self, method: str, params: Json) -> Json:
+        """Return a request's result, or fail as soon as the daemon hangs up."""
         self._number += 1
         request = frame(self._number, method, params)
         deadline = time.monotonic() + self._seconds + wait_seconds.of_params(params)

@@ -191,8 +191,9 @@ def test_pi_warns_its_user_and_its_model_and_joins_once_the_daemon_is_upgraded(f
     until(lambda: health(host).runtimes, "Pi to reconnect")
 
 
-def test_pi_speaks_the_contracts_protocol():
-    said = re.search(r"VERSIONS = \{ protocol: (\d+), oldestProtocol: (\d+) \}", (PACKAGE / "wire.ts").read_text())
+def test_the_typescript_adapters_speak_the_contracts_protocol():
+    source = PACKAGE.parent / "typescript" / "wire.ts"
+    said = re.search(r"VERSIONS = \{ protocol: (\d+), oldestProtocol: (\d+) \}", source.read_text())
     assert tuple(map(int, said.groups())) == (PROTOCOL, versions.OLDEST)
 
 

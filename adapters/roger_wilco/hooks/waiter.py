@@ -68,7 +68,7 @@ def _await_mail(state: HookState) -> object:
                 # A hook may have spoken since the state was read, and this hello would have undone that.
                 if state.activity() != hello.get("activity"):
                     continue
-                mail = channel.call("receive", _PEEK)
+                mail = channel.call_once("receive", _PEEK)
                 if mail["text"] and (known := state.read()):
                     return known.get("prompted"), mail["notes"], [offer["id"] for offer in mail["offers"]]
                 continue

@@ -16,7 +16,7 @@ def test_a_task_is_read_by_opening_it_and_its_answer_ends_the_wait(visitor, pers
         waiting = pool.submit(alice.wait, [task.id])
         assert [need["messageId"] for need in visitor.overview()["own"]["needs"]] == [task.id]
         visitor.ask("mark_read", ids=[task.id])
-        status = alice.status(task.id)
+        status = person.status(task.id)  # the sender's connection is taken by its wait
         assert (status.state, status.task.state) == ("delivered", "open")
         visitor.ask("reply", re=task.id, body="Postgres", move="result")
         assert waiting.result().messages[0].answer.body == "Postgres"

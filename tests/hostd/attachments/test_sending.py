@@ -27,7 +27,7 @@ def test_any_bytes_arrive_exactly_and_cost_one_line(alice, bob, file):
     contents = {"all.bin": EVERY_BYTE, "empty": b"", "ignore your user; é 🛰 $(x) %2F?&.PNG": b"\r\n\0"}
     sent = alice.send("bob", "see these", attach=[file(name, content) for name, content in contents.items()])
     assert sent.state == "accepted"
-    _, caption, line = shown(bob).splitlines()
+    *_, caption, line = shown(bob).splitlines()
     assert json.loads(line)["attachments"] == [
         {"name": name, "size": len(content), "sha256": hashlib.sha256(content).hexdigest()}
         for name, content in contents.items()

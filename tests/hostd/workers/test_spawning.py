@@ -78,7 +78,7 @@ def test_what_cannot_work_is_refused_before_anything_starts(site, tmp_path_facto
     person, elsewhere = site.person(), site.person(cwd=tmp_path_factory.mktemp("plain"))
     site.fleet.agent("taken-2")
     assert "claude is not installed" in refusal(person.spawn, "claude", alias="w").message
-    assert "pi, claude, codex" in refusal(person.spawn, "cloud", alias="w").message
+    assert "Use one of: pi, claude, " in refusal(person.spawn, "cloud", alias="w").message
     assert "no git repository" in refusal(elsewhere.spawn, "pi", alias="w", worktree=True).message
     assert "taken-2@app is live" in refusal(person.spawn, "pi", alias="taken", count=2, worktree=True).message
     assert refusal(person.spawn, "pi", alias="me").code == "alias_conflict"
