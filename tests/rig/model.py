@@ -6,7 +6,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from tests.rig.apis import chat, messages, responses
+from tests.rig.apis import chat, gemini, messages, responses
 from tests.rig.replies import Call, Held
 from tests.rig.waiting import TIMEOUT, until
 
@@ -121,14 +121,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.model.side_requests.append(request)
             # Claude Code cuts tool results by this count, so it has to be plausible.
             return self._send("application/json", json.dumps({"input_tokens": len(data) // 4}))
-        if path not in APIS:
+        if not (api := gemini if path.lower().endswith("generatecontent") else APIS.get(path)):
             return self.send_error(404)
-        api = APIS[path]
         request = api.parse(json.loads(data), self.headers)
         text, calls = self.server.model._answer(api, request)
         if api is messages and not request.body.get("stream"):
             whole = messages.message(request, [{"type": "text", "text": text}], "end_turn")
             return self._send("application/json", json.dumps(whole))
+        if path.endswith(":generateContent"):
+            return self._send("application/json", json.dumps(gemini.response(request, text, calls)))
         events = api.events(request, text, calls)
         stream = "".join((f"event: {kind}\n" if kind else "") + f"data: {data}\n\n" for kind, data in events)
         return self._send("text/event-stream", stream)

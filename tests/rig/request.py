@@ -1,4 +1,4 @@
-"""A request to the model, with the differences between the three APIs taken out."""
+"""A request to the model, with the differences between the APIs taken out."""
 
 import time
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ class Request:
         """The harness's name for a tool, or None if it is not on offer."""
         if name in self.tools:
             return name
-        return next((tool for tool in self.tools if tool.endswith((f"__{name}", f".{name}"))), None)
+        return next((tool for tool in self.tools if tool.endswith((f"__{name}", f".{name}", f"mcp_roger_{name}"))), None)
 
     def _news(self):
         spoken = [index for index, (role, _) in enumerate(self.history) if role == "assistant"]

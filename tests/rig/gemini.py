@@ -1,0 +1,100 @@
+"""The real Gemini CLI, one-shot or in its TUI."""
+
+import json
+import re
+import time
+from contextlib import suppress
+
+import psutil
+
+from tests.rig import programs
+from tests.rig.harness import KEY, Harness, hook_settings, merge_json, records
+
+_BUILT_IN = ("run_shell_command", "write_file", "replace", "invoke_agent")
+_PASTE_SECONDS = 0.2  # it takes an Enter right after a paste for a part of it, and shows no sign of when that ends
+
+
+class Gemini(Harness):
+    """Built-in tools are pre-approved in `settings`. Any other needs a rule, or the TUI will ask."""
+
+    name = "gemini"
+    config_folder = ".gemini"
+    ready = "Type your message"
+
+    def _prepare(self):
+        self.settings = self.config / "settings.json"
+        self._last_run = None
+        self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": KEY}
+        self.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+        self.env["NODE_COMPILE_CACHE"] = str(programs.TOOLS / "cache/node")  # it starts several times as fast
+        self.configure(
+            security={"auth": {"selectedType": "gemini-api-key"}},
+            model={"name": "gemini-2.5-flash"},  # otherwise a side request chooses one for each turn
+            privacy={"usageStatisticsEnabled": False},
+            general={"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            tools={"allowed": list(_BUILT_IN), "useRipgrep": False},
+            ui={"hideTips": True, "footer": {"items": ["workspace", "session-id"]}},
+        )
+
+    def configure(self, **changes):
+        merge_json(self.settings, changes)
+
+    def add_hook(self, event, command, *, matcher=None, **options):
+        merge_json(self.settings, hook_settings(event, command, matcher, options))
+
+    def run(self, prompt, *arguments, resume=None, fork=None):
+        """Run one prompt headless, and return the answer. `resume` and `fork` take a session's ID."""
+        self.pane = None
+        continuing = self._continuing(resume, fork)
+        result = json.loads(self.command("--prompt", prompt, "--output-format", "json", *continuing, *arguments))
+        self._last_run = result["session_id"]
+        return result["response"]
+
+    def start(self, *arguments, resume=None, fork=None):
+        self._open(*self._continuing(resume, fork), *arguments)
+        self.until(lambda: self.session_id, "gemini to record its session")
+
+    @property
+    def session_id(self):
+        """The footer has the start of the ID, and the session's file has all of it."""
+        if not self.pane:
+            return self._last_run
+        if shown := re.search(r"\s([0-9a-f]{8})$", self.screen()):
+            with suppress(OSError, IndexError, AttributeError):  # it is not written yet
+                self._last_run = records(self._file_of(shown[1]))[0]["sessionId"]
+        return self._last_run  # a dialog hides the footer
+
+    @property
+    def pid(self):
+        """It starts itself again with more memory, and that process does the work."""
+        shell = psutil.Process(self.pane.pid)
+        family = [shell, *shell.children(recursive=True)]
+        return [process.pid for process in family if process.cmdline()[1:] and "node" in process.cmdline()[0]][1]
+
+    @property
+    def transcript(self):
+        return self._file_of(self.session_id or "none")
+
+    def submit(self, text):
+        self.type(text)
+        time.sleep(_PASTE_SECONDS)
+        self.press("Enter")
+
+    def input_box(self):
+        return "".join(re.split(r"(?m)^ ?[─▄▀]{8}.*$", self.screen())[-2:-1]).strip()
+
+    def is_idle(self):
+        return "esc to cancel" not in self.screen()
+
+    def _ends_turn(self, record):
+        return record.get("type") == "gemini" and bool(record.get("model") and record["content"])
+
+    def _file_of(self, session):
+        """A resume leaves a second file for the session, with no conversation in it."""
+        files = self.config.glob(f"tmp/*/chats/session-*-{session[:8]}.jsonl")
+        return max(files, key=lambda file: file.stat().st_size, default=None)
+
+    def _continuing(self, resume, fork):
+        if fork:
+            return ["--session-file", self._file_of(fork)]
+        return ["--resume", resume] if resume else []
