@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Doorbell(Command):
-    hidden = ("pane",)
+    hidden = ("pane", "ring")
 
     def extend(self, parser: arguments.Parser) -> None:
         parser.add_argument("--status", action="store_true", help="Show the doorbell, and change nothing.")

@@ -46,6 +46,8 @@ class Declaration:
     """How hooks name our tools. None if the MCP server itself can tell a call's session, and a subagent."""
     print_options: tuple[str, ...] = ("-p", "--prompt")
     """The options with which it answers one prompt and exits."""
+    prompt_mark: str | None = None
+    """What its empty input may show, if the doorbell would take that for a draft."""
 
     # Answers.
     nests_context = True

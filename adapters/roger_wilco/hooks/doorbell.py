@@ -18,13 +18,24 @@ _SECONDS = 10
 _HEARD_SECONDS = 2
 
 
-def install(state: HookState) -> None:
+def install(state: HookState, prompt: str | None) -> None:
     """Register the doorbell in the background. If the daemon is away, the waiter does so when there is mail."""
-    background.detach(lambda: _register(state))
-    waiter.start(state, lambda state, _unanswered: _register(state))
+    background.detach(lambda: _register(state, prompt))
+    waiter.start(state, lambda state, _unanswered: _register(state, prompt) and _ask(state))
 
 
-def _register(state: HookState) -> bool:
+def _ask(state: HookState) -> bool:
+    """Ask for a ring, since the daemon rings by itself only once, and only for mail. Return whether to stop asking."""
+    if not (known := state.read()).get("hasDoorbell"):
+        return True
+    try:
+        with Channel(hello_for_reconnect(known["hello"]), state.config, _SECONDS) as channel:
+            return not channel.call("doorbell", {"ring": True}).get("pane")
+    except RogerError as error:
+        return not error.transient
+
+
+def _register(state: HookState, prompt: str | None) -> bool:
     """Register its pane, once, so that `roger doorbell --off` holds. Return False if that should be tried again."""
     server_start.outwait(state)
     known, pane = state.read(), environment.pane_to_ring()
@@ -32,7 +43,7 @@ def _register(state: HookState) -> bool:
         return True
     try:
         with Channel(hello_for_reconnect(known["hello"]), state.config, _SECONDS) as channel:
-            channel.call("doorbell", {"pane": pane, "pid": state.pid, "hooked": True})
+            channel.call("doorbell", {"pane": pane, "pid": state.pid, "hooked": True, "prompt": prompt})
     except RogerError as error:
         return not error.transient  # as when it has only inherited the variables of a pane
     if state.read():

@@ -168,7 +168,7 @@ class Lifecycle:
     def await_mail(self) -> None:
         """Have mail wake the idle session. A harness that has a way of its own gives that to `waiter.start`."""
         if self.is_interactive():
-            doorbell.install(self.call.state)
+            doorbell.install(self.call.state, self.declared.prompt_mark)
 
     def is_wake(self, prompt: str) -> bool:
         """Return whether a prompt is only our ring."""

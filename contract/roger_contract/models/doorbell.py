@@ -35,6 +35,8 @@ class Doorbell:
     """What the agent's input line shows while it is empty, if that is more than a mark like >."""
     hooked: Flag = False
     """A hook adds the mail to each prompt, so the line need not tell the agent to fetch it."""
+    ring: Flag = False
+    """Ring a hooked doorbell now, for a note or for mail whose ring went unheard."""
     off: Flag = False
     """Remove the doorbell."""
 

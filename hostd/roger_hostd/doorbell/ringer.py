@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 GRACE_SECONDS = 5.0
 _LONGEST_GRACE = 5 * limits.MINUTE
 _SOONEST_RETRY = 0.5
+HEARING_SECONDS = 2.0  # a harness has run its hook for a ring by then
 
 
 @dataclass
@@ -45,6 +46,7 @@ class _Due:
 class _BellState:
     again: Latch = field(default_factory=Latch)
     is_running: bool = False
+    is_asked: bool = False
     obstacle: str | None = None
     reported: set[str] = field(default_factory=set)  # IDs whose senders know of an obstacle
     rang_at: float = 0
@@ -69,6 +71,13 @@ class Ringer:
         if (session := self._roster.sessions.get(name)) and (bell := session.profile.doorbell):
             session.profile.doorbell = replace(bell, nudged=tuple(dict.fromkeys((*bell.nudged, message_id))))
             self.schedule(session)
+
+    def ask(self, session: Session) -> None:
+        """Ring once even if no new mail is due, unless a ring is under way or has yet to be heard."""
+        state = self._states.setdefault(session.id, _BellState())
+        if not (state.is_running or 0 <= self._clock() - state.rang_at < HEARING_SECONDS):
+            state.is_asked = True
+        self.schedule(session)
 
     def schedule(self, session: Session, *, afresh: bool = False) -> None:
         if not session.profile.doorbell:
@@ -116,6 +125,7 @@ class Ringer:
 
     async def _ring_if_due(self, session: Session, state: _BellState) -> bool:
         """Ring if that is due, and return whether something is left to ring for later."""
+        is_asked, state.is_asked = state.is_asked, False
         await self._evidence.check(session)
         await self._roster.save_if_possible(session)  # a nudge outlasts a restart
         if not (bell := session.profile.doorbell):
@@ -123,12 +133,17 @@ class Ringer:
         due = await self._store.read(_due, session.id, bell, self._clock())
         if session.profile.doorbell is not bell:
             return True
-        if not (message_ids := list(dict.fromkeys([*due.marks, *bell.nudged]))):
+        message_ids = list(dict.fromkeys([*due.marks, *bell.nudged]))
+        if not (message_ids or is_asked):
             state.obstacle = None
             return False
         is_answered = session.used_at > state.rang_at or not due.unread.intersection(bell.rung)
         is_early = not is_answered and 0 <= self._clock() - state.rang_at < state.grace
-        if not (due.urgent or bell.nudged) and (is_early or session.profile.activity == "working"):
+        is_pressing = due.urgent or bool(bell.nudged)
+        if is_early and not (is_pressing or is_asked):
+            return True
+        # Hooks bring urgent mail in the middle of a turn, where a line would only wait behind it.
+        if session.profile.activity == "working" and (bell.is_hooked or not is_pressing):
             return True
         try:
             if session.profile.activity == "waiting":

@@ -1,6 +1,7 @@
 """What rings, how often, and what a ring counts for."""
 
 from roger_contract import ids
+from roger_contract.wake_line import WAKE_LINE
 from roger_hostd.doorbell import ringer
 from tests.hostd.doorbell.desk import await_outcome, line_for, outcome
 from tests.rig.waiting import until
@@ -95,3 +96,23 @@ def test_a_session_with_a_transcript_is_rung_but_still_needs_evidence(alice, she
     await_outcome(alice, sent := alice.send(desk.address, "hello"), "submitted")
     desk.roger("read", ids.short(sent.id))
     assert alice.status(sent.id).state == "received"
+
+
+def test_a_hooked_doorbell_rings_when_it_is_asked_but_not_twice_and_never_during_a_turn(alice, desk, monkeypatch):
+    monkeypatch.setattr(ringer, "HEARING_SECONDS", 1000)
+    desk.register("--hooked")
+    desk.await_rest()
+    for _ in range(2):
+        desk.client.doorbell(ring=True)
+        desk.await_rest()
+    assert desk.heard(1) == [WAKE_LINE]
+
+    session = desk.host.parts.roster.sessions[desk.session]
+    session.profile.activity = "working"
+    looks = []
+    monkeypatch.setattr(ringer, "_due", lambda *arguments, due=ringer._due: looks.append(due(*arguments)) or looks[-1])
+    sent = alice.send(desk.address, "pressing", priority="now")
+    until(lambda: sum(look.urgent for look in looks) > 1, "a second look")
+    assert outcome(alice, sent) is None
+    session.profile.activity = "idle"
+    assert desk.heard(2) == [WAKE_LINE] * 2

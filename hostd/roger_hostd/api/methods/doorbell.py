@@ -19,6 +19,8 @@ async def doorbell(caller: SocketCaller, request: Doorbell) -> DoorbellState:
             profile.process, profile.process_named_at = process, host.clock()
             host.heartbeat.exits.watch(process.pid)
         host.ringer.schedule(session, afresh=True)
+    elif request.ring and profile.doorbell and profile.doorbell.is_hooked:
+        host.ringer.ask(session)
     await host.roster.save(session)
     if not (bell := profile.doorbell):
         return DoorbellState(address=host.roster.address(session), alias=profile.alias)
