@@ -23,7 +23,6 @@ from tests.faults.history import Recorder
 
 _WORDS = ["build", "naïve", "日本語", "🛰", "<tag>", '"quoted"', "back\\slash", "two\nlines", "\u2028", "\t", "passed"]
 _CARELESS = 0.03  # of the mail that it is given, this much reaches the transcript wrongly, or not at all
-_ATTACHING = 0.02  # of what it sends
 _REST = 0.1
 _WAIT_SECONDS = 15
 
@@ -101,15 +100,15 @@ class Agent:
         params = {"id": (name := ids.mint()), "body": f"{name} {' '.join(rng.choices(_WORDS, k=length))}"}
         if self.moves:
             task, move = self.moves.popleft()
-            return "reply", params | {"re": task, "move": move} | self._attach(rng, name)
+            return "reply", params | {"re": task, "move": move} | self._attach(rng, name, traffic)
         to = f"fleet:{rng.choice([peer for peer in traffic['sessions'] if peer != self.session])}"
         kinds = [{}, {"priority": "now"}, {"priority": "quiet"}, {"task": True}, {"to": "*"}]
         params |= {"to": to} | rng.choices(kinds, [80, 5, 5, 6, 4])[0]
         # `now` mail overtakes a transfer, even that of other `now` mail, and the checks of order allow for none.
-        return "send", params | ({} if params.get("priority") == "now" else self._attach(rng, name))
+        return "send", params | ({} if params.get("priority") == "now" else self._attach(rng, name, traffic))
 
-    def _attach(self, rng, name):
-        if rng.random() >= _ATTACHING:
+    def _attach(self, rng, name, traffic):
+        if rng.random() >= traffic["attaching"]:
             return {}
         hashes = files.write(self.folder / "files" / name, rng)
         self.record("attaching", id=name, files=[[path.name, sha256] for path, sha256 in hashes.items()])

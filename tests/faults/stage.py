@@ -43,6 +43,7 @@ class Cast:
     workers: int = 3  # of a queue, which has a planner if it has any
     rate: int = 120  # messages a second, from all agents together
     longest: int = 6000  # words in a body
+    attaching: float = 0.02  # the share of messages that have files
     planted: tuple[str, ...] = ()  # bugs: see `planted.py`
     postgres: dict = field(default_factory=dict)  # its settings
     tracer: object = None  # gives the words that go before a program's command
@@ -232,6 +233,7 @@ class Stage:
     def start_traffic(self):
         sessions = [agent.name for agent in self.agents]
         traffic = {"sessions": sessions, "rate": self.cast.rate / len(sessions), "longest": self.cast.longest}
+        traffic["attaching"] = self.cast.attaching
         (draft := self.folder / "traffic.draft").write_text(json.dumps(traffic))
         draft.rename(self.folder / "traffic.json")
         for flag in self.folder.glob("resting/*"):

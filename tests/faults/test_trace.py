@@ -17,7 +17,8 @@ def traced(folder, **flaws):
         return sum(send.verdict["state"] == state for send in Ledger(folder).promised) >= 30
 
     async def play():
-        cast = Cast(replicas=1, hosts=2, agents=2, workers=0, rate=60, longest=30, tracer=trace.tracer, **flaws)
+        small = {"longest": 30, "attaching": 0}  # a trace spells out every byte
+        cast = Cast(replicas=1, hosts=2, agents=2, workers=0, rate=60, tracer=trace.tracer, **small, **flaws)
         async with staged(folder, cast, seed=1) as stage:
             with stage.replicas[0].down():
                 stage.start_traffic()

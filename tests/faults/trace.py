@@ -58,7 +58,7 @@ class Trace:
         self._said = [call for call in calls if call.path.startswith("socket:")]
         self._sqlite = [call for call in calls if call.path.endswith("host.sqlite-wal")]
         self._wal = [call for call in calls if "/pg_wal/0" in call.path]
-        self._transcripts = [call for call in calls if "/transcripts/" in call.path]
+        self._transcripts = [call for call in calls if re.search("/(transcripts|role)/", call.path)]
         self.checked, self.early = Counter(), defaultdict(list)
         for what, message, call, kept in self._acknowledgements():
             self.checked[what] += 1
