@@ -7,7 +7,7 @@ PROGRAM := $(BIN)/python -m tests.rig.programs
 CARGO := $(BIN)/python -m tests.rig.rust
 WITH_NODE := PATH="$$(dirname "$$($(PROGRAM) node)"):$$PATH"
 
-.PHONY: demo test smoke test-all lint lint-python lint-typescript lint-rust bench soak fuzz generate freeze setup clean
+.PHONY: demo test smoke test-all overnight lint lint-python lint-typescript lint-rust bench soak fuzz generate freeze setup clean
 
 demo: $(READY)  ## Run the main job: a team on two hosts, two crashes, nothing lost
 	$(BIN)/roger demo
@@ -25,6 +25,10 @@ test-all: lint  ## Every test, with those that take long or need large programs
 	$(PROGRAM) node tmux git pi pi-oldest claude claude-agent-sdk claude-older codex qwen >/dev/null
 	$(CARGO) build --quiet --all-targets
 	$(PYTEST)
+
+overnight: $(READY)  ## A night of 200 jobs for real harnesses on two hosts, through kills, a partition and a restart
+	$(PROGRAM) node tmux git pi claude codex >/dev/null
+	$(BIN)/pytest tests/overnight
 
 lint: $(READY)  ## Side by side, since on a new machine two of them mostly wait for downloads
 	@$(MAKE) --no-print-directory -j3 lint-rust lint-typescript lint-python

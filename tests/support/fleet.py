@@ -71,6 +71,7 @@ class Host:
     def __init__(self, fleet, name, **settings):
         self.fleet, self.name, self.config = fleet, name, fleet.folder / f"{name}.json"
         self._service = None
+        self.is_cut_off = False  # set by a test that has cut its link, so that time passes without its heartbeats
         values = fleet.transact(lambda tx: enrolment.enrol(tx, name, fleet.url, str(self.config)))
         configs.write(str(self.config), values | settings)
         self.credential, self.state_dir = values["credential"], Path(configs.host(str(self.config)).state_dir)
@@ -250,7 +251,7 @@ class Fleet:
 
     def advance(self, seconds, *, coordinator_was_up=True, sweep=True):
         """Let time pass. Daemons that run go on vouching for their live sessions meanwhile."""
-        for host in self._running_hosts():
+        for host in self._hosts_in_reach():
             host.beat()  # whatever has happened so far, happened before
         self.offset += seconds
 
@@ -264,13 +265,16 @@ class Fleet:
                 await tx.db.execute("UPDATE coordinator SET uptime = uptime + $1, ticked_at = clock()", float(seconds))
 
         self.transact(move_clock)
-        for host in self._running_hosts():
+        for host in self._hosts_in_reach():
             host.beat()
         if sweep:
             assert self.run(sweeper.sweep(self.coordinator.database)), "a step of the sweep failed"
             for host in self._running_hosts():
                 self.run(host.parts.housekeeping.round())
                 self._loop.call_soon_threadsafe(host.parts.outbox.changed.set)
+
+    def _hosts_in_reach(self):
+        return [host for host in self._running_hosts() if not host.is_cut_off]
 
     def _running_hosts(self):
         return [host for host in self.hosts.values() if host.running]

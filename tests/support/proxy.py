@@ -10,6 +10,7 @@ class Proxy:
         self.answer = None  # bytes that a POST gets in place of the coordinator's answer
         self.loses = 0  # how many answers to `sends` are replaced by a hang-up
         self.hangs = False  # requests go nowhere
+        self.is_cut = False  # see `cut`
         self.stalls_files = False  # an upload or a download stops part of the way, and is cut off once this is unset
         self.stalled = 0  # how many have
         self.paths = []  # of the requests so far
@@ -28,6 +29,16 @@ class Proxy:
             if path in (None, link.get("path")):
                 link["silent"] = True
 
+    def cut(self):
+        """Hang up on every connection, and on each new one until `is_cut` is unset."""
+
+        async def hang_up():
+            self.is_cut = True
+            for link in self._links:
+                link["writer"].close()
+
+        self._fleet.run(hang_up())
+
     def close(self):
         async def stop():
             self._server.close()
@@ -35,8 +46,10 @@ class Proxy:
         self._fleet.run(stop())
 
     async def _relay(self, reader, writer):
+        if self.is_cut or not self._fleet.coordinator:
+            return writer.close()
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._fleet.coordinator.port)
-        self._links.append(link := {})
+        self._links.append(link := {"writer": writer})
 
         async def copy(source, sink, is_request):
             passed = 0
