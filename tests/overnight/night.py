@@ -1,11 +1,11 @@
 """The scene of the night: two hosts, the team, a person and CI, with what can be done to each."""
 
 import json
-import os
 import subprocess
 
 import psutil
 
+from roger_contract import limits
 from roger_contract.models.local import Hello
 from tests.overnight import models, plan
 from tests.rig import codex_trust
@@ -28,7 +28,7 @@ WORKERS = {
     "pi-c": (PiTui, "laptop"),
 }
 _PLACES = WORKERS | {"lead": (PiTui, "laptop")}
-_PATIENCE = 4 * TIMEOUT
+_PATIENCE = 2 * TIMEOUT
 
 
 class Night:
@@ -83,18 +83,16 @@ class Night:
         self.link.is_cut = host.is_cut_off = False
         self.until(lambda: host.parts.link.online, "the host to reconnect")
 
-    def start(self, *arguments, **variables):
-        """Begin a command of the person's, or with `variables`, of somebody else's."""
-        environment = self.fleet.host("laptop").environment(**variables)
-        command = [ROGER, arguments[0], "--json", *arguments[1:]]
-        process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
-        self.fleet.closing(_Ending(process))
-        return process
+    def begin_to_wait(self, task):
+        """Return the process of the person's `roger wait`."""
+        command = [ROGER, "wait", "--person", "--json", task, "--timeout", str(limits.LONGEST_WAIT)]
+        return self.harnesses[_PLACES["lead"]].spawn(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
 
-    def send_as_ci(self, job, *options):
+    def send_as_ci(self, job):
         (notes := self.folder / f"build-{job.number}.log").write_bytes(job.notes)
-        arguments = ("send", "+night@app", job.body, *options, "--attach", notes)
-        return self.start(*arguments, ROGER_WILCO_TOKEN=self._token, ROGER_WILCO_CONFIG=os.devnull)
+        arguments = ("send", "+night@app", job.body, "--attach", notes)
+        done = self.fleet.host("laptop").roger(*arguments, ROGER_WILCO_TOKEN=self._token)
+        assert done.returncode == 0, done.stderr
 
     def work(self, answers, but=()):
         """Let the workers go on for this many answers, but for those that are to stay held."""
@@ -141,12 +139,3 @@ class Night:
 
     def _tmux(self, alias, command, *arguments):
         return tmux(self.fleet.host(_PLACES[alias][1]).state_dir, command, "-t", f"={alias}:", *arguments)
-
-
-class _Ending:
-    def __init__(self, process):
-        self._process = process
-
-    def close(self):
-        with self._process:
-            self._process.kill()

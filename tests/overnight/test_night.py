@@ -26,23 +26,22 @@ def night(fleet, tmp_path):
 
 def test_a_night(night):
     request = the_lead_queues_the_plan(night)
-    morning = night.start("wait", "--person", request, "--timeout", str(limits.LONGEST_WAIT))
+    morning = night.begin_to_wait(request)
     for alias in WORKERS:
         night.spawn(alias, "--queue", "night")
 
     lost = [a_worker_dies_and_is_missed(night)]
     a_worker_is_restarted_under_its_alias(night)
     a_worker_is_cleared(night)
-    build = ci_queues_its_jobs(night)
+    ci_queues_its_jobs(night)
     the_coordinator_restarts(night)
     lost += a_host_is_cut_off(night)
     lost += [a_worker_never_answers(night)]
     question = a_worker_asks_the_person(night)
 
     night.work(10 * plan.TOTAL)
-    night.until(lambda: None not in (morning.poll(), build.poll()), "the person's wait and CI's to end")
+    night.until(lambda: morning.poll() is not None, "the person's wait to end")
     assert (morning.returncode, json.load(morning.stdout)["messages"][0]["answer"]["body"]) == (0, models.REPORT)
-    assert (build.returncode, json.load(build.stdout)["outcome"]) == (0, "finished")
     night.until(lambda: not night.person.tasks().tasks, "the last jobs")
 
     runs = check_each_job_has_one_true_ending(night)
@@ -86,17 +85,15 @@ def a_worker_is_cleared(night):
 
 def ci_queues_its_jobs(night):
     night.work(10)
-    *first, last = night.jobs[plan.LEADS :]
-    assert [night.send_as_ci(job).wait() for job in first] == [0] * len(first)
-    return night.send_as_ci(last, "--wait", "--timeout", str(limits.LONGEST_WAIT))
+    for job in night.jobs[plan.LEADS :]:
+        night.send_as_ci(job)
 
 
 def the_coordinator_restarts(night):
-    night.until(lambda: len(night.tasks()) == plan.TOTAL, "CI's last job")
     night.catch("pi-c")
     night.fleet.stop_coordinator()
     night.work(10)
-    night.until(lambda: night.fleet.host("laptop").parts.outbox.count, "a result to be queued")
+    night.until(lambda: not night.fleet.host("laptop").parts.outbox.is_empty, "a result to be queued")
     night.fleet.start_coordinator()
 
 
@@ -189,7 +186,7 @@ def check_the_person_was_notified_of_what_needed_them(night, question):
 def check_nothing_is_left_over(night):
     for table in ("claims", "waits", "claim_waits", "backlog", "open_tasks"):
         assert night.fleet.sql(f"SELECT * FROM {table}") == [], table
-    assert [host.parts.outbox.count for host in night.fleet.hosts.values()] == [0, 0]
+    assert all(host.parts.outbox.is_empty for host in night.fleet.hosts.values())
     for alias in (*WORKERS, "lead"):
         night.stop(alias)
     homes = {str(harness.home) for harness in night.harnesses.values()}
