@@ -174,13 +174,12 @@ def check_jobs_kept_their_order(night, runs):
 
 
 def check_the_person_was_notified_of_what_needed_them(night, question):
-    night.until(lambda: models.REPORT in [line["body"] for line in night.notifications()], "the lead's report")
+    """The lead's report is not among them, for the person's wait has shown it."""
     lines = night.notifications()
     failures = [line["data"]["ids"] for line in lines if line.get("data", {}).get("notice") == "failed_job"]
     assert sorted(failures) == sorted([night.tasks()[number]["id"]] for number in plan.BROKEN)
     others = [line for line in lines if line.get("data", {}).get("notice") != "failed_job"]
-    assert [line["body"] for line in others] == [models.QUESTION, models.REPORT]
-    assert others[0]["id"] == question
+    assert [(line["id"], line["body"]) for line in others] == [(question, models.QUESTION)]
 
 
 def check_nothing_is_left_over(night):
