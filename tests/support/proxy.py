@@ -47,7 +47,8 @@ class Proxy:
 
     async def _relay(self, reader, writer):
         if self.is_cut or not self._fleet.coordinator:
-            return writer.close()
+            writer.close()
+            return
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._fleet.coordinator.port)
         self._links.append(link := {"writer": writer})
 
