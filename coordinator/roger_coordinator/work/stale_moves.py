@@ -3,12 +3,13 @@
 from roger_coordinator.inboxes import settling
 from roger_coordinator.inboxes.locked import LockedInboxes
 
+# As a join, the deliveries would be found by reading all that the sender has pending.
 _STALE = """
-    SELECT d.message_id::text, d.recipient
+    SELECT m.id::text, t.sender
     FROM unnest($1::uuid[], $2::text[]) AS t(id, sender) JOIN messages task USING (id)
     JOIN messages m ON m.thread = coalesce(task.thread, task.id) AND m.re = task.id
-    JOIN deliveries d ON (d.message_id, d.recipient) = (m.id, t.sender)
-    WHERE m.move IN ('ack', 'progress') AND d.settled_at IS NULL
+    WHERE m.move IN ('ack', 'progress')
+      AND (SELECT settled_at IS NULL FROM deliveries WHERE (message_id, recipient) = (m.id, t.sender))
 """
 
 
