@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from roger_contract import envelope, states, wire
+from roger_contract import addresses, envelope, states, wire
 from roger_contract.addresses import Broadcast
 from roger_contract.errors import RogerError
 from roger_contract.guards import courtesies, prose
@@ -108,10 +108,19 @@ def deliveries(route: RoutedSend, message: NewMessage, owner: str | None) -> lis
     if route.acceptance:
         pairs = zip(route.recipients, route.acceptance.deliveries, strict=True)
         return list({current: delivery._replace(recipient=current) for current, (delivery, _) in pairs}.values())
-    if not route.audience:
-        return [NewDelivery(recipient, message.priority) for recipient in route.recipients]
-    own_task = [NewDelivery(owner, "quiet")] if owner and owner == route.audience.sender.current_id else []
-    return route.audience.deliveries(message.priority) + own_task
+    if route.audience:
+        own_task = [NewDelivery(owner, "quiet")] if owner and owner == route.audience.sender.current_id else []
+        found = route.audience.deliveries(message.priority) + own_task
+    else:
+        found = [NewDelivery(recipient, message.priority) for recipient in route.recipients]
+    may_go_ahead = message.fields["outranksAgents"] and route.item.content.priority is None
+    return [d._replace(priority="now") if may_go_ahead and _calls_on_an_agent(d) else d for d in found]
+
+
+def _calls_on_an_agent(delivery: NewDelivery) -> bool:
+    """Whether a delivery addresses an agent or a script, and wakes it."""
+    is_addressed = delivery.signal in (None, "user_request")
+    return is_addressed and delivery.priority == "normal" and not addresses.is_person(delivery.recipient)
 
 
 def _priority(route: RoutedSend, sender: CallingSession, move: Move | None, *, is_task: bool) -> Priority:
