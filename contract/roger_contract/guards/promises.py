@@ -1,4 +1,4 @@
-"""Whether a post promises work, or reports some. In English only."""
+"""Whether a post promises work, cites a tracker for it, or reports some. In English only."""
 
 import re
 
@@ -22,6 +22,14 @@ _PROMISE = re.compile(
     r"|\bexpect (?:a|an|the|it) .{0,30}\b(?:in|by|within|today|tomorrow)\b|\bnext (?:steps? )?for me\b|\bmy next step"
 )
 _CONDITIONAL = re.compile(r"\bif (?:you|that|needed|anyone|nobody)\b|\b(?:said|says|wrote|promised|maybe|might)\b")
+# Words that are numbered as issues are, and are none.
+_COUNTED = "step|item|option|point|attempt|try|build|run|line|number|priority"
+_STANDARDS = "AES|ARM|BASE|COVID|CRC|ECMA|ES|GPT|HTTP|IEEE|IPV|ISO|MD|PEP|RFC|RSA|SHA|SSL|TLS|UCS|UTC|UTF|X86"
+_NUMBER = re.compile(rf"(?P<counted>\b(?:{_COUNTED}) )?#[1-9]\d*+\b(?! priority)", re.IGNORECASE)
+_KEY = re.compile(
+    rf"(?<![\w-])(?:bd-[0-9a-z]+|(?!(?:{_STANDARDS})-)[A-Z][A-Z0-9]{{1,9}}-[1-9]\d*+(?!\.\d))\b"
+    r"|/(?:issues?|pull|merge_requests|tickets?|work_items)/\d+\b|/show_bug\.cgi\?id=\d"
+)
 
 
 def _sentences(text: str) -> list[str]:
@@ -35,6 +43,12 @@ def is_promise(text: str) -> bool:
         _PROMISE.search(sentence) and not sentence.endswith("?") and not _CONDITIONAL.search(sentence)
         for sentence in _sentences(text)
     )
+
+
+def cites_tracker(text: str) -> bool:
+    """Whether it names an issue in an outside tracker: `bd-a1b2`, `#123`, `PROJ-42`, or by its URL."""
+    start = text[:_LONGEST]
+    return bool(_KEY.search(start)) or any(not found["counted"] for found in _NUMBER.finditer(start))
 
 
 def is_report(text: str) -> bool:

@@ -71,9 +71,10 @@ class PostGuards:
     async def note_promises(self, message: NewMessage, *, tracked: bool) -> None:
         """Remind an agent of promised work, by quiet mail. A report before its next turn withdraws the reminder."""
         body, at = message.fields["body"], key("commitment", message.sender, room=message.room)
-        if tracked or (promises.is_report(body) and not promises.is_promise(body)):
+        is_promise = promises.is_promise(body)
+        if tracked or (promises.cites_tracker(body) if is_promise else promises.is_report(body)):
             await self.clear_promises(message.sender, message.room)
-        elif promises.is_promise(body) and not await self._is_waiting(self._states.get(Commitment, at)):
+        elif is_promise and not await self._is_waiting(self._states.get(Commitment, at)):
             text = (
                 f"In #{message.room} you promised work ({ids.short(message.id)}), and have not reported it. "
                 "Report there, say that you won't do it, or open a task for yourself."

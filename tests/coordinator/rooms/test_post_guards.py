@@ -86,6 +86,16 @@ def test_a_promise_that_refers_to_a_task_or_comes_from_a_person_needs_no_reminde
     assert reminders(bob) == reminders(person) == []
 
 
+def test_a_promise_that_cites_a_tracker_needs_no_reminder(room, bob):
+    room(commitment_guard=True)
+    bob.send("#dev", "I'll fix the parser under PROJ-42.")
+    assert reminders(bob) == []
+    bob.send("#dev", "I'll move the logs to UTF-8."), bob.send("#dev", "Has anybody seen #123?")
+    assert len(reminders(bob)) == 1
+    bob.send("#dev", "I'll track that as bd-a1b2.")
+    assert reminders(bob) == []
+
+
 def test_a_failure_stays_out_unless_it_answers_a_direct_request(room, alice, bob, carol, person):
     ambient = person.send("#dev", "morning, everyone")
     for failing in (lambda: bob.send("#dev", FAILURE), lambda: bob.reply(ambient.id, FAILURE)):
