@@ -195,7 +195,8 @@ class Caution:
 
     code: str
     """held, mention_gated, mention_unknown, became_reaction, recipient_gone, inbox_full, unread, unjournalled,
-    unpushed, no_members, no_addressee, not_owner, still_open, answered, dependency_failed or version_mismatch."""
+    unpushed, no_members, no_addressee, several_owners, not_owner, still_open, answered, dependency_failed or
+    version_mismatch."""
     message: str
     to: str | None = None
 

@@ -8,7 +8,7 @@ from roger_contract import envelope, ids, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Verdict
 from roger_contract.models.messages import Caution, Refusal, Sent
-from roger_contract.states import TaskState
+from roger_contract.states import TASK_TYPES, TaskState
 from roger_contract.wire import invalid
 from roger_coordinator.attachments import references
 from roger_coordinator.db import topics
@@ -159,6 +159,8 @@ class Admission:
             await self._post_guards.clear_promises(sender.id, message.room)
             route.cautions += [_NO_ADDRESSEE] if audience and not audience.addressed else []
         if audience:
+            is_request = content.task is None and content.type in TASK_TYPES
+            route.cautions += [] if content.task is False else audience.owner_cautions(is_request=is_request)
             await self._track_post(audience.room, message, sender, owner)
         hosted = tuple((d, self._inboxes[d.recipient].host) for d in deliveries if d.recipient in self._inboxes)
         acceptance = Acceptance(message.sent_at, message.re, message.thread, message.move, message.room, owner, hosted)

@@ -30,7 +30,7 @@ def task_owner(route: RoutedSend, sender: CallingSession) -> str | None:
         return None
     owners = audience.addressed if audience else route.recipients
     if isinstance(route.target, Broadcast) or len(owners) > 1:
-        obstacle = invalid("A task has one owner. Send one to each.", "task")
+        obstacle = invalid("A task has one owner. Pick one, or send a task to each.", "task")
     elif isinstance(content, Reply) and content.move:
         obstacle = invalid(f"A {content.move} cannot be a new task too. Send that separately.", "task")
     elif audience and audience.cautions:

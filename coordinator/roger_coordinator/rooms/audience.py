@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from roger_contract import addresses, wire
 from roger_contract.errors import RogerError
-from roger_contract.guards import prose
+from roger_contract.guards import handouts, prose
 from roger_contract.models.messages import Caution
 from roger_contract.models.rooms import RoomSettings
 from roger_contract.states import Priority, Signal
@@ -43,6 +43,7 @@ class Audience:
     room: RoomState
     sender: CallingSession
     addressed: list[str] = field(default_factory=list)
+    asked_together: list[str] = field(default_factory=list)  # those of them whom its words ask for the same work
     to_all: bool = False  # it is a command, and names nobody
     cautions: list[Caution] = field(default_factory=list)
 
@@ -53,11 +54,14 @@ class Audience:
         by_alias: dict[str, list[Row]] = {}
         for member in room.members.values() if names else ():
             by_alias.setdefault(member["alias"], []).append(member)
-        found = [author, *(audience._mentioned(name, by_alias) for name in names)]
+        mentioned = {name: audience._mentioned(name, by_alias) for name in names}
+        found = [author, *mentioned.values()]
         others = [name for name in dict.fromkeys(found) if name and name not in (sender.id, sender.current_id)]
         audience.addressed = [name for name in others if name in room.members]
         if audience.addressed != others:
             audience._caution("mention_unknown", f"The author of that post has left #{room.name}.")
+        asked = set(map(mentioned.get, handouts.asked_together(body)))
+        audience.asked_together = [name for name in audience.addressed if name in asked]
         audience.to_all = not audience.addressed and prose.is_command(body)
         for name in filter(audience.is_gated, audience.addressed):
             text = f"did not get it: allowBots is off in #{room.name}. Send to it directly."
@@ -83,6 +87,14 @@ class Audience:
     def _caution(self, code: str, message: str) -> None:
         if len(self.cautions) < _CAUTIONS:
             self.cautions.append(Caution(code=code, message=message))
+
+    def owner_cautions(self, *, is_request: bool) -> list[Caution]:
+        """Warn if several agents get the same work: all would do it, or none. Its type may say that it is a request."""
+        asked = self.addressed if is_request else self.asked_together
+        if len(agents := [name for name in asked if not addresses.is_person(name)]) < 2:
+            return []
+        text = f"It asks {len(agents)} agents for the same work, and none owns it. Pick an owner, and send it a task."
+        return [Caution(code="several_owners", message=text)]
 
     def is_gated(self, member: str) -> bool:
         """Whether `allowBots` keeps this post from a member."""

@@ -212,6 +212,18 @@ def test_a_mention_can_open_a_task_and_so_can_an_agent_for_itself(room, alice, b
             alice.send("#dev", body, task=True)
 
 
+def test_a_post_that_hands_one_task_to_several_agents_gets_a_caution(room, alice, bob, person):
+    def cautions(sender, body, **options):
+        return [caution.code for caution in sender.send("#dev", body, **options).cautions or []]
+
+    assert cautions(alice, "@bob @carol fix the parser") == ["several_owners"]
+    assert bob.take()[0]["body"] == "@bob @carol fix the parser"
+    assert cautions(person, "@Bob@app or @carol, please deploy") == ["several_owners"]
+    assert cautions(alice, "@bob @carol the parser", type="request") == ["several_owners"]
+    assert cautions(alice, "@bob @carol fix the lexer", task=False) == []
+    assert cautions(alice, "@bob @me fix the parser") == cautions(alice, "@bob @bob@app fix the parser") == []
+
+
 def test_task_flows_show_progress_and_the_end_and_wake_nobody(room, alice, bob, carol):
     unseen, direct = alice.send("bob", "secret", task=True), alice.send("bob", "build", task=True)
     alice.send("#dev", f"before flows were on: {unseen.id}")
