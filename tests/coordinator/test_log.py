@@ -74,6 +74,7 @@ def test_claims_come_and_go_in_the_log(fleet, alice, bob):
         ("passed", "db", "bob@app", "bob@app"),
         ("released", "db", "bob@app", None),
     ]
+    fleet.agent("stranger", workspace="web")
     assert alice.log(with_claims=True, workspace="web").claims == []
     fleet.advance(91 * DAY)
     assert alice.log(with_claims=True).claims == []

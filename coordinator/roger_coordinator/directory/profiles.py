@@ -8,7 +8,7 @@ from roger_contract.models.sessions import Find, Identity, PeerQuery, Peers, Ses
 from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import Row, Tx
-from roger_coordinator.directory import callers, lookup
+from roger_coordinator.directory import callers, lookup, workspaces
 from roger_coordinator.directory.entities import referred_to
 
 _AS_STORED = (
@@ -72,6 +72,8 @@ async def peers(tx: Tx, query: PeerQuery) -> Peers:
         rows = await tx.db.fetch(_PEERS)
     else:
         rows = await tx.db.fetch(_PEERS_HERE, query.workspace or (await callers.current(tx)).workspace)
+    if not rows:
+        await workspaces.require(tx, query.workspace)
     return Peers(sessions=[view(tx, row) for row in rows])
 
 

@@ -7,7 +7,7 @@ from roger_contract.models.sessions import Board, BoardQuery
 from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import Tx
-from roger_coordinator.directory import profiles
+from roger_coordinator.directory import profiles, workspaces
 from roger_coordinator.guards import listing
 from roger_coordinator.tracking import task_list
 from roger_coordinator.work import claims
@@ -23,7 +23,7 @@ async def _read(tx: Tx, query: BoardQuery) -> Board:
         """,
         query.all,
     )
-    tasks = await task_list.tasks(tx, TaskQuery(workspace=query.workspace, limit=_TASKS))
+    tasks = await task_list.read(tx, TaskQuery(workspace=query.workspace, limit=_TASKS))
     return Board(
         sessions=[profiles.view(tx, row) for row in rows],
         claims=await claims.active(tx),
@@ -37,6 +37,8 @@ async def _read(tx: Tx, query: BoardQuery) -> Board:
 async def watch(tx: Tx, query: BoardQuery) -> Board | Blocked[Board]:
     """Return the board. If it is still at the version `since`, block until more than its times has changed."""
     now = (await _read(tx, query)).of_workspace(query.workspace)
+    if not (query.since or now.sessions or now.claims or now.tasks):
+        await workspaces.require(tx, query.workspace)
     steady: list[object] = [[{**vars(s), "last_seen_at": None} for s in now.sessions], now.guards]
     steady += [[{**vars(c), "expires_at": c.ttl and c.expires_at} for c in now.claims], now.tasks, now.queues]
     now.version = hashlib.blake2b(repr(steady).encode(), digest_size=8).hexdigest()

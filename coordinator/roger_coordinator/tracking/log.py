@@ -8,7 +8,7 @@ from roger_contract.models.messages import LogQuery, Messages
 from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import Row, Tx
-from roger_coordinator.directory import callers, lookup
+from roger_coordinator.directory import callers, lookup, workspaces
 from roger_coordinator.inboxes.locked import LOG_LOCK
 from roger_coordinator.search import documents, index
 from roger_coordinator.tracking import messages
@@ -58,6 +58,8 @@ async def log(tx: Tx, query: LogQuery) -> Messages | Blocked[Messages]:
             break
     if query.with_claims:
         rows += await tx.db.fetch(_CLAIM_EVENTS, after, latest, forwards, limit, *filters)
+    if not (rows or query.after):
+        await workspaces.require(tx, query.workspace)
     rows.sort(key=lambda row: row["position"])
     rows = rows[:limit] if forwards else rows[-limit:]
 

@@ -10,7 +10,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.search import Hit, Hits, Search
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import Row, Tx
-from roger_coordinator.directory import callers, lookup
+from roger_coordinator.directory import callers, lookup, workspaces
 from roger_coordinator.search import documents, index, words
 from roger_coordinator.search.documents import Document
 from roger_coordinator.tracking import log, messages
@@ -19,7 +19,6 @@ _MOST_LOOKUPS = 12  # a sentence of Chinese has a key for each character, and a 
 _SECONDS = 5  # after which a page ends early, as it may while old mail is still being indexed
 _NO_END = 2**63 - 1
 
-_HAS_SESSIONS = "SELECT true FROM sessions WHERE workspace = $1 LIMIT 1"
 _CANDIDATES = """
     SELECT position, id::text, sender, tail,
            CASE WHEN $3 THEN ARRAY(SELECT * FROM workspaces_of(id, sender, tail)) END AS workspaces
@@ -61,9 +60,7 @@ async def search(tx: Tx, query: Search) -> Hits:
     if not (found or after or query.after):  # a mistyped filter must not pass for "nobody said that"
         if unknown_sender:
             raise unknown_sender
-        if query.workspace and not await tx.db.fetchval(_HAS_SESSIONS, query.workspace):
-            text = f"Nothing was found, and no session is in a workspace called {query.workspace}."
-            raise RogerError("not_found", f"{text} `roger peers --all` shows everyone's.")
+        await workspaces.require(tx, query.workspace)
     return Hits(messages=await _hits(tx, found), next=after)
 
 

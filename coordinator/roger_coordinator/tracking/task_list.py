@@ -2,6 +2,7 @@
 
 from roger_contract.models.queues import ListedTask, Queue, Queues, TaskQuery, Tasks
 from roger_coordinator.db.database import Row, Tx
+from roger_coordinator.directory import workspaces
 from roger_coordinator.tracking import holdups
 
 _IN_WORKSPACE = """
@@ -41,6 +42,12 @@ _QUEUES = """
 
 
 async def tasks(tx: Tx, query: TaskQuery) -> Tasks:
+    if not (page := await read(tx, query)).tasks:
+        await workspaces.require(tx, query.workspace)
+    return page
+
+
+async def read(tx: Tx, query: TaskQuery) -> Tasks:
     found = await tx.db.fetch(_TASKS, query.workspace, query.limit + 1, query.all)
     rows = found[: query.limit]
     why = await holdups.explain(tx, [row["id"] for row in rows if row["state"] == "waiting"])

@@ -243,6 +243,7 @@ def test_the_commands(fleet, team):
     [in_queue] = [line for line in roger("check").splitlines() if "+work@app" in line]
     assert "live" not in in_queue  # a queue is nobody
     assert "for lead@app" in roger("reassign", ids.short(first), "lead")
+    team.fleet.agent("stranger", workspace="elsewhere")
     assert team.lead.tasks(workspace="elsewhere").tasks == []
     assert (len((page := team.lead.tasks(limit=1)).tasks), page.more) == (1, True)
 
