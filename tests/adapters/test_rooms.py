@@ -68,6 +68,25 @@ def test_the_history_and_chat_show_a_move_as_one_line_and_a_held_post_as_held(fl
     assert not any("held" in line for line in shown("room", "history"))
 
 
+def test_a_reply_and_a_post_are_answered_with_names_and_json_keeps_addresses(host, alice, bob):
+    alice.room_create("dev", allow_bots="off"), bob.room_join("dev"), host.roger("room", "join", "dev")
+    task = alice.send("script", "build it", task=True).id
+    post = alice.send("#dev", "who is there?").id
+
+    def said(*words):
+        done = host.roger(*words)
+        assert alice.at.partition(":")[0] + ":" not in done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    assert "task accepted, with script@app" in said("reply", task, "--ack")
+    assert "refused for alice@app: mention_gated" in said("reply", post, "me")
+    assert "It was refused for bob@app" in said("send", "#dev", "@bob hello", "--wait", "0")
+    alice.room_set("dev", allow_bots="mentions")
+    assert "sent to alice@app" in said("reply", post, "me again")
+    sent = host.json("send", "bob", "test it", "--task")
+    assert (sent["task"]["owner"], sent["names"]) == (bob.at, {bob.at: "bob@app"})
+
+
 def test_receive_keeps_guidance_off_standard_output(host, bob):
     bob.room_join("dev"), host.roger("room", "join", "dev")
     bob.sees(bob.send("#dev", "@script hello").id, "received")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_contract.wait_seconds import DEFAULT_WAIT
-from roger_wilco.commands import arguments, terminal
+from roger_wilco.commands import arguments, names, terminal
 from roger_wilco.commands.command import Command
 
 TYPE_CHECKING = False
@@ -58,7 +58,7 @@ class Send(Wait):
             self.show(self.operation, sent)
             return exit_status(sent)
         if not self.args.json:
-            self._warn(sent)
+            self._warn(names.in_place_of_addresses(sent))
         wait = {"ids": [sent["id"]], "timeout": seconds, "until": self.args.until}
         try:
             waited = self.channel.call("wait", wait | {key: params[key] for key in params.keys() & {"awaitRecipient"}})

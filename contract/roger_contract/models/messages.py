@@ -229,6 +229,8 @@ class Sent:
     task: Task | None = None
     repeat: bool | None = None
     """True if this was accepted before, and nothing new was sent."""
+    names: dict[str, str] | None = None
+    """The alias@workspace for each address in `sent`, `refused`, `cautions` and `task`."""
 
 
 @response

@@ -16,7 +16,7 @@ from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import StaleRead, Tx
 from roger_coordinator.directory import callers, profiles
 from roger_coordinator.guards.holds import Holds
-from roger_coordinator.mail import composing, idempotency, journals, routing
+from roger_coordinator.mail import composing, idempotency, journals, naming, routing
 from roger_coordinator.mail.admission import Admission
 from roger_coordinator.mail.idempotency import SendRecord, SendRecords
 from roger_coordinator.mail.lanes import Lanes
@@ -90,6 +90,7 @@ async def _accept(tx: Tx, items: list[Outgoing], lanes: Lanes) -> list[Verdict |
         verdict for route, verdict in zip(routes, decided, strict=True) if not (route.moves_a_task or route.queue)
     )
     await absences.caution(tx, [verdict.sent for verdict in asking if isinstance(verdict, Verdict) and verdict.sent])
+    await naming.add(tx, [verdict.sent for verdict in decided if isinstance(verdict, Verdict) and verdict.sent])
     return decided
 
 

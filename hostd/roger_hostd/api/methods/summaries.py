@@ -23,6 +23,7 @@ _LEFT_OUT = {
     "question",
     "interruption",
     "shortId",
+    "names",
     "sha256",
 }
 _USUAL = {
