@@ -11,7 +11,7 @@ from roger_wilco.commands.rooms import Chat, Configure, History, Topic
 from roger_wilco.commands.searching import Search
 from roger_wilco.commands.sending import Cancel, Send, Wait
 from roger_wilco.commands.watching import Dead, Log
-from roger_wilco.commands.workers import Spawn
+from roger_wilco.commands.workers import Spawn, Stop
 
 GROUPS: dict[str, dict[str, Command]] = {
     "Sessions": {
@@ -113,7 +113,7 @@ GROUPS: dict[str, dict[str, Command]] = {
             "spawn builder --alias nightly --host server",
         ),
         "peek": Command("peek", "peek worker-1"),
-        "stop": Command("stop", "stop worker-1"),
+        "stop": Stop("stop", "stop worker-1", "stop worker-1 worker-2 worker-3"),
     },
     "Watching": {
         "log": Log("log", "log --follow --from builder", "log --since yesterday --workspace web"),

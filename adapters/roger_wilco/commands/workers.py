@@ -1,10 +1,11 @@
-"""`roger spawn`, which adds the caller's environment and the words after `--` to its request."""
+"""`roger spawn`, which adds the caller's environment and the words after `--` to its request, and `roger stop`."""
 
 from __future__ import annotations
 
 import os
 
-from roger_wilco.commands import arguments
+from roger_contract.errors import RogerError
+from roger_wilco.commands import arguments, terminal
 from roger_wilco.commands.command import Command
 
 TYPE_CHECKING = False
@@ -33,6 +34,28 @@ class Spawn(Command):
 
     def exit_status(self, result: Json) -> int:
         return int(any(worker["state"] != "ready" for worker in result["workers"]))
+
+
+class Stop(Command):
+    @property
+    def fields(self) -> list[Json]:
+        several = {"type": "array", "help": "Each worker's alias or address."}
+        return [field | several if field["name"] == "who" else field for field in super().fields]
+
+    def perform(self, params: Json) -> int:
+        """Stop each in turn. One that cannot be stopped leaves no other running."""
+        status = 0
+        for who in dict.fromkeys(params["who"]):
+            try:
+                status |= super().perform(params | {"who": who})
+            except RogerError as error:
+                if len(params["who"]) == 1:
+                    raise
+                terminal.report(
+                    RogerError(error.code, f"{who}: {error.message}", error.details), as_json=self.args.json
+                )
+                status = 1
+        return status
 
 
 def _is_text(variable: str) -> bool:

@@ -70,3 +70,12 @@ def test_it_says_what_it_kept_and_removes_a_worktree_only_once_that_is_merged(si
     person.spawn("pi", alias="w")
     assert "Removed its worktree" in site.roger("stop", "w").stdout
     assert (Path(worker.folder).exists(), git(site.checkout, "branch", "--list", "roger/*")) == (False, "")
+
+
+def test_several_are_stopped_at_once_and_a_wrong_name_spares_none(site):
+    site.person().spawn("pi", alias="w", count=3)
+    done = site.roger("stop", "w-1", "nobody", "w-2", "w-1")
+    assert [line.partition("@")[0] for line in done.stdout.splitlines() if "has stopped" in line] == ["w-1", "w-2"]
+    assert (done.returncode, done.stderr.startswith("roger: nobody: ")) == (1, True)
+    assert site.person().peek("w-3").state == "ready"
+    assert site.roger("stop", "w-3").returncode == 0
