@@ -11,7 +11,9 @@ from roger_contract.models.fields import ONE_OR_MORE, Flag, Many, MessageId, Mes
 from roger_contract.models.sessions import Guard
 from roger_contract.wire import invalid, request, response
 
-NeedKind = Literal["task", "prompt", "owner_gone", "stall", "failed_job", "held", "dead_letter", "refused", "message"]
+NeedKind = Literal[
+    "task", "prompt", "owner_gone", "stall", "deadline", "failed_job", "held", "dead_letter", "refused", "message"
+]
 # The first four are moves of `reply`. The others are operations.
 Action = Literal[
     "ack",

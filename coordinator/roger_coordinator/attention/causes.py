@@ -67,6 +67,13 @@ _STALLS = f"""
         SELECT true FROM unfinished_tasks own WHERE own.sender = t.owner AND own.owner IS DISTINCT FROM t.owner
         AND (own.owner = t.sender AND own.opened_up < t.opened_up) IS NOT TRUE LIMIT 1) IS NULL)
 """
+# An agent or a person reads the notice of a missed deadline. A script may never run again, and a token has no user.
+_DEADLINES = """
+    SELECT 'deadline', id::text,
+           ARRAY[sender, owner] || ARRAY(SELECT session FROM queue_members WHERE queue = t.queue AND t.owner IS NULL),
+           sender, id, deadline, 0, jsonb_build_object('state', state)
+    FROM unfinished_tasks t WHERE deadline_told AND sender LIKE 'script.%'
+"""
 # A failure is final, so only time takes it off the list. One that ran out of attempts has only former owners.
 _FAILED_JOBS = f"""
     SELECT 'failed_job', id::text, ARRAY[sender, last_owner], last_owner, id,
@@ -97,7 +104,18 @@ _REFUSED_SENDS = f"""
     WHERE {_NOTICE} = 'refused'
 """
 _EVERY_KIND = " UNION ALL ".join(
-    (_TASKS, _MESSAGES, _PROMPTS, _GONE_OWNERS, _STALLS, _FAILED_JOBS, _HOLDS, _DEAD_LETTERS, _REFUSED_SENDS)
+    (
+        _TASKS,
+        _MESSAGES,
+        _PROMPTS,
+        _GONE_OWNERS,
+        _STALLS,
+        _DEADLINES,
+        _FAILED_JOBS,
+        _HOLDS,
+        _DEAD_LETTERS,
+        _REFUSED_SENDS,
+    )
 )
 # A token has no user of its own.
 _FIND = f"""

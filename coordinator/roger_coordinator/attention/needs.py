@@ -121,6 +121,15 @@ def _stall(details: dict[str, Any]) -> _Wording:
     return _Wording(f"{what}, with a task open", ["nudge", "reassign", "cancel", "dismiss"], advice)
 
 
+def _deadline(details: dict[str, Any]) -> _Wording:
+    what = "sent a task that is past its deadline"
+    if details["state"] == "waiting":
+        advice = "roger status ID, then roger reassign ID TO, or roger cancel ID"
+        return _Wording(f"{what}, and has not started", ["reassign", "cancel", "dismiss"], advice)
+    advice = "roger nudge ID, roger reassign ID TO, or roger cancel ID"
+    return _Wording(what, ["nudge", "reassign", "cancel", "dismiss"], advice)
+
+
 def _failed_job(details: dict[str, Any]) -> _Wording:
     what = "lost the last attempt at a job" if details["lost"] else "has failed at a job"
     return _Wording(f"{what} of {details['queue']}", ["dismiss"], "roger thread ID, then roger dismiss ID")
@@ -150,6 +159,7 @@ _WORDINGS = {
     "prompt": _prompt,
     "owner_gone": _owner_gone,
     "stall": _stall,
+    "deadline": _deadline,
     "failed_job": _failed_job,
     "dead_letter": _dead_letter,
     "refused": _refused,

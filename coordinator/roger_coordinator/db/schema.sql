@@ -286,6 +286,7 @@ CREATE INDEX tasks_waiting_sender_idx ON tasks (sender, opened_up) WHERE state =
 CREATE INDEX tasks_waiting_owner_idx ON tasks (owner) WHERE state = 'waiting'::text AND owner IS NOT NULL;
 CREATE INDEX tasks_waiting_deadline_idx ON tasks (deadline) WHERE state = 'waiting'::text AND NOT deadline_told AND deadline IS NOT NULL;
 CREATE INDEX tasks_running_jobs_idx ON tasks (owner) WHERE (state = ANY (ARRAY['open'::text, 'accepted'::text])) AND queue IS NOT NULL;
+CREATE INDEX tasks_overdue_idx ON tasks (deadline) WHERE deadline_told AND (state = ANY (ARRAY['waiting'::text, 'open'::text, 'accepted'::text]));
 
 -- Who is blocked on whose answer, so that any replica can see a deadlock.
 CREATE TABLE waits (

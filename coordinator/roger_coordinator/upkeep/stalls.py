@@ -2,6 +2,7 @@
 
 from roger_contract import ids
 from roger_contract.limits import MINUTE
+from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.inboxes.locked import LockedInboxes
 
@@ -64,6 +65,8 @@ async def _tell(tx: Tx, about: str, mark: str, news: list[tuple[Row, str]]) -> N
     for task, what in news:
         if await tx.db.fetchval(mark, task["id"]):  # another replica may have been first
             text = f"Task {ids.short(task['id'])} ({task['subject']!r}) {what}. Nudge it, or cancel it."
-            # People hear of a stall from the list of what needs them.
-            inboxes.add_notice(task["sender"], about, text, messages=[task["id"]], alert=about != "stall")
+            # People hear of a stall, and of a script's deadline, from the list of what needs them.
+            is_listed = about == "stall" or task["sender"].startswith("script.")
+            inboxes.add_notice(task["sender"], about, text, messages=[task["id"]], alert=not is_listed)
+            tx.changed.add(topics.ATTENTION_CAUSES)
     await inboxes.flush()

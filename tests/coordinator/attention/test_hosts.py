@@ -82,6 +82,27 @@ def test_the_command_gets_mail_exactly_and_a_notice_for_anything_else(fleet, tmp
     assert not (tmp_path / "pwned").exists()
 
 
+def test_a_scripts_task_that_misses_its_deadline_is_listed_and_rings_once(fleet, rung, alice, bob):
+    desk = fleet.host("desk", notifyCommand=rung.command)
+    script, me = desk.client(script="nightly", workspace="app"), desk.client(Hello(person=True))
+    task, job = (script.send(to, "Back up", deadline=MINUTE).id for to in ("bob", "+work"))
+    alice.send("bob", "An agent reads its own notice", deadline=MINUTE)
+    assert me.check().attention == []
+    fleet.advance(MINUTE + 1)
+    assert {(n["data"]["notice"], *n["data"]["ids"]) for n in map(json.loads, rung.lines(2))} == {
+        ("deadline", task),
+        ("deadline", job),
+    }
+    assert [(n.kind, n.who, n.message_id, "nudge" in n.actions) for n in me.check().attention] == [
+        ("deadline", "nightly@app", job, False),
+        ("deadline", "nightly@app", task, True),
+    ]
+    bob.reply(task, "Done", move="result"), me.dismiss([job])
+    assert me.check().attention == []
+    last = bob.send("@me", "That is all").id
+    assert json.loads(rung.lines(3)[2])["id"] == last
+
+
 def test_a_scripts_queued_send_that_is_refused_is_listed_and_rings_once(fleet, rung):
     desk = fleet.host("desk", notifyCommand=rung.command)
     script, me = desk.client(script="nightly", workspace="app"), desk.client(Hello(person=True))

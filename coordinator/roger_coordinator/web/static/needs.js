@@ -16,6 +16,7 @@ const KINDS = {
   message: ["Message", "tells"],
   prompt: ["Prompt", "warns"],
   stall: ["Stalled", "warns"],
+  deadline: ["Overdue", "warns"],
   held: ["Held", "warns"],
   owner_gone: ["Gone", "fails"],
   failed_job: ["Failed", "fails"],
