@@ -25,4 +25,5 @@ def test_a_mistyped_workspace_is_an_error_that_names_the_nearest(fleet, alice):
 
 def test_a_workspace_that_everybody_has_left_is_only_empty(fleet, alice):
     fleet.agent("carol", workspace="website").leave()
-    assert [listing("website") for listing in listings(alice)] == [[]] * 6
+    *others, peers = (listing("website") for listing in listings(alice))
+    assert (others, [peer.live for peer in peers]) == ([[]] * 5, [False])

@@ -135,7 +135,7 @@ async def status_of(tx: Tx, message_id: str) -> Status:
     deliveries = [
         Delivery(to=tx.address(row["recipient"]), why=delays.explain(row), **{c: row[c] for c in shown}) for row in rows
     ]
-    deliveries += [Delivery(to=r["to"], state="refused", reason=f"{r['code']}: {r['message']}") for r in refused]
+    deliveries += [await _refused(tx, message_id, refusal) for refusal in refused]
     current = deliveries
     if task and (task["former_owners"] or not deliveries):
         current = [delivery for delivery in deliveries if _is_current(tx, delivery, task)]
@@ -152,6 +152,13 @@ async def status_of(tx: Tx, message_id: str) -> Status:
         deliveries=deliveries,
         task=_task(tx, task) if task else None,
     )
+
+
+async def _refused(tx: Tx, message_id: str, refusal: dict[str, str]) -> Delivery:
+    """Describe an addressee that a post or a broadcast missed."""
+    query = "SELECT name_at($2, sent_at) FROM messages WHERE id = $1"
+    name = await tx.db.fetchval(query, message_id, addresses.session_of(refusal["to"]))
+    return Delivery(to=refusal["to"], to_name=name, state="refused", reason=f"{refusal['code']}: {refusal['message']}")
 
 
 def _task(tx: Tx, row: Row) -> Task:
