@@ -298,9 +298,9 @@ def test_the_tool_covers_rooms(alice, bob):
 
 
 def test_a_persons_ok_wakes_and_so_does_one_to_a_question(alice, bob, person):
-    for answerer, body in ((person, "Migrated."), (alice, "Migrated. Shall I drop the old table too?")):
+    for answerer, body, priority in ((person, "Migrated.", "now"), (alice, "Migrated. Shall I drop it too?", "normal")):
         result = bob.reply(answerer.send(bob.at, "migrate", task=True).id, body, move="result")
-        assert bob.read(answerer.reply(result.id, "OK").id).priority == "normal"
+        assert bob.read(answerer.reply(result.id, "OK").id).priority == priority
 
 
 def test_a_reply_to_an_author_who_has_left_is_for_the_room(room, alice, bob, person):

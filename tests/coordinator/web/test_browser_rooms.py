@@ -1,0 +1,26 @@
+"""A room on the web board, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.coordinator.web.browsing import go, row
+
+pytestmark = [pytest.mark.extended, pytest.mark.timeout(900)]
+
+
+def test_it_shows_a_tasks_moves_and_marks_a_post_for_as_long_as_it_is_held(page, person, alice, bob):
+    alice.room_create("dev", task_flows=True), bob.room_join("dev"), person.room_join("dev")
+    go(page, "Rooms")
+    row(page, "#dev").click()
+    task = alice.send("#dev", "@bob build it", task=True).id
+    bob.take()
+    bob.reply(task, "<b>built</b>", move="result")
+    expect(page.get_by_role("link", name=f"Task {task[-8:]} (bob@app) is done: <b>built</b>")).to_be_visible()
+
+    person.guard_cap("bob", 0)
+    alice.send("#dev", "@bob one more thing")
+    post = page.locator(".said", has_text="one more thing")
+    expect(post).to_contain_text("held from bob@app")
+    page.screenshot(path="/tmp/rooms.png")
+    person.guard_cap("bob")
+    expect(post).not_to_contain_text("held")
