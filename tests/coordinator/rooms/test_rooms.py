@@ -83,7 +83,7 @@ def test_a_person_is_always_heard(room, alice, bob, person):
     ambient, addressed = person.send("#dev", "stop pushing to main"), person.send("#dev", "@bob revert it")
     assert (got(alice, ambient), got(bob, addressed), got(alice, addressed)) == (
         ("room_event", "normal"),
-        ASKED,
+        ("user_request", "now"),
         OTHERS,
     )
     first, _ = alice.expect(2)

@@ -21,6 +21,5 @@ def test_it_shows_a_tasks_moves_and_marks_a_post_for_as_long_as_it_is_held(page,
     alice.send("#dev", "@bob one more thing")
     post = page.locator(".said", has_text="one more thing")
     expect(post).to_contain_text("held from bob@app")
-    page.screenshot(path="/tmp/rooms.png")
     person.guard_cap("bob")
     expect(post).not_to_contain_text("held")
