@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from roger_contract.session_variables import MARKERS
 from roger_wilco.harnesses import KNOWN
 
 TYPE_CHECKING = False
@@ -38,12 +39,14 @@ def hello(
         return greeting | {"person": person, "script": script, "session": session}
     session = session or os.environ.get("ROGER_WILCO_SESSION")
     present = {key: name for name, known in KNOWN.items() if (key := known.session_variable) and os.environ.get(key)}
+    present |= {key: name for name, key in MARKERS.items() if os.environ.get(key)}
     named = [variable for variable in present if session in (None, "", os.environ[variable])]
     if named:
         variable = nearest_setter(named)[0] if len(named) > 1 else named[0]
-        session, harness = os.environ[variable], present[variable]
-        path = KNOWN[harness].transcripts()
-        greeting |= {"harness": harness, "transcript": {"format": harness, "path": path} if path else None}
+        greeting["harness"] = harness = present[variable]
+        if harness not in MARKERS:
+            session, path = os.environ[variable], KNOWN[harness].transcripts()
+            greeting["transcript"] = {"format": harness, "path": path} if path else None
     if not session:
         return greeting | {"person": any(map(os.isatty, range(3))), "pane": pane()}
     if transcript := transcript or (None if named else os.environ.get("ROGER_WILCO_TRANSCRIPT")):

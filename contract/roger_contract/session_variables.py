@@ -8,4 +8,5 @@ BY_HARNESS = {
     "opencode": "OPENCODE_SESSION_ID",  # which our plugin sets
     "qwen": "QWEN_CODE_SESSION_ID",
 }
-BUILT_IN = frozenset(BY_HARNESS)  # with any harness that sets no such variable
+MARKERS = {"gemini": "GEMINI_CLI"}  # these name no session, so the daemon finds it among the command's ancestors
+BUILT_IN = frozenset(BY_HARNESS | MARKERS)

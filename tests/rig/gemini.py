@@ -10,12 +10,18 @@ import psutil
 from tests.rig import programs
 from tests.rig.harness import KEY, Harness, hook_settings, merge_json, records
 
-_BUILT_IN = ("run_shell_command", "write_file", "replace", "invoke_agent")
+_POLICY = """
+[[rule]]
+toolName = ["run_shell_command", "write_file", "replace"]
+decision = "allow"
+priority = 100
+allowRedirection = true
+"""
 _PASTE_SECONDS = 0.2  # it takes an Enter right after a paste for a part of it, and shows no sign of when that ends
 
 
 class Gemini(Harness):
-    """Built-in tools are pre-approved in `settings`. Any other needs a rule, or the TUI will ask."""
+    """Built-in tools are pre-approved in `policy`. Any other needs a rule, or the TUI will ask."""
 
     name = "gemini"
     config_folder = ".gemini"
@@ -23,6 +29,9 @@ class Gemini(Harness):
 
     def _prepare(self):
         self.settings = self.config / "settings.json"
+        self.policy = self.config / "policies/rig.toml"
+        self.policy.parent.mkdir(exist_ok=True)
+        self.policy.write_text(_POLICY)
         self._last_run = None
         self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": KEY}
         self.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
@@ -32,7 +41,7 @@ class Gemini(Harness):
             model={"name": "gemini-2.5-flash"},  # otherwise a side request chooses one for each turn
             privacy={"usageStatisticsEnabled": False},
             general={"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-            tools={"allowed": list(_BUILT_IN), "useRipgrep": False},
+            tools={"useRipgrep": False},
             ui={"hideTips": True, "footer": {"items": ["workspace", "session-id"]}},
         )
 

@@ -91,9 +91,9 @@ class HookCall:
             self._say(known["hello"] | {"activity": activity})
         return is_current
 
-    def mail(self, moment: str, budget: int) -> str:
+    def mail(self, moment: str, budget: int, again_after: float = AGAIN_AFTER) -> str:
         """Return the text to show the model. With no transcript to prove that, it is told to fetch and ack."""
-        mail = self._ask("receive", {"moment": moment, "budget": budget, "againAfter": AGAIN_AFTER})
+        mail = self._ask("receive", {"moment": moment, "budget": budget, "againAfter": again_after})
         if mail.get("offers"):
             from roger_wilco.hooks import headlines  # most runs find no mail
 

@@ -35,7 +35,7 @@ async def handle_hello(
     here = named or (workdir.workspace if workdir else None)
     if hello.command and hello.ephemeral and (script := [process.pid for process in lineage.script_of(pid)]):
         hello = replace(hello, pid=script[-1], partners=script[:-1])
-    hello = await _by_pane(host, hello, workdir)
+    hello = await _by_pane(host, _by_ancestry(host, hello, pid), workdir)
     impersonation.check_hello(host, hello, pid)
     session = _identify(host, hello, here or "default", is_guess=here != named)
     if not hello.onlooker:
@@ -83,6 +83,16 @@ def _validate(hello: Hello) -> None:
         raise invalid(f"There is no process {hello.pid} on this host.", "pid")
     if hello.transcript:
         formats.validate(hello.transcript)
+
+
+def _by_ancestry(host: Host, hello: Hello, pid: int | None) -> Hello:
+    """Fill in the session of the harness above a command, if that harness does not tell its commands."""
+    if hello.harness not in session_variables.MARKERS or hello.session or hello.script or hello.follow:
+        return hello
+    above = impersonation.agent_above(host, pid)
+    if above and above.session.profile.harness == hello.harness:
+        return replace(hello, session=above.session.id, person=False)
+    return replace(hello, harness=None)  # it runs without our hooks
 
 
 async def _by_pane(host: Host, hello: Hello, workdir: Workdir | None) -> Hello:

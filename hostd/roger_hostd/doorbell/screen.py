@@ -14,6 +14,8 @@ _RULE = re.compile(r"[╭╰┌└╔╚]?[─━═▀▄]{2}.*[─━═▀▄
 _PROMPT = r"(?:[\w-]{0,24}>|>>>|[\u276f\u203a\u27e9»➜→▶])"
 _QUESTION = re.compile(r"[\[(]y(es)?\)?(es)?/\(?no?\b|press (enter|return|any key)|enter to (confirm|select)", re.I)
 _ESCAPE = re.compile(r"\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x0e\x0f]")
+# Gemini CLI's placeholders, which are not faint in every theme.
+_PLACEHOLDER = re.compile(r"(?:Typeyourmessageor@path/to/file|Press'Esc'forNORMALmode\.)$")
 _WRAPPED_ROWS = 12
 _STATUS_ROWS = 4
 
@@ -61,7 +63,7 @@ class Screen:
     def is_empty(self, prompt: str | None) -> bool:
         if self.caret is None:
             return False
-        text = _squashed(self.rows[self.caret])
+        text = _PLACEHOLDER.sub("", _squashed(self.rows[self.caret]))
         if prompt and not text:  # it has not come back to its prompt yet
             return False
         if not (text or self._is_boxed(self.caret)):

@@ -5,7 +5,7 @@ import os
 
 from roger_contract.models.local import Transcript
 from roger_contract.wire import invalid, unknown_feature
-from roger_hostd.transcripts import claude, codex, database, muse, opencode, pi, plain, qwen, scanner
+from roger_hostd.transcripts import claude, codex, database, gemini, muse, opencode, pi, plain, qwen, scanner
 from roger_hostd.transcripts.reader import Reader
 
 READERS: dict[str, Reader] = {
@@ -16,6 +16,7 @@ READERS: dict[str, Reader] = {
     "codex": codex.READER,
     "opencode": opencode.READER,
     "qwen": qwen.READER,
+    "gemini": gemini.READER,
 }
 
 

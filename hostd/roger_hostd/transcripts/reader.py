@@ -29,6 +29,8 @@ class Reader:
     """Where a session's file is, under the harness's folder of transcripts: a glob with {session} in it."""
     owner: Callable[[Record], object] | None = None
     """Whose file this is, by its first record; for formats whose other records do not say."""
+    verdict: Callable[[Record], bool | None] | None = None
+    """Whether a record shows the texts before it to be answered, or taken back; for formats that save them first."""
     rows: Callable[[sqlite3.Connection, str, Row | None], Reading] | None = None
     """A session's records from a row on; for formats that are a SQLite database, and not JSON Lines."""
 

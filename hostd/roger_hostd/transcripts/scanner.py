@@ -50,15 +50,28 @@ def scan(reader: Reader, path: str, session: str, bookmark: Bookmark | None) -> 
             start = bookmark.reached
         sightings, reached, more = [], start, False
         if info.st_size > start and _belongs(reader, file, session):
-            for line, reached in _lines(file, start):
-                # Most records are neither an envelope nor a part, and need no parsing.
-                if (b"sentAt" in line or b"offset" in line) and (record := _parse(line)):
-                    sightings += [s for text in reader.texts(record, session) for s in envelope.sightings(text)]
+            for found, reached in _settled(reader, session, _lines(file, start)):
+                sightings += found
                 if more := start + _STRIDE <= reached < info.st_size:
                     break
         if sightings:
             sync(file, path)
         return Scan(Bookmark(path, inode, reached, _mark(file, reached)), sightings, start == 0, more)
+
+
+def _settled(reader: Reader, session: str, lines: Iterator[tuple[bytes, int]]) -> Iterator[tuple[list[Sighting], int]]:
+    """Yield sightings, with the offset up to which all is known. Those that await a verdict hold that back."""
+    found: list[Sighting] = []
+    for line, end in lines:
+        if found and reader.verdict and (is_answered := reader.verdict(_parse(line) or {})) is not None:
+            yield found if is_answered else [], end - len(line)
+            found = []
+        # Most records are neither an envelope nor a part, and need no parsing.
+        if (b"sentAt" in line or b"offset" in line) and (record := _parse(line)):
+            found += [s for text in reader.texts(record, session) for s in envelope.sightings(text)]
+        if not (found and reader.verdict):
+            yield found, end
+            found = []
 
 
 def _lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:

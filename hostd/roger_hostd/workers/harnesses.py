@@ -67,6 +67,15 @@ HARNESSES = {
             "enter (to )?(confirm|continue)": "It asks a question.",
         },
     ),
+    "gemini": Harness(
+        "gemini",
+        inherited=(
+            *("GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_IDE_*", "GEMINI_CLI_WORKTREE_HANDLED"),
+            *("GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD", "GEMINI_PLANS_DIR"),
+        ),
+        questions={"Do you trust the files": TRUST, "How would you like to authenticate|Enter Gemini API Key": SIGN_IN},
+        signed_out=r"^ *│ +(How would you like to authenticate for this project\?|Enter Gemini API Key) +│$",
+    ),
     "qwen": Harness(
         "qwen",
         inherited=(

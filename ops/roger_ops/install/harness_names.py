@@ -11,6 +11,7 @@ _SPELLINGS = {
     "claude code": "claude",
     "claudecode": "claude",
     "codex-cli": "codex",
+    "gemini-cli": "gemini",
     "qwen-code": "qwen",
     "open-code": "opencode",
     "opencode-ai": "opencode",

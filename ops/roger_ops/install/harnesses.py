@@ -259,5 +259,28 @@ class Codex(Hooked):
         return steps
 
 
-HARNESSES: dict[str, Harness] = {harness.name: harness for harness in (Pi(), Claude(), Codex(), OpenCode())}
+class Gemini(Hooked):
+    # Lists that switch something off by its name.
+    _BANS = (("hooksConfig.disabled", "our hooks"), ("mcp.excluded", "our MCP server"))
+
+    def __init__(self) -> None:
+        super().__init__("gemini")
+
+    @property
+    def folder(self) -> str:
+        return os.path.join(super().folder, ".gemini")  # its variable stands for the home folder
+
+    def problems(self, values: Values, setup: Setup) -> list[Problem]:
+        problems, path = super().problems(values, setup), self.servers_path
+        for key, what in self._BANS:
+            if isinstance(banned := entries.at(values, key), list) and SERVER in banned:
+                problems.append(Problem(f"Its settings turn {what} off.", f"Remove {SERVER} from {key} in {path}."))
+        if isinstance(allowed := entries.at(values, "mcp.allowed"), list) and allowed and SERVER not in allowed:
+            problems.append(
+                Problem("Its settings allow only other MCP servers.", f"Add {SERVER} to mcp.allowed in {path}.")
+            )
+        return problems
+
+
+HARNESSES: dict[str, Harness] = {harness.name: harness for harness in (Pi(), Claude(), Codex(), OpenCode(), Gemini())}
 HARNESSES |= {name: Hooked(name) for name in WITH_HOOKS if name not in HARNESSES}

@@ -1,0 +1,83 @@
+"""Where Gemini CLI's sessions differ from the usual: it takes prompts back, and marks no subagent.
+
+The state keeps three places in the transcript: where the turn began, where a subagent was started, and how far it has
+been searched for lost context. A resume's SessionStart names the wrong file, so none is taken before a prompt.
+"""
+
+from __future__ import annotations
+
+import json
+
+from roger_wilco.gemini import chat_file
+from roger_wilco.gemini.declaration import DELEGATE, Declared
+from roger_wilco.hooks import turns
+from roger_wilco.hooks.lifecycle import Lifecycle
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.channel import Json
+
+_SMALLEST_BUDGET = 2_000
+
+
+class Events(Lifecycle):
+    declared = Declared()
+
+    def __init__(self, pid: int, event: Json, config: str | None) -> None:
+        super().__init__(pid, event, config)
+        self._path = event.get("transcript_path") or ""
+        # A subagent's hooks look like its parent's, so all count as a subagent's until the parent has its result.
+        start = self.call.known.get("delegatedAt")
+        if start is not None and self.meaning in ("before_tool", "after_tool") and event["tool_name"] != DELEGATE:
+            self.call.is_subagent = not chat_file.has_results(self._path, start)
+            if not self.call.is_subagent:
+                self.call.remember(delegatedAt=None)
+
+    def start(self, **facts: object) -> Json | None:
+        # The terminal does not wait for this hook, so a first prompt can overtake it.
+        return None if "prompted" in self.call.known else super().start()
+
+    def prompt(self, **facts: object) -> Json | None:
+        call = self.call
+        left = [state for state in call.state.others() if state.pid == call.state.pid]  # by /resume, with no hook
+        for state in left:
+            call.close(state)
+        # Esc can also come before the prompt is written down, and then leaves no trace.
+        is_lost = self._has_lost_context() or call.known.get("isUnanswered") or left
+        call.remember(turnAt=call.transcript_size(), delegatedAt=None, isUnanswered=True, stays=self.is_interactive())
+        return super().prompt(remind=bool(is_lost) or None)
+
+    def before_tool(self) -> str | None:
+        if self.event["tool_name"] == DELEGATE:
+            self.call.remember(delegatedAt=self.call.transcript_size())
+        return super().before_tool()
+
+    def after_tool(self) -> Json | None:
+        """Bring what is urgent, if it would reach the model: a failed tool's context is dropped, a long one's cut."""
+        call, result = self.call, self.event.get("tool_response") or {}
+        call.remember(isUnanswered=False)
+        call.greet(activity="working", remind=self._has_lost_context() or None)
+        room = self.declared.after_tool_bytes - len(json.dumps(result.get("llmContent")))
+        return None if result.get("error") or room < _SMALLEST_BUDGET else self.bring("busy", room)
+
+    def rest(self) -> None:
+        self.call.remember(isUnanswered=False)
+        super().rest()
+
+    def bring(self, moment: str, budget: int) -> Json | None:
+        """What an earlier turn was handed, and has not proved, was taken back. So a prompt brings it again."""
+        if self.meaning != "prompt":
+            return super().bring(moment, budget)
+        return self.declared.context(self.event, self.call.mail(moment, budget, again_after=0))
+
+    def watch_turn(self) -> None:
+        if self.is_interactive():
+            turns.watch(self.call, self._status, self.await_mail)
+
+    def _status(self) -> str | None:
+        return "idle" if chat_file.is_cancelled(self._path, self.call.state.read().get("turnAt", 0)) else None
+
+    def _has_lost_context(self) -> bool:
+        start = self.call.known.get("readTo")
+        self.call.remember(readTo=self.call.transcript_size())
+        return start is not None and chat_file.has_removal(self._path, start)
