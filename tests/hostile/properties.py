@@ -76,9 +76,17 @@ def transcript(text):
     with patch.multiple(scanner, _PIECE=100, _STRIDE=300, _LONGEST_RECORD=longest, sync=lambda *_: None):
         for name, reader in IN_LINES.items():
             is_ours = not reader.owner or (records and reader.owner(records[0]) == SESSION)
-            texts = [text for record in short if is_ours for text in reader.texts(record, SESSION)]
+            texts = [text for record in _answered(reader, short) if is_ours for text in reader.texts(record, SESSION)]
             expected = [sighting for text in texts for sighting in envelope.sightings(text)]
             assert _proofs(scanned(reader, data)) == _proofs(expected), name
+
+
+def _answered(reader, records):
+    """Those records whose next verdict is an answer, in a format that has verdicts."""
+    if not reader.verdict:
+        return records
+    verdicts = list(map(reader.verdict, records))
+    return [r for n, r in enumerate(records) if next((v for v in verdicts[n + 1 :] if v is not None), False)]
 
 
 def scanned(reader, data):

@@ -8,6 +8,8 @@ from tests.hostile import properties as p
 from tests.hostile.properties import ENVELOPE, ID, SESSION
 
 HEADERS = {"pi": {"type": "session", "id": SESSION}, "codex": {"type": "session_meta", "payload": {"id": SESSION}}}
+HEADERS["gemini"] = {"sessionId": SESSION}
+ANSWERS = {"gemini": [{"type": "gemini", "model": "m"}]}  # without which a file's texts do not count
 
 
 def records(text):
@@ -19,6 +21,7 @@ def records(text):
         "claude": {"sessionId": SESSION, "type": "user", "message": {"content": [result]}},
         "codex": {"type": "response_item", "payload": {"type": "function_call_output", "output": text}},
         "qwen": {"sessionId": SESSION, "type": "user", "message": {"parts": [{"text": text}]}},
+        "gemini": {"type": "user", "content": [{"text": text}]},
         "muse": {
             "stream": {"id": SESSION},
             "payload_type": "runtime.session",
@@ -28,7 +31,9 @@ def records(text):
 
 
 def file_of(name, *lines):
-    return "".join(line + "\n" for line in [json.dumps(HEADERS.get(name, {})), *lines])
+    return "".join(
+        line + "\n" for line in [json.dumps(HEADERS.get(name, {})), *lines, *map(json.dumps, ANSWERS.get(name, []))]
+    )
 
 
 PART = envelope.part(ID, ENVELOPE.encode(), (5, 60), 999)[0]

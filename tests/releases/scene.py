@@ -24,7 +24,9 @@ _AWKWARD = 'Quotes " and \\, <tags>, é, 🎉,\na second line\u2028and a\ttab'
 _HEADS = {
     "pi": lambda session: {"type": "session", "id": session},
     "codex": lambda session: {"type": "session_meta", "payload": {"id": session}},
+    "gemini": lambda session: {"sessionId": session},
 }
+_ANSWERS = {"gemini": [{"type": "gemini", "model": "m"}]}
 _RECORDS = {
     "plain": lambda session, text: {"session": session, "role": "user", "text": text},
     "pi": lambda _, text: {"type": "custom_message", "content": text},
@@ -33,6 +35,8 @@ _RECORDS = {
         "type": "response_item",
         "payload": {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]},
     },
+    "qwen": lambda session, text: {"type": "user", "sessionId": session, "message": {"parts": [{"text": text}]}},
+    "gemini": lambda _, text: {"type": "user", "content": [{"text": text}]},
     "muse": lambda session, text: {
         "stream": {"id": session},
         "payload_type": "runtime.session",
@@ -47,7 +51,9 @@ def save(folder, form, text, session=None):
     path = folder / "transcripts" / f"{session}.jsonl"
     head = [_HEADS[form](session)] if form in _HEADS and not path.exists() else []
     with path.open("a") as file:
-        file.writelines(json.dumps(record) + "\n" for record in (*head, _RECORDS[form](session, text)))
+        file.writelines(
+            json.dumps(record) + "\n" for record in (*head, _RECORDS[form](session, text), *_ANSWERS.get(form, []))
+        )
 
 
 def ask(http, method, params):

@@ -121,7 +121,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.model.side_requests.append(request)
             # Claude Code cuts tool results by this count, so it has to be plausible.
             return self._send("application/json", json.dumps({"input_tokens": len(data) // 4}))
-        if not (api := gemini if path.lower().endswith("generatecontent") else APIS.get(path)):
+        if not (api := gemini if path.startswith(gemini.MODELS) else APIS.get(path)):
             return self.send_error(404)
         request = api.parse(json.loads(data), self.headers)
         text, calls = self.server.model._answer(api, request)

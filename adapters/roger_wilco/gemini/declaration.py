@@ -4,7 +4,7 @@ from roger_wilco.hooks.declaration import BACKSTOP_SECONDS, SERVER, Declaration,
 
 DELEGATE = "invoke_agent"
 _EDIT_TOOLS = ("write_file", "replace")
-_PREFIX = f"mcp_{SERVER}_"
+PREFIX = f"mcp_{SERVER}_"
 
 
 class Declared(Declaration):
@@ -14,14 +14,14 @@ class Declared(Declaration):
     hooks = (
         Hook("SessionStart", "start"),
         Hook("BeforeAgent", "prompt"),
-        Hook("BeforeTool", "before_tool", f"^({'|'.join((*_EDIT_TOOLS, DELEGATE))}|{_PREFIX}.*)$"),
+        Hook("BeforeTool", "before_tool", f"^({'|'.join((*_EDIT_TOOLS, DELEGATE))}|{PREFIX}.*)$"),
         Hook("AfterTool", "after_tool"),
         Hook("Notification", "ask"),
         Hook("AfterAgent", "stop"),
         Hook("SessionEnd", "end"),
     )
     edit_tools = _EDIT_TOOLS
-    tool_prefix = _PREFIX
+    tool_prefix = PREFIX
     prompt_mark = "*"  # in YOLO mode
 
     nests_denial = False

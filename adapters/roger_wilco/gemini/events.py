@@ -7,9 +7,11 @@ been searched for lost context. A resume's SessionStart names the wrong file, so
 from __future__ import annotations
 
 import json
+import os
 
-from roger_wilco.gemini import chat_file
-from roger_wilco.gemini.declaration import DELEGATE, Declared
+from roger_wilco.channel import socket_path
+from roger_wilco.gemini import attachments, chat_file
+from roger_wilco.gemini.declaration import DELEGATE, PREFIX, Declared
 from roger_wilco.hooks import turns
 from roger_wilco.hooks.lifecycle import Lifecycle
 
@@ -58,7 +60,9 @@ class Events(Lifecycle):
         call.remember(isUnanswered=False)
         call.greet(activity="working", remind=self._has_lost_context() or None)
         room = self.declared.after_tool_bytes - len(json.dumps(result.get("llmContent")))
-        return None if result.get("error") or room < _SMALLEST_BUDGET else self.bring("busy", room)
+        if result.get("error") or room < _SMALLEST_BUDGET:
+            return None
+        return self.declared.context(self.event, self._links_for(result) + self._relinked(call.mail("busy", room)))
 
     def rest(self) -> None:
         self.call.remember(isUnanswered=False)
@@ -66,13 +70,31 @@ class Events(Lifecycle):
 
     def bring(self, moment: str, budget: int) -> Json | None:
         """What an earlier turn was handed, and has not proved, was taken back. So a prompt brings it again."""
-        if self.meaning != "prompt":
-            return super().bring(moment, budget)
-        return self.declared.context(self.event, self.call.mail(moment, budget, again_after=0))
+        return self.declared.context(self.event, self._relinked(self.call.mail(moment, budget, again_after=0)))
 
     def watch_turn(self) -> None:
         if self.is_interactive():
             turns.watch(self.call, self._status, self.await_mail)
+
+    def _relinked(self, text: str) -> str:
+        state = self.call.state
+        if not (text and self._path):
+            return text
+        project = os.path.dirname(os.path.dirname(self._path))
+        return attachments.relinked(
+            text, os.path.dirname(socket_path(state.config)), os.path.join(project, state.session)
+        )
+
+    def _links_for(self, result: Json) -> str:
+        """Say where the attachments can be read that a result of one of our tools names."""
+        if not self.event["tool_name"].startswith(PREFIX):
+            return ""
+        named = attachments.captions("\n".join(part.get("text", "") for part in result["llmContent"]))
+        return (
+            ""
+            if (links := self._relinked(named)) == named
+            else f"Roger-Wilco: for read_file, use these paths.\n{links}"
+        )
 
     def _status(self) -> str | None:
         return "idle" if chat_file.is_cancelled(self._path, self.call.state.read().get("turnAt", 0)) else None

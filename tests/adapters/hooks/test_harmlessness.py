@@ -14,7 +14,7 @@ from roger_wilco.hooks import call
 from tests.adapters.hooks.replay import Replay
 from tests.support.fleet import ROGER
 
-each = pytest.mark.parametrize("name", ["claude", "codex", "qwen"])
+each = pytest.mark.parametrize("name", ["claude", "codex", "qwen", "gemini"])
 
 OURS = ("roger_contract", "roger_wilco", "roger_ops")
 LIGHT = "import __future__, _socket, fcntl, json, os, select, sys, time"
@@ -108,7 +108,7 @@ def test_hooks_import_only_light_modules(name, replay, peer):
     for event, groups in harness.settings.items():
         if event == "FileChanged":
             continue  # it runs in the background
-        if event.startswith("PostTool"):
+        if event.startswith(("PostTool", "AfterTool")):
             peer.tell(harness, "pressing", priority="now")
         command = f"export PYTHONPROFILEIMPORTTIME=1; {groups[0]['hooks'][0]['command']}"
         result = harness.run(command, json.dumps(harness.event(event))).result()

@@ -11,7 +11,7 @@ from tests.rig.waiting import until
 
 pytestmark = [pytest.mark.extended, pytest.mark.timeout(900)]
 
-FORMATS = ["plain", "pi", "claude", "codex", "muse", "qwen", "opencode"]
+FORMATS = ["plain", "pi", "claude", "codex", "muse", "qwen", "gemini", "opencode"]
 # A reader decides these, so each format's records must be able to fool one.
 BY_FORMAT = ["other-session", "fork", "subagent", "assistant-prose", "tool-arguments", "never-received"]
 CAUGHT_BY = {
@@ -75,6 +75,12 @@ def test_a_weakness_is_caught_by_its_cases_and_no_others(kit, monkeypatch, weake
     report = kit("claude")
     assert (report.status, report.cases("FAIL", "It took")) == (1, pairs(["claude"], CAUGHT_BY[weaken])), report.text
     assert report.cases("ok") == pairs(["claude"], CASES - CAUGHT_BY[weaken]), report.text
+
+
+def test_a_reader_that_waits_for_no_answer_is_caught(kit, monkeypatch):
+    weak.waits_for_no_answer(monkeypatch)
+    report = kit("gemini", "never-received")
+    assert report.cases("FAIL", "It took a prompt that was removed") == {("gemini", "never-received")}, report.text
 
 
 def test_a_careless_reader_is_caught_in_every_format(kit, monkeypatch):

@@ -97,6 +97,10 @@ def takes_a_summary(patch):
     reread(patch, lambda real, record, session: real(record | {"isCompactSummary": False}, session))
 
 
+def waits_for_no_answer(patch):
+    patch.setitem(formats.READERS, "gemini", replace(formats.READERS["gemini"], verdict=None))
+
+
 def unquotes_bodies(patch):
     wrap(patch, envelope, "sightings", lambda real, text: [seen for inner in strings(text) for seen in real(inner)])
 

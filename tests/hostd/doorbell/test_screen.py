@@ -28,6 +28,7 @@ EMPTY = {
     "a box with sides": f"╭{RULE}╮\n│ > {CURSOR}      │\n╰{RULE}╯",
     "a dim placeholder": boxed("\u203a ^\x1b[2mAsk anything\x1b[0m"),
     "a grey placeholder under the cursor": boxed("> \x1b[7mT\x1b[27m\x1b[38;2;108;112;134mype here\x1b[39m"),
+    "Gemini CLI's placeholder": boxed(f" > {CURSOR} Type your message or @path/to/file"),
     "a status line under a prompt": "> ^\n\n90% left",
 }
 TAKEN = {
@@ -37,6 +38,7 @@ TAKEN = {
     "a draft behind the cursor": "> ^half",
     "a letter under the cursor": boxed("> \x1b[7mh\x1b[0m"),
     "a grey draft": "> \x1b[90mhalf\x1b[7m \x1b[0m",
+    "a draft before that placeholder's words": boxed(f" > half{CURSOR} Type your message or @path/to/file"),
     "a draft in colour 2": "> ^\x1b[38;5;2mhalf",
     "a draft's second row": "> half\n  ^",
     "a draft's second row, not indented": "> half\n^",

@@ -8,6 +8,7 @@ import pytest
 from tests.rig import codex_trust
 from tests.rig.claude import Claude
 from tests.rig.codex import Codex
+from tests.rig.gemini import Gemini
 from tests.rig.opencode import OpenCode
 from tests.rig.pi import PiTui
 from tests.rig.processes import started_with
@@ -28,7 +29,9 @@ def checkout(tmp_path):
     return repository(tmp_path.resolve() / "app", "README.md")
 
 
-@pytest.mark.parametrize("driver", [PiTui, Claude, Codex, OldestCodex, OpenCode, Qwen], ids=lambda driver: driver.name)
+@pytest.mark.parametrize(
+    "driver", [PiTui, Claude, Codex, OldestCodex, OpenCode, Qwen, Gemini], ids=lambda driver: driver.name
+)
 def test_a_worker_is_ready_with_no_call_of_its_model_then_does_a_job_and_stops(real, checkout, driver):
     harness, lead = real.install(driver, checkout), real.fleet.agent("lead", host="b")
     if issubclass(driver, Codex):
@@ -115,4 +118,14 @@ def test_a_qwen_that_asks_for_trust_or_for_a_provider_is_stuck(real, checkout):
     qwen.configure(security={"folderTrust": {"enabled": False}, "auth": None})
     qwen.env = {name: value for name, value in qwen.env.items() if not name.startswith("OPENAI_")}
     [worker] = real.spawn(qwen, "--alias", "new")
+    assert worker.get("why") == "It is not signed in.", worker
+
+
+def test_a_gemini_that_asks_for_trust_or_for_a_key_is_stuck(real, checkout):
+    gemini = real.install(Gemini, checkout)
+    trusting, gemini.env = gemini.env, {name: value for name, value in gemini.env.items() if "TRUST" not in name}
+    [worker] = real.spawn(gemini, "--alias", "wary")
+    assert worker.get("why") == "It asks whether to trust its folder.", worker
+    gemini.env = {name: value for name, value in trusting.items() if name != "GEMINI_API_KEY"}
+    [worker] = real.spawn(gemini, "--alias", "new")
     assert worker.get("why") == "It is not signed in.", worker

@@ -1,8 +1,11 @@
 """What `install` makes of a harness's declaration."""
 
+import pytest
+
 from roger_ops.install.harnesses import Hooked, Setup
 
 QWEN = ".qwen/settings.json"
+GEMINI = ".gemini/settings.json"
 
 
 def test_hooks_and_server_in_one_file_keep_its_comments_and_come_out_again(user):
@@ -33,3 +36,27 @@ def test_ungrouped_hooks_are_replaced_where_they_stand(monkeypatch):
     values = harness.with_hooks(values, Setup(["/new/roger"], None))
     assert [hook["command"] for hook in values["hooks"]["Stop"]] == ["exec /new/roger hook codex", "notify"]
     assert harness.with_hooks(values, None) == {"version": 1, "hooks": {"Stop": [own]}}
+
+
+def test_gemini_gets_milliseconds_and_trust_and_all_comes_out_again(user):
+    original = '{\n  // mine\n  "hooks": {"AfterTool": [{"hooks": [{"type": "command", "command": "lint"}]}]}\n}\n'
+    user.write(GEMINI, original)
+    user.run("install", "gemini-cli", "--approve")
+    values = user.values(GEMINI)
+    assert values["mcpServers"]["roger"]["trust"] is True
+    assert [group["hooks"][0].get("timeout") for group in values["hooks"]["AfterTool"]] == [None, 10_000]
+    user.run("uninstall", "gemini")
+    assert user.text(GEMINI) == original
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ('{"hooksConfig": {"enabled": false}}', "turn hooks off"),
+        ('{"mcp": {"excluded": ["roger"]}}', "turn our MCP server off"),
+        ('{"mcp": {"allowed": ["other"]}}', "only other MCP servers"),
+    ],
+)
+def test_settings_of_gemini_that_defeat_an_install_are_named(user, settings, words):
+    user.write(GEMINI, settings)
+    assert words in user.run("install", "gemini")

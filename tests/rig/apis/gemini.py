@@ -5,6 +5,8 @@ import json
 from tests.rig.replies import Call, Edit, Read, Shell, Write
 from tests.rig.request import Request, Text, texts_of
 
+MODELS = "/v1beta/models/"  # then come the model and the method
+
 
 def parse(body, headers):
     history = texts_of("system", body.get("systemInstruction", {}).get("parts"))

@@ -199,8 +199,8 @@ fn half_written(trial: &mut Trial) -> Outcome {
         transaction.commit()?;
         return session.takes(&letter, "the rows once they were committed");
     }
-    let record = session.harness.shown(&letter.line).to_string();
-    let (most, rest) = record.split_at(record.len() - 1);
+    let record = lines([session.harness.shown(&letter.line)]);
+    let (most, rest) = record.trim_end().split_at(record.len() - 2);
     session.append(most)?;
     session.refuses(&letter, "a record that lacks its last brace")?;
     session.append(rest)?;

@@ -2,6 +2,7 @@
 
 use serde_json::{json, Value};
 
+use crate::gemini;
 use crate::opencode::{self, Rows};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,11 +13,20 @@ pub enum Format {
     Codex,
     Muse,
     Qwen,
+    Gemini,
     OpenCode,
 }
 
-pub const FORMATS: [Format; 7] =
-    [Format::Plain, Format::Pi, Format::Claude, Format::Codex, Format::Muse, Format::Qwen, Format::OpenCode];
+pub const FORMATS: [Format; 8] = [
+    Format::Plain,
+    Format::Pi,
+    Format::Claude,
+    Format::Codex,
+    Format::Muse,
+    Format::Qwen,
+    Format::Gemini,
+    Format::OpenCode,
+];
 
 /// Records, each with the words that a failure names it by.
 pub type Records = Vec<(&'static str, Value)>;
@@ -37,6 +47,7 @@ impl Format {
             Self::Codex => "codex",
             Self::Muse => "muse",
             Self::Qwen => "qwen",
+            Self::Gemini => "gemini",
             Self::OpenCode => "opencode",
         }
     }
@@ -47,6 +58,7 @@ impl Harness {
     pub fn opening(&self) -> Vec<Value> {
         match self.format {
             Format::OpenCode => vec![json!(opencode::SCHEMA)],
+            Format::Gemini => vec![gemini::opening(&self.session, "main")],
             Format::Pi => vec![json!({"type": "session", "id": self.session})],
             Format::Codex => vec![json!({"type": "session_meta", "payload": {"id": self.session}})],
             Format::Plain | Format::Claude | Format::Muse | Format::Qwen => vec![],
@@ -64,6 +76,7 @@ impl Harness {
         let tool_result = json!([{"type": "tool_result", "content": items}]);
         match self.format {
             Format::OpenCode => Rows(&self.session).received(text),
+            Format::Gemini => gemini::received(text),
             Format::Plain => vec![
                 ("a user's message", self.plain("user", text)),
                 ("a system message", self.plain("system", text)),
@@ -111,6 +124,7 @@ impl Harness {
     pub fn assistant_prose(&self, text: &str) -> Records {
         let record = match self.format {
             Format::OpenCode => Rows(&self.session).assistant_prose(text),
+            Format::Gemini => gemini::assistant_prose(text),
             Format::Plain => self.plain("assistant", text),
             Format::Pi => pi(json!({"role": "assistant", "content": items("text", text)})),
             Format::Claude => self.claude_message("assistant", items("text", text)),
@@ -127,6 +141,7 @@ impl Harness {
         let arguments = json!({ "command": text });
         let record = match self.format {
             Format::OpenCode => Rows(&self.session).tool_arguments(text),
+            Format::Gemini => gemini::tool_arguments(text),
             Format::Plain => with(self.plain("tool", "Done"), json!({ "arguments": arguments })),
             Format::Pi => pi(json!({"role": "assistant", "content": [{"type": "toolCall", "arguments": arguments}]})),
             Format::Claude => self.claude_message("assistant", json!([{"type": "tool_use", "input": arguments}])),
@@ -141,6 +156,7 @@ impl Harness {
     pub fn never_received(&self, text: &str) -> Records {
         match self.format {
             Format::OpenCode => Rows(&self.session).never_received(text),
+            Format::Gemini => gemini::never_received(text),
             Format::Plain => vec![("a log line", self.plain("log", text))],
             Format::Pi => vec![
                 ("an extension's own state", json!({"type": "custom", "data": text})),
@@ -183,7 +199,7 @@ impl Harness {
     pub fn forked_from(&self, parent: &Self, text: &str) -> Vec<Value> {
         let (id, origin) = (&self.session, &parent.session);
         match self.format {
-            Format::OpenCode => [self.opening(), vec![self.shown(text)]].concat(),
+            Format::OpenCode | Format::Gemini => [self.opening(), vec![self.shown(text)]].concat(),
             Format::Pi => vec![json!({"type": "session", "id": id, "parentSession": origin}), self.shown(text)],
             Format::Codex => {
                 let own = json!({"type": "session_meta", "payload": {"id": id, "forked_from_id": origin}});
@@ -200,6 +216,7 @@ impl Harness {
         let child = Self { session: format!("child-of-{}", self.session), ..*self };
         Some(match self.format {
             Format::OpenCode => [self.opening(), vec![self.shown("Go"), child.shown(text)]].concat(),
+            Format::Gemini => vec![gemini::opening(&child.session, "subagent"), child.shown(text)],
             Format::Pi => return None,
             Format::Claude | Format::Qwen => {
                 vec![self.shown("Go"), with(self.shown(text), json!({"isSidechain": true}))]

@@ -2,6 +2,7 @@
 
 mod cases;
 mod formats;
+mod gemini;
 mod opencode;
 mod trial;
 

@@ -191,7 +191,7 @@ impl Session {
     }
 }
 
-/// A record that is a string is SQL, and stays as it is.
+/// A record that is a string is SQL or several lines, and stays as it is.
 pub fn lines(records: impl IntoIterator<Item = Value>) -> String {
     let line = |record: Value| record.as_str().map_or_else(|| record.to_string(), str::to_owned) + "\n";
     records.into_iter().map(line).collect()
