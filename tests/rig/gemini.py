@@ -76,9 +76,10 @@ class Gemini(Harness):
     @property
     def pid(self):
         """It starts itself again with more memory, and that process does the work."""
-        shell = psutil.Process(self.pane.pid)
-        family = [shell, *shell.children(recursive=True)]
-        return [process.pid for process in family if process.cmdline()[1:] and "node" in process.cmdline()[0]][1]
+        process = psutil.Process(self.pane.pid)
+        for _ in range(2 if self.wrapper else 1):
+            [process] = process.children()
+        return process.pid
 
     @property
     def transcript(self):

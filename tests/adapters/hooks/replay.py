@@ -114,7 +114,8 @@ class Replay:
 
     def prompt(self):
         """A prompt, whose record has the last answer as its parent. Returns the context that it got."""
-        text = self.fire("UserPromptSubmit", prompt_id=(prompt := ids.mint())).get("additionalContext", "")
+        name = next(hook.event for hook in declaration.of(self.name).hooks if hook.meaning == "prompt")
+        text = self.fire(name, prompt_id=(prompt := ids.mint())).get("additionalContext", "")
         self.save(text, parentUuid=self.last_answer, promptId=prompt)
         return text
 
