@@ -163,8 +163,8 @@ WORKSPACE = _declare("workspace", link.Project, link.Placed,
     "Find the workspace of a repository, or give it one.", "link")
 HEARTBEAT = _declare("heartbeat", link.Heartbeat, link.HeartbeatAnswer,
     "Vouch for all of this host's sessions at once.", "link")
-PATH_CLAIMS = _declare("path_claims", Nothing, claims.PathClaims,
-    "List other sessions' path claims in a session's workspace, for its host to match against files.", "link")
+PATH_CLAIMS = _declare("path_claims", claims.PathClaimsQuery, claims.PathClaims,
+    "List other sessions' path claims in a workspace, for a host to match against files.", "link")
 SENDS = _declare("sends", link.Batch, link.Verdicts,
     "Accept a batch of sends and replies in one transaction, with a verdict for each.", "link")
 MISSING_UPLOADS = _declare("missing_uploads", attachments.UploadCheck, attachments.MissingUploads,

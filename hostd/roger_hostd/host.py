@@ -13,6 +13,7 @@ from roger_hostd.inbound.downloads import Downloads
 from roger_hostd.inbound.edit_guard import EditGuard
 from roger_hostd.inbound.evidence import Evidence
 from roger_hostd.inbound.intake import Intake
+from roger_hostd.inbound.known_claims import KnownClaims
 from roger_hostd.inbound.leases import Leasing
 from roger_hostd.inbound.offers import Offers
 from roger_hostd.inbound.reporter import Reporter
@@ -84,6 +85,7 @@ class Host:
         self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, self.baselines, clock)
         self.leasing = Leasing(store, self.reporter, notes, self.baselines, clock)
         self.waiters = Waiters()
+        self.known_claims = KnownClaims(store, clock)
         self.ringer = Ringer(store, self.roster, link, self.evidence, self.reporter, clock)
         on_ready: list[Callable[[Session], None]] = [self.watcher.expect, self.ringer.schedule]
         self.downloads = Downloads(store, link, self.copies, self.roster, clock, on_ready)
@@ -116,6 +118,7 @@ class Host:
             link,
             self.roster,
             self.reporter,
+            self.known_claims,
             clock,
             on_mail=[
                 self.downloads.consider,
@@ -135,7 +138,7 @@ class Host:
             on_notifications=[notifier.hinted for notifier in self.notifiers.values()],
             on_worker_requests=self.worker_requests.wakeup.set,
         )
-        self.edit_guard = EditGuard(settings, self.intake, on_override=self.sender.send_unwatched)
+        self.edit_guard = EditGuard(settings, self.known_claims, self.roster, link, clock, self.sender.send_unwatched)
         self.runs = Runs(self.roster, clock)
 
     async def load(self) -> None:
@@ -143,7 +146,7 @@ class Host:
         await self.roster.load()
         await self.outbox.load()
         await self.last_known.load()
-        await self.intake.load()
+        await self.known_claims.load()
         await self.workers.load()
 
     def loops(self) -> dict[str, Callable[[], Coroutine[Any, Any, None]]]:

@@ -10,7 +10,6 @@ from roger_contract.settings import Policy
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database
 from roger_coordinator.db.wakeups import Wakeups
-from roger_coordinator.work import claims
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -29,6 +28,10 @@ _CROWD = """
     send AS (INSERT INTO sends (id, sender, fingerprint, message_id) SELECT id, name, '', id FROM named)
     INSERT INTO deliveries (message_id, recipient, seq, state, priority, alert, head)
     SELECT id, name, 1, 'accepted', 'normal', false, '' FROM named
+"""
+_CLAIMS = """
+    INSERT INTO claims (scope, key, owner, fence, claimed_at, grace, review_up)
+    SELECT 'app', 'path:held/' || n || '/**', $2, n, clock(), 1800, uptime() + 1800 FROM generate_series(1, $1) AS n
 """
 _OTHERS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
 _READ = """
@@ -90,17 +93,31 @@ def test_a_new_database_does_not_go_through_an_inbox_for_each_of_its_messages(fl
     assert rows_read(fleet)["deliveries"] < 20 * 400
 
 
-def test_one_reading_of_the_path_claims_serves_every_host(fleet, alice, monkeypatch):
-    hosts, readings, active = [fleet.host(name) for name in "abcd"], [], claims.active
+def test_a_change_to_a_path_claim_reads_none_of_the_claims_beside_it(fleet, alice, bob):
+    alice.claim("path:first")
+    fleet.sql(_CLAIMS, CROWD, alice.id)
+    fleet.host("b").stop()  # a stream starts with all claims, and counting rows restarts the streams
+    fleet.host("a").stop()
+    before = rows_read(fleet)
+    http = fleet.host("a").http(alice.id)
+    for terms in ({}, {"ttl": 5}):
+        http.post("claim", json={"keys": ["path:held/7x/**", "path:src/a.py"], **terms}).raise_for_status()
+        http.post("release", json={"keys": ["path:held/7x/**", "path:src/a.py"]}).raise_for_status()
+    fleet.advance(MINUTE)
+    assert 0 < rows_read(fleet)["claims"] - before["claims"] < CROWD / 10
 
-    async def count(tx, **options):
-        readings.append(options)
-        return await active(tx, **options)
 
-    monkeypatch.setattr(claims, "active", count)
-    alice.claim("path:src/**")
-    until(lambda: all(host.parts.intake.claims for host in hosts), "every host to know of it")
-    assert 0 < readings.count({"paths_only": True}) < len(hosts)
+def test_a_page_of_the_board_reads_only_its_own_sessions_and_claims(fleet, alice):
+    fleet.sql(_CROWD, CROWD)
+    fleet.sql(_CLAIMS, CROWD, alice.id)
+    alice.host.stop()
+    before = rows_read(fleet)
+    http, query = alice.host.http(), {"all": True, "limit": 50}
+    first = http.post("board", json=query).json()
+    second = http.post("board", json=query | {"after": first["next"]}).json()
+    assert [len(page[listed]) for page in (first, second) for listed in ("sessions", "claims")] == [50] * 4
+    read = {table: rows - before[table] for table, rows in rows_read(fleet).items()}
+    assert {table: rows for table, rows in read.items() if rows >= CROWD} == {}
 
 
 async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
@@ -111,10 +128,10 @@ async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
         await may_end.wait()
         return number
 
-    early = [asyncio.create_task(wakeups.read_together(topics.PATH_CLAIMS, read)) for _ in range(2)]
+    early = [asyncio.create_task(wakeups.read_together("topic", 0, read)) for _ in range(2)]
     await asyncio.sleep(0)
-    wakeups._on_notification(None, 0, topics.CHANNEL, topics.PATH_CLAIMS)
-    late = asyncio.create_task(wakeups.read_together(topics.PATH_CLAIMS, read))
+    wakeups._on_notification(None, 0, topics.CHANNEL, "topic")
+    late = asyncio.create_task(wakeups.read_together("topic", 0, read))
     await asyncio.sleep(0)
     may_end.set()
     assert await asyncio.gather(*early, late) == [0, 0, 1]

@@ -17,7 +17,7 @@ async def test_one_that_fails_after_its_readers_have_gone_is_no_unhandled_error(
         raise RogerError("unavailable", "Postgres is away.")
 
     async def read_and_go():
-        reader = asyncio.create_task(Wakeups("", SimpleNamespace(on_connect=[])).read_together("topic", read))
+        reader = asyncio.create_task(Wakeups("", SimpleNamespace(on_connect=[])).read_together("topic", 0, read))
         await asyncio.sleep(0)
         reader.cancel()
         await asyncio.wait([reader])

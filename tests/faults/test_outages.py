@@ -71,7 +71,7 @@ def test_a_restore_reuses_no_fence_though_the_clock_was_once_set_back(fleet, ali
     for jump in (DAY, -DAY):
         fleet.advance(jump, coordinator_was_up=False)
         fence()
-    [backup] = fleet.sql("SELECT * FROM claim_scopes")
+    [backup] = fleet.sql("SELECT scope, fence, ahead FROM claim_scopes")
     forgotten = [fence() for _ in range(3)]
     fleet.sql("UPDATE claim_scopes SET (scope, fence, ahead) = ($1, $2, $3)", *backup)
     assert fence() > max(forgotten)

@@ -29,8 +29,8 @@ def other(fleet, repo):
 def claim(agent, *keys, seen_by=None, **options):
     """Claim, and return the keys once the host's own copy has those that are paths."""
     granted = [claim.key for claim in agent.claim(list(keys), **options).claims]
-    paths, intake = {key for key in granted if key.startswith("path:")}, (seen_by or agent).host.parts.intake
-    until(lambda: paths <= {claim.key for claim in intake.claims}, "the streamed copy")
+    paths, known = {key for key in granted if key.startswith("path:")}, (seen_by or agent).host.parts.known_claims
+    until(lambda: paths <= {claim.key for claim in known.claims}, "the streamed copy")
     return granted
 
 

@@ -1,9 +1,13 @@
 """A daemon's work must not grow with its history or its backlog. These count SQLite's steps, and not time."""
 
+import os
+
 import pytest
 
-from roger_contract import limits
+from roger_contract import limits, wire
 from roger_contract.models.link import Heartbeat
+from roger_contract.models.local import Hello
+from roger_hostd.sessions.session import Profile, Session
 from roger_hostd.storage import inbox
 from tests.rig.waiting import until
 
@@ -81,3 +85,32 @@ def test_a_change_of_activity_is_told_for_that_session_alone(fleet, alice, monke
     alice.activity("working")
     until(lambda: alice.whoami().presence == "working", "the board to show it")
     assert [(alice.id, "working")] in told
+
+
+def test_a_daemon_at_rest_looks_at_few_of_its_finished_sessions_and_at_each_in_time(fleet, alice, monkeypatch):
+    host, looked_at = alice.host, set()
+    finished = [
+        Profile(id=f"s{n}", kind="agent", workspace="app", exited=True, used_at=fleet.clock()) for n in range(ROWS)
+    ]
+    rows = [(profile.id, wire.encode(profile).decode()) for profile in finished]
+    fleet.run(host.parts.store.write(lambda db: db.executemany("INSERT INTO sessions VALUES (?, ?)", rows).close()))
+    host.stop()
+    host.start()
+    fleet.run(host.parts.housekeeping.round())
+
+    def note(session, name):
+        looked_at.add(id(session))
+        return object.__getattribute__(session, name)
+
+    monkeypatch.setattr(Session, "__getattribute__", note)
+    host.beat()
+    fleet.run(host.parts.housekeeping.round())
+    monkeypatch.undo()
+    assert 0 < len(looked_at) < 50
+    with host.client(Hello(session="s7", pid=os.getpid())) as resumed:
+        resumed.whoami()
+    fleet.advance(limits.HOST_SESSION_SECONDS + limits.DAY, sweep=False)
+    assert "s7" in [session.address.partition(":")[2] for session in alice.board().sessions]
+    for _ in range(ROWS // 20 + 2):
+        fleet.run(host.parts.housekeeping.round())
+    assert set(host.parts.roster.sessions) == {alice.id, "s7"}

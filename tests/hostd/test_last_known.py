@@ -88,7 +88,7 @@ def test_path_claims_are_as_recent_as_the_stream(fleet, alice, bob):
     alice.board(), alice.check()
     bob.release(["path:old/**"]), bob.claim(["path:docs/**", "path:src/**"])
     bob.send("alice", "yours", claims=["path:src/**"])
-    until(lambda: alice.at in [claim.owner for claim in alice.host.parts.intake.claims], "the hand-over")
+    until(lambda: alice.at in [claim.owner for claim in alice.host.parts.known_claims.claims], "the hand-over")
     fleet.stop_coordinator()
     assert [claim.key for claim in alice.board().claims] == ["path:docs/**", "path:src/**"]
     assert [claim.key for claim in alice.check().claims] == ["path:src/**"]

@@ -73,14 +73,14 @@ def test_an_edit_under_a_claim_from_another_host(fleet, repo, guard, allowed):
     holder, host = fleet.agent("holder", cwd=str(repo)), fleet.host("far", editGuard=guard)
     editor = host.agent(cwd=str(repo / "src"))
     holder.claim(["path:src/*.py"])
-    until(lambda: host.parts.intake.claims, "the streamed copy")
+    until(lambda: host.parts.known_claims.claims, "the streamed copy")
     assert [editor.edit(["app.py"]).allowed for _ in range(2)] == allowed
 
 
 def test_an_edit_in_the_same_checkout_is_always_stopped(fleet, repo):
     holder, editor = fleet.agent("holder", cwd=str(repo)), fleet.agent(cwd=str(repo))
     holder.claim(["path:src"], note="mine")
-    until(lambda: holder.host.parts.intake.claims, "the streamed copy")
+    until(lambda: holder.host.parts.known_claims.claims, "the streamed copy")
     for _ in range(2):
         verdict = editor.edit(["README.md", str(repo / "src/new/file.py")])
         assert (verdict.allowed, "holder@app" in verdict.reason) == (False, True)

@@ -39,7 +39,6 @@ def test_two_projects_of_one_name_share_neither_claims_nor_mail(fleet, shop, ban
     second.claim(["path:src"])
     assert first.host.json("send", "dev", "x", cwd=bank)["to"] == second.at
     visitor = agent_in(fleet, shop)
-    until(lambda: len(visitor.host.parts.intake.claims) == 2, "the streamed copy")
     assert visitor.edit([str(bank / "src/a.py")]).claim.owner == second.at
 
 

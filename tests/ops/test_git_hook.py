@@ -21,7 +21,7 @@ def repo(tmp_path):
 def holder(fleet, repo):
     agent = fleet.agent("holder", cwd=str(repo))
     agent.claim(["path:src"])
-    until(lambda: agent.host.parts.intake.claims, "the streamed copy")
+    until(lambda: agent.host.parts.known_claims.claims, "the streamed copy")
     return agent
 
 

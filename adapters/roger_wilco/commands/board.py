@@ -24,7 +24,7 @@ class _Resized(Exception):
 
 
 class Board(Command):
-    hidden = ("since", "wait")
+    hidden = ("since", "wait", "limit", "after")
 
     def extend(self, parser: arguments.Parser) -> None:
         where = parser.add_mutually_exclusive_group()

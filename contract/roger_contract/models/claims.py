@@ -20,6 +20,7 @@ from roger_contract.models.fields import (
     Path,
     Span,
     WaitSeconds,
+    Workspace,
 )
 from roger_contract.wire import invalid, request, response
 
@@ -82,6 +83,12 @@ class PathCheck:
     """Files, relative to the repository's root."""
 
 
+@request
+class PathClaimsQuery:
+    workspace: Workspace | None = None
+    """The default is the session's."""
+
+
 @response
 class Claim:
     key: str
@@ -108,6 +115,12 @@ class Claim:
     @property
     def glob(self) -> Key:
         return Key(self.key, bool(self.is_file), self.folding)
+
+
+@response
+class ClaimPlace:
+    workspace: str
+    key: str
 
 
 @response

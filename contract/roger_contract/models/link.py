@@ -8,7 +8,7 @@ from pydantic import Field
 
 from roger_contract import limits
 from roger_contract.models.attention import ChannelState
-from roger_contract.models.claims import Claim
+from roger_contract.models.claims import Claim, ClaimPlace
 from roger_contract.models.fields import (
     Activity,
     Alias,
@@ -289,8 +289,13 @@ class Event:
     """In the first event: all unsettled deliveries follow. Ask for that again until a stream has caught up."""
     deliveries: list[Incoming] | None = None
     directives: list[Directive] | None = None
+    workspaces: list[str] | None = None
+    """Those that the host has sessions in. It comes with `claims`: when the stream starts, and when they change."""
     claims: list[Claim] | None = None
-    """Every active path claim."""
+    """Every active path claim of those workspaces."""
+    changed_claims: list[Claim] | None = None
+    """Those that are new or have changed since. Each replaces any with the same workspace and key."""
+    ended_claims: list[ClaimPlace] | None = None
     notifications: bool | None = None
     """There may be something new to take with `notifications`."""
     worker_requests: bool | None = None

@@ -1,3 +1,4 @@
+import math
 from dataclasses import KW_ONLY, field, replace
 from datetime import datetime
 from typing import Annotated, Literal
@@ -8,11 +9,14 @@ from roger_contract.models.claims import Claim
 from roger_contract.models.entities import Entity
 from roger_contract.models.fields import (
     Alias,
+    ClaimKey,
     Flag,
     Kind,
     MaybeOffline,
     Name,
+    PageSize,
     Recipient,
+    SessionId,
     Visibility,
     WaitSeconds,
     Workspace,
@@ -67,6 +71,16 @@ class Find:
 
 
 @request
+class BoardCursor:
+    """The last session and the last claim of a board's pages so far."""
+
+    _: KW_ONLY
+    session: SessionId | None = None
+    workspace: Workspace | None = None
+    key: ClaimKey | None = None
+
+
+@request
 class BoardQuery:
     _: KW_ONLY
     all: Flag = False
@@ -77,6 +91,10 @@ class BoardQuery:
     """The `version` of a board that you have."""
     wait: WaitSeconds = 0
     """Seconds to wait for it to change from that."""
+    limit: PageSize | None = None
+    """Give a page, of at most so many sessions and so many claims. Without this, the board is whole."""
+    after: BoardCursor | None = None
+    """The `next` of the page before. Only the first page has guards, tasks and queues."""
 
 
 @request
@@ -154,7 +172,17 @@ class Board(MaybeOffline):
     more_tasks: bool | None = None
     queues: list[Queue] = field(default_factory=list)
     version: str = ""
-    """Changes with all but the times that move on by themselves."""
+    """Changes with all but the times that move on by themselves. Of pages, the first has it, if `since` was given."""
+    next: BoardCursor | None = None
+    """Set if another page may follow."""
+
+    def in_order(self) -> "Board":
+        """Return it with its sessions as they are shown: the live first, and then by rank, workspace and alias."""
+
+        def place(session: Session) -> tuple[bool, float, str, bool, str]:
+            return not session.live, session.rank or math.inf, session.workspace, not session.alias, session.alias or ""
+
+        return replace(self, sessions=sorted(self.sessions, key=place))
 
     def of_workspace(self, workspace: str | None) -> "Board":
         """Return one workspace's part of the board, or all of it."""
@@ -162,8 +190,7 @@ class Board(MaybeOffline):
             return self
         sessions = [session for session in self.sessions if session.workspace == workspace]
         claims = [c for c in self.claims if (c.workspace or c.owner_alias.partition("@")[2]) == workspace]
-        here = {name for s in sessions for name in (s.address, f"{s.alias}@{workspace}")}
-        guards = [guard for guard in self.guards if here & {*guard.sessions}]
+        guards = [guard for guard in self.guards if any(name.endswith(f"@{workspace}") for name in guard.sessions)]
         queues = [queue for queue in self.queues if queue.queue.endswith(f"@{workspace}")]
         tasks = [task for task in self.tasks if task.is_in(workspace)]
         return replace(self, sessions=sessions, claims=claims, guards=guards, tasks=tasks, queues=queues)

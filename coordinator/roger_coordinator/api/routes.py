@@ -61,5 +61,5 @@ async def health(http: Request) -> Response:
 
 
 async def metrics(http: Request) -> Response:
-    streams = http.app.state.wakeups.watches(topics.PATH_CLAIMS)  # each host's stream watches it, and nothing else
+    streams = http.app.state.wakeups.watches(topics.STREAMS)
     return Response(await monitoring.exposition(http.app.state.database, streams), media_type=CONTENT_TYPE_LATEST)

@@ -44,6 +44,11 @@ CREATE FUNCTION addressee(head text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT split_part(split_part(head, '"', 8), ':', 2)
 $$;
 
+-- A key up to its first wildcard or character outside ASCII. If two overlap, one's stem starts with the other's.
+CREATE FUNCTION claim_stem(key text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT lower(substring(key COLLATE "C" FROM '^[ -)+->@-~]*'))
+$$;
+
 CREATE TABLE migrations (
     number integer NOT NULL,
     PRIMARY KEY (number)
@@ -112,10 +117,11 @@ CREATE TABLE sessions (
     FOREIGN KEY (host) REFERENCES hosts(name),
     FOREIGN KEY (successor) REFERENCES sessions(id) ON DELETE SET NULL
 );
-CREATE INDEX sessions_workspace_idx ON sessions (workspace);
 CREATE INDEX sessions_alias_idx ON sessions (alias);
 CREATE INDEX sessions_successor_idx ON sessions (successor) WHERE successor IS NOT NULL;
 CREATE INDEX sessions_id_idx ON sessions (id) WHERE kind = 'person'::text;
+CREATE INDEX sessions_host_idx ON sessions (host, workspace) WHERE standing <> 'ended'::text;
+CREATE INDEX sessions_workspace_idx ON sessions (workspace, id);
 
 -- What heartbeats write, apart from the rows that mail locks.
 CREATE TABLE presence (
@@ -302,9 +308,10 @@ CREATE INDEX waits_session_idx ON waits (session);
 
 -- A workspace for path claims, and the empty string for all other keys. Each grant locks its row.
 CREATE TABLE claim_scopes (
-    scope text NOT NULL,
-    fence bigint NOT NULL,
-    ahead bigint NOT NULL DEFAULT 0,  -- of the clock, in microseconds, since that was last set back
+    scope   text NOT NULL,
+    fence   bigint NOT NULL,
+    ahead   bigint NOT NULL DEFAULT 0,  -- of the clock, in microseconds, since that was last set back
+    version bigint NOT NULL DEFAULT 0,  -- counts the changes to a workspace's path claims
     PRIMARY KEY (scope)
 );
 
@@ -328,12 +335,18 @@ CREATE TABLE claims (
     made_on       text,  -- the host, for a person's: they may be running scripts on several
     stop          uuid,  -- the cancellation that its holder must see before it returns
     lender_ttl    double precision,  -- of a lent claim: the ttl that it has again when it is back
+    stem          text GENERATED ALWAYS AS (claim_stem(key)) STORED,
+    review_up     double precision NOT NULL DEFAULT 0,  -- with no ttl: the earliest that it can run out
     PRIMARY KEY (scope, key),
     FOREIGN KEY (owner) REFERENCES sessions(id) ON DELETE CASCADE
 );
-CREATE INDEX claims_owner_idx ON claims (owner);
 CREATE INDEX claims_task_idx ON claims (task) WHERE task IS NOT NULL;
 CREATE INDEX claims_stop_idx ON claims (stop) WHERE stop IS NOT NULL;
+CREATE INDEX claims_owner_idx ON claims (owner, key);
+CREATE INDEX claims_stem_idx ON claims (scope, stem) WHERE scope <> ''::text;
+CREATE INDEX claims_fence_idx ON claims (fence);
+CREATE INDEX claims_review_up_idx ON claims (review_up) WHERE ttl IS NULL;
+CREATE INDEX claims_end_idx ON claims ((timezone('UTC'::text, renewed_at) + ttl * '00:00:01'::interval)) WHERE ttl IS NOT NULL;
 
 -- Labels that were written in double brackets.
 CREATE TABLE entities (
@@ -685,6 +698,17 @@ CREATE TABLE worker_requests (
 );
 CREATE INDEX worker_requests_host_due_at_idx ON worker_requests (host, due_at) WHERE NOT taken;
 CREATE INDEX worker_requests_due_at_idx ON worker_requests (due_at);
+
+-- The path claims that have lately been granted, changed or dropped, for the streams.
+CREATE TABLE claim_changes (
+    scope   text NOT NULL,
+    key     text NOT NULL,
+    version bigint NOT NULL,
+    at_up   double precision NOT NULL DEFAULT uptime(),
+    PRIMARY KEY (scope, key)
+);
+CREATE INDEX claim_changes_version_idx ON claim_changes (scope, version);
+CREATE INDEX claim_changes_at_up_idx ON claim_changes (at_up);
 
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS

@@ -8,7 +8,7 @@ BOARD = "board"  # a change that only people watch for
 NAMES = "names"
 LOG = "log"
 CLAIMS = "claims"
-PATH_CLAIMS = "path-claims"
+STREAMS = "streams"  # never announced: each host's stream watches it, so that they can be counted
 WAITS = "waits"  # somebody has begun to wait, or is no longer there to answer
 JOBS = "jobs"  # a waiting task may have become ready, or a member of a queue free
 JOB_CLAIMS = "job-claims"  # as CLAIMS, for dispatch, which cares only while some task is waiting
@@ -35,6 +35,15 @@ def notifications(host: str) -> str:
 
 def daemons(host: str) -> str:
     return f"daemons:{host}"
+
+
+def workspaces(host: str) -> str:
+    """Name the topic for a host whose sessions may now be in other workspaces."""
+    return f"workspaces:{host}"
+
+
+def path_claims(workspace: str) -> str:
+    return f"path-claims:{workspace}"
 
 
 def worker_requests(host: str) -> str:

@@ -48,7 +48,7 @@ class Wakeups:
     def __init__(self, url: str, database: Database) -> None:
         self._url, self._database = url, database
         self._watches: dict[str, set[Watch]] = {}
-        self._shared_reads: dict[str, asyncio.Future[Any]] = {}
+        self._shared_reads: dict[str, dict[int, asyncio.Future[Any]]] = {}
         self._postgres_run = ""  # the `run()` of the server that it listens to
         self._must_reconnect = asyncio.Event()
         self.listening = asyncio.Event()
@@ -57,17 +57,23 @@ class Wakeups:
     @contextmanager
     def watch(self, *wanted: str) -> Iterator[Watch]:
         """Watch these topics. Enter this first and read afterwards, or a commit in between is missed."""
-        watch = Watch(set(wanted))
+        watch = Watch(set())
         watch.broken = not self.listening.is_set()
-        for topic in watch.wanted:
-            self._watches.setdefault(topic, set()).add(watch)
+        self.rewatch(watch, set(wanted))
         try:
             yield watch
         finally:
-            for topic in watch.wanted:
-                self._watches[topic].discard(watch)
-                if not self._watches[topic]:
-                    del self._watches[topic]
+            self.rewatch(watch, set())
+
+    def rewatch(self, watch: Watch, wanted: set[str]) -> None:
+        """Change the topics that a watch is for."""
+        for topic in wanted - watch.wanted:
+            self._watches.setdefault(topic, set()).add(watch)
+        for topic in watch.wanted - wanted:
+            self._watches[topic].discard(watch)
+            if not self._watches[topic]:
+                del self._watches[topic]
+        watch.wanted = wanted
 
     def watches(self, topic: str) -> int:
         return len(self._watches.get(topic, ()))
@@ -76,10 +82,11 @@ class Wakeups:
         if not self.listening.is_set():
             raise RogerError("unavailable", "The coordinator is stopping, or has no connection to Postgres yet.")
 
-    async def read_together(self, topic: str, read: Callable[[], Awaitable[T]]) -> T:
-        """Share one read among all whom a topic wakes, unless it began before the topic's latest announcement."""
-        if (reading := self._shared_reads.get(topic)) is None or reading.done():
-            reading = self._shared_reads[topic] = asyncio.ensure_future(read())
+    async def read_together(self, topic: str, cursor: int, read: Callable[[], Awaitable[T]]) -> T:
+        """Share one read among all whom a topic wakes at the same cursor, unless it began before the latest wakeup."""
+        readings = self._shared_reads.setdefault(topic, {})
+        if (reading := readings.get(cursor)) is None or reading.done():
+            reading = readings[cursor] = asyncio.ensure_future(read())
             # Its readers may all have gone by the time that it fails, and asyncio logs an error that nobody has read.
             reading.add_done_callback(lambda done: done.cancelled() or done.exception())
         result: T = await asyncio.shield(reading)

@@ -10,15 +10,22 @@ from contextlib import suppress
 
 from roger_contract import limits, states
 from roger_contract.errors import RogerError
-from roger_contract.models.claims import Claim
 from roger_contract.models.link import Directive, Event, Incoming
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Origin, Tx
 from roger_coordinator.db.wakeups import Wakeups, Watch
+from roger_coordinator.mail.claim_feed import ClaimFeed
 from roger_coordinator.trust import daemons, hosts
-from roger_coordinator.work import claims
 
 _FEW_SESSIONS = 64
+_OWN_TOPICS = (
+    topics.mail,
+    topics.directives,
+    topics.daemons,
+    topics.notifications,
+    topics.worker_requests,
+    topics.workspaces,
+)
 _ANSWER = re.compile(f'"move":"({"|".join(states.ANSWERS)})"')
 
 # Inboxes take turns, so that one backlog does not hold up the host's other sessions.
@@ -58,6 +65,7 @@ class Stream:
         self._sent: dict[str, dict[str, int]] = {}  # for each session and epoch, the last number
         self._prune_at = _FEW_SESSIONS
         self._sent_directives: set[int] = set()
+        self._claims = ClaimFeed(database, wakeups, origin.host)
         self._caught_up = False
         self._ticket: daemons.Ticket | None = None  # absent for a probe, which commits nothing
         self._ended_here = False
@@ -81,8 +89,7 @@ class Stream:
     async def events(self) -> AsyncGenerator[Event]:
         """Yield events until any trouble. The host then reconnects, and resumes from what Postgres holds."""
         host, ticket = self._host, self._ticket.value if self._ticket else None
-        own = (topics.mail(host), topics.directives(host), topics.daemons(host), topics.notifications(host))
-        with self._wakeups.watch(*own, topics.worker_requests(host), topics.PATH_CLAIMS, topics.CREDENTIALS) as watch:
+        with self._wakeups.watch(*(topic(host) for topic in _OWN_TOPICS), topics.CREDENTIALS, topics.STREAMS) as watch:
             yield Event(namespace=self._database.namespace, host=host, ticket=ticket, replay=self._replay or None)
             changed = watch.wanted - {topics.notifications(host)}  # a host that has a channel asks when it connects
             while not watch.broken:
@@ -110,8 +117,7 @@ class Stream:
                 event.directives = await self._directives()
             if topics.worker_requests(self._host) in changed:
                 event.worker_requests = await self._has_worker_requests()
-            if topics.PATH_CLAIMS in changed:
-                event.claims = await self._wakeups.read_together(topics.PATH_CLAIMS, self._path_claims)
+            await self._claims.add_to(event, changed, watch)
         except RogerError:
             return None
         if more:
@@ -147,9 +153,6 @@ class Stream:
     async def _has_worker_requests(self) -> bool | None:
         async with self._database.connection() as db:
             return await db.fetchval(_WORKER_REQUESTS, self._host) or None
-
-    async def _path_claims(self) -> list[Claim]:
-        return await self._database.transact(lambda tx: claims.active(tx, paths_only=True))
 
     async def _has_new_rival(self, tx: Tx) -> bool:
         return self._ticket is not None and await daemons.has_new_rival(tx, self._host, self._ticket)

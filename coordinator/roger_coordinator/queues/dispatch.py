@@ -38,7 +38,11 @@ _UNPARK = """
         SELECT (SELECT min(claim) FROM backlog WHERE claim > a.claim) FROM awaited a WHERE a.claim IS NOT NULL
     )
     UPDATE backlog SET claim = NULL
-    WHERE claim = ANY(ARRAY(SELECT claim FROM awaited EXCEPT SELECT fence || ' ' || scope FROM claims))
+    WHERE claim = ANY(ARRAY(
+        SELECT claim FROM awaited WHERE (
+            SELECT true FROM claims WHERE fence = split_part(claim, ' ', 1)::bigint AND fence || ' ' || scope = claim
+            LIMIT 1) IS NULL
+    ))
 """
 # A job that nobody would take must not hold up those that overlap it.
 _PRUNE_LINE = f"""

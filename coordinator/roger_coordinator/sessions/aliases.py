@@ -9,6 +9,7 @@ from roger_contract.errors import RogerError
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import former_names
+from roger_coordinator.work import claim_changes
 
 _FIRST = (
     "amber azure bold brave brisk calm clear coral crisp deft eager fair fleet gentle golden hardy "
@@ -70,8 +71,10 @@ async def assign(tx: Tx, session: str, workspace: str, name: str, held_by: Row |
             *(workspace, name, session, free_since),
         )
     await former_names.record(tx, [session])
-    await tx.db.execute("UPDATE sessions SET workspace = $2, alias = $3 WHERE id = $1", session, workspace, name)
-    tx.changed.add(topics.NAMES)
+    rename = "UPDATE sessions SET workspace = $2, alias = $3 WHERE id = $1 RETURNING host"
+    host = await tx.db.fetchval(rename, session, workspace, name)
+    tx.changed.update((topics.NAMES, topics.workspaces(host)))
+    await claim_changes.announce_held_by(tx, session)
 
 
 async def try_assign(tx: Tx, session: str, workspace: str, name: str) -> RogerError | None:

@@ -8,7 +8,7 @@ from roger_coordinator.directory import former_names
 from roger_coordinator.guards.holds import Holds
 from roger_coordinator.inboxes import directives, settling
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.work import claim_history, loans, locked_claims, returns, tasks, undelivered
+from roger_coordinator.work import claim_changes, claim_history, loans, returns, tasks, undelivered
 
 _CLOSE = """
     WITH inbox AS (UPDATE inboxes SET open = false WHERE session = ANY($1)),
@@ -57,7 +57,7 @@ async def end(tx: Tx, sessions: Collection[str], reason: str, *, keep_claims: bo
     await loans.take_back_from(inboxes, sessions)
     if not keep_claims:
         released = await tx.db.fetch("DELETE FROM claims WHERE owner = ANY($1) RETURNING scope, key, owner", sessions)
-        locked_claims.announce(tx, (row["scope"] for row in released))
+        await claim_changes.announce(tx, ((scope, key) for scope, key, _ in released))
         await claim_history.record(tx, (claim_history.Change("released", *row) for row in released))
 
 
@@ -72,8 +72,9 @@ async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: 
     await former_names.record(tx, [successor])
     await tx.db.execute(_INHERIT, former, successor, with_name)
     await _close(inboxes, [former])
+    tx.changed.add(topics.workspaces(inboxes[successor].host))
     claims = await tx.db.fetch("UPDATE claims SET owner = $2 WHERE owner = $1 RETURNING scope, key", former, successor)
-    locked_claims.announce(tx, (row["scope"] for row in claims))
+    await claim_changes.announce(tx, map(tuple, claims))
     await claim_history.record(
         tx, (claim_history.Change("passed", scope, key, successor, former) for scope, key in claims)
     )
@@ -106,6 +107,7 @@ async def _close(inboxes: LockedInboxes, sessions: Collection[str]) -> None:
     for inbox in inboxes:
         if inbox.session in sessions:
             inbox.open = False
+            inboxes.tx.changed.add(topics.workspaces(inbox.host))
 
 
 async def _pending(tx: Tx, sessions: Collection[str]) -> list[settling.DeliveryKey]:

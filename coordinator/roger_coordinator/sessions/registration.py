@@ -16,7 +16,7 @@ from roger_coordinator.inboxes import directives
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.sessions import aliases, endings, lapses, presence, roles
 from roger_coordinator.trust import daemons
-from roger_coordinator.work import loans
+from roger_coordinator.work import claim_changes, loans
 
 _CREATE = """
     WITH session AS (
@@ -77,7 +77,9 @@ async def register(tx: Tx, request: Registration) -> Identity:
         await _continue_cleared(inboxes, request.succeeds, session)
     await _set_display_name(tx, request)
     took = await _name(inboxes, request, known)
-    tx.changed.update((topics.BOARD, topics.ATTENTION_CAUSES))
+    if known and (known["host"] != tx.origin.host or request.folder not in (None, known["folder"])):
+        await claim_changes.announce_held_by(tx, session)
+    tx.changed.update((topics.BOARD, topics.ATTENTION_CAUSES, topics.workspaces(tx.origin.host)))
     await inboxes.flush()
     return replace(await profiles.identity(tx, session), took=took)
 
@@ -138,7 +140,7 @@ async def _move_here(inboxes: LockedInboxes, known: Row) -> None:
         await inboxes.lock([session])
     await directives.issue(tx, [directives.moved(inboxes[session])])
     await tx.db.execute(_MOVE, session, tx.origin.host)
-    tx.changed.add(topics.mail(tx.origin.host))
+    tx.changed.update((topics.mail(tx.origin.host), topics.workspaces(known["host"])))
 
 
 async def _continue_cleared(inboxes: LockedInboxes, former: str, session: str) -> None:

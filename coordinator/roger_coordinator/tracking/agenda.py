@@ -65,7 +65,7 @@ async def check(tx: Tx, _: object) -> Agenda:
     return Agenda(
         needs_me=needs_me[:_LONGEST_LIST],
         waiting_for=waiting_for[:_LONGEST_LIST],
-        claims=await claims.active(tx, owner=me.id),
+        claims=await claims.held_by(tx, me.id),
         rooms=[
             f"#{row[0]}" for row in await tx.db.fetch("SELECT room FROM members WHERE session = $1 ORDER BY 1", me.id)
         ],

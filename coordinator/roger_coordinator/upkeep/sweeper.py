@@ -18,7 +18,7 @@ from roger_coordinator.guards import oversight
 from roger_coordinator.queues import dispatch
 from roger_coordinator.sessions import lapses
 from roger_coordinator.upkeep import attachment_retention, held_mail, indexing, lost_jobs, reminders, retention, stalls
-from roger_coordinator.work import claims, loans
+from roger_coordinator.work import claim_changes, claims, loans
 from roger_coordinator.workers import requests
 
 log = logging.getLogger(__name__)
@@ -57,6 +57,7 @@ _CLEANUP: list[Step] = [
     retention.forget_sends,
     retention.drop_mentions,
     retention.drop_claim_events,
+    claim_changes.drop_old,
     oversight.forget,
     requests.drop_old,
     dismissing.forget,
@@ -71,7 +72,7 @@ _TICK = """
 _NEXT_DUE = f"""
     SELECT least($1, extract(epoch FROM least(
         (SELECT min(expires_at) FROM deliveries WHERE settled_at IS NULL AND expires_at IS NOT NULL),
-        (SELECT min(expires_at) FROM claim_states),
+        {claims.NEXT_DUE},
         (SELECT clock() WHERE EXISTS ({loans.DUE})),
         (SELECT min(due_at) FROM guard_states),
         {lost_jobs.NEXT_DUE},

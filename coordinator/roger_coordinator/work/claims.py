@@ -12,28 +12,54 @@ from roger_contract.models.claims import (
     Conflicts,
     PathCheck,
     PathClaims,
+    PathClaimsQuery,
     Release,
     Released,
 )
 from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
-from roger_coordinator.db.database import Tx, columns
+from roger_coordinator.db.database import Row, Tx, columns
 from roger_coordinator.directory import callers
+from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.directory.entities import Mentions, referred_to
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.work.locked_claims import LockedClaims, ScopedKey, scoped_keys, view
 
+_END = "timezone('UTC', renewed_at) + ttl * interval '1 second'"  # as its index has it
+NEXT_DUE = f"""
+    (SELECT timezone('UTC', min({_END})) FROM claims WHERE ttl IS NOT NULL),
+    (SELECT clock() + (min(review_up) - uptime()) * interval '1 second' FROM claims WHERE ttl IS NULL)
+"""
+_DUE = f"""
+    (SELECT scope, key FROM claims WHERE ttl IS NOT NULL AND {_END} <= timezone('UTC', clock()) LIMIT 500)
+    UNION ALL
+    (SELECT scope, key FROM claims WHERE ttl IS NULL AND review_up <= (SELECT uptime()) LIMIT 500)
+"""
+# A holder that is live may exit at any moment, so only the grace is certain.
+_POSTPONE = """
+    UPDATE claims c SET review_up = grace + greatest(
+        renewed_up, (SELECT least(live_until_up, uptime()) FROM presence WHERE session = owner))
+    FROM unnest($1::text[], $2::text[]) AS d(scope, key) WHERE (c.scope, c.key) = (d.scope, d.key) AND ttl IS NULL
+"""
 
-async def active(tx: Tx, *, owner: str | None = None, paths_only: bool = False) -> list[Claim]:
-    rows = await tx.db.fetch(
-        """
-        SELECT * FROM claim_states
-        WHERE expires_at > clock() AND owner = coalesce($1, owner) AND NOT ($2 AND scope = '')
-        ORDER BY scope, key
-        """,
-        *(owner, paths_only),
-    )
-    return [view(tx, row) for row in rows]
+
+async def active(tx: Tx) -> list[Claim]:
+    return await _active(tx, "true")
+
+
+async def held_by(tx: Tx, owner: str) -> list[Claim]:
+    return await _active(tx, "owner = $1", owner)
+
+
+async def in_workspaces(tx: Tx, workspaces: list[str]) -> list[Claim]:
+    """List the path claims of these workspaces."""
+    return await _active(tx, "scope = ANY($1)", workspaces)
+
+
+async def _active(tx: Tx, condition: str, *values: object) -> list[Claim]:
+    query = f"SELECT * FROM claim_states WHERE expires_at > clock() AND {condition}"
+    rows = await tx.db.fetch(query, *values)  # with ORDER BY, Postgres would walk the primary key of all claims
+    return [view(tx, row) for row in sorted(rows, key=lambda row: (row["scope"], row["key"]))]
 
 
 async def claim(tx: Tx, request: ClaimRequest) -> Claimed | Blocked[Claimed]:
@@ -69,10 +95,7 @@ async def _stored(tx: Tx, wanted: list[ScopedKey]) -> list[Claim]:
 
 async def release(tx: Tx, request: Release) -> Released:
     me = await callers.current(tx)
-    # A path claim stays in the workspace where it was made, though its holder may have moved on.
-    own = await tx.db.fetch(
-        "SELECT key, scope FROM claims WHERE owner = $1 ORDER BY scope = $2", me.current_id, me.workspace
-    )
+    own = await _own(tx, me, request)
     scopes = {} if request.force else {row["key"]: row["scope"] for row in own}
 
     def placed(keys: list[str]) -> list[ScopedKey]:
@@ -108,6 +131,16 @@ async def release(tx: Tx, request: Release) -> Released:
     return Released(released=keys, entities=await referred_to(tx, keys))
 
 
+async def _own(tx: Tx, me: CallingSession, request: Release) -> list[Row]:
+    """Find the caller's claims that a release may mean. One on a path stays in the workspace where it was made."""
+    if request.all:
+        return await tx.db.fetch("SELECT key, scope FROM claims WHERE owner = $1", me.current_id)
+    written = [request.keys or [], *(request.spellings or {}).values()]
+    keys = [key for some in written for _, key in scoped_keys(some, me.workspace)]
+    query = "SELECT key, scope FROM claims WHERE owner = $1 AND key = ANY($2) ORDER BY scope = $3"
+    return await tx.db.fetch(query, me.current_id, keys, me.workspace)
+
+
 def _meant(locked: LockedClaims, spellings: list[ScopedKey], fence: int | None) -> list[ScopedKey]:
     """Find the claims that one key of a release means: those that a single holder has under any of its spellings."""
     found = [held for scoped in spellings if (held := _held_as(locked, scoped))]
@@ -131,25 +164,22 @@ def _held_as(locked: LockedClaims, scoped: ScopedKey) -> ScopedKey | None:
     return None
 
 
-async def of_others(tx: Tx, _: object = None) -> PathClaims:
-    """List the path claims that others hold in the caller's workspace."""
+async def of_others(tx: Tx, query: PathClaimsQuery) -> PathClaims:
+    """List the path claims that others hold in a workspace."""
     me = await callers.current(tx)
-    rows = await tx.db.fetch(
-        "SELECT * FROM claim_states WHERE scope = $1 AND owner <> $2 AND expires_at > clock()",
-        *(me.workspace, me.current_id),
-    )
-    return PathClaims(claims=[view(tx, row) for row in rows])
+    theirs = await _active(tx, "scope = $1 AND owner <> $2", query.workspace or me.workspace, me.current_id)
+    return PathClaims(claims=theirs)
 
 
 async def conflicts(tx: Tx, request: PathCheck) -> Conflicts:
-    theirs, paths = (await of_others(tx)).claims, filter(None, map(globs.normal_path, request.paths))
+    theirs, paths = (await of_others(tx, PathClaimsQuery())).claims, filter(None, map(globs.normal_path, request.paths))
     found = await asyncio.to_thread(globs.covering, [claim.glob for claim in theirs], paths)
     return Conflicts(conflicts=[Conflict(path=path, claim=theirs[index]) for path, index in found])
 
 
 async def lapse(tx: Tx) -> int:
-    """Drop a batch of expired claims, and return how many."""
-    lapsed = await tx.db.fetch("SELECT scope, key FROM claim_states WHERE expires_at <= clock() LIMIT 500")
-    locked = await LockedClaims.locking(tx, [ScopedKey(*row) for row in lapsed])
-    await locked.flush()
-    return len(lapsed)
+    """Look at a batch of claims that may have run out, drop those that have, and return the size of the batch."""
+    if due := [ScopedKey(*row) for row in await tx.db.fetch(_DUE)]:
+        await (await LockedClaims.locking(tx, due)).flush()
+        await tx.db.execute(_POSTPONE, *columns(due, 2))
+    return len(due)

@@ -12,7 +12,7 @@ from roger_contract.models.claims import Claim, Disk
 from roger_contract.wire import invalid
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx, columns
-from roger_coordinator.work import claim_history
+from roger_coordinator.work import claim_changes, claim_history
 from roger_coordinator.work.claim_history import Change
 
 # Two transactions could both pass the check for overlaps, so each locks the scope before it looks.
@@ -25,10 +25,22 @@ _LOCK = """
     )
     RETURNING scope, fence, clock()
 """
+# The named claims that are asked for, and the path claims whose stem starts with, or is the start of, one that is.
 _CANDIDATES = """
-    SELECT *, expires_at > clock() AS active FROM claim_states WHERE scope = ANY($1)
-    UNION ALL
-    SELECT *, expires_at > clock() FROM claim_states WHERE scope = '' AND key = ANY($2)
+    WITH wanted AS (SELECT *, claim_stem(key) COLLATE "C" AS stem FROM unnest($1::text[], $2::text[]) AS w(scope, key)),
+    starts AS (SELECT DISTINCT scope, left(stem, generate_series(1, length(stem) - 1)) AS stem
+               FROM wanted WHERE scope <> ''),
+    found AS (
+        SELECT scope, key FROM wanted WHERE scope = ''
+        UNION SELECT c.* FROM wanted w, LATERAL (
+            SELECT scope, key FROM claims
+            WHERE scope = w.scope AND scope <> '' AND stem >= w.stem AND stem < w.stem || chr(127) OFFSET 0) c
+        UNION SELECT c.* FROM starts s, LATERAL (
+            SELECT scope, key FROM claims WHERE scope = s.scope AND scope <> '' AND stem = s.stem OFFSET 0) c
+    )
+    SELECT c.*, expires_at > clock() AS active
+    FROM found f, LATERAL (SELECT * FROM claim_states WHERE scope = f.scope AND key = f.key LIMIT 1) c
+    ORDER BY scope, key
 """
 _GRANT = """
     WITH fenced AS (
@@ -36,19 +48,19 @@ _GRANT = """
         FROM unnest($1::text[], $2::bigint[]) AS f(scope, fence) WHERE claim_scopes.scope = f.scope
     )
     INSERT INTO claims (scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free,
-                        made_on, lender_ttl, task, earlier_tasks, grace)
+                        made_on, lender_ttl, task, earlier_tasks, grace, review_up)
     SELECT scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, made_on, lender_ttl,
-           tasks[cardinality(tasks)], tasks[:cardinality(tasks) - 1], $16
+           tasks[cardinality(tasks)], tasks[:cardinality(tasks) - 1], $16, (SELECT uptime()) + $16
     FROM unnest($3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[], $8::timestamptz[], $9::float8[],
                 $10::boolean[], $11::text[], $12::boolean[], $13::text[], $14::float8[], $15::text[])
              AS g(scope, key, owner, note, fence, claimed_at, ttl, is_file, folding, was_free, made_on, lender_ttl,
                   listed),
          CAST(string_to_array(listed, ' ') AS uuid[]) AS tasks
     ON CONFLICT (scope, key) DO UPDATE SET
-        (owner, note, fence, claimed_at, ttl, task, grace, renewed_at, renewed_up,
+        (owner, note, fence, claimed_at, ttl, task, grace, renewed_at, renewed_up, review_up,
          is_file, folding, was_free, made_on, lender_ttl, earlier_tasks, stop) =
         (excluded.owner, excluded.note, excluded.fence, excluded.claimed_at, excluded.ttl, excluded.task,
-         excluded.grace, excluded.renewed_at, excluded.renewed_up,
+         excluded.grace, excluded.renewed_at, excluded.renewed_up, excluded.review_up,
          excluded.is_file, excluded.folding, excluded.was_free, excluded.made_on, excluded.lender_ttl,
          excluded.earlier_tasks, CASE WHEN claims.task = excluded.task THEN claims.stop END)
 """
@@ -78,13 +90,6 @@ def scoped_keys(keys: Iterable[str], workspace: str) -> list[ScopedKey]:
     if len(normal) > limits.CLAIM_KEYS:
         raise invalid(f"keys: with their braces expanded, these are over {limits.CLAIM_KEYS}. Use a wildcard.", "keys")
     return [ScopedKey(workspace if key.startswith(globs.PREFIX) else "", key) for key in normal]
-
-
-def announce(tx: Tx, scopes: Iterable[str]) -> None:
-    for scope in scopes:
-        tx.changed.update((topics.CLAIMS, topics.JOB_CLAIMS))
-        if scope:
-            tx.changed.add(topics.PATH_CLAIMS)
 
 
 def view(tx: Tx, row: Row) -> Claim:
@@ -136,8 +141,7 @@ class LockedClaims:
             return locked
         for scope, fence, now in await tx.db.fetch(_LOCK, scopes):
             locked._fences[scope], locked._now = fence, now
-        literals = [key for scope, key in wanted if not scope]
-        for row in await tx.db.fetch(_CANDIDATES, list(filter(None, scopes)), literals):
+        for row in await tx.db.fetch(_CANDIDATES, *columns(wanted, 2)):
             scoped = ScopedKey(row["scope"], row["key"])
             if row["active"]:
                 tasks = tuple(map(str, [*row["earlier_tasks"], row["task"]])) if row["task"] else ()
@@ -231,7 +235,7 @@ class LockedClaims:
             fences = columns(self._fences.items(), 2)
             await tx.db.execute(_GRANT, *fences, *columns(rows, 13), tx.policy.claim_grace_seconds)
             tx.changed.add(topics.TIMERS)
-        announce(tx, (scope for scope, _ in self._granted | self._dropped))
+        await claim_changes.announce(tx, self._granted | self._dropped)
         await claim_history.record(tx, self._changes)
         self._changes = []
 

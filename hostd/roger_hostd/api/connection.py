@@ -189,6 +189,7 @@ class Connection:
             return await table.perform(caller, operation, request)
         session = caller.session
         session.requests += 1
+        self._host.roster.activate(session)
         try:
             if operation is TOOL:  # which performs other operations in turn
                 return await tools.ToolRun(caller, request).result()
@@ -210,7 +211,7 @@ class Connection:
         return self._caller.address()
 
     def _stop_listening(self) -> None:
-        for session in self._host.roster.sessions.values():
+        for session in self._host.roster.active.values():
             if session.runtime is self:
                 session.runtime = None
 

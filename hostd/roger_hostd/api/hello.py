@@ -60,6 +60,7 @@ async def _take_up(host: Host, session: Session, hello: Hello, workdir: Workdir 
     await _inherit(host, session, hello)
     await _take_leave(host, session, hello, process)
     session.used_at = host.clock()
+    host.roster.activate(session)
     await host.roster.save_if_possible(session)
     if not host.roster.is_current(session):
         await _register(host, session)
@@ -125,7 +126,7 @@ def _identify(host: Host, hello: Hello, workspace: str, *, is_guess: bool) -> Se
         Profile(id=name, kind=kind, workspace=workspace, workspace_is_guess=is_guess, launch_alias=alias)
     )
     if not hello.onlooker:
-        host.roster.sessions[name] = session
+        host.roster.activate(session)
     # A harness that names a cleared session has resumed it. Anybody else has a stale variable.
     return session if hello.pid else host.roster.latest(session)
 

@@ -1,41 +1,56 @@
 """Finds whose claims are in the way of an edit or a commit, by the copy that the stream keeps current."""
 
+import asyncio
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from roger_contract import addresses, envelope, globs, ids, limits, offline
-from roger_contract.models.claims import Claim, Conflict, Edit, EditVerdict
+from roger_contract.errors import RogerError
+from roger_contract.models.claims import Claim, Conflict, Edit, EditVerdict, PathClaimsQuery
+from roger_contract.models.fields import MaybeOffline
 from roger_contract.models.link import Outgoing
 from roger_contract.models.messages import Send
+from roger_contract.operations import PATH_CLAIMS
 from roger_contract.settings import HostSettings
-from roger_hostd.inbound.intake import Intake
+from roger_hostd.inbound.known_claims import KnownClaims
+from roger_hostd.link.client import Link
 from roger_hostd.machine import claim_paths, lineage
 from roger_hostd.machine.workdirs import Workdir
+from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
+from roger_hostd.timing import Clock
 
-_WORKSPACE_SECONDS = 0.5
+_ANSWER_SECONDS = 0.5  # for the coordinator, while an edit waits
+_WARNINGS_KEPT = 10_000
+
+_Warning = tuple[str, str, int, str]  # a session, a claim's key and fence, and a file
 
 
 @dataclass
 class EditGuard:
     settings: HostSettings
-    intake: Intake
+    known: KnownClaims
+    roster: Roster
+    link: Link
+    clock: Clock
     on_override: Callable[[Outgoing], None]  # with the message that tells the holder
-    # For a session, a claim's key and fence, and a file: whether it has gone ahead since it was warned.
-    _warned: dict[tuple[str, str, int, str], bool] = field(default_factory=dict)
+    _warned: dict[_Warning, bool] = field(default_factory=dict)  # whether the session has gone ahead since
 
-    def last_known(self) -> list[Claim]:
-        """List the path claims as last heard. Offline, nothing else says that one's time has run out."""
-        now, is_current = self.intake.clock(), self.intake.link.online
-        return [c for c in self.intake.claims if is_current or not c.ttl or c.expires_at.timestamp() > now]
+    def last_known(self, workspace: str) -> list[Claim]:
+        """List a workspace's path claims as last heard. Offline, nothing else says that one's time has run out."""
+        now, here = self.clock(), (claim for claim in self.known.claims if claim.workspace == workspace)
+        return [claim for claim in here if self.link.online or not claim.ttl or claim.expires_at.timestamp() > now]
 
-    def stale_for(self) -> float | None:
-        return None if self.intake.claims_at is None else max(self.intake.clock() - self.intake.claims_at, 0)
+    def mark_offline(self, answer: MaybeOffline, workspaces: set[str]) -> None:
+        """Say that an answer about these workspaces comes from the copy, how old that is, and whether it has them."""
+        answer.offline, answer.stale_for = True, self._stale_for()
+        answer.partial = not workspaces <= self.known.workspaces or None
 
     def of_others(self, claims: list[Claim], session: Session, pid: int | None) -> list[Claim]:
         """Leave out a session's own claims, and those of a `roger lock` that the process `pid` runs under."""
-        roster, theirs = self.intake.roster, []
+        roster, theirs = self.roster, []
         for claim in claims:
             holder = roster.sessions.get(addresses.session_of(claim.owner))
             if holder and roster.latest(holder) is session:
@@ -49,46 +64,60 @@ class EditGuard:
         """Allow an edit, or name the claim in its way. Holders hear of an edit that goes ahead in spite of them."""
         if self.settings.edit_guard == "off":
             return EditVerdict(allowed=True)
-        known = self.last_known()
-        claims = self.of_others(known, session, pid)
-        in_doubt = [claim for claim in known if claim.job and claim not in claims] if self._is_cut_off() else []
-        overlaps: dict[tuple[str, str, int, str], Conflict] = {}
-        for written in request.paths if claims or in_doubt else ():
+        files: dict[tuple[Workdir, str], list[str]] = {}  # by checkout, and its workspace
+        for written in request.paths:
             file = os.path.join(os.path.realpath(folder), os.path.expanduser(written))
             for workdir in dict.fromkeys(self._checkout(path, session) for path in (file, os.path.realpath(file))):
-                workspace = await self._workspace(workdir, session)
-                for conflict in conflicts(workdir, [c for c in in_doubt if c.workspace == workspace], [file]):
-                    return self._stop_job(conflict)
-                for conflict in conflicts(workdir, [c for c in claims if c.workspace == workspace], [file]):
+                files.setdefault((workdir, await self._workspace(workdir, session)), []).append(file)
+        verdict = await self._judge(session, pid, files)
+        if not self.link.online:
+            self.mark_offline(verdict, {workspace for _, workspace in files})
+            verdict.reason = verdict.reason and f"{verdict.reason} {offline.caveat(verdict.stale_for)}"
+        return verdict
+
+    async def _judge(
+        self, session: Session, pid: int | None, files: dict[tuple[Workdir, str], list[str]]
+    ) -> EditVerdict:
+        overlaps: dict[_Warning, Conflict] = {}
+        for (workdir, workspace), paths in files.items():
+            known = await self._claims_in(workspace, session)
+            claims = self.of_others(known, session, pid)
+            in_doubt = [claim for claim in known if claim.job and claim not in claims] if self._is_cut_off() else []
+            for file in paths if claims or in_doubt else ():
+                for conflict in conflicts(workdir, in_doubt, [file]):
+                    return _stop_job(conflict)
+                for conflict in conflicts(workdir, claims, [file]):
                     claim = conflict.claim
                     if self.settings.edit_guard == "strict" or self._shares_checkout(claim, workdir):
                         return self._stop(conflict, "Ask its holder, or work on something else.")
                     overlaps[session.id, claim.key, claim.fence, os.path.realpath(file)] = conflict
         return self._warn_once(session, overlaps)
 
+    async def _claims_in(self, workspace: str, session: Session) -> list[Claim]:
+        """List a workspace's path claims. The stream brings none of one where this host has no session, so ask."""
+        if workspace not in self.known.workspaces and self.link.online:
+            with suppress(RogerError, TimeoutError):
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    return (await self.roster.call(session, PATH_CLAIMS, PathClaimsQuery(workspace))).claims
+        return self.last_known(workspace)
+
+    def _stale_for(self) -> float | None:
+        return None if self.known.at is None else max(self.clock() - self.known.at, 0)
+
     def _is_cut_off(self) -> bool:
         """Whether the coordinator has been away for so long that it may soon give this host's jobs to others."""
-        return not self.intake.link.online and (self.stale_for() or 0) >= limits.CUT_OFF_SECONDS
+        return not self.link.online and (self._stale_for() or 0) >= limits.CUT_OFF_SECONDS
 
-    def _stop_job(self, conflict: Conflict) -> EditVerdict:
-        reason = (
-            f"{conflict.path} came with job {ids.short(conflict.claim.job or '')}, which may have gone to another. "
-            "Stop, and end your turn: mail or a reminder comes once this host is in touch again."
-        )
-        return self._verdict(EditVerdict(allowed=False, reason=reason, claim=conflict.claim))
-
-    def _warn_once(self, session: Session, overlaps: dict[tuple[str, str, int, str], Conflict]) -> EditVerdict:
-        fences = {claim.fence for claim in self.intake.claims}
-        self._warned = {warning: went_ahead for warning, went_ahead in self._warned.items() if warning[2] in fences}
+    def _warn_once(self, session: Session, overlaps: dict[_Warning, Conflict]) -> EditVerdict:
         if fresh := [warning for warning in overlaps if warning not in self._warned]:
-            self._warned |= dict.fromkeys(fresh, False)
+            self._warned = dict(list(self._warned.items())[-_WARNINGS_KEPT:]) | dict.fromkeys(fresh, False)
             advice = "It works in another checkout, so expect a merge conflict. To go ahead, repeat the edit."
             return self._stop(overlaps[fresh[0]], advice)
         untold = {(c.claim.owner, warning[3]): c for warning, c in overlaps.items() if not self._warned[warning]}
         self._warned |= dict.fromkeys(overlaps, True)
         for conflict in untold.values():
             self.on_override(_override(session, conflict))
-        return self._verdict(EditVerdict(allowed=True))
+        return EditVerdict(allowed=True)
 
     def _shares_checkout(self, claim: Claim, workdir: Workdir) -> bool:
         return claim.host == self.settings.host_id and Workdir.of(claim.folder or "/").root == workdir.root
@@ -100,24 +129,28 @@ class EditGuard:
 
     async def _workspace(self, workdir: Workdir, session: Session) -> str:
         """Find the workspace whose claims apply in a checkout: the session's, in any checkout of its own project."""
-        workspaces, home = self.intake.roster.workspaces, session.workdir
+        workspaces, home = self.roster.workspaces, session.workdir
         if home and home.root == workdir.root:
             return session.profile.workspace
-        name = await workspaces.promptly(workdir, _WORKSPACE_SECONDS) or workdir.workspace
-        is_own = home and name == (await workspaces.promptly(home, _WORKSPACE_SECONDS) or home.workspace)
+        name = await workspaces.promptly(workdir, _ANSWER_SECONDS) or workdir.workspace
+        is_own = home and name == (await workspaces.promptly(home, _ANSWER_SECONDS) or home.workspace)
         return session.profile.workspace if is_own else name
 
     def _stop(self, conflict: Conflict, advice: str) -> EditVerdict:
         claim = conflict.claim
-        terms = envelope.line({"key": claim.key, "note": claim.note, "until": envelope.timestamp(claim.expires_at)})
+        # With no ttl, a claim's end moves on while its holder is live, and no host is told of that.
+        until = envelope.timestamp(claim.expires_at) if claim.expires_at.timestamp() > self.clock() else None
+        terms = envelope.line({"key": claim.key, "note": claim.note, "until": until})
         reason = f"{conflict.path} is claimed by {claim.owner_alias}: {terms}. {advice}"
-        return self._verdict(EditVerdict(allowed=False, reason=reason, claim=claim))
+        return EditVerdict(allowed=False, reason=reason, claim=claim)
 
-    def _verdict(self, verdict: EditVerdict) -> EditVerdict:
-        if not self.intake.link.online:
-            verdict.offline, verdict.stale_for = True, self.stale_for()
-            verdict.reason = verdict.reason and f"{verdict.reason} {offline.caveat(verdict.stale_for)}"
-        return verdict
+
+def _stop_job(conflict: Conflict) -> EditVerdict:
+    reason = (
+        f"{conflict.path} came with job {ids.short(conflict.claim.job or '')}, which may have gone to another. "
+        "Stop, and end your turn: mail or a reminder comes once this host is in touch again."
+    )
+    return EditVerdict(allowed=False, reason=reason, claim=conflict.claim)
 
 
 def _override(session: Session, conflict: Conflict) -> Outgoing:

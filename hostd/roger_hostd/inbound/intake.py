@@ -5,15 +5,14 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from roger_contract import ids
 from roger_contract.errors import RogerError
-from roger_contract.models.claims import Claim
 from roger_contract.models.link import Directive, Event, Incoming
 from roger_contract.models.local import Notification
 from roger_contract.states import Priority
-from roger_hostd.inbound import known_claims
+from roger_hostd.inbound.known_claims import KnownClaims
 from roger_hostd.inbound.reporter import Reporter
 from roger_hostd.link.client import Link
 from roger_hostd.sessions import guidance
@@ -32,21 +31,16 @@ class Intake:
     link: Link
     roster: Roster
     reporter: Reporter
+    known_claims: KnownClaims
     clock: Clock
     on_connect: list[Callable[[], None]]
     on_mail: list[Callable[[list[Incoming]], None]]  # with the deliveries that are newly pending
     on_nudge: Callable[[str, str], None]  # with a session and a message ID
     on_notifications: list[Callable[[], None]]
     on_worker_requests: Callable[[], None]
-    claims: list[Claim] = field(default_factory=list)  # the active path claims, as last heard
-    claims_at: float | None = None  # when they were last known to be so
     # This process cannot know that its SQLite file is the one that sent the receipts. Until it has
     # caught up once, it asks for everything unsettled.
     _replay: bool = True
-
-    async def load(self) -> None:
-        known = await known_claims.load(self.store)
-        self.claims, self.claims_at = known.claims, known.at
 
     async def run(self) -> None:
         """Keep a stream open, and take its events in order."""
@@ -60,11 +54,11 @@ class Intake:
                             backoff.succeeded()
             except RogerError as error:
                 if was_online := self.link.online:
-                    self.claims_at = self.clock()
+                    self.known_claims.at = self.clock()
                 self.link.online, self.link.problem = False, error
                 self.link.first_attempt.set()
                 if was_online:
-                    await self._save_claims()
+                    await self.known_claims.save()
                 await asyncio.sleep(backoff.failed(error))
 
     async def _take(self, event: Event) -> None:
@@ -74,12 +68,11 @@ class Intake:
             self._replay = True
         if event.namespace:
             await self._connected(event.namespace, event.host)
-        if event.claims is not None:
-            self.claims, self.claims_at = event.claims, self.clock()
+        has_claims = self.known_claims.apply(event)
         if event.deliveries or event.directives:
             await self._receive(event.deliveries or [], event.directives or [])
-        if event.claims is not None:
-            await self._save_claims()
+        if has_claims:
+            await self.known_claims.save()
         for listener in self.on_notifications if event.notifications else ():
             listener()
         if event.worker_requests:
@@ -88,9 +81,6 @@ class Intake:
             self._replay, self.link.online, self.link.problem = False, True, None
             self.link.first_attempt.set()
             self.roster.announce_briefings()
-
-    async def _save_claims(self) -> None:
-        await known_claims.save(self.store, known_claims.KnownClaims(claims=self.claims, at=self.claims_at))
 
     async def _connected(self, namespace: str, host: str | None) -> None:
         if host != self.host:

@@ -32,10 +32,13 @@ _BOARD = "board"  # the name of its row in `facts`. An agenda's is `agenda SESSI
 
 
 class Streamed(Protocol):
-    """The path claims that the stream last gave, and when they were last known to be current."""
+    """The path claims that the stream last gave, their workspaces, and when they were last known to be current."""
 
-    claims: list[Claim]
-    claims_at: float | None
+    workspaces: set[str]
+    at: float | None
+
+    @property
+    def claims(self) -> list[Claim]: ...
 
 
 class LastKnown:
@@ -74,6 +77,9 @@ class LastKnown:
         self._agendas[session] = self._unsaved[f"agenda {session}"] = KnownAgenda(at=asked_at, agenda=replace(agenda))
         self._save.set()
 
+    def forget(self, session: Session) -> None:
+        self._agendas.pop(session.id, None)
+
     def note_activity(self, session: str) -> None:
         self._active.add(session)
 
@@ -85,7 +91,6 @@ class LastKnown:
 
     async def refresh(self) -> None:
         """Fetch the agendas and the peers of sessions that were active. A whole board would read the whole fleet."""
-        self._agendas = {name: known for name, known in self._agendas.items() if name in self._roster.sessions}
         if not self._link.online:
             return
         active, self._active = [self._roster.sessions.get(name) for name in self._active], set()
@@ -107,7 +112,7 @@ class LastKnown:
             for session in self._roster.sessions.values()
             if (address := self._roster.address(session)) and not session.moved
         }
-        old = replace(self._board.board, claims=_with_paths(self._board.board.claims, streamed.claims))
+        old = replace(self._board.board, claims=_updated(self._board.board.claims, streamed))
         board = corrections.board_with(old, own, self._clock(), everyone=query.all)
         return self._marked(replace(board, version="offline"), self._board.at, streamed)
 
@@ -118,19 +123,22 @@ class LastKnown:
         known, now = self._agendas.get(holder.id, KnownAgenda()), self._clock()
         rows = await self._store.read(inbox.open_since, holder.id, known.at or self._started_at, now)
         mail = [(json.loads(row["envelope"]), row["state"], row["sent_at"]) for row in rows]
-        own = [claim for claim in streamed.claims if claim.owner == self._roster.address(holder)]
-        known = replace(known, agenda=replace(known.agenda, claims=_with_paths(known.agenda.claims, own)))
+        own = _updated(known.agenda.claims, streamed, owner=self._roster.address(holder) or holder.id)
+        known = replace(known, agenda=replace(known.agenda, claims=own))
         return self._marked(corrections.agenda_with(known, mail, self._board.board, now), known.at, streamed)
 
     def _marked(self, answer: Answer, copied_at: float | None, streamed: Streamed) -> Answer:
         """Mark an answer with the age of its copy. Without one, it is as old as the stream's last word."""
-        at = copied_at or streamed.claims_at
+        at = copied_at or streamed.at
         age = None if at is None else round(max(self._clock() - at, 0), 1)
         return replace(answer, offline=True, stale_for=age, partial=copied_at is None or None)
 
 
-def _with_paths(claims: list[Claim], path_claims: list[Claim]) -> list[Claim]:
-    return [claim for claim in claims if not claim.workspace] + path_claims
+def _updated(claims: list[Claim], streamed: Streamed, owner: str | None = None) -> list[Claim]:
+    """Replace the path claims of the stream's workspaces by its own, which are newer."""
+    newer = [claim for claim in streamed.claims if owner in (None, claim.owner)]
+    kept = [claim for claim in claims if claim.workspace not in streamed.workspaces]
+    return sorted(kept + newer, key=lambda claim: (claim.workspace or "", claim.key))
 
 
 def _load(db: Db) -> list[sqlite3.Row]:

@@ -73,7 +73,7 @@ class Notes:
                 async with asyncio.timeout(_TIMEOUT_SECONDS):
                     peers = (await self.link.call(PEERS, PeerQuery(workspace=workspace))).sessions
                 return [peer.alias for peer in peers if peer.alias and peer.live and peer.kind == "agent"]
-        own = (session.profile for session in self.roster.sessions.values() if session.is_live(self.clock()))
+        own = (session.profile for session in self.roster.active.values() if session.is_live(self.clock()))
         return sorted(p.alias for p in own if p.alias and (p.kind, p.workspace) == ("agent", workspace))
 
     async def _describe(self, session: Session, agenda: Agenda, task: Item) -> str:

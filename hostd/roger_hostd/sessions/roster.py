@@ -35,6 +35,7 @@ class Roster:
     def __init__(self, settings: HostSettings, store: Store, journal: Journal, link: Link, clock: Clock) -> None:
         self._settings, self._store, self._journal, self._link, self._clock = settings, store, journal, link, clock
         self.sessions: dict[str, Session] = {}
+        self.active: dict[str, Session] = {}  # all but the dormant, which no heartbeat or round needs to look at
         self.namespace = settings.namespace
         self.succession_journalled = Wakeup()
         self._stored: dict[str, Profile] = {}
@@ -46,11 +47,16 @@ class Roster:
         self.namespace = namespace or self.namespace
         self._stored = {profile.id: profile for profile in stored}
         self.sessions = {profile.id: Session(replace(profile)) for profile in stored}
+        self.active = dict(self.sessions)
 
     async def learn_namespace(self, namespace: str) -> None:
         if namespace != self.namespace:
             await self._store.write(lambda db: db.execute("REPLACE INTO facts VALUES ('namespace', ?)", [namespace]))
             self.namespace = namespace
+
+    def activate(self, session: Session) -> None:
+        """Have heartbeats and rounds look at a session, until housekeeping finds that it has nothing going on."""
+        self.active[session.id] = self.sessions.setdefault(session.id, session)
 
     def address(self, session: Session) -> str | None:
         return self.namespace and f"{self.namespace}:{session.id}"
@@ -89,6 +95,7 @@ class Roster:
 
     async def forget(self, session: Session) -> None:
         del self.sessions[session.id]
+        self.active.pop(session.id, None)
         self._stored.pop(session.id, None)
         await self._store.write(_forget, session.id)
 
@@ -232,7 +239,7 @@ class Roster:
 
     def announce_briefings(self) -> None:
         """Have each session ask for its mail that is owed a briefing which may wake it."""
-        for session in self.sessions.values():
+        for session in self.active.values():
             if session.profile.rewound:
                 session.notify(Notification(priority="normal", ids=[]))
 

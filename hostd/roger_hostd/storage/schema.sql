@@ -131,3 +131,11 @@ CREATE TABLE baselines (
 );
 CREATE INDEX baselines_short_id ON baselines (substr(id, -8));
 CREATE INDEX baselines_snapshot ON baselines (snapshot);
+
+-- The path claims of this host's workspaces, as the stream last gave them.
+CREATE TABLE claims (
+    workspace TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    claim     TEXT NOT NULL,
+    PRIMARY KEY (workspace, key)
+) WITHOUT ROWID;

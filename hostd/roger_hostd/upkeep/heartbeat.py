@@ -74,6 +74,7 @@ class Heartbeat:
         profile = session.profile
         profile.exited, profile.farewell = True, "ended" if profile.ephemeral else "gone"
         profile.activity, session.heartbeat_at = None, 0
+        self._roster.activate(session)
         await self._roster.save_if_possible(session)
         self.wakeup.set()
 
@@ -89,7 +90,7 @@ class Heartbeat:
     async def beat(self) -> None:
         """Send one heartbeat, with all sessions that are live or have left."""
         async with self._beating:
-            sessions = list(self._roster.sessions.values())
+            sessions = list(self._roster.active.values())
             for session in sessions:
                 await self._notice_exit(session)
             live = [session for session in sessions if self._is_live(session)]

@@ -1,7 +1,8 @@
 """Looks for late evidence, lapsed leases and old rows, and refreshes what is last known, every 30 s."""
 
 import asyncio
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
@@ -17,6 +18,7 @@ from roger_hostd.timing import Backoff, Clock
 from roger_hostd.upkeep.copy_retention import CopyRetention
 
 _BATCH = 500
+_DORMANT_A_ROUND = 20  # which is 57,600 a day
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Housekeeping:
     copy_retention: CopyRetention
     clock: Clock
     _sightings_dropped_at: float = 0
+    _turns: deque[str] = field(default_factory=deque)  # the sessions whose turn has yet to come in this pass
 
     async def run(self) -> None:
         backoff = Backoff("housekeeping")
@@ -45,19 +48,37 @@ class Housekeeping:
         self.store.check_file()
         await self.leasing.give_up()
         self.roster.announce_briefings()  # in case the coordinator was too slow for one
-        with_mail = await self.store.read(inbox.with_undelivered, list(self.roster.sessions))
-        for session in list(self.roster.sessions.values()):
-            if session.id in with_mail:
-                await self.evidence.check(session)
-                session.notify()  # a lease or an offer may have lapsed
-            elif self._is_abandoned(session):
-                self.evidence.forget(session)
-                await self.roster.forget(session)
+        await self._look_at_sessions()
         while await self.store.write(_drop_old, self.clock()):
             pass
         await self._drop_old_sightings()
         await self.copy_retention.tidy()
         await self.last_known.refresh()
+
+    async def _look_at_sessions(self) -> None:
+        """Look at each active session, and at a few of the dormant in turn, so that their number costs nothing."""
+        self._turns = self._turns or deque(self.roster.sessions)
+        turns = [self._turns.popleft() for _ in range(min(_DORMANT_A_ROUND, len(self._turns)))]
+        names = list(dict.fromkeys([*self.roster.active, *turns]))
+        with_mail = await self.store.read(inbox.with_undelivered, names)
+        for session in filter(None, map(self.roster.sessions.get, names)):
+            if has_mail := session.id in with_mail:
+                await self.evidence.check(session)
+                session.notify()  # a lease or an offer may have lapsed
+            if not has_mail and self._is_abandoned(session):
+                self.evidence.forget(session)
+                self.last_known.forget(session)
+                await self.roster.forget(session)
+            elif self._is_dormant(session, has_mail):
+                self.roster.active.pop(session.id, None)
+
+    def _is_dormant(self, session: Session, has_mail: bool) -> bool:
+        """Tell whether nothing is to be expected of a session until it says hello or makes a request."""
+        profile, now = session.profile, self.clock()
+        if session.requests or session.runtime or profile.farewell:
+            return False
+        may_be_reading = has_mail and not profile.exited and now - session.used_at < limits.HOUR
+        return not session.is_live(now) and not may_be_reading
 
     async def _drop_old_sightings(self) -> None:
         """Drop old sightings, once a day. That reads them all, because an index would cost every delivery."""

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.needs("turns")
 
 def claim(agent, holder):
     holder.claim(["path:src/**"], note="rewriting")
-    agent.until(lambda: agent.host.parts.edit_guard.intake.claims, "the claim to reach the host")
+    agent.until(lambda: agent.host.parts.known_claims.claims, "the claim to reach the host")
     (agent.cwd / "src").mkdir()
     return agent.cwd / "src/app.py"
 
@@ -34,7 +34,7 @@ def test_under_a_claim_from_elsewhere_it_is_stopped_once(agent, peer):
 
 def test_ones_own_claim_stops_nothing(agent):
     agent.call("roger_claim", keys=["path:mine"])
-    agent.until(lambda: agent.host.parts.edit_guard.intake.claims, "the claim to reach the host")
+    agent.until(lambda: agent.host.parts.known_claims.claims, "the claim to reach the host")
     agent.turn(Write(agent.cwd / "mine", "new\n"))
     assert (agent.cwd / "mine").exists()
 

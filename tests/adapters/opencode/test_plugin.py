@@ -67,7 +67,7 @@ def test_mail_waits_out_an_undo_so_that_redo_still_works(worker, peer, monkeypat
 def test_a_command_is_the_session_and_a_patch_is_guarded(worker, peer, fleet):
     fleet.agent("holder", cwd=str(worker.cwd)).claim(["path:held"])
     worker.start("--model", "mock/gpt-mock")
-    worker.until(lambda: worker.host.parts.edit_guard.intake.claims, "the claim to reach the host")
+    worker.until(lambda: worker.host.parts.known_claims.claims, "the claim to reach the host")
     patch = "*** Begin Patch\n*** Add File: free\n+x\n*** Add File: held\n+x\n*** End Patch"
     last = worker.turn(Call("apply_patch", {"patchText": patch}), Shell(f"{ROGER} send peer hello"))
     assert last.count("held is claimed by holder") == 1

@@ -157,7 +157,7 @@ def test_a_launch_alias_that_cannot_be_one_is_explained(make):
 def test_a_claim_stops_each_of_pis_spellings_of_a_path(start, fleet):
     pi = start()
     fleet.agent("holder", cwd=str(pi.cwd)).claim(["path:a b"])
-    pi.until(lambda: pi.host.parts.intake.claims, "the claim to reach the host")
+    pi.until(lambda: pi.host.parts.known_claims.claims, "the claim to reach the host")
     spellings = ["a b", "@a b", "a\u00a0b", "x/../a b", "~/../app/a b", (pi.cwd / "a b").as_uri()]
     assert pi.turn([Write(path, "text") for path in spellings]).count("claimed by holder") == len(spellings)
     assert not list(pi.cwd.iterdir())

@@ -159,7 +159,7 @@ def test_fail_is_final(team):
 def test_a_host_that_is_cut_off_stops_its_jobs_edits_before_the_job_goes_to_another(fleet, team, tmp_path):
     ann, cat = team.worker("ann", cwd=str(tmp_path)), team.worker("cat", host="a")
     job = started(team, ann, claims=["path:src/**"])
-    until(lambda: ann.host.parts.intake.claims, "the claim to reach its host")
+    until(lambda: ann.host.parts.known_claims.claims, "the claim to reach its host")
     fleet.stop_coordinator()
     fleet.offset += 7 * MINUTE
     assert ann.edit(["src/a.py"]).allowed

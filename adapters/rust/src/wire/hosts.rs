@@ -66,10 +66,22 @@ pub struct HeartbeatAnswer {
 pub struct Event {
     pub deliveries: Vec<Incoming>,
     pub directives: Vec<Directive>,
-    /// Every active path claim. It replaces the last list.
+    /// Those that the host has sessions in. It comes with `claims`.
+    pub workspaces: Option<Vec<String>>,
+    /// Every active path claim of those workspaces. It replaces the last list.
     pub claims: Option<Vec<Claim>>,
+    /// Those that are new or have changed since. Each replaces any with the same workspace and key.
+    pub changed_claims: Vec<Claim>,
+    pub ended_claims: Vec<ClaimPlace>,
     /// What was waiting has all been sent.
     pub caught_up: bool,
+}
+
+/// Where a path claim was.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ClaimPlace {
+    pub workspace: String,
+    pub key: String,
 }
 
 /// A delivery. Know a repeat by `session` and `id`, never by `seq`.

@@ -87,8 +87,9 @@ async def _release_if_held(caller: SocketCaller, claim: claims.Claim) -> claims.
 async def conflicts(caller: SocketCaller, request: claims.PathCheck) -> claims.Conflicts:
     guard, answer = caller.host.edit_guard, claims.Conflicts(conflicts=[])
     if (known := await _current_claims(caller)) is None:
-        known, answer.offline, answer.stale_for = guard.last_known(), True, guard.stale_for()
-    theirs = guard.of_others([c for c in known if c.workspace == _workspace(caller)], caller.session, caller.pid)
+        known = guard.last_known(_workspace(caller))
+        guard.mark_offline(answer, {_workspace(caller)})
+    theirs = guard.of_others(known, caller.session, caller.pid)
     answer.conflicts = await asyncio.to_thread(edit_guard.conflicts, caller.checkout, theirs, request.paths)
     return answer
 
@@ -98,7 +99,7 @@ async def _current_claims(caller: SocketCaller) -> list[claims.Claim] | None:
     with suppress(TimeoutError):
         try:
             async with asyncio.timeout(_FRESH_SECONDS):
-                return (await caller.forward(op.PATH_CLAIMS, Nothing())).claims
+                return (await caller.forward(op.PATH_CLAIMS, claims.PathClaimsQuery(_workspace(caller)))).claims
         except RogerError as error:
             if not error.transient:
                 raise

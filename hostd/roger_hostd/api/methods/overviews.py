@@ -1,5 +1,8 @@
 """The methods for `board` and `check`. While the coordinator is away, they answer from what this host last knew."""
 
+from dataclasses import replace
+
+from roger_contract import limits
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
 from roger_contract.models.messages import Agenda
@@ -7,18 +10,33 @@ from roger_contract.models.sessions import Board, BoardQuery
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.host import Host
 
+_NO_VERSION = "none"  # no board has it, so the answer comes at once, with the true one
+
 
 async def board(caller: SocketCaller, query: BoardQuery) -> Board:
-    last_known = caller.host.last_known
+    last_known, is_whole = caller.host.last_known, not (query.limit or query.after)
     try:
-        answer = await caller.forward(op.BOARD, query)
+        answer = await (_whole_board(caller, query) if is_whole else caller.forward(op.BOARD, query))
     except RogerError as error:
-        if not _is_outage(caller.host, error) or query.since:  # a watcher has a board already, and must not spin
+        # A watcher has a board already, and must not spin. Nor can a copy go on from the coordinator's page.
+        if not _is_outage(caller.host, error) or query.since or query.after:
             raise
-        return last_known.board(query, caller.host.intake).of_workspace(query.workspace)
-    if not query.workspace:
+        return last_known.board(query, caller.host.known_claims).of_workspace(query.workspace)
+    if is_whole and not query.workspace:
         last_known.keep_board(answer, store=not query.since)
     return answer
+
+
+async def _whole_board(caller: SocketCaller, query: BoardQuery) -> Board:
+    """Fetch the board page by page, so that a large one keeps the coordinator from nothing else."""
+    paged = BoardQuery(all=query.all, workspace=query.workspace, limit=limits.PAGE_ITEMS)
+    whole = await caller.forward(op.BOARD, replace(paged, since=query.since or _NO_VERSION, wait=query.wait))
+    while whole.next:
+        page = await caller.forward(op.BOARD, replace(paged, after=whole.next))
+        whole.sessions += page.sessions
+        whole.claims += page.claims
+        whole.next = page.next
+    return whole.in_order()
 
 
 async def check(caller: SocketCaller, request: object) -> Agenda:
@@ -30,7 +48,7 @@ async def check(caller: SocketCaller, request: object) -> Agenda:
     except RogerError as error:
         if not _is_outage(host, error):
             raise
-        return await host.last_known.agenda(session, host.intake)
+        return await host.last_known.agenda(session, host.known_claims)
     host.last_known.keep_agenda(session.id, answer, asked_at)
     return answer
 
@@ -38,5 +56,5 @@ async def check(caller: SocketCaller, request: object) -> Agenda:
 def _is_outage(host: Host, error: RogerError) -> bool:
     """Tell whether a copy is the better answer. A host that has never got through has none, and needs the cause."""
     return error.code == "unavailable" and (
-        host.intake.claims_at is not None or any(session.profile.alias for session in host.roster.sessions.values())
+        host.known_claims.at is not None or any(session.profile.alias for session in host.roster.sessions.values())
     )
