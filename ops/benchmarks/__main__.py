@@ -19,6 +19,7 @@ from benchmarks import (
     latency,
     page,
     queues,
+    replicas,
     report,
     rest,
     results,
@@ -29,7 +30,20 @@ from benchmarks import (
 from benchmarks.figures import Figures
 from benchmarks.sizes import SIZES, Size
 
-_MODULES = (latency, throughput, queues, fleet, search, backlog, transcript, attachments, rest, commands, harnesses)
+_MODULES = (
+    latency,
+    throughput,
+    queues,
+    fleet,
+    replicas,
+    search,
+    backlog,
+    transcript,
+    attachments,
+    rest,
+    commands,
+    harnesses,
+)
 PARTS = {part.__name__.rpartition(".")[2]: part.measure for part in _MODULES}
 _COMPARING = {"latency": latency.measure, "throughput": throughput.measure}
 

@@ -82,8 +82,8 @@ async def measure(size: Size, figures: Figures) -> None:
     slowest = max(
         figures.median(_HOOKS, row, column) for row, cells in figures.tables[_HOOKS].items() for column in cells
     )
-    figures.at_most(4, "`roger send` over a bare interpreter", figures.median(TABLE, SEND, TIME) / bare)
-    figures.at_most(4, "The slowest hook over a bare interpreter", slowest / bare)
+    figures.at_most(3, "`roger send` over a bare interpreter", figures.median(TABLE, SEND, TIME) / bare)
+    figures.at_most(3, "The slowest hook over a bare interpreter", slowest / bare)
 
 
 def _each_once(shell: Shell, hcom: Path, body: str) -> None:

@@ -21,6 +21,7 @@ from roger_wilco import AsyncClient, channel
 
 _BUDGET = 90_000
 _NO_LIMIT = 10**9
+_POLICY = {"sendsPerMinute": _NO_LIMIT, "undelivered": _NO_LIMIT}
 
 
 @contextmanager
@@ -49,6 +50,13 @@ class Stage:
     async def restart(self, name: str) -> None:
         await asyncio.to_thread(self.fleet.stop, name)
         await asyncio.to_thread(self.fleet.start, name)
+
+    @contextmanager
+    def replica(self) -> Iterator[LocalFleet]:
+        """Run another coordinator on the same Postgres."""
+        with scratch() as folder, LocalFleet(folder, databaseUrl=self.postgres.url, policy=_POLICY) as replica:
+            replica.start(COORDINATOR)
+            yield replica
 
     async def post(self, mail: dict[str, int]) -> None:
         """Send so many messages from `a` to each of these sessions."""
@@ -93,8 +101,7 @@ class Stage:
 
 @contextmanager
 def staged(checkout: Checkout = THIS) -> Iterator[Stage]:
-    policy = {"sendsPerMinute": _NO_LIMIT, "undelivered": _NO_LIMIT}
-    with scratch() as folder, LocalFleet(folder, python=checkout.python, policy=policy) as fleet:
+    with scratch() as folder, LocalFleet(folder, python=checkout.python, policy=_POLICY) as fleet:
         fleet.environment.pop("PYTHONPATH", None)  # or an earlier commit would run this checkout's `roger_ops`
         (folder / "transcripts").mkdir()
         fleet.start(COORDINATOR)

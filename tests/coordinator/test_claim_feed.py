@@ -83,11 +83,12 @@ def test_the_copy_follows_a_renewal_a_new_name_and_an_expiry_and_outlasts_a_rest
     assert shown() == kept
 
 
-def test_offline_an_answer_about_a_workspace_that_the_host_does_not_follow_is_partial(fleet, alice, tmp_path):
+def test_offline_an_answer_about_a_workspace_that_the_host_does_not_follow_is_partial(fleet, tmp_path):
+    alice = fleet.agent("alice", cwd=str(tmp_path))
     until(lambda: alice.host.parts.known_claims.workspaces == {"app"}, "it to follow its workspace")
     fleet.stop_coordinator()
     until(lambda: not alice.host.parts.link.online, "the outage")
-    newcomer = fleet.agent("newcomer", workspace="web")
+    newcomer = fleet.agent("newcomer", workspace="web", cwd=str(tmp_path))
     answers = [ask(["a.py"]) for agent in (alice, newcomer) for ask in (agent.edit, agent.conflicts)]
     assert [(answer.offline, answer.partial) for answer in answers] == [(True, None)] * 2 + [(True, True)] * 2
 

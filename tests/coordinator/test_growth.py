@@ -10,6 +10,7 @@ from roger_contract.settings import Policy
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database
 from roger_coordinator.db.wakeups import Wakeups
+from roger_coordinator.mail import claim_feed
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -93,16 +94,18 @@ def test_a_new_database_does_not_go_through_an_inbox_for_each_of_its_messages(fl
     assert rows_read(fleet)["deliveries"] < 20 * 400
 
 
-def test_a_change_to_a_path_claim_reads_none_of_the_claims_beside_it(fleet, alice, bob):
+@pytest.mark.parametrize("statistics", ["SELECT 1", "ANALYZE"], ids=["stale", "fresh"])
+def test_a_change_to_a_path_claim_reads_none_of_the_claims_beside_it(fleet, alice, statistics):
     alice.claim("path:first")
     fleet.sql(_CLAIMS, CROWD, alice.id)
-    fleet.host("b").stop()  # a stream starts with all claims, and counting rows restarts the streams
-    fleet.host("a").stop()
+    fleet.sql(statistics)
+    alice.host.stop()  # a stream starts with all claims, and counting rows restarts the streams
     before = rows_read(fleet)
     http = fleet.host("a").http(alice.id)
     for terms in ({}, {"ttl": 5}):
         http.post("claim", json={"keys": ["path:held/7x/**", "path:src/a.py"], **terms}).raise_for_status()
         http.post("release", json={"keys": ["path:held/7x/**", "path:src/a.py"]}).raise_for_status()
+    fleet.transact(lambda tx: claim_feed._changes(tx, "app", after=1))
     fleet.advance(MINUTE)
     assert 0 < rows_read(fleet)["claims"] - before["claims"] < CROWD / 10
 

@@ -1,7 +1,6 @@
 import pytest
 
 from roger_hostd.machine.projects import normal_origin
-from tests.rig.waiting import until
 from tests.support.failures import refused
 from tests.support.git import git, repository
 

@@ -18,6 +18,7 @@ from benchmarks import (
     latency,
     page,
     queues,
+    replicas,
     report,
     rest,
     results,
@@ -33,7 +34,7 @@ from benchmarks.sizes import SIZES
 async def measured(part, **options):
     figures = Figures(size="tiny", machine=results.machine())
     await part.measure(SIZES["tiny"], figures, **options)
-    assert figures.targets
+    assert figures.tables
     return figures
 
 
@@ -48,7 +49,8 @@ async def test_every_part_runs_and_the_page_shows_all_that_they_measure(private_
         parts = {part: await measured(part, beside=beside) for part in (latency, throughput)}
     assert f"{beside.name}, tasks to `delivered`" in parts[throughput].tables[throughput.TABLE]
     parts |= {
-        part: await measured(part) for part in (queues, fleet, search, backlog, transcript, attachments, rest, commands)
+        part: await measured(part)
+        for part in (queues, fleet, replicas, search, backlog, transcript, attachments, rest, commands)
     }
     parts[harnesses] = await measured(harnesses)
     results.save(tmp_path / "results.json", {p.__name__.rpartition(".")[2]: figures for p, figures in parts.items()})

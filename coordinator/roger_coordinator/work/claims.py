@@ -35,6 +35,10 @@ _DUE = f"""
     UNION ALL
     (SELECT scope, key FROM claims WHERE ttl IS NULL AND review_up <= (SELECT uptime()) LIMIT 500)
 """
+_OWN = """
+    SELECT c.* FROM unnest($2::text[]) AS w(key),
+    LATERAL (SELECT key, scope FROM claims WHERE owner = $1 AND key = w.key OFFSET 0) c ORDER BY scope = $3
+"""
 # A holder that is live may exit at any moment, so only the grace is certain.
 _POSTPONE = """
     UPDATE claims c SET review_up = grace + greatest(
@@ -137,8 +141,7 @@ async def _own(tx: Tx, me: CallingSession, request: Release) -> list[Row]:
         return await tx.db.fetch("SELECT key, scope FROM claims WHERE owner = $1", me.current_id)
     written = [request.keys or [], *(request.spellings or {}).values()]
     keys = [key for some in written for _, key in scoped_keys(some, me.workspace)]
-    query = "SELECT key, scope FROM claims WHERE owner = $1 AND key = ANY($2) ORDER BY scope = $3"
-    return await tx.db.fetch(query, me.current_id, keys, me.workspace)
+    return await tx.db.fetch(_OWN, me.current_id, keys, me.workspace)
 
 
 def _meant(locked: LockedClaims, spellings: list[ScopedKey], fence: int | None) -> list[ScopedKey]:
