@@ -88,6 +88,10 @@ async def _bus() -> AsyncIterator[Callable[..., Awaitable[Any]]]:
         raise
     except Exception as error:  # jeepney's errors have no common base, and their text may repeat the notification
         raise ConnectionError(None, getattr(error, "name", type(error).__name__)) from None
+    finally:
+        # jeepney swallows a cancellation that comes while it closes, which would keep the daemon from stopping.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
 
 
 async def _has_server() -> bool:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -191,6 +192,17 @@ def test_the_desktop_needs_no_setup_and_what_it_fails_to_show_is_gathered(deskto
         host.start()
     until(lambda: len(desktop.shown) == 2, "the rest")
     assert (desktop.shown[1][0], "and 2 more" in desktop.shown[1][1]) == ("7 things need you", True)
+
+
+async def test_a_call_to_the_desktop_can_be_cancelled_at_any_step(desktop):
+    for steps in range(60):
+        asking = asyncio.create_task(desktops.Desktop(is_wanted=True).name())
+        for _ in range(steps):
+            time.sleep(0.001)  # for the bus to answer, while the loop stands still
+            await asyncio.sleep(0)
+        was_running = asking.cancel()
+        await asyncio.wait([asking])
+        assert asking.cancelled() == was_running, steps
 
 
 @pytest.mark.extended
