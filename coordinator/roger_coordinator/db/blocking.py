@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from roger_contract import ids, wait_seconds
 from roger_contract.errors import RogerError
+from roger_contract.shielding import shield
 from roger_coordinator.db.database import Database, Origin, Tx
 from roger_coordinator.db.wakeups import Wakeups
 
@@ -55,7 +56,7 @@ async def perform(database: Database, wakeups: Wakeups, handler: Handler[R], ori
         finally:
             if first.clean_up:
                 with suppress(RogerError):
-                    await asyncio.shield(database.transact(first.clean_up, origin))
+                    await shield(database.transact(first.clean_up, origin))
     if not isinstance(answer, Blocked):
         return answer
     if isinstance(answer.otherwise, RogerError):

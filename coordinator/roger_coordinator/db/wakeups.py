@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
+from roger_contract.shielding import shield
 from roger_coordinator.db import driver, topics
 from roger_coordinator.db.database import Database
 from roger_coordinator.db.driver import Connection
@@ -87,9 +88,7 @@ class Wakeups:
         readings = self._shared_reads.setdefault(topic, {})
         if (reading := readings.get(cursor)) is None or reading.done():
             reading = readings[cursor] = asyncio.ensure_future(read())
-            # Its readers may all have gone by the time that it fails, and asyncio logs an error that nobody has read.
-            reading.add_done_callback(lambda done: done.cancelled() or done.exception())
-        result: T = await asyncio.shield(reading)
+        result: T = await shield(reading)
         return result
 
     async def run(self) -> None:

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
+from roger_contract.shielding import shield
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Origin
 from roger_coordinator.db.wakeups import Wakeups
@@ -42,7 +43,7 @@ class SharedReading(Generic[T]):
                 await asyncio.sleep(max(self._rested_at - time.monotonic(), 0))
                 begun_at = time.monotonic()
                 # When a page goes away, sse-starlette cancels every await, and would cancel the rollback too.
-                self._latest = await asyncio.shield(self._read())
+                self._latest = await shield(self._read())
                 self._begun_at, now = begun_at, time.monotonic()
                 self._rested_at = now + min(max(_REST_FACTOR * (now - begun_at), _SHORTEST_REST), _LONGEST_REST)
             return self._latest
@@ -69,7 +70,7 @@ class Feed:
                     me = await sign_ins.authenticate(self._database, sign_in)
                     reading = self._personal_reading(me)
                     if not hidden:
-                        await asyncio.shield(self._database.transact(presence.mark_at_board, me))
+                        await shield(self._database.transact(presence.mark_at_board, me))
                     current = None if hidden else await self._overview.since(asked_at)
                     own = await reading.since(asked_at)
                 except RogerError:
