@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roger_hostd.transcripts import formats
 from roger_hostd.transcripts.formats import READERS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "transcripts"
+GEMINI_MARKERS = ["prompt", "post-tool", "shell", "no-withdrawn", "no-argument", "no-prose"]
 
 
 def records(name):
@@ -46,6 +48,33 @@ def test_subagents_and_other_sessions_do_not_count():
         owners = [READERS[name].owner(records(file.stem)[0]) for file in FIXTURES.glob(f"{name}*.jsonl")]
         assert all(owners)
         assert len(set(owners)) == len(owners) > 1
+
+
+def gemini_scan(path, lines, bookmark=None):
+    """The real records, with each marker as the start of an envelope whose ID ends in its number."""
+    text = "".join(lines)
+    for number, name in enumerate(GEMINI_MARKERS):
+        text = text.replace(f'{name}\\",\\"body', f'{number:036}\\",\\"to\\":0,\\"sentAt')
+    path.write_text(text)
+    scan = formats.scan("gemini", str(path), records("gemini")[0]["sessionId"], bookmark)
+    return [GEMINI_MARKERS[int(sighting.id)] for sighting in scan.sightings], scan.bookmark
+
+
+def test_what_gemini_saves_counts_once_and_only_when_it_has_been_answered(tmp_path):
+    lines = (FIXTURES / "gemini.jsonl").read_text().splitlines(keepends=True)
+    found, bookmark = [], None
+    for end, record in enumerate(records("gemini"), 1):
+        names, bookmark = gemini_scan(tmp_path / "growing.jsonl", lines[:end], bookmark)
+        assert not names or record["type"] == "gemini"
+        found += names
+    assert sorted(found) == ["post-tool", "prompt", "shell"]
+
+
+def test_a_file_of_gemini_that_has_lost_its_header_is_known_by_its_name(tmp_path):
+    lines = (FIXTURES / "gemini.jsonl").read_text().splitlines(keepends=True)[1:]
+    own = records("gemini")[0]["sessionId"][:8]
+    assert "prompt" in gemini_scan(tmp_path / f"session-2026-{own}.jsonl", lines)[0]
+    assert gemini_scan(tmp_path / "session-2026-00000000.jsonl", lines)[0] == []
 
 
 def test_a_muse_command_that_printed_nothing_gives_nothing():

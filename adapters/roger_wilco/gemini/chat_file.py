@@ -5,6 +5,8 @@ Each sign has bare quotes, so text that merely mentions one does not match.
 
 from __future__ import annotations
 
+import os
+
 _REMOVALS = (b'"removeIds":', b'"$rewindTo":')
 _CANCELLED = b'"type":"info","content":"Request cancelled."'
 _FROM_USER = b'"type":"user","content":'
@@ -29,7 +31,7 @@ def has_results(path: str, start: int) -> bool:
 def _since(path: str, start: int) -> bytes:
     try:
         with open(path, "rb") as file:
-            file.seek(start)
+            file.seek(start if start <= file.seek(0, os.SEEK_END) else 0)  # another Gemini CLI may have deleted it
             return file.read()
     except OSError:
         return b""

@@ -35,5 +35,9 @@ def _verdict(record: Record) -> bool | None:
 
 
 READER = Reader(
-    _texts, owner=lambda first: first.get("kind") != "subagent" and first.get("sessionId"), verdict=_verdict
+    _texts,
+    owner=lambda first: first.get("kind") != "subagent" and first.get("sessionId"),
+    # Each start deletes the files of the folder's sessions that have had no prompt. Those go on with no header.
+    file_name="session-*-{session:.8}.jsonl",
+    verdict=_verdict,
 )

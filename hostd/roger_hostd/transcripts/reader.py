@@ -29,6 +29,8 @@ class Reader:
     """Where a session's file is, under the harness's folder of transcripts: a glob with {session} in it."""
     owner: Callable[[Record], object] | None = None
     """Whose file this is, by its first record; for formats whose other records do not say."""
+    file_name: str | None = None
+    """Whose file it is if `owner` gives None: a glob with {session} in it."""
     verdict: Callable[[Record], bool | None] | None = None
     """Whether a record shows the texts before it to be answered, or taken back; for formats that save them first."""
     rows: Callable[[sqlite3.Connection, str, Row | None], Reading] | None = None

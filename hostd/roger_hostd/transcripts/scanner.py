@@ -5,6 +5,7 @@ import json
 import os
 import stat
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import BinaryIO, NamedTuple
 
 from roger_contract import envelope, limits
@@ -49,7 +50,7 @@ def scan(reader: Reader, path: str, session: str, bookmark: Bookmark | None) -> 
         if bookmark and bookmark == Bookmark(path, inode, bookmark.reached, _mark(file, bookmark.reached)):
             start = bookmark.reached
         sightings, reached, more = [], start, False
-        if info.st_size > start and _belongs(reader, file, session):
+        if info.st_size > start and _belongs(reader, file, path, session):
             for found, reached in _settled(reader, session, _lines(file, start)):
                 sightings += found
                 if more := start + _STRIDE <= reached < info.st_size:
@@ -91,12 +92,16 @@ def _lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:
             start = end
 
 
-def _belongs(reader: Reader, file: BinaryIO, session: str) -> bool:
+def _belongs(reader: Reader, file: BinaryIO, path: str, session: str) -> bool:
     if reader.owner is None:
         return True
     file.seek(0)
     first = _parse(line) if (line := file.readline(_LONGEST_HEADER)).endswith(b"\n") else None
-    return first is not None and reader.owner(first) == session
+    if first is None:
+        return False
+    if (owner := reader.owner(first)) is None and reader.file_name:
+        return fnmatchcase(os.path.basename(path), reader.file_name.format(session=session))
+    return owner == session
 
 
 def _parse(line: bytes) -> Record | None:
