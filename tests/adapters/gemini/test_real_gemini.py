@@ -1,6 +1,7 @@
 """What only Gemini CLI does, beyond the conformance suite."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -35,7 +36,7 @@ def test_a_wake_keeps_plan_mode_and_waits_for_a_draft_and_for_shell_mode(gemini,
     assert gemini.harness.input_box() == "> half a thought"
     gemini.harness.press("C-u")
     peer.sees_delivered(gemini, *sent)
-    assert "plan mode" in gemini.model.wait(lambda request: request.results).results[0].lower()
+    assert "Access denied: plan path" in gemini.model.wait(lambda request: request.results).results[0]
     peer.finds(gemini, "idle")
     assert not (gemini.cwd / "written.py").exists()
 
@@ -94,8 +95,10 @@ def test_after_a_request_that_failed_mail_is_not_delivered_and_it_is_still_woken
     peer.finds(gemini, "idle")
     for count, body in enumerate(("one", "two"), 1):
         peer.tell(gemini, body)
-        gemini.until(lambda n=count: sum(r.get("type") == "error" for r in gemini.harness.records()) == n, "an error")
-    assert gemini.harness.screen().count(WAKE_LINE) == 2
+        gemini.harness.wait_for("2. Stop")
+        assert gemini.harness.screen().count(WAKE_LINE) == count
+        gemini.harness.press("2")
+        peer.finds(gemini, "idle")
     assert gemini.host.client(gemini.session_id).verify().count == 2
 
 
@@ -103,8 +106,10 @@ def test_a_session_that_is_resumed_from_within_takes_the_terminal_with_its_next_
     earlier = gemini.run_once("an earlier prompt")
     gemini.start()
     left = peer.finds(gemini, "idle").address
-    gemini.harness.submit("/resume")
-    gemini.harness.wait_for("an earlier prompt")
+    gemini.harness.type("/resume")
+    gemini.harness.wait_for("Browse auto-saved")
+    gemini.harness.press("Enter")
+    gemini.until(lambda: re.search("an earlier prompt|Nothing much", gemini.harness.screen()), "it or its summary")
     gemini.harness.press("Enter")
     gemini.harness.wait_for(gemini.harness.ready)
     gemini.harness.submit("go on")

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from roger_contract.wake_line import WAKE_LINE
 from tests.adapters.conformance.qwen import QwenDriver
 from tests.rig.replies import Call, Held, Shell, Write, on
 from tests.support.fleet import ROGER
@@ -60,7 +61,7 @@ def test_with_no_socket_it_has_a_doorbell_and_keeps_its_evidence(qwen, peer):
         peer.finds(qwen, "idle")
         [sent] = peer.tell(qwen, body)
         peer.sees_delivered(qwen, sent)
-        assert qwen.model.wait(f'"body":"{body}"').is_new("Roger-Wilco mail: type=")
+        assert qwen.model.wait(f'"body":"{body}"').is_new(WAKE_LINE)
     assert peer.status(sent).evidence == "transcript"
 
 
