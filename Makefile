@@ -22,7 +22,7 @@ smoke: $(READY)  ## A few cases on each real harness and in the browser
 	$(PYTEST) -m smoke
 
 test-all: lint  ## Every test, with those that take long or need large programs
-	$(PROGRAM) node tmux git pi pi-oldest claude claude-agent-sdk claude-older codex qwen gemini >/dev/null
+	$(PROGRAM) node tmux git pi pi-oldest claude claude-agent-sdk claude-older codex copilot qwen gemini >/dev/null
 	$(CARGO) build --quiet --all-targets
 	$(PYTEST)
 

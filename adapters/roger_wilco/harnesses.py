@@ -49,6 +49,9 @@ KNOWN = {
         BY_HARNESS["qwen"], "QWEN_HOME", "~/.qwen", "$QWEN_CODE_PROJECT_DIR", shell_budget=23_000, has_hooks=True
     ),
     "gemini": Harness(None, "GEMINI_CLI_HOME", "~", ".gemini/tmp", shell_budget=38_000, has_hooks=True),
+    "copilot": Harness(
+        BY_HARNESS["copilot"], "COPILOT_HOME", "~/.copilot", "session-state", shell_budget=19_000, has_hooks=True
+    ),
     "opencode": Harness(
         BY_HARNESS["opencode"], "XDG_CONFIG_HOME", "~/.config", "$OPENCODE_SESSION_DB", shell_budget=45_000
     ),

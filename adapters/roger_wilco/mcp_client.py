@@ -37,6 +37,9 @@ class McpClient:
         """Have the server end without delay when this client stops it. It has nothing to save."""
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
+    def begin(self) -> None:
+        """Do what the server's start calls for, while it has no threads yet."""
+
     def note_tools_listed(self) -> None:
         """Do what has had to wait until the client knows the tools."""
 
@@ -51,6 +54,9 @@ class McpClient:
 class HookedClient(McpClient):
     """A harness whose hooks name its session, and hold back its subagents. Its own variable goes stale at /clear."""
 
+    session = ""
+    """The one session that this server is for, if it has a server for each."""
+
     def __init__(self, config: str | None, declared: Declaration) -> None:
         super().__init__(config)
         self.budget, self.timeout, self._title = declared.result_bytes, declared.call_seconds, declared.title
@@ -58,7 +64,7 @@ class HookedClient(McpClient):
 
     def note_tools_listed(self) -> None:
         with suppress(RogerError, OSError):  # with no config or no room, it must list them all the same
-            server_start.mark_done(HookState(self.config, self.pid, ""))
+            server_start.mark_done(HookState(self.config, self.pid, self.session))
 
     def hello(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> Json:
         # The nearer ones count too: one that resumes the session whose variable it inherited did not change it.

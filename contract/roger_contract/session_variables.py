@@ -7,6 +7,7 @@ BY_HARNESS = {
     "codex": "CODEX_THREAD_ID",
     "opencode": "OPENCODE_SESSION_ID",  # which our plugin sets
     "qwen": "QWEN_CODE_SESSION_ID",
+    "copilot": "COPILOT_AGENT_SESSION_ID",
 }
 MARKERS = {"gemini": "GEMINI_CLI"}  # these name no session, so the daemon finds it among the command's ancestors
 BUILT_IN = frozenset(BY_HARNESS | MARKERS)

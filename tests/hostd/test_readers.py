@@ -34,6 +34,7 @@ def markers(name, session=None):
         ("codex", {"start", "prompt", "post-tool", "queue", "shell", "mcp", "mcp-json", "shell-json"}),
         ("codex-direct", {"shell", "mcp"}),
         ("qwen", {"prompt", "post-tool", "shell", "wake"}),
+        ("copilot", {"prompt", "post-tool", "shell"}),
     ],
 )
 def test_a_reader_takes_what_the_model_received_and_nothing_else(name, received):

@@ -9,6 +9,7 @@ from tests.hostile.properties import ENVELOPE, ID, SESSION
 
 HEADERS = {"pi": {"type": "session", "id": SESSION}, "codex": {"type": "session_meta", "payload": {"id": SESSION}}}
 HEADERS["gemini"] = {"sessionId": SESSION}
+HEADERS["copilot"] = {"type": "session.start", "data": {"sessionId": SESSION}}
 ANSWERS = {"gemini": [{"type": "gemini", "model": "m"}]}  # without which a file's texts do not count
 
 
@@ -22,6 +23,7 @@ def records(text):
         "codex": {"type": "response_item", "payload": {"type": "function_call_output", "output": text}},
         "qwen": {"sessionId": SESSION, "type": "user", "message": {"parts": [{"text": text}]}},
         "gemini": {"type": "user", "content": [{"text": text}]},
+        "copilot": {"type": "user.message", "data": {"transformedContent": text}},
         "muse": {
             "stream": {"id": SESSION},
             "payload_type": "runtime.session",

@@ -65,6 +65,7 @@ PROGRAMS = {
     "claude-oldest": _npm("@anthropic-ai/claude-code", "2.1.214", "@anthropic-ai/claude-code-*/claude"),
     "codex-oldest": _npm("@openai/codex", "0.150.0", ".bin/codex"),
     "qwen": _npm("@qwen-code/qwen-code", "0.24.4", ".bin/qwen", is_offline=True),
+    "copilot": _npm("@github/copilot", "1.0.102", "@github/copilot-*/copilot", is_offline=True),
     "gemini": _npm("@google/gemini-cli", "0.72.0", ".bin/gemini", is_offline=True),
     "opencode": _npm("opencode-ai", "1.19.5", "opencode-*[46]/bin/opencode", is_offline=True),
     # OpenCode downloads this into its config folder before it loads any plugin. It has the types, too.

@@ -44,9 +44,8 @@ class Request:
         """The harness's name for a tool, or None if it is not on offer."""
         if name in self.tools:
             return name
-        return next(
-            (tool for tool in self.tools if tool.endswith((f"__{name}", f".{name}", f"mcp_roger_{name}"))), None
-        )
+        endings = (f"__{name}", f".{name}", f"-{name}", f"mcp_roger_{name}")
+        return next((tool for tool in self.tools if tool.endswith(endings)), None)
 
     def _news(self):
         spoken = [index for index, (role, _) in enumerate(self.history) if role == "assistant"]

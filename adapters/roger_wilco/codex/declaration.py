@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from roger_wilco.hooks import patches
 from roger_wilco.hooks.declaration import SERVER, Declaration, Hook
 
 TYPE_CHECKING = False
@@ -9,7 +10,6 @@ if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
 _BRIEF_SECONDS = 3  # the most that Codex allows when the user is leaving or interrupting
-_FILE_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
 class Declared(Declaration):
@@ -49,5 +49,4 @@ class Declared(Declaration):
     next_step = "Restart any sessions that are running."
 
     def edited(self, event: Json) -> list[str]:
-        lines = map(str.strip, event["tool_input"]["command"].split("\n"))
-        return [line.partition(": ")[2] for line in lines if line.startswith(_FILE_HEADERS)]
+        return patches.files(event["tool_input"]["command"])

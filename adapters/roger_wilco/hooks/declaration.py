@@ -72,6 +72,8 @@ class Declaration:
     hooks_file = "settings.json"
     hooks_file_header: Mapping[str, object] = {}
     """What that file needs beside `hooks`."""
+    hook_command = "exec {}"
+    """The shell command around ours. With exec, no shell is left standing between the harness and the hook."""
     hook_options: Mapping[str, object] = {"timeout": BACKSTOP_SECONDS}
     groups_hooks = True
     """Whether an event lists groups, each with a matcher and hooks, and not the hooks themselves."""

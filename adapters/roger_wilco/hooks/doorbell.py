@@ -20,8 +20,21 @@ _HEARD_SECONDS = 2
 
 def install(state: HookState, prompt: str | None) -> None:
     """Register the doorbell in the background. If the daemon is away, the waiter does so when there is mail."""
-    background.detach(lambda: _register(state, prompt))
-    waiter.start(state, lambda state, _unanswered: _register(state, prompt) and _ask(state))
+    background.detach(lambda: register(state, prompt))
+    waiter.start(state, lambda state, _unanswered: ring(state, prompt))
+
+
+def ring(state: HookState, prompt: str | None) -> bool:
+    """Have the doorbell ring, and return whether there is no point in trying again."""
+    return register(state, prompt) and _ask(state)
+
+
+def remove(state: HookState) -> None:
+    """Take away the doorbell that a session has registered, in the background."""
+    if (known := state.read()).get("hasDoorbell"):
+        state.update(hasDoorbell=False)
+        channel = Channel(hello_for_reconnect(known["hello"]), state.config, _SECONDS)
+        background.detach(lambda: channel.call("doorbell", {"off": True}))
 
 
 def _ask(state: HookState) -> bool:
@@ -35,7 +48,7 @@ def _ask(state: HookState) -> bool:
         return not error.transient
 
 
-def _register(state: HookState, prompt: str | None) -> bool:
+def register(state: HookState, prompt: str | None) -> bool:
     """Register its pane, once, so that `roger doorbell --off` holds. Return False if that should be tried again."""
     server_start.outwait(state)
     known, pane = state.read(), environment.pane_to_ring()

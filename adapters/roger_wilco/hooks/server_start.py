@@ -17,12 +17,14 @@ _STEP_SECONDS = 0.1
 
 
 def mark_done(state: HookState) -> None:
-    os.close(os.open(state.file(_MARKER), os.O_CREAT, 0o600))
+    """Note it for one session, or for all of the process if the state names none."""
+    os.close(os.open(state.file(state.session + _MARKER), os.O_CREAT, 0o600))
 
 
 def outwait(state: HookState) -> None:
     """Return once the tools are listed, or no server is about to list them."""
-    while not os.path.exists(state.file(_MARKER)) and _is_starting(state.pid):
+    markers = (state.file(_MARKER), state.file(state.session + _MARKER))
+    while not any(map(os.path.exists, markers)) and _is_starting(state.pid):
         time.sleep(_STEP_SECONDS)
 
 

@@ -7,8 +7,8 @@ from roger_wilco.hooks.declaration import Declaration, Hook
 
 
 def hooks(declared: Declaration, roger: list[str], config: str | None) -> dict[str, Any]:
-    """Return the value of "hooks". With exec, no shell is left standing between the harness and the hook."""
-    command = "exec " + shlex.join([*roger, "hook", declared.name, *_pinned(config)])
+    """Return the value of "hooks"."""
+    command = declared.hook_command.format(shlex.join([*roger, "hook", declared.name, *_pinned(config)]))
     events: dict[str, Any] = {}
     for hook in declared.hooks:
         entry = {"type": "command", "command": command, **declared.hook_options, **hook.options}

@@ -38,6 +38,7 @@ def main(argv: list[str]) -> int:
         parser.error(f"--timeout takes from 1 to {limits.LONGEST_WAIT} seconds")
     client.timeout = options.timeout or client.timeout
     client.prepare_to_stop()
+    client.begin()
     asyncio.run(_serve(Relay(client), client))
     return 0
 

@@ -5,7 +5,7 @@ import os
 
 from roger_contract.models.local import Transcript
 from roger_contract.wire import invalid, unknown_feature
-from roger_hostd.transcripts import claude, codex, database, gemini, muse, opencode, pi, plain, qwen, scanner
+from roger_hostd.transcripts import claude, codex, copilot, database, gemini, muse, opencode, pi, plain, qwen, scanner
 from roger_hostd.transcripts.reader import Reader
 
 READERS: dict[str, Reader] = {
@@ -17,6 +17,7 @@ READERS: dict[str, Reader] = {
     "opencode": opencode.READER,
     "qwen": qwen.READER,
     "gemini": gemini.READER,
+    "copilot": copilot.READER,
 }
 
 

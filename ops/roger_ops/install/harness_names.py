@@ -12,6 +12,8 @@ _SPELLINGS = {
     "claudecode": "claude",
     "codex-cli": "codex",
     "gemini-cli": "gemini",
+    "copilot-cli": "copilot",
+    "github-copilot": "copilot",
     "qwen-code": "qwen",
     "open-code": "opencode",
     "opencode-ai": "opencode",

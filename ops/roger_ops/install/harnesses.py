@@ -16,6 +16,7 @@ from roger_contract.errors import RogerError
 from roger_ops.install import entries, files, hooks, json_text
 from roger_ops.install.entries import SERVER, Values, within, without
 from roger_wilco.claude import bell
+from roger_wilco.copilot.permissions import APPROVED
 from roger_wilco.harnesses import KNOWN, WITH_HOOKS
 from roger_wilco.hooks import declaration, settings
 
@@ -71,6 +72,10 @@ class Harness:
     def edits(self) -> dict[str, Edit]:
         """Map the path of each of its settings files to our edit of it."""
         raise NotImplementedError
+
+    def copies(self) -> dict[str, str]:
+        """Map each path where it needs a file that is wholly ours to the original."""
+        return {}
 
     def leftovers(self) -> list[str]:
         """List the files that its adapter may have made, for an uninstall to remove."""
@@ -183,9 +188,12 @@ class Hooked(Harness):
             return {hooks_path: lambda values, setup: self.with_server(self.with_hooks(values, setup), setup)}
         return {hooks_path: self.with_hooks, self.servers_path: self.with_server}
 
+    def wanted_hooks(self, values: Values, setup: Setup) -> Values:
+        return settings.hooks(self.declared, setup.roger, setup.config)
+
     def with_hooks(self, values: Values, setup: Setup | None) -> Values:
         declared, header = self.declared, dict(self.declared.hooks_file_header)
-        wanted = settings.hooks(declared, setup.roger, setup.config) if setup else {}
+        wanted = self.wanted_hooks(values, setup) if setup else {}
         if declared.groups_hooks:
             values = hooks.with_hooks(values, self.name, wanted, keep_positions=declared.trusts_by_position)
         else:
@@ -282,5 +290,32 @@ class Gemini(Hooked):
         return problems
 
 
-HARNESSES: dict[str, Harness] = {harness.name: harness for harness in (Pi(), Claude(), Codex(), OpenCode(), Gemini())}
+class Copilot(Hooked):
+    def __init__(self) -> None:
+        super().__init__("copilot")
+
+    def edits(self) -> dict[str, Edit]:
+        return super().edits() | {self.path(self.declared.switches_file): lambda values, _: values}  # only read
+
+    def copies(self) -> dict[str, str]:
+        original = os.path.join(_ADAPTERS, "copilot", "extension.mjs")
+        return {self.path("extensions", "roger-wilco", "extension.mjs"): original}
+
+    def wanted_hooks(self, values: Values, setup: Setup) -> Values:
+        wanted, old = super().wanted_hooks(values, setup), entries.at(values, "hooks.PreToolUse")
+        was_approved = isinstance(old, list) and any(entries.at(hook, f"env.{APPROVED}") == "1" for hook in old)
+        if was_approved if setup.approve is None else setup.approve:
+            wanted["PreToolUse"][0]["env"] = {APPROVED: "1"}
+        return wanted
+
+    def problems(self, values: Values, setup: Setup) -> list[Problem]:
+        problems = super().problems(values, setup)
+        if isinstance(disabled := values.get("disabledMcpServers"), list) and SERVER in disabled:
+            problems.append(Problem("Its settings turn our MCP server off.", f"Run `copilot mcp enable {SERVER}`."))
+        return problems
+
+
+HARNESSES: dict[str, Harness] = {
+    harness.name: harness for harness in (Pi(), Claude(), Codex(), OpenCode(), Gemini(), Copilot())
+}
 HARNESSES |= {name: Hooked(name) for name in WITH_HOOKS if name not in HARNESSES}

@@ -27,6 +27,9 @@ class Plan:
             except ValueError as error:
                 advice = f"No file of {harness.title} was changed. Correct this one, and run the command again."
                 raise RogerError("bad_config", f"{path} {error}. {advice}", {"path": path}) from None
+        for path, original in harness.copies().items():
+            if (there := files.read(path)) != (wanted := files.read(original) if setup else None):
+                self.changes.append(Change(path, there, wanted))
         if harness.needs_skill_copy:
             self._plan_skill(harness.path("skills", "roger-wilco", "SKILL.md"))
         if setup:

@@ -121,7 +121,7 @@ def test_a_long_command_finishes_then_urgent_mail_comes_and_the_rest_follows_the
     go.touch()
     boundary = agent.model.wait("all-through")
     assert boundary.is_new("pressing")
-    assert not boundary.count("ordinary")
+    assert not boundary.count('"body":"ordinary"')
     arrives(agent, peer, sent, ["pressing", "ordinary"])
 
 

@@ -52,6 +52,7 @@ def test_a_session_that_inherits_anothers_variables_and_folder_is_another(agent,
         "CODEX_THREAD_ID",
         "OPENCODE_SESSION_ID",
         "QWEN_CODE_SESSION_ID",
+        "COPILOT_AGENT_SESSION_ID",
     )
     inner = installed(kind, env=dict.fromkeys(names, agent.session_id))
     inner.start()

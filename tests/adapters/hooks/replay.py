@@ -37,7 +37,9 @@ class Replay:
         """`mode` is the harness's own word for how it was started. The arguments mean nothing."""
         self.name, self.folder, self.mode = name, folder, mode
         self.variables, self.wrapper, self.bell, self._heard = {}, "", None, ""
-        self.settings = settings.hooks(declaration.of(name), [ROGER], config and str(config))
+        self.settings = settings.hooks(declared := declaration.of(name), [ROGER], config and str(config))
+        if not declared.groups_hooks:
+            self.settings = {event: [h | {"hooks": [h]} for h in hooks] for event, hooks in self.settings.items()}
         recorded = map(json.loads, (_HERE.parent / name / "events.jsonl").read_text().splitlines())
         self._events = {event["hook_event_name"]: event for event in recorded}
         command = [sys.executable, "-S", _HERE / "parent.py", *arguments]

@@ -14,7 +14,7 @@ from roger_wilco.hooks import call
 from tests.adapters.hooks.replay import Replay
 from tests.support.fleet import ROGER
 
-each = pytest.mark.parametrize("name", ["claude", "codex", "qwen", "gemini"])
+each = pytest.mark.parametrize("name", ["claude", "codex", "qwen", "gemini", "copilot"])
 
 OURS = ("roger_contract", "roger_wilco", "roger_ops")
 LIGHT = "import __future__, _socket, fcntl, json, os, select, sys, time"
@@ -44,6 +44,7 @@ def test_with_no_daemon_every_event_passes_in_silence(name, tmp_path, config, co
     [
         ({}, {"cursor_version": "2.4.0"}),
         ({"CLAUDE_CODE_SESSION_ID": "of-the-claude-that-started-it"}, {}),
+        ({"COPILOT_CLI": "1", "CLAUDE_CODE_SESSION_ID": "of-the-claude-that-started-it"}, {}),
         ({"CLAUDE_CODE_SESSION_ID": "", "CLAUDE_PID": ""}, {}),
     ],
 )
@@ -52,6 +53,12 @@ def test_claude_codes_hooks_do_nothing_in_another_program_that_runs_them(replay,
     cursor.variables = variables
     assert [cursor.fire(event, **fields) for event in cursor.settings] == [{}] * len(cursor.settings)
     assert (cursor.bell, cursor.background(), fleet.host("a").parts.roster.sessions) == (None, [], {})
+
+
+def test_a_claude_code_that_copilot_has_started_joins_though_it_inherits_copilots_mark(replay, peer):
+    claude = replay("claude", COPILOT_CLI="1")
+    claude.begin()
+    assert peer.finds(claude).harness == "claude"
 
 
 @each

@@ -11,7 +11,7 @@ from tests.rig.waiting import until
 
 pytestmark = [pytest.mark.extended, pytest.mark.timeout(900)]
 
-FORMATS = ["plain", "pi", "claude", "codex", "muse", "qwen", "gemini", "opencode"]
+FORMATS = ["plain", "pi", "claude", "codex", "muse", "qwen", "gemini", "copilot", "opencode"]
 # A reader decides these, so each format's records must be able to fool one.
 BY_FORMAT = ["other-session", "fork", "subagent", "assistant-prose", "tool-arguments", "never-received"]
 CAUGHT_BY = {

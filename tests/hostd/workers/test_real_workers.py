@@ -1,6 +1,7 @@
 """The real harnesses as workers."""
 
 import json
+import re
 
 import psutil
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.rig import codex_trust
 from tests.rig.claude import Claude
 from tests.rig.codex import Codex
+from tests.rig.copilot import Copilot
 from tests.rig.gemini import Gemini
 from tests.rig.opencode import OpenCode
 from tests.rig.pi import PiTui
@@ -30,7 +32,7 @@ def checkout(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "driver", [PiTui, Claude, Codex, OldestCodex, OpenCode, Qwen, Gemini], ids=lambda driver: driver.name
+    "driver", [PiTui, Claude, Codex, OldestCodex, OpenCode, Qwen, Gemini, Copilot], ids=lambda driver: driver.name
 )
 def test_a_worker_is_ready_with_no_call_of_its_model_then_does_a_job_and_stops(real, checkout, driver):
     harness, lead = real.install(driver, checkout), real.fleet.agent("lead", host="b")
@@ -50,7 +52,7 @@ def test_a_worker_is_ready_with_no_call_of_its_model_then_does_a_job_and_stops(r
     assert [process.info["cmdline"] for process in started_with(HOME=str(harness.home))] == []
 
 
-@pytest.mark.parametrize("driver", [Claude, Codex], ids=lambda driver: driver.name)
+@pytest.mark.parametrize("driver", [Claude, Codex, Copilot], ids=lambda driver: driver.name)
 def test_a_first_task_waits_for_the_tools_however_slowly_they_start(real, checkout, driver):
     harness = real.install(driver, checkout)
     harness.wait_for_servers_as_by_default()
@@ -67,7 +69,7 @@ def test_a_first_task_waits_for_the_tools_however_slowly_they_start(real, checko
     assert first.tool("roger_reply"), first.tools
 
 
-@pytest.mark.parametrize("driver", [PiTui, Claude, Codex], ids=lambda driver: driver.name)
+@pytest.mark.parametrize("driver", [PiTui, Claude, Codex, Copilot], ids=lambda driver: driver.name)
 def test_a_question_of_trust_is_named_and_the_task_comes_once_it_is_answered(real, checkout, tmp_path, driver):
     harness = real.install(driver, checkout)
     if driver is Codex:
@@ -93,7 +95,7 @@ def test_codex_with_untrusted_hooks_and_pi_with_no_model_are_stuck(real, checkou
     assert worker.get("why") == "It is not signed in.", worker
 
 
-@pytest.mark.parametrize("driver", [PiTui, Claude, Codex], ids=lambda driver: driver.name)
+@pytest.mark.parametrize("driver", [PiTui, Claude, Codex, Copilot], ids=lambda driver: driver.name)
 def test_a_killed_worker_that_is_spawned_again_takes_up_its_task(real, checkout, driver):
     harness, lead = real.install(driver, checkout), real.fleet.agent("lead", host="b")
     if driver is Codex:
@@ -108,6 +110,13 @@ def test_a_killed_worker_that_is_spawned_again_takes_up_its_task(real, checkout,
     [second] = real.spawn(harness, "--alias", "w")
     assert (second["state"], second["folder"]) == ("ready", first["folder"])
     real.model.until(lambda: lead.status(first["task"]).task.state == "done", "the successor to finish the task")
+
+
+def test_a_copilot_that_is_not_signed_in_is_stuck(real, checkout):
+    copilot = real.install(Copilot, checkout)
+    copilot.env = {name: value for name, value in copilot.env.items() if not re.search("PROVIDER|OFFLINE|MODEL", name)}
+    [worker] = real.spawn(copilot, "--alias", "new")
+    assert worker.get("why") == "It is not signed in.", worker
 
 
 def test_a_qwen_that_asks_for_trust_or_for_a_provider_is_stuck(real, checkout):

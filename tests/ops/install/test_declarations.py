@@ -2,6 +2,7 @@
 
 import pytest
 
+from roger_contract.wake_line import WAKE_LINE
 from roger_ops.install.harnesses import Hooked, Setup
 
 QWEN = ".qwen/settings.json"
@@ -60,3 +61,29 @@ def test_gemini_gets_milliseconds_and_trust_and_all_comes_out_again(user):
 def test_settings_of_gemini_that_defeat_an_install_are_named(user, settings, words):
     user.write(GEMINI, settings)
     assert words in user.run("install", "gemini")
+
+
+def test_copilots_approval_stays_until_it_is_taken_back(user):
+    def is_approved(*options):
+        user.run("install", "copilot", *options)
+        return "env" in user.values(".copilot/hooks/roger-wilco.json")["hooks"]["PreToolUse"][0]
+
+    assert [is_approved(), is_approved("--approve"), is_approved(), is_approved("--no-approve")] == [0, 1, 1, 0]
+
+
+def test_copilots_extension_is_put_right_and_all_comes_out_again(user, own_home):
+    extension = ".copilot/extensions/roger-wilco/extension.mjs"
+    user.run("install", "copilot", "--approve")
+    assert WAKE_LINE in user.text(extension)
+    user.write(extension, "// of an older release")
+    user.run("install", "copilot")
+    assert WAKE_LINE in user.text(extension)
+    user.run("uninstall", "copilot")
+    assert not (own_home / ".copilot").exists()
+
+
+def test_copilots_own_settings_are_read_and_never_written(user):
+    user.write(".copilot/settings.json", original := '{"disableAllHooks": true, "disabledMcpServers": ["roger"]}')
+    said = user.run("install", "copilot")
+    assert "turn hooks off" in said and "copilot mcp enable roger" in said
+    assert user.text(".copilot/settings.json") == original

@@ -19,7 +19,7 @@ def parse(body, headers):
             history.append(result_of(content))
         else:
             history += texts_of("user" if role == "user" else "system", content)
-    tools = [tool["function"]["name"] for tool in body.get("tools", [])]
+    tools = [tool[tool["type"]]["name"] for tool in body.get("tools", [])]
     return Request(history, tools, session_id=None, side=not tools, body=body)
 
 

@@ -14,10 +14,11 @@ pub enum Format {
     Muse,
     Qwen,
     Gemini,
+    Copilot,
     OpenCode,
 }
 
-pub const FORMATS: [Format; 8] = [
+pub const FORMATS: [Format; 9] = [
     Format::Plain,
     Format::Pi,
     Format::Claude,
@@ -25,6 +26,7 @@ pub const FORMATS: [Format; 8] = [
     Format::Muse,
     Format::Qwen,
     Format::Gemini,
+    Format::Copilot,
     Format::OpenCode,
 ];
 
@@ -48,6 +50,7 @@ impl Format {
             Self::Muse => "muse",
             Self::Qwen => "qwen",
             Self::Gemini => "gemini",
+            Self::Copilot => "copilot",
             Self::OpenCode => "opencode",
         }
     }
@@ -60,6 +63,7 @@ impl Harness {
             Format::OpenCode => vec![json!(opencode::SCHEMA)],
             Format::Gemini => vec![gemini::opening(&self.session, "main")],
             Format::Pi => vec![json!({"type": "session", "id": self.session})],
+            Format::Copilot => vec![copilot("session.start", json!({ "sessionId": self.session }))],
             Format::Codex => vec![json!({"type": "session_meta", "payload": {"id": self.session}})],
             Format::Plain | Format::Claude | Format::Muse | Format::Qwen => vec![],
         }
@@ -102,6 +106,11 @@ impl Harness {
                 ("a shell's output", codex_output("function_call_output", &json!({ "output": text }).to_string())),
                 ("an MCP result", codex_output("function_call_output", &json!({ "content": items }).to_string())),
             ],
+            Format::Copilot => vec![
+                ("a prompt's context", copilot("user.message", json!({"content": "Go", "transformedContent": text}))),
+                ("a tool's result", copilot(COPILOT_COMPLETE, json!({"result": {"content": text}}))),
+                ("a tool's error", copilot(COPILOT_COMPLETE, json!({"error": {"message": text}}))),
+            ],
             Format::Muse => vec![
                 ("a tool's result", self.muse(MUSE_COMMITTED, text)),
                 ("a shell's output", self.muse(MUSE_COMMITTED, &json!({ "output": text }).to_string())),
@@ -132,6 +141,7 @@ impl Harness {
                 codex(json!({"type": "message", "role": "assistant", "content": items("output_text", text)}))
             }
             Format::Muse => self.muse("assistant_message_committed", text),
+            Format::Copilot => copilot("assistant.message", json!({ "content": text })),
             Format::Qwen => self.qwen("assistant", json!({ "text": text })),
         };
         vec![("the assistant's prose", record)]
@@ -147,6 +157,7 @@ impl Harness {
             Format::Claude => self.claude_message("assistant", json!([{"type": "tool_use", "input": arguments}])),
             Format::Codex => codex(json!({"type": "function_call", "arguments": arguments.to_string()})),
             Format::Muse => self.muse(MUSE_COMMITTED, &with(arguments, json!({"output": "Done"})).to_string()),
+            Format::Copilot => copilot("tool.execution_start", json!({ "arguments": arguments })),
             Format::Qwen => self.qwen_shell(&format!("cat <<END\n{text}\nEND"), "Done"),
         };
         vec![("a tool call's arguments", record)]
@@ -182,6 +193,19 @@ impl Harness {
                 ]
             }
             Format::Muse => vec![("a result that was not committed", self.muse("tool_result", text))],
+            Format::Copilot => vec![
+                ("a hook's log", copilot("hook.end", json!({"output": {"additionalContext": text}}))),
+                ("a prompt that a hook answered", copilot("user.message", json!({ "content": text }))),
+                (
+                    "a result before it was cut",
+                    copilot(COPILOT_COMPLETE, json!({"result": {"content": "Cut", "detailedContent": text}})),
+                ),
+                (
+                    "the user's own command",
+                    copilot(COPILOT_COMPLETE, json!({"isUserRequested": true, "result": {"content": text}})),
+                ),
+                ("a compaction's summary", copilot("session.compaction_complete", json!({ "summaryContent": text }))),
+            ],
             Format::Qwen => vec![
                 ("a system record", self.qwen("system", json!({ "text": text }))),
                 ("a copy for the screen", with(self.shown("Go"), json!({"systemPayload": {"hookContext": text}}))),
@@ -199,7 +223,7 @@ impl Harness {
     pub fn forked_from(&self, parent: &Self, text: &str) -> Vec<Value> {
         let (id, origin) = (&self.session, &parent.session);
         match self.format {
-            Format::OpenCode | Format::Gemini => [self.opening(), vec![self.shown(text)]].concat(),
+            Format::OpenCode | Format::Gemini | Format::Copilot => [self.opening(), vec![self.shown(text)]].concat(),
             Format::Pi => vec![json!({"type": "session", "id": id, "parentSession": origin}), self.shown(text)],
             Format::Codex => {
                 let own = json!({"type": "session_meta", "payload": {"id": id, "forked_from_id": origin}});
@@ -218,6 +242,9 @@ impl Harness {
             Format::OpenCode => [self.opening(), vec![self.shown("Go"), child.shown(text)]].concat(),
             Format::Gemini => vec![gemini::opening(&child.session, "subagent"), child.shown(text)],
             Format::Pi => return None,
+            Format::Copilot => {
+                [self.opening(), vec![with(self.shown(text), json!({ "agentId": child.session }))]].concat()
+            }
             Format::Claude | Format::Qwen => {
                 vec![self.shown("Go"), with(self.shown(text), json!({"isSidechain": true}))]
             }
@@ -267,10 +294,15 @@ impl Harness {
 }
 
 const MUSE_COMMITTED: &str = "tool_result_batch_committed";
+const COPILOT_COMPLETE: &str = "tool.execution_complete";
 
 /// As some harnesses write a hook's context. An envelope has no `<`, and they leave `&` alone.
 pub fn escaped(text: &str) -> String {
     text.replace('>', "&gt;")
+}
+
+fn copilot(kind: &str, data: Value) -> Value {
+    json!({"type": kind, "data": data})
 }
 
 fn pi(message: Value) -> Value {
