@@ -63,7 +63,8 @@ class Host:
     ) -> None:
         self.settings, self.store, self.journal, self.link, self.clock = settings, store, journal, link, clock
         self.roster = Roster(settings, store, journal, link, clock)
-        self.last_known = LastKnown(settings.host_id, store, link, self.roster, clock)
+        self.known_claims = KnownClaims(store, clock)
+        self.last_known = LastKnown(settings.host_id, store, link, self.roster, self.known_claims, clock)
         self.copies = Copies(settings.state_dir, clock)
         self.checkouts = Checkouts()
 
@@ -85,7 +86,6 @@ class Host:
         self.offers = Offers(store, self.evidence, self.watcher, self.reporter, notes, self.baselines, clock)
         self.leasing = Leasing(store, self.reporter, notes, self.baselines, clock)
         self.waiters = Waiters()
-        self.known_claims = KnownClaims(store, clock)
         self.ringer = Ringer(store, self.roster, link, self.evidence, self.reporter, clock)
         on_ready: list[Callable[[Session], None]] = [self.watcher.expect, self.ringer.schedule]
         self.downloads = Downloads(store, link, self.copies, self.roster, clock, on_ready)

@@ -1,5 +1,6 @@
 """The `roger` command. It imports only what the chosen subcommand needs."""
 
+import gc
 import os
 import sys
 
@@ -23,6 +24,8 @@ def main() -> int:
         if not isinstance(error, BrokenPipeError):
             terminal.say_to_stderr(f"roger: {error}")
         return 1
+    finally:
+        gc.freeze()  # or the interpreter would search every module for garbage, several times, on its way out
 
 
 def dispatch(argv: list[str]) -> int:

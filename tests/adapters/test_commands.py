@@ -231,5 +231,5 @@ def test_session_commands_import_only_a_little_of_the_standard_library(host, bob
     ours = imported(
         "from roger_ops.main import main; sys.argv[1:] = ['send', 'bob', 'x', '--as', 'x']; assert main() == 0"
     )
-    allowed = imported("import __future__, _socket, argparse, copy, errno, json, locale, select, signal")
+    allowed = imported("import __future__, _socket, argparse, copy, errno, gc, json, locale")
     assert ours - allowed == {"roger_contract", "roger_ops", "roger_wilco"}

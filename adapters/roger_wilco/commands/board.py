@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 import time
 
@@ -41,6 +40,8 @@ class Board(Command):
             return open_board(self)
         if not self.args.watch:
             return super().perform(params)
+        import signal  # which builds enums, and every command imports this module
+
         self._board = self.channel.call("board", params)
         self._heard_at = time.time() - self._board.get("staleFor", 0)
         self._on_screen = sys.stdout.isatty() and not self.args.json

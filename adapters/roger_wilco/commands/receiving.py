@@ -6,8 +6,6 @@
 from __future__ import annotations
 
 import os
-import select
-import signal
 import sys
 import time
 
@@ -50,6 +48,8 @@ class Serve(Receive):
     hidden = (*Receive.hidden, "limit")
 
     def perform(self, params: Json) -> int:
+        import signal  # which builds enums, and every command imports this module
+
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         self._parent, self._printed = os.getppid(), dict[tuple[str, int], None]()
         params |= {"againAfter": limits.LONGEST_SPAN, "limit": limits.BATCH_ITEMS}
@@ -95,6 +95,9 @@ class Serve(Receive):
 
         An orphan would keep a dead session on the board.
         """
+        import select
+        import signal
+
         output = select.poll()
         output.register(sys.stdout, select.POLLERR | select.POLLHUP)
         left_behind = os.getppid() != self._parent and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN

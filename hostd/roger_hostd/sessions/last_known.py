@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
-from roger_contract import wire
+from roger_contract import globs, wire
 from roger_contract.errors import RogerError
-from roger_contract.models.claims import Claim
+from roger_contract.models.claims import Claim, Claimed, Released
 from roger_contract.models.fields import Nothing
 from roger_contract.models.messages import Agenda
 from roger_contract.models.sessions import Board, BoardQuery, PeerQuery
@@ -42,8 +42,9 @@ class Streamed(Protocol):
 
 
 class LastKnown:
-    def __init__(self, host: str, store: Store, link: Link, roster: Roster, clock: Clock) -> None:
+    def __init__(self, host: str, store: Store, link: Link, roster: Roster, streamed: Streamed, clock: Clock) -> None:
         self._host, self._store, self._link, self._roster, self._clock = host, store, link, roster, clock
+        self._streamed = streamed
         self._board = KnownBoard()
         self._agendas: dict[str, KnownAgenda] = {}
         self._unsaved: dict[str, KnownAgenda | KnownBoard] = {}
@@ -86,8 +87,19 @@ class LastKnown:
     def note_answer(self, session: Session, request: object, answer: object) -> None:
         """Correct the copies by what a session has just done."""
         self.note_activity(session.id)
-        known = self._agendas.setdefault(session.id, KnownAgenda())
-        corrections.apply_answer(known, self._board, request, answer, self._clock())
+        if not self._is_streamed(session, answer):
+            known = self._agendas.setdefault(session.id, KnownAgenda())
+            corrections.apply_answer(known, self._board, request, answer, self._clock())
+
+    def _is_streamed(self, session: Session, answer: object) -> bool:
+        """Tell whether an answer is only about path claims that the stream brings, and that replace a copy's anyway."""
+        match answer:
+            case Claimed(claims=granted):
+                return all(claim.workspace in self._streamed.workspaces for claim in granted)
+            case Released(released=keys) if session.profile.kind == "agent":  # others act wherever their folder is
+                is_followed = session.profile.workspace in self._streamed.workspaces
+                return is_followed and all(key.startswith(globs.PREFIX) for key in keys)
+        return False
 
     async def refresh(self) -> None:
         """Fetch the agendas and the peers of sessions that were active. A whole board would read the whole fleet."""
@@ -105,31 +117,31 @@ class LastKnown:
                 asked_at = self._clock()
                 self.keep_agenda(session.id, await self._link.call(CHECK, Nothing(), session.id), asked_at)
 
-    def board(self, query: BoardQuery, streamed: Streamed) -> Board:
+    def board(self, query: BoardQuery) -> Board:
         """Return the last board, with this host's own sessions as they are now, and the stream's path claims."""
         own = {
             address: corrections.own_session(session, address, self._host, self._clock())
             for session in self._roster.sessions.values()
             if (address := self._roster.address(session)) and not session.moved
         }
-        old = replace(self._board.board, claims=_updated(self._board.board.claims, streamed))
+        old = replace(self._board.board, claims=_updated(self._board.board.claims, self._streamed))
         board = corrections.board_with(old, own, self._clock(), everyone=query.all)
-        return self._marked(replace(board, version="offline"), self._board.at, streamed)
+        return self._marked(replace(board, version="offline"), self._board.at)
 
-    async def agenda(self, session: Session, streamed: Streamed) -> Agenda:
+    async def agenda(self, session: Session) -> Agenda:
         """Return a session's last agenda, with the mail that has reached this host since."""
         # A conversation that was cleared during the outage has inherited nothing yet.
         holder = self._roster.sessions.get(session.profile.succeeds or "", session)
         known, now = self._agendas.get(holder.id, KnownAgenda()), self._clock()
         rows = await self._store.read(inbox.open_since, holder.id, known.at or self._started_at, now)
         mail = [(json.loads(row["envelope"]), row["state"], row["sent_at"]) for row in rows]
-        own = _updated(known.agenda.claims, streamed, owner=self._roster.address(holder) or holder.id)
+        own = _updated(known.agenda.claims, self._streamed, owner=self._roster.address(holder) or holder.id)
         known = replace(known, agenda=replace(known.agenda, claims=own))
-        return self._marked(corrections.agenda_with(known, mail, self._board.board, now), known.at, streamed)
+        return self._marked(corrections.agenda_with(known, mail, self._board.board, now), known.at)
 
-    def _marked(self, answer: Answer, copied_at: float | None, streamed: Streamed) -> Answer:
+    def _marked(self, answer: Answer, copied_at: float | None) -> Answer:
         """Mark an answer with the age of its copy. Without one, it is as old as the stream's last word."""
-        at = copied_at or streamed.at
+        at = copied_at or self._streamed.at
         age = None if at is None else round(max(self._clock() - at, 0), 1)
         return replace(answer, offline=True, stale_for=age, partial=copied_at is None or None)
 

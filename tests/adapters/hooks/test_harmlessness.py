@@ -17,7 +17,7 @@ from tests.support.fleet import ROGER
 each = pytest.mark.parametrize("name", ["claude", "codex", "qwen", "gemini", "copilot"])
 
 OURS = ("roger_contract", "roger_wilco", "roger_ops")
-LIGHT = "import __future__, _socket, fcntl, json, os, select, sys, time"
+LIGHT = "import __future__, _socket, fcntl, gc, json, os, select, sys, time"
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ async def board(caller: SocketCaller, query: BoardQuery) -> Board:
         # A watcher has a board already, and must not spin. Nor can a copy go on from the coordinator's page.
         if not _is_outage(caller.host, error) or query.since or query.after:
             raise
-        return last_known.board(query, caller.host.known_claims).of_workspace(query.workspace)
+        return last_known.board(query).of_workspace(query.workspace)
     if is_whole and not query.workspace:
         last_known.keep_board(answer, store=not query.since)
     return answer
@@ -48,7 +48,7 @@ async def check(caller: SocketCaller, request: object) -> Agenda:
     except RogerError as error:
         if not _is_outage(host, error):
             raise
-        return await host.last_known.agenda(session, host.known_claims)
+        return await host.last_known.agenda(session)
     host.last_known.keep_agenda(session.id, answer, asked_at)
     return answer
 
