@@ -41,10 +41,14 @@ async def measure(size: Size, figures: Figures) -> None:
 
     figures.at_most(0.5, "A daemon at rest: share of a core", worst(_CPU), "%")
     figures.at_most(80, "A daemon at rest: memory", worst(_MEMORY), " MB")
-    fresh, used = (figures.median(_TABLE, condition, _CPU) for condition in _FINISHED.values())
-    figures.at_most(
-        1.25, f"A daemon at rest: CPU after {size.finished_sessions:,} finished sessions, over none", used / fresh
-    )
+
+    def added(column: str) -> float:
+        fresh, used = (figures.median(_TABLE, condition, column) for condition in _FINISHED.values())
+        return used - fresh
+
+    finished = f"What {size.finished_sessions:,} finished sessions add to a daemon at rest"
+    figures.at_most(0.01, f"{finished}: share of a core", added(_CPU), "%")
+    figures.at_most(5, f"{finished}: memory", added(_MEMORY), " MB")
     figures.at_most(5, "No scans: all that it reads in a round, over its SQLite file", worst(_READ), "%")
     rows, retained = (figures.median(_POSTGRES, "Rows of mail", column) for column in ("Read in a round", "Retained"))
     figures.at_most(1, "No scans: rows of mail that Postgres reads in a round", 100 * rows / retained, "%")
