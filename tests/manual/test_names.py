@@ -1,19 +1,15 @@
 """What the manual, the help and the error messages tell people to type exists, whether or not a test can run it."""
 
 import re
-import shlex
-from contextlib import suppress
 from dataclasses import fields
 
 import pytest
 
 from roger_contract import wire
 from roger_contract.settings import CoordinatorSettings, HostSettings, Policy
-from roger_ops.main import dispatch
 from roger_wilco import tools
-from roger_wilco.commands.arguments import Parser
 from tests.manual.pages import BLOCKS, PAGES, ROOT
-from tests.support.command_line import every_parser
+from tests.support.command_line import assert_parses, commands, every_parser
 
 SOURCES = [
     path
@@ -23,10 +19,6 @@ SOURCES = [
 ]
 
 
-class Parsed(Exception):
-    pass
-
-
 @pytest.fixture(scope="module")
 def words():
     """The options of each command, by its real parser."""
@@ -34,29 +26,12 @@ def words():
     return options | {("hook",): ["--config", "--wait"]}
 
 
-def commands(script):
-    """The arguments of each `roger` in a shell script."""
-    for line in script.splitlines():
-        if found := re.search(r"(?:^|\s)roger ([a-z].*)", re.sub(r"(^|\s)#\s.*", "", line)):
-            yield shlex.split(re.sub(r"\$\(.*?\)", "OUTPUT", re.split(r" [<>|] ", found[1])[0]))
-
-
-def test_every_command_in_a_block_or_in_the_help_parses(monkeypatch):
-    def parse_only(parse):
-        def stop(self, *arguments):
-            parse(self, *arguments)
-            raise Parsed
-
-        return stop
-
+def test_every_command_in_a_block_or_in_the_help_parses():
     helps = [parser.epilog or "" for parser in every_parser().values()]
     lines = [argv for script in (*(b.text for b in BLOCKS if b.language == "sh"), *helps) for argv in commands(script)]
-    for method in ("parse_args", "parse_intermixed_args"):
-        monkeypatch.setattr(Parser, method, parse_only(getattr(Parser, method)))
     assert len(lines) > 80
     for argv in lines:
-        with suppress(Parsed):
-            pytest.fail(f"roger {shlex.join(argv)} gave {dispatch(argv)} before any parser saw it")
+        assert_parses(argv)
 
 
 def test_every_command_and_option_in_the_prose_exists(words):
