@@ -39,6 +39,14 @@ def test_an_envelope_is_canonical_and_gives_its_fields_back():
         assert json.loads(case["line"]) == case["fields"]
 
 
+@pytest.mark.parametrize(
+    ("model", "key"), [("Envelope", None), ("Terms", "task"), ("Handover", "handover"), ("GitFacts", "git")]
+)
+def test_each_field_of_an_envelope_is_in_a_vector(model, key):
+    shown = [case["fields"].get(key, {}) if key else case["fields"] for case in VECTORS["envelopes"]]
+    assert set().union(*shown) == set(schemas.ENVELOPE["$defs"][model]["properties"])
+
+
 def test_parts_fit_and_join_into_their_envelope():
     for case in VECTORS["parts"]:
         joined = b""

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::operations::PATIENCE;
+use crate::wire::{NewAttachment, Uploaded};
 use crate::{wire, Attachment, Error, MessageId, OverHttp, Problem, Result, Stream, PROTOCOL};
 
 /// Three of the stream's pings.
@@ -73,6 +74,15 @@ impl Coordinator {
     pub fn stream(&self, replay: bool) -> Result<Stream> {
         let request = self.request("GET", if replay { "stream?replay=true" } else { "stream" });
         Stream::open(self.accepted(request.call())?.into_reader())
+    }
+
+    /// Streams a file to the coordinator. A send within a day may then name it in `attachments`.
+    pub fn upload(&self, name: impl Into<String>, source: impl Read) -> Result<NewAttachment> {
+        let route = if self.authorization.starts_with("Bearer rwt_") { "token/attachments" } else { "attachments" };
+        let response = self.accepted(self.request("PUT", route).send(source))?;
+        let answer = self.json(response)?.ok_or_else(|| self.unreachable("its answer is not JSON"))?;
+        let Uploaded { size, sha256 } = serde_json::from_value(answer)?;
+        Ok(NewAttachment { name: name.into(), size, sha256 })
     }
 
     /// Streams a message's file into `target`, and checks its size and hash. After an error, discard what was written.

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::wire::{Kind, Move, Priority, Signal, Timestamp};
+use crate::wire::{Handover, Kind, Move, Priority, Signal, Timestamp};
 use crate::{Error, MessageId};
 
 /// A parsed copy of an envelope. Only the line that it came from is evidence, so keep that.
@@ -20,7 +20,7 @@ pub struct Envelope {
     pub priority: Option<Priority>,
     pub signal: Option<Signal>,
     /// For a task that has waited or changed hands: what has happened meanwhile.
-    pub handover: Option<Value>,
+    pub handover: Option<Handover>,
     pub from: String,
     pub sent_at: Timestamp,
     pub room: Option<String>,
@@ -58,6 +58,8 @@ pub struct Attachment {
     pub path: Option<PathBuf>,
     /// True if it is no longer kept.
     pub removed: Option<bool>,
+    /// From `read` and `wait`: why there is no `path`.
+    pub problem: Option<String>,
 }
 
 /// What an envelope says of its task.
@@ -70,6 +72,8 @@ pub struct Terms {
     pub pushed: Option<bool>,
     pub deadline: Option<Timestamp>,
     pub claims: Option<Vec<String>>,
+    /// The queue that it was sent to.
+    pub queue: Option<String>,
 }
 
 /// The checkout that a result came from, as its daemon found it. What git did not say in time is absent.

@@ -104,6 +104,7 @@ words! {
         ClaimConflict = "claim_conflict",
         KeyConflict = "key_conflict",
         AlreadyExists = "already_exists",
+        HistoryLost = "history_lost",
         IllegalMove = "illegal_move",
         EchoSuppressed = "echo_suppressed",
         ErrorNoise = "error_noise",

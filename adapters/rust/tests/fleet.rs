@@ -1,6 +1,7 @@
-//! Every operation that the crate has a type for, against a real fleet.
+//! The main operations, against a real fleet.
 //!
 //! `DAEMON_CONFIG` names the config of a host whose daemon runs, and `BARE_CONFIG` that of a host that has none.
+//! `TOKEN` is a token of that fleet.
 
 use std::time::Duration;
 
@@ -72,6 +73,62 @@ fn an_attachment_is_read_through_the_daemon_and_over_http() {
     assert!(onlooker.download(&id, &other, std::io::sink()).is_err());
     let copy = sender.call(&AttachmentQuery { id, name: attachment.name, timeout: None }).unwrap().path.unwrap();
     assert!(std::fs::read(copy).unwrap() == bytes);
+}
+
+#[test]
+fn a_host_and_a_token_upload_what_they_attach() {
+    let (host, mut reader) = (bare("uploader"), agent("collector"));
+    let token = Config { credential: std::env::var("TOKEN").ok(), ..config("BARE_CONFIG") }.coordinator().unwrap();
+    let send = |client: &Coordinator, text: &str| {
+        let attachments = Some(vec![client.upload("log", text.as_bytes()).unwrap()]);
+        SendMessage::new("collector@app", Content { attachments, ..Content::new("See this") })
+    };
+    let by_host = host.call(&send(&host, "by host")).unwrap().id;
+    let by_token = token.call(&TokenSend(send(&token, "by token"))).unwrap().id;
+    for (id, text) in [(by_host, "by host"), (by_token, "by token")] {
+        let copy = reader.call(&AttachmentQuery { id, name: "log".into(), timeout: None }).unwrap().path.unwrap();
+        assert_eq!(std::fs::read_to_string(copy).unwrap(), text);
+    }
+}
+
+#[test]
+fn a_queue_gives_out_a_job_with_the_result_that_it_waited_for() {
+    let (lead, mut member) = (bare("lead"), agent("member"));
+    let job = |body: &str, after| lead.call(&SendMessage { after, ..SendMessage::new("+build", body) }).unwrap().id;
+    assert_eq!(member.call(&JoinQueue { queue: "build".into() }).unwrap().members, ["member@app"]);
+    let first = job("Compile", None);
+    let second = job("Link", Some(vec![first.clone()]));
+    let tasks = lead.call(&TaskQuery::default()).unwrap().tasks;
+    assert_eq!(tasks.iter().find(|task| task.id == second).unwrap().state, TaskState::Waiting);
+
+    let mut next = |result| {
+        let lease = member.call(&Fetch { wait: Some(PATIENCE), limit: None }).unwrap().messages.remove(0);
+        let envelope: Envelope = lease.envelope.parse().unwrap();
+        assert_eq!(envelope.to_line(), lease.envelope);
+        member.call(&Reply { r#move: Some(result), ..Reply::new(&envelope.id, "Compiled") }).unwrap();
+        envelope
+    };
+    assert_eq!(next(Move::Result).task.unwrap().queue.unwrap(), "+build@app");
+    assert_eq!(next(Move::Ack).handover.unwrap().after.unwrap()[0].result, "Compiled");
+
+    member.call(&LeaveQueue { queue: "build".into() }).unwrap();
+    assert_eq!(lead.call(&QueuesQuery {}).unwrap().queues[0].waiting, 1);
+    let status = lead.call(&Reassign { id: second, to: "member".into(), reason: None }).unwrap();
+    assert_eq!(status.id, lead.call(&Check {}).unwrap().waiting_for[0].id);
+}
+
+#[test]
+fn a_post_is_in_its_rooms_history_and_is_found_by_its_words() {
+    let (mut poster, reader) = (agent("poster"), bare("lurker"));
+    poster.call(&CreateRoom(RoomChange { room: "deck".into(), ..RoomChange::default() })).unwrap();
+    reader.call(&JoinRoom { room: "deck".into() }).unwrap();
+    assert_eq!(reader.call(&MembersQuery { room: "deck".into() }).unwrap().room.member_count, 2);
+    let id = poster.call(&SendMessage::new("#deck", "The marmalade is ready")).unwrap().id;
+    let reacted = reader.call(&React { id: id.clone(), emoji: Some("🎉".into()), remove: None }).unwrap();
+
+    let history = reader.call(&HistoryQuery { room: "deck".into(), ..HistoryQuery::default() }).unwrap();
+    assert_eq!(history.page.messages[0].reactions, Some(reacted.reactions));
+    assert_eq!(reader.call(&Search { words: "marmalade".into(), ..Search::default() }).unwrap().messages[0].id, id);
 }
 
 #[test]

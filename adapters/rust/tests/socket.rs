@@ -10,7 +10,7 @@ use roger_wilco::{Code, Config, Daemon, Error, PROTOCOL};
 use serde_json::{json, Value};
 
 const HELLO: &str = concat!(
-    r#"{"id":1,"result":{"workspace":"app","session":"s","kind":"agent","evidence":"token","online":true}}"#,
+    r#"{"id":1,"result":{"workspace":"app","session":"s","kind":"agent","evidence":"token","online":true,"protocol":2}}"#,
     "\n"
 );
 const PENDING: &str = "{\"id\":2,\"result\":{\"count\":0,\"waking\":0}}\n";

@@ -20,8 +20,9 @@ def test_its_own_tests_pass(own_tests):
     assert "- Readme (line" in own_tests.stdout
 
 
-def test_each_of_its_operations_works_against_a_fleet(built, fleet, bare_config):
+def test_its_main_operations_work_against_a_fleet(built, fleet, bare_config, secure):
     configs = {"DAEMON_CONFIG": str(fleet.host("a").config), "BARE_CONFIG": str(bare_config)}
+    configs["TOKEN"] = secure("token", "add", "ci")["token"]
     done = subprocess.run([built["fleet"]], env=os.environ | configs, capture_output=True, text=True, timeout=150)
     assert done.returncode == 0, done.stdout
     assert "running 0 tests" not in done.stdout

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, Claim, Evidence, Kind, Priority, Timestamp};
+use super::{Activity, ChannelState, Claim, Evidence, Kind, Priority, Ring, SendMessage, Signal, Timestamp};
 use crate::MessageId;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -12,9 +12,12 @@ pub struct AboutQuery {}
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Introduction {
     pub version: String,
+    pub protocol: u32,
     pub namespace: String,
     pub host: String,
     pub time: Timestamp,
+    /// How people are notified.
+    pub channels: Option<Vec<ChannelState>>,
 }
 
 /// Registers a session on this host, or brings it here. It may be repeated.
@@ -28,8 +31,22 @@ pub struct Registration {
     pub harness: Option<String>,
     /// `Token`, unless you check transcripts as a daemon does. It is never lowered.
     pub evidence: Option<Evidence>,
+    /// Its harness is known to keep none.
+    pub no_transcript: Option<bool>,
+    /// Whom `@me` means to this session.
+    pub user: Option<String>,
+    pub folder: Option<String>,
+    pub branch: Option<String>,
     pub alias: Option<String>,
     pub display_name: Option<String>,
+    /// The session whose conversation was cleared to make this one, and whose holdings it inherits.
+    pub succeeds: Option<String>,
+    /// It has just been launched, and succeeds the holder of `alias` if that has exited.
+    pub seeks_role: Option<bool>,
+    /// After a restore: the role's earlier holders. It takes over from those that the restore has forgotten too.
+    pub formers: Option<Vec<String>>,
+    /// Its process is gone, and only what that left behind speaks for it. It is not live, and has not resumed.
+    pub exited: Option<bool>,
 }
 
 impl Registration {
@@ -58,6 +75,10 @@ pub struct Beat {
 pub struct HeartbeatAnswer {
     /// Register these again.
     pub unknown: Vec<String>,
+    /// Sessions that were not ended, because they may live on under another daemon. Say it again later.
+    pub postponed: Option<Vec<String>>,
+    /// Where other daemons with this host's credential connect from.
+    pub clones: Option<Vec<String>>,
 }
 
 /// One event of a host's [`Stream`](crate::Stream).
@@ -73,8 +94,17 @@ pub struct Event {
     /// Those that are new or have changed since. Each replaces any with the same workspace and key.
     pub changed_claims: Vec<Claim>,
     pub ended_claims: Vec<ClaimPlace>,
+    /// There may be something new to take with `notifications`.
+    pub notifications: Option<bool>,
+    /// Requests wait for this host. It takes them with `worker_requests`.
+    pub worker_requests: Option<bool>,
     /// What was waiting has all been sent.
     pub caught_up: bool,
+    pub namespace: Option<String>,
+    pub host: Option<String>,
+    pub ticket: Option<String>,
+    /// In the first event: all unsettled deliveries follow. Ask for that again until a stream has caught up.
+    pub replay: Option<bool>,
 }
 
 /// Where a path claim was.
@@ -96,6 +126,12 @@ pub struct Incoming {
     /// In seconds since 1970.
     pub sent_at: f64,
     pub expires_at: Option<f64>,
+    /// Whether a person should hear of it. If it is not on their list, the host's `notifyCommand` runs.
+    #[serde(default)]
+    pub alert: bool,
+    pub signal: Option<Signal>,
+    #[serde(default)]
+    pub from_person: bool,
     /// Keep its bytes as they are.
     pub envelope: String,
 }
@@ -142,8 +178,11 @@ words! {
 pub struct Report {
     pub receipts: Vec<Receipt>,
     pub outcomes: Vec<Outcome>,
+    pub rings: Option<Vec<Ring>>,
     /// The numbers of those that have been carried out.
     pub directives: Vec<i64>,
+    /// In answer to a roll call: sessions whose process has exited, and whose evidence is all reported.
+    pub exited: Option<Vec<String>>,
 }
 
 /// The host has committed every delivery of this session up to this one.
@@ -171,3 +210,57 @@ pub enum Settled {
     Delivered,
     Dead,
 }
+
+/// Have the host of an alias's holder say at once whether that still runs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RollCall {
+    pub workspace: String,
+    pub alias: String,
+    /// From the last answer: wait for that question to be answered, and ask no new one.
+    pub number: Option<i64>,
+    pub wait: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RollCalled {
+    /// Set while the holder's host has yet to answer.
+    pub number: Option<i64>,
+}
+
+/// Find the workspace of a repository, or give it one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Project {
+    /// What its workspace may be called, the shortest first.
+    pub names: Vec<String>,
+    /// The hash of its origin, in a form that is the same however that is spelt.
+    pub origin: Option<String>,
+    /// Its root commit.
+    pub root: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Placed {
+    pub workspace: String,
+}
+
+/// Make a host's credential valid. Its client has the invitation in place of a credential.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Join {
+    /// The host makes it, so that a retry after a lost answer is the same request.
+    pub credential: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Joined {
+    pub host_id: String,
+    pub namespace: String,
+}
+
+/// Withdraw this host's earlier credentials.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Confirm {}
+
+/// Send by a client that has a token in place of a credential.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TokenSend(pub SendMessage);

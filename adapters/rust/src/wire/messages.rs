@@ -1,11 +1,12 @@
 //! Sending, and what has become of a message.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Evidence, Timestamp};
+use super::{ClaimEvent, Disk, Evidence, Flow, NewAttachment, Timestamp};
 use crate::{Code, Envelope, GitFacts, MessageId};
 
 words! {
@@ -120,6 +121,8 @@ pub struct Content {
     pub data: Option<Value>,
     /// Files to send along, by their whole paths. Only a daemon takes these.
     pub attach: Option<Vec<PathBuf>>,
+    /// Over HTTP, in place of `attach`: files that you have uploaded. The daemon fills this in.
+    pub attachments: Option<Vec<NewAttachment>>,
     pub priority: Option<Priority>,
     /// Withdraw it if it has not been delivered by then.
     pub expires_in: Option<f64>,
@@ -129,6 +132,12 @@ pub struct Content {
     pub deadline: Option<f64>,
     /// Hand these claims over with the task.
     pub claims: Option<Vec<String>>,
+    /// The branch that a task names. The daemon fills in yours.
+    pub branch: Option<String>,
+    /// The commit that a task names. The daemon fills in yours.
+    pub commit: Option<String>,
+    /// What your disk says about the claims. The daemon fills this in.
+    pub disk: Option<Disk>,
     /// An idempotency key, for a repeat by another run of the program.
     pub key: Option<String>,
 }
@@ -142,11 +151,15 @@ impl Content {
             r#type: None,
             data: None,
             attach: None,
+            attachments: None,
             priority: None,
             expires_in: None,
             task: None,
             deadline: None,
             claims: None,
+            branch: None,
+            commit: None,
+            disk: None,
             key: None,
         }
     }
@@ -194,10 +207,13 @@ pub struct Caution {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Task {
     pub state: TaskState,
     /// Absent while a job is in its queue.
     pub owner: Option<String>,
+    /// In a status: the owner's alias@workspace, as it is now or was when the task ended.
+    pub owner_name: Option<String>,
     /// Set for a job.
     pub queue: Option<String>,
     pub progress: Option<String>,
@@ -237,16 +253,21 @@ pub struct Status {
 #[serde(rename_all = "camelCase")]
 pub struct Delivery {
     pub to: String,
+    /// The recipient's alias@workspace, when the message was sent.
+    pub to_name: Option<String>,
     pub state: State,
     pub seq: Option<i64>,
     pub evidence: Option<Evidence>,
     pub reason: Option<String>,
     pub why: Option<String>,
     pub settled_at: Option<Timestamp>,
+    /// What came of the last ring. It never counts as delivery.
+    pub doorbell: Option<String>,
 }
 
 /// Blocks until delivery or an answer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Wait {
     pub ids: Vec<MessageId>,
     /// Return once one is finished, instead of all.
@@ -254,6 +275,10 @@ pub struct Wait {
     /// The default is a task's answer, and any other message's delivery.
     pub until: Option<Until>,
     pub timeout: Option<f64>,
+    /// Seconds for which a task's owner may be gone, if that is to be more than 20.
+    pub await_recipient: Option<f64>,
+    /// Any UUID. A wait that is asked again under the same one is ended by the same mail.
+    pub wait_id: Option<String>,
 }
 
 impl Wait {
@@ -270,6 +295,7 @@ pub enum Until {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Waited {
     pub outcome: WaitOutcome,
     /// It is finished, with each task done and each other message delivered or answered.
@@ -280,6 +306,12 @@ pub struct Waited {
     pub question: Option<Message>,
     /// Mail that cannot wait: it is `now`, or from a person.
     pub interruption: Option<Message>,
+    /// True if the coordinator is away, and this is the host's own copy.
+    pub offline: Option<bool>,
+    /// With `offline`: the age of that copy, in seconds.
+    pub stale_for: Option<f64>,
+    /// With `offline`: true if the host never had a whole copy, and gives what it has seen for itself.
+    pub partial: Option<bool>,
 }
 
 words! {
@@ -306,8 +338,15 @@ pub struct Message {
     pub fields: Envelope,
     pub state: State,
     pub task_state: Option<TaskState>,
+    /// Set only on the coordinator's line about a task, in a room. No sender can set it.
+    pub flow: Option<Flow>,
+    /// For a post: the alias@workspace of each member from whom a guard still holds it.
+    pub held_from: Option<Vec<String>>,
     /// The exact line. Lists leave it out.
     pub envelope: Option<String>,
+    /// The recipient's alias@workspace, when it was sent.
+    pub to_name: Option<String>,
+    pub reactions: Option<BTreeMap<String, Vec<String>>>,
 }
 
 /// Lists the caller's mail, and delivers nothing.
@@ -321,9 +360,18 @@ pub struct InboxQuery {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Messages {
     pub messages: Vec<Message>,
     pub next: Option<i64>,
+    /// From `log` with `withClaims`: what happened to claims over the same stretch, oldest first.
+    pub claims: Option<Vec<ClaimEvent>>,
+    /// True if the coordinator is away, and this is the host's own copy.
+    pub offline: Option<bool>,
+    /// With `offline`: the age of that copy, in seconds.
+    pub stale_for: Option<f64>,
+    /// With `offline`: true if the host never had a whole copy, and gives what it has seen for itself.
+    pub partial: Option<bool>,
 }
 
 /// Has the daemon bring a message's file to this host. The answer has its `path`.

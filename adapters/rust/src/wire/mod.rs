@@ -3,17 +3,31 @@
 //! An answer's unknown fields are ignored, and a word that an enum does not know is kept in its `Unknown`. A
 //! request's constructor takes what it needs, and the rest is set by struct update. Durations are in seconds.
 
+mod attention;
+mod batches;
 mod claims;
+mod harness;
+mod history;
 mod hosts;
 mod mail;
 mod messages;
+mod queues;
+mod rooms;
 mod sessions;
+mod workers;
 
+pub use attention::*;
+pub use batches::*;
 pub use claims::*;
+pub use harness::*;
+pub use history::*;
 pub use hosts::*;
 pub use mail::*;
 pub use messages::*;
+pub use queues::*;
+pub use rooms::*;
 pub use sessions::*;
+pub use workers::*;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
