@@ -67,10 +67,14 @@ class Agent:
         values = {"SESSION": f"{alias}-1", "ALIAS": alias, "TRANSCRIPT": str(self._transcript)}
         self._variables = {f"ROGER_WILCO_{name}": value for name, value in values.items()}
         self.address = self("whoami")["address"]
-        self.bodies = []  # of all that it was ever given, with any repeats
+        self.bodies = []  # of all that it was given but notices, with any repeats
 
     def __call__(self, *arguments):
         return self._machine.roger(*arguments, **self._variables)
+
+    def spawn(self, *arguments):
+        variables = (f"{name}={value}" for name, value in self._variables.items())
+        return self._machine.harness.spawn(["env", *variables, "roger", *arguments])
 
     def refusal(self, *arguments):
         return json.loads(self._machine.run("roger", *arguments, "--json", **self._variables).stdout)["error"]["code"]
@@ -82,11 +86,12 @@ class Agent:
         """Receive and save its mail, until that has included `body`."""
 
         def has_come():
-            mail = self("receive")
-            record = {"session": self._variables["ROGER_WILCO_SESSION"], "role": "user", "text": mail["text"]}
+            text = self._machine.run("roger", "receive", **self._variables).stdout
+            record = {"session": self._variables["ROGER_WILCO_SESSION"], "role": "user", "text": text}
             with self._transcript.open("a") as file:
                 print(json.dumps(record), file=file)
-            self.bodies += [json.loads(offer["line"])["body"] for offer in mail["offers"]]
+            envelopes = map(json.loads, text.splitlines())
+            self.bodies += [each["body"] for each in envelopes if each.get("type") != "notice"]
             return body in self.bodies
 
         until(has_come, repr(body), report=lambda: f"{self.bodies}\n{self._machine.log()}")

@@ -5,6 +5,7 @@ pip really replaces the release under its running agents. `roger up` and `roger 
 
 import pytest
 
+from roger_ops import configs
 from roger_ops.local_fleet import free_port
 from tests.manual.pages import ROOT
 from tests.releases.machine import Agent, Machine
@@ -20,19 +21,18 @@ pytestmark = [pytest.mark.extended, pytest.mark.timeout(900)]
 def desk(tmp_path, released, postgres):
     """It runs 0.1's `roger up`, with the private Postgres and CA, and has Pi connected."""
     with Model() as model, PiRpc(tmp_path / "desk", model) as pi:
-        machine = Machine(pi, ROGER_WILCO_POSTGRES_BIN=postgres.programs, ROGER_WILCO_ALIAS="pi")
+        machine = Machine(pi, ROGER_WILCO_POSTGRES_BIN=postgres.programs)
         machine.install(released)
         machine.start("up", "--public-url", f"https://localhost:{free_port()}")
         machine.roger("install", "pi")
         yield machine
-        machine.stop()
 
 
 @pytest.fixture
 def laptop(tmp_path, released, desk):
     """It has joined the desk's fleet with 0.1, and has Claude Code connected."""
     with Model() as model, Claude(tmp_path / "laptop", model) as claude:
-        machine = Machine(claude, ROGER_WILCO_ALIAS="claude")
+        machine = Machine(claude)
         machine.install(released)
         machine.roger("join", desk.roger("host", "invite", "laptop")["code"])
         machine.start("hostd")
@@ -55,6 +55,8 @@ def finish(harness, task):
 def test_a_fleet_with_work_in_flight_loses_nothing(desk, laptop):
     pi, claude = desk.harness, laptop.harness
     pi.start(), claude.start()
+    to_pi, to_claude = (f"fleet:{harness.session_id}" for harness in (pi, claude))
+    desk.roger("whoami", "--person")
     lead, builder, rival = Agent(desk, "lead"), Agent(laptop, "builder"), Agent(laptop, "rival")
 
     def send(sender, to, body, *options, state="accepted"):
@@ -65,7 +67,7 @@ def test_a_fleet_with_work_in_flight_loses_nothing(desk, laptop):
     old = send(lead, "builder", "The marmalade build is green")
     builder.take("The marmalade build is green")
     lead.sees(old, "delivered")
-    tasks = [send(lead, name, f"A task for {name}", "--task", "--await-recipient", "30") for name in ("pi", "claude")]
+    tasks = [send(lead, to, "Run the tests", "--task", "--await-recipient", "30") for to in (to_pi, to_claude)]
     for task in tasks:
         lead.sees(task, "delivered")
     fence = lead("claim", "deploy", "--ttl", "1h")["claims"][0]["fence"]
@@ -90,7 +92,7 @@ def test_a_fleet_with_work_in_flight_loses_nothing(desk, laptop):
     # The laptop still has 0.1, so mail waits in both directions.
     mail.append(send(builder, "lead", "Queued by the old daemon", state="queued"))
     mail.append(send(lead, "builder", "At the coordinator"))
-    mail.append(send(lead, "claude", "For the old Claude Code"))
+    mail.append(send(lead, to_claude, "For the old Claude Code"))
     assert "Upgrade" in laptop.run("roger", "doctor").stdout
 
     laptop.stop()
@@ -101,9 +103,8 @@ def test_a_fleet_with_work_in_flight_loses_nothing(desk, laptop):
     step(laptop, "install"), step(laptop, "doctor")
 
     # Mail arrives once and in order, also in the Pi that was never restarted.
-    mail.append(send(lead, "pi", "For the old Pi"))
+    mail.append(send(lead, to_pi, "For the old Pi"))
     builder.take("At the coordinator"), lead.take("Queued by the old daemon")
-    builder("receive"), lead("receive")
     for message_id in mail:
         lead.sees(message_id, "delivered")
     assert builder.bodies[2:] == ["On its host", "@builder In the room", "At the coordinator"]
@@ -119,11 +120,11 @@ def test_a_fleet_with_work_in_flight_loses_nothing(desk, laptop):
     # Claude Code is restarted, as the changelog says, and is woken again.
     session = claude.session_id
     claude.quit(), claude.start(resume=session)
-    lead.sees(send(lead, "claude", "For the new Claude Code"), "delivered")
+    lead.sees(send(lead, to_claude, "For the new Claude Code"), "delivered")
 
     # The open tasks are finished, which ends a wait and gives back the claim that went with one.
     assert question in str(desk.roger("check", "--person"))
-    waiting = pi.spawn(["env", "ROGER_WILCO_SESSION=lead-1", "roger", "wait", *tasks, question, "--timeout", "120"])
+    waiting = lead.spawn("wait", *tasks, question)
     pi.until(pi.is_idle, "Pi to be idle"), claude.wait_idle()
     assert finish(pi, tasks[0]).count("For the old Pi") == 1
     assert finish(claude, tasks[1]).count("For the old Claude Code") == 1
@@ -152,11 +153,16 @@ def test_an_upgrade_is_rolled_back(desk, released):
     step(desk, "install")
     lead("send", "builder", "Between")
 
+    step(desk, "uninstall")
     desk.stop()
     desk.install(released)
-    assert desk.run("roger", "up").returncode == 1
+    folder = desk.harness.home / ".local/state/roger-wilco"
+    settings = configs.read(path := str(folder / "host.json"))
+    del settings["portLock"]
+    configs.write(path, settings)
+    assert "newer" in desk.run("roger", "up").stderr
     step(desk, "restore before-upgrade.zip --replace")
-    for file in desk.harness.home.glob(".local/state/roger-wilco/*.state/host.sqlite*"):
+    for file in folder.glob("*.state/host.sqlite*"):
         file.unlink()
     desk.start("up")
     step(desk, "install"), step(desk, "doctor")
