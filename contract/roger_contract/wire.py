@@ -53,11 +53,11 @@ def dump(value: object) -> Any:
     return adapter(type(value)).dump_python(value, mode="json", by_alias=True, exclude_none=True)
 
 
-def encode(value: object) -> bytes:
-    """Write a model as JSON. A request leaves out its defaults."""
+def encode(value: object, *, without_defaults: bool = False) -> bytes:
+    """Write a model as JSON. A request always leaves out its defaults."""
     model = type(value)
     return adapter(model).serializer.to_json(
-        value, by_alias=True, exclude_none=True, exclude_defaults=model in _REQUESTS
+        value, by_alias=True, exclude_none=True, exclude_defaults=without_defaults or model in _REQUESTS
     )
 
 

@@ -395,6 +395,21 @@ def test_a_journal_that_cannot_be_written_stops_no_send_and_catches_up(fleet, ba
     assert [mail.id for mail in bob.mailbox()] == [one.id for one in sent]
 
 
+def test_the_journal_names_only_the_fields_that_a_send_used(fleet, alice, bob):
+    """An older release must be able to read it after a rollback."""
+    accepted = alice.send("bob", "accepted")
+    fleet.stop_coordinator()
+    queued = alice.send("bob", "queued")
+    lines = b"".join(path.read_bytes() for path in sorted(alice.host.state_dir.glob("journal/*"))).split(b"\n")
+    entries = [json.loads(line.partition(b" ")[2]) for line in lines if line]
+    [batch] = [entry["batch"] for entry in entries if entry.get("batch", {}).get("items")]
+    [waiting] = [entry["queued"] for entry in entries if "queued" in entry]
+    assert batch.keys() == {"items", "after"}
+    assert batch["items"] + waiting == [
+        {"session": alice.id, "send": {"id": sent.id, "to": "bob", "body": sent.state}} for sent in (accepted, queued)
+    ]
+
+
 def test_the_journal_keeps_to_its_size_and_its_age(fleet, alice, bob, monkeypatch):
     monkeypatch.setattr(journal, "_FILE_BYTES", 1000)
     monkeypatch.setattr(limits, "JOURNAL_BYTES", 5000)

@@ -119,7 +119,8 @@ class Journal:
 
     def _append(self, entry: Entry) -> None:
         if len(self._unwritten) < _UNWRITTEN_BYTES:
-            line = wire.encode(entry)
+            # After a rollback, the older release passes over a line that has a field which it lacks.
+            line = wire.encode(entry, without_defaults=True)
             self._unwritten += b"\n%08x %b" % (zlib.crc32(line), line)  # the newline leads, to end a torn line
         self.catch_up()
 

@@ -189,6 +189,8 @@ pub struct Sent {
     /// It was accepted before, and nothing new was sent.
     #[serde(default)]
     pub repeat: bool,
+    /// The alias@workspace for each address in `sent`, `refused`, `cautions` and `task`.
+    pub names: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
