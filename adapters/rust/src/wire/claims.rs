@@ -158,7 +158,10 @@ pub struct ClaimEvent {
 
 /// List other sessions' path claims in a session's workspace, for its host to match against files.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct PathClaimsQuery {}
+pub struct PathClaimsQuery {
+    /// The default is the session's.
+    pub workspace: Option<String>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PathClaims {

@@ -259,6 +259,10 @@ pub struct BoardQuery {
     pub since: Option<String>,
     /// How long to wait for it to change from that.
     pub wait: Option<f64>,
+    /// Give a page, of at most so many sessions and so many claims. Without this, the board is whole.
+    pub limit: Option<u32>,
+    /// The `next` of the page before. Only the first page has guards, tasks and queues.
+    pub after: Option<BoardCursor>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -273,6 +277,8 @@ pub struct Board {
     pub queues: Option<Vec<Queue>>,
     #[serde(default)]
     pub version: String,
+    /// Set if another page may follow.
+    pub next: Option<BoardCursor>,
     /// True if the coordinator is away, and this is the host's own copy.
     pub offline: Option<bool>,
     /// With `offline`: the age of that copy, in seconds.
@@ -361,4 +367,12 @@ pub struct Backlog {
     pub should_wake: bool,
     /// What keeps its doorbell from ringing.
     pub doorbell_obstacle: Option<String>,
+}
+
+/// The last session and the last claim of a board's pages so far.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BoardCursor {
+    pub session: Option<String>,
+    pub workspace: Option<String>,
+    pub key: Option<String>,
 }
