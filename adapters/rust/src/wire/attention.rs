@@ -62,6 +62,7 @@ words! {
         Prompt = "prompt",
         OwnerGone = "owner_gone",
         Stall = "stall",
+        Deadline = "deadline",
         FailedJob = "failed_job",
         Held = "held",
         DeadLetter = "dead_letter",
