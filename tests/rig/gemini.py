@@ -62,6 +62,8 @@ class Gemini(Harness):
     def start(self, *arguments, resume=None, fork=None):
         self._open(*self._continuing(resume, fork), *arguments)
         self.until(lambda: self.session_id, "gemini to record its session")
+        if resume or fork:  # it takes prompts before it has loaded the conversation, and then loses them
+            self.wait_for("✦")
 
     @property
     def session_id(self):
