@@ -19,6 +19,26 @@ def test_the_manual_states_the_figures_on_the_held_out_posts(name):
     assert foreign == 0
 
 
+@pytest.mark.parametrize("split", ["tuning", "held-out"])
+def test_no_correction_or_news_is_an_echo(split):
+    assert [row for row in heuristics.rows("echo", split) if not row["label"] and heuristics.JUDGES["echo"](row)] == []
+
+
+@pytest.mark.parametrize(
+    ("recent", "post"),
+    [
+        (["The cache TTL is 300 seconds and the pool size is 20."], "Agreed. Pool size is twenty, cache TTL is 300s."),
+        (["The proxy strips the header."], "The header is stripped by the proxy."),
+        (["The key expired, so the export failed."], "Good catch, the export failed because the key expired."),
+        (["On Windows, the watcher misses renames."], "The watcher misses renames on Windows, as @ana said."),
+        (["I've merged the refactor.", "CI is green on main."], "Recap:\n- refactor merged\n- CI passing on main"),
+        (["The size of the bundle is 412 kB."], "The bundle size is 412kB."),
+    ],
+)
+def test_a_rewording_is_an_echo_of_the_last_post_that_it_draws_on(recent, post):
+    assert echoes.restated(post, ["Morning, all.", *recent, "The office is closed."]) == len(recent)
+
+
 @given(st.data())
 def test_a_post_that_differs_in_one_letter_or_digit_is_no_echo(data):
     post = "Build 1932 of `api_v2` fails on arm64 with exit code 137, see logs/run.txt"

@@ -1,5 +1,6 @@
 """Applies the guards that read an agent's post: error noise, echoes, bare acknowledgements and promises."""
 
+import asyncio
 import json
 from itertools import takewhile
 from operator import itemgetter
@@ -57,7 +58,8 @@ class PostGuards:
         if any(row["from_person"] and row["signal"] == "user_request" for row in _unanswered(message, recent)):
             return None  # a person asked, and "still the same" is an answer
         fresh = [row for row in reversed(recent) if row["fresh"]]
-        if (index := echoes.restated(body, [_body(row) for row in fresh])) is not None:
+        index = await asyncio.to_thread(echoes.restated, body, [_body(row) for row in fresh])
+        if index is not None:
             short = ids.short(fresh[index]["id"])
             advice = f"That only restates {short}. Add something new, stay silent, or react: `roger react {short}`."
             raise self._refusal(message, "echo", "echo_suppressed", advice)

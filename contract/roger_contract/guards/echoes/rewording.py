@@ -8,6 +8,7 @@ from typing import NamedTuple
 from roger_contract.guards.echoes import vocabulary
 
 _ENDING = re.compile(r"(?<=[a-z]{2})(?:ed|ing|e?s|e)$")
+_LONGEST_REWORDED = 25
 _AND = (",", ";", "and")
 _UNSPOKEN = ("is", "been", ":", "the", "a", "that", "now")
 
@@ -39,7 +40,8 @@ def _read(tokens: list[str]) -> Iterator[Word]:
         begins = (position == 0 or tokens[position - 1] == ":") and token.istitle() and token.isalpha()
         text, following = token.lower() if begins else token, "".join(tokens[position + 1 : position + 2])
         is_auxiliary = text in ("was", "has") and (is_participle(following) or following == "been")
-        if is_auxiliary or (text in _UNSPOKEN and following) or text == "now":
+        repeats_subject = text in ("it", "they", "which") and (position == 0 or tokens[position - 1] in _AND)
+        if is_auxiliary or repeats_subject or (text in _UNSPOKEN and following) or text == "now":
             before.append(text)
         elif text in _AND:
             if following not in (*_AND, "", "but") and following not in vocabulary.PREPOSITIONS:
@@ -70,9 +72,11 @@ def is_participle(text: str) -> bool:
 def says_the_same(claim: Words, source: Words) -> bool:
     kept = {word.text for word in claim}
     source = tuple(word for word in source if word.text in kept or word.text not in vocabulary.OMISSIBLE)
-    return _agree(_run_on(claim), _run_on(source)) or any(
+    if _agree(_run_on(claim), _run_on(source)):
+        return True
+    return max(len(claim), len(source)) <= _LONGEST_REWORDED and any(
         _agree(reworded, other)
-        for trimmed in {source, _without_lead(source)}
+        for trimmed in {source, _without_lead(source, claim)}
         for one, other in ((claim, trimmed), (trimmed, claim))
         for reworded in (one, *_turned(one, other), *_in_other_form(one, other), *_compounded(one))
     )
@@ -88,11 +92,12 @@ def _run_on(one: Words) -> Words:
     return tuple(word for word in one if word.text != "and")
 
 
-def _without_lead(source: Words) -> Words:
-    """Leave out a label such as "root cause:", or the author in "I merged it"."""
+def _without_lead(source: Words, claim: Words) -> Words:
+    """Leave out a label such as "root cause:", or the author where "I merged A" is retold as "A is merged"."""
     for length, word in enumerate(source[1:3], start=1):
         lead = " ".join(each.text for each in source[:length])
-        if (word.copula and lead in vocabulary.LABELS) or (lead in ("i", "we") and is_participle(word.text)):
+        is_retold = lead in ("i", "we") and is_participle(word.text) and claim[0].text != word.text
+        if is_retold or (word.copula and lead in vocabulary.LABELS):
             return (word._replace(copula="", voice=""), *source[length + 1 :])
     return source
 
@@ -101,7 +106,8 @@ def _turned(one: Words, other: Words) -> Iterator[Words]:
     """Yield the statement with its parts moved round its verb, in the ways that keep who does what."""
     for at, word in enumerate(one[1:], start=1):
         subject, rest = one[:at], one[at + 1 :]
-        if word.copula and any(each.copula for each in other):  # the flaky test is A: A is the flaky test
+        if word.copula and any(each.copula for each in other) and "the" in (each.article for each in (word, *other)):
+            # the flaky test is A: A is the flaky test
             yield (Word(word.text, word.spelling), *rest, subject[0]._replace(copula=word.copula), *subject[1:])
         if is_participle(word.text) and (not rest or rest[0].text in vocabulary.PREPOSITIONS - {"by"}):
             yield (word, *subject, *rest)  # A is merged into B: merged A into B

@@ -3,16 +3,16 @@
 import re
 
 from roger_contract.guards import courtesies
-from roger_contract.guards.echoes import vocabulary
+from roger_contract.guards.echoes import filler, synonyms
 
 PAUSES = frozenset(",;:")
 
-_LINE = re.compile(r"(?:```.*?```|[^\n])+", re.DOTALL)
-_LINE_START = re.compile(r"\s*(?:(?P<bullet>[-*•]|(?P<number>\d+)[.)])\s|[>#]+\s)?")
+_LINE = re.compile(r"^[ \t]*+(?:([-*•]|(\d+)[.)]) |[>#]+ )?((?:```.*?```|[^\n])+)", re.DOTALL | re.MULTILINE)
 _TOKEN = re.compile(r"```.*?```|`[^`\n]+`[.,;:!?)*]*|[^\s`—]+|\S", re.DOTALL)
 _DECORATION = re.compile(r"^\*\*(?![/.])|(?<!/)\*\*(?=[.,;:!]?$)|[🎉🚀👍🙏⚠\ufe0f]")
 _MARKS = {"!": ".", "(": ",", ")": ",", "-": ";", "--": ";", "—": ";", "\N{EN DASH}": ";"}
 _QUANTITY = re.compile(r"(~?)([\d.,]*\d)(%|ms|s|[kKMGT]i?B|min|h)?")
+_ASKING = {"is", "are", "was", "were", "has", "have", "does", "did", "can", "could", "should", "will", "would"}
 _LONGEST_FILLER = 12
 
 
@@ -21,7 +21,9 @@ def split(text: str) -> list[list[str]]:
     for line in _lines(text.replace("\u2019", "'")):
         while line:
             end = next((i for i, token in enumerate(line) if token in (".", "?")), len(line)) + 1
-            sentence, line = _with_synonyms(_without_filler([t for t in line[:end] if t != "."])), line[end:]
+            written, line = _without_filler([token for token in line[:end] if token != "."]), line[end:]
+            is_question = bool(written) and written[0].lower() in _ASKING
+            sentence = _with_synonyms([*written, "?"] if is_question else written)
             if found and sentence[:1] in (["then"], ["therefore"]):
                 found[-1] += [",", *sentence]
             elif sentence:
@@ -33,18 +35,16 @@ def _lines(text: str) -> list[list[str]]:
     """Split into lines of tokens. A heading takes what is listed under it into its line, since it applies to all."""
     lines: list[list[str]] = []
     under_heading = False
-    for written in _LINE.findall(text):
-        start = _LINE_START.match(written)
-        assert start
-        line = [token for word in _TOKEN.findall(written[start.end() :]) for token in _tokens(word)]
-        if start["number"] not in (None, "1"):
+    for bullet, number, written in _LINE.findall(text):
+        line = [token for word in _TOKEN.findall(written) for token in _tokens(word)]
+        if number not in ("", "1"):
             line.insert(0, "then")
-        if under_heading and (start["bullet"] or lines[-1][-1] == ":"):
+        if under_heading and (bullet or lines[-1][-1] == ":"):
             lines[-1] += [] if lines[-1][-1] in PAUSES else ["," if ":" in lines[-1] else ":"]
             lines[-1] += ["," if token == "." else token for token in line]
         elif _without_filler(line):
             lines.append(line)
-            under_heading = line[-1] == ":" or not (start["bullet"] or line[-1] in ".?")
+            under_heading = line[-1] == ":" or not (bullet or line[-1] in (".", "?"))
     return lines
 
 
@@ -69,7 +69,7 @@ def _without_filler(tokens: list[str]) -> list[str]:
     while tokens and tokens[-1] in PAUSES:
         tokens = tokens[:-1]
     for start in range(max(0, len(tokens) - _LONGEST_FILLER), len(tokens)):
-        if tokens[start] in ",;" and vocabulary.CLOSING.fullmatch(" ".join(tokens[start + 1 :]).lower()):
+        if tokens[start] in (",", ";") and filler.CLOSING.fullmatch(" ".join(tokens[start + 1 :]).lower()):
             return tokens[:start]
     return tokens
 
@@ -79,11 +79,11 @@ def _opening(tokens: list[str]) -> int:
     for length in range(min(len(tokens), _LONGEST_FILLER), 0, -1):
         phrase, following = " ".join(tokens[:length]).lower(), tokens[length : length + 1]
         if following in ([], ["that"], [","], [";"], [":"]):
-            if vocabulary.OPENING.fullmatch(phrase):
+            if filler.OPENING.fullmatch(phrase):
                 return length + len(following)
             if following != [":"] and courtesies.only_courtesy(phrase):
                 return length + len(following)
-    return int(bool(tokens) and tokens[0].lower() in vocabulary.OPENING_WORDS)
+    return int(bool(tokens) and tokens[0].lower() in filler.OPENING_WORDS)
 
 
 def _with_synonyms(tokens: list[str]) -> list[str]:
@@ -93,7 +93,7 @@ def _with_synonyms(tokens: list[str]) -> list[str]:
         for length in (4, 3, 2, 1):
             phrase = " ".join(tokens[position : position + length])
             # Inside a sentence, a capital makes it a name.
-            usual = vocabulary.SYNONYMS.get(phrase if found or phrase[1:2].isupper() else phrase[0].lower() + phrase[1:])
+            usual = synonyms.SYNONYMS.get(phrase if found or phrase.isupper() else phrase[0].lower() + phrase[1:])
             if usual is not None:
                 break
         found += [tokens[position]] if usual is None else usual
