@@ -27,7 +27,7 @@ def test_no_correction_or_news_is_an_echo(split):
 @pytest.mark.parametrize(
     ("recent", "post"),
     [
-        (["The cache TTL is 300 seconds and the pool size is 20."], "Agreed. Pool size is twenty, cache TTL is 300s."),
+        (["The cache TTL is 300 seconds and the pool size is 20."], "Agreed. Pool size is 20, cache TTL is 300s."),
         (["The proxy strips the header."], "The header is stripped by the proxy."),
         (["The key expired, so the export failed."], "Good catch, the export failed because the key expired."),
         (["On Windows, the watcher misses renames."], "The watcher misses renames on Windows, as @ana said."),
