@@ -59,7 +59,8 @@ async def running(
         await connection.execute(_SESSIONS, host_count, sessions_a_host)
         await connection.execute("ANALYZE")
     command = (sys.executable, "-m", __name__, str(configs), str(sessions_a_host))
-    environment = stage.fleet.environment | {"PYTHONPATH": str(ROOT / "ops")}
+    # They use no TLS, and each would load the certificates that these variables name.
+    environment = stage.fleet.environment | {"PYTHONPATH": str(ROOT / "ops"), "SSL_CERT_FILE": "", "SSL_CERT_DIR": ""}
     process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE, env=environment)
     try:
         require(process.stdout and await process.stdout.readline(), "the simulated hosts start")

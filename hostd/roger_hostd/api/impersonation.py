@@ -27,7 +27,7 @@ class AgentAbove:
 def agent_above(host: Host, pid: int | None) -> AgentAbove | None:
     """Find the session under whose harness a process runs. The nearest ancestor comes before any variable."""
     roster, now = host.roster, host.clock()
-    agents = [session for session in roster.active.values() if _is_live_built_in(session, now)]
+    agents = [session for session in roster.sessions.values() if _is_live_built_in(session, now)]
     if not agents:
         return None
     for ancestor in lineage.ancestry(pid)[1:]:
