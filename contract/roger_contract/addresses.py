@@ -18,6 +18,8 @@ DEFAULT_SCRIPT = "script"  # whom a caller with no identity acts as
 COORDINATOR = "roger"  # the session and the alias that notices come from
 ME = "me"
 EVERY = "*"
+GUEST_WORKSPACE = "nostr"
+GUEST_HOST = "nostr.guests"  # no machine: their sessions need a host, and no daemon may act for them
 
 _LONGEST_FOLDED = 512
 
@@ -106,3 +108,22 @@ def is_person(session: str) -> bool:
 
 def script_session(host: str, name: str) -> str:
     return f"script.{host}.{name}"
+
+
+def guest_session(kind: str, key: str) -> str:
+    """Return the session of a Nostr key that is allowed as a `person` or an `agent`."""
+    return f"guest.{kind}.{key[:16]}"
+
+
+def is_guest(session: str) -> bool:
+    return session.startswith("guest.")
+
+
+def outranks_agents(session: str) -> bool:
+    """Whether it is a person, ours or a guest. No guard holds their words, but only ours is an agent's user."""
+    return session.startswith(("user.", "guest.person."))
+
+
+def role(kind: str, session: str, name: str) -> str | None:
+    """Name what one of our own stays across sessions. That is an agent's alias@workspace, and anybody else's ID."""
+    return None if kind == "guest" else name if kind == "agent" else session

@@ -71,6 +71,11 @@ def has_attachments(text: str) -> bool:
     return '"attachments":' in text and "attachments" in json.loads(text)
 
 
+def is_from_guest(text: str) -> bool:
+    """Tell whether a guest wrote this envelope, in the same way."""
+    return '"fromKind":"guest"' in text and json.loads(text)["fromKind"] == "guest"
+
+
 def part(message_id: str, envelope: bytes, span: Span, room: int) -> tuple[str, int] | None:
     """Return the longest start of `span` whose line fits in `room` bytes, and where that start ends."""
     start, end = span

@@ -16,6 +16,7 @@ from roger_contract.models import (
     link,
     local,
     messages,
+    nostr,
     queues,
     rooms,
     sessions,
@@ -148,6 +149,21 @@ GUARD_RELEASE = _declare("guard_release", rooms.GuardRelease, rooms.Lifted,
     "Lift the guards on a session or a room, and let what they hold go on.")
 GUARD_CAP = _declare("guard_cap", rooms.WakeCap, sessions.Session,
     "Cap how often agents may wake a session in an hour.")
+
+ROOM_LINK = _declare("room_link", nostr.NewLink, rooms.Room,
+    "Tie a room to a group on a Nostr relay, which can then read its posts.")
+ROOM_UNLINK = _declare("room_unlink", rooms.InRoom, rooms.Room, "Untie a room from its group on Nostr.")
+NOSTR_ALLOW = _declare("nostr_allow", nostr.NewGuest, nostr.Guests, "Let a Nostr key reach the agents of a room.")
+NOSTR_DENY = _declare("nostr_deny", nostr.GuestKey, nostr.Guests, "Stop a Nostr key from reaching them.")
+NOSTR_LINKS = _declare("nostr_links", nostr.LinksQuery, nostr.BridgedRooms,
+    "For a bridge: take up the links that have none, and list the rooms that it carries.")
+NOSTR_REPORT = _declare("nostr_report", nostr.BridgeReport, nostr.ReadingPlace,
+    "For a bridge: say how a link is doing, and learn where to go on reading.")
+NOSTR_NEXT = _declare("nostr_next", nostr.NextQuery, nostr.NextPost, "For a bridge: get what is to go out next.")
+NOSTR_SENT = _declare("nostr_sent", nostr.Publication, Done,
+    "For a bridge: store a post's event, or the relay's answer to it.")
+NOSTR_RECEIVE = _declare("nostr_receive", nostr.IncomingEvent, nostr.Arrival,
+    "For a bridge: hand in an event whose signature it has checked.")
 
 SPAWN = _declare("spawn", workers.Spawn, workers.Workers, "Start workers in tmux, and wait until they are ready.")
 PEEK = _declare("peek", workers.AboutWorker, workers.Worker, "Show a worker's screen, as text.")

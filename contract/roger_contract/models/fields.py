@@ -150,6 +150,7 @@ ClaimKey = Annotated[str, Field(min_length=1), _at_most(limits.CLAIM_KEY_BYTES, 
 ClaimKeys = Annotated[list[ClaimKey], Field(min_length=1, max_length=limits.CLAIM_KEYS), ONE_OR_MORE]
 
 Kind = Literal["agent", "script", "person"]
+MemberKind = Literal[Kind, "guest"]  # a guest is a Nostr key that is allowed in a room
 Activity = Literal["working", "idle", "waiting"]
 Visibility = Literal["public", "private"]
 

@@ -18,8 +18,8 @@ from roger_contract.models.fields import (
     Dependencies,
     Flag,
     Key,
-    Kind,
     MaybeOffline,
+    MemberKind,
     MessageId,
     MessageRef,
     MessageType,
@@ -34,6 +34,7 @@ from roger_contract.models.fields import (
     Workspace,
 )
 from roger_contract.models.git import GitFacts
+from roger_contract.models.nostr import Crossing
 from roger_contract.models.queues import Handover
 from roger_contract.models.sessions import Presence
 from roger_contract.states import Evidence, Move, Priority, Signal, State, TaskState
@@ -273,9 +274,9 @@ class Envelope:
     expires_at: datetime | None = None
     from_address: str
     """The sender's alias@workspace, when it was sent."""
-    from_kind: Kind
+    from_kind: MemberKind
     outranks_agents: bool | None = None
-    """True if a person wrote it."""
+    """True if a person wrote it, or a guest who is allowed as one."""
     broadcast_address: str | None = None
     task: Terms | None = None
     """Set, even if empty, when it needs an answer."""
@@ -374,6 +375,8 @@ class Status:
     why: str | None = None
     """Why it is waiting, or not delivered yet. In the result of `wait`, also why a delivered task is still open."""
     deliveries: list[Delivery]
+    relay: Crossing | None = None
+    """From `status`, for a post in a linked room: whether the relay took it."""
     task: Task | None = None
     answer: Message | None = None
     """In the result of `wait`: the reply that was waited for."""

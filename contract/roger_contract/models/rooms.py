@@ -16,6 +16,7 @@ from roger_contract.models.fields import (
     WaitSeconds,
 )
 from roger_contract.models.messages import Messages
+from roger_contract.models.nostr import Guest, Link
 from roger_contract.models.sessions import Guard, Session
 from roger_contract.wire import request, response
 
@@ -104,6 +105,8 @@ class Room:
     member_count: int
     joined: bool
     last_post_at: datetime | None = None
+    link: Link | None = None
+    """Set if it is linked to a group on a Nostr relay."""
 
 
 @response
@@ -114,6 +117,8 @@ class Rooms:
 @response
 class Members(Room):
     members: list[Session]
+    guests: list[Guest] | None = None
+    """The Nostr keys that are allowed here."""
 
 
 @response

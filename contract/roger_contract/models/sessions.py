@@ -11,8 +11,8 @@ from roger_contract.models.fields import (
     Alias,
     ClaimKey,
     Flag,
-    Kind,
     MaybeOffline,
+    MemberKind,
     Name,
     PageSize,
     Recipient,
@@ -113,7 +113,7 @@ class Session:
     """Absent once it has ended, and while it is awaited."""
     workspace: str
     display_name: str | None = None
-    kind: Kind
+    kind: MemberKind
     harness: str | None = None
     evidence: Evidence
     host: str

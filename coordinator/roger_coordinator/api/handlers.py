@@ -11,6 +11,7 @@ from roger_coordinator.db.blocking import Handler
 from roger_coordinator.directory import entities, profiles
 from roger_coordinator.guards import oversight
 from roger_coordinator.mail import reports, sending
+from roger_coordinator.nostr import bridges, guests, inbound, links, outbound
 from roger_coordinator.queues import membership as queue_membership
 from roger_coordinator.queues import reassignment
 from roger_coordinator.rooms import history, membership, reactions
@@ -77,6 +78,15 @@ HANDLERS: dict[Operation[..., Any], Handler[Any]] = {
     op.REACT: reactions.react,
     op.GUARD_RELEASE: oversight.release,
     op.GUARD_CAP: oversight.cap,
+    op.ROOM_LINK: links.link,
+    op.ROOM_UNLINK: links.unlink,
+    op.NOSTR_ALLOW: guests.allow,
+    op.NOSTR_DENY: guests.deny,
+    op.NOSTR_LINKS: bridges.rooms,
+    op.NOSTR_REPORT: bridges.report,
+    op.NOSTR_NEXT: outbound.next_post,
+    op.NOSTR_SENT: outbound.record,
+    op.NOSTR_RECEIVE: inbound.receive,
     op.SPAWN: requests.spawn,
     op.PEEK: requests.peek,
     op.STOP: requests.stop,

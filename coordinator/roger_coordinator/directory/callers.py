@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from roger_contract import addresses
 from roger_contract.errors import RogerError
-from roger_contract.models.fields import Kind
+from roger_contract.models.fields import MemberKind
 from roger_contract.models.link import SESSION_HEADER
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import Row, Tx
@@ -13,12 +13,16 @@ from roger_coordinator.db.database import Row, Tx
 class CallingSession(NamedTuple):
     id: str
     current_id: str  # who holds its tasks and claims: itself, or its successor if it has been cleared
-    kind: Kind
+    kind: MemberKind
     user: str
     workspace: str  # where its bare aliases and paths are looked up
     name: str  # by which others can answer it
     ended: bool
     current_ended: bool
+
+    @property
+    def outranks_agents(self) -> bool:
+        return addresses.outranks_agents(self.id)
 
 
 async def rows(tx: Tx, sessions: set[str]) -> dict[str, Row]:
@@ -85,7 +89,16 @@ async def optional(tx: Tx) -> CallingSession | None:
     return await current(tx) if tx.origin.session else None
 
 
-def kind_of(session: str) -> Kind:
+async def person(tx: Tx, what: str) -> CallingSession:
+    """Return the calling session, if it is a person's. `what` is what nobody else may do."""
+    if (caller := await current(tx)).kind != "person":
+        raise RogerError("forbidden", f"Only a person can {what}, at a terminal or with --person. An agent asks @me.")
+    return caller
+
+
+def kind_of(session: str) -> MemberKind:
+    if addresses.is_guest(session):
+        return "guest"
     return "person" if addresses.is_person(session) else "script" if session.startswith("script.") else "agent"
 
 

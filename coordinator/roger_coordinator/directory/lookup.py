@@ -134,6 +134,12 @@ def _check_alias(holder: Row, target: Alias, shown: str, queued_for: float | Non
         )
 
 
+def refuse_guest(session: str | None) -> None:
+    """Refuse to give a guest direct mail or a task."""
+    if session and addresses.is_guest(session):
+        raise RogerError("forbidden", "A guest on Nostr takes no task and no direct mail. Mention it in its room.")
+
+
 async def resolve(tx: Tx, text: str, caller: CallingSession | None, *, ended: bool = False) -> str:
     directory, target = Directory(tx), target_of(tx, text, caller)
     await directory.load([target])

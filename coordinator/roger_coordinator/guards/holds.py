@@ -56,7 +56,7 @@ class Holds:
     async def screen(self, message: NewMessage, delivery: NewDelivery, *, is_task: bool) -> NewDelivery:
         """Count an agent's message, and mark its delivery as held if a guard says so."""
         between = SenderRecipient(message.sender, delivery.recipient, message.room)
-        if addresses.is_person(between.recipient) or not self.inboxes.has_reader(between.recipient):
+        if addresses.outranks_agents(between.recipient) or not self.inboxes.has_reader(between.recipient):
             return delivery
         if between.sender != between.recipient:
             if is_task or message.fields["task"] is None:  # a task is between two, whoever else sees it

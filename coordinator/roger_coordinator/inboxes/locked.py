@@ -18,6 +18,7 @@ from roger_contract.settings import Policy
 from roger_contract.states import Priority, State
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
+from roger_coordinator.inboxes import linked_rooms
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
 
 LOG_LOCK = 0x526F6765_00000002  # all who write messages share it, so that `log.horizon` can wait them out
@@ -83,6 +84,7 @@ class LockedInboxes:
         self._modified: dict[str, Inbox] = {}
         self._messages: list[tuple[Any, ...]] = []
         self._deliveries: list[tuple[Any, ...]] = []
+        self._posts: list[str] = []  # those of the messages that our own side has put in a room
 
     @classmethod
     async def locking(cls, tx: Tx, sessions: Iterable[str]) -> "LockedInboxes":
@@ -194,13 +196,14 @@ class LockedInboxes:
                 *(m.is_reaction, m.sent_at, m.tail(self.tx)),
             )
         )
-        from_person = addresses.is_person(m.sender) and not m.is_reaction
+        from_person = addresses.outranks_agents(m.sender) and not m.is_reaction
         for delivery in deliveries:
             for_person = addresses.is_person(delivery.recipient) and (not m.room or delivery.signal == "user_request")
             self.add_delivery(m.id, delivery, from_person, m.alert or for_person, m.expires_at)
         self.tx.changed.add(topics.LOG)
         if m.room:
             self.tx.changed.add(topics.room(m.room))
+            self._posts += [] if addresses.is_guest(m.sender) else [m.id]
         if m.expires_at:
             self.tx.changed.add(topics.TIMERS)
 
@@ -264,13 +267,18 @@ class LockedInboxes:
         data: dict[str, Any] | None = None,
     ) -> str | None:
         """Add a message from the coordinator, and return its ID. It has no inbox, so no notice causes another."""
-        if not self.has_reader(to):
+        if not self.has_reader(to) or addresses.is_guest(to):
             return None
         data = {"notice": about, **({"ids": list(messages)} if messages else {}), **(data or {})}
         message = self.coordinator_message("notice", text, data, quiet=quiet)
         message.alert, message.priority = alert, "now" if urgent else message.priority
         self.add(message, [NewDelivery(to, message.priority)])
         return message.id
+
+    async def warn_of_links(self, session: str, room: str | None = None) -> None:
+        """Tell an agent that has come into this room, or into several, if a relay can read them."""
+        for text in await linked_rooms.warnings_for(self.tx, session, room):
+            self.add_notice(session, "room_link", text, quiet=True)
 
     async def flush(self) -> None:
         """Write all that has been added or modified since the last flush."""
@@ -280,9 +288,11 @@ class LockedInboxes:
             await db.execute(_INSERT_MESSAGES, LOG_LOCK, review_at, self._messages)
         if self._deliveries:
             await db.execute(_INSERT_DELIVERIES, self._deliveries)
+        if self._posts:
+            await linked_rooms.queue_for_relays(self.tx, self._posts)
         if self._modified:
             await db.execute(_UPDATE_INBOXES, *columns([self._row(inbox) for inbox in self._modified.values()], 7))
-        self._messages, self._deliveries, self._modified = [], [], {}
+        self._messages, self._deliveries, self._posts, self._modified = [], [], [], {}
 
     def _row(self, inbox: Inbox) -> tuple[object, ...]:
         recent = self.now.timestamp() - MINUTE

@@ -133,7 +133,7 @@ class Admission:
         files = await references.resolve(self._tx, route.item)
         owner = composing.task_owner(route, sender)
         message = composing.compose(self._tx, route, sender, self._inboxes.now, move, owner)
-        if audience and sender.kind != "person" and (post := await self._post_guards.screen(audience, message)):
+        if audience and not sender.outranks_agents and (post := await self._post_guards.screen(audience, message)):
             return Verdict(sent=await self._react_instead(route, sender, post))
         always_gets_in = sender.kind == "person" or bool(state and move != "progress")
         if owner and owner in self._inboxes and self._inboxes[owner].is_token:
@@ -231,7 +231,7 @@ class Admission:
         owner: str | None,
     ) -> list[NewDelivery]:
         """Mark the deliveries that a guard holds. A person's message or a task's move is never held, and ends loops."""
-        if sender.kind == "person":
+        if sender.outranks_agents:
             await self._holds.after_person([delivery.recipient for delivery in deliveries], message.room)
         elif state and message.move:
             await self._holds.after_task_move(sender.id, deliveries[0].recipient, message.move)
@@ -271,7 +271,7 @@ class Admission:
             tasks = await task_flows.referred_to(self._tx, message) + ([message.id] if owner else [])
             if tasks and room.settings.task_flows:
                 await task_flows.follow(self._tx, tasks, room.name)
-            if room.settings.commitment_guard and sender.kind != "person":
+            if room.settings.commitment_guard and not sender.outranks_agents:
                 await self._post_guards.note_promises(message, tracked=bool(tasks))
 
     def _sent(self, route: RoutedSend, reach: capacity.Reach, task: TaskRow | None) -> Sent:

@@ -31,6 +31,8 @@ def task_owner(route: RoutedSend, sender: CallingSession) -> str | None:
     owners = audience.addressed if audience else route.recipients
     if isinstance(route.target, Broadcast) or len(owners) > 1:
         obstacle = invalid("A task has one owner. Pick one, or send a task to each.", "task")
+    elif any(map(addresses.is_guest, owners)):
+        obstacle = RogerError("forbidden", "A guest on Nostr takes no task, and approves nothing. Ask @me.")
     elif isinstance(content, Reply) and content.move:
         obstacle = invalid(f"A {content.move} cannot be a new task too. Send that separately.", "task")
     elif audience and audience.cautions:
@@ -74,7 +76,7 @@ def compose(
         fields={
             "fromAddress": sender.name,
             "fromKind": sender.kind,
-            "outranksAgents": sender.kind == "person" or None,
+            "outranksAgents": sender.outranks_agents or None,
             "broadcastAddress": f"*@{route.target.workspace}" if isinstance(route.target, Broadcast) else None,
             "task": _task_terms(tx, route, owner, sent_at) if is_task else None,
             "git": route.item.git and wire.dump(route.item.git),
@@ -137,6 +139,6 @@ def _priority(route: RoutedSend, sender: CallingSession, move: Move | None, *, i
         return "normal"
     # "OK" may be an answer, or a person's permission. After a result, or something quiet, it is neither.
     closed = original and not original["asks"] and (original["move"] or original["priority"] == "quiet")
-    asked_nothing = closed and sender.kind != "person"
+    asked_nothing = closed and not sender.outranks_agents
     is_idle = courtesies.only_courtesy if asked_nothing else courtesies.only_thanks
     return "quiet" if is_idle(prose.without_mentions(content.body)) else "normal"

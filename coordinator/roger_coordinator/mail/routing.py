@@ -14,7 +14,7 @@ from roger_contract.wire import invalid
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers
 from roger_coordinator.directory.callers import CallingSession
-from roger_coordinator.directory.lookup import Directory, Target, target_of
+from roger_coordinator.directory.lookup import Directory, Target, refuse_guest, target_of
 from roger_coordinator.mail import journals, waiting_tasks
 from roger_coordinator.mail.idempotency import SendRecord
 from roger_coordinator.mail.journals import Acceptance
@@ -180,7 +180,8 @@ async def _recipients(
             await directory.load([target])
     queued_for = route.item.queued_for
     try:
-        return [await directory.one(target, queued_for=queued_for, ended=route.moves_a_task)]
+        refuse_guest(recipient := await directory.one(target, queued_for=queued_for, ended=route.moves_a_task))
+        return [recipient]
     except RogerError as error:
         may_start = queued_for is not None and error.code in ("unknown_recipient", "recipient_ended")
         if may_start and await tx.db.fetchval(_HOST_IS_BEHIND, queued_for, float(_HOST_RETURNS_SECONDS)):

@@ -48,6 +48,7 @@ def _check(work: LockedWork, task: TaskRow, me: CallingSession, addressee: str |
         raise RogerError("illegal_move", f"{name} is {task.state}, and has one ending. Send a new one.")
     if addressee and not work.inboxes.is_open(addressee):
         raise StaleRead
+    lookup.refuse_guest(addressee)
     if addressee and work.inboxes[addressee].is_token:
         raise RogerError("forbidden", f"{work.tx.address(addressee)} is a token, which reads nothing. Ask another.")
 

@@ -98,14 +98,14 @@ class Audience:
 
     def is_gated(self, member: str) -> bool:
         """Whether `allowBots` keeps this post from a member."""
-        if self.sender.kind == "person" or addresses.is_person(member):
+        if self.sender.outranks_agents or addresses.outranks_agents(member):
             return False
         allowed = self.room.settings.allow_bots
         return allowed == "off" or (allowed == "mentions" and not (self.to_all or member in self.addressed))
 
     def deliveries(self, priority: Priority) -> list[NewDelivery]:
         """List a post's deliveries. It wakes those whom it addresses. If there are none, a person's wakes agents."""
-        found, from_person = [], self.sender.kind == "person"
+        found, from_person = [], self.sender.outranks_agents
         for name, member in self.room.members.items():
             addressed = name in self.addressed or (self.to_all and member["standing"] == "active")
             if (

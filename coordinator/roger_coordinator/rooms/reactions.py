@@ -3,6 +3,7 @@
 from roger_contract import addresses, ids
 from roger_contract.models.rooms import React, Reactions
 from roger_contract.wire import invalid
+from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers, lookup
 from roger_coordinator.directory.callers import CallingSession
@@ -11,15 +12,22 @@ from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
 from roger_coordinator.rooms.audience import RoomState
 from roger_coordinator.tracking import messages
 
+# In a linked room, one that may be on the relay is to be deleted there, and any other no longer goes out.
+_REMOVE = """
+    WITH removed AS (DELETE FROM reactions WHERE message_id = $1 AND emoji = $2 AND session = $3 RETURNING told_by)
+    UPDATE crossings SET state = CASE WHEN event IS NULL THEN 'withheld' ELSE 'waiting' END,
+                         retracts = event, signed = NULL
+    FROM removed, room_links l WHERE message_id = told_by AND l.id = link AND state IN ('waiting', 'taken')
+"""
+
 
 async def react(tx: Tx, request: React) -> Reactions:
     me, post_id = await callers.current(tx), await messages.identify(tx, request.id)
     post = await _post(tx, post_id)
     (await RoomState.load(tx, post["room"])).require_member(me.current_id)
     if request.remove:
-        await tx.db.execute(
-            "DELETE FROM reactions WHERE message_id = $1 AND emoji = $2 AND session = $3", post_id, request.emoji, me.id
-        )
+        await tx.db.execute(_REMOVE, post_id, request.emoji, me.id)
+        tx.changed.add(topics.room(post["room"]))
     else:
         inboxes = await LockedInboxes.locking(tx, [me.id, post["sender"]])
         await add(inboxes, me, post_id, request.emoji, ids.mint())
@@ -55,7 +63,8 @@ async def add(inboxes: LockedInboxes, me: CallingSession, post_id: str, emoji: s
         fields={"fromAddress": me.name, "fromKind": me.kind, "body": emoji},
     )
     # It stands in the history either way, so an author with no room for it is simply not told.
-    tell = author != me.current_id and inboxes.is_open(author) and not inboxes.limit_error(me.id, author, "quiet")
+    is_reader = inboxes.is_open(author) and not addresses.is_guest(author)
+    tell = author != me.current_id and is_reader and not inboxes.limit_error(me.id, author, "quiet")
     inboxes.add(message, [NewDelivery(author, "quiet")] if tell else [])
     return message_id
 

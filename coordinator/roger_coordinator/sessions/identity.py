@@ -93,6 +93,7 @@ async def rank(tx: Tx, request: Rank) -> Session:
 
 async def archive(tx: Tx, request: Archive) -> Session:
     session = await _subject(tx, request.who)
+    lookup.refuse_guest(session if request.undo else None)  # it would then get broadcasts
     changed = await tx.db.fetchval(
         "UPDATE sessions SET standing = $2 WHERE id = $1 AND standing <> 'ended' RETURNING true",
         *(session, "active" if request.undo else "archived"),

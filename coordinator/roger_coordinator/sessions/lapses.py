@@ -108,6 +108,7 @@ async def give_back(inboxes: LockedInboxes, session: str) -> None:
     text = f"Your registration expired while you were away, and is renewed. {lost or 'Nothing is lost.'}"
     concerned = list(dict.fromkeys([*had["owed"], *given_up, *unread]))[:100]
     inboxes.add_notice(session, "registration_expired", text, messages=concerned, quiet=True)
+    await inboxes.warn_of_links(session)
 
     owed = [row for row in missed if row["is_owed"] and row["move"] not in ("ack", "progress")]
     numbers = [(row["id"], inboxes.next_seq(session, row["priority"])) for row in owed]

@@ -99,6 +99,10 @@ async def register_placeholder(tx: Tx, session: str, host: str) -> None:
     await tx.db.execute("UPDATE sessions SET standing = 'awaited' WHERE id = $1", session)
 
 
+async def register_guest(tx: Tx, session: str) -> None:
+    await tx.db.execute(_CREATE, session, addresses.GUEST_HOST, "guest", "token", "", addresses.GUEST_WORKSPACE)
+
+
 async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
     others = await daemons.record_heartbeat(tx)
     known = await presence.mark_live(tx, beat.live)
@@ -117,6 +121,8 @@ async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
 def _check_name(request: Registration) -> None:
     if request.session == addresses.COORDINATOR:
         raise invalid(f"The session ID {request.session} is reserved for notices. Choose another.", "session")
+    if addresses.is_guest(request.session):
+        raise invalid("Session IDs that start with `guest.` are reserved for Nostr keys. Choose another.", "session")
     if addresses.is_person(request.session) != (request.kind == "person"):
         raise invalid("A person's session ID starts with `user.`, and no other does.", "session")
 

@@ -16,6 +16,8 @@ def explain(row: Row) -> str | None:
         return f"a guard holds it. {row['reason']}"
     if state not in ("accepted", "received"):
         return None
+    if row["kind"] == "guest":
+        return "its recipient is a guest on Nostr, and the relay has not taken it yet"
     if not row["host_live"]:
         silence = durations.rough(row["silence"] or 0)
         return f"the host {row['host']} has been silent for {silence}. Run `roger doctor` there"

@@ -18,7 +18,7 @@ from roger_contract.models.messages import (
 from roger_coordinator.attachments import references
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers
-from roger_coordinator.tracking import delays, holdups
+from roger_coordinator.tracking import crossings, delays, holdups
 from roger_coordinator.work import task_flows
 
 _LOWEST, _HIGHEST = "00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"
@@ -197,7 +197,9 @@ async def _without_deliveries(tx: Tx, message_id: str) -> Status:
 
 
 async def status(tx: Tx, request: About) -> Status:
-    return await status_of(tx, await identify(tx, request.id))
+    found = await status_of(tx, await identify(tx, request.id))
+    found.relay = await crossings.of_message(tx, found.id)
+    return found
 
 
 async def read(tx: Tx, request: About) -> Message:

@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from typing import NoReturn
 
+from roger_contract import addresses
 from roger_contract import trust
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Done
@@ -42,7 +43,7 @@ _LISTED = f"""
     FROM hosts, LATERAL (SELECT count(*) FILTER (WHERE expires_at > clock()),
                                 count(*) FILTER (WHERE expires_at = {UNCONFIRMED})
                          FROM credentials WHERE host = name) AS c(held, restored)
-    WHERE send_only = $1 ORDER BY name
+    WHERE send_only = $1 AND name <> '{addresses.GUEST_HOST}' ORDER BY name
 """
 
 

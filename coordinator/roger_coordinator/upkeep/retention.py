@@ -14,11 +14,12 @@ from roger_coordinator.work.tasks import LockedWork
 BATCH = 500
 _SESSIONS_BATCH = 20  # each may have a full inbox
 
-# People and named scripts have no process that sends heartbeats, and their mail must outlast any pause.
+# People, guests and named scripts have no process that sends heartbeats, and their mail must outlast any pause.
 # A token's script reads no mail, and that of a lock is for one run.
 _SILENT = """
     SELECT s.id, s.standing = 'ended' AS has_ended,
-           s.kind = 'person' OR s.kind = 'script' AND s.launch_alias IS DISTINCT FROM $3
+           s.kind IN ('person', 'guest')
+           OR s.kind = 'script' AND s.launch_alias IS DISTINCT FROM $3
                                 AND s.harness IS DISTINCT FROM 'lock'
                                 AND NOT (SELECT send_only FROM hosts WHERE name = s.host) AS is_permanent
     FROM (SELECT session FROM presence

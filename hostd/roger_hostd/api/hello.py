@@ -76,7 +76,7 @@ async def _take_up(host: Host, session: Session, hello: Hello, workdir: Workdir 
 def _validate(hello: Hello) -> None:
     if sum(map(bool, (hello.session, hello.person, hello.script, hello.follow))) > 1:
         raise invalid("Name one identity: a session, a script or the person.")
-    if hello.session == addresses.COORDINATOR or (hello.session or "").startswith(("user.", "script.")):
+    if hello.session == addresses.COORDINATOR or (hello.session or "").startswith(("user.", "script.", "guest.")):
         raise invalid(f"The session ID {hello.session} is reserved. Choose another.", "session")
     if (hello.ephemeral or hello.cleared or hello.no_transcript) and not hello.pid:
         raise invalid("`ephemeral`, `cleared` and `noTranscript` go by the harness's process, so name its pid.", "pid")

@@ -42,4 +42,4 @@ def _outcome(envelope: dict[str, Any], awaited: Sequence[str]) -> Outcome | None
         return None
     if any(ids.identifies(name, envelope.get("re", "")) for name in awaited):
         return None if "move" in envelope else "question"
-    return "interrupted" if envelope.get("priority") == "now" or envelope["fromKind"] == "person" else None
+    return "interrupted" if envelope.get("priority") == "now" or envelope.get("outranksAgents") else None

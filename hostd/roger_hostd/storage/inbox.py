@@ -102,7 +102,8 @@ def _insert(db: Db, deliveries: list[Incoming]) -> None:
 
 
 def _guidance(delivery: Incoming) -> str | None:
-    return signals.guidance(delivery.signal, from_person=delivery.from_person, envelope=delivery.envelope)
+    from_guest = envelope.is_from_guest(line := delivery.envelope)
+    return signals.guidance(delivery.signal, from_person=delivery.from_person, from_guest=from_guest, envelope=line)
 
 
 def _files(delivery: Incoming) -> str | None:

@@ -42,6 +42,11 @@ def _task(task: Json) -> str:
     return f"  task {task['state']}{queue}{owner}{deadline}{progress}"
 
 
+def _crossing(relay: Json) -> str:
+    detail = relay.get("reason") or ("event" in relay and f"event {relay['event']}")
+    return safe(f"  relay {relay['state']}" + (f": {detail}" if detail else ""))
+
+
 def status(result: Json) -> list[str]:
     state, deliveries = result["state"], result.get("deliveries", [])
     meaning = (state != "held" and result.get("reason")) or _MEANINGS.get(result.get("evidence") or state)
@@ -57,6 +62,7 @@ def status(result: Json) -> list[str]:
     for d in deliveries:
         details = "".join(f", {key} {safe(d[key])}" for key in ("evidence", "doorbell") if key in d)
         lines.append(f"  {d['to']} {d['state']}{details}")
+    lines += [_crossing(result["relay"])] if "relay" in result else []
     lines += [_task(result["task"]), *git.facts(result["task"].get("git"))] if "task" in result else []
     return lines + (message(result["answer"]) if "answer" in result else [])
 
@@ -86,9 +92,9 @@ def message(m: Json) -> list[str]:
     lines += attachments.listed(m)
     lines += git.facts(m.get("git"))
     lines += [safe(f"  {emoji} {', '.join(names)}") for emoji, names in m.get("reactions", {}).items()]
-    lines += (
-        [f"  {advice}"] if (advice := signals.guidance(m.get("signal"), from_person=m["fromKind"] == "person")) else []
-    )
+    from_person = m["fromKind"] == "person" or m.get("outranksAgents", False)
+    advice = signals.guidance(m.get("signal"), from_person=from_person, from_guest=m["fromKind"] == "guest")
+    lines += [f"  {advice}"] if advice else []
     return lines + (quoted(m["body"]) if m["body"] else [])
 
 

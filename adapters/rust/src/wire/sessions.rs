@@ -12,6 +12,8 @@ words! {
         Agent = "agent",
         Script = "script",
         Person = "person",
+        /// A Nostr key that is allowed in a room. No session can register as one.
+        Guest = "guest",
     }
 }
 

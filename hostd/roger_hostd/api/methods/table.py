@@ -58,8 +58,12 @@ METHODS: dict[Operation[..., Any], Method] = {
 # A session must be told if a restore undoes one of these.
 _JOURNALLED = {op.CLAIM, op.RELEASE, op.IDENTITY, op.ROOM_CREATE, op.ROOM_JOIN, op.ROOM_LEAVE, op.ROOM_SET}
 _JOURNALLED |= {op.QUEUE_JOIN, op.QUEUE_LEAVE, op.REASSIGN}
+_JOURNALLED |= {op.ROOM_LINK, op.ROOM_UNLINK, op.NOSTR_ALLOW, op.NOSTR_DENY}
 # Scripts may do these, and agents may not, so an agent must not get at them by posing as a script.
 _NOT_FOR_AGENTS = {op.GUARD_RELEASE: "lift a guard", op.GUARD_CAP: "change a wake cap"}
+_NOT_FOR_AGENTS |= dict.fromkeys(
+    (op.NOSTR_LINKS, op.NOSTR_REPORT, op.NOSTR_NEXT, op.NOSTR_SENT, op.NOSTR_RECEIVE), "be the Nostr bridge"
+)
 # These change what `board` or `check` would say.
 _REMEMBERED = {*_JOURNALLED, op.SEND, op.REPLY, op.CANCEL, op.ACTIVITY}
 

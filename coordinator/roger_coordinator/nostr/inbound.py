@@ -1,0 +1,134 @@
+"""Takes events from a bridge. Only an allowed key's count, and a post then goes the way of any member's."""
+
+import hashlib
+import uuid
+
+from roger_contract import addresses, wire
+from roger_contract.errors import RogerError
+from roger_contract.guards import prose
+from roger_contract.models.link import Batch, Outgoing
+from roger_contract.models.messages import Reply, Send
+from roger_contract.models.nostr import Arrival, IncomingEvent
+from roger_contract.models.rooms import React
+from roger_coordinator.db.database import Row, Tx
+from roger_coordinator.directory import callers
+from roger_coordinator.inboxes.locked import LockedInboxes
+from roger_coordinator.mail import sending
+from roger_coordinator.nostr import bridges, guests
+from roger_coordinator.rooms import reactions
+from roger_coordinator.rooms.audience import RoomState
+
+# The lock makes a `deny` wait, so that nothing gets in after it has been answered.
+_GUEST = "SELECT session, allowed_at FROM guests WHERE (room, key) = ($1, $2) FOR SHARE"
+_IS_KNOWN = """
+    SELECT EXISTS (SELECT FROM sends WHERE id = $1) OR EXISTS (SELECT FROM messages WHERE id = $1)
+        OR EXISTS (SELECT FROM crossings WHERE event = $2 AND link = $3)
+"""
+_TARGET = """
+    SELECT m.id::text, m.is_reaction, m.sender, m.re::text
+    FROM crossings c JOIN messages m ON m.id = c.message_id WHERE c.event = $1 AND m.room = $2
+"""
+_RECORD = """
+    INSERT INTO crossings (message_id, link, state, event, author)
+    SELECT id, $2, 'received', $3, $4 FROM messages WHERE id = $1
+"""
+# It is recorded as a send that was refused, so that it does not come in later, once its date has come.
+_REFUSE = "INSERT INTO sends (id, sender, fingerprint, message_id, error) VALUES ($1, $2, '', $1, $3)"
+
+
+async def receive(tx: Tx, event: IncomingEvent) -> Arrival:
+    """Decide on an event. Raises `rate_limited` if it is to be handed in again later."""
+    link = await bridges.carried_link(tx, event.link)
+    room, now = link["room"], link["now"]
+    if not (guest := await tx.db.fetchrow(_GUEST, room, event.author)):
+        return _ignored("its key is not allowed in this room")
+    if event.created_at < bridges.earliest(tx, max(link["linked_at"], guest["allowed_at"]), now):
+        return _ignored("it is from before the link, or before its key was allowed")
+    message_id, age = _message_id(room, event), now.timestamp() - event.created_at
+    if await tx.db.fetchval(_IS_KNOWN, message_id, event.event, event.link):
+        return Arrival(outcome="repeat")
+    if age < -bridges.CLOCK_ERROR_SECONDS:
+        refusal = wire.invalid("it is dated in the future")
+        await tx.db.execute(_REFUSE, message_id, guest["session"], refusal.to_wire())
+        return _ignored(refusal.message)
+
+    tx, target = guests.acting_as(tx, guest["session"]), await tx.db.fetchrow(_TARGET, event.target, room)
+    if event.kind == "post":
+        arrival = await _post(tx, await RoomState.load(tx, room), event, message_id, target, max(age, 0.0))
+    elif event.kind == "reaction":
+        arrival = await _react(tx, event, message_id, target)
+    else:
+        return await _retract(tx, target)
+    await tx.db.execute(_RECORD, message_id, event.link, event.event, event.author)
+    return arrival
+
+
+def _message_id(room: str, event: IncomingEvent) -> str:
+    """Make the UUIDv7 that stands for an event. It is the same after a restore, so that hosts know a repeat."""
+    noise = hashlib.sha256(f"{room} {event.event}".encode()).hexdigest()
+    return str(uuid.UUID(f"{event.created_at * 1000 % 2**48:012x}7{noise[:3]}8{noise[3:18]}"))
+
+
+async def _post(
+    tx: Tx, room: RoomState, event: IncomingEvent, message_id: str, target: Row | None, age: float
+) -> Arrival:
+    parent = target if target and not target["is_reaction"] else None
+    body = await _with_mentions(tx, room, event, parent)
+    is_for_others = event.strangers and not (parent or prose.mentions(body) or prose.is_command(body))
+    content = {"id": message_id, "body": body, "priority": "quiet" if is_for_others else None}
+    try:
+        # As from an outbox: nobody waits for the verdict, and the post keeps its date.
+        item = Outgoing(session=callers.named(tx), queued_for=age)
+        if parent:
+            item.reply = wire.parse(Reply, content | {"re": parent["id"]})
+        else:
+            item.send = wire.parse(Send, content | {"to": f"#{room.name}"})
+    except RogerError as error:
+        return _ignored(error.code)
+    [verdict] = (await sending.sends(tx, Batch(items=[item]))).verdicts
+    if verdict.sent:
+        return Arrival(outcome="accepted", id=verdict.sent.id)
+    assert verdict.error is not None
+    if verdict.error.code == "rate_limited":
+        raise RogerError(verdict.error.code, verdict.error.message, verdict.error.details)
+    return _ignored(verdict.error.code)
+
+
+async def _with_mentions(tx: Tx, room: RoomState, event: IncomingEvent, parent: Row | None) -> str:
+    """Start a post's text with the members whom only its tags name. A reply addresses its parent's author anyway."""
+    written = {addresses.fold(name) for name in prose.mentions(event.text)}
+    author = parent and await tx.db.fetchval("SELECT name FROM callers WHERE id = $1", parent["sender"])
+    aliases = [member["alias"] for member in room.members.values()]
+    missing = []
+    for name in dict.fromkeys(event.mentions or ()):
+        alias = name.partition("@")[0]
+        shortest = alias if aliases.count(alias) == 1 else name
+        if name != author and alias in aliases and written.isdisjoint((name, shortest)):
+            missing.append(f"@{shortest} ")
+    return "".join(missing) + event.text
+
+
+async def _react(tx: Tx, event: IncomingEvent, message_id: str, target: Row | None) -> Arrival:
+    if not target or target["is_reaction"]:
+        return _ignored("it reacts to no post of this room")
+    try:
+        emoji = wire.parse(React, {"id": target["id"], "emoji": event.text}).emoji
+    except RogerError:
+        return _ignored("it is no emoji")
+    me = await callers.current(tx)
+    inboxes = await LockedInboxes.locking(tx, [me.id, target["sender"]])
+    told_by = await reactions.add(inboxes, me, target["id"], emoji, message_id)
+    await inboxes.flush()
+    return Arrival(outcome="accepted" if told_by == message_id else "repeat", id=told_by)
+
+
+async def _retract(tx: Tx, target: Row | None) -> Arrival:
+    """Take back a guest's own reaction. A post stays: agents may have acted on it."""
+    if not (target and target["is_reaction"] and target["sender"] == tx.origin.session):
+        return _ignored("only its author's own reaction can be deleted")
+    query = "DELETE FROM reactions WHERE message_id = $1 AND told_by = $2 RETURNING true"
+    return Arrival(outcome="accepted" if await tx.db.fetchval(query, target["re"], target["id"]) else "repeat")
+
+
+def _ignored(reason: str) -> Arrival:
+    return Arrival(outcome="ignored", reason=reason)
