@@ -42,6 +42,7 @@ def test_every_method_answers_within_its_schema(fleet, tmp_path, monkeypatch):
     a_task(ada, bob)
     a_job(ada, bob)
     a_room(ada, bob)
+    a_link(ada, bob, Checked(fleet.host("a"), answered, script="nostr-bridge"))
     a_file(ada, bob, tmp_path / "fix.patch")
     a_dead_letter(fleet, ada, bob)
     with closing(Site(fleet, monkeypatch)):
@@ -127,6 +128,23 @@ def a_room(ada, bob):
     bob("room_leave", room="release")
     tokens = [lease["claimToken"] for lease in ada("fetch", wait=30)["messages"]]
     assert ada("ack", claimTokens=[*tokens, "none"])["rejected"]
+
+
+def a_link(ada, bob, bridge):
+    key, event = "a" * 64, {"event": "e" * 64, "author": "b" * 64}
+    ada("room_link", room="release", relay="wss://relay.example", group="team")
+    ada("nostr_allow", room="release", key=key, kind="person", name="dana")
+    link = bridge("nostr_links")["rooms"][0]["id"]
+    since = bridge("nostr_report", link=link)["since"]
+    post = ada("send", to="#release", body="@dana hello")["id"]
+    assert bridge("nostr_next", link=link)["post"]["addressed"]
+    bridge("nostr_sent", link=link, id=post, state="taken", **event)
+    assert ada("status", id=post)["relay"]
+    came = bridge("nostr_receive", link=link, kind="post", event="f" * 64, author=key, createdAt=since + 60, text="Hi")
+    schemas.check_envelope(bob("read", id=came["id"])["envelope"])
+    assert ada("room_members", room="release")["guests"]
+    ada("nostr_deny", room="release", key=key)
+    ada("room_unlink", room="release")
 
 
 def a_worker(ada):

@@ -96,7 +96,7 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
     club, about = {"room": "club"}, {"id": task}
     requests = {
         **dict.fromkeys(("status", "nudge", "read", "file", "thread", "retry"), about),
-        **dict.fromkeys(("room_join", "room_leave", "room_members", "room_history"), club),
+        **dict.fromkeys(("room_join", "room_leave", "room_members", "room_history", "room_unlink"), club),
         "mark_read": {"ids": [task]},
         "dismiss": {"ids": [task]},
         "identity": {"alias": "mallory"},
@@ -117,6 +117,12 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
         "search": {"words": "bob"},
         "room_create": {"room": "new"},
         "room_set": club | {"topic": "forged"},
+        "room_link": club | {"relay": "wss://relay.example", "group": "club"},
+        "nostr_allow": club | {"key": "a" * 64, "kind": "person"},
+        "nostr_deny": club | {"key": "a" * 64},
+        **{name: {"link": task} for name in ("nostr_report", "nostr_next")},
+        "nostr_sent": {"link": task, "id": post, "state": "taken", "event": "e" * 64, "author": "a" * 64},
+        "nostr_receive": {"link": task, "kind": "post", "event": "e" * 64, "author": "a" * 64, "createdAt": 1},
         "react": {"id": post},
         "guard_release": {"who": "bob"},
         "guard_cap": {"who": "bob", "perHour": 0},

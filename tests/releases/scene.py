@@ -159,6 +159,10 @@ class Scene:
         post = self.lead.send("#release", f"@worker is on {self.facts['task']}").id
         self.worker.react(post, "🎉")
         self.person.guard_cap("worker", 50)
+        self.person.room_create("outside")
+        self.person.room_link("outside", "wss://relay.example", "team")
+        self.person.nostr_allow("outside", "a" * 64, kind="person", name="dana")
+        self.person.send("#outside", "@dana this waits for a bridge")
 
     def _guards(self):
         """Some mail stays held. Some is read while held and let go, so that it arrives after its evidence."""

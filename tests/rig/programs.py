@@ -72,6 +72,9 @@ PROGRAMS = {
     "opencode-plugin": Program(
         "opencode-plugin-1.18.33", "node_modules/@opencode-ai/plugin/package.json", npm="@opencode-ai/plugin@1.18.33"
     ),
+    # Two Nostr clients, which play a person. The second is the network layer of the group app Flotilla.
+    "nostr-tools": Program("nostr-tools-2.26.1", "node_modules/nostr-tools/package.json", npm="nostr-tools@2.26.1"),
+    "welshman": Program("welshman-net-0.8.15", "node_modules/@welshman/net/package.json", npm="@welshman/net@0.8.15"),
     "tsc": _npm("typescript", "7.1.2", ".bin/tsc"),
     "biome": _npm("@biomejs/biome", "2.6.11", ".bin/biome"),
 }

@@ -23,6 +23,8 @@ Json = dict[str, Any]
 
 _HELP = "Type to post. @alias asks that session; :reply ID TEXT, :react ID [EMOJI], :members, :quit."
 
+_KINDS = {"person": "person", "guest": "guest"}  # of the authors who are marked as such
+
 
 def run(channel: Channel, config: str | None, where: Json) -> int:
     room = channel.call("room_join", where)
@@ -108,7 +110,11 @@ def _lines(post: Json) -> list[str]:
         return [safe(f"{when} {post['fromAddress']} reacted {post['body']} to {ids.short(post['re'])}")]
     if "flow" in post:
         return [safe(f"{when} {post['body']}")]
-    marks = [ids.short(post["id"]), post["fromKind"] == "person" and "person", post.get("task") and "task"]
+    marks = [
+        ids.short(post["id"]),
+        _KINDS.get(post["fromKind"]),
+        post.get("task") and "task",
+    ]
     marks += [post.get("re") and f"re {ids.short(post['re'])}", post.get("signal") == "user_request" and "for you"]
     marks += [messages.hold(post)]
     reactions = "".join(f"  {emoji} {len(names)}" for emoji, names in post.get("reactions", {}).items())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from roger_contract.errors import RogerError
 from roger_wilco.commands import arguments
 from roger_wilco.commands.command import Command
@@ -51,6 +53,18 @@ class Topic(Command):
 
 class History(Page):
     hidden = ("wait",)
+
+
+class Link(Command):
+    def perform(self, params: Json) -> int:
+        status = super().perform(params)
+        await_next_second()
+        return status
+
+
+def await_next_second() -> None:
+    """Wait, so that an event which is signed after this command counts. Events are dated in whole seconds."""
+    time.sleep(1 - time.time() % 1)
 
 
 class Chat(Command):

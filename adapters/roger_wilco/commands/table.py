@@ -7,7 +7,7 @@ from roger_wilco.commands.command import Command, CommandGroup
 from roger_wilco.commands.doorbell import Doorbell
 from roger_wilco.commands.lock import Lock
 from roger_wilco.commands.receiving import File, Page, Read, Receive, Serve
-from roger_wilco.commands.rooms import Chat, Configure, History, Topic
+from roger_wilco.commands.rooms import Chat, Configure, History, Link, Topic
 from roger_wilco.commands.searching import Search
 from roger_wilco.commands.sending import Cancel, Send, Wait
 from roger_wilco.commands.watching import Dead, Log
@@ -80,6 +80,8 @@ GROUPS: dict[str, dict[str, Command]] = {
                 "topic": Topic("room_set", help="Show or set a room's topic."),
                 "set": Configure("room_set", "room set release allowBots=all echoSuppression=on"),
                 "history": History("room_history"),
+                "link": Link("room_link", "room link release wss://groups.example.com release-team"),
+                "unlink": Command("room_unlink"),
             },
         ),
         "chat": Chat("room_join", help="Follow a room live, and post in it."),

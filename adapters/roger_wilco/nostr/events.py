@@ -72,7 +72,9 @@ def key_in(name: str) -> str | None:
     name = name.removeprefix("nostr:")
     with suppress(sdk.NostrSdkError):
         is_profile = name.startswith("nprofile1")
-        return str((sdk.Nip19Profile.from_bech32(name).public_key() if is_profile else sdk.PublicKey.parse(name)).to_hex())
+        return str(
+            (sdk.Nip19Profile.from_bech32(name).public_key() if is_profile else sdk.PublicKey.parse(name)).to_hex()
+        )
     return None
 
 

@@ -47,7 +47,9 @@ class Publisher:
         link = self._link
         link.members_changed.clear()
         newcomer = next((m for m in link.group.members.values() if m.role and not self._is_introduced(m)), None)
-        asking = link.client.nostr_next(link.group.link, wait=0 if newcomer or link.has_trouble("writing") else _IDLE_SECONDS)
+        asking = link.client.nostr_next(
+            link.group.link, wait=0 if newcomer or link.has_trouble("writing") else _IDLE_SECONDS
+        )
         if (answer := await link.unless_members_change(asking)) and answer.post:
             await self._publish(answer.post)
         elif newcomer:
@@ -78,7 +80,9 @@ class Publisher:
         """Sign a post, unless the relay has it already: a restored coordinator may have forgotten that."""
         group, label = self._link.group, translation.label(post)
         draft = translation.outgoing(group, post)
-        for event in await introductions.own_events(connection, {"kinds": [draft.kind], "#h": [group.id], "#d": [label]}):
+        for event in await introductions.own_events(
+            connection, {"kinds": [draft.kind], "#h": [group.id], "#d": [label]}
+        ):
             if [label] in event.tagged("d"):
                 return event, Answer(True)
         now = time.time()
@@ -115,7 +119,9 @@ class Publisher:
 
 
 def _is_too_old(event: Event, answer: Answer) -> bool:
-    return not answer.is_taken and time.time() - event.created_at > _FRESH_SECONDS and bool(_TOO_OLD.search(answer.text))
+    return (
+        not answer.is_taken and time.time() - event.created_at > _FRESH_SECONDS and bool(_TOO_OLD.search(answer.text))
+    )
 
 
 def _explained(answer: Answer, event: Event) -> str:

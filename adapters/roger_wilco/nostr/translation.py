@@ -34,8 +34,9 @@ def incoming(group: Group, event: Event) -> list[IncomingEvent]:
     """Translate an event of the group. A deletion can name several targets, and any other event gives one."""
 
     def translated(kind: Literal["post", "reaction", "retraction"], target: str | None, text: str) -> IncomingEvent:
-        facts = {"event": event.id, "author": event.pubkey, "text": text}
-        return IncomingEvent(group.link, kind, created_at=event.created_at, target=target, **facts)
+        return IncomingEvent(
+            group.link, kind, event=event.id, author=event.pubkey, created_at=event.created_at, target=target, text=text
+        )
 
     if event.kind == DELETION:
         return [translated("retraction", tag[0], "") for tag in _references(event, "e")]
@@ -47,7 +48,9 @@ def incoming(group: Group, event: Event) -> list[IncomingEvent]:
         text = text[leading.end() :] or text
     post = translated("post", parent, _PROFILE.sub(lambda found: _by_name(group, found), text))
     written = filter(None, map(events.key_in, _PROFILE.findall(text)[:_MOST_TAGS]))
-    keys = [key for key in dict.fromkeys([*(tag[0] for tag in _references(event, "p")), *written]) if key != event.pubkey]
+    keys = [
+        key for key in dict.fromkeys([*(tag[0] for tag in _references(event, "p")), *written]) if key != event.pubkey
+    ]
     post.mentions = [group.members[key].name for key in keys if key in group.members][:_MOST_TAGS]
     post.strangers = sum(key not in group.members for key in keys)
     return [post]

@@ -1,6 +1,7 @@
 """What the text heuristics share: telling prose from code, and English from the rest."""
 
 import re
+from collections.abc import Callable
 
 # A fence that is never closed runs to the end, and a closing one is sought only where a run begins: this is linear.
 _FENCED = r"(`{3,})(?s:.*?)(?:(?<!`)\1|\Z)|(~{3,})(?s:.*?)(?:(?<!~)\2|\Z)"
@@ -32,6 +33,18 @@ def mentions(text: str) -> list[str]:
     """Find each `@name` or `@name@workspace`, except in code, a mail address, a URL or a package's name."""
     found = _MENTION.findall(_URL.sub(" ", _INDENTED.sub("", without_code(text)))) if "@" in text else []
     return list(dict.fromkeys(name.rstrip(".-") for name in found))
+
+
+def replace_mentions(text: str, replacement: Callable[[str], str | None]) -> str:
+    """Put other words in place of each mention for whose name `replacement` has any."""
+    blanked, pieces, done = text, [], 0
+    for pattern in (_CODE, _INDENTED, _URL):  # with a filler that is no space, or the rest would look indented
+        blanked = pattern.sub(lambda found: "\r" * len(found[0]), blanked)
+    for found in _MENTION.finditer(blanked):
+        if words := replacement(name := found[1].rstrip(".-")):
+            pieces += [text[done : found.start()], words]
+            done = found.start(1) + len(name)
+    return "".join([*pieces, text[done:]])
 
 
 def without_mentions(text: str) -> str:

@@ -710,6 +710,53 @@ CREATE TABLE claim_changes (
 CREATE INDEX claim_changes_version_idx ON claim_changes (scope, version);
 CREATE INDEX claim_changes_at_up_idx ON claim_changes (at_up);
 
+-- The rooms that are tied to a group on a Nostr relay.
+CREATE TABLE room_links (
+    room        text NOT NULL,
+    id          uuid NOT NULL DEFAULT gen_random_uuid(),  -- by which a bridge names it, so that no post goes to the relay of an earlier link
+    relay       text NOT NULL,
+    group_id    text NOT NULL,
+    invite      text,
+    linked_at   timestamptz NOT NULL DEFAULT clock(),
+    bridge      text,  -- the host whose bridge carries it
+    reported_at timestamptz,
+    problem     text,
+    read_until  bigint NOT NULL DEFAULT 0,  -- all that the relay had at this Unix time has been decided on
+    PRIMARY KEY (room),
+    FOREIGN KEY (room) REFERENCES rooms(name),
+    UNIQUE (id),
+    UNIQUE (relay, group_id)
+);
+
+-- The Nostr keys that are allowed in each room. They are its members while it is linked.
+CREATE TABLE guests (
+    room       text NOT NULL,
+    key        text NOT NULL,
+    session    text NOT NULL,
+    allowed_at timestamptz NOT NULL DEFAULT clock(),
+    PRIMARY KEY (room, key),
+    FOREIGN KEY (room) REFERENCES rooms(name),
+    FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
+);
+CREATE INDEX guests_session_idx ON guests (session);
+
+-- Each post and reaction of a linked room, with its event on the relay.
+CREATE TABLE crossings (
+    message_id uuid NOT NULL,
+    "position" bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    link       uuid NOT NULL,
+    state      text NOT NULL,
+    reason     text,
+    event      text,
+    author     text,  -- the key of that event
+    signed     text,  -- the whole event while it is on its way, so that a retry is the same event
+    retracts   text,  -- of a reaction that was taken back: the event to delete
+    PRIMARY KEY (message_id),
+    FOREIGN KEY (message_id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
+);
+CREATE INDEX crossings_link_position_idx ON crossings (link, "position") WHERE state = 'waiting'::text;
+CREATE INDEX crossings_event_idx ON crossings (event) WHERE event IS NOT NULL;
+
 -- Sessions, with their presence and backlog.
 CREATE VIEW session_states AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,

@@ -8,7 +8,9 @@ _QUEUE = """
     SELECT m.id, l.id, 'waiting' FROM messages m JOIN room_links l USING (room)
     WHERE m.id = ANY($1::uuid[]) AND m.sent_at >= l.linked_at ORDER BY m.position FOR KEY SHARE OF l
 """
-_LINKS_OF = "SELECT room, relay FROM members JOIN room_links USING (room) WHERE session = $1 AND room = coalesce($2, room)"
+_LINKS_OF = (
+    "SELECT room, relay FROM members JOIN room_links USING (room) WHERE session = $1 AND room = coalesce($2, room)"
+)
 
 
 async def queue_for_relays(tx: Tx, posts: list[str]) -> None:

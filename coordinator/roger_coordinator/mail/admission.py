@@ -135,7 +135,7 @@ class Admission:
         message = composing.compose(self._tx, route, sender, self._inboxes.now, move, owner)
         if audience and not sender.outranks_agents and (post := await self._post_guards.screen(audience, message)):
             return Verdict(sent=await self._react_instead(route, sender, post))
-        always_gets_in = sender.kind == "person" or bool(state and move != "progress")
+        always_gets_in = sender.outranks_agents or bool(state and move != "progress")
         if owner and owner in self._inboxes and self._inboxes[owner].is_token:
             raise RogerError("forbidden", f"{self._tx.address(owner)} is a token, which reads nothing. Ask another.")
         wanted = composing.deliveries(route, message, owner)

@@ -1,4 +1,4 @@
-"""Tells a bridge which rooms it carries, and takes its reports. One host's bridge has each link, for it has the keys."""
+"""Tells a bridge which rooms it carries, and takes its reports. A link stays with one host, which has the keys."""
 
 import hashlib
 import math
@@ -80,7 +80,9 @@ async def carried_link(tx: Tx, link_id: str) -> Row:
     await _require_bridge(tx)
     query = "SELECT *, clock() AS now FROM room_links WHERE id = $1 AND bridge = $2"
     if not (link := await tx.db.fetchrow(query, link_id, tx.origin.host)):
-        raise RogerError("not_found", "This host's bridge carries no such link. `nostr_links` lists those that it does.")
+        raise RogerError(
+            "not_found", "This host's bridge carries no such link. `nostr_links` lists those that it does."
+        )
     return link
 
 

@@ -59,8 +59,12 @@ async def allow(tx: Tx, request: NewGuest) -> Guests:
 async def deny(tx: Tx, request: GuestKey) -> Guests:
     await callers.person(tx, "deny a key")
     room = await RoomState.load(tx, request.room)
-    if not await tx.db.fetchval("DELETE FROM guests WHERE (room, key) = ($1, $2) RETURNING true", room.name, request.key):
-        raise RogerError("not_found", f"That key is not allowed in #{room.name}. `roger nostr keys {room.name}` lists them.")
+    if not await tx.db.fetchval(
+        "DELETE FROM guests WHERE (room, key) = ($1, $2) RETURNING true", room.name, request.key
+    ):
+        raise RogerError(
+            "not_found", f"That key is not allowed in #{room.name}. `roger nostr keys {room.name}` lists them."
+        )
     await seat(await LockedInboxes.locking(tx, []), room.name)
     return await _listed(tx, room.name)
 

@@ -4,8 +4,7 @@ import hashlib
 from contextlib import suppress
 from typing import NoReturn
 
-from roger_contract import addresses
-from roger_contract import trust
+from roger_contract import addresses, trust
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Done
 from roger_coordinator.db import topics

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from roger_contract import config
 from roger_contract.errors import RogerError
 from roger_ops import configs
-from roger_ops.doctor import coordinator, harnesses, machine, profiles
+from roger_ops.doctor import coordinator, harnesses, machine, nostr, profiles
 from roger_ops.doctor.finding import Finding, failed, ok
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
@@ -51,4 +51,6 @@ def _check_all(named: str | None) -> Iterator[Finding]:
         yield machine.stream(health)
         yield machine.backlog(health)
         yield from profiles.check(settings, health)
+        if health and health.online:
+            yield from nostr.check(settings, named)
     yield from harnesses.check(named)

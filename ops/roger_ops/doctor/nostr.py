@@ -8,8 +8,9 @@ from roger_contract.models.nostr import Link
 from roger_contract.models.rooms import Members
 from roger_contract.settings import HostSettings
 from roger_ops.doctor.finding import Finding, failed, ok, warning
-from roger_ops.nostr import extra, secret
+from roger_ops.nostr import secret
 from roger_wilco import Client
+from roger_wilco.nostr import extra
 
 _CHECK = "nostr"
 

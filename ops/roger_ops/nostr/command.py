@@ -6,14 +6,14 @@ from functools import partial
 from roger_contract import addresses
 from roger_contract.errors import RogerError
 from roger_ops import lifetime
-from roger_ops.nostr import extra, secret
+from roger_ops.nostr import secret
 from roger_wilco import channel
 from roger_wilco.channel import Json
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 from roger_wilco.commands.command import Command, CommandGroup
 from roger_wilco.commands.rooms import await_next_second
-
+from roger_wilco.nostr import extra
 
 
 class Run(Command):
@@ -71,7 +71,9 @@ class Keys(Command):
             terminal.say_json({"keys": rows})
         else:
             terminal.say(*terminal.table(["NAME", "KIND", "KEY"], [[r["name"], r["kind"], r["npub"]] for r in rows]))
-            terminal.say(*[] if os.path.lexists(path) else ["The agents' keys are on the host where the bridge has run."])
+            terminal.say(
+                *[] if os.path.lexists(path) else ["The agents' keys are on the host where the bridge has run."]
+            )
         return 0
 
 

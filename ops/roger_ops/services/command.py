@@ -16,7 +16,7 @@ _ACTIONS = {
 
 
 def build_parser() -> Group:
-    description = "Run the coordinator or the daemon as a service."
+    description = "Run the coordinator, the daemon or the Nostr bridge as a service."
     return Group("service", description, {action: _action_parser(action) for action in _ACTIONS})
 
 

@@ -14,9 +14,16 @@ from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, HostSettings
 from roger_ops import configs, logs
 from roger_ops.postgres import conda_forge, programs
+from roger_wilco.nostr import extra
 
 MARKER = "Written by `roger service install`, which replaces this file."
-ROLES = {"up": "coordinator and host daemon", "coordinator": "coordinator", "hostd": "host daemon"}
+ROLES = {
+    "up": "coordinator and host daemon",
+    "coordinator": "coordinator",
+    "hostd": "host daemon",
+    "nostr": "Nostr bridge",
+}
+_ON_A_HOST = ("hostd", "nostr")  # these read a host's config
 
 # A service starts with a bare environment. Proxy variables are left out: they may hold a password.
 _INHERITED_VARIABLES = (programs.OVERRIDE, logs.LEVEL, "SSL_CERT_FILE", "XDG_STATE_HOME", "LANG")
@@ -33,6 +40,10 @@ class Plan:
     state_dir: str
     cache_dir: str | None  # set if it runs a private Postgres
 
+    @property
+    def has_daemon(self) -> bool:
+        return self.role in ("up", "hostd")
+
 
 def name_of(role: str, instance: str | None) -> str:
     if instance is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", instance):
@@ -41,7 +52,7 @@ def name_of(role: str, instance: str | None) -> str:
 
 
 def default_path(role: str) -> str:
-    return config.host_config_path(os.environ) if role == "hostd" else configs.default_coordinator_path()
+    return config.host_config_path(os.environ) if role in _ON_A_HOST else configs.default_coordinator_path()
 
 
 def role_of(path: str | None) -> str:
@@ -64,19 +75,22 @@ def make(role: str, path: str | None, *, system: bool, instance: str | None = No
     path = os.path.realpath(os.path.expanduser(path or default_path(role)))
     configs.read(path)  # a service must not fall back on defaults
     _refuse_overrides(path)
+    if role == "nostr":
+        extra.require()
     account = _account(os.stat(path).st_uid if system else os.geteuid())
     if role == "up" and os.path.basename(path) != configs.COORDINATOR_FILE:
         raise RogerError("bad_config", f"For `up`, --config names the {configs.COORDINATOR_FILE} in its folder.")
     with _as_seen_by(account):
-        settings = configs.host(path) if role == "hostd" else configs.coordinator(path)
+        settings = configs.host(path) if role in _ON_A_HOST else configs.coordinator(path)
         is_private = isinstance(settings, CoordinatorSettings) and not settings.database_url
         cache = _cache(account) if is_private else None
         environment = {name: os.environ[name] for name in _INHERITED_VARIABLES if os.environ.get(name)}
         environment |= {"HOME": os.path.expanduser("~"), "PATH": _search_path()}
     if cache:
         environment[conda_forge.CACHE] = cache
-    arguments = ["--dir", os.path.dirname(path)] if role == "up" else [path]
-    command = [sys.executable, "-P", "-m", "roger_ops", role, "--json", *arguments]  # so all of its log is JSON
+    program = ["nostr", "run"] if role == "nostr" else [role]
+    arguments = {"up": ["--dir", os.path.dirname(path)], "nostr": ["--config", path]}.get(role, [path])
+    command = [sys.executable, "-P", "-m", "roger_ops", *program, "--json", *arguments]  # so all of its log is JSON
     for text in (*command, *environment.values(), settings.state_dir):
         if not text.isprintable():
             raise RogerError("bad_config", f"A service cannot use {text!a}, which is not printable. Rename it.")

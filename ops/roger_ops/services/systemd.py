@@ -49,7 +49,7 @@ ProtectKernelLogs=yes
 ProtectKernelModules=yes
 ProtectKernelTunables=yes"""
 
-_COORDINATOR_ALONE = """\
+_WITHOUT_A_DAEMON = """\
 ProtectSystem=strict
 ProtectHome=read-only
 PrivateDevices=yes
@@ -81,7 +81,7 @@ class Systemd:
             lines += ["Wants=network-online.target", "After=network-online.target"]
         lines += ["", "[Service]", "ExecStart=" + _command(plan.command), f"SyslogIdentifier={plan.name}"]
         lines += [f"Environment={_quoted(f'{name}={value}')}" for name, value in plan.environment.items()]
-        lines += [_SUPERVISION, "", _ANY_UNIT, _WITHOUT_WORKERS if plan.role == "coordinator" else _WITH_WORKERS]
+        lines += [_SUPERVISION, "", _ANY_UNIT, _WITH_WORKERS if plan.has_daemon else _WITHOUT_WORKERS]
         if plan.system:
             lines += _confinement(plan)
         lines += ["", "[Install]", f"WantedBy={'multi-user' if plan.system else 'default'}.target"]
@@ -133,15 +133,13 @@ class Systemd:
 def _confinement(plan: Plan) -> list[str]:
     capabilities: set[str] = set()
     if plan.account.pw_uid == 0:  # root runs Postgres as another user, and serves every user's sessions
-        capabilities.update(
-            _FOR_POSTGRES if plan.cache_dir else (), () if plan.role == "coordinator" else _FOR_SESSIONS
-        )
-        capabilities.update(() if plan.role == "hostd" else ["CAP_NET_BIND_SERVICE"])
+        capabilities.update(_FOR_POSTGRES if plan.cache_dir else (), _FOR_SESSIONS if plan.has_daemon else ())
+        capabilities.update(["CAP_NET_BIND_SERVICE"] if plan.role in ("up", "coordinator") else ())
     return [
         f"User={plan.account.pw_name}",
         f"CapabilityBoundingSet={' '.join(sorted(capabilities))}",
         _SYSTEM_UNIT,
-        _COORDINATOR_ALONE if plan.role == "coordinator" else _WITH_A_DAEMON,
+        _WITH_A_DAEMON if plan.has_daemon else _WITHOUT_A_DAEMON,
         # With -, deleting the cache does not keep the service from starting.
         f"ReadWritePaths={_quoted(plan.state_dir)}" + (f" {_quoted('-' + plan.cache_dir)}" if plan.cache_dir else ""),
     ]

@@ -42,6 +42,8 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
     "stop": workers.stopped,
     "rooms": rooms.listed,
     **dict.fromkeys(("room_create", "room_join", "room_leave", "room_set"), rooms.room),
+    **dict.fromkeys(("room_link", "room_unlink"), rooms.room),
+    **dict.fromkeys(("nostr_allow", "nostr_deny"), rooms.guests),
     "room_members": lambda result: [*rooms.room(result), "", *sessions.listed(result["members"])],
     "room_history": rooms.history,
     "react": lambda result: [safe(f"{emoji} {', '.join(names)}") for emoji, names in result["reactions"].items()],

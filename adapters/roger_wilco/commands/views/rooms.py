@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from roger_wilco.commands.terminal import table
+from roger_wilco.commands.terminal import safe, table
 from roger_wilco.commands.views import messages
 from roger_wilco.commands.views.phrases import ago, facts
 
@@ -16,7 +16,17 @@ def room(result: Json) -> list[str]:
         f"{k}={v if isinstance(v, str) else 'on' if v else 'off'}" for k, v in result["settings"].items()
     )
     members = f"{result['memberCount']}, {'with' if result['joined'] else 'without'} you"
-    return facts({"room": result["room"], "topic": result.get("topic"), "members": members, "settings": settings})
+    shown = {"room": result["room"], "topic": result.get("topic"), "members": members, "settings": settings}
+    if not (link := result.get("link")):
+        return facts(shown)
+    bridge = link.get("problem") or f"on the host {link['bridge']}"
+    shown |= {"nostr": f"the group {link['group']} on {link['relay']}", "bridge": bridge}
+    return [*facts(shown), safe(link["warning"])]
+
+
+def guests(result: Json) -> list[str]:
+    rows = [[guest["name"], guest["kind"], guest["key"]] for guest in result["guests"]]
+    return table(["GUEST", "ALLOWED AS", "KEY"], rows) if rows else [safe(f"No key is allowed in {result['room']}.")]
 
 
 def listed(result: Json) -> list[str]:
@@ -26,11 +36,13 @@ def listed(result: Json) -> list[str]:
             r["memberCount"],
             "yes" if r["joined"] else None,
             r.get("lastPostAt") and ago(r["lastPostAt"]),
+            r["link"]["relay"] if "link" in r else None,
             r.get("topic"),
         ]
         for r in result["rooms"]
     ]
-    return table(["ROOM", "MEMBERS", "JOINED", "LAST POST", "TOPIC"], rows) if rows else ["No rooms."]
+    header = ["ROOM", "MEMBERS", "JOINED", "LAST POST", "RELAY", "TOPIC"]
+    return table(header, rows, ("RELAY",)) if rows else ["No rooms."]
 
 
 def history(result: Json) -> list[str]:
