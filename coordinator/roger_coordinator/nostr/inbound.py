@@ -76,15 +76,10 @@ async def _post(
     body = await _with_mentions(tx, room, event, parent)
     is_for_others = event.strangers and not (parent or prose.mentions(body) or prose.is_command(body))
     content = {"id": message_id, "body": body, "priority": "quiet" if is_for_others else None}
-    try:
-        # As from an outbox: nobody waits for the verdict, and the post keeps its date.
-        item = Outgoing(session=callers.named(tx), queued_for=age)
-        if parent:
-            item.reply = wire.parse(Reply, content | {"re": parent["id"]})
-        else:
-            item.send = wire.parse(Send, content | {"to": f"#{room.name}"})
-    except RogerError as error:
-        return _ignored(error.code)
+    reply = wire.parse(Reply, content | {"re": parent["id"]}) if parent else None
+    send = None if parent else wire.parse(Send, content | {"to": f"#{room.name}"})
+    # As from an outbox: nobody waits for the verdict, and the post keeps its date.
+    item = Outgoing(session=callers.named(tx), send=send, reply=reply, queued_for=age)
     [verdict] = (await sending.sends(tx, Batch(items=[item]))).verdicts
     if verdict.sent:
         return Arrival(outcome="accepted", id=verdict.sent.id)

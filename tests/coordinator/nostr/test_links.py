@@ -52,13 +52,19 @@ def test_only_a_person_links_allows_or_changes_a_linked_room(bridge, fleet, alic
     script = fleet.host("a").client(script="ci")
     for caller in (alice, script, bridge.client):
         caller.room_join("dev")
-        refused("forbidden", caller.room_link, "dev", RELAY, "other")
-        refused("forbidden", caller.room_unlink, "dev")
-        refused("forbidden", caller.nostr_allow, "dev", OURS, kind="person")
-        refused("forbidden", caller.nostr_deny, "dev", DANA)
-        refused("forbidden", caller.room_set, "dev", allow_bots="all")
+        with refused("forbidden"):
+            caller.room_link("dev", RELAY, "other")
+        with refused("forbidden"):
+            caller.room_unlink("dev")
+        with refused("forbidden"):
+            caller.nostr_allow("dev", OURS, kind="person")
+        with refused("forbidden"):
+            caller.nostr_deny("dev", DANA)
+        with refused("forbidden"):
+            caller.room_set("dev", allow_bots="all")
     for caller in (alice, script, person):
-        refused("forbidden", caller.nostr_next, bridge.link)
+        with refused("forbidden"):
+            caller.nostr_next(bridge.link)
     assert person.room_set("dev", allow_bots="all").settings.allow_bots == "all"
     person.room_unlink("dev")
     assert alice.room_set("dev", allow_bots="off").link is None
@@ -82,15 +88,23 @@ def test_bad_links_and_names_are_refused(bridge, person):
         "wss://r:99999",
         "wss://:1",
     ):
-        refused("validation_failed", person.room_link, "other", relay, "team")
-    refused("validation_failed", person.room_link, "other", RELAY, "relay.example'team")
-    refused("not_found", person.room_link, "missing", RELAY, "new")
-    refused("already_exists", person.room_link, "other", RELAY, "team")
-    refused("already_exists", person.room_link, "dev", RELAY, "new")
-    refused("not_found", person.room_unlink, "other")
-    refused("not_found", person.nostr_deny, "other", DANA)
+        with refused("validation_failed"):
+            person.room_link("other", relay, "team")
+    with refused("validation_failed"):
+        person.room_link("other", RELAY, "relay.example'team")
+    with refused("not_found"):
+        person.room_link("missing", RELAY, "new")
+    with refused("already_exists"):
+        person.room_link("other", RELAY, "team")
+    with refused("already_exists"):
+        person.room_link("dev", RELAY, "new")
+    with refused("not_found"):
+        person.room_unlink("other")
+    with refused("not_found"):
+        person.nostr_deny("other", DANA)
     for name in ("me", "roger", "alice", "dana", person.whoami().alias):
-        refused("alias_conflict", person.nostr_allow, "dev", OURS, kind="person", name=name)
+        with refused("alias_conflict"):
+            person.nostr_allow("dev", OURS, kind="person", name=name)
     person.nostr_deny("dev", DANA)
     assert [guest.key for guest in person.nostr_allow("dev", OURS, kind="person", name="dana").guests] == [BOT, OURS]
 
@@ -117,11 +131,15 @@ def test_a_guest_is_never_the_user_and_approves_nothing(bridge, alice, person, f
     waited = alice.wait([question], timeout=0)
     assert (waited.succeeded, waited.messages[0].task.state) == (False, "open")
 
-    refused("forbidden", alice.send, "#dev", "@dana approve this", task=True)
-    refused("forbidden", alice.send, "dana@nostr", "In private")
-    refused("forbidden", alice.reassign, question, "dana@nostr")
+    with refused("forbidden"):
+        alice.send("#dev", "@dana approve this", task=True)
+    with refused("forbidden"):
+        alice.send("dana@nostr", "In private")
+    with refused("forbidden"):
+        alice.reassign(question, "dana@nostr")
     guest = alice.find("dana@nostr").address.partition(":")[2]
-    refused("validation_failed", fleet.host("a").client(guest).address)
+    with refused("validation_failed"):
+        fleet.host("a").client(guest).address()
     assert fleet.host("a").http().post("register", json={"session": guest, "workspace": "app"}).status_code == 422
     assert fleet.host("a").http(guest).post("send", json={"to": "#dev", "body": "Posing"}).status_code == 403
 
@@ -154,7 +172,8 @@ def test_what_a_guard_refuses_neither_leaves_nor_comes_in_later(bridge, alice, p
     person.room_set("dev", echo_suppression=True)
     words = "The migration has finished on staging and all checks are green."
     bridge.hand_in(DANA, words)
-    refused("echo_suppressed", alice.send, "#dev", words)
+    with refused("echo_suppressed"):
+        alice.send("#dev", words)
     echo = {"event": "e" * 64, "created_at": math.ceil(fleet.clock()) + 1}
     assert bridge.hand_in(BOT, words, **echo).reason == "echo_suppressed"
     person.room_set("dev", echo_suppression=False)
@@ -192,10 +211,12 @@ def test_reading_goes_on_from_before_the_last_report_and_silence_is_a_problem(br
 def test_one_hosts_bridge_has_a_link_until_it_is_linked_again(bridge, fleet, person):
     other = Bridge(fleet, "b")
     assert other.link is None
-    refused("not_found", other.client.nostr_next, bridge.link)
+    with refused("not_found"):
+        other.client.nostr_next(bridge.link)
     person.room_link("dev", RELAY, "team")
     assert Bridge(fleet, "b").link == bridge.link
-    refused("not_found", bridge.client.nostr_next, bridge.link)
+    with refused("not_found"):
+        bridge.client.nostr_next(bridge.link)
 
 
 def test_what_waits_is_withheld_by_an_unlink_a_cancel_or_taking_it_back(bridge, alice, person):
