@@ -17,12 +17,12 @@ test: lint  ## Linters, type checkers and the tests
 	$(PYTEST) -m "not extended or representative"
 
 smoke: $(READY)  ## A few cases on each real harness and in the browser
-	$(PROGRAM) node tmux git pi claude claude-agent-sdk codex >/dev/null
+	$(PROGRAM) node tmux git pi claude claude-agent-sdk codex nostr-tools >/dev/null
 	$(BIN)/python -m tests.rig.chromium >/dev/null
 	$(PYTEST) -m smoke
 
 test-all: lint  ## Every test, with those that take long or need large programs
-	$(PROGRAM) node tmux git pi pi-oldest claude claude-agent-sdk claude-older codex copilot qwen gemini >/dev/null
+	$(PROGRAM) node tmux git pi pi-oldest claude claude-agent-sdk claude-older codex copilot qwen gemini nostr-tools welshman >/dev/null
 	$(CARGO) build --quiet --all-targets
 	$(PYTEST)
 

@@ -65,7 +65,7 @@ async def connected(url: str, signer: Signer) -> AsyncIterator["Relay"]:
     )
     try:
         socket = await connect(url, max_size=_LARGEST_FRAME, close_timeout=1, **options)
-    except (OSError, ValueError, WebSocketException) as error:
+    except (OSError, ValueError, ImportError, WebSocketException) as error:  # the third is for a SOCKS proxy
         raise RelayTrouble(f"the relay cannot be reached ({type(error).__name__})") from None
     relay = Relay(socket, url, signer)
     listening = asyncio.create_task(relay.listen())

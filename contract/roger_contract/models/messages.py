@@ -423,6 +423,8 @@ class Agenda(MaybeOffline):
     waiting_for: list[Item]
     claims: list[Claim]
     rooms: list[str]
+    linked_rooms: list[str] | None = None
+    """Those of `rooms` that a Nostr relay can read."""
     queues: list[str] | None = None
     more: bool
     """Whether a list was cut short."""

@@ -94,7 +94,6 @@ async def transfer_to_successor(inboxes: LockedInboxes, former: str, successor: 
         numbers.append((message_id, None if state == "held" else inboxes.next_seq(successor, priority)))
     await tx.db.execute(_RENUMBER, former, successor, *columns(numbers, 2))
     await settling.settle(inboxes, await _pending(tx, [former]), "cancelled", "its successor has its own delivery")
-    await inboxes.warn_of_links(successor)
     await holds.release([successor])
     await holds.states.flush()
     await directives.issue(tx, [directives.moved(inboxes[former])])

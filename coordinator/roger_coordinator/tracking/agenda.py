@@ -40,6 +40,7 @@ _ITEMS = """
     LEFT JOIN LATERAL (SELECT * FROM session_states WHERE id = other LIMIT 1) s ON true
     ORDER BY t.id IS NULL, t.state = 'waiting', m.position
 """
+_ROOMS = "SELECT room, relay FROM members LEFT JOIN room_links USING (room) WHERE session = $1 ORDER BY 1"
 _QUEUES = "SELECT queue FROM queue_members WHERE session = $1 ORDER BY queue"
 
 
@@ -62,13 +63,13 @@ async def check(tx: Tx, _: object) -> Agenda:
             )
         )
     attention = await needs.of(tx, me.user, _LONGEST_LIST) if me.kind == "person" else None
+    rooms = await tx.db.fetch(_ROOMS, me.id)
     return Agenda(
         needs_me=needs_me[:_LONGEST_LIST],
         waiting_for=waiting_for[:_LONGEST_LIST],
         claims=await claims.held_by(tx, me.id),
-        rooms=[
-            f"#{row[0]}" for row in await tx.db.fetch("SELECT room FROM members WHERE session = $1 ORDER BY 1", me.id)
-        ],
+        rooms=[f"#{room}" for room, _ in rooms],
+        linked_rooms=[f"#{room}" for room, relay in rooms if relay] or None,
         queues=[row[0] for row in await tx.db.fetch(_QUEUES, me.id)] or None,
         more=max(len(needs_me), len(waiting_for), attention.total if attention else 0) > _LONGEST_LIST,
         attention=attention.listed if attention else None,

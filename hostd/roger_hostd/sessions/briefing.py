@@ -20,6 +20,7 @@ def summary(name: str, agenda: Agenda) -> str:
         "Tasks that you owe": [f"{task.short_id} ({task.status})" for task in _owed(agenda)],
         "Tasks that you wait for": [task.short_id for task in agenda.waiting_for],
         "Your rooms": agenda.rooms,
+        "Rooms that a Nostr relay can read": agenda.linked_rooms or [],
         "Your queues": agenda.queues or [],
         "Your claims": [json.dumps(claim.key[:60]).replace("<", "\\u003c") for claim in agenda.claims],
     }

@@ -13,15 +13,16 @@ from roger_wilco.nostr import reader
 from tests.adapters.nostr.conftest import arrives, crosses
 from tests.adapters.nostr.outsider import GROUP, Outsider
 from tests.rig.waiting import until
+from tests.support.certificates import self_signed
 
 
 class CarelessRelay:
     """Challenges at once, and answers each query of the group with all its `frames`, whatever the filter."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.frames, self.queries = [], 0
-        self._server = serve(self._talk, "127.0.0.1", 0, max_size=10_000, close_timeout=0)
-        self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
+        self._server = serve(self._talk, "127.0.0.1", 0, max_size=10_000, close_timeout=0, ssl=tls)
+        self.url = f"{'wss' if tls else 'ws'}://127.0.0.1:{self._server.socket.getsockname()[1]}"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
     def close(self):
@@ -104,3 +105,13 @@ def test_an_event_of_two_groups_and_an_answer_dated_before_its_question(stopped_
     arrives(alice, "Answer")
     first, second = alice.room_history("dev").messages
     assert (first.body, second.re) == ("Question", first.id)
+
+
+def test_a_relays_certificate_is_checked(fleet, stopped_bridge, person, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    person.room_join("dev")
+    person.room_link("dev", fleet.closing(CarelessRelay(self_signed(tmp_path))).url, GROUP)
+    stopped_bridge.start()
+    until(lambda: "SSLCertVerificationError" in person.room_members("dev").link.problem, "a refusal")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    crosses(person, person.send("#dev", "Over TLS").id)

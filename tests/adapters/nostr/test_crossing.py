@@ -47,7 +47,7 @@ def test_the_key_follows_the_role(bridge, dana, alice, fleet):
     alice.send("#dev", "Before the clear")
     before = dana.reads("Before")
     successor = fleet.agent(succeeds=alice.id)
-    assert "can read its posts" in successor.take()[0]["body"]
+    until(lambda: "Rooms that a Nostr relay can read: #dev." in successor.receive().text, "the briefing")
     successor.send("#dev", "After the clear")
     assert dana.reads("After")["pubkey"] == before["pubkey"]
     dana.post("And now?", ["q", before["id"]])
