@@ -54,6 +54,8 @@ class Bridge:
                 if problem != error.code:
                     log.warning("waiting for the daemon or the coordinator: %s", error)
                 problem = error.code
+                for link, _ in self._carried.values():  # the coordinator may come back from a backup
+                    link.must_reread.set()
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
             if answer.version != version and not answer.rooms:

@@ -23,7 +23,7 @@ _FIRST_PAUSE = 0.1
 class Link:
     def __init__(self, client: AsyncClient, group: Group) -> None:
         self.client, self.group = client, group
-        self.members_changed, self.guests_changed = asyncio.Event(), asyncio.Event()
+        self.members_changed, self.must_reread = asyncio.Event(), asyncio.Event()
         self._problems: dict[Side, str] = {"reading": "the bridge has yet to reach the relay"}
         self._pauses: dict[Side, float] = {}
 
@@ -31,14 +31,14 @@ class Link:
         before, self.group = self.group, group
         if (group.members, group.invite) != (before.members, before.invite):
             self.members_changed.set()
-        if group.guest_keys != before.guest_keys:
-            self.guests_changed.set()
+        if (group.guest_keys, group.invite) != (before.guest_keys, before.invite):
+            self.must_reread.set()
 
     async def unless_members_change(self, work: Coroutine[Any, Any, T]) -> T | None:
         return await _unless(self.members_changed, work, None)
 
-    async def unless_guests_change(self, work: Coroutine[Any, Any, T], seconds: float) -> T | None:
-        return await _unless(self.guests_changed, work, seconds)
+    async def unless_rereading(self, work: Coroutine[Any, Any, T], seconds: float) -> T | None:
+        return await _unless(self.must_reread, work, seconds)
 
     async def keep(self, side: Side, run: Callable[[], Awaitable[None]]) -> None:
         """Run one side for good, through outages of the relay, the daemon and the coordinator."""
@@ -50,10 +50,10 @@ class Link:
                 if self._problems.get(side) != problem:
                     log.warning("%s %s: %s. Trying again", side, self.group.room, problem)
                 self._problems[side] = problem
-            with suppress(RogerError):
-                await self.report()
-            self._pauses[side] = min(2 * self._pauses.get(side, _FIRST_PAUSE), limits.BACKOFF_SECONDS)
-            await asyncio.sleep(self._pauses[side])
+                with suppress(RogerError):
+                    await self.report()
+                self._pauses[side] = min(2 * self._pauses.get(side, _FIRST_PAUSE), limits.BACKOFF_SECONDS)
+                await asyncio.sleep(self._pauses[side])
 
     def has_trouble(self, side: Side) -> bool:
         return side in self._problems

@@ -7,6 +7,7 @@ since the last, and then what comes live. The coordinator knows repeats, and kee
 import logging
 import time
 from collections.abc import Iterable
+from statistics import median_low
 
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _ROUND_SECONDS = 60
 _PAGE = 500
+_END_OF_TIME = 2**32 - 1  # the latest date that every relay can compare
 
 
 class Reader:
@@ -27,15 +29,16 @@ class Reader:
         self._deferred: set[str] = set()  # authors who are over a rate limit. Their events wait on the relay
 
     async def run(self) -> None:
+        """Read until the invitation changes, which calls for a new request to join."""
         group = self._link.group
         async with relay.connected(group.relay, group.signer(group.coordinator)) as connection:
             await introductions.introduce(connection, group, group.coordinator)
-            while True:
+            while self._link.group.invite == group.invite:
                 await self._round(connection)
 
     async def _round(self, connection: Relay) -> None:
         link, began = self._link, time.time()
-        link.guests_changed.clear()
+        link.must_reread.clear()
         self._deferred.clear()
         group, since = link.group, await link.report()
         # An empty list would match everybody. With no guest, this only shows whether the group can be read.
@@ -44,7 +47,7 @@ class Reader:
         await self._hand_in(await _stored(connection, wanted, since))
         await link.recovered("reading", read_until=None if self._deferred else int(began))
         deadline = time.monotonic() + _ROUND_SECONDS
-        while events := await link.unless_guests_change(connection.next_events(live), deadline - time.monotonic()):
+        while events := await link.unless_rereading(connection.next_events(live), deadline - time.monotonic()):
             await self._hand_in(events)
         await connection.unsubscribe(live)
 
@@ -69,18 +72,23 @@ class Reader:
                 log.info("the event %s did not reach %s: %s", event.id, self._link.group.room, arrival.reason)
 
 
-async def _stored(connection: Relay, wanted: Filter, since: int) -> list[Event]:
-    """Fetch all stored events from a time on. A relay gives the newest first, and no more than it likes."""
+async def _stored(connection: Relay, wanted: Filter, start: int) -> list[Event]:
+    """Fetch all stored events from a time on.
+
+    A relay gives no more than it likes, does not say how many that is, and may not give the newest: nostr-sdk's does
+    not. So whenever a page is as long as any so far, its span of time is split, and each part asked for.
+    """
     found: dict[str, Event] = {}
-    bounds = {"since": since}
-    while (until := bounds.get("until", 2**40)) >= since:
-        page = await connection.query(wanted | bounds | {"limit": _PAGE})
-        if not (page := [event for event in page if since <= event.created_at <= until]):
-            break
-        oldest = min(event.created_at for event in page)
-        # A page can end within a second, so that second is asked for again, until it brings nothing new.
-        bounds["until"] = oldest if any(event.id not in found for event in page) else oldest - 1
+    spans, longest = [(start, _END_OF_TIME)], 1
+    while spans:
+        since, until = spans.pop()
+        page = await connection.query(wanted | {"since": since, "until": until, "limit": _PAGE})
+        page = [event for event in page if since <= event.created_at <= until]
         found |= {event.id: event for event in page}
+        if len(page) >= longest and since < until:
+            longest, middle = len(page), median_low(event.created_at for event in page)
+            parts = [(since, middle - 1), (middle, middle), (middle + 1, until)]
+            spans += [(first, last) for first, last in parts if first <= last]
     return list(found.values())
 
 

@@ -43,7 +43,9 @@ class Answer(NamedTuple):
     @property
     def word(self) -> str:
         """The standard word that a refusal starts with. Unlike the rest, it is safe to show an agent."""
-        return next((word for word in _PREFIXES if self.text.startswith(f"{word}:")), "no reason that we know")
+        inner = self.text.removeprefix("blocked: ")  # nostr-sdk's relay puts that before the words of its policy
+        found = (word for text in (inner, self.text) for word in _PREFIXES if text.startswith(f"{word}:"))
+        return next(found, "no reason that we know")
 
     @property
     def is_taken(self) -> bool:

@@ -2,13 +2,13 @@
 
 import os
 from functools import partial
+from typing import Any
 
 from roger_contract import addresses
 from roger_contract.errors import RogerError
 from roger_ops import lifetime
 from roger_ops.nostr import secret
 from roger_wilco import channel
-from roger_wilco.channel import Json
 from roger_wilco.commands import terminal
 from roger_wilco.commands.arguments import Parser
 from roger_wilco.commands.command import Command, CommandGroup
@@ -35,7 +35,7 @@ class Run(Command):
 class ChangeKey(Command):
     """Allows or denies a key, as the person unless another caller is named."""
 
-    def perform(self, params: Json) -> int:
+    def perform(self, params: dict[str, Any]) -> int:
         extra.require()
         from roger_wilco.nostr import events
 
@@ -53,7 +53,7 @@ class ChangeKey(Command):
 class Keys(Command):
     """Lists the key of each of a room's members, for a group's admin to admit."""
 
-    def perform(self, params: Json) -> int:
+    def perform(self, params: dict[str, Any]) -> int:
         extra.require()
         from roger_wilco.nostr import events
 

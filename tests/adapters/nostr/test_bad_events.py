@@ -20,7 +20,7 @@ class CarelessRelay:
     """Challenges at once, and answers each query of the group with all its `frames`, whatever the filter."""
 
     def __init__(self, tls=None):
-        self.frames, self.queries = [], 0
+        self.frames, self.rounds = [], 0
         self._server = serve(self._talk, "127.0.0.1", 0, max_size=10_000, close_timeout=0, ssl=tls)
         self.url = f"{'wss' if tls else 'ws'}://127.0.0.1:{self._server.socket.getsockname()[1]}"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
@@ -35,8 +35,8 @@ class CarelessRelay:
                 if verb in ("EVENT", "AUTH"):
                     socket.send(json.dumps(["OK", subject["id"], True, ""]))
                 elif verb == "REQ":
+                    self.rounds += filters[0].get("limit") == 0
                     if len(filters[0]["kinds"]) > 1 and "since" in filters[0]:
-                        self.queries += 1
                         for frame in self.frames:
                             socket.send(
                                 frame if isinstance(frame, str | bytes) else json.dumps(["EVENT", subject, frame])
@@ -83,8 +83,8 @@ def test_forged_replayed_oversized_unlisted_and_malformed_events_stop_nothing(
     relay.frames = [*forged, *unwanted, *oversized, *unstorable, *malformed, genuine, genuine, odd]
     stopped_bridge.start()
     arrives(alice, odd["content"])
-    seen = relay.queries
-    until(lambda: relay.queries > seen + 3, "all of it to be replayed")
+    seen = relay.rounds
+    until(lambda: relay.rounds > seen + 1, "all of it to be replayed")
     relay.frames = [*relay.frames, dana.sign("@alice still there?")]
 
     wanted = ["@alice once", odd["content"], "@alice still there?"]
