@@ -91,7 +91,7 @@ class Audience:
     def owner_cautions(self, *, is_request: bool) -> list[Caution]:
         """Warn if several agents get the same work: all would do it, or none. Its type may say that it is a request."""
         asked = self.addressed if is_request else self.asked_together
-        if len(agents := [name for name in asked if not addresses.is_person(name)]) < 2:
+        if len(agents := [name for name in asked if not addresses.outranks_agents(name)]) < 2:
             return []
         text = f"It asks {len(agents)} agents for the same work, and none owns it. Pick an owner, and send it a task."
         return [Caution(code="several_owners", message=text)]

@@ -19,7 +19,7 @@ def test_a_mention_wakes_an_agent_and_its_answer_is_threaded(bridge, dana, alice
     asked = dana.post(f"nostr:{npub(key)} is it green?", ["p", key])
     [mail] = alice.take()
     assert (mail["body"], mail["signal"], mail["fromAddress"]) == ("@alice is it green?", "user_request", "dana@nostr")
-    assert (mail["fromKind"], mail["outranksAgents"], "priority" in mail) == ("guest", True, False)
+    assert (mail["fromKind"], mail["outranksAgents"], mail["priority"]) == ("guest", True, "now")
     assert alice.status(mail["id"]).relay.event == asked["id"]
 
     sent = alice.reply(mail["id"], "Yes, @dana. `@dana` stays in code.")

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.extended
 
 def answering(request):
     found = re.search(r'\{"id":"([^"]+)".*"body":"@builder is the build green\?"', "\n".join(request.new))
-    return Call("roger_reply", {"re": found[1], "body": "All 212 tests pass."}) if found else "ok"
+    return Call("roger_reply", {"id": found[1], "body": "All 212 tests pass."}) if found else "ok"
 
 
 @pytest.mark.parametrize("client", [pytest.param("nostr-tools", marks=pytest.mark.smoke), "welshman"])
