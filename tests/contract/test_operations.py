@@ -25,6 +25,7 @@ def test_the_clients_and_the_commands_offer_every_operation():
     ]
     behind_options = {"conflicts", "board_link", "file_all"}  # claim --check, board --web, file --all
     behind_options.add("mark_read")  # whatever shows a person their mail
+    behind_options |= {name for name in OPERATIONS if name.startswith("nostr_")}  # `roger nostr`, which is a program
     assert named("shared") - {command.operation for command in commands} == behind_options
 
 

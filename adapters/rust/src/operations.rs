@@ -122,6 +122,15 @@ operations! {
     "react": React => Reactions, OverSocket & OverHttp;
     "guard_release": GuardRelease => Lifted, OverSocket & OverHttp;
     "guard_cap": WakeCap => Session, OverSocket & OverHttp;
+    "room_link": LinkRoom => Room, OverSocket & OverHttp;
+    "room_unlink": UnlinkRoom => Room, OverSocket & OverHttp;
+    "nostr_allow": AllowKey => Guests, OverSocket & OverHttp;
+    "nostr_deny": DenyKey => Guests, OverSocket & OverHttp;
+    "nostr_links": LinksQuery => BridgedRooms, OverSocket & OverHttp, blocks wait or 0.0;
+    "nostr_report": BridgeReport => ReadingPlace, OverSocket & OverHttp;
+    "nostr_next": NextQuery => NextPost, OverSocket & OverHttp, blocks wait or 0.0;
+    "nostr_sent": Publication => Done, OverSocket & OverHttp;
+    "nostr_receive": IncomingEvent => Arrival, OverSocket & OverHttp;
     "spawn": Spawn => Workers, OverSocket & OverHttp, blocks timeout or DEFAULT_WORKER_WAIT;
     "peek": Peek => Worker, OverSocket & OverHttp, blocks timeout or DEFAULT_WORKER_WAIT;
     "stop": Stop => Worker, OverSocket & OverHttp, blocks timeout or DEFAULT_WORKER_WAIT;

@@ -22,6 +22,8 @@ pub struct Agenda {
     pub waiting_for: Vec<AgendaItem>,
     pub claims: Vec<Claim>,
     pub rooms: Vec<String>,
+    /// Those of `rooms` that a Nostr relay can read.
+    pub linked_rooms: Option<Vec<String>>,
     pub queues: Option<Vec<String>>,
     /// Whether a list was cut short.
     pub more: bool,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ClaimEvent, Disk, Evidence, Flow, NewAttachment, Timestamp};
+use super::{Crossing, ClaimEvent, Disk, Evidence, Flow, NewAttachment, Timestamp};
 use crate::{Code, Envelope, GitFacts, MessageId};
 
 words! {
@@ -246,6 +246,8 @@ pub struct Status {
     /// Why it is not delivered yet.
     pub why: Option<String>,
     pub deliveries: Vec<Delivery>,
+    /// For a post in a linked room: whether the relay took it.
+    pub relay: Option<Crossing>,
     pub task: Option<Task>,
     /// After a [`Wait`]: the reply that was waited for.
     pub answer: Option<Message>,

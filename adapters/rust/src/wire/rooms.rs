@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Guard, Messages, Session, TaskState, Timestamp};
+use super::{Guard, Guest, Messages, RoomLink, Session, TaskState, Timestamp};
 use crate::MessageId;
 
 /// List the rooms.
@@ -25,6 +25,8 @@ pub struct Room {
     pub member_count: u64,
     pub joined: bool,
     pub last_post_at: Option<Timestamp>,
+    /// Set if it is linked to a group on a Nostr relay.
+    pub link: Option<RoomLink>,
 }
 
 words! {
@@ -95,6 +97,8 @@ pub struct Members {
     #[serde(flatten)]
     pub room: Room,
     pub members: Vec<Session>,
+    /// The Nostr keys that are allowed here.
+    pub guests: Option<Vec<Guest>>,
 }
 
 /// Page through a room's posts.
