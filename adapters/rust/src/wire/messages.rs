@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Crossing, ClaimEvent, Disk, Evidence, Flow, NewAttachment, Timestamp};
+use super::{ClaimEvent, Crossing, Disk, Evidence, Flow, NewAttachment, Timestamp};
 use crate::{Code, Envelope, GitFacts, MessageId};
 
 words! {
