@@ -9,6 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
+_CALL_SECONDS = 300
+
 
 class Declared(Declaration):
     name, title = "copilot", "GitHub Copilot CLI"
@@ -34,6 +36,7 @@ class Declared(Declaration):
     prompt_bytes = 90_000  # the largest body at once
     after_tool_bytes = 9_800  # it cuts context near 10,240 characters, and says nothing
     result_bytes = 19_000  # from 20 KiB on, the model gets a preview
+    call_seconds = _CALL_SECONDS
 
     hooks_file = "hooks/roger-wilco.json"
     hooks_file_header = {"version": 1}
@@ -42,7 +45,8 @@ class Declared(Declaration):
     hook_options = {"timeoutSec": BACKSTOP_SECONDS}
     groups_hooks = False
     servers_file = "mcp-config.json"
-    server_options = {"deferTools": "never"}  # otherwise, the model may have to search for them first
+    # Tools that are deferred have to be searched for first.
+    server_options = {"deferTools": "never", "timeout": 1000 * _CALL_SECONDS}
     off_switches = (("disableAllHooks", True, "Its settings turn hooks off."),)
     reads_comments = True
 

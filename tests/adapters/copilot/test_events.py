@@ -1,10 +1,12 @@
 """What Copilot's hooks let through, and what they hold back."""
 
+import json
 from contextlib import closing
 
 import pytest
 
 from roger_contract.wake_line import WAKE_LINE
+from roger_wilco.copilot import session_files
 from roger_wilco.copilot.permissions import APPROVED
 from tests.adapters.hooks.replay import Replay
 from tests.support.fleet import ROGER
@@ -62,3 +64,22 @@ def test_a_wake_that_finds_no_mail_is_kept_from_the_model(replay, lead):
         file.write('{"type":"user.message"}\n')
     assert copilot.fire("UserPromptSubmit", prompt=lead + WAKE_LINE)["decision"] == "block"
     assert copilot.fire("UserPromptSubmit", prompt=f"{lead}What does this mean? {WAKE_LINE}") == {}
+
+
+@pytest.mark.parametrize(
+    ("kinds", "is_over"),
+    [
+        ("session.start hook.end", True),  # Esc has taken the first prompt back
+        ("assistant.turn_end user.message hook.start", False),
+        ("assistant.turn_start subagent:assistant.turn_end", False),
+        ("assistant.turn_start abort hook.end", True),
+        ("assistant.turn_start session.error", True),
+    ],
+)
+def test_the_end_of_a_turn_is_read_from_the_sessions_own_records(tmp_path, kinds, is_over):
+    marked = (kind.rpartition(":") for kind in kinds.split())
+    records = [{"type": kind} | ({"agentId": agent} if agent else {}) for agent, _, kind in marked]
+    (file := tmp_path / "events.jsonl").write_text(
+        "".join(json.dumps(r, separators=(",", ":")) + "\n" for r in records)
+    )
+    assert session_files.is_turn_over(str(file), file.stat().st_size) == is_over

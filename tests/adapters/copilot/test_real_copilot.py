@@ -77,6 +77,15 @@ def test_a_commands_output_is_evidence(copilot, peer):
     assert copilot.model.wait("d > e").results
 
 
+@pytest.mark.timeout(240)
+def test_a_call_can_wait_for_longer_than_a_minute(copilot):
+    copilot.start()
+    copilot.begin(Call("roger_inbox", {"wait": 65}))
+    copilot.model.wait(lambda request: request.results, timeout=120)
+    copilot.harness.wait_idle()
+    assert [r["data"]["success"] for r in copilot.harness.records() if r["type"] == "tool.execution_complete"] == [True]
+
+
 def test_a_patch_is_checked_against_claims_and_a_denied_tool_stays_denied(copilot, fleet, peer):
     fleet.agent("holder", cwd=str(copilot.cwd)).claim(["path:app.py"])
     copilot.until(lambda: copilot.host.parts.edit_guard.intake.claims, "the claim to reach the host")
