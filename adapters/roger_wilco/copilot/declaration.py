@@ -48,7 +48,7 @@ class Declared(Declaration):
     # Tools that are deferred have to be searched for first.
     server_options = {"deferTools": "never", "timeout": 1000 * _CALL_SECONDS}
     off_switches = (("disableAllHooks", True, "Its settings turn hooks off."),)
-    reads_comments = True
+    reads_comments = reads_trailing_commas = True
 
     def edited(self, event: Json) -> list[str]:
         patch = event.get("tool_input")  # some models edit with `apply_patch`, whose input is no object

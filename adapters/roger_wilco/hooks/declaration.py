@@ -90,6 +90,7 @@ class Declaration:
     """Settings that defeat an install: a dotted key, its value, and what to tell the user."""
     switches_file = "settings.json"
     reads_comments = False
+    reads_trailing_commas = False
     refuses_bom: tuple[str, ...] = ()
     reads_utf16: tuple[str, ...] = ()
     next_step = "New sessions join by themselves. Restart any that are running."

@@ -56,6 +56,7 @@ class Harness:
     next_step: str
     needs_skill_copy = True
     reads_comments = False
+    reads_trailing_commas = False
     refuses_bom: tuple[str, ...] = ()  # the files that it cannot read with a byte-order mark
     reads_utf16: tuple[str, ...] = ()
 
@@ -177,7 +178,7 @@ class Hooked(Harness):
         self.declared = declared = declaration.of(name)
         self.name, self.title, self.oldest, self.next_step = name, declared.title, declared.oldest, declared.next_step
         self.refuses_bom, self.reads_utf16 = declared.refuses_bom, declared.reads_utf16
-        self.reads_comments = declared.reads_comments
+        self.reads_comments, self.reads_trailing_commas = declared.reads_comments, declared.reads_trailing_commas
 
     @property
     def servers_path(self) -> str:

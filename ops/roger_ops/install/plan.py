@@ -96,7 +96,8 @@ class Plan:
             self.problems.append(Problem(f"{ignored} is in UTF-16.", "Save it as UTF-8."))
         elif file.bom and name in harness.refuses_bom:
             self.problems.append(Problem(f"{ignored} has a byte-order mark.", "Save it without one."))
-        if name.endswith(".json") and not json_text.is_strict(file.text, but_for_comments=harness.reads_comments):
+        is_picky = name.endswith(".json") and not harness.reads_trailing_commas
+        if is_picky and not json_text.is_strict(file.text, but_for_comments=harness.reads_comments):
             flaw = "trailing commas" if harness.reads_comments else "comments or trailing commas"
             self.problems.append(Problem(f"{ignored} has {flaw}.", "Leave only plain JSON."))
 

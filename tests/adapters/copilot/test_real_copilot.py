@@ -88,7 +88,7 @@ def test_a_call_can_wait_for_longer_than_a_minute(copilot):
 
 def test_a_patch_is_checked_against_claims_and_a_denied_tool_stays_denied(copilot, fleet, peer):
     fleet.agent("holder", cwd=str(copilot.cwd)).claim(["path:app.py"])
-    copilot.until(lambda: copilot.host.parts.edit_guard.intake.claims, "the claim to reach the host")
+    copilot.until(lambda: copilot.host.parts.known_claims.claims, "the claim to reach the host")
     copilot.harness.env["COPILOT_MODEL"] = "gpt-5.4"
     patch = Call("apply_patch", "*** Begin Patch\n*** Add File: app.py\n+x\n*** End Patch\n")
     copilot.model.script = on("try", patch, Call("roger_send", {"to": "peer", "body": "hello"}))

@@ -87,3 +87,8 @@ def test_copilots_own_settings_are_read_and_never_written(user):
     said = user.run("install", "copilot")
     assert "turn hooks off" in said and "copilot mcp enable roger" in said
     assert user.text(".copilot/settings.json") == original
+
+
+def test_copilot_reads_comments_and_trailing_commas(user):
+    user.write(".copilot/mcp-config.json", '// mine\n{"mcpServers": {},}')
+    assert "cannot read" not in user.run("install", "copilot")
