@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from roger_contract import ids, wait_seconds
 from roger_contract.errors import RogerError
-from roger_contract.shielding import shield
 from roger_coordinator.db.database import Database, Origin, Tx
+from roger_coordinator.db.shielding import shield
 from roger_coordinator.db.wakeups import Wakeups
 
 R = TypeVar("R")

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_contract.shielding import shield
 from roger_coordinator.db import driver, topics
 from roger_coordinator.db.database import Database
 from roger_coordinator.db.driver import Connection
+from roger_coordinator.db.shielding import shield
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
-from roger_contract.shielding import shield
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Origin
+from roger_coordinator.db.shielding import shield
 from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.sessions import presence
 from roger_coordinator.trust import sign_ins

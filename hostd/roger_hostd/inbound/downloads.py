@@ -14,7 +14,6 @@ from roger_contract.errors import RogerError
 from roger_contract.models.attachments import Attachment
 from roger_contract.models.link import Incoming
 from roger_contract.models.messages import Message
-from roger_contract.shielding import shield
 from roger_contract.states import Priority
 from roger_hostd.inbound.intake import notification_of
 from roger_hostd.link.client import Link
@@ -68,7 +67,7 @@ class Downloads:
         if not (transfer := self._transfers.get(path)):
             transfer = self._transfers[path] = asyncio.create_task(self._transfer(message_id, file), name="download")
             transfer.add_done_callback(partial(self._end_transfer, path))
-        await shield(transfer)
+        await asyncio.shield(transfer)
         return path
 
     async def add_paths(self, messages: list[Message]) -> None:

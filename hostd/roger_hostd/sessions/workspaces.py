@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from roger_contract.errors import RogerError
 from roger_contract.operations import WORKSPACE
-from roger_contract.shielding import shield
 from roger_hostd.link.client import Link
 from roger_hostd.machine import projects
 from roger_hostd.machine.workdirs import Workdir
@@ -44,7 +43,7 @@ class Workspaces:
         if (key := _key(workdir)) not in self._asking:
             self._asking[key] = asyncio.create_task(self._ask_after_residents(workdir))
             self._asking[key].add_done_callback(lambda task: self._asking.pop(key).cancelled() or task.exception())
-        return await shield(self._asking[key])
+        return await asyncio.shield(self._asking[key])
 
     async def _ask_after_residents(self, workdir: Workdir) -> str:
         """Ask first for the checkouts whose sessions have this name already, so that a newcomer does not take it."""

@@ -1,5 +1,6 @@
 """The methods that spawn a worker, peek at it and stop it."""
 
+import asyncio
 from dataclasses import replace
 
 from roger_contract import ids
@@ -7,7 +8,6 @@ from roger_contract import operations as op
 from roger_contract.errors import RogerError
 from roger_contract.models.sessions import Find
 from roger_contract.models.workers import AboutWorker, Spawn, Worker, Workers
-from roger_contract.shielding import shield
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.workers import registry
 from roger_hostd.workers.plans import PersonsChoices
@@ -37,7 +37,7 @@ async def peek(caller: SocketCaller, request: AboutWorker) -> Worker:
 
 async def stop(caller: SocketCaller, request: AboutWorker) -> Worker:
     if worker := await _own_worker(caller, request):
-        return await shield(caller.host.stopper.stop(worker))  # the caller may be the very worker
+        return await asyncio.shield(caller.host.stopper.stop(worker))  # the caller may be the very worker
     return await caller.forward(op.STOP, request)
 
 

@@ -1,7 +1,7 @@
 import asyncio
 import gc
 
-from roger_contract.shielding import shield
+from roger_coordinator.db.shielding import shield
 
 
 async def test_work_outlasts_its_caller_and_its_failure_is_not_logged(caplog):
