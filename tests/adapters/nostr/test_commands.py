@@ -51,6 +51,7 @@ def test_from_a_link_to_an_answer(fleet, relay, alice):
         dana.post("@alice a private matter")
         arrives(alice, "@alice a private matter")
         crosses(alice, sent := alice.send("#dev", "Before the kill").id)
+        assert "unreachable" not in host.roger("room", "members", "dev").stdout
         assert "relay taken" in host.roger("status", sent).stdout
         assert [outcome for outcome, _ in findings(host)] == ["ok"]
         assert "A bridge is running" in host.roger("nostr", "run").stderr

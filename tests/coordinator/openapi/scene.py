@@ -4,8 +4,9 @@ import secrets
 
 import httpx
 
-from roger_contract import ids, trust
+from roger_contract import addresses, ids, trust
 from roger_contract.models.attachments import FILES_PATH
+from roger_contract.models.nostr import BRIDGE
 from roger_coordinator.trust import hosts, invitations
 from tests.support import schemas
 
@@ -22,6 +23,8 @@ class Scene:
         fleet.transact(lambda tx: hosts.grant(tx, f"ci-{self._name}", self._token, token=True))
         with httpx.Client(base_url=f"{fleet.url}/v1", verify=False) as self._http:
             self._real = self._populate()
+            if path.startswith(("/v1/nostr_", "/v1/room_unlink")):
+                self._real |= self._link()
 
     def _call(self, session, operation, /, **request):
         headers = {"Authorization": f"Bearer {self._credential}", "Roger-Session": session}
@@ -56,6 +59,7 @@ class Scene:
             **dict.fromkeys(("keys", "claims"), keys),
             "to": [*names, f"peer@{self._name}", room, "*", "+work"],
             "room": [room, room, f"{room}-new"],
+            "relay": ["wss://relay.example"],
             "queue": ["work", "+work"],
             "emoji": ["👍", "1️⃣"],
             "workspace": [self._name],
@@ -65,6 +69,20 @@ class Scene:
             "seq": [1, 2],
             "epoch": [row["epoch"] for row in self._fleet.sql("SELECT epoch FROM inboxes WHERE session = $1", me)],
         }
+
+    def _link(self):
+        """Link the room. For the operations of a bridge, that takes the place of the main caller."""
+        me, room, key = self._sessions[0], self._name, "d" * 64
+        self._call(me, "room_link", room=room, relay="wss://relay.example", group=room)
+        self._call(me, "nostr_allow", room=room, key=key, kind="person", name=f"dana-{room}")
+        post = self._call(me, "send", to=f"#{room}", body=f"@dana-{room} hello")["id"]
+        bridge = addresses.script_session(self._name, BRIDGE)
+        self._call(bridge, "register", session=bridge, workspace=self._name, kind="script")
+        [link] = [one for one in self._call(bridge, "nostr_links")["rooms"] if one["group"] == room]
+        if self._path not in ("/v1/nostr_allow", "/v1/nostr_deny", "/v1/room_unlink"):
+            self._sessions[0] = bridge
+        now = int(self._fleet.clock()) + 2
+        return {"link": [link["id"]], "key": [key], "author": [key], "id": [post], "createdAt": [now]}
 
     def _journalled(self, me, room, message):
         contents = [

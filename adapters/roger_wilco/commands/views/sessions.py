@@ -55,6 +55,8 @@ def _if_no_agent(result: Json, advice: str) -> list[str]:
 
 def listed(sessions: list[Json]) -> list[str]:
     def status(s: Json) -> str:
+        if s["kind"] == "guest":  # nothing tells whether it is there
+            return "a guest"
         shown = presence(s) + ("" if s["live"] else f", seen {ago(s['lastSeenAt'])}")
         return f"{shown}, archived" if s["standing"] == "archived" else shown
 
