@@ -18,7 +18,7 @@ from tests.rig.replies import Call, Shell
 from tests.rig.waiting import TIMEOUT
 from tests.support.git import git
 
-pytestmark = [pytest.mark.smoke, pytest.mark.timeout(10 * TIMEOUT)]
+pytestmark = [pytest.mark.extended, pytest.mark.smoke, pytest.mark.timeout(10 * TIMEOUT)]
 
 
 def worker(request):
@@ -66,10 +66,9 @@ class Reader:
         output, _ = process.communicate(timeout=3 * TIMEOUT)
         assert process.returncode == 0, f"{line}\n{output}\n{self.pi.model.report()}"
         if command[1] == "send":
-            self.placeholders[next(self._jobs)] = re.search(r"\b[0-9a-f]{8}\b[0-9a-f-]*", output)[0]
+            self.placeholders[next(self._jobs)] = output.split()[0]
         elif command[1] == "wait":
             self.placeholders["BRANCH"] = re.search(r"git: (\S+) at", output)[1]
-        print(line, output, sep="\n")
         return output
 
 
