@@ -1,6 +1,13 @@
 """Gemini CLI's events, budgets and settings."""
 
+from __future__ import annotations
+
+from roger_wilco.gemini import edited_paths
 from roger_wilco.hooks.declaration import BACKSTOP_SECONDS, SERVER, Declaration, Hook
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from roger_wilco.channel import Json
 
 DELEGATE = "invoke_agent"
 _EDIT_TOOLS = ("write_file", "replace")
@@ -39,3 +46,8 @@ class Declared(Declaration):
     reads_comments = True
     refuses_bom = ("settings.json",)
     next_step = "New sessions join by themselves, in a folder that it trusts. Mail wakes those that run in tmux."
+
+    def edited(self, event: Json) -> list[str]:
+        searches = bool((event.get("tool_input") or {}).get("old_string"))  # only for a file that has to exist
+        cwd, paths = event.get("cwd") or "", super().edited(event)
+        return [each for path in paths for each in edited_paths.candidates(path, cwd, searches=searches)]

@@ -8,7 +8,7 @@ import pytest
 
 from roger_contract.wake_line import WAKE_LINE
 from tests.adapters.conformance.gemini import GeminiDriver
-from tests.rig.replies import Call, Held, Read, Shell, Write, on
+from tests.rig.replies import Call, Edit, Held, Read, Shell, Write, on
 from tests.support.attachments import paths_in
 from tests.support.fleet import ROGER
 
@@ -140,3 +140,18 @@ def test_doctor_says_when_its_settings_turn_us_off(gemini):
     assert "turn our hooks off" in doctor()
     gemini.run_once("hello")
     assert not gemini.host.parts.roster.sessions.get(gemini.session_id)
+
+
+def test_a_claim_stops_an_edit_whose_path_it_would_correct(gemini, peer, fleet):
+    gemini.start()
+    peer.finds(gemini)
+    claimed, free = gemini.cwd / "src/parser/app.py", gemini.cwd / "lib/free.py"
+    for file in (claimed, free):
+        file.parent.mkdir(parents=True)
+        file.write_text("old\n")
+    fleet.agent("holder", cwd=str(gemini.cwd)).claim(["path:src/**"])
+    gemini.until(lambda: gemini.host.parts.known_claims.claims, "the claim to reach the host")
+    edits = [Edit(path, "old", "new") for path in ("app.py", "parser/app.py", "@src/parser/app.py", "free.py")]
+    last = gemini.turn(*edits, Write("@src/parser/app.py", "new\n"), Write("app.py", "another\n"))
+    assert [file.read_text() for file in (claimed, free, gemini.cwd / "app.py")] == ["old\n", "new\n", "another\n"]
+    assert last.count("src/parser/app.py is claimed by holder") == 4
