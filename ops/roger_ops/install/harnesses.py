@@ -226,6 +226,11 @@ class Hooked(Harness):
         ]
 
 
+def _only_read(values: Values, _setup: Setup | None) -> Values:
+    """Leave a file as it is. It is listed so that `problems` is given its values."""
+    return values
+
+
 def _with_rules(values: Values, setup: Setup | None) -> Values:
     wanted = {READ_ATTACHMENTS: bool(setup)}
     if not (setup and setup.approve is None):
@@ -279,6 +284,9 @@ class Gemini(Hooked):
     def folder(self) -> str:
         return os.path.join(super().folder, ".gemini")  # its variable stands for the home folder
 
+    def edits(self) -> dict[str, Edit]:
+        return super().edits() | {self.path("mcp-server-enablement.json"): _only_read}
+
     def problems(self, values: Values, setup: Setup) -> list[Problem]:
         problems, path = super().problems(values, setup), self.servers_path
         for key, what in self._BANS:
@@ -288,7 +296,28 @@ class Gemini(Hooked):
             problems.append(
                 Problem("Its settings allow only other MCP servers.", f"Add {SERVER} to mcp.allowed in {path}.")
             )
+        if entries.at(values, f"{SERVER}.enabled") is False:
+            problems.append(Problem("Our MCP server is disabled.", f"In Gemini CLI, enter `/mcp enable {SERVER}`."))
         return problems
+
+
+class Qwen(Hooked):
+    def __init__(self) -> None:
+        super().__init__("qwen")
+
+    def problems(self, values: Values, setup: Setup) -> list[Problem]:
+        problems, path = super().problems(values, setup), self.servers_path
+        excluded, allowed = entries.at(values, "mcp.excluded"), entries.at(values, "mcp.allowed")
+        if isinstance(excluded, list) and (bans := self._matching_ours(excluded)):
+            fix = f"Remove {', '.join(bans)} from mcp.excluded in {path}."
+            problems.append(Problem("Its settings turn our MCP server off.", fix))
+        if isinstance(allowed, list) and not self._matching_ours(allowed):  # unlike Gemini CLI, even if it is empty
+            fix = f"Add {SERVER} to mcp.allowed in {path}."
+            problems.append(Problem("Its settings allow only other MCP servers.", fix))
+        return problems
+
+    def _matching_ours(self, globs: list[object]) -> list[str]:
+        return [glob for glob in map(str, globs) if fnmatchcase(SERVER, glob)]
 
 
 class Copilot(Hooked):
@@ -296,7 +325,7 @@ class Copilot(Hooked):
         super().__init__("copilot")
 
     def edits(self) -> dict[str, Edit]:
-        return super().edits() | {self.path(self.declared.switches_file): lambda values, _: values}  # only read
+        return super().edits() | {self.path(self.declared.switches_file): _only_read}
 
     def copies(self) -> dict[str, str]:
         original = os.path.join(_ADAPTERS, "copilot", "extension.mjs")
@@ -317,6 +346,6 @@ class Copilot(Hooked):
 
 
 HARNESSES: dict[str, Harness] = {
-    harness.name: harness for harness in (Pi(), Claude(), Codex(), OpenCode(), Gemini(), Copilot())
+    harness.name: harness for harness in (Pi(), Claude(), Codex(), OpenCode(), Gemini(), Copilot(), Qwen())
 }
 HARNESSES |= {name: Hooked(name) for name in WITH_HOOKS if name not in HARNESSES}

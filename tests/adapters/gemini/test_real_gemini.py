@@ -155,3 +155,17 @@ def test_a_claim_stops_an_edit_whose_path_it_would_correct(gemini, peer, fleet):
     last = gemini.turn(*edits, Write("@src/parser/app.py", "new\n"), Write("app.py", "another\n"))
     assert [file.read_text() for file in (claimed, free, gemini.cwd / "app.py")] == ["old\n", "new\n", "another\n"]
     assert last.count("src/parser/app.py is claimed by holder") == 4
+
+
+def test_install_notices_that_our_server_was_disabled(gemini):
+    def advice():
+        return subprocess.run([ROGER, "install", "gemini"], env=gemini.harness.env, capture_output=True).stdout
+
+    gemini.start()
+    gemini.harness.submit("/mcp disable roger ")  # the space closes its list of completions
+    gemini.harness.wait_for("'roger' disabled")
+    assert b"`/mcp enable roger`" in advice()
+    gemini.harness.wait_for(gemini.harness.ready)
+    gemini.harness.submit("/mcp enable roger ")
+    gemini.harness.wait_for("'roger' enabled")
+    assert b"/mcp" not in advice()

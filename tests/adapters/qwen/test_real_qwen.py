@@ -103,3 +103,11 @@ def test_a_rewind_is_briefed_and_a_resume_closes_the_session_that_it_leaves(qwen
     peer.finds(qwen, "idle")
     peer.sees_delivered(qwen, *peer.tell(qwen, "for the earlier one"))
     assert [claim.owner for claim in peer.board().claims] == [former] != [qwen.address]
+
+
+@pytest.mark.parametrize("lists", [{"excluded": ["ro*"]}, {"allowed": []}, {"allowed": ["ro*"]}], ids=str)
+def test_install_says_whether_its_lists_of_servers_keep_our_tools_out(qwen, lists):
+    qwen.harness.configure(mcp=lists)
+    said = subprocess.run([ROGER, "install", "qwen"], env=qwen.harness.env, capture_output=True, text=True).stdout
+    qwen.run_once("hello")
+    assert ("MCP server" in said) == (qwen.model.requests[-1].tool("roger_send") is None)
