@@ -70,7 +70,14 @@ class OpenCode(Harness):
         self._state.unlink(missing_ok=True)
         continuing = ["--session", fork, "--fork"] if fork else ["--session", resume] if resume else []
         self._open(*continuing, *arguments)
-        self.until(lambda: self._state.exists() and (self.session_id or not continuing), "opencode to start")
+        self.until(self._state.exists, "opencode to start")
+        if continuing:
+            self.wait_for_session(other_than=fork)
+
+    def wait_for_session(self, other_than=None):
+        """Wait until a session is drawn. What is typed before then is lost. A fork first shows its origin."""
+        self.until(lambda: self.session_id not in (None, other_than), "a session")
+        self.wait_for("(fork #" if other_than else "% used")
 
     @property
     def session_id(self):

@@ -29,7 +29,7 @@ class OpenCodeDriver(Driver):
     def start(self, *arguments, **continuing):
         self.harness.start(*arguments, **continuing)
         if "ROGER_WILCO_ALIAS" in self.harness.env:
-            self.until(lambda: self.session_id, "the plugin to make a session")
+            self.harness.wait_for_session()  # which the plugin makes
         elif not continuing:
             self.harness.prompt("hello")
 
