@@ -77,7 +77,7 @@ class OpenCode(Harness):
     def wait_for_session(self, other_than=None):
         """Wait until a session is drawn. What is typed before then is lost. A fork first shows its origin."""
         self.until(lambda: self.session_id not in (None, other_than), "a session")
-        self.wait_for("(fork #" if other_than else "% used")
+        self.wait_for("#1)" if other_than else "% used")  # the end of a fork's title, or the sidebar
 
     @property
     def session_id(self):
