@@ -27,22 +27,5 @@ SIZES = {
     # At rest, a whole number of the daemon's 30 s rounds, so that none is left out.
     "full": Size(5, 3, 300, 3, 200, 50, 1_000_000, 2000, 200, 30, 8),
     "quick": Size(2, 1, 150, 1.5, 40, 50, 50_000, 1000, 50, 30, 4, jobs=2000),
-    "tiny": Size(
-        1,
-        1,
-        5,
-        0.01,
-        3,
-        4,
-        100,
-        5,
-        1,
-        0.2,
-        1,
-        attachment_mebibytes=2,
-        jobs=30,
-        workers=2,
-        claims=50,
-        finished_sessions=5,
-    ),
+    "tiny": Size(1, 1, 5, 0.01, 3, 4, 100, 5, 1, 0.2, 1, 2, jobs=30, workers=2, claims=50, finished_sessions=5),
 }
