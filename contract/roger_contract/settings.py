@@ -107,6 +107,7 @@ class CoordinatorSettings:
         default=None, repr=False
     )
     notify_bodies: bool = False
+    echo_model: Trimmed | None = None
     policy: Policy = field(default_factory=Policy)
 
 

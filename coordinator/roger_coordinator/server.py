@@ -14,7 +14,7 @@ import uvicorn
 from roger_contract.connection_limit import ConnectionLimit, Evictable
 from roger_contract.errors import RogerError
 from roger_contract.settings import CoordinatorSettings, split_listen
-from roger_coordinator import app
+from roger_coordinator import app, entailment
 from roger_coordinator.api import connections, port
 from roger_coordinator.attention import channels, services
 from roger_coordinator.db import database, schema
@@ -62,8 +62,10 @@ def bind(listen: str) -> socket.socket:
 async def running(settings: CoordinatorSettings, url: str, listener: socket.socket) -> AsyncIterator[Coordinator]:
     """Migrate the database, and serve on `listener` until the block ends."""
     outside = services.load(settings.notify_urls or {})
+    model = await asyncio.to_thread(entailment.load, settings.echo_model) if settings.echo_model else None
     await schema.migrate(url, settings.namespace)
     async with database.opened(url, settings.namespace, settings.policy) as db, asyncio.TaskGroup() as group:
+        db.entailment = model
         wakeups = Wakeups(url, db)
         certificate = await tls.certificate(db, settings)
         await db.transact(lambda tx: channels.set_services(tx, [service.offer for service in outside]))

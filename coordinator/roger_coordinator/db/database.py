@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import asyncpg
 
 from roger_contract.errors import RogerError
+from roger_contract.guards.rewordings import Entailment
 from roger_contract.settings import Policy
 from roger_coordinator.db import driver, topics
 from roger_coordinator.db.driver import Connection
@@ -50,6 +51,7 @@ class Tx:
     namespace: str
     policy: Policy
     origin: Origin
+    entailment: Entailment | None = None  # the model that `echoModel` names
     changed: set[str] = field(default_factory=set)  # topics, which the commit announces
     settled: list[tuple[str, float]] = field(default_factory=list)  # deliveries' states and ages, for the metrics
 
@@ -64,6 +66,7 @@ class Database:
     policy: Policy
     on_connect: list[Callable[[Connection], Awaitable[None]]]  # each is given the pool's new connections
     metrics: Metrics = field(default_factory=Metrics)
+    entailment: Entailment | None = None
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
@@ -89,7 +92,8 @@ class Database:
         async with self.connection() as db:
             for _ in range(_ATTEMPTS):
                 try:
-                    return await self._attempt(Tx(db, self.namespace, self.policy, origin or Origin()), work)
+                    tx = Tx(db, self.namespace, self.policy, origin or Origin(), self.entailment)
+                    return await self._attempt(tx, work)
                 except _RACES as race:
                     log.debug("running a transaction again after %s", type(race).__name__)
         raise RogerError("unavailable", "The request kept colliding with others. Try again.")

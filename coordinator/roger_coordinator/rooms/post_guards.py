@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from roger_contract import ids
 from roger_contract.errors import RogerError
-from roger_contract.guards import courtesies, echoes, failures, promises, prose
+from roger_contract.guards import courtesies, echoes, failures, promises, prose, rewordings
 from roger_contract.limits import MINUTE
 from roger_coordinator.db.database import Row
 from roger_coordinator.guards.holds import Holds
@@ -58,7 +58,10 @@ class PostGuards:
         if any(row["from_person"] and row["signal"] == "user_request" for row in _unanswered(message, recent)):
             return None  # a person asked, and "still the same" is an answer
         fresh = [row for row in reversed(recent) if row["fresh"]]
-        index = await asyncio.to_thread(echoes.restated, body, [_body(row) for row in fresh])
+        bodies = [_body(row) for row in fresh]
+        index = await asyncio.to_thread(echoes.repeated, body, bodies)
+        if index is None and (model := self._inboxes.tx.entailment):
+            index = await asyncio.to_thread(rewordings.reworded, body, bodies, model)
         if index is not None:
             short = ids.short(fresh[index]["id"])
             advice = f"That only restates {short}. Add something new, stay silent, or react: `roger react {short}`."
