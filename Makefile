@@ -23,6 +23,8 @@ smoke: $(READY)  ## A few cases on each real harness and in the browser
 
 test-all: lint  ## Every test, with those that take long or need large programs
 	$(PROGRAM) node tmux git pi pi-oldest claude claude-agent-sdk claude-older codex copilot qwen gemini nostr-tools welshman >/dev/null
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[echoes]'
+	$(BIN)/python -m tests.rig.echo_model >/dev/null
 	$(CARGO) build --quiet --all-targets
 	$(PYTEST)
 

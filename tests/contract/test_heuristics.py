@@ -11,7 +11,7 @@ from roger_contract.guards import echoes, prose
 
 @pytest.mark.parametrize("name", heuristics.JUDGES)
 def test_the_manual_states_the_figures_on_the_held_out_posts(name):
-    caught, wrong, positives, foreign = heuristics.score(name)
+    caught, wrong, positives, foreign = heuristics.score(name, heuristics.JUDGES[name])
     manual = (Path(__file__).parents[2] / "docs" / "rooms.md").read_text()
     assert re.search(
         rf"^\| {name}\b.*\({caught} of {caught + wrong}\).*\({caught} of {positives}\)", manual, re.I | re.M
@@ -27,25 +27,21 @@ def test_no_correction_or_news_is_an_echo(split):
 @pytest.mark.parametrize(
     ("recent", "post"),
     [
-        (["The cache TTL is 300 seconds and the pool size is 20."], "Agreed. Pool size is 20, cache TTL is 300s."),
-        (["The proxy strips the header."], "The header is stripped by the proxy."),
-        (["The key expired, so the export failed."], "Good catch, the export failed because the key expired."),
-        (["On Windows, the watcher misses renames."], "The watcher misses renames on Windows, as @ana said."),
-        (["I've merged the refactor.", "CI is green on main."], "Recap:\n- refactor merged\n- CI passing on main"),
-        (["The size of the bundle is 412 kB."], "The bundle size is 412kB."),
+        (["The proxy strips the header."], "Good catch! Proxy strips the **header**."),
+        (["The refactor is merged.", "CI is green."], "Recap:\n- the refactor is merged\n- CI is green"),
     ],
 )
-def test_a_rewording_is_an_echo_of_the_last_post_that_it_draws_on(recent, post):
-    assert echoes.restated(post, ["Morning, all.", *recent, "The office is closed."]) == len(recent)
+def test_a_repeat_is_an_echo_of_the_last_post_that_it_draws_on(recent, post):
+    assert echoes.repeated(post, ["Morning, all.", *recent, "Thanks!"]) == len(recent)
 
 
 @given(st.data())
 def test_a_post_that_differs_in_one_letter_or_digit_is_no_echo(data):
     post = "Build 1932 of `api_v2` fails on arm64 with exit code 137, see logs/run.txt"
-    assert echoes.restated(post, [post]) == 0
+    assert echoes.repeated(post, [post]) == 0
     index = data.draw(st.sampled_from([i for i, c in enumerate(post) if c.isalnum() and i > 0]))
     changed = post[:index] + data.draw(st.sampled_from("xQ5").filter(lambda c: c != post[index])) + post[index + 1 :]
-    assert echoes.restated(changed, [post]) is None
+    assert echoes.repeated(changed, [post]) is None
 
 
 @pytest.mark.parametrize(
@@ -60,7 +56,7 @@ def test_a_post_that_differs_in_one_letter_or_digit_is_no_echo(data):
     ],
 )
 def test_when_in_doubt_it_is_no_echo(earlier, post):
-    assert echoes.restated(post, [earlier]) is None
+    assert echoes.repeated(post, [earlier]) is None
 
 
 @pytest.mark.parametrize(
