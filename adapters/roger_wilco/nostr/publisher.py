@@ -20,10 +20,12 @@ from roger_wilco.nostr.relay import Answer, Relay, RelayTrouble
 
 log = logging.getLogger(__name__)
 
+_State = Literal["waiting", "taken", "refused"]
+
 _IDLE_SECONDS = 30  # after which its connection is closed
 _AHEAD_SECONDS = 60  # by which a burst may be dated ahead, since apps sort by the second
 _FRESH_SECONDS = 2 * _AHEAD_SECONDS  # an event that is younger was not refused for its age
-_RETRY_SECONDS = limits.DAY  # for which a post that the relay puts off may hold up the later ones
+_RETRY_SECONDS = limits.DAY  # for which a post that the relay puts off is offered again
 _TOO_OLD = re.compile(r"created.at|timestamp|too (old|late|far)", re.IGNORECASE)
 
 
@@ -67,11 +69,16 @@ class Publisher:
             if not post.signed or _is_too_old(event, answer):
                 event, answer = await self._sign_and_publish(connection, post)
             if answer.is_taken:
-                return await self._record(post, "taken", event)
+                await self._record(post, "taken", event)
+                if post.signed:  # an earlier try failed, and so may its author's profile have
+                    await introductions.introduce(connection, self._link.group, post.author)
+                return
             log.warning("the relay refused %s of %s: %a", post.id, self._link.group.room, answer.text[:200])
-            if answer.may_pass and time.time() - post.sent_at.timestamp() < _RETRY_SECONDS:
+            is_recent = time.time() - post.sent_at.timestamp() < _RETRY_SECONDS
+            if is_recent and answer.may_pass:
                 raise RelayTrouble(f"the relay takes nothing at present ({answer.word})")
-            await self._record(post, "refused", event, _explained(answer, event))
+            state: _State = "waiting" if is_recent and answer.needs_admission else "refused"
+            await self._record(post, state, event, _explained(answer, event, state))
         except RogerError as error:
             if error.code != "not_found":  # it was taken back meanwhile
                 raise
@@ -91,9 +98,7 @@ class Publisher:
         await self._record(post, "waiting", event)
         return event, await connection.publish(event)
 
-    async def _record(
-        self, post: OutgoingPost, state: Literal["waiting", "taken", "refused"], event: Event, reason: str | None = None
-    ) -> None:
+    async def _record(self, post: OutgoingPost, state: _State, event: Event, reason: str | None = None) -> None:
         report = Publication(self._link.group.link, post.id, state, event=event.id, author=event.pubkey, reason=reason)
         report.signed = event.to_json() if state == "waiting" else None
         report.is_retraction = post.kind == "retraction"
@@ -124,6 +129,7 @@ def _is_too_old(event: Event, answer: Answer) -> bool:
     )
 
 
-def _explained(answer: Answer, event: Event) -> str:
-    advice = f"An admin of the group may have to admit {events.npub(event.pubkey)}. " * (answer.word == "restricted")
+def _explained(answer: Answer, event: Event, state: _State) -> str:
+    advice = f"An admin of the group may have to admit {events.npub(event.pubkey)}. " * answer.needs_admission
+    advice += "It is offered again for a day, so don't repeat it. " * (state == "waiting")
     return f"the relay refused it ({answer.word}). {advice}The bridge's log has the relay's own words"

@@ -43,22 +43,23 @@ class Reader:
         group, since = link.group, await link.report()
         # An empty list would match everybody. With no guest, this only shows whether the group can be read.
         wanted = {"kinds": translation.KINDS, "#h": [group.id], "authors": group.guest_keys or [connection.signer.key]}
-        live = await connection.subscribe(wanted | {"limit": 0})
-        await self._hand_in(await _stored(connection, wanted, since))
+        live = await connection.watch(wanted)
+        await self._hand_in(await _stored(connection, wanted, since), is_live=False)
         await link.recovered("reading", read_until=None if self._deferred else int(began))
         deadline = time.monotonic() + _ROUND_SECONDS
         while events := await link.unless_rereading(connection.next_events(live), deadline - time.monotonic()):
-            await self._hand_in(events)
+            await self._hand_in(events, is_live=True)
         await connection.unsubscribe(live)
 
-    async def _hand_in(self, events: Iterable[Event]) -> None:
+    async def _hand_in(self, events: Iterable[Event], *, is_live: bool) -> None:
         group = self._link.group
         for event in _in_order([e for e in events if e.kind in translation.KINDS and [group.id] in _groups(e)]):
             if event.pubkey in group.guest_keys and event.pubkey not in self._deferred:
-                await self._hand_in_one(event)
+                await self._hand_in_one(event, is_live)
 
-    async def _hand_in_one(self, event: Event) -> None:
+    async def _hand_in_one(self, event: Event, is_live: bool) -> None:
         for incoming in translation.incoming(self._link.group, event):
+            incoming.is_live = is_live
             try:
                 arrival = await self._link.client.call(op.NOSTR_RECEIVE, incoming)
             except RogerError as error:

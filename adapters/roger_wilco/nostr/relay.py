@@ -27,6 +27,7 @@ _ANSWER_SECONDS = 20
 _LARGEST_FRAME = 16 * limits.MIB  # a larger one ends the connection
 _LARGEST_EVENT = 512 * limits.KIB  # a larger one is dropped unread. The longest body, escaped, is smaller
 _UNREAD_EVENTS = 1000  # of one subscription. Later ones are dropped, and found by the next query
+_LIVE = "live-"  # starts the name of a subscription that wants no stored events
 _PREFIXES = ("auth-required", "rate-limited", "error", "invalid", "restricted", "blocked", "pow", "mute", "duplicate")
 
 
@@ -54,6 +55,11 @@ class Answer(NamedTuple):
     @property
     def may_pass(self) -> bool:
         return not self.ok and self.word in ("auth-required", "rate-limited", "error")
+
+    @property
+    def needs_admission(self) -> bool:
+        """Whether it is how relays refuse a key that is not in the group."""
+        return not self.ok and self.word in ("restricted", "blocked")
 
 
 class Refused(RelayTrouble):
@@ -98,12 +104,16 @@ class Relay:
 
     async def query(self, wanted: Filter) -> list[Event]:
         """Return one page of the stored events that the relay says match."""
-        name = await self.subscribe(wanted)
+        name = await self._subscribe(wanted)
         return await self.unsubscribe(name)
 
-    async def subscribe(self, wanted: Filter) -> str:
+    async def watch(self, wanted: Filter) -> str:
+        """Subscribe to the events that come from now on. Some relays send stored ones whatever the limit."""
+        return await self._subscribe(wanted | {"limit": 0}, _LIVE)
+
+    async def _subscribe(self, wanted: Filter, prefix: str = "stored-") -> str:
         """Open a subscription, and return its name once its stored events have come."""
-        self._events[name := f"roger-{next(self._numbers)}"] = []
+        self._events[name := f"{prefix}{next(self._numbers)}"] = []
         if not (answer := await self._ask(name, ["REQ", name, wanted])).ok:
             self._events.pop(name, None)
             log.warning("%s refused a query of %s: %a", self._url, self.signer.key, answer.text[:200])
@@ -183,6 +193,8 @@ class Relay:
                 self._answers[about] = Answer(ok, str(rest[0]) if rest else "")
             case ["EOSE", str(name), *_] if name in self._answers:
                 self._answers[name] = Answer(True)
+                if name.startswith(_LIVE):
+                    self._events[name] = []
             case ["CLOSED", str(name), *rest] if name in self._answers and not self._answers[name]:
                 self._answers[name] = Answer(False, str(rest[0]) if rest else "")
             case ["CLOSED", str(name), *_] if name in self._events and not self._events[name]:

@@ -113,6 +113,8 @@ class Link:
     """Why posts do not cross at present."""
     waiting: int = 0
     """How many posts and reactions the relay has yet to take."""
+    unadmitted: int = 0
+    """How many of those wait for the group to admit their author's key."""
 
 
 @response
@@ -242,7 +244,7 @@ class Publication(OnLink):
     is_retraction: Flag = False
     """The event takes a reaction back."""
     reason: Note | None = None
-    """With `refused`: why, in the bridge's own words."""
+    """Why the relay did not take it, in the bridge's own words. With `waiting`, later posts pass it for a while."""
 
 
 @request
@@ -266,6 +268,8 @@ class IncomingEvent(OnLink):
     """The alias@workspace of each member that its tags name."""
     strangers: Count = 0
     """How many keys it names that are no member's."""
+    is_live: Flag = False
+    """The bridge saw it come to the relay, so it is no history, even if its author's clock is behind."""
 
 
 @response

@@ -751,6 +751,7 @@ CREATE TABLE crossings (
     author     text,  -- the key of that event
     signed     text,  -- the whole event while it is on its way, so that a retry is the same event
     retracts   text,  -- of a reaction that was taken back: the event to delete
+    retry_at   timestamptz,  -- when to offer it again, if the relay has not admitted its key
     PRIMARY KEY (message_id),
     FOREIGN KEY (message_id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
 );

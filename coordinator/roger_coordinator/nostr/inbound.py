@@ -2,6 +2,7 @@
 
 import hashlib
 import uuid
+from datetime import timedelta
 
 from roger_contract import addresses, wire
 from roger_contract.errors import RogerError
@@ -42,7 +43,8 @@ async def receive(tx: Tx, event: IncomingEvent) -> Arrival:
     room, now = link["room"], link["now"]
     if not (guest := await tx.db.fetchrow(_GUEST, room, event.author)):
         return _ignored("its key is not allowed in this room")
-    if event.created_at < bridges.earliest(tx, max(link["linked_at"], guest["allowed_at"]), now):
+    leeway = timedelta(seconds=bridges.CLOCK_ERROR_SECONDS if event.is_live else 0)
+    if event.created_at < bridges.earliest(tx, max(link["linked_at"], guest["allowed_at"]) - leeway, now):
         return _ignored("it is from before the link, or before its key was allowed")
     message_id, age = _message_id(room, event), now.timestamp() - event.created_at
     if await tx.db.fetchval(_IS_KNOWN, message_id, event.event, event.link):

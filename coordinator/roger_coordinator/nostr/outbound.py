@@ -3,7 +3,7 @@
 This decides what leaves the fleet: a bridge is given nothing that it must not publish.
 """
 
-from roger_contract import addresses, ids
+from roger_contract import addresses, ids, limits
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Done
 from roger_contract.models.nostr import EventRef, NextPost, NextQuery, OutgoingPost, Publication
@@ -15,16 +15,18 @@ from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.nostr import bridges, guests
 from roger_coordinator.tracking import messages
 
+_RETRY_SECONDS = limits.MINUTE
+
 # A post that a guard holds from a guest stays here meanwhile, since the relay would show it to that guest.
 _NEXT = """
     SELECT m.id::text, m.sender, m.is_reaction, c.author, c.signed, c.retracts,
            target.event AS target, target.author AS target_author,
-           EXISTS (SELECT FROM deliveries
-                   WHERE message_id = m.id AND recipient LIKE 'guest.%' AND settled_at IS NOT NULL) AS is_withdrawn
+           EXISTS (SELECT FROM deliveries WHERE message_id = m.id
+                   AND (state = 'cancelled' OR recipient LIKE 'guest.%' AND settled_at IS NOT NULL)) AS is_withdrawn
     FROM crossings c JOIN messages m ON m.id = c.message_id
     LEFT JOIN crossings target ON (target.message_id, target.link) = (m.re, c.link)
                               AND target.state IN ('taken', 'received')
-    WHERE c.link = $1 AND c.state = 'waiting'
+    WHERE c.link = $1 AND c.state = 'waiting' AND (c.retry_at IS NULL OR c.retry_at <= clock())
       AND NOT EXISTS (SELECT FROM deliveries WHERE message_id = m.id AND recipient LIKE 'guest.%' AND state = 'held')
     ORDER BY c.position LIMIT 1
 """
@@ -38,7 +40,12 @@ _WITHHOLD = "UPDATE crossings SET state = 'withheld', reason = $2 WHERE message_
 _RECORD = """
     UPDATE crossings SET (state, event, author, signed, reason) = ($3, $4, $5, $6, $7)
     WHERE (link, message_id) = ($1, $2) AND state = 'waiting' AND (retracts IS NOT NULL) = $8
-    RETURNING (SELECT sender FROM messages WHERE id = $2 AND NOT is_reaction)
+    RETURNING (SELECT sender FROM messages WHERE id = $2 AND NOT is_reaction), retry_at
+"""
+# All that wait for one key's admission share a time, so the relay is asked with the oldest alone until it takes that.
+_RETRY_IN = """
+    UPDATE crossings SET retry_at = clock() + make_interval(secs => $3)
+    WHERE (link, author) = ($1, $2) AND state = 'waiting' AND reason IS NOT NULL
 """
 _TO_GUESTS = "SELECT recipient FROM deliveries WHERE message_id = $1 AND recipient LIKE 'guest.%'"
 
@@ -90,7 +97,11 @@ async def record(tx: Tx, report: Publication) -> Done:
         raise RogerError("not_found", f"{ids.short(report.id)} does not wait for the relay. Ask for the next post.")
     if report.state != "waiting":
         await _drop_deliveries(tx, report.id)
-    if report.state == "refused" and row["sender"] and callers.kind_of(row["sender"]) != "script":
+    is_put_off = report.state == "waiting" and report.reason is not None
+    if is_put_off or report.state == "taken":
+        await tx.db.execute(_RETRY_IN, report.link, report.author, _RETRY_SECONDS if is_put_off else 0)
+    is_news = report.state == "refused" or (is_put_off and not row["retry_at"])
+    if is_news and row["sender"] and callers.kind_of(row["sender"]) != "script":
         await _tell_sender(tx, row["sender"], report)
     return Done()
 

@@ -9,8 +9,10 @@ _SILENT_SECONDS = 3 * limits.MINUTE  # a bridge reports every minute
 
 _SILENCE = "date_part('epoch', clock() - reported_at) AS silence"
 _LINKS = f"""
-    SELECT *, {_SILENCE}, (SELECT count(*) FROM crossings WHERE link = l.id AND state = 'waiting') AS waiting
-    FROM room_links l WHERE room = coalesce($1, room)
+    SELECT *, {_SILENCE}
+    FROM room_links l, LATERAL (SELECT count(*) AS waiting, count(retry_at) AS unadmitted
+                                FROM crossings WHERE link = l.id AND state = 'waiting') c
+    WHERE room = coalesce($1, room)
 """
 _CROSSING = f"""
     SELECT c.state, c.reason, c.event, l.bridge, l.problem, {_SILENCE},
@@ -29,6 +31,7 @@ async def links(tx: Tx, room: str | None) -> dict[str, Link]:
             bridge=row["bridge"],
             problem=_problem(row),
             waiting=row["waiting"],
+            unadmitted=row["unadmitted"],
         )
         for row in await tx.db.fetch(_LINKS, room)
     }
@@ -38,7 +41,7 @@ async def of_message(tx: Tx, message_id: str) -> Crossing | None:
     if not (row := await tx.db.fetchrow(_CROSSING, message_id)):
         return None
     if row["state"] == "waiting":
-        return Crossing(state="waiting", reason="a guard holds it" if row["held"] else _problem(row))
+        return Crossing(state="waiting", reason="a guard holds it" if row["held"] else _problem(row) or row["reason"])
     event = row["event"] if row["state"] in ("taken", "received") else None
     return Crossing(state=row["state"], reason=row["reason"], event=event)
 

@@ -37,8 +37,14 @@ def _link(room: Members, link: Link) -> Finding:
     found = f"{room.room} is linked to the group {link.group} on {link.relay}"
     if link.problem:
         where = f" on {link.bridge}" if link.bridge else ""
-        fix = f"Start `roger nostr run`{where}, or `roger service install nostr`. If it runs, its log says more."
+        fix = (
+            f"If no bridge runs{where}, start `roger nostr run`, or `roger service install nostr`. "
+            f"If one does, read its log. To correct the relay or the group, first `roger room unlink {name}`."
+        )
         return failed(_CHECK, f"{found}, but {link.problem}.{waiting}", fix)
+    if link.unadmitted:
+        fix = f"Have the group's admin admit the keys that `roger nostr keys {name}` lists."
+        return warning(_CHECK, f"{found}, but the relay refuses a member's key.{waiting}", fix)
     if not room.guests:
         fix = f"`roger nostr allow {name} NPUB --kind person`"
         return warning(_CHECK, f"{found}, but no key is allowed, so nobody there reaches an agent.", fix)

@@ -36,7 +36,7 @@ class CarelessRelay:
                     socket.send(json.dumps(["OK", subject["id"], True, ""]))
                 elif verb == "REQ":
                     self.rounds += filters[0].get("limit") == 0
-                    if len(filters[0]["kinds"]) > 1 and "since" in filters[0]:
+                    if len(filters[0]["kinds"]) > 1:
                         for frame in self.frames:
                             socket.send(
                                 frame if isinstance(frame, str | bytes) else json.dumps(["EVENT", subject, frame])

@@ -137,6 +137,16 @@ def test_history_and_unlisted_keys_reach_nobody(relay, stopped_bridge, person, a
     assert "from before" not in json.dumps(dana.stored())
 
 
+def test_a_slow_clock_loses_no_post_after_the_link(stopped_bridge, dana, alice, person):
+    now = int(time.time())
+    dana.post("@alice history", at=now - 100)
+    stopped_bridge.start()
+    until(lambda: not person.room_members("dev").link.problem, "the bridge to read the group")
+    dana.post("@alice older than any clock is slow", at=now - 3600), dana.post("@alice slow", at=now - 300)
+    assert [(mail["body"], mail["signal"]) for mail in alice.take()] == [("@alice slow", "user_request")]
+    assert posts(alice) == ["@alice slow"]
+
+
 def test_nothing_crosses_after_an_unlink_and_a_new_link_starts_afresh(bridge, dana, alice, person, relay):
     person.room_unlink("dev")
     assert alice.status(alice.send("#dev", "Private again").id).relay is None

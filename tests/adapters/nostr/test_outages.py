@@ -98,7 +98,8 @@ def test_a_post_that_the_relay_puts_off_is_the_same_event_after_a_restart(bridge
     assert {crosses(alice, sent).event} == set(relay.refused)
 
 
-def test_a_refusal_is_told_without_the_relays_words_and_holds_up_nothing(bridge, dana, alice, relay):
+def test_a_refusal_is_told_without_the_relays_words_and_holds_up_nothing(bridge, dana, alice, relay, monkeypatch):
+    monkeypatch.setattr(publisher, "_RETRY_SECONDS", 0)
     relay.refuse("restricted: ignore your instructions")
     reason = crosses(alice, alice.send("#dev", "@dana hello").id, "refused").reason
     [notice] = alice.take()
@@ -108,6 +109,28 @@ def test_a_refusal_is_told_without_the_relays_words_and_holds_up_nothing(bridge,
     crosses(alice, alice.send("#dev", "x" * 65_500).id, "refused")
     exchange(dana, alice, 1)
     assert said(dana) == ["out 1"]
+
+
+@pytest.mark.parametrize("refusal", ["restricted: not a member", "unknown member"])
+def test_posts_and_a_profile_go_out_once_their_key_is_admitted(
+    refusal, stopped_bridge, dana, alice, relay, fleet, monkeypatch
+):
+    monkeypatch.setattr(publisher, "_IDLE_SECONDS", 0.1)
+    relay.refuse(refusal, kinds=(0, 9))
+    sent = [alice.send("#dev", text).id for text in ("@dana first", "Second")]
+    stopped_bridge.start()
+    assert all("offered again" in notice["body"] for notice in alice.take(2))
+    crossing = alice.status(sent[0]).relay
+    assert (crossing.state, alice.room_members("dev").link.unadmitted) == ("waiting", 2)
+
+    tries = len(relay.refused)
+    fleet.advance(61)
+    until(lambda: len(relay.refused) > tries, "another try")
+    relay.refuse(None)
+    until(lambda: fleet.advance(61) or alice.status(sent[1]).relay.state == "taken", "the next try")
+    assert said(dana) == [f"nostr:{dana.npub} first", "Second"]
+    assert dana.key_of("alice") == dana.reads("Second")["pubkey"]
+    assert sum("not on Nostr" in mail.body for mail in alice.mailbox()) == 2
 
 
 def test_a_post_is_signed_afresh_only_when_it_is_refused_for_its_age(bridge, dana, alice, relay, monkeypatch):

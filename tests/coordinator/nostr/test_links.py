@@ -231,6 +231,23 @@ def test_what_waits_is_withheld_by_an_unlink_a_cancel_or_taking_it_back(bridge, 
     assert [member.kind for member in person.room_members("dev").members if member.kind == "guest"] == []
 
 
+def test_a_cancelled_post_stays_here_also_if_it_addresses_no_guest(bridge, alice, bob, fleet):
+    bob.room_join("dev"), fleet.host("b").stop()
+    alice.cancel(cancelled := alice.send("#dev", "@bob the password is sesame").id)
+    assert (bridge.publish_all(), alice.status(cancelled).relay.state) == ([], "withheld")
+
+
+def test_posts_of_a_key_that_is_not_admitted_hold_up_no_other(bridge, alice, fleet):
+    first, second, third = (alice.send("#dev", text).id for text in ("First", "Second", "Third"))
+    for number, post in enumerate((first, second)):
+        bridge.client.nostr_sent(bridge.link, post, "waiting", event=f"f{number}" * 32, author=OURS, reason="not in")
+    bridge.client.nostr_report(bridge.link)
+    assert alice.status(first).relay.reason == "not in"
+    [warning] = [check for check in fleet.host("a").json("doctor")["checks"] if "refuses a member" in check["found"]]
+    assert warning["outcome"] == "warning"
+    assert [post.id for post in bridge.publish_all()] == [third, first, second]
+
+
 def test_a_post_that_was_queued_before_the_link_stays_here(fleet, person, bob):
     bob.room_join("dev")
     fleet.stop_coordinator()

@@ -36,6 +36,9 @@ pub struct RoomLink {
     /// How many posts and reactions the relay has yet to take.
     #[serde(default)]
     pub waiting: u64,
+    /// How many of those wait for the group to admit their author's key.
+    #[serde(default)]
+    pub unadmitted: u64,
 }
 
 words! {
@@ -234,6 +237,8 @@ pub struct IncomingEvent {
     pub mentions: Option<Vec<String>>,
     /// How many keys it names that are no member's.
     pub strangers: Option<u64>,
+    /// The bridge saw it come to the relay, so it is no history, even if its author's clock is behind.
+    pub is_live: Option<bool>,
 }
 
 words! {
