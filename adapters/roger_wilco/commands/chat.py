@@ -31,6 +31,8 @@ def run(channel: Channel, config: str | None, where: Json) -> int:
     at_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
     with patch_stdout() if at_a_terminal else nullcontext():  # posts appear above what is being typed
         _say(safe(f"{room['room']}  {room.get('topic', '')}"), _HELP)
+        if link := room.get("link"):
+            _say(safe(link["warning"]))
         view = _View(Channel(channel.hello, config), where)
         threading.Thread(target=view.follow, daemon=True).start()
         for line in _typed(channel, where, room["room"]) if at_a_terminal else sys.stdin:

@@ -21,8 +21,8 @@ _RETRY_SECONDS = limits.MINUTE
 _NEXT = """
     SELECT m.id::text, m.sender, m.is_reaction, c.author, c.signed, c.retracts,
            target.event AS target, target.author AS target_author,
-           EXISTS (SELECT FROM deliveries WHERE message_id = m.id
-                   AND (state = 'cancelled' OR recipient LIKE 'guest.%' AND settled_at IS NOT NULL)) AS is_withdrawn
+           EXISTS (SELECT FROM deliveries
+                   WHERE message_id = m.id AND recipient LIKE 'guest.%' AND settled_at IS NOT NULL) AS is_withdrawn
     FROM crossings c JOIN messages m ON m.id = c.message_id
     LEFT JOIN crossings target ON (target.message_id, target.link) = (m.re, c.link)
                               AND target.state IN ('taken', 'received')

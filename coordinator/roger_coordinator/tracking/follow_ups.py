@@ -8,7 +8,7 @@ from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, StaleRead, Tx
 from roger_coordinator.directory import callers, lookup
 from roger_coordinator.directory.callers import CallingSession
-from roger_coordinator.inboxes import directives, settling
+from roger_coordinator.inboxes import directives, linked_rooms, settling
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
 from roger_coordinator.tracking import messages
 from roger_coordinator.work import loans, returns, undelivered
@@ -67,6 +67,7 @@ async def cancel(tx: Tx, request: Cancel) -> Status:
     await settling.settle(
         work.inboxes, keys, "cancelled", (task.reason if task else request.reason) or states.CANCELLED_BY_SENDER
     )
+    await linked_rooms.withhold(tx, message_id)
     await work.flush()
     return await messages.status_of(tx, message_id)
 

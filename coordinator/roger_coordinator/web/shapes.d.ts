@@ -44,7 +44,7 @@ type ListedTask = Task & {
   lostAttempts?: number;
 };
 type Queue = { queue: string; members: string[]; free: number; waiting: number; running: number };
-type Room = { room: string; topic?: string; memberCount: number; lastPostAt?: string };
+type Room = { room: string; topic?: string; memberCount: number; lastPostAt?: string; link?: { warning: string } };
 type DeadLetter = {
   id: string;
   sender: string;

@@ -79,6 +79,10 @@ def test_agents_are_warned_quietly_at_the_link_and_on_joining(person, alice, bob
         assert [(mail.body, mail.priority) for mail in agent.mailbox()] == [(warning, "quiet")]
 
 
+def test_a_person_who_opens_a_chat_is_warned(bridge, fleet, person):
+    assert person.room_members("dev").link.warning in fleet.host("a").roger("chat", "dev").stdout
+
+
 def test_bad_links_and_names_are_refused(bridge, person):
     person.room_join("other")
     for relay in (

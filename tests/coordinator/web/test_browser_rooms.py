@@ -23,3 +23,13 @@ def test_it_shows_a_tasks_moves_and_marks_a_post_for_as_long_as_it_is_held(page,
     expect(post).to_contain_text("held from bob@app")
     person.guard_cap("bob")
     expect(post).not_to_contain_text("held")
+
+
+def test_it_says_who_can_read_a_linked_room(page, person):
+    person.room_join("dev")
+    go(page, "Rooms")
+    row(page, "#dev").click()
+    warning = page.get_by_text(person.room_link("dev", "wss://relay.example", "team").link.warning)
+    expect(warning).to_be_visible()
+    person.room_unlink("dev")
+    expect(warning).to_have_count(0)

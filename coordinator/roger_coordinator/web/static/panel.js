@@ -114,11 +114,13 @@ function session(id, inbox) {
 function room(name, page) {
   if (!page) return [name, null];
   const { members, posts } = page;
+  const listed = state.lists.rooms.find(({ room }) => room === name);
   const joined = state.own.rooms.includes(name);
   const named = members.slice(0, NAMED_MEMBERS).map((member, place) => [place > 0 && ", ", sessionLink(member)]);
   const content = [
     facts({
-      Topic: state.lists.rooms.find(({ room }) => room === name)?.topic,
+      Topic: listed?.topic,
+      Nostr: listed?.link?.warning,
       Members: members.length > 0 && [
         named,
         members.length > named.length && ` and ${members.length - named.length} more`,
