@@ -13,16 +13,20 @@ _LONGEST = 2000
 _FILLER = re.compile(
     r"\A(?:(?:just )?(?:"
     r"(?:confirming|noting(?: for the record)?|reiterating|repeating|echoing|restating|seconding|\+1(?: to| on)?"
-    r"|(?:i |fully |totally )?(?:agreed?|concur)(?: with)?|(?:good|great|nice|fair) (?:point|catch|call|find),?"
-    r")(?: @[\w-]+)?(?: that| this)?|so(?= (?!far))|basically|note that"
+    r"|(?:and )?(?:i )?(?:fully |totally |strongly |completely |100% )?(?:agreed?|concur)(?: with)?"
+    r"|(?:good|great|nice|fair) (?:point|catch|call|find),?"
+    r")(?: @[\w-]+)?(?: that| this)?|so(?= (?!far))|basically|note that|hey"
     r"|(?:to (?:recap|reiterate|summari[sz]e|sum up|be clear|repeat|confirm)|in (?:other words|short|summary|brief)"
     r"|as (?:you )?(?:noted|mentioned|stated|said|say)(?: above| earlier| before)?|for (?:the record|visibility)"
-    r"|(?:a )?(?:quick )?(?:summary|recap|reminder|note|update)(?: so far|, team)?|tl;?dr|bottom line|fyi|heads[- ]up"
+    r"|(?:a )?(?:quick |friendly |current )?(?:summary|recap|reminder|note|status|update)(?: so far|, team)?"
+    r"|tl;?dr|bottom line|short version|fyi|fwiw|for what it's worth|heads[- ]up|well (?:spotted|said|put)"
+    r"|(?:that )?sounds (?:right|good)(?: to me)?|(?:i'm )?(?:fully )?on board|no objections?(?: here| from me)?"
     r"|(?:that's |you're )?(?:absolutely |exactly )?(?:right|correct|true)|yes|yep|yeah|exactly|indeed|absolutely"
     r"|same(?: view)? here|i think so too|makes sense(?: to me)?|understood|got it|noted|ok(?:ay)?)(?= ?[,:.!—])"
     r")[\s,:.!—]+)+",
     re.IGNORECASE,
 )
+_CLOSING = re.compile(r", (?:folks|team|everyone|all|fyi|for the record|just so (?:you|everyone) knows?)(?=[.!]?\Z)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _BOLD = re.compile(r"(?<!\S)\*\*([^*\n]+)\*\*")
 _DECORATION = re.compile(r"`|^[ \t]{0,8}(?:[>*-]|\d+\.|#+)\s|[🎉🚀👍🙏\ufe0f]", re.MULTILINE)
@@ -57,7 +61,7 @@ def claims(post: str) -> list[str]:
 def sentences(text: str) -> list[str]:
     """Split a text into sentences, without formatting, courtesies and filler."""
     plain = _DECORATION.sub("", _BOLD.sub(r"\1", text))
-    found = (_FILLER.sub("", each.strip() + " ").strip() for each in _SENTENCE_END.split(plain))
+    found = (_FILLER.sub("", _CLOSING.sub("", each.strip()) + " ").strip() for each in _SENTENCE_END.split(plain))
     return [each for each in found if words(each) and not courtesies.only_courtesy(each)]
 
 

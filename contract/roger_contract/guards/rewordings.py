@@ -19,7 +19,11 @@ _ANNOUNCES_NEWS = re.compile(
     r"\b(?:actually|correction|sorry|wrong|too|also|as well|confirmed|verified|reproduced|checked|tested|reran)\b"
 )
 # A number, or a word with a sign or a capital inside it: a path, a flag, an identifier, an operator or a @name.
-_LITERAL = re.compile(r"(?<![\w.-])-?\d+(?:[.,:]\d+)*(?=[a-z%]{0,3}\b)|\S*(?:[\d_/@=<>|&✅❌]|\w\.\w|[a-z][A-Z]|--)\S*")
+_LITERAL = re.compile(
+    r"(?<![\w.-])-?\d+(?:[.,:]\d+)*(?=[a-zA-Z%]{0,3}\b)|\S*(?:[\d_/@=<>|✅❌]|&&|\w\.\w|[a-z][A-Z]|--)\S*"
+)
+_CONTRACTIONS = {"won't": "will not", "can't": "cannot", "n't": " not", "'re": " are", "'ve": " have", "'ll": " will"}
+_CONTRACTIONS |= {"it's": "it is", "It's": "It is", "that's": "that is", "there's": "there is", " & ": " and "}
 _CONDITION = "if|unless|once|until|provided|assuming|as long as"
 # To leave out a condition, a caveat, a doubt, a retraction or a request is to say something else.
 _QUALIFIERS = [
@@ -88,7 +92,9 @@ def _literals(text: str) -> set[str]:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in echoes.words(text.replace("n't", " not")) if word not in ("and", "that", "-", "—")]
+    for short, whole in _CONTRACTIONS.items():
+        text = text.replace(short, whole)
+    return [word for word in echoes.words(text) if word not in ("and", "that", "-", "—")]
 
 
 def _is_part(claim: str, source: str) -> bool:
