@@ -52,6 +52,17 @@ _LOAD = """
     ) d ON true
     ORDER BY n
 """
+_DELIVERIES = """
+    SELECT d.*, s.host, s.kind, s.presence, s.evidence AS standard,
+           name_at(addressee(d.head), (SELECT sent_at FROM messages WHERE id = $1)) AS to_name,
+           h.live_until > clock() AS host_live, date_part('epoch', clock() - h.seen_at) AS silence
+    FROM delivery_states d
+    LEFT JOIN LATERAL (
+        SELECT * FROM session_states WHERE id = d.recipient AND d.settled_at IS NULL LIMIT 1
+    ) s ON true
+    LEFT JOIN hosts h ON h.name = s.host
+    WHERE message_id = $1 ORDER BY recipient
+"""
 _TASK = """
     SELECT state, owner, progress, deadline, queue, reason, former_owners,
            CASE WHEN former_owners IS NOT NULL AND owner IS NOT NULL
@@ -113,22 +124,8 @@ def _destination(tx: Tx, row: Row) -> str:
 
 
 async def status_of(tx: Tx, message_id: str) -> Status:
-    rows = await tx.db.fetch(
-        """
-        SELECT d.*, s.host, s.kind, s.presence, s.evidence AS standard,
-               name_at(addressee(d.head), (SELECT sent_at FROM messages WHERE id = $1)) AS to_name,
-               h.live_until > clock() AS host_live, date_part('epoch', clock() - h.seen_at) AS silence
-        FROM delivery_states d
-        LEFT JOIN LATERAL (
-            SELECT * FROM session_states WHERE id = d.recipient AND d.settled_at IS NULL LIMIT 1
-        ) s ON true
-        LEFT JOIN hosts h ON h.name = s.host
-        WHERE message_id = $1 ORDER BY recipient
-        """,
-        message_id,
-    )
+    task, rows = await _task_and_deliveries(tx, message_id)
     refused = await tx.db.fetchval("SELECT refused FROM sends WHERE id = $1", message_id) or []
-    task = await tx.db.fetchrow(_TASK, message_id)
     if not (rows or refused or task):
         return await _without_deliveries(tx, message_id)
     shown = ("to_name", "state", "seq", "evidence", "reason", "settled_at", "doorbell")
@@ -152,6 +149,15 @@ async def status_of(tx: Tx, message_id: str) -> Status:
         deliveries=deliveries,
         task=_task(tx, task) if task else None,
     )
+
+
+async def _task_and_deliveries(tx: Tx, message_id: str) -> tuple[Row | None, list[Row]]:
+    """Read both as of one moment. A commit between the two would show a closed task that is still on its way."""
+    task = await tx.db.fetchrow(_TASK, message_id)
+    while True:
+        rows, before = await tx.db.fetch(_DELIVERIES, message_id), task
+        if (task := await tx.db.fetchrow(_TASK, message_id)) == before:
+            return task, rows
 
 
 async def _refused(tx: Tx, message_id: str, refusal: dict[str, str]) -> Delivery:
