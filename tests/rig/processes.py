@@ -37,8 +37,8 @@ class Family:
 
 
 def started_with(**variables):
-    """The living processes that have these variables, however they were detached. `info` has each one's cmdline."""
-    processes = psutil.process_iter(["environ", "cmdline"])
+    """The living processes that have these variables, however they were detached. `info` has cmdline and ppid."""
+    processes = psutil.process_iter(["environ", "cmdline", "ppid"])
     return [process for process in processes if variables.items() <= (process.info["environ"] or {}).items()]
 
 

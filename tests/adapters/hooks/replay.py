@@ -97,7 +97,7 @@ class Replay:
 
     def background(self):
         """The processes that its hooks have left behind."""
-        return [p for p in started_with(REPLAY=str(self.process.pid)) if p.ppid() != self.process.pid]
+        return [p for p in started_with(REPLAY=str(self.process.pid)) if p.info["ppid"] != self.process.pid]
 
     def run(self, command, event):
         path = self.folder / f"hook-{next(_numbers)}"
