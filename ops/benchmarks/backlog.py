@@ -61,7 +61,9 @@ async def _round(stage: Stage, mail: dict[str, int]) -> dict[str, float]:
 async def _received(stage: Stage) -> float:
     """Time the backlog's receipt, from when the daemon connects: its start-up is the same for any backlog."""
     async with stage.database() as db, asyncio.timeout(TIMEOUT):
+        seen, began = "SELECT max(seen_at) FROM daemons WHERE host = 'b'", await db.fetchval("SELECT now()")
+        while (connected := await db.fetchval(seen)) < began:
+            await asyncio.sleep(0.01)
         while await db.fetchval("SELECT true FROM inboxes WHERE host = 'b' AND cursor < last_seq"):
             await asyncio.sleep(0.01)
-        since = "SELECT extract(epoch FROM now() - max(started_at)) FROM daemons WHERE host = 'b'"
-        return float(await db.fetchval(since))
+        return float((await db.fetchval("SELECT now()") - connected).total_seconds())
