@@ -1,6 +1,7 @@
 """The coordinator's work for a session must not grow with the rest of the fleet. These count rows, and not time."""
 
 import asyncio
+import re
 
 import asyncpg
 import pytest
@@ -138,3 +139,15 @@ async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
     await asyncio.sleep(0)
     may_end.set()
     assert await asyncio.gather(*early, late) == [0, 0, 1]
+
+
+def test_a_senders_open_tasks_are_never_sought_through_an_index_of_another_key(fleet):
+    """Which index wins depends on statistics, so the right one is taken away, and the wrong ones must still lose."""
+
+    async def plan(tx):
+        await tx.db.execute("SAVEPOINT whole; DROP INDEX tasks_sender_idx")
+        lines = await tx.db.fetch("EXPLAIN SELECT id FROM open_tasks WHERE sender = 'anybody'")
+        await tx.db.execute("ROLLBACK TO whole")
+        return lines[0][0]
+
+    assert not re.search("tasks_(thread|owner)_idx", fleet.transact(plan))

@@ -283,9 +283,7 @@ CREATE TABLE tasks (
     PRIMARY KEY (id),
     FOREIGN KEY (id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
 );
-CREATE INDEX tasks_owner_idx ON tasks (owner) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
 CREATE INDEX tasks_sender_idx ON tasks (sender) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
-CREATE INDEX tasks_thread_idx ON tasks (thread) WHERE state = ANY (ARRAY['open'::text, 'accepted'::text]);
 CREATE INDEX tasks_deadline_idx ON tasks (deadline) WHERE (state = ANY (ARRAY['open'::text, 'accepted'::text])) AND NOT deadline_told;
 CREATE INDEX tasks_moved_up_idx ON tasks (moved_up) WHERE state = 'failed'::text;
 CREATE INDEX tasks_waiting_sender_idx ON tasks (sender, opened_up) WHERE state = 'waiting'::text;
@@ -293,6 +291,8 @@ CREATE INDEX tasks_waiting_owner_idx ON tasks (owner) WHERE state = 'waiting'::t
 CREATE INDEX tasks_waiting_deadline_idx ON tasks (deadline) WHERE state = 'waiting'::text AND NOT deadline_told AND deadline IS NOT NULL;
 CREATE INDEX tasks_running_jobs_idx ON tasks (owner) WHERE (state = ANY (ARRAY['open'::text, 'accepted'::text])) AND queue IS NOT NULL;
 CREATE INDEX tasks_overdue_idx ON tasks (deadline) WHERE deadline_told AND (state = ANY (ARRAY['waiting'::text, 'open'::text, 'accepted'::text]));
+CREATE INDEX tasks_thread_idx ON tasks (thread) WHERE (state = ANY (ARRAY['open'::text, 'accepted'::text])) AND thread IS NOT NULL;
+CREATE INDEX tasks_owner_idx ON tasks (owner) WHERE (state = ANY (ARRAY['open'::text, 'accepted'::text])) AND owner IS NOT NULL;
 
 -- Who is blocked on whose answer, so that any replica can see a deadlock.
 CREATE TABLE waits (
