@@ -22,6 +22,7 @@ from roger_coordinator.api.handlers import HANDLERS
 from roger_coordinator.db import blocking
 from roger_coordinator.db.blocking import Handler
 from roger_coordinator.db.database import Origin, Tx
+from roger_coordinator.db.shielding import drop_error
 from roger_coordinator.mail import tokens
 from roger_coordinator.trust import hosts, invitations
 
@@ -76,6 +77,7 @@ async def _while_connected(http: Request, work: Coroutine[Any, Any, Any], revoca
         return (task if task.done() else revoked).result()
     finally:
         for pending in (task, revoked, hung_up):
+            pending.add_done_callback(drop_error)  # it may fail while it unwinds
             pending.cancel()
 
 
