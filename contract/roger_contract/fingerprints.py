@@ -5,7 +5,7 @@ import json
 
 from pydantic_core import to_json
 
-from roger_contract.models.messages import Reply, Send
+from roger_contract.models.sending import Reply, Send
 
 # These may differ between two tries of one send.
 _MAY_DIFFER = {"id", "await_recipient", "branch", "commit", "disk"}

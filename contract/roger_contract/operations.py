@@ -19,7 +19,9 @@ from roger_contract.models import (
     nostr,
     queues,
     rooms,
+    sending,
     sessions,
+    tracking,
     workers,
 )
 from roger_contract.models.fields import Done, Nothing
@@ -79,38 +81,38 @@ BOARD_LINK = _declare("board_link", Nothing, sessions.BoardLink,
 PEERS = _declare("peers", sessions.PeerQuery, sessions.Peers, "List whom you can send to.")
 FIND = _declare("find", sessions.Find, sessions.Session, "Look up one session, or wait for it to start.")
 
-SEND = _declare("send", messages.Send, messages.Sent, "Send a message, a task or a broadcast.")
-REPLY = _declare("reply", messages.Reply, messages.Sent, "Answer a message, or move a task on.")
-CANCEL = _declare("cancel", messages.Cancel, messages.Status,
+SEND = _declare("send", sending.Send, sending.Sent, "Send a message, a task or a broadcast.")
+REPLY = _declare("reply", sending.Reply, sending.Sent, "Answer a message, or move a task on.")
+CANCEL = _declare("cancel", tracking.Cancel, tracking.Status,
     "Cancel a task, or withdraw a message that is not delivered yet.")
-STATUS = _declare("status", messages.About, messages.Status, "Show what has become of a message.")
-WAIT = _declare("wait", messages.Wait, messages.Waited, "Block until messages are delivered or answered.")
-NUDGE = _declare("nudge", messages.About, messages.Status,
+STATUS = _declare("status", messages.About, tracking.Status, "Show what has become of a message.")
+WAIT = _declare("wait", tracking.Wait, tracking.Waited, "Block until messages are delivered or answered.")
+NUDGE = _declare("nudge", messages.About, tracking.Status,
     "Ring again for an open task or an undelivered message. It creates no message.")
-PING = _declare("ping", messages.Ping, messages.Sent, "Wake a session, with no body.")
+PING = _declare("ping", sending.Ping, sending.Sent, "Wake a session, with no body.")
 
 TASKS = _declare("tasks", queues.TaskQuery, queues.Tasks, "Show who is doing what, and what waits for what.")
-REASSIGN = _declare("reassign", queues.Reassign, messages.Status,
+REASSIGN = _declare("reassign", queues.Reassign, tracking.Status,
     "Give a task to another session, or to a queue. Its sender or a person may.")
 QUEUES = _declare("queues", Nothing, queues.Queues, "List the queues, with their members and jobs.")
 QUEUE_JOIN = _declare("queue_join", queues.InQueue, queues.Queue, "Take jobs from a queue whenever you are free.")
 QUEUE_LEAVE = _declare("queue_leave", queues.InQueue, queues.Queue, "Leave a queue, and give back its job.")
 
-CHECK = _declare("check", Nothing, messages.Agenda,
+CHECK = _declare("check", Nothing, tracking.Agenda,
     "List what needs you and what you are waiting for, without bodies.")
 READ = _declare("read", messages.About, messages.Message, "Show one message exactly.")
 ATTACHMENT = _declare("attachment", attachments.AttachmentQuery, attachments.Attachment,
     "Get a file that came with a message.", "local")
-FILE = _declare("file", messages.About, messages.Status, "Put away a message that is not an open task.")
-FILE_ALL = _declare("file_all", Nothing, messages.Filed, "Put away all your waiting mail, but for open tasks.")
-MARK_READ = _declare("mark_read", attention.MarkRead, messages.Filed, "Mark a person's mail as read, tasks too.")
+FILE = _declare("file", messages.About, tracking.Status, "Put away a message that is not an open task.")
+FILE_ALL = _declare("file_all", Nothing, tracking.Filed, "Put away all your waiting mail, but for open tasks.")
+MARK_READ = _declare("mark_read", attention.MarkRead, tracking.Filed, "Mark a person's mail as read, tasks too.")
 DISMISS = _declare("dismiss", attention.Dismiss, attention.Dismissed,
     "Take entries off the list of what needs you, as a person.")
 INBOX = _declare("inbox", messages.InboxQuery, messages.Messages, "Page through your inbox.")
 THREAD = _declare("thread", messages.ThreadQuery, messages.Messages, "Show the whole thread of a message.")
 LOG = _declare("log", messages.LogQuery, messages.Messages, "Show the namespace's traffic.")
 SEARCH = _declare("search", Search, Hits, "Find messages by their words, newest first.")
-RETRY = _declare("retry", messages.About, messages.Status, "Put a dead letter back in its inbox.")
+RETRY = _declare("retry", messages.About, tracking.Status, "Put a dead letter back in its inbox.")
 
 RECEIVE = _declare("receive", local.Receive, local.Mail,
     "Get waiting mail. It comes again until your transcript holds it.", "local")

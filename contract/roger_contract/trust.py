@@ -16,7 +16,7 @@ from typing import Annotated, Any
 from roger_contract import addresses
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Done, Nothing, matching
-from roger_contract.models.messages import Send, Sent
+from roger_contract.models.sending import Send, Sent
 from roger_contract.operations import Operation
 from roger_contract.settings import coordinator_url
 from roger_contract.wire import invalid, request, response

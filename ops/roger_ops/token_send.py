@@ -12,7 +12,7 @@ from roger_contract import ids, trust, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.attachments import TOKEN_FILES_PATH, NewAttachment
 from roger_contract.models.local import Hello
-from roger_contract.models.messages import Send, Sent
+from roger_contract.models.sending import Send, Sent
 from roger_contract.settings import coordinator_url
 from roger_contract.trust import Code
 from roger_hostd.machine import disk, source_files

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from roger_contract.limits import DAY
-from roger_contract.models.messages import Send
+from roger_contract.models.sending import Send
 from roger_coordinator.db.database import Origin
 from roger_coordinator.mail import sending
 from tests.rig.waiting import until

@@ -7,7 +7,7 @@ import pytest
 from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.limits import DAY, HOUR
-from roger_contract.models.messages import Send
+from roger_contract.models.sending import Send
 from roger_coordinator.db.database import Origin
 from roger_coordinator.mail import sending
 from roger_coordinator.search import index

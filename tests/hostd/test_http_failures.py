@@ -10,7 +10,7 @@ import pytest
 from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_contract.models.link import STREAM_PATH
-from roger_contract.models.messages import Wait
+from roger_contract.models.tracking import Wait
 from roger_contract.operations import LEAVE, WAIT
 from roger_contract.settings import HostSettings
 from roger_hostd.link import http

@@ -7,7 +7,7 @@ import pytest
 
 from roger_contract import ids, limits
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Send
+from roger_contract.models.sending import Send
 from roger_coordinator.mail import journals
 from roger_coordinator.trust import hosts
 from roger_hostd.outbound import recovery

@@ -22,14 +22,14 @@ PACKAGES = ["contract/roger_contract", "coordinator/roger_coordinator", "hostd/r
 # In a file, a text and what goes after it.
 _NEWS = [
     # A field of every send, with a default that is not null
-    ("roger_contract/models/messages.py", "    _: KW_ONLY\n", "    sealed: Flag = False\n"),
+    ("roger_contract/models/sending.py", "    _: KW_ONLY\n", "    sealed: Flag = False\n"),
     ("roger_contract/tools.py", '"task": "It needs a result or a nack",\n', '"sealed": "",\n'),
     # A value
     ("roger_contract/states.py", "Priority = Literal[", '"soon", '),
     ("roger_contract/models/sessions.py", "Presence = Literal[", '"dreaming", '),
     ("roger_contract/models/link.py", '"recall", "moved", "nudge"', ', "pin"'),
     # A field of two answers
-    ("roger_contract/models/messages.py", "class Sent:\n", "    postage: int = 1\n"),
+    ("roger_contract/models/sending.py", "class Sent:\n", "    postage: int = 1\n"),
     ("roger_contract/models/link.py", "    from_person: Flag = False\n", "    postage: int = 1\n"),
     # An operation
     ("roger_contract/operations.py", "# fmt: off\n", 'CENSUS = _declare("census", Nothing, Done, "Count.")\n'),

@@ -28,7 +28,7 @@ from roger_contract.models.fields import (
     Workspace,
 )
 from roger_contract.models.git import GitFacts
-from roger_contract.models.messages import Reply, Send, Sent
+from roger_contract.models.sending import Reply, Send, Sent
 from roger_contract.states import Evidence, Priority
 from roger_contract.wire import invalid, request, response
 

@@ -4,7 +4,7 @@ from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.limits import DAY
 from roger_contract.models.attention import Dismiss, Dismissed, MarkRead
-from roger_contract.models.messages import Filed
+from roger_contract.models.tracking import Filed
 from roger_coordinator.attention import causes, needs
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx, columns

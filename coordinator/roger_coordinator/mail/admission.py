@@ -7,7 +7,7 @@ from datetime import timedelta
 from roger_contract import envelope, ids, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Verdict
-from roger_contract.models.messages import Caution, Refusal, Sent
+from roger_contract.models.sending import Caution, Refusal, Sent
 from roger_contract.states import TASK_TYPES, TaskState
 from roger_contract.wire import invalid
 from roger_coordinator.attachments import references

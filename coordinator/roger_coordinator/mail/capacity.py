@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from roger_contract.errors import RogerError
-from roger_contract.models.messages import Caution, Refusal
+from roger_contract.models.sending import Caution, Refusal
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.inboxes.new_mail import NewDelivery
 from roger_coordinator.mail.routing import RoutedSend

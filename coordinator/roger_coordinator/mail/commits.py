@@ -1,7 +1,7 @@
 """Cautions the sender of a task or a result whose commit is not pushed, if somebody on another host will need it."""
 
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Caution, Sent
+from roger_contract.models.sending import Caution, Sent
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.mail.routing import RoutedSend
 

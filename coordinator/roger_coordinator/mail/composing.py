@@ -6,7 +6,7 @@ from roger_contract import addresses, envelope, states, wire
 from roger_contract.addresses import Broadcast
 from roger_contract.errors import RogerError
 from roger_contract.guards import courtesies, prose
-from roger_contract.models.messages import Content, Reply
+from roger_contract.models.sending import Content, Reply
 from roger_contract.states import Move, Priority
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import Tx

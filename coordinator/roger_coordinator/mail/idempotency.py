@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from roger_contract.errors import RogerError
-from roger_contract.models.messages import Refusal, Sent
+from roger_contract.models.sending import Refusal, Sent
 from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.tracking import messages
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from roger_contract import ids, jobs
 from roger_contract.errors import RogerError
-from roger_contract.models.messages import Caution
+from roger_contract.models.sending import Caution
 from roger_contract.states import ANSWERS, TASK, Move, TaskState
 from roger_coordinator.db.database import Row, StaleRead
 from roger_coordinator.directory.callers import CallingSession

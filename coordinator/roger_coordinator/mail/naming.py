@@ -1,7 +1,7 @@
 """Adds names to the answers to sends, for the addresses in them that a person gets to read."""
 
 from roger_contract import addresses
-from roger_contract.models.messages import Sent
+from roger_contract.models.sending import Sent
 from roger_coordinator.db.database import Tx
 
 _NAMES = "SELECT who, name_at(who, clock()) FROM unnest($1::text[]) AS who"

@@ -9,7 +9,7 @@ from roger_contract.fingerprints import fingerprint
 from roger_contract.jobs import Wanted
 from roger_contract.limits import MINUTE
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Caution, Reply
+from roger_contract.models.sending import Caution, Reply
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers

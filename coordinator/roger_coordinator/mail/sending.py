@@ -11,7 +11,8 @@ from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Problem
 from roger_contract.models.link import Batch, Outgoing, Verdict, Verdicts
-from roger_contract.models.messages import Cancel, Ping, Reply, Send, Sent
+from roger_contract.models.sending import Ping, Reply, Send, Sent
+from roger_contract.models.tracking import Cancel
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import StaleRead, Tx
 from roger_coordinator.directory import callers, profiles

@@ -5,7 +5,7 @@ from dataclasses import replace
 from roger_contract import addresses, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Registration
-from roger_contract.models.messages import Send, Sent
+from roger_contract.models.sending import Send, Sent
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import Database, Origin, Tx
 from roger_coordinator.mail import sending

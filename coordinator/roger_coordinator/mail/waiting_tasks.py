@@ -5,7 +5,7 @@ from datetime import timedelta
 from roger_contract import ids, states
 from roger_contract.addresses import Queue
 from roger_contract.errors import RogerError
-from roger_contract.models.messages import Caution
+from roger_contract.models.sending import Caution
 from roger_contract.states import Priority
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import StaleRead, Tx

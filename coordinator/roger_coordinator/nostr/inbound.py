@@ -8,9 +8,9 @@ from roger_contract import addresses, wire
 from roger_contract.errors import RogerError
 from roger_contract.guards import prose
 from roger_contract.models.link import Batch, Outgoing
-from roger_contract.models.messages import Reply, Send
 from roger_contract.models.nostr import Arrival, IncomingEvent
 from roger_contract.models.rooms import React
+from roger_contract.models.sending import Reply, Send
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers
 from roger_coordinator.inboxes.locked import LockedInboxes

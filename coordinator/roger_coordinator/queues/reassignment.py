@@ -2,8 +2,8 @@
 
 from roger_contract import addresses, ids, jobs, states
 from roger_contract.errors import RogerError
-from roger_contract.models.messages import Status
 from roger_contract.models.queues import Reassign
+from roger_contract.models.tracking import Status
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import StaleRead, Tx
 from roger_coordinator.directory import callers, lookup

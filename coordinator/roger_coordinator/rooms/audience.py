@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from roger_contract import addresses, wire
 from roger_contract.errors import RogerError
 from roger_contract.guards import handouts, prose
-from roger_contract.models.messages import Caution
 from roger_contract.models.rooms import RoomSettings
+from roger_contract.models.sending import Caution
 from roger_contract.states import Priority, Signal
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory.callers import CallingSession

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from roger_contract import addresses, limits
-from roger_contract.models.messages import Caution, Sent
+from roger_contract.models.sending import Caution, Sent
 from roger_coordinator.db.database import Row, Tx
 
 NEVER = math.inf

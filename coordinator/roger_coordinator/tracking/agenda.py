@@ -4,7 +4,7 @@ from typing import Any
 
 from roger_contract import ids
 from roger_contract.addresses import COORDINATOR
-from roger_contract.models.messages import Agenda, Item
+from roger_contract.models.tracking import Agenda, Item
 from roger_coordinator.attention import needs
 from roger_coordinator.db.database import Tx
 from roger_coordinator.directory import callers

@@ -3,7 +3,8 @@
 from roger_contract import ids, states
 from roger_contract.errors import RogerError
 from roger_contract.guards import wakes
-from roger_contract.models.messages import About, Cancel, Filed, Status
+from roger_contract.models.messages import About
+from roger_contract.models.tracking import Cancel, Filed, Status
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, StaleRead, Tx
 from roger_coordinator.directory import callers, lookup

@@ -5,16 +5,9 @@ import json
 from roger_contract import addresses, envelope, ids, states, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.git import GitFacts
-from roger_contract.models.messages import (
-    About,
-    Delivery,
-    InboxQuery,
-    Message,
-    Messages,
-    Status,
-    Task,
-    ThreadQuery,
-)
+from roger_contract.models.messages import About, InboxQuery, Message, Messages, ThreadQuery
+from roger_contract.models.sending import Task
+from roger_contract.models.tracking import Delivery, Status
 from roger_coordinator.attachments import references
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import callers

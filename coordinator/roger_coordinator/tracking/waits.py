@@ -1,7 +1,7 @@
 """Blocks until messages are delivered or answered, something needs the waiter, or a task's owner is gone."""
 
 from roger_contract import states
-from roger_contract.models.messages import Status, Wait, Waited
+from roger_contract.models.tracking import Status, Wait, Waited
 from roger_coordinator.db import topics
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import Tx

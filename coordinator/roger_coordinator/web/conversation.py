@@ -4,7 +4,8 @@ from typing import Any
 
 from roger_contract import limits, wire
 from roger_contract.models.fields import Count
-from roger_contract.models.messages import About, Status
+from roger_contract.models.messages import About
+from roger_contract.models.tracking import Status
 from roger_coordinator.db.database import Tx
 from roger_coordinator.tracking import messages
 from roger_coordinator.web import names

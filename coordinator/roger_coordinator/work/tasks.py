@@ -8,7 +8,7 @@ from datetime import datetime
 from roger_contract import ids, states
 from roger_contract.errors import RogerError
 from roger_contract.jobs import Wanted
-from roger_contract.models.messages import Task
+from roger_contract.models.sending import Task
 from roger_contract.states import Move, TaskState
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx, columns

@@ -5,7 +5,7 @@ from dataclasses import replace
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Release
 from roger_contract.models.fields import Done
-from roger_contract.models.messages import Send
+from roger_contract.models.sending import Send
 from roger_contract.models.workers import FirstTask, StoppedWorker
 from roger_coordinator.db.blocking import Blocked
 from roger_coordinator.db.database import Origin, Tx

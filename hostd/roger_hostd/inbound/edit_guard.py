@@ -11,7 +11,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim, Conflict, Edit, EditVerdict, PathClaimsQuery
 from roger_contract.models.fields import MaybeOffline
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Send
+from roger_contract.models.sending import Send
 from roger_contract.operations import PATH_CLAIMS
 from roger_contract.settings import HostSettings
 from roger_hostd.inbound.known_claims import KnownClaims

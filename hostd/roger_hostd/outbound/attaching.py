@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, nullcontext
 from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Sent
+from roger_contract.models.sending import Sent
 from roger_contract.wire import invalid
 from roger_hostd.outbound.sender import Sender
 from roger_hostd.outbound.uploads import Uploads

@@ -10,7 +10,7 @@ from contextlib import suppress
 from roger_contract import wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Batch, Outgoing, Position
-from roger_contract.models.messages import Caution, Sent
+from roger_contract.models.sending import Caution, Sent
 from roger_contract.operations import SENDS
 from roger_hostd.link.client import Link
 from roger_hostd.outbound.outbox import Outbox

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from roger_contract import limits, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Sent
+from roger_contract.models.sending import Sent
 from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.sessions.roster import Roster
 

@@ -9,7 +9,8 @@ from dataclasses import replace
 from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Cancel, Sent
+from roger_contract.models.sending import Sent
+from roger_contract.models.tracking import Cancel
 from roger_contract.operations import CANCEL
 from roger_hostd.link.client import Link
 from roger_hostd.outbound.batch_log import BatchLog

@@ -10,7 +10,8 @@ from typing import TypeVar
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing, Position
 from roger_contract.models.local import Notification
-from roger_contract.models.messages import Cancel, Caution, Sent, Status
+from roger_contract.models.sending import Caution, Sent
+from roger_contract.models.tracking import Cancel, Status
 from roger_hostd.link.client import Link
 from roger_hostd.outbound import recovery
 from roger_hostd.outbound.deferrals import Deferrals

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Sent
+from roger_contract.models.sending import Sent
 from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.outbound.batch_sender import BatchSender, first_batch
 from roger_hostd.outbound.outbox import Outbox

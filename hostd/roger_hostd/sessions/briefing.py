@@ -6,7 +6,8 @@ Whatever a sender wrote stands inside a JSON string, so that it never becomes a 
 import json
 
 from roger_contract import envelope
-from roger_contract.models.messages import Agenda, Item, Message
+from roger_contract.models.messages import Message
+from roger_contract.models.tracking import Agenda, Item
 from roger_hostd.sessions.guidance import INTRODUCTION
 
 _SUMMARY_BYTES = 600  # fits the smallest budget

@@ -6,10 +6,11 @@ from typing import Any
 
 from roger_contract import envelope, ids, limits, states
 from roger_contract.models.claims import Claim, Claimed, Released
-from roger_contract.models.messages import Agenda, Cancel, Item, Reply, Send, Sent
 from roger_contract.models.rooms import Room
+from roger_contract.models.sending import Reply, Send, Sent
 from roger_contract.models.sessions import Board, Presence
 from roger_contract.models.sessions import Session as Listing
+from roger_contract.models.tracking import Agenda, Cancel, Item
 from roger_contract.wire import response
 from roger_hostd.sessions.session import Session
 from roger_hostd.storage.inbox_states import PUBLIC, State

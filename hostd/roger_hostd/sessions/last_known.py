@@ -14,8 +14,8 @@ from roger_contract import globs, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim, Claimed, Released
 from roger_contract.models.fields import Nothing
-from roger_contract.models.messages import Agenda
 from roger_contract.models.sessions import Board, BoardQuery, PeerQuery
+from roger_contract.models.tracking import Agenda
 from roger_contract.operations import CHECK, PEERS
 from roger_hostd.link.client import Link
 from roger_hostd.sessions import corrections

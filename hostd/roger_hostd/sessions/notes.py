@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Nothing
-from roger_contract.models.messages import About, Agenda, Item
+from roger_contract.models.messages import About
 from roger_contract.models.sessions import PeerQuery
+from roger_contract.models.tracking import Agenda, Item
 from roger_contract.operations import CHECK, PEERS, READ
 from roger_hostd.link.client import Link
 from roger_hostd.sessions import briefing, guidance

@@ -15,7 +15,8 @@ from roger_contract import ids, wire
 from roger_contract.errors import RogerError
 from roger_contract.fingerprints import fingerprint
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Cancel, Sent
+from roger_contract.models.sending import Sent
+from roger_contract.models.tracking import Cancel
 from roger_contract.states import CANCELLED_BY_SENDER, State
 from roger_hostd.storage import note_rows
 from roger_hostd.storage.store import Db

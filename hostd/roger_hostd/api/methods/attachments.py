@@ -6,7 +6,8 @@ import os
 from roger_contract import captions, ids
 from roger_contract.errors import RogerError
 from roger_contract.models.attachments import Attachment, AttachmentQuery
-from roger_contract.models.messages import About, Content, Message
+from roger_contract.models.messages import About, Message
+from roger_contract.models.sending import Content
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.methods import reading
 from roger_hostd.machine import attachable, source_files

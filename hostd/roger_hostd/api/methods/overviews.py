@@ -5,8 +5,8 @@ from dataclasses import replace
 from roger_contract import limits
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
-from roger_contract.models.messages import Agenda
 from roger_contract.models.sessions import Board, BoardQuery
+from roger_contract.models.tracking import Agenda
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.host import Host
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from roger_contract import addresses, envelope, ids, wire
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
-from roger_contract.models import local, messages
+from roger_contract.models import local, messages, tracking
 from roger_contract.models.link import Directive
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.storage import inbox
@@ -82,7 +82,7 @@ def local_copy(row: sqlite3.Row) -> messages.Message:
     return wire.load(messages.Message, {"subject": envelope.subject_of(fields["body"]), **fields, "state": state})
 
 
-async def file(caller: SocketCaller, request: messages.About) -> messages.Status:
+async def file(caller: SocketCaller, request: messages.About) -> tracking.Status:
     host, session = caller.host, caller.session
     await host.evidence.check(session)
     status = await caller.forward(op.FILE, request)
@@ -93,7 +93,7 @@ async def file(caller: SocketCaller, request: messages.About) -> messages.Status
     return status
 
 
-async def file_all(caller: SocketCaller, request: object) -> messages.Filed:
+async def file_all(caller: SocketCaller, request: object) -> tracking.Filed:
     await caller.host.evidence.check(caller.session)
     return await caller.forward(op.FILE_ALL, request)
 

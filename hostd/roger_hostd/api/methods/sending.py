@@ -5,7 +5,7 @@ from contextlib import suppress
 from roger_contract import ids, states
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
-from roger_contract.models import messages, sessions
+from roger_contract.models import messages, sending, sessions, tracking
 from roger_contract.models.link import Outgoing
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.methods import attachments, stamps
@@ -15,7 +15,7 @@ from roger_hostd.storage.inbox_states import State
 from roger_hostd.storage.journal import Change
 
 
-async def send(caller: SocketCaller, request: messages.Send) -> messages.Sent:
+async def send(caller: SocketCaller, request: sending.Send) -> sending.Sent:
     if request.await_recipient and not request.to.lstrip("@").startswith(("*", "#", "+")):
         # Whatever goes wrong here, the send itself gives the verdict.
         with suppress(RogerError):
@@ -25,7 +25,7 @@ async def send(caller: SocketCaller, request: messages.Send) -> messages.Sent:
     return await _complete_and_send(caller, item)
 
 
-async def reply(caller: SocketCaller, request: messages.Reply) -> messages.Sent:
+async def reply(caller: SocketCaller, request: sending.Reply) -> sending.Sent:
     host, session = caller.host, caller.session
     sent = await _complete_and_send(caller, Outgoing(session=session.id, workspace=caller.workspace, reply=request))
     if request.move == "ack":  # it may know the task only from a list
@@ -41,7 +41,7 @@ async def reply(caller: SocketCaller, request: messages.Reply) -> messages.Sent:
     return sent
 
 
-async def _complete_and_send(caller: SocketCaller, item: Outgoing) -> messages.Sent:
+async def _complete_and_send(caller: SocketCaller, item: Outgoing) -> sending.Sent:
     """Add what only this host knows. The ID is minted here at the latest, so that a retry is recognised."""
     content = item.content
     content.id = content.id or ids.mint()
@@ -60,7 +60,7 @@ async def _complete_and_send(caller: SocketCaller, item: Outgoing) -> messages.S
     return await caller.host.attaching.send(item)
 
 
-async def cancel(caller: SocketCaller, request: messages.Cancel) -> messages.Status:
+async def cancel(caller: SocketCaller, request: tracking.Cancel) -> tracking.Status:
     host, session = caller.host, caller.session.id
     if withdrawn := await host.outbox.withdraw(session, request):
         return withdrawn
@@ -71,7 +71,7 @@ async def cancel(caller: SocketCaller, request: messages.Cancel) -> messages.Sta
     return status
 
 
-async def status(caller: SocketCaller, request: messages.About) -> messages.Status:
+async def status(caller: SocketCaller, request: messages.About) -> tracking.Status:
     queued = await caller.host.outbox.status(request.id)
     if queued and not caller.host.link.online:
         return queued

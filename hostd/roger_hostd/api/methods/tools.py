@@ -8,7 +8,8 @@ from roger_contract import envelope, globs, ids, limits, wire
 from roger_contract import operations as op
 from roger_contract.errors import RogerError, UnknownFeature
 from roger_contract.models.local import ToolCall, ToolResult
-from roger_contract.models.messages import Content, Message, Sent
+from roger_contract.models.messages import Message
+from roger_contract.models.sending import Content, Sent
 from roger_contract.operations import Operation
 from roger_contract.tools import TOOLS, Tool
 from roger_hostd.api.caller import SocketCaller

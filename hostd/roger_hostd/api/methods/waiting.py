@@ -9,7 +9,9 @@ from roger_contract import ids, states, wire
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claimed, ClaimRequest
-from roger_contract.models.messages import Message, Status, Task, Wait, Waited
+from roger_contract.models.messages import Message
+from roger_contract.models.sending import Task
+from roger_contract.models.tracking import Status, Wait, Waited
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.api.long_polls import LongPoll
 from roger_hostd.api.methods.reading import fetch_files, local_copy, note_shown
