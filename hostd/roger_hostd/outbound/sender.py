@@ -67,11 +67,14 @@ class Sender:
                 _answer(direct, [error] * len(direct))
 
     def _split(self, sends: list[PendingSend]) -> tuple[list[PendingSend], list[PendingSend]]:
-        """Part those that must be queued from the others. One whose files are still on their way must be."""
-        behind, direct, uploading = [], [], set()
+        """Part the sends that must be queued from those that can go now.
+
+        A send whose files are still on their way must be queued, and takes its session's others along. An earlier one
+        that went on its own and failed would be queued after it.
+        """
+        uploading = {send.item.session for send in sends if not self._outbox.uploads.ready(send.item)}
+        behind, direct = [], []
         for send in sends:
-            if not self._outbox.uploads.ready(send.item):
-                uploading.add(send.item.session)
             if send.item.session in uploading or self._outbox.holds(send.item.session):
                 behind.append(send)
             else:

@@ -1,5 +1,6 @@
 """Files get through outages, cut connections, full disks and restores, and hold up only what they must."""
 
+import asyncio
 import errno
 import os
 import shutil
@@ -7,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from roger_contract import limits
+from roger_contract import ids, limits
 from roger_contract.errors import RogerError
+from roger_contract.models.link import Outgoing
+from roger_contract.models.messages import Send
 from roger_hostd.inbound import downloads
 from roger_hostd.machine import disk
 from roger_hostd.outbound import attaching
@@ -74,6 +77,20 @@ def test_a_stalled_upload_holds_up_only_its_senders_later_mail_and_is_repeated(f
     assert received(bob, 2) == [log.read_bytes()]
     assert bodies(bob.expect(2)) == ["large", "later"]
     until(lambda: fleet.sql("SELECT count(*) FROM files")[0][0] == 2, "the part that came first to be discarded")
+
+
+def test_a_send_that_fails_is_not_overtaken_by_an_upload_in_its_batch(fleet, alice, bob, file):
+    parts = alice.host.parts
+
+    async def send_together():
+        files = await parts.copies.take([str(file())])
+        sends = [Send("bob", "1", id=ids.mint()), Send("bob", "2", id=ids.mint(), attachments=files)]
+        return await asyncio.gather(*(parts.sender.add(Outgoing(session=alice.id, send=one)) for one in sends))
+
+    fleet.stop_coordinator()
+    assert [sent.state for sent in fleet.run(send_together())] == ["queued", "queued"]
+    fleet.start_coordinator()
+    assert bodies(bob.take(2)) == ["1", "2"]
 
 
 def test_a_cancelled_upload_lets_later_mail_go(fleet, bob, file, monkeypatch):
