@@ -26,7 +26,8 @@ class Lanes:
         """Raise `rate_limited` if this send must wait behind another."""
         if error := self._stopped.get(route.item.session):
             raise error
-        closed = self._closed[route.item.session].union(route.item.behind or ())
+        if not (closed := self._closed[route.item.session].union(route.item.behind or ())):
+            return
         may_name_one = route.error and route.error.code == "not_found"  # as what it answers, or comes after
         if ahead := closed if may_name_one else closed & {*_target(route), *_reached(route)}:
             raise RogerError("rate_limited", _BEHIND, {"lanes": sorted(ahead)})
