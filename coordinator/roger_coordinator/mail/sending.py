@@ -7,7 +7,6 @@ and everything is written together. The commit wakes each recipient's `stream`.
 from contextlib import suppress
 from dataclasses import replace
 
-from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.models.fields import Problem
 from roger_contract.models.link import Batch, Outgoing, Verdict, Verdicts
@@ -96,11 +95,13 @@ async def _accept(tx: Tx, items: list[Outgoing], lanes: Lanes) -> list[Verdict |
 
 
 def _until_first_dependent(items: list[Outgoing]) -> list[Outgoing]:
-    """Return the items before the first that replies to one of them, or comes after one. Those are written first."""
+    """Return the items before the first that may reply to one of them, or come after one. Those are written first."""
+    earlier_ids = ""  # as one text, since a reference may be the start of an ID or its end
     for index, item in enumerate(items):
         named = [item.reply.re] if item.reply else item.send and item.send.after
-        if named and any(ids.abbreviates(name, i.content.id or "") for name in named for i in items[:index]):
+        if named and any(reference in earlier_ids for reference in named):
             return items[:index]
+        earlier_ids += f" {item.content.id or ''}"
     return items
 
 
