@@ -149,7 +149,7 @@ async def _task_and_deliveries(tx: Tx, message_id: str) -> tuple[Row | None, lis
     task = await tx.db.fetchrow(_TASK, message_id)
     while True:
         rows, before = await tx.db.fetch(_DELIVERIES, message_id), task
-        if (task := await tx.db.fetchrow(_TASK, message_id)) == before:
+        if not task or (task := await tx.db.fetchrow(_TASK, message_id)) == before:  # plain mail never becomes a task
             return task, rows
 
 
