@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from roger_contract.errors import RogerError
@@ -60,6 +61,7 @@ class Queue(NamedTuple):
         return f"+{self.name}@{self.workspace}"
 
 
+@lru_cache(maxsize=256)  # a batch names the same few recipients, and each is parsed to check it and again to route it
 def parse(text: str) -> Address | Alias | Broadcast | Room | Queue:
     if text.startswith("#") and re.fullmatch(ROOM, name := fold(text[1:])):
         return Room(name)

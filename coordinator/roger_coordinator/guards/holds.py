@@ -49,10 +49,6 @@ class Holds:
         self.inboxes, self._policy = inboxes, inboxes.tx.policy
         self.states = GuardStates(inboxes.tx)
 
-    @property
-    def _now(self) -> float:
-        return self.inboxes.now.timestamp()
-
     async def screen(self, message: NewMessage, delivery: NewDelivery, *, is_task: bool) -> NewDelivery:
         """Count an agent's message, and mark its delivery as held if a guard says so."""
         between = SenderRecipient(message.sender, delivery.recipient, message.room)
@@ -60,10 +56,7 @@ class Holds:
             return delivery
         if between.sender != between.recipient:
             if is_task or message.fields["task"] is None:  # a task is between two, whoever else sees it
-                before = self.states.get(Pair, at := key("pair", *between[:2]))
-                self.states.put(
-                    at, pair.after_message(before, between.sender, self._now, self._policy, direct=not between.room)
-                )
+                self._count_message(between)
             if delivery.priority != "quiet" and not self._leaves_mail_unread(between.recipient):
                 self._count_exchange(between)
         guard = self._holding_guard(between, delivery.priority)
@@ -87,15 +80,21 @@ class Holds:
         self.states.put(at, replace(loop, excused=loop.excused + 1))
         return True
 
+    def _count_message(self, between: SenderRecipient) -> None:
+        sender, recipient, room = between
+        before = self.states.get(Pair, at := key("pair", sender, recipient))
+        self.states.put(at, pair.after_message(before, sender, self.inboxes.now_seconds, self._policy, direct=not room))
+
     def _record_turn(self, sender: str, recipient: str) -> VectorClock:
         states, speaking, listening = self.states, key("voice", sender), key("voice", recipient)
-        states.put(speaking, speaker := loops.after_send(states.get(VectorClock, speaking), self._now))
+        speaker = loops.after_send(states.get(VectorClock, speaking), self.inboxes.now_seconds)
+        states.put(speaking, speaker)
         states.put(listening, loops.after_receive(states.get(VectorClock, listening), speaker, sender, recipient))
         return speaker
 
     def _count_exchange(self, between: SenderRecipient) -> None:
         sender, recipient, room = between
-        policy, states, now = self._policy, self.states, self._now
+        policy, states, now = self._policy, self.states, self.inboxes.now_seconds
         warn_after, stop_after = (
             (policy.room_loop_warn, policy.room_loop_stop)
             if room
@@ -131,7 +130,7 @@ class Holds:
             and (cap := inbox.cap(self._policy)) is not None
             and not self.states.get(WakePause, at).until
         ):
-            self.states.put(at, wakes.pause(inbox.wakes, cap, self._now))
+            self.states.put(at, wakes.pause(inbox.wakes, cap, self.inboxes.now_seconds))
         return bool(self.states.get(WakePause, at).until)
 
     async def after_task_move(self, sender: str, recipient: str, move: Move) -> None:

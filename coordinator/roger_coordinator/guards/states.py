@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from roger_contract.guards.loops import Loop, VectorClock
@@ -59,6 +60,7 @@ class Key(NamedTuple):
 _Sessions = tuple[str, str]  # two sessions in order, or one and ''
 
 
+@lru_cache(maxsize=1024)  # every message of a batch asks for the same few, several times
 def key(guard: str, one: str, other: str = "", room: str | None = None) -> Key:
     return Key(*_ordered(one, other), guard, room or "")
 

@@ -77,6 +77,7 @@ class LockedInboxes:
     """The inboxes that a transaction has locked, by session. Changes are made in memory, and written by `flush`."""
 
     now: datetime  # by Postgres's clock, when the latest lock was asked for
+    now_seconds: float  # the same, since the epoch
 
     def __init__(self, tx: Tx) -> None:
         self.tx = tx
@@ -99,7 +100,7 @@ class LockedInboxes:
 
     async def _lock(self, sessions: set[str]) -> None:
         for now, session, *rest in await self.tx.db.fetch(_LOCK, sessions):
-            self.now = now
+            self.now, self.now_seconds = now, now.timestamp()
             if session is not None:
                 self._locked[session] = Inbox(session, *rest)
 
@@ -144,7 +145,7 @@ class LockedInboxes:
             )
         start, count = self._rate_window(inbox, sender)
         if count >= policy.sends_per_minute:
-            seconds = max(1, math.ceil(start + MINUTE - self.now.timestamp()))
+            seconds = max(1, math.ceil(start + MINUTE - self.now_seconds))
             return RogerError(
                 "rate_limited",
                 f"You have sent {self.tx.address(recipient)} {count:.0f} messages within a minute. "
@@ -160,7 +161,7 @@ class LockedInboxes:
             inbox.windows[sender] = [start, count + 1]
 
     def _rate_window(self, inbox: Inbox, sender: str) -> list[float]:
-        now, window = self.now.timestamp(), inbox.windows.get(sender)
+        now, window = self.now_seconds, inbox.windows.get(sender)
         # A window may seem to begin a little ahead, if a later transaction got the lock first.
         return window if window and -1 <= now - window[0] < MINUTE else [now, 0]
 
@@ -172,7 +173,7 @@ class LockedInboxes:
             inbox.pending_quiet += 1
         else:
             if not inbox.pending:  # what waits together costs one wake
-                inbox.wakes = wakes.after_wake(inbox.wakes, self.now.timestamp())
+                inbox.wakes = wakes.after_wake(inbox.wakes, self.now_seconds)
             inbox.pending += 1
         self.tx.changed.update((topics.mail(inbox.host), topics.session(recipient)))
         return inbox.last_seq
@@ -295,6 +296,6 @@ class LockedInboxes:
         self._messages, self._deliveries, self._posts, self._modified = [], [], [], {}
 
     def _row(self, inbox: Inbox) -> tuple[object, ...]:
-        recent = self.now.timestamp() - MINUTE
+        recent = self.now_seconds - MINUTE
         windows = {sender: window for sender, window in inbox.windows.items() if window[0] > recent}
         return inbox.session, inbox.last_seq, inbox.pending, inbox.pending_quiet, inbox.held, windows, inbox.wakes

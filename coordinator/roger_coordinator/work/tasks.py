@@ -23,9 +23,10 @@ _LOCK = """
 """
 _WRITE = """
     INSERT INTO tasks (id, thread, sender, owner, state, progress, deadline, last_move, last_content, queue,
-                       lost_attempts, reason, former_owners, declined_by, claims)
+                       lost_attempts, reason, former_owners, declined_by, claims, opened_up, moved_up)
     SELECT id, thread, sender, owner, state, progress, deadline, last_move, last_content, queue, lost_attempts, reason,
-           string_to_array(former_owners, ' '), string_to_array(declined_by, ' '), claims::jsonb
+           string_to_array(former_owners, ' '), string_to_array(declined_by, ' '), claims::jsonb,
+           (SELECT uptime()), (SELECT uptime())  -- as defaults, each would be a query for every row
     FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::text[], $5::text[], $6::text[], $7::timestamptz[], $8::uuid[],
                 $9::bytea[], $10::text[], $11::integer[], $12::text[], $13::text[], $14::text[], $15::text[])
          AS t(id, thread, sender, owner, state, progress, deadline, last_move, last_content, queue, lost_attempts,
