@@ -120,6 +120,11 @@ class LockedInboxes:
         """Whether mail for this session could ever be read."""
         return self.is_open(session) and not self._locked[session].is_token
 
+    def refuse_token(self, owner: str | None) -> None:
+        """Raise if the session that is to own a task is a token's."""
+        if owner in self._locked and self._locked[owner].is_token:
+            raise RogerError("forbidden", f"{self.tx.address(owner)} is a token, which reads nothing. Ask another.")
+
     def modify(self, session: str) -> Inbox:
         """Return an inbox, and have `flush` write what the caller changes in it."""
         inbox = self._modified[session] = self._locked[session]

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
 
 from roger_contract import envelope, ids, wire
 from roger_contract.errors import RogerError
@@ -136,8 +135,7 @@ class Admission:
         if audience and not sender.outranks_agents and (post := await self._post_guards.screen(audience, message)):
             return Verdict(sent=await self._react_instead(route, sender, post))
         always_gets_in = sender.outranks_agents or bool(state and move != "progress")
-        if owner and owner in self._inboxes and self._inboxes[owner].is_token:
-            raise RogerError("forbidden", f"{self._tx.address(owner)} is a token, which reads nothing. Ask another.")
+        self._inboxes.refuse_token(owner)
         wanted = composing.deliveries(route, message, owner)
         reach = capacity.fit(self._inboxes, route, wanted, owner, exempt=always_gets_in)
         giver = sender.current_id
@@ -177,11 +175,10 @@ class Admission:
         message = composing.compose(self._tx, route, sender, inboxes.now, None, addressee)
         if not route.acceptance:
             waiting_tasks.check(self._work, route.after, sender, addressee, message.priority)
-        task = TaskRow(message.id, message.id, sender.current_id, addressee, queue=route.queue)
-        task.claims = route.wanted_claims
+        task = composing.task_row(route, message, sender, addressee)
         self._add_mail(route, message, [], [])
         await references.add(self._tx, message.id, files)
-        waiting_tasks.hold(self._work, task, route.after, message, content.deadline)
+        waiting_tasks.open_task(self._work, task, route.after, message.expires_at)
         sent = Sent(id=task.id, state="accepted", task=task.view(self._tx), cautions=route.cautions or None)
         sent.to = task.queue or (addressee and self._tx.address(addressee))
         if task.reason:
@@ -254,10 +251,7 @@ class Admission:
         self._records.add(route.record)
 
     def _open_task(self, route: RoutedSend, message: NewMessage, sender: CallingSession, owner: str) -> TaskRow:
-        task = TaskRow(message.id, message.thread or message.id, sender.current_id, owner)
-        task.claims = route.wanted_claims
-        if seconds := route.item.content.deadline:
-            task.deadline = message.sent_at + timedelta(seconds=seconds)
+        task = composing.task_row(route, message, sender, owner)
         self._work.open(task)
         for key in route.claims:
             self._work.claims.lend(key, owner, task.id, route.item.content.disk)

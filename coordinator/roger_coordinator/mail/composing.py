@@ -13,6 +13,7 @@ from roger_coordinator.db.database import Tx
 from roger_coordinator.directory.callers import CallingSession
 from roger_coordinator.inboxes.new_mail import NewDelivery, NewMessage
 from roger_coordinator.mail.routing import RoutedSend
+from roger_coordinator.work.tasks import TaskRow
 
 PING = "ping"
 
@@ -104,6 +105,20 @@ def _task_terms(tx: Tx, route: RoutedSend, owner: str | None, sent_at: datetime)
         "queue": route.queue,
     }
     return {name: value for name, value in terms.items() if value or value is False}
+
+
+def task_row(route: RoutedSend, message: NewMessage, sender: CallingSession, owner: str | None) -> TaskRow:
+    """Build the task that a message opens."""
+    seconds = route.item.content.deadline
+    return TaskRow(
+        id=message.id,
+        thread=message.thread or message.id,
+        sender=sender.current_id,
+        owner=owner,
+        deadline=message.sent_at + timedelta(seconds=seconds) if seconds else None,
+        queue=route.queue,
+        claims=route.wanted_claims,
+    )
 
 
 def deliveries(route: RoutedSend, message: NewMessage, owner: str | None) -> list[NewDelivery]:

@@ -1,6 +1,6 @@
 """Takes in the tasks that get no delivery when they are sent: jobs, and those that come after others."""
 
-from datetime import timedelta
+from datetime import datetime
 
 from roger_contract import ids, states
 from roger_contract.addresses import Queue
@@ -11,7 +11,6 @@ from roger_contract.wire import invalid
 from roger_coordinator.db.database import StaleRead, Tx
 from roger_coordinator.directory import lookup
 from roger_coordinator.directory.callers import CallingSession
-from roger_coordinator.inboxes.new_mail import NewMessage
 from roger_coordinator.tracking import messages
 from roger_coordinator.work import backlog
 from roger_coordinator.work.tasks import LockedWork, TaskRow
@@ -58,20 +57,18 @@ def check(
         return
     if not inboxes.is_open(addressee):
         raise StaleRead
-    if inboxes[addressee].is_token:
-        raise RogerError("forbidden", f"{work.tx.address(addressee)} is a token, which reads nothing. Ask another.")
+    inboxes.refuse_token(addressee)
     if error := sender.kind != "person" and inboxes.limit_error(sender.id, addressee, priority):
         raise error
     inboxes.count_send(sender.id, addressee)
     inboxes.modify(addressee)
 
 
-def hold(work: LockedWork, task: TaskRow, after: list[str], message: NewMessage, deadline: float | None) -> None:
+def open_task(work: LockedWork, task: TaskRow, after: list[str], expires_at: datetime | None) -> None:
     """Open a task as waiting. It is cancelled at once if one that it comes after has ended, and is not done."""
     needed = [work.tasks[needs] for needs in after if needs in work.tasks]
-    task.deadline = message.sent_at + timedelta(seconds=deadline) if deadline else None
     if ended := next((needs for needs in needed if needs.state not in {"done", *states.UNFINISHED}), None):
         task.state, task.reason = "cancelled", backlog.doomed_by(ended.id, ended.state, ended.reason)
         work.open(task)
     else:
-        work.open_waiting(task, backlog.Entry([needs.id for needs in needed], message.expires_at))
+        work.open_waiting(task, backlog.Entry([needs.id for needs in needed], expires_at))

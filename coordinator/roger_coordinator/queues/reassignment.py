@@ -49,8 +49,7 @@ def _check(work: LockedWork, task: TaskRow, me: CallingSession, addressee: str |
     if addressee and not work.inboxes.is_open(addressee):
         raise StaleRead
     lookup.refuse_guest(addressee)
-    if addressee and work.inboxes[addressee].is_token:
-        raise RogerError("forbidden", f"{work.tx.address(addressee)} is a token, which reads nothing. Ask another.")
+    work.inboxes.refuse_token(addressee)
 
 
 async def _move(

@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 
 from roger_contract import limits, states
-from roger_contract.errors import RogerError
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.directory import lookup
@@ -88,7 +86,7 @@ async def _take_back(claims: LockedClaims, inboxes: LockedInboxes, due: list[Row
         else:
             claims.drop(scoped)
     for (owner, lender), keys in returning.items():
-        can_return = _can_return(claims, list(keys), owner, lender)
+        can_return = claims.can_pass(list(keys), lender, giver=owner)  # or its owner has claimed more since
         for scoped, earlier in keys.items():
             if can_return:
                 claims.give_back(scoped, lender, earlier)
@@ -103,10 +101,3 @@ def _last_loan(grant: Grant, still_open: set[str]) -> tuple[str, tuple[str, ...]
     while len(tasks) > 1 and tasks[-2] not in still_open:
         tasks = tasks[:-1]
     return tasks[-1], tasks[:-1]
-
-
-def _can_return(claims: LockedClaims, keys: list[ScopedKey], owner: str, lender: str) -> bool:
-    """Tell whether these keys are clear of what their owner has claimed since."""
-    with suppress(RogerError):  # too intricate to compare, which must not keep a task from closing
-        return not claims.conflict(keys, lender, giver=owner)
-    return False

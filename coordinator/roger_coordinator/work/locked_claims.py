@@ -166,6 +166,13 @@ class LockedClaims:
                     return _conflict(self._tx, key, scoped.key, grant)
         return None
 
+    def can_pass(self, wanted: list[ScopedKey], owner: str, *, giver: str) -> bool:
+        """Whether nothing keeps `owner` from these keys. Globs too intricate to compare count as overlapping."""
+        try:
+            return not self.conflict(wanted, owner, giver=giver)
+        except RogerError:
+            return False
+
     def _glob(self, scoped: ScopedKey, disk: Disk | None = None) -> globs.Key:
         """Describe a key by what this disk says, or else by what was said when it was claimed."""
         if disk and scoped.scope:
@@ -237,7 +244,7 @@ class LockedClaims:
             tx.changed.add(topics.TIMERS)
         await claim_changes.announce(tx, self._granted | self._dropped)
         await claim_history.record(tx, self._changes)
-        self._changes = []
+        self._granted, self._dropped, self._changes = set(), set(), []
 
 
 def _conflict(tx: Tx, key: str, held_key: str, grant: Grant) -> RogerError:

@@ -5,7 +5,6 @@ run of Postgres may be a restore, so no waiting task is given out until the host
 """
 
 from roger_contract import jobs, limits, states
-from roger_contract.errors import RogerError
 from roger_contract.states import Move
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx
@@ -112,10 +111,6 @@ async def _lend_again(tx: Tx, task: TaskRow, owner: str) -> None:
     """Lend an owner that is still at work the claims that it was given, if they are to be had."""
     keys = [ScopedKey(claim.scope, claim.key) for claim in task.claims]
     claims = await LockedClaims.locking(tx, keys)
-    try:
-        if claims.conflict(keys, owner, giver=task.sender):
-            return
-    except RogerError:  # too intricate to compare
-        return
-    claims.lend_all(task.claims, owner, task.id)
-    await claims.flush()
+    if claims.can_pass(keys, owner, giver=task.sender):
+        claims.lend_all(task.claims, owner, task.id)
+        await claims.flush()
