@@ -285,10 +285,12 @@ class Admission:
         )
         if route.is_to_many:
             sent.sent, sent.refused = [address(delivery.recipient) for delivery in deliveries], reach.refused
-        else:
-            sent.to = address(deliveries[0].recipient)
-            sent.state = sent.state if self._inboxes.is_open(deliveries[0].recipient) else "expired"
-            if self._inboxes.is_open(to := deliveries[0].recipient) and not self._inboxes.has_reader(to):
-                unread = "It is a token, which reads nothing. This stays on the thread, for people to see."
-                sent.cautions = [Caution(code="unread", message=unread, to=sent.to)]
+            return sent
+        recipient = deliveries[0].recipient
+        sent.to = address(recipient)
+        if not self._inboxes.is_open(recipient):
+            sent.state = "expired"
+        elif self._inboxes[recipient].is_token:
+            unread = "It is a token, which reads nothing. This stays on the thread, for people to see."
+            sent.cautions = [*(sent.cautions or []), Caution(code="unread", message=unread, to=sent.to)]
         return sent

@@ -198,8 +198,12 @@ def test_a_token_sends_a_job(fleet, team):
     fleet.transact(grant)
     headers = {"Authorization": "Bearer secret", "Roger-Workspace": "app"}
     answer = httpx.post(fleet.url + trust.TOKEN_SEND.path, json={"to": "+work", "body": "Red build"}, headers=headers)
-    assert ann.take()[0]["id"] == answer.json()["id"]
-    assert ann.reply(answer.json()["id"], "Green", move="result").task.state == "done"
+    job = answer.json()["id"]
+    assert ann.take()[0]["id"] == job
+    ann.reply(job, "Not mine", move="nack")
+    assert [caution.code for caution in ann.reply(job, "Green", move="result").cautions] == ["not_owner", "unread"]
+    team.reaches(job, bob := team.worker("bob"))
+    assert bob.reply(job, "Green", move="result").task.state == "done"
 
 
 def test_the_tools(team, bob):
