@@ -105,14 +105,15 @@ def test_a_retry_is_recognised_before_any_look_up_or_limit(alice, bob):
     assert alice.send("bob", "x", key="k").id == first.id
 
 
-def test_a_batch_has_a_verdict_for_each_item(fleet, alice, bob):
+@pytest.mark.parametrize("abbreviated", [lambda whole: whole[:30], ids.short], ids=["start", "end"])
+def test_a_batch_has_a_verdict_for_each_item(fleet, alice, bob, abbreviated):
     first = ids.mint()
     items = [
         {"session": alice.id, "send": {"to": "bob", "body": "1", "key": "k", "id": first}},
         {"session": alice.id, "send": {"to": "nobody", "body": "2"}},
         {"session": bob.id, "send": {"to": "alice", "body": "not this host's"}},
         {"session": alice.id, "send": {"to": "bob", "body": "1", "key": "k"}},
-        {"session": alice.id, "reply": {"re": first, "body": "3"}},
+        {"session": alice.id, "reply": {"re": abbreviated(first), "body": "3"}},
     ]
     verdicts = fleet.host("a").http().post("sends", json={"items": items}).json()["verdicts"]
     assert [v.get("error", {}).get("code") for v in verdicts] == [None, "unknown_recipient", "forbidden", None, None]
