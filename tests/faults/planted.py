@@ -140,8 +140,8 @@ def dependencies_uncounted():
 def dependents_forgotten():
     from roger_coordinator.work import backlog
 
-    assert backlog.note_done
-    backlog.note_done = lambda *_: asyncio.sleep(0)
+    assert backlog.record_done
+    backlog.record_done = lambda *_: asyncio.sleep(0)
 
 
 def only_equal_claims_overlap():

@@ -39,12 +39,16 @@ REASONS = {
 
 
 class SenderRecipient(NamedTuple):
+    """One direction of mail between two sessions, in a room or direct."""
+
     sender: str
     recipient: str
     room: str | None
 
 
 class Holds:
+    """Applies the pair, loop and wake guards in one transaction. A pair's `states` must be loaded first."""
+
     def __init__(self, inboxes: LockedInboxes) -> None:
         self.inboxes, self._policy = inboxes, inboxes.tx.policy
         self.states = GuardStates(inboxes.tx)
@@ -75,17 +79,19 @@ class Holds:
     def _lets_task_pass(self, between: SenderRecipient, priority: Priority) -> bool:
         """Whether a task may pass a stopped loop, and take what is held before it along."""
         loop = self.states.get(Loop, at := key("loop", *between))
-        if loop.excused >= loops.EXCUSES or self.is_resting(between.recipient, priority):
+        if loop.excused >= loops.EXCUSES or self._waits_for_wake_cap(between.recipient, priority):
             return False
         self.states.put(at, replace(loop, excused=loop.excused + 1))
         return True
 
     def _count_message(self, between: SenderRecipient) -> None:
+        """Count a message towards the pair guard."""
         sender, recipient, room = between
         before = self.states.get(Pair, at := key("pair", sender, recipient))
         self.states.put(at, pair.after_message(before, sender, self.inboxes.now_seconds, self._policy, direct=not room))
 
     def _record_turn(self, sender: str, recipient: str) -> VectorClock:
+        """Advance the sender's vector clock, merge it into the recipient's, and return the sender's."""
         states, speaking, listening = self.states, key("voice", sender), key("voice", recipient)
         speaker = loops.after_send(states.get(VectorClock, speaking), self.inboxes.now_seconds)
         states.put(speaking, speaker)
@@ -93,6 +99,7 @@ class Holds:
         return speaker
 
     def _count_exchange(self, between: SenderRecipient) -> None:
+        """Count a message towards the loop guard, and warn both sides once that nears its limit."""
         sender, recipient, room = between
         policy, states, now = self._policy, self.states, self.inboxes.now_seconds
         warn_after, stop_after = (
@@ -121,15 +128,13 @@ class Holds:
             return "pair"
         if self.states.get(Loop, key("loop", *between)).stopped:
             return "loop"
-        return "wakes" if self.is_resting(between.recipient, priority) else None
+        return "wakes" if self._waits_for_wake_cap(between.recipient, priority) else None
 
-    def is_resting(self, session: str, priority: Priority) -> bool:
+    def _waits_for_wake_cap(self, session: str, priority: Priority) -> bool:
+        """Whether a session's wakes are paused. Mail that would wake it beyond its cap begins a pause."""
         at, inbox = key("wakes", session), self.inboxes[session]
-        if (
-            priority != "quiet"
-            and (cap := inbox.cap(self._policy)) is not None
-            and not self.states.get(WakePause, at).until
-        ):
+        cap = inbox.cap(self._policy)
+        if priority != "quiet" and cap is not None and not self.states.get(WakePause, at).until:
             self.states.put(at, wakes.pause(inbox.wakes, cap, self.inboxes.now_seconds))
         return bool(self.states.get(WakePause, at).until)
 

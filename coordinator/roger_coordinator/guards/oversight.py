@@ -30,6 +30,7 @@ _FORGET = """
 
 
 async def _operator(tx: Tx) -> CallingSession | None:
+    """Return the calling session, if there is one. Raises if it is an agent."""
     me = await callers.optional(tx)
     if me and me.kind == "agent":
         raise RogerError("forbidden", "Guards are the operator's to change. Ask a person.")
@@ -49,10 +50,10 @@ async def release(tx: Tx, request: GuardRelease) -> Lifted:
     kinds = [request.guard] if request.guard else ["pair", "loop", "wakes"]
     holding = {at: guard for at, guard in found.items() if at.guard in kinds}
     holds = Holds(await LockedInboxes.locking(tx, (name for at in holding for name in (at.a, at.b))))
-    resting = [at.a for at in holding if at.guard == "wakes" and at.a in holds.inboxes]
-    for name in resting:  # or the cap would take hold again at once
+    capped = [at.a for at in holding if at.guard == "wakes" and at.a in holds.inboxes]
+    for name in capped:  # or the cap would take hold again at once
         holds.inboxes.modify(name).wakes = {}
-    released = await holds.release(resting, regardless=lambda _: True) + await holds.lift(list(holding))
+    released = await holds.release(capped, regardless=lambda _: True) + await holds.lift(list(holding))
     await holds.flush()
     return Lifted(lifted=list(holding.values()), released=released)
 
@@ -69,6 +70,7 @@ async def cap(tx: Tx, request: WakeCap) -> Session:
 
 
 async def lift_due(tx: Tx) -> int:
+    """Lift a batch of guards whose time is up, and return the size of the batch."""
     due = "SELECT a, b, guard, room FROM guard_states WHERE due_at <= clock() ORDER BY due_at LIMIT $1"
     if not (found := {Key(*row) for row in await tx.db.fetch(due, _BATCH)}):
         return 0
@@ -79,4 +81,5 @@ async def lift_due(tx: Tx) -> int:
 
 
 async def forget(tx: Tx) -> int:
+    """Delete a batch of states that hold nothing and have not changed for a day, and return how many."""
     return int(await tx.db.fetchval(_FORGET, float(DAY), _BATCH))

@@ -51,6 +51,8 @@ _WRITE = """
 
 
 class Key(NamedTuple):
+    """The primary key of `guard_states`: two sessions in order, or one and ''; and a room, or '' for none."""
+
     a: str
     b: str
     guard: str

@@ -7,7 +7,7 @@ from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.inboxes.locked import Inbox
 
 
-class Directive(NamedTuple):
+class NewDirective(NamedTuple):
     host: str
     kind: str
     session: str
@@ -16,25 +16,27 @@ class Directive(NamedTuple):
     epoch: int | None = None
 
 
-def recall(inbox: Inbox, message_id: str, seq: int) -> Directive:
-    return Directive(inbox.host, "recall", inbox.session, message_id, seq)
+def recall(inbox: Inbox, message_id: str, seq: int) -> NewDirective:
+    """Have a host drop a delivery that has been settled here."""
+    return NewDirective(inbox.host, "recall", inbox.session, message_id, seq)
 
 
-def nudge(inbox: Inbox, message_id: str) -> Directive:
-    return Directive(inbox.host, "nudge", inbox.session, message_id)
+def nudge(inbox: Inbox, message_id: str) -> NewDirective:
+    """Have a host wake a session again for a message."""
+    return NewDirective(inbox.host, "nudge", inbox.session, message_id)
 
 
-def roll_call(host: str, session: str) -> Directive:
+def roll_call(host: str, session: str) -> NewDirective:
     """Have a host report a session's exit, if it has exited."""
-    return Directive(host, "roll_call", session)
+    return NewDirective(host, "roll_call", session)
 
 
-def moved(inbox: Inbox) -> Directive:
+def moved(inbox: Inbox) -> NewDirective:
     """Have a host drop a session's deliveries up to this epoch, which is harmless if the session has come back."""
-    return Directive(inbox.host, "moved", inbox.session, epoch=inbox.epoch)
+    return NewDirective(inbox.host, "moved", inbox.session, epoch=inbox.epoch)
 
 
-async def issue(tx: Tx, directives: list[Directive]) -> None:
+async def issue(tx: Tx, directives: list[NewDirective]) -> None:
     if directives:
         await tx.db.execute(
             """

@@ -122,6 +122,7 @@ def task_row(route: RoutedSend, message: NewMessage, sender: CallingSession, own
 
 
 def deliveries(route: RoutedSend, message: NewMessage, owner: str | None) -> list[NewDelivery]:
+    """List a message's deliveries, before limits and guards. A person's goes to agents as `now` by default."""
     if route.acceptance:
         pairs = zip(route.recipients, route.acceptance.deliveries, strict=True)
         return list({current: delivery._replace(recipient=current) for current, (delivery, _) in pairs}.values())
@@ -141,6 +142,7 @@ def _calls_on_an_agent(delivery: NewDelivery) -> bool:
 
 
 def _priority(route: RoutedSend, sender: CallingSession, move: Move | None, *, is_task: bool) -> Priority:
+    """Choose a message's priority. Answers wake their reader; acks, progress and mere thanks do not."""
     content, original = route.item.content, route.original
     if original and move in states.ANSWERS and not (move == "nack" and original["queue"]):  # that job goes on
         return "now" if "now" in (original["priority"], content.priority) else "normal"
@@ -155,5 +157,5 @@ def _priority(route: RoutedSend, sender: CallingSession, move: Move | None, *, i
     # "OK" may be an answer, or a person's permission. After a result, or something quiet, it is neither.
     closed = original and not original["asks"] and (original["move"] or original["priority"] == "quiet")
     asked_nothing = closed and not sender.outranks_agents
-    is_idle = courtesies.only_courtesy if asked_nothing else courtesies.only_thanks
-    return "quiet" if is_idle(prose.without_mentions(content.body)) else "normal"
+    says_nothing = courtesies.only_courtesy if asked_nothing else courtesies.only_thanks
+    return "quiet" if says_nothing(prose.without_mentions(content.body)) else "normal"

@@ -67,6 +67,7 @@ class SendRecords:
         return found
 
     def add(self, record: SendRecord) -> None:
+        """Record a decision, unless its ID has one already."""
         if record.id in self._by_id:
             return
         if record.error or record.cancelled or (record.sender, record.key) in self._by_key:

@@ -30,7 +30,7 @@ async def sends(tx: Tx, batch: Batch) -> Verdicts:
     """Accept a daemon's batch."""
     position = batch.after and await journals.advance(tx, batch.after)
     if batch.caught_up:
-        await restores.note_caught_up(tx)
+        await restores.record_caught_up(tx)
     verdicts: list[Verdict | RogerError] = []
     lanes = Lanes()
     while items := _until_first_dependent(batch.items[len(verdicts) :]):
@@ -39,7 +39,7 @@ async def sends(tx: Tx, batch: Batch) -> Verdicts:
         if item.cancelled and isinstance(verdict, Verdict) and verdict.sent:
             await _cancel(tx, item.session, Cancel(verdict.sent.id, item.cancelled))
     if any(item.stub for item in batch.items):
-        await restores.note_restore(tx)
+        await restores.record_restore(tx)
     return Verdicts(
         verdicts=[v if isinstance(v, Verdict) else Verdict(error=Problem(**v.to_wire()["error"])) for v in verdicts],
         position=position,

@@ -68,7 +68,7 @@ def open_task(work: LockedWork, task: TaskRow, after: list[str], expires_at: dat
     """Open a task as waiting. It is cancelled at once if one that it comes after has ended, and is not done."""
     needed = [work.tasks[needs] for needs in after if needs in work.tasks]
     if ended := next((needs for needs in needed if needs.state not in {"done", *states.UNFINISHED}), None):
-        task.state, task.reason = "cancelled", backlog.doomed_by(ended.id, ended.state, ended.reason)
+        task.state, task.reason = "cancelled", backlog.dependency_failure(ended.id, ended.state, ended.reason)
         work.open(task)
     else:
         work.open_waiting(task, backlog.Entry([needs.id for needs in needed], expires_at))

@@ -2,7 +2,8 @@
 
 One round runs at a time in the whole fleet, because claims cross queues. A round reads only the front of each queue
 that has a free member. A task that it finds blocked is parked, out of that index, until what blocks it has gone. So
-the cost of a job does not grow with the backlog.
+the cost of a job does not grow with the backlog. The *line* is the blocked tasks that keep their turn: a later task
+whose claims overlap theirs may not pass them.
 """
 
 from collections import Counter, defaultdict
@@ -13,7 +14,7 @@ from roger_contract.jobs import Step, Waiting
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, StaleRead, Tx, columns
 from roger_coordinator.inboxes.locked import LockedInboxes
-from roger_coordinator.queues import handover, refusals
+from roger_coordinator.queues import declines, handover
 from roger_coordinator.tracking import holdups
 from roger_coordinator.work import restores, returns
 from roger_coordinator.work.locked_claims import LockedClaims, ScopedKey
@@ -100,7 +101,7 @@ async def run(tx: Tx) -> bool:
     if not (backlog["has_parked"] or backlog["has_line"]):  # then the claims that it has lent free nothing
         tx.changed.discard(topics.JOB_CLAIMS)
     if backlog["has_declined"]:
-        await refusals.tell_senders(tx)
+        await declines.tell_senders(tx)
     return True
 
 
@@ -115,6 +116,7 @@ async def _free_members(tx: Tx) -> dict[str, list[str]]:
 
 
 async def _decide(tx: Tx, rows: dict[str, Row], free: dict[str, list[str]]) -> None:
+    """Give out the ready tasks that can run, park the others, and ask for another round if a page was not enough."""
     ready = [holdups.waiting(row, free.get(row["queue"], ())) for row in rows.values()]
     keys = [ScopedKey(claim.scope, claim.key) for task in ready for claim in task.claims]
     claims = await LockedClaims.locking(tx, keys)
@@ -150,6 +152,7 @@ async def _give(work: LockedWork, steps: list[Step], rows: dict[str, Row]) -> No
 
 
 async def _park(tx: Tx, steps: list[Step], claims: LockedClaims, rows: dict[str, Row]) -> None:
+    """Record what blocks each of these tasks: a claim, or an earlier task that overlaps it."""
     if not steps:
         return
     # A task ahead may have been cancelled since it was read. That commit sets off another round.

@@ -21,12 +21,12 @@ _EARLIER_CHARS = 1000
 _FACTS = f"""
     WITH turn AS (UPDATE queue_members SET offered_at = clock() WHERE session = ANY($2))
     SELECT m.sender, m.priority, {restores.MAY_HAVE_RUN} AS may_have_run,
-           (SELECT state FROM deliveries WHERE message_id = t.id AND recipient = w.owner) AS had,
+           (SELECT state FROM deliveries WHERE message_id = t.id AND recipient = w.owner) AS earlier_delivery,
            ARRAY(SELECT ARRAY[needs::text, r.tail, (SELECT host FROM sessions WHERE id = r.sender)]
                  FROM dependencies LEFT JOIN LATERAL (
                      SELECT * FROM messages WHERE id = (SELECT last_move FROM tasks WHERE id = needs) LIMIT 1
                  ) r ON true WHERE task = t.id ORDER BY needs) AS results,
-           ARRAY[m.tail, (SELECT host FROM sessions WHERE id = m.sender)] AS itself,
+           ARRAY[m.tail, (SELECT host FROM sessions WHERE id = m.sender)] AS tail_and_host,
            ARRAY(SELECT tail FROM messages WHERE t.former_owners IS NOT NULL AND thread = t.thread AND re = t.id
                     AND (move IN ('progress', 'nack') OR move IS NULL AND sender = ANY(t.former_owners))
                  ORDER BY position DESC LIMIT {_EARLIER_WORDS}) AS earlier
@@ -60,12 +60,12 @@ async def deliver(work: LockedWork, offers: list[Offer]) -> None:
         if task.former_owners:  # or it, or its successor, would be told to stop and to start in one breath
             stops = await tx.db.fetch(_UNREAD_STOPS, task.id, owner, addresses.COORDINATOR)
             await settling.settle(inboxes, [(stop[0], stop[1]) for stop in stops], "cancelled", "the task is back")
-        if row["had"] == "delivered":  # a host shows no message twice, so a notice stands in for it
+        if row["earlier_delivery"] == "delivered":  # a host shows no message twice, so a notice stands in for it
             text = f"Task {ids.short(task.id)} is yours again. Read it, and carry on."
             more = {"handover": wire.dump(handover)} if handover else {}
             inboxes.add_notice(owner, "task_returned", text, messages=[task.id], data=more)
         else:
-            if row["had"] in states.FAILED:
+            if row["earlier_delivery"] in states.FAILED:
                 await tx.db.execute(_FORGET_DELIVERY, task.id, owner)
             priority: Priority = "normal" if task.queue and row["priority"] == "quiet" else row["priority"]
             inboxes.add_delivery(
@@ -81,13 +81,14 @@ async def deliver(work: LockedWork, offers: list[Offer]) -> None:
 
 
 def _handover(task: TaskRow, row: Row, host: str) -> Handover | None:
+    """Build what a new owner on this host is told of the task's past, or None if there is nothing to tell."""
     after = [_prerequisite(needs, _fields(tail)) for needs, tail, _ in row["results"]]
     said = [_fields(tail) for tail in reversed(row["earlier"])]
     earlier = [EarlierWord(by=word["fromAddress"], said=word["body"][:_EARLIER_CHARS]) for word in said if word["body"]]
     advice = []
     if any(result.commit for result in after):
         advice.append("Merge any of these commits that you lack before you start.")
-    if commits := _out_of_reach(row, host):
+    if commits := _unpushed_elsewhere(row, host):
         advice.append(f"Not pushed when sent: {', '.join(commits)}. If a fetch lacks one, ask for a push or a patch.")
     if task.reason:
         advice.append(f"Earlier, {task.reason}.")
@@ -106,9 +107,9 @@ def _handover(task: TaskRow, row: Row, host: str) -> Handover | None:
     )
 
 
-def _out_of_reach(row: Row, host: str) -> list[str]:
+def _unpushed_elsewhere(row: Row, host: str) -> list[str]:
     """Name the unpushed commits, of the task and of the results that it waited for, that are on other hosts."""
-    sources = [row["itself"], *(result[1:] for result in row["results"])]
+    sources = [row["tail_and_host"], *(result[1:] for result in row["results"])]
     sent_elsewhere = ((_fields(tail), origin) for tail, origin in sources if origin and origin != host)
     stamps = ((fields.get("git") or fields.get("task", {}), origin) for fields, origin in sent_elsewhere)
     names = (

@@ -110,7 +110,7 @@ async def heartbeat(tx: Tx, beat: Heartbeat) -> HeartbeatAnswer:
     # A clone finds none of the processes that its copy of the state names. Ending them would expire their mail.
     postponed = [] if others.alone else beat.ended
     exited = await presence.mark_exited(tx, beat.gone + ([] if others.clones else beat.ended))
-    await loans.notice_exits(tx, exited)
+    await loans.wake_on_exit(tx, exited)
     if ended := exited.intersection(beat.ended).difference(postponed):
         await endings.end(tx, ended, "its recipient ended")
     tx.changed.update((topics.BOARD, topics.ATTENTION_CAUSES))

@@ -109,7 +109,7 @@ async def file(tx: Tx, request: About) -> Status:
         raise RogerError("forbidden", f"{ids.short(message_id)} is not in your inbox.")
     if (task := work.tasks.get(message_id)) and task.state in states.OPEN and task.owner == me.id:
         raise _illegal(message_id, "is an open task. Close it: `roger reply ID --result` or `--nack`")
-    await _put_away(work, me.id, [message_id] if me.id in _pending(deliveries) else [])
+    await _file(work, me.id, [message_id] if me.id in _pending(deliveries) else [])
     return await messages.status_of(tx, message_id)
 
 
@@ -117,11 +117,12 @@ async def file_all(tx: Tx, _: object) -> Filed:
     me = await callers.current(tx)
     work = await LockedWork.locking(tx, [me.id])
     waiting = [row[0] for row in await tx.db.fetch(_FILEABLE, me.id)]
-    await _put_away(work, me.id, waiting)
+    await _file(work, me.id, waiting)
     return Filed(filed=len(waiting))
 
 
-async def _put_away(work: LockedWork, session: str, message_ids: list[str]) -> None:
+async def _file(work: LockedWork, session: str, message_ids: list[str]) -> None:
+    """Take messages out of a session's inbox, as delivered if a token is evidence enough for it, or else refused."""
     keys = [(message_id, session) for message_id in message_ids]
     if await work.tx.db.fetchval("SELECT evidence FROM sessions WHERE id = $1", session) == "token":
         await settling.settle(work.inboxes, keys, "delivered", evidence="token")
@@ -141,7 +142,7 @@ async def nudge(tx: Tx, request: About) -> Status:
         raise _illegal(message_id, "is held by a guard, and ringing would defeat that")
     if not (recipients := [task.owner] if task and task.owner else _pending(deliveries)):
         raise _illegal(message_id, "is settled, so there is nothing to ring for. `roger ping` wakes a session")
-    me, now = await callers.optional(tx), work.inboxes.now.timestamp()
+    me, now = await callers.optional(tx), work.inboxes.now_seconds
     for inbox in map(work.inboxes.modify, recipients):
         if me and me.kind != "person" and wakes.pause(inbox.wakes, inbox.cap(tx.policy), now).until:
             raise _illegal(message_id, "is with a session that has been woken as often as the operator allows")

@@ -10,7 +10,7 @@ from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.work import restores
 
 _NAMED = 5
-_QUICK = 50  # comparing the globs of more tasks would hold up mail
+_MOST_WITHOUT_THREAD = 50  # comparing the globs of more tasks would hold up mail
 
 # These two are about a task `t`, and its row `b` of the backlog. Who has declined it stays so after a clear.
 DECLINERS = "ARRAY(SELECT coalesce(successor, id) FROM sessions WHERE id = ANY(t.declined_by))"
@@ -65,7 +65,7 @@ async def explain(tx: Tx, task_ids: Collection[str]) -> dict[str, str]:
     def explain_all() -> dict[str, str]:
         return {row["id"]: _why(tx, row, claims, members[row["queue"]]) for row in rows}
 
-    return await asyncio.to_thread(explain_all) if len(rows) > _QUICK else explain_all()
+    return await asyncio.to_thread(explain_all) if len(rows) > _MOST_WITHOUT_THREAD else explain_all()
 
 
 def _held(row: Row) -> Held:

@@ -56,6 +56,7 @@ async def wait(tx: Tx, request: Wait) -> Waited | Blocked[Waited]:
 async def _needs_the_waiter(
     waiter: Waiter, request: Wait, statuses: list[Status], awaited: list[str], earlier: list[str]
 ) -> Waited | None:
+    """Record the wait, and return its early end if there is a question or urgent mail for the waiter."""
     await waiter.block_on(awaited, request.timeout)
     if question := await waiter.question_about([*awaited, *earlier]):
         return Waited(outcome="question", messages=statuses, question=question)

@@ -70,14 +70,14 @@ async def leave(tx: Tx, task_ids: Collection[str]) -> None:
         await tx.db.execute("DELETE FROM backlog WHERE id = ANY($1::uuid[])", task_ids)
 
 
-async def note_done(tx: Tx, task_ids: Collection[str]) -> None:
+async def record_done(tx: Tx, task_ids: Collection[str]) -> None:
     """Bring the tasks that wait for these one step closer to being ready."""
     if task_ids:
         await tx.db.execute(_COUNT_DOWN, task_ids)
         tx.changed.add(topics.JOBS)
 
 
-def doomed_by(task_id: str, state: str, words: str | None) -> str:
+def dependency_failure(task_id: str, state: str, words: str | None) -> str:
     """Word the reason for cancelling what waits for a task that has ended, and is not done."""
     ended = state if state == "failed" else f"was {state}"
     return f"it waited for {ids.short(task_id)}, which {ended}" + (f": {words[:200]}" if words else "")

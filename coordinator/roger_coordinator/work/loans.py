@@ -30,13 +30,13 @@ async def hold_until_seen(tx: Tx, task_id: str, stop: str) -> None:
     await tx.db.execute("UPDATE claims SET stop = $2 WHERE task = $1", task_id, stop)
 
 
-async def notice_delivery(tx: Tx, message_ids: Collection[str]) -> None:
+async def wake_on_delivery(tx: Tx, message_ids: Collection[str]) -> None:
     """Wake the timers if a claim was waiting for one of these messages."""
     if message_ids and await tx.db.fetchval("SELECT true FROM claims WHERE stop = ANY($1::uuid[])", message_ids):
         tx.changed.add(topics.TIMERS)
 
 
-async def notice_exits(tx: Tx, sessions: Collection[str]) -> None:
+async def wake_on_exit(tx: Tx, sessions: Collection[str]) -> None:
     """Wake the timers if one of these sessions, which edit no more, has a job or a claim that is to pass on."""
     if sessions and await tx.db.fetchval(_HELD_UP_BY, sessions):
         tx.changed.add(topics.TIMERS)
@@ -67,15 +67,16 @@ async def _locking(tx: Tx, due: list[Row]) -> LockedClaims:
 
 
 async def _take_back(claims: LockedClaims, inboxes: LockedInboxes, due: list[Row]) -> None:
+    """Give each of these claims back to its lender. It is dropped if it was free, or its lender cannot have it."""
     tx, ended = inboxes.tx, {row["task"] for row in due}
     lent = {scoped: grant for scoped, grant in claims.held.items() if grant.tasks and grant.tasks[-1] in ended}
     rows = await tx.db.fetch(
         "SELECT id::text, sender, state FROM tasks WHERE id = ANY($1::uuid[])",
         {task for grant in lent.values() for task in grant.tasks},
     )
-    heirs = await lookup.current_ids(tx, (row["sender"] for row in rows))
-    await inboxes.lock(heirs.values())
-    senders = {row["id"]: heir for row in rows if (heir := heirs.get(row["sender"])) and inboxes.is_open(heir)}
+    current_ids = await lookup.current_ids(tx, (row["sender"] for row in rows))
+    await inboxes.lock(current_ids.values())
+    senders = {row["id"]: who for row in rows if (who := current_ids.get(row["sender"])) and inboxes.is_open(who)}
     still_open = {row["id"] for row in rows if row["state"] in states.OPEN}
 
     returning: dict[tuple[str, str], dict[ScopedKey, tuple[str, ...]]] = defaultdict(dict)
@@ -86,7 +87,7 @@ async def _take_back(claims: LockedClaims, inboxes: LockedInboxes, due: list[Row
         else:
             claims.drop(scoped)
     for (owner, lender), keys in returning.items():
-        can_return = claims.can_pass(list(keys), lender, giver=owner)  # or its owner has claimed more since
+        can_return = claims.can_pass(list(keys), lender, giver=owner)  # its owner may have claimed more since
         for scoped, earlier in keys.items():
             if can_return:
                 claims.give_back(scoped, lender, earlier)

@@ -29,13 +29,13 @@ _BEHIND = f"""
       AND (h.reachable_until_up > since_up - {2 * limits.MINUTE} OR h.reachable_until_up > since_up - {7 * limits.DAY}
            AND (restored_at > clock() - interval '{_HOLD_SECONDS} s' OR {{also}}))
 """
-# A mere restart does not wait for a laptop that was shut before it.
+# The hosts that dispatch waits for. A mere restart does not wait for a laptop that was shut before it.
 AWAITED_HOSTS = f"""(
     SELECT CASE WHEN uptime() < since_up + {_HOLD_SECONDS} THEN ARRAY({_BEHIND.format(also="false")}) END
     FROM {_RUN}
 )"""
 _HAS_MEMBER = "(SELECT true FROM inboxes JOIN queue_members USING (session) WHERE host = h.name LIMIT 1)"
-# For a task `t` and its message `m`. That laptop may have run it, if the restart was in fact a restore.
+# Whether a task `t`, whose message is `m`, may have run before a restore: perhaps on a host that is still away.
 MAY_HAVE_RUN = f"""(
     SELECT m.sent_at < restored_at
            OR CASE WHEN t.opened_up <= since_up THEN EXISTS ({_BEHIND.format(also=_HAS_MEMBER)}) END
@@ -62,7 +62,7 @@ _WITHOUT_THEIR_CLAIMS = f"""
 _RESTORED = "UPDATE coordinator SET restored_at = clock() WHERE coalesce(restored_at < clock() - interval '1 s', true)"
 
 
-async def note_caught_up(tx: Tx) -> None:
+async def record_caught_up(tx: Tx) -> None:
     """Record that the asking host has nothing left to send from before this run of Postgres.
 
     It reports each exit once, so it is asked again about those who have or take work. What it has sent may also have
@@ -72,13 +72,13 @@ async def note_caught_up(tx: Tx) -> None:
         return
     tx.changed.add(topics.JOBS)
     await directives.issue(tx, [directives.roll_call(host, row["id"]) for row in await tx.db.fetch(_AT_WORK, host)])
-    if bare := [row["id"] for row in await tx.db.fetch(_WITHOUT_THEIR_CLAIMS)]:
-        for task in (await LockedWork.locking(tx, [], bare)).tasks.values():
+    if unclaimed := [row["id"] for row in await tx.db.fetch(_WITHOUT_THEIR_CLAIMS)]:
+        for task in (await LockedWork.locking(tx, [], unclaimed)).tasks.values():
             if task.owner and task.state in states.OPEN:
                 await _lend_again(tx, task, task.owner)
 
 
-async def note_restore(tx: Tx) -> None:
+async def record_restore(tx: Tx) -> None:
     """Record that a host is sending again what the database has lost."""
     await tx.db.execute(_RESTORED)
 

@@ -116,6 +116,7 @@ class LockedWork:
     async def locking(
         cls, tx: Tx, sessions: Iterable[str], task_ids: Collection[str] = (), keys: Iterable[ScopedKey] = ()
     ) -> "LockedWork":
+        """Lock these keys with the claims that the tasks carry, then the sessions' inboxes, then the tasks."""
         handed = (
             await tx.db.fetch("SELECT scope, key FROM claims WHERE task = ANY($1::uuid[])", task_ids)
             if task_ids
@@ -144,13 +145,15 @@ class LockedWork:
         self.open(task)
 
     def give(self, task: TaskRow, owner: str) -> None:
+        """Open a waiting task for its new owner."""
         task.owner, task.progress, task.reason = owner, None, None
         self.move(task, "open")
 
     def move(self, task: TaskRow, state: TaskState, words: str | None = None) -> None:
+        """Change a task's state. `words` are shown in the rooms that follow it, and in its dependents' reason."""
         task.state = state
         if state not in ("done", *states.UNFINISHED):
-            self._endings[task.id] = backlog.doomed_by(task.id, state, words)
+            self._endings[task.id] = backlog.dependency_failure(task.id, state, words)
         if state not in states.OPEN and (task.queue or self._written.get(task.id) == "waiting"):
             self.tx.changed.add(topics.JOBS)
         self._updates.append(task_flows.TaskUpdate(task.id, task.thread, state, task.owner, words))
@@ -169,6 +172,7 @@ class LockedWork:
         return task
 
     async def flush(self) -> None:
+        """Write claims, tasks and mail, and then what follows from them: the backlog, loans and stale moves."""
         changed, updates = list(self._changed.values()), self._updates
         self._changed, self._updates = {}, []
         await self.claims.flush()
@@ -187,7 +191,7 @@ class LockedWork:
         """Follow these tasks' changes in the backlog. For one that never waits, and has no dependents, that is free."""
         tx, written = self.tx, self._written
         await backlog.leave(tx, [t.id for t in changed if written.get(t.id) == "waiting" != t.state])
-        await backlog.note_done(tx, [t.id for t in changed if t.has_dependents and t.state == "done"])
+        await backlog.record_done(tx, [t.id for t in changed if t.has_dependents and t.state == "done"])
         waiting = [task.id for task in changed if task.state == "waiting"]
         await backlog.enter(tx, {task_id: self._entries.pop(task_id, backlog.Entry()) for task_id in waiting})
         if returned := [task_id for task_id in waiting if written.get(task_id) in states.OPEN]:

@@ -40,7 +40,7 @@ async def fail(
                     await returns.take_away(work, task, jobs.EXITED)
                     returned.add(task.id)
     by_sender: dict[str, list[Row]] = defaultdict(list)
-    for row in sorted(await _untold(tx, rows), key=lambda row: (row["id"], row["recipient"])):
+    for row in sorted(await _worth_telling(tx, rows), key=lambda row: (row["id"], row["recipient"])):
         if row["sender"] in current_ids and row["id"] not in returned:
             by_sender[current_ids[row["sender"]]].append(row)
     for sender, lost in by_sender.items():
@@ -58,7 +58,7 @@ async def fail(
     return rows
 
 
-async def _untold(tx: Tx, rows: list[Row]) -> list[Row]:
+async def _worth_telling(tx: Tx, rows: list[Row]) -> list[Row]:
     """Leave out copies of a broadcast or a post whose sender has heard of a lost one, but for those who were named."""
     lost_now = Counter(row["id"] for row in rows)
     told = {message for message, lost in await tx.db.fetch(_FAILURES, list(lost_now)) if lost > lost_now[message]}
