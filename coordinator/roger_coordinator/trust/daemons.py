@@ -17,6 +17,10 @@ from roger_coordinator.db.database import Tx
 
 _LOCKS = 0x526F6765  # a class of advisory locks, with one for each host's name
 _FORGET = "DELETE FROM daemons WHERE host = $1 AND seen_at < clock() - interval '1 day'"
+# After the clock was set back, a daemon that has stopped would seem to have been heard from since the next one started.
+_SET_BACK = """
+    UPDATE daemons SET seen_at = clock(), started_at = least(started_at, clock()) WHERE host = $1 AND seen_at > clock()
+"""
 _RETURN = """
     UPDATE daemons d SET ticket = $3, peer = $4, seen_at = clock(), run = run() FROM daemons before
     WHERE before.number = d.number AND d.host = $1 AND d.ticket = $2 RETURNING before.run = run()
@@ -69,6 +73,7 @@ async def attach(tx: Tx, host: str, presented: str, peer: str) -> Ticket:
     ticket = secrets.token_hex(12)
     await lock(tx, host)
     await tx.db.execute(_FORGET, host)
+    await tx.db.execute(_SET_BACK, host)
     same_run = await tx.db.fetchval(_RETURN, host, presented, ticket, peer)
     if same_run is None:
         await tx.db.execute(_ARRIVE, host, ticket, peer)

@@ -47,6 +47,15 @@ def test_restarts_and_reconnects_are_no_clones(fleet, admin, bob):
         assert (bob.host.parts.link.clone, admin.listed("b")["clones"]) == (None, [])
 
 
+def test_a_new_daemon_after_the_clock_was_set_back_is_no_clone(fleet, admin, bob):
+    bob.host.stop()
+    shutil.rmtree(bob.host.state_dir)  # and its ticket with it
+    fleet.advance(-3600, coordinator_was_up=False, sweep=False)
+    bob.host.start()
+    bob.host.beat()
+    assert (bob.host.parts.link.clone, admin.listed("b")["clones"]) == (None, [])
+
+
 def test_each_of_two_daemons_gets_all_its_sessions_mail(fleet, alice, bob):
     clone = Configured(fleet, "clone", copy_of(bob.host))
     carol = clone.agent("carol")
