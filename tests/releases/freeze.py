@@ -38,6 +38,7 @@ def play(postgres, folder):
         with played.blocked_on_the_task():
             manifest = asyncio.run(saving.save(url, str(folder / "backup.zip")))
         facts = played.facts | {"time": fleet.clock(), "settings": {}}
+        state_dirs = [host.state_dir for host in fleet.hosts.values()]
     for name, read in (("coordinator", configs.coordinator), ("a", configs.host)):
         facts["settings"][name] = json.loads(wire.encode(read(str(folder / f"{name}.json"))))
     _write(folder / "facts.json", facts)
@@ -45,7 +46,7 @@ def play(postgres, folder):
     with zipfile.ZipFile(folder / "backup.zip") as backup:
         backup.extractall(folder / "backup")
     empty = {name for name, table in manifest.tables.items() if not table.rows}
-    empty |= set.intersection(*(_dump(host.state_dir) for host in fleet.hosts.values()))
+    empty |= set.intersection(*map(_dump, state_dirs))
     assert not empty, f"scene.py must put rows in {empty}"
 
 
@@ -91,15 +92,19 @@ def keep(folder, target):
         (target / name).write_text(text, "utf-8")
 
 
-def main(release):
-    for name in [name for name in os.environ if name.startswith(("ROGER_WILCO_", "TMUX", "CMUX_"))]:
-        del os.environ[name]
-    os.environ["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"  # or the scene would notify the real desktop
+def freeze(target):
     with tempfile.TemporaryDirectory() as data, tempfile.TemporaryDirectory() as work:
         with cluster.running(data) as running, chdir(work):
             play(postgres := Postgres(running), Path(work).resolve())
             operate(postgres, Path(tempfile.mkdtemp(dir=work)), Path(work))
-        keep(Path(work).resolve(), HERE / release)
+        keep(Path(work).resolve(), target)
+
+
+def main(release):
+    for name in [name for name in os.environ if name.startswith(("ROGER_WILCO_", "TMUX", "CMUX_"))]:
+        del os.environ[name]
+    os.environ["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"  # or the scene would notify the real desktop
+    freeze(HERE / release)
     documented_file(release).write_text("\n".join(mentions.documented(surface.today(), surface.ROOT)) + "\n")
     print(f"Wrote {HERE / release}")
 

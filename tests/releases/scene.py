@@ -25,6 +25,7 @@ _HEADS = {
     "pi": lambda session: {"type": "session", "id": session},
     "codex": lambda session: {"type": "session_meta", "payload": {"id": session}},
     "gemini": lambda session: {"sessionId": session},
+    "copilot": lambda session: {"type": "session.start", "data": {"sessionId": session}},
 }
 _ANSWERS = {"gemini": [{"type": "gemini", "model": "m"}]}
 _RECORDS = {
@@ -37,6 +38,7 @@ _RECORDS = {
     },
     "qwen": lambda session, text: {"type": "user", "sessionId": session, "message": {"parts": [{"text": text}]}},
     "gemini": lambda _, text: {"type": "user", "content": [{"text": text}]},
+    "copilot": lambda _, text: {"type": "user.message", "data": {"transformedContent": text}},
     "muse": lambda session, text: {
         "stream": {"id": session},
         "payload_type": "runtime.session",
@@ -77,6 +79,7 @@ class Scene:
         self.fleet, self.facts = fleet, {}
         (fleet.folder / "transcripts").mkdir()
         fleet.host("a", user="ada", editGuard="strict", notifyCommand=["true"])
+        fleet.host("b", user="ada")
         self.person = fleet.host("a").client(Hello(person=True, workspace="app"))
         self.lead = self._agent("lead", "a", pid=os.getpid(), display_name="[[3:Meteor]] lead")
         self.readers = {form: self._agent(form, "b", form) for form, reader in READERS.items() if not reader.rows}
@@ -128,11 +131,13 @@ class Scene:
         ask(self.fleet.host("a").http("lead"), "workspace", {"names": ["app"], "root": "0" * 40})
         lead.claim(["deploy"], ttl=DAY, note="Rolling out [[Meteor]]")
         lead.claim(["path:src/**", "path:docs/**"])
-        done = lead.send("worker", "Fix the build", task=True, subject="The build", priority="now").id
+        done = lead.send("worker", "Fix the build", task=True, subject="The build").id
         worker.take()
         (log := self.fleet.folder / "tests.log").write_text("12 passed\n")
         worker.reply(done, "Fixed", move="result", data={"tests": 12}, attach=[log])
-        task = lead.send("worker", "Port [[Meteor]]", task=True, deadline=DAY, claims=["path:src/**"]).id
+        task = lead.send(
+            "worker", "Port [[Meteor]]", task=True, priority="now", deadline=DAY, claims=["path:src/**"]
+        ).id
         worker.take()
         worker.reply(task, move="ack")
         lead.nudge(task)
@@ -147,6 +152,7 @@ class Scene:
         (checkout / "a.py").write_text("built")
         builder.reply(task, "Built", move="result")
         shutil.rmtree(checkout)
+        self._agent("builder", "b", None, os.getpid())  # it moves on, so that no row names a folder of this machine
 
     def _jobs(self):
         self.tester.queue_join("idle")

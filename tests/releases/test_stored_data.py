@@ -15,7 +15,7 @@ from roger_coordinator.upkeep import indexing
 from roger_hostd.storage.journal import Journal
 from roger_ops import configs
 from roger_ops.main import dispatch
-from tests.releases import installs, scene
+from tests.releases import freeze, installs, scene
 from tests.releases.release import MIGRATIONS, RELEASES, Release
 from tests.rig.waiting import until
 
@@ -73,6 +73,15 @@ def test_no_released_migration_has_been_edited(release):
         for old, new in zip(released, sorted(folder.iterdir())[: len(released)], strict=True):
             advice = f"{part}'s {old.name} is released, and will not run again. Put the change in a new migration."
             assert (new.name, new.read_bytes()) == (old.name, old.read_bytes()), advice
+
+
+@pytest.mark.extended
+def test_todays_data_can_be_frozen_and_reads_back(tmp_path, private_postgres, postgres, database):
+    freeze.freeze(tmp_path / "frozen")
+    release = Release(tmp_path / "frozen", tmp_path / "opened")
+    release.load(postgres.url(database))
+    with closing(release.start(postgres, database)) as fleet:
+        assert_it_reads_back(release, fleet)
 
 
 def test_the_configs_mean_what_they_meant(release):
