@@ -103,6 +103,7 @@ class Host:
         self.housekeeping = Housekeeping(
             store, self.roster, self.outbox, self.evidence, self.leasing, self.last_known, copy_retention, clock
         )
+        self.heartbeat.on_left = self.housekeeping.archive_finished
 
         # Workers
         self.workers = Registry(settings, reread or (lambda: settings), store, self.roster)

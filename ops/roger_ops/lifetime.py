@@ -1,6 +1,7 @@
 """Runs a long-running command: its signals, its bounded stop, and the coordinator's database."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 Start = Callable[[], AbstractAsyncContextManager[object]]
 
 _STOP_SECONDS = 4  # the promise is 5
+_MALLOC_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc has it, or needs it
 
 
 def run(start: Start) -> int:
@@ -88,8 +90,13 @@ async def _serve(start: Start, notifier: Notifier) -> None:
 
 
 def _collect_garbage() -> None:
-    """Collect garbage, now and at intervals, or closed connections would pile up for days in a quiet process."""
+    """Collect garbage and give free memory back to the system, now and at intervals.
+
+    Otherwise a quiet process would keep closed connections for days, and all the memory of its last burst of mail.
+    """
     gc.collect()
+    if _MALLOC_TRIM:
+        _MALLOC_TRIM(0)
     asyncio.get_running_loop().call_later(limits.HEARTBEAT_SECONDS, _collect_garbage)
 
 

@@ -1,5 +1,6 @@
 """A daemon's work must not grow with its history or its backlog. These count SQLite's steps, and not time."""
 
+import gc
 import os
 
 import pytest
@@ -8,6 +9,7 @@ from roger_contract import limits, wire
 from roger_contract.models.link import Heartbeat
 from roger_contract.models.local import Hello
 from roger_hostd.sessions.session import Profile, Session
+from roger_hostd.sessions.table import SessionTable
 from roger_hostd.storage import inbox
 from tests.rig.waiting import until
 
@@ -114,3 +116,36 @@ def test_a_daemon_at_rest_looks_at_few_of_its_finished_sessions_and_at_each_in_t
     for _ in range(ROWS // 20 + 2):
         fleet.run(host.parts.housekeeping.round())
     assert set(host.parts.roster.sessions) == {alice.id, "s7"}
+
+
+def _objects_of(prefix):
+    gc.collect()
+    return [each for each in gc.get_objects() if type(each) in (Session, Profile) and each.id.startswith(prefix)]
+
+
+def test_a_finished_session_leaves_no_objects_behind_and_comes_back_as_it_was(fleet, alice):
+    host = alice.host
+    for n in range(3):
+        with host.client(Hello(session=f"ended{n}", alias=f"name{n}", pid=os.getpid())) as client:
+            client.room_join("lobby")
+            client.check()
+            client.leave()
+    until(lambda: not _objects_of("ended"), "them to be archived, with no round")
+    assert host.parts.roster.by_process(os.getpid(), besides="ended2").id == "ended1"
+    host.stop()
+    host.start()
+    until(lambda: not _objects_of("ended0"), "a new daemon to leave them archived")
+    fleet.stop_coordinator()
+    with host.client(Hello(session="ended0", pid=os.getpid())) as resumed:
+        assert (resumed.address().alias, resumed.check().rooms) == ("name0", ["#lobby"])
+
+
+def test_an_archived_session_that_is_still_held_stays_one_object():
+    sessions, held = SessionTable(), Session(Profile(id="s", kind="agent", workspace="app", alias="ann", exited=True))
+    held.used_at = 5
+    sessions.archive(held)
+    assert sessions.loaded() == sessions.mentioning("an") == sessions.used_since(5) == []
+    assert sessions.mentioning("ann") == [held]
+    sessions.archive(held)
+    del held
+    assert [(session.profile.alias, session.last_used_at) for session in sessions.used_since(4)] == [("ann", 5)]

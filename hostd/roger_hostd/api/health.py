@@ -38,7 +38,7 @@ async def health(host: Host) -> Health:
         problem=Problem(**problem.to_wire()["error"]) if problem else None,
         clone=host.link.clone.message if host.link.clone else None,
         sessions=len(host.roster.sessions),
-        runtimes=sum(session.runtime is not None for session in host.roster.sessions.values()),
+        runtimes=sum(session.runtime is not None for session in host.roster.sessions.loaded()),
         queued=queued,
         oldest_queued=None if queued_at is None else max(now - queued_at, 0),
         backlogs=backlogs,

@@ -177,8 +177,7 @@ def _update_profile(
             profile.asked_for = None
             session.offered.clear()  # whatever the last process was handed died with it
         if profile.exited or host.roster.by_process(process.pid) is not session or not profile.process_named_at:
-            latest = max(other.profile.process_named_at for other in host.roster.sessions.values())
-            profile.process_named_at = max(host.clock(), latest + 0.001)
+            profile.process_named_at = max(host.clock(), host.roster.sessions.last_named_at() + 0.001)
         profile.successor = None
     elif profile.exited and not _is_left_behind(profile):
         profile.process, profile.ephemeral = None, False

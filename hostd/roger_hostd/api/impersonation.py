@@ -27,7 +27,7 @@ class AgentAbove:
 def agent_above(host: Host, pid: int | None) -> AgentAbove | None:
     """Find the session under whose harness a process runs. The nearest ancestor comes before any variable."""
     roster, now = host.roster, host.clock()
-    agents = [session for session in roster.sessions.values() if _is_live_built_in(session, now)]
+    agents = [session for session in roster.sessions.loaded() if _is_live_built_in(session, now)]
     if not agents:
         return None
     for ancestor in lineage.ancestry(pid)[1:]:
@@ -70,4 +70,4 @@ def _is_live_built_in(session: Session, now: float) -> bool:
     profile = session.profile
     if profile.exited or profile.harness not in session_variables.BUILT_IN:
         return False
-    return bool(profile.process) or now - max(session.used_at, profile.used_at) < _UNWATCHED_SECONDS
+    return bool(profile.process) or now - session.last_used_at < _UNWATCHED_SECONDS

@@ -75,7 +75,7 @@ async def _bell(request: Doorbell) -> Bell:
 
 
 def _registered(roster: Roster, pane: Pane) -> tuple[Session, Bell] | None:
-    for session in roster.sessions.values():
+    for session in roster.sessions.mentioning(pane.id):
         if (bell := session.profile.doorbell) and bell.is_in(pane):
             return session, bell
     return None

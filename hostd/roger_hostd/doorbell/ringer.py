@@ -98,7 +98,7 @@ class Ringer:
 
     async def run(self) -> None:
         await self._link.first_attempt.wait()  # which withdraws what was cancelled while the daemon was down
-        for session in self._roster.sessions.values():
+        for session in self._roster.sessions.loaded():
             self.schedule(session)
         async with asyncio.TaskGroup() as group:
             while True:

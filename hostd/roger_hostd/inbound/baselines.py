@@ -96,10 +96,10 @@ class Baselines:
         now = self.clock()
         folders = {
             other.profile.folder
-            for other in self.roster.sessions.values()
+            for other in self.roster.sessions.used_since(since)
             if other.profile.kind == "agent"
             and (other.profile.folder or "").startswith(checkout.root)
-            and (other.is_live(now) or max(other.used_at, other.profile.used_at) > since)
+            and (other.is_live(now) or other.last_used_at > since)
             and self.roster.latest(other) is not self.roster.latest(session)
         }
         return any(folder and Workdir.of(folder).root == checkout.root for folder in folders)

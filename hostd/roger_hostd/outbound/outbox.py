@@ -101,9 +101,9 @@ class Outbox:
         log.warning("the coordinator's database went back to an older state: sending %d messages again", len(resent))
         if plan.has_gap:
             log.error("the journal does not reach back to that state, so some mail from this host may be lost")
-        for name, session in self._roster.sessions.items():
+        for session in self._roster.sessions.loaded():
             session.registered = None
-            if name in plan.undone:
+            if session.id in plan.undone:
                 session.notify(Notification(priority="normal", ids=[]))
         self.changed.set()
 

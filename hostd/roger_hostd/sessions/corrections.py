@@ -122,7 +122,7 @@ def own_session(session: Session, address: str, host: str, now: float) -> Listin
         standing="ended" if profile.successor or (profile.ephemeral and profile.exited) else "active",
         live=live,
         presence=presence,
-        last_seen_at=datetime.fromtimestamp(now if live else max(session.used_at, profile.used_at), UTC),
+        last_seen_at=datetime.fromtimestamp(now if live else session.last_used_at, UTC),
         undelivered=0,
         wakes=0,
     )

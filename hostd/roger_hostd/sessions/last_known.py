@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
-from roger_contract import globs, wire
+from roger_contract import addresses, globs, wire
 from roger_contract.errors import RogerError
 from roger_contract.models.claims import Claim, Claimed, Released
 from roger_contract.models.fields import Nothing
@@ -47,6 +47,7 @@ class LastKnown:
         self._streamed = streamed
         self._board = KnownBoard()
         self._agendas: dict[str, KnownAgenda] = {}
+        self._archived: dict[str, str | bytes] = {}  # agendas as JSON, until their session is used again
         self._unsaved: dict[str, KnownAgenda | KnownBoard] = {}
         self._save = Wakeup()
         self._started_at = clock()
@@ -57,7 +58,7 @@ class LastKnown:
             if name == _BOARD:
                 self._board = wire.load(KnownBoard, text)
             else:
-                self._agendas[name.partition(" ")[2]] = wire.load(KnownAgenda, text)
+                self._archived[name.partition(" ")[2]] = text
 
     async def run(self) -> None:
         """Store new copies. Nobody waits for that, and a full disk only leaves the older ones."""
@@ -75,11 +76,27 @@ class LastKnown:
             self._save.set()
 
     def keep_agenda(self, session: str, agenda: Agenda, asked_at: float) -> None:
-        self._agendas[session] = self._unsaved[f"agenda {session}"] = KnownAgenda(at=asked_at, agenda=replace(agenda))
+        """Keep a copy of an agenda, without its unread mail: the inbox has that."""
+        tasks = [item for item in agenda.needs_me if item.status != "unread"]
+        known = KnownAgenda(at=asked_at, agenda=replace(agenda, needs_me=tasks))
+        self._archived.pop(session, None)
+        self._agendas[session] = self._unsaved[f"agenda {session}"] = known
         self._save.set()
+
+    def archive(self, session: Session) -> None:
+        self._active.discard(session.id)
+        if (known := self._agendas.pop(session.id, None)) and known != KnownAgenda():
+            self._archived[session.id] = wire.encode(known)
 
     def forget(self, session: Session) -> None:
         self._agendas.pop(session.id, None)
+        self._archived.pop(session.id, None)
+
+    def _agenda_of(self, session: Session) -> KnownAgenda:
+        if session.id not in self._agendas:
+            text = self._archived.pop(session.id, None)
+            self._agendas[session.id] = wire.load(KnownAgenda, text) if text else KnownAgenda()
+        return self._agendas[session.id]
 
     def note_activity(self, session: str) -> None:
         self._active.add(session)
@@ -88,8 +105,7 @@ class LastKnown:
         """Correct the copies by what a session has just done."""
         self.note_activity(session.id)
         if not self._is_streamed(session, answer):
-            known = self._agendas.setdefault(session.id, KnownAgenda())
-            corrections.apply_answer(known, self._board, request, answer, self._clock())
+            corrections.apply_answer(self._agenda_of(session), self._board, request, answer, self._clock())
 
     def _is_streamed(self, session: Session, answer: object) -> bool:
         """Tell whether an answer is only about path claims that the stream brings, and that replace a copy's anyway."""
@@ -119,9 +135,11 @@ class LastKnown:
 
     def board(self, query: BoardQuery) -> Board:
         """Return the last board, with this host's own sessions as they are now, and the stream's path claims."""
+        sessions = self._roster.sessions
+        listed = (sessions.get(addresses.session_of(each.address)) for each in self._board.board.sessions)
         own = {
             address: corrections.own_session(session, address, self._host, self._clock())
-            for session in self._roster.sessions.values()
+            for session in (*sessions.loaded(), *filter(None, listed))
             if (address := self._roster.address(session)) and not session.moved
         }
         old = replace(self._board.board, claims=_updated(self._board.board.claims, self._streamed))
@@ -132,7 +150,7 @@ class LastKnown:
         """Return a session's last agenda, with the mail that has reached this host since."""
         # A conversation that was cleared during the outage has inherited nothing yet.
         holder = self._roster.sessions.get(session.profile.succeeds or "", session)
-        known, now = self._agendas.get(holder.id, KnownAgenda()), self._clock()
+        known, now = self._agenda_of(holder), self._clock()
         rows = await self._store.read(inbox.open_since, holder.id, known.at or self._started_at, now)
         mail = [(json.loads(row["envelope"]), row["state"], row["sent_at"]) for row in rows]
         own = _updated(known.agenda.claims, self._streamed, owner=self._roster.address(holder) or holder.id)

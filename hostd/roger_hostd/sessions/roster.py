@@ -15,7 +15,9 @@ from roger_contract.settings import HostSettings
 from roger_hostd.link.client import Link
 from roger_hostd.machine.processes import Process
 from roger_hostd.sessions.session import Profile, Session
+from roger_hostd.sessions.table import SessionTable
 from roger_hostd.sessions.workspaces import Workspaces
+from roger_hostd.storage import inbox
 from roger_hostd.storage.journal import Change, Journal
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Clock, Wakeup
@@ -34,20 +36,23 @@ class Roster:
 
     def __init__(self, settings: HostSettings, store: Store, journal: Journal, link: Link, clock: Clock) -> None:
         self._settings, self._store, self._journal, self._link, self._clock = settings, store, journal, link, clock
-        self.sessions: dict[str, Session] = {}
-        self.active: dict[str, Session] = {}  # all but the dormant, which no heartbeat or round needs to look at
+        self.sessions = SessionTable()
+        self.active = self.sessions.active
         self.namespace = settings.namespace
         self.succession_journalled = Wakeup()
-        self._stored: dict[str, Profile] = {}
-        self.workspaces = Workspaces(store, link, lambda: [session.profile for session in self.sessions.values()])
+        self.workspaces = Workspaces(store, link, self.sessions.profiles)
 
     async def load(self) -> None:
         await self.workspaces.load()
-        stored, namespace = await self._store.read(_load)
+        stored, with_mail, namespace = await self._store.read(_load)
         self.namespace = namespace or self.namespace
-        self._stored = {profile.id: profile for profile in stored}
-        self.sessions = {profile.id: Session(replace(profile)) for profile in stored}
-        self.active = dict(self.sessions)
+        for text in stored:
+            profile = wire.load(Profile, text)
+            session = Session(profile, saved=replace(profile))
+            if session.may_be_archived and session.id not in with_mail:
+                self.sessions.archive(session)
+            else:
+                self.activate(session)
 
     async def learn_namespace(self, namespace: str) -> None:
         if namespace != self.namespace:
@@ -56,17 +61,15 @@ class Roster:
 
     def activate(self, session: Session) -> None:
         """Have heartbeats and rounds look at a session, until housekeeping finds that it has nothing going on."""
-        self.active[session.id] = self.sessions.setdefault(session.id, session)
+        self.sessions.activate(session)
 
     def address(self, session: Session) -> str | None:
         return self.namespace and f"{self.namespace}:{session.id}"
 
     def by_process(self, pid: int, *, besides: str | None = None) -> Session | None:
         """Find the session that this process took up last."""
-        if not (running := Process.find(pid)):
-            return None
-        found = [s for s in self.sessions.values() if running.same_as(s.profile.process) and s.id != besides]
-        return max(found, key=lambda session: session.profile.process_named_at, default=None)
+        running = Process.find(pid)
+        return self.sessions.last_of_process(running, besides) if running else None
 
     def by_any_process(self, pids: list[int]) -> Session | None:
         """Find the session of the first of these processes that has one."""
@@ -82,9 +85,11 @@ class Roster:
         """Commit a session's profile, if it has changed."""
         if session.used_at > session.profile.used_at + limits.HOUR:
             session.profile.used_at = session.used_at
-        if (profile := replace(session.profile)) != self._stored.get(session.id):
+        if (profile := replace(session.profile)) != session.saved:
+            if self.sessions.is_archived(session.id):  # the archive has it as it was
+                self.activate(session)
             await self._store.write(_save, profile)
-            self._stored[session.id] = profile
+            session.saved = profile
 
     async def save_if_possible(self, session: Session) -> None:
         """Save a profile, and only log a failure, so that a full disk keeps no session from reading its mail."""
@@ -94,9 +99,8 @@ class Roster:
             log.warning("session %s was not saved: %s", session.id, error.message)
 
     async def forget(self, session: Session) -> None:
-        del self.sessions[session.id]
-        self.active.pop(session.id, None)
-        self._stored.pop(session.id, None)
+        self.sessions.remove(session)
+        session.saved = None
         await self._store.write(_forget, session.id)
 
     def registration(self, session: Session) -> Registration:
@@ -165,7 +169,7 @@ class Roster:
         """List the agents that may hold an alias, or are about to, in the order of their launch."""
         found = [
             session
-            for session in self.sessions.values()
+            for session in self.sessions.mentioning(alias)
             if (profile := session.profile).kind == "agent" and profile.workspace == workspace
             if alias == profile.alias or (alias == profile.launch_alias and (profile.seeks_role or not profile.alias))
         ]
@@ -258,9 +262,11 @@ class Roster:
         return await self._link.call(operation, request, session.id, workspace)
 
 
-def _load(db: Db) -> tuple[list[Profile], str | None]:
-    profiles = [wire.load(Profile, row[0]) for row in db.execute("SELECT profile FROM sessions")]
-    return profiles, db.execute("SELECT max(value) FROM facts WHERE name = 'namespace'").fetchone()[0]
+def _load(db: Db) -> tuple[list[str], set[str], str | None]:
+    """Return each profile's JSON, the sessions with undelivered mail, and the namespace."""
+    profiles = dict(db.execute("SELECT id, profile FROM sessions"))
+    [namespace] = db.execute("SELECT max(value) FROM facts WHERE name = 'namespace'").fetchone()
+    return list(profiles.values()), inbox.with_undelivered(db, list(profiles)), namespace
 
 
 def _save(db: Db, profile: Profile) -> None:

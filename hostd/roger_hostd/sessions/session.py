@@ -82,6 +82,7 @@ class Runtime(Protocol):
 @dataclass(eq=False)
 class Session:
     profile: Profile
+    saved: Profile | None = None  # a copy of it as it was last committed, if that is known
     registered: Registration | None = None  # what the coordinator was last told
     heartbeat_at: float = 0  # when the coordinator last heard that it is live
     moved: bool = False  # to another host, since it was last registered from here
@@ -111,6 +112,17 @@ class Session:
     @property
     def workdir(self) -> Workdir | None:
         return Workdir.of(self.profile.folder) if self.profile.folder else None
+
+    @property
+    def last_used_at(self) -> float:
+        return max(self.used_at, self.profile.used_at)
+
+    @property
+    def may_be_archived(self) -> bool:
+        """Tell whether it has exited, the coordinator knows that, and its profile says all that still matters."""
+        is_lock = self.profile.harness == "lock"  # which is forgotten instead
+        is_needed = self.profile.farewell or self.requests or self.runtime or self.moved
+        return self.profile.exited and not (is_needed or is_lock)
 
     def is_live(self, now: float) -> bool:
         """Tell whether its process exists, a run that made claims goes on, or it has been used lately."""

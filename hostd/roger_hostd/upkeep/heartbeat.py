@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 
 from roger_contract import limits
 from roger_contract.errors import RogerError
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class Heartbeat:
+    on_left: Callable[[list[Session]], Awaitable[None]]  # set by the host, for once their exit has been reported
+
     def __init__(
         self, roster: Roster, link: Link, outbox: Outbox, evidence: Evidence, reporter: Reporter, clock: Clock
     ) -> None:
@@ -103,6 +106,8 @@ class Heartbeat:
             for session in live:
                 await self._refresh(session)
             await self._send(live, {s: how for s, how in leaving.items() if s.profile.farewell == how})
+            if leaving:
+                await self.on_left(list(leaving))
 
     async def _send(self, live: list[Session], leaving: dict[Session, str | None]) -> None:
         live = [session for session in live if not session.profile.exited]  # as some may have, since they were listed

@@ -19,6 +19,7 @@ from roger_hostd.upkeep.copy_retention import CopyRetention
 
 _BATCH = 500
 _DORMANT_A_ROUND = 20  # which is 57,600 a day
+_EPHEMERAL_SECONDS = 4 * limits.HOST_RETENTION_SECONDS  # for which an unused ephemeral session is kept
 
 
 @dataclass
@@ -55,13 +56,22 @@ class Housekeeping:
         await self.copy_retention.tidy()
         await self.last_known.refresh()
 
+    async def archive_finished(self, sessions: list[Session]) -> None:
+        """Archive those of these that have finished and await no evidence, so that none pile up until the round."""
+        with_mail = await self.store.read(inbox.with_undelivered, [session.id for session in sessions])
+        for session in sessions:
+            if session.id not in with_mail and self._may_archive(session):
+                self._archive(session, has_mail=False)
+
     async def _look_at_sessions(self) -> None:
         """Look at each active session, and at a few of the dormant in turn, so that their number costs nothing."""
         self._turns = self._turns or deque(self.roster.sessions)
         turns = [self._turns.popleft() for _ in range(min(_DORMANT_A_ROUND, len(self._turns)))]
         names = list(dict.fromkeys([*self.roster.active, *turns]))
         with_mail = await self.store.read(inbox.with_undelivered, names)
-        for session in filter(None, map(self.roster.sessions.get, names)):
+        sessions, lately = self.roster.sessions, self.clock() - _EPHEMERAL_SECONDS
+        due = [name for name in names if name in with_mail or not sessions.is_archived_and_used_since(name, lately)]
+        for session in filter(None, map(sessions.get, due)):
             if has_mail := session.id in with_mail:
                 await self.evidence.check(session)
                 session.notify()  # a lease or an offer may have lapsed
@@ -69,8 +79,19 @@ class Housekeeping:
                 self.evidence.forget(session)
                 self.last_known.forget(session)
                 await self.roster.forget(session)
+            elif self._may_archive(session):
+                self._archive(session, has_mail=has_mail)
             elif self._is_dormant(session, has_mail):
                 self.roster.active.pop(session.id, None)
+
+    def _may_archive(self, session: Session) -> bool:
+        return session.may_be_archived and session.id in self.roster.sessions and not self.outbox.holds(session.id)
+
+    def _archive(self, session: Session, *, has_mail: bool) -> None:
+        if not has_mail:
+            self.evidence.forget(session)
+        self.last_known.archive(session)
+        self.roster.sessions.archive(session)
 
     def _is_dormant(self, session: Session, has_mail: bool) -> bool:
         """Tell whether nothing is to be expected of a session until it says hello or makes a request."""
@@ -93,8 +114,8 @@ class Housekeeping:
         if profile.harness == "lock":  # there is one for each run, and it never comes back
             return profile.exited and not profile.farewell
         in_use = (profile.process and not profile.exited) or latest.runtime or latest.requests
-        kept_for = 4 * limits.HOST_RETENTION_SECONDS if profile.ephemeral else limits.HOST_SESSION_SECONDS
-        is_old = self.clock() - max(latest.used_at, profile.used_at) > kept_for
+        kept_for = _EPHEMERAL_SECONDS if profile.ephemeral else limits.HOST_SESSION_SECONDS
+        is_old = self.clock() - latest.last_used_at > kept_for
         is_permanent = profile.kind != "agent" and not profile.ephemeral
         return is_old and not is_permanent and not in_use and not self.outbox.holds(session.id)
 

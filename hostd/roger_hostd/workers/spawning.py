@@ -130,7 +130,7 @@ class Spawner:
             await self._workers.forget(worker)
             raise
         await self._workers.save(worker)
-        for session in list(self._roster.sessions.values()):  # its hello may have come before tmux's answer
+        for session in self._roster.sessions.mentioning(worker.alias):  # its hello may precede tmux's answer
             await self._reports.notice(session)
         return worker
 

@@ -44,7 +44,7 @@ class Stopper:
     def _occupant(self, worktree: Worktree) -> str | None:
         """Say who else works in a worktree, if anybody does."""
         others = [(worker.alias, worker.folder) for worker in self._workers.all() if worker.is_running()]
-        for profile in (session.profile for session in self._roster.sessions.values()):
+        for profile in (session.profile for session in self._roster.sessions.loaded()):
             if profile.folder and not profile.exited and profile.process and profile.process.exists():
                 others.append((profile.alias or profile.id, profile.folder))
         inside = (name for name, folder in others if PurePath(folder).is_relative_to(worktree.path))

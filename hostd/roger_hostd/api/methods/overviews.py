@@ -56,5 +56,5 @@ async def check(caller: SocketCaller, request: object) -> Agenda:
 def _is_outage(host: Host, error: RogerError) -> bool:
     """Tell whether a copy is the better answer. A host that has never got through has none, and needs the cause."""
     return error.code == "unavailable" and (
-        host.known_claims.at is not None or any(session.profile.alias for session in host.roster.sessions.values())
+        host.known_claims.at is not None or any(profile.alias for profile in host.roster.sessions.profiles())
     )
