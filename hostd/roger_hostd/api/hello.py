@@ -204,7 +204,7 @@ def _is_left_behind(profile: Profile) -> bool:
 def _note_launch(host: Host, session: Session, hello: Hello, pid: int | None) -> None:
     """Take the alias that a hello names. Where a harness has named its process, its commands have no say in that."""
     profile = session.profile
-    if hello.alias and launches.is_news(session, hello.alias):
+    if hello.alias and launches.is_first_request(session, hello.alias):
         above = impersonation.agent_above(host, hello.pid or pid)
         may_succeed = bool(hello.pid or not profile.process) and not (hello.one_shot or profile.ephemeral)
         launches.note(

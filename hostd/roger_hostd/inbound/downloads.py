@@ -1,6 +1,6 @@
 """Brings attachments to this host, and lets their deliveries be offered once they are here.
 
-Each session's deliveries take turns, with a line of their own for `now` mail. No session waits for another's files.
+Each session's deliveries take turns, and its `now` mail has a separate queue. No session waits for another's files.
 """
 
 import asyncio
@@ -26,7 +26,7 @@ from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Backoff, Clock, Wakeup
 
 # A file that cannot be had though the coordinator answers, as on a full disk, holds up its session's mail for so long.
-PATIENCE_SECONDS = 10 * limits.MINUTE
+RETRY_SECONDS = 10 * limits.MINUTE
 _REPLAY_SECONDS = 2 * limits.MINUTE  # or, if a restore has forgotten its message, which its sender may send again
 _READ_SECONDS = 20  # for which `read` and `wait` hold their answer for its files. A client waits for 40
 
@@ -122,8 +122,8 @@ class Downloads:
                 self._changed.set()
                 return
             except RogerError as error:
-                patience = _REPLAY_SECONDS if error.code == "not_found" else PATIENCE_SECONDS
-                give_up_at = min(give_up_at, self._clock() + patience) if self._link.online else math.inf
+                seconds = _REPLAY_SECONDS if error.code == "not_found" else RETRY_SECONDS
+                give_up_at = min(give_up_at, self._clock() + seconds) if self._link.online else math.inf
                 await asyncio.sleep(backoff.failed(error))
 
     async def _places(self, delivery: Awaited, *, is_last_try: bool) -> list[str]:

@@ -25,7 +25,10 @@ def note_ended(session: Session, message_id: str, wait_id: str) -> None:
 async def find(
     store: Store, session: Session, wait_id: str, awaited: Sequence[str], now: float
 ) -> tuple[Outcome, sqlite3.Row] | None:
-    """Return the first undelivered message that needs the waiter. A person's piles up, and a script can answer none."""
+    """Return the first undelivered message that needs the waiter.
+
+    Only an agent is interrupted: a person's mail stays undelivered for long, and a script can answer none.
+    """
     spent = {message_id for message_id, ended in session.ended_waits.items() if ended != wait_id}
 
     def first(db: Db) -> tuple[Outcome, sqlite3.Row] | None:

@@ -14,17 +14,17 @@ class Waiters:
     @contextmanager
     def watch(self, concerns_it: Callable[[Incoming], bool]) -> Iterator[Wakeup]:
         """Yield a wakeup that is set by such mail, and whenever the stream connects anew."""
-        self._watches[news := Wakeup()] = concerns_it
+        self._watches[wakeup := Wakeup()] = concerns_it
         try:
-            yield news
+            yield wakeup
         finally:
-            del self._watches[news]
+            del self._watches[wakeup]
 
     def on_mail(self, deliveries: list[Incoming]) -> None:
-        for news, concerns_it in self._watches.items():
+        for wakeup, concerns_it in self._watches.items():
             if any(map(concerns_it, deliveries)):
-                news.set()
+                wakeup.set()
 
     def on_connect(self) -> None:
-        for news in self._watches:
-            news.set()
+        for wakeup in self._watches:
+            wakeup.set()

@@ -29,7 +29,7 @@ def peer_of(connection: socket.socket) -> int | None:
 
 def ancestry(pid: int | None) -> list[Process]:
     """List a process and all its ancestors, the nearest first."""
-    return _identified(_line(pid))
+    return _identified(_with_ancestors(pid))
 
 
 def variables_of(pid: int | None) -> dict[str, str]:
@@ -44,12 +44,12 @@ def run_of(pid: int | None, *, is_command: bool) -> list[Process]:
 
     It ends below a shell that somebody types in, and where the script's session does, as below cron or sshd.
     """
-    line, run = _line(pid), []
+    chain, run = _with_ancestors(pid), []
     with suppress(psutil.Error, OSError):
-        first = _wrappers(line) + 1 if is_command else 0
-        run = line[1:first] if is_command else line[:1]
-        for child, parent in pairwise(line[max(first - 1, 0) :]):
-            if os.getsid(parent.pid) != os.getsid(line[first].pid) or _is_interactive(parent, child):
+        first = _wrappers(chain) + 1 if is_command else 0
+        run = chain[1:first] if is_command else chain[:1]
+        for child, parent in pairwise(chain[max(first - 1, 0) :]):
+            if os.getsid(parent.pid) != os.getsid(chain[first].pid) or _is_interactive(parent, child):
                 break
             run.append(parent)
     return _identified(run)
@@ -57,26 +57,26 @@ def run_of(pid: int | None, *, is_command: bool) -> list[Process]:
 
 def script_of(pid: int | None) -> list[Process]:
     """List what ran a command: any wrappers and subshells, and last the script or the shell itself."""
-    line = _line(pid)
-    return _identified(line[1 : _wrappers(line) + 2])
+    chain = _with_ancestors(pid)
+    return _identified(chain[1 : _wrappers(chain) + 2])
 
 
-def _line(pid: int | None) -> list[psutil.Process]:
-    line: list[psutil.Process] = []
+def _with_ancestors(pid: int | None) -> list[psutil.Process]:
+    chain: list[psutil.Process] = []
     with suppress(psutil.Error):
         while pid:
-            line.append(psutil.Process(pid))
-            pid = line[-1].ppid()
-    return line
+            chain.append(psutil.Process(pid))
+            pid = chain[-1].ppid()
+    return chain
 
 
-def _identified(line: list[psutil.Process]) -> list[Process]:
-    return [found for process in line if (found := Process.find(process.pid))]
+def _identified(chain: list[psutil.Process]) -> list[Process]:
+    return [found for process in chain if (found := Process.find(process.pid))]
 
 
-def _wrappers(line: list[psutil.Process]) -> int:
+def _wrappers(chain: list[psutil.Process]) -> int:
     """Count the ancestors of a command that may exist only to run it, such as `timeout`, `sh -c` and subshells."""
-    commands = list(map(_command_line, line))
+    commands = list(map(_command_line, chain))
     if not (commands and commands[0]):
         return 0
     start = next((i for i, word in enumerate(commands[0]) if os.path.basename(word) in ("roger", "roger_ops")), 0)
@@ -86,7 +86,7 @@ def _wrappers(line: list[psutil.Process]) -> int:
         is_subshell = _is_shell(own) and own == parents
         if not (passes_on or is_subshell or _runs_only(own, arguments)):
             return count
-    return max(len(line) - 2, 0)
+    return max(len(chain) - 2, 0)
 
 
 def _runs_only(command: list[str], arguments: list[str]) -> bool:

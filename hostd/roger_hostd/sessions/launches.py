@@ -5,7 +5,7 @@ from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
 
 
-def is_news(session: Session, alias: str | None) -> bool:
+def is_first_request(session: Session, alias: str | None) -> bool:
     """Tell whether this is the first that the session's present process has asked for an alias."""
     return session.profile.kind == "agent" and alias not in (None, session.profile.asked_for)
 

@@ -1,4 +1,4 @@
-"""Spaces out what a session is shown again and again because its host's disk cannot record that it was. No I/O."""
+"""Slows down repeated offers of the same mail while the host cannot record that it was shown. No I/O."""
 
 from collections.abc import Collection, Iterable
 

@@ -159,7 +159,7 @@ class Roster:
             await self.learn(session, identity)
 
     async def call_roll(self, workspace: str, alias: str) -> None:
-        """Have the coordinator know whether an alias's holder still runs, even if it was killed a moment ago."""
+        """Make the coordinator find out whether an alias's holder still runs. It may have been killed just now."""
         await self.report_exits(self._named(workspace, alias))
         call = RollCall(workspace=workspace, alias=alias)
         if (number := (await self._link.call(ROLL_CALL, call)).number) is not None:
@@ -197,7 +197,7 @@ class Roster:
             self.succession_journalled.set()
 
     async def _settle_workspace(self, session: Session) -> None:
-        """Have the project recorded whose name a session goes by, and put the name right if it was a guess."""
+        """Ask the coordinator for the workspace of a session's checkout, and take that name if its own was a guess."""
         profile, workdir = session.profile, session.workdir
         if workdir and profile.workspace == workdir.workspace:
             name = await self.workspaces.find(workdir)
@@ -242,7 +242,7 @@ class Roster:
         await self.save_if_possible(session)
 
     def announce_briefings(self) -> None:
-        """Have each session ask for its mail that is owed a briefing which may wake it."""
+        """Notify each session that is owed a waking briefing, so that its adapter asks for mail."""
         for session in self.active.values():
             if session.profile.rewound:
                 session.notify(Notification(priority="normal", ids=[]))

@@ -141,7 +141,7 @@ class Session:
             latch.set()
 
     def note_offer(self, message_id: str, span: Span, now: float, *, by_tool: bool = False) -> None:
-        """Keep `againAfter` from repeating this while it is on its way to the transcript.
+        """Record an offer, so that `againAfter` leaves it out while it is on its way to the transcript.
 
         A harness may have given up on a tool call, so a tool's result holds nothing back beyond its own turn.
         """

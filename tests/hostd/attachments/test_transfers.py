@@ -170,7 +170,7 @@ def test_a_full_disk_refuses_a_send_and_delays_a_delivery_only_for_a_while(
         sent = alice.send("bob", "x", attach=[file()])
         until(lambda: "is full" in caplog.text, "the download to fail")
         assert not bob.receive().offers
-        fleet.advance(downloads.PATIENCE_SECONDS)
+        fleet.advance(downloads.RETRY_SECONDS)
         assert "Attached: (not here, for lack of room" in shown(bob)
     assert paths_in(bob.tool("roger_message", {"id": sent.id}).text)[0].read_bytes() == b"the log\n"
 
