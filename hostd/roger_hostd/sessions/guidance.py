@@ -57,9 +57,10 @@ def due(profile: Profile, items: Iterable[Item], *for_any: str) -> dict[str, str
     topics: dict[str, str] = {}
     for item in items:
         carrier = f"{item.id}:{item.offset}"
-        for topic in (*for_any, *_topics(item)):
-            if profile.told.get(topic, carrier) == carrier:
-                topics.setdefault(topic, carrier)
+        for topic in (*for_any, *_likely_topics(item)):
+            is_owed = topic not in topics and profile.told.get(topic, carrier) == carrier
+            if is_owed and (topic != TASK or "task" in json.loads(item.envelope)):
+                topics[topic] = carrier
     return topics
 
 
@@ -81,7 +82,8 @@ def note_lost(profile: Profile, now: float) -> None:
     profile.told, profile.context_since = {}, now
 
 
-def _topics(item: Item) -> list[str]:
-    is_task = '"task":' in item.envelope and "task" in json.loads(item.envelope)  # the key may be inside `data`
+def _likely_topics(item: Item) -> list[str]:
+    """List an item's topics without parsing it. `TASK` needs confirming, because that key may be inside `data`."""
+    is_task = '"task":' in item.envelope
     signal = signals.signal_in(item.caption)
     return [PARTS] * item.is_part + [TASK] * is_task + ([signal] if signal else [])
