@@ -72,7 +72,7 @@ class Lock(Command):
             watch.stop()
             if status < 0:  # a script that a signal has ended leaves its present step running
                 os.read(survivors, 1)
-            was_held = _release(channel, {claim["key"] for claim in claims})
+            was_held = _release(channel, {claim["key"] for claim in claims}) and not watch.has_seen_loss
         return _SIGNALLED - status if status < 0 else status or int(not was_held)
 
     def _hello(self) -> Json:

@@ -23,6 +23,7 @@ class LockWatch:
         """Start watching. `claim` is the request that was granted, and `on_loss` is given the cause."""
         self._channel, self._claim, self._on_loss = channel, claim, on_loss
         self._checking = threading.Lock()
+        self.has_seen_loss = False
         threading.Thread(target=self._run, daemon=True).start()
 
     def stop(self) -> None:
@@ -37,6 +38,7 @@ class LockWatch:
                 has_news |= bool(self._channel.call("listen", {"replace": True})["count"])
                 with self._checking:
                     if has_news and (cause := self._loss()):
+                        self.has_seen_loss = True
                         return self._on_loss(cause)
                 has_news = True
                 self._channel.event()
