@@ -87,6 +87,7 @@ class Connection:
             for request in self._requests:
                 request.cancel()
             self._output.close()
+            self._caller = None  # which refers back to this, so both would stay until a garbage collection
 
     async def _read_requests(self) -> None:
         lines, deadline, count = frames.Lines(), None, 0

@@ -270,7 +270,9 @@ def _load(db: Db) -> tuple[list[str], set[str], str | None]:
 
 
 def _save(db: Db, profile: Profile) -> None:
-    db.execute("REPLACE INTO sessions VALUES (?, ?)", [profile.id, wire.encode(profile).decode()])
+    db.execute(
+        "REPLACE INTO sessions VALUES (?, ?)", [profile.id, wire.encode(profile, without_defaults=True).decode()]
+    )
 
 
 def _forget(db: Db, session: str) -> None:

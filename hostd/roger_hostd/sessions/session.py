@@ -33,7 +33,7 @@ class Hold:
 
 @response
 class Profile:
-    """What is stored about a session, as JSON. The names of its fields are part of that format."""
+    """What is stored about a session, as JSON. The names and defaults of its fields are part of that format."""
 
     id: str
     kind: Kind
