@@ -30,6 +30,7 @@ GRACE_SECONDS = 5.0
 _LONGEST_GRACE = 5 * limits.MINUTE
 _SOONEST_RETRY = 0.5
 HEARING_SECONDS = 2.0  # a harness has run its hook for a ring by then
+RECONNECT_SECONDS = 5.0  # a harness's waiter has said hello to a daemon that has started by then
 
 
 @dataclass
@@ -61,6 +62,7 @@ class Ringer:
         self._evidence, self._reporter, self._clock = evidence, reporter, clock
         self._states: dict[str, _BellState] = {}
         self._starting: asyncio.Queue[tuple[Session, _BellState]] = asyncio.Queue()
+        self._started_at = clock()
 
     def consider(self, deliveries: list[Incoming]) -> None:
         for name in {delivery.session for delivery in deliveries if delivery.priority != "quiet"}:
@@ -142,14 +144,12 @@ class Ringer:
         is_pressing = due.urgent or bool(bell.nudged)
         if is_early and not (is_pressing or is_asked):
             return True
-        # Hooks bring urgent mail in the middle of a turn, where a line would only wait behind it.
-        if session.profile.activity == "working" and (bell.is_hooked or not is_pressing):
+        if session.profile.activity == "working" or self._may_be_stale(session, bell):  # both pass by themselves
             return True
         try:
-            if session.profile.activity == "waiting":
-                raise Obstacle("the session is waiting for a person")
+            ringing.check_activity(session.profile.activity)
             text = WAKE_LINE if bell.is_hooked else line.compose(message_ids[0], due.first, nudged=not due.marks)
-            outcome = await ringing.ring(bell, text)
+            outcome = await ringing.ring(bell, text, lambda: session.profile.activity)
         except Obstacle as obstacle:
             untold = [message_id for message_id in message_ids if message_id not in state.reported]
             state.obstacle, state.reported = obstacle.reason, set(message_ids)
@@ -163,6 +163,10 @@ class Ringer:
             session.profile.doorbell = replace(now, rung=rung, nudged=nudged)
         await self._record(session, bell, message_ids, outcome)
         return False
+
+    def _may_be_stale(self, session: Session, bell: Bell) -> bool:
+        """Tell whether its activity is from before the daemon started, and its hooks may be about to correct that."""
+        return bell.is_hooked and not session.used_at and 0 <= self._clock() - self._started_at < RECONNECT_SECONDS
 
     async def _record(self, session: Session, bell: Bell, message_ids: list[str], outcome: RingOutcome) -> None:
         if (now := session.profile.doorbell) and now.program.process.same_as(bell.program.process):

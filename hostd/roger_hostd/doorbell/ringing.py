@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
+from roger_contract.models.fields import Activity
 from roger_contract.models.link import RingOutcome
 from roger_hostd.doorbell import line, occupant
 from roger_hostd.doorbell.cmux import Cmux
@@ -20,10 +21,11 @@ TERMINALS: dict[str, Callable[[Bell], Terminal]] = {"tmux": Tmux, "cmux": Cmux}
 ECHO_SECONDS = (0.2, 0.2, 0.4, 0.8, 1.6)
 
 
-async def ring(bell: Bell, text: str) -> RingOutcome:
+async def ring(bell: Bell, text: str, activity: Callable[[], Activity | None]) -> RingOutcome:
     """Type this line into the pane, and submit it. Raise `Obstacle` if nothing was typed."""
     terminal = TERMINALS[bell.pane.terminal](bell)
     screen = await _look(bell, terminal)
+    check_activity(activity())  # a turn may have begun meanwhile
     if screen.is_empty(bell.prompt):
         await terminal.paste(text)
     elif not screen.holds(line.ANY, bell.prompt):  # a line that was never submitted does as well as a new one
@@ -32,7 +34,7 @@ async def ring(bell: Bell, text: str) -> RingOutcome:
         await asyncio.sleep(pause)
         with suppress(Obstacle):
             screen = await _look(bell, terminal)
-            if screen.holds(line.ANY, bell.prompt) and not screen.is_empty(bell.prompt):
+            if screen.holds(line.ANY, bell.prompt) and not screen.is_empty(bell.prompt) and activity() != "waiting":
                 await terminal.press_enter()
                 return "submitted"
     return "pasted_not_submitted"
@@ -43,3 +45,11 @@ async def _look(bell: Bell, terminal: Terminal) -> Screen:
     screen = await terminal.look()
     await occupant.check(bell.program)  # the terminal may have been slow
     return screen
+
+
+def check_activity(activity: Activity | None) -> None:
+    """Refuse to type during a turn, when an empty input may be that of a question which the line would answer."""
+    if activity == "waiting":
+        raise Obstacle("the session is waiting for a person")
+    if activity == "working":
+        raise Obstacle("the session is working")

@@ -70,6 +70,8 @@ class Screen:
             above = "".join(self.rows[self.caret - 1 : self.caret]).lstrip()
             if self.follows_on or re.match(rf"{_PROMPT}\s+\S", above):
                 return False
+        if prompt and prompt[0].isalnum() and text != _squashed(prompt):  # a bare mark is then a question's
+            return False
         return bool(re.fullmatch(_prompts(prompt), text)) and self._stands_alone(self.caret, has_prompt=bool(text))
 
     def holds(self, pattern: str, prompt: str | None) -> bool:

@@ -2,7 +2,8 @@
 
 from roger_contract import ids
 from roger_contract.wake_line import WAKE_LINE
-from roger_hostd.doorbell import ringer
+from roger_hostd.doorbell import ringer, ringing
+from roger_hostd.doorbell.tmux import Tmux
 from tests.hostd.doorbell.desk import await_outcome, line_for, outcome
 from tests.rig.waiting import until
 
@@ -77,18 +78,50 @@ def test_of_two_outcomes_that_are_reported_together_the_later_stands(fleet, alic
     await_outcome(alice, sent, "submitted")
 
 
-def test_a_session_that_says_it_is_working_or_waiting_is_not_interrupted(alice, desk):
+def record_looks(monkeypatch):
+    """Return the list of what was due, each time that the ringer looked."""
+    looks = []
+    monkeypatch.setattr(ringer, "_due", lambda *arguments, due=ringer._due: looks.append(due(*arguments)) or looks[-1])
+    return looks
+
+
+def test_a_session_that_says_it_is_working_or_waiting_is_not_interrupted(alice, desk, monkeypatch):
     desk.client.activity("waiting")
     urgent = alice.send(desk.address, "stop", priority="now")
     desk.await_obstacle("waiting for a person")
     desk.client.activity("working")
-    await_outcome(alice, urgent, "submitted")
+    looks = record_looks(monkeypatch)
+    until(lambda: len(looks) > 1, "a second look")
     desk.client.read(urgent.id)
     alice.sees((read_meanwhile := alice.send(desk.address, "one")).id, "received")
     alice.sees((later := alice.send(desk.address, "two")).id, "received")
     desk.client.read(read_meanwhile.id)
     desk.client.activity("idle")
-    assert desk.heard(2) == [line_for(urgent), line_for(later)]
+    assert desk.heard(1) == [line_for(later)]
+
+
+def test_a_question_that_comes_up_during_a_ring_gets_no_enter(alice, desk, monkeypatch):
+    async def paste_and_ask(terminal, text, paste=Tmux.paste):
+        await paste(terminal, text)
+        desk.host.parts.roster.sessions[desk.session].profile.activity = "waiting"
+
+    monkeypatch.setattr(Tmux, "paste", paste_and_ask)
+    monkeypatch.setattr(ringing, "ECHO_SECONDS", (0.2,))
+    await_outcome(alice, alice.send(desk.address, "hello"), "pasted_not_submitted")
+    assert desk.heard() == []
+
+
+def test_after_a_restart_a_hooked_session_first_gets_to_say_what_it_is_doing(alice, desk, monkeypatch):
+    monkeypatch.setattr(ringer, "RECONNECT_SECONDS", 1000)
+    desk.register("--hooked").client.activity("idle")
+    desk.host.stop()
+    alice.send(desk.address, "hello")
+    looks = record_looks(monkeypatch)
+    desk.host.start()
+    until(lambda: sum(bool(look.marks) for look in looks) > 1, "a second look")
+    assert desk.pane.screen().endswith(">") and desk.heard() == []
+    desk.host.client(desk.session).activity("idle")
+    assert desk.heard(1) == [WAKE_LINE]
 
 
 def test_a_session_with_a_transcript_is_rung_but_still_needs_evidence(alice, shell):
@@ -109,8 +142,7 @@ def test_a_hooked_doorbell_rings_when_it_is_asked_but_not_twice_and_never_during
 
     session = desk.host.parts.roster.sessions[desk.session]
     session.profile.activity = "working"
-    looks = []
-    monkeypatch.setattr(ringer, "_due", lambda *arguments, due=ringer._due: looks.append(due(*arguments)) or looks[-1])
+    looks = record_looks(monkeypatch)
     sent = alice.send(desk.address, "pressing", priority="now")
     until(lambda: sum(look.urgent for look in looks) > 1, "a second look")
     assert outcome(alice, sent) is None

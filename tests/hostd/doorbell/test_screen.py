@@ -96,5 +96,7 @@ def test_a_picture_with_no_cursor_or_style(picture, prompt, expected):
     assert Screen.plain(picture).is_empty(prompt) == expected
 
 
-def test_with_a_declared_prompt_a_blank_row_is_no_input_yet():
+def test_with_a_declared_prompt_neither_a_blank_row_nor_a_question_is_the_input():
+    assert screen("Done.\nYou: ^").is_empty("You:")
+    assert not screen("Which branch?\n> ^").is_empty("You:")
     assert not Screen(["You: run it", ""], 1).is_empty("You:")
