@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import random
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from roger_contract import limits
@@ -63,3 +63,15 @@ class Backoff:
         if self._logged:
             log.info("%s: working again", self._job)
         self._logged, self._failures = None, 0
+
+
+async def run_when_woken(job: str, wakeup: Wakeup, work: Callable[[], Awaitable[float | None]]) -> None:
+    """Do this work after each wakeup, and retry it if it fails. It may return the seconds until it is due anyway."""
+    backoff, pause = Backoff(job), None
+    while True:
+        await wakeup.wait(pause)
+        try:
+            pause = await work()
+            backoff.succeeded()
+        except RogerError as error:
+            pause = backoff.failed(error)

@@ -10,7 +10,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.attention import Notifications, Notified, TakeNotifications
 from roger_contract.operations import NOTIFICATIONS, NOTIFIED
 from roger_hostd.link.client import Link
-from roger_hostd.timing import Backoff, Wakeup
+from roger_hostd.timing import Wakeup, run_when_woken
 
 log = logging.getLogger(__name__)
 
@@ -52,14 +52,7 @@ class Notifier:
         self._wakeup.set()
 
     async def run(self) -> None:
-        backoff, again_in = Backoff("notifications"), None
-        while True:
-            await self._wakeup.wait(again_in)
-            try:
-                again_in = await self._round()
-                backoff.succeeded()
-            except RogerError as error:
-                again_in = backoff.failed(error)
+        await run_when_woken("notifications", self._wakeup, self._round)
 
     async def _round(self) -> float | None:
         """Show what is new, if anything is. Returns the seconds after which to look again unasked."""

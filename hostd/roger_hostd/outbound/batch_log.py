@@ -15,7 +15,7 @@ from roger_contract.operations import SENDS
 from roger_hostd.link.client import Link
 from roger_hostd.outbound.outbox import Outbox
 from roger_hostd.storage.journal import Change, Journal
-from roger_hostd.timing import Backoff, Wakeup
+from roger_hostd.timing import Wakeup, run_when_woken
 
 _START = Position("", 0)
 _UNJOURNALLED = Caution(
@@ -73,15 +73,7 @@ class BatchLog:
 
     async def checkpoint_after(self, changed: Wakeup) -> None:
         """Post a checkpoint whenever this is set, for changes whose caller cannot wait for one."""
-        backoff, pause = Backoff("checkpoint"), None
-        while True:
-            await changed.wait(pause)
-            try:
-                await self.checkpoint()
-                backoff.succeeded()
-                pause = None
-            except RogerError as error:
-                pause = backoff.failed(error)
+        await run_when_woken("checkpoint", changed, self.checkpoint)
 
     async def _rewind_to(self, known: Position) -> None:
         await self._outbox.requeue_forgotten(known, latest=self._position)

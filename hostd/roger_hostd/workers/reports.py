@@ -16,7 +16,7 @@ from roger_hostd.outbound.batch_log import BatchLog
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
 from roger_hostd.storage.journal import Change
-from roger_hostd.timing import Backoff, Latch, Wakeup
+from roger_hostd.timing import Latch, Wakeup, run_when_woken
 from roger_hostd.workers.registry import Registry, Worker
 
 
@@ -38,16 +38,7 @@ class WorkerReports:
                 self.wakeup.set()
 
     async def run(self) -> None:
-        backoff = Backoff("workers")
-        pause = None
-        while True:
-            await self.wakeup.wait(pause)
-            try:
-                await self.flush()
-                backoff.succeeded()
-                pause = None
-            except RogerError as error:
-                pause = backoff.failed(error)
+        await run_when_woken("workers", self.wakeup, self.flush)
 
     async def flush(self) -> None:
         async with self._reporting:

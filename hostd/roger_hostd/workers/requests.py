@@ -8,7 +8,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.fields import Nothing, Problem
 from roger_contract.models.workers import Worker, WorkerAnswer, WorkerRequest
 from roger_hostd.link.client import Link
-from roger_hostd.timing import Backoff, Wakeup
+from roger_hostd.timing import Wakeup, run_when_woken
 from roger_hostd.workers.registry import Registry
 from roger_hostd.workers.spawning import Spawner
 from roger_hostd.workers.stopping import Stopper
@@ -22,18 +22,12 @@ class WorkerRequests:
         self.wakeup = Wakeup()
 
     async def run(self) -> None:
-        backoff = Backoff("worker requests")
-        pause = None
         async with asyncio.TaskGroup() as group:
-            while True:
-                await self.wakeup.wait(pause)
-                try:
-                    for asked in (await self._link.call(op.WORKER_REQUESTS, Nothing())).requests:
-                        group.create_task(self._answer(asked))
-                    backoff.succeeded()
-                    pause = None
-                except RogerError as error:
-                    pause = backoff.failed(error)
+            await run_when_woken("worker requests", self.wakeup, lambda: self._take(group))
+
+    async def _take(self, group: asyncio.TaskGroup) -> None:
+        for asked in (await self._link.call(op.WORKER_REQUESTS, Nothing())).requests:
+            group.create_task(self._answer(asked))
 
     async def _answer(self, asked: WorkerRequest) -> None:
         answer = WorkerAnswer(asked.id)
