@@ -163,6 +163,11 @@ class Outgoing:
         assert content is not None
         return content
 
+    @property
+    def message_id(self) -> str:
+        """The ID of its message, which a daemon mints before anything else if the client has not."""
+        return self.content.id or ""
+
 
 @request
 class Position:

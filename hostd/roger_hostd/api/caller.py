@@ -37,6 +37,10 @@ class SocketCaller:
         return self.last_session
 
     @property
+    def current_workspace(self) -> str:
+        return self.workspace or self.session.profile.workspace
+
+    @property
     def checkout(self) -> Workdir | None:
         """The repository that the client runs in, or else the folder that its session works in."""
         return self.workdir if self.workdir and self.workdir.git_dir else self.session.workdir or self.workdir
@@ -45,7 +49,7 @@ class SocketCaller:
         """Pass a request on to the coordinator, once that has been told what was delivered here."""
         await self.host.reporter.caught_up()
         if self.is_onlooker:
-            workspace, user = self.workspace or self.session.profile.workspace, self.host.settings.user
+            workspace, user = self.current_workspace, self.host.settings.user
             return await self.host.link.call(operation, request, self.session.id, workspace, onlooker=user)
         return await self.host.roster.call(self.session, operation, request, self.workspace)
 

@@ -122,10 +122,10 @@ class OutboxDrainer:
         decided: Decided = {}
         for item, verdict in zip(batch, verdicts, strict=True):
             if isinstance(verdict, Sent):
-                decided[item.content.id or ""] = None
+                decided[item.message_id] = None
             elif not self._defer_if_temporary(item, verdict):
                 log.warning("queued message %s was refused: %s", item.content.id, verdict.code)
-                decided[item.content.id or ""] = verdict if verdict.code in _RECORDED_HERE else None
+                decided[item.message_id] = verdict if verdict.code in _RECORDED_HERE else None
         await self._outbox.remove(decided)
         return True
 
@@ -149,7 +149,7 @@ class OutboxDrainer:
             return False
         deferrals = self._outbox.deferrals
         if lanes := (verdict.details or {}).get("lanes"):
-            deferrals.add_send(item.session, item.content.id or "", lanes, verdict.retry_after, _WHY_IN_LANE)
+            deferrals.add_send(item.session, item.message_id, lanes, verdict.retry_after, _WHY_IN_LANE)
         else:
             deferrals.add_session(item.session, verdict.retry_after or 1, _WHY_DEFERRED)
         return True

@@ -38,7 +38,7 @@ class RecoveryPlan:
 
     def add_send(self, item: Outgoing, verdict: Verdict, at: float) -> None:
         """Plan to bring about this verdict again."""
-        message_id, sent = item.content.id or "", verdict.sent
+        message_id, sent = item.message_id, verdict.sent
         if verdict.error:
             # The sender of a direct send was told there and then, and an ID that is to be sent again stays so.
             if item.queued_for is not None and message_id not in self.rows:
@@ -51,7 +51,7 @@ class RecoveryPlan:
 
     def add_refusal(self, item: Outgoing, error: Problem, at: float) -> None:
         reason = f"{error.code}: {error.message}"
-        self.rows[item.content.id or ""] = RecoveredRow(item.session, at, None, "refused", reason)
+        self.rows[item.message_id] = RecoveredRow(item.session, at, None, "refused", reason)
 
     def add_change(self, change: Change, at: float) -> None:
         """Plan to make a cancellation or a succession again. Of any other change, its session is told."""
@@ -102,12 +102,12 @@ def unsent(entries: Iterable[Entry]) -> RecoveryPlan:
     plan = RecoveryPlan()
     for entry in entries:
         if entry.resent:
-            resent = {item.content.id or "": RecoveredRow(item.session, entry.at, item) for item in entry.resent}
+            resent = {item.message_id: RecoveredRow(item.session, entry.at, item) for item in entry.resent}
             plan.rows = resent | plan.rows | resent  # they go first, and replace earlier rows
         for item in entry.queued or []:
-            plan.rows.setdefault(item.content.id or "", RecoveredRow(item.session, entry.at, item))
+            plan.rows.setdefault(item.message_id, RecoveredRow(item.session, entry.at, item))
         for item, verdict in _final_verdicts(entry):
-            if (row := plan.rows.pop(item.content.id or "", None)) and verdict.error:
+            if (row := plan.rows.pop(item.message_id, None)) and verdict.error:
                 plan.add_refusal(item, verdict.error, row.queued_at)
         if (change := entry.change) and change.cancelled in plan.rows:
             plan.add_change(change, entry.at)

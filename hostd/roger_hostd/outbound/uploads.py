@@ -38,8 +38,7 @@ class Uploads:
         self._starting: asyncio.Queue[_Upload] = asyncio.Queue()
 
     def start(self, item: Outgoing) -> None:
-        files, earlier = item.content.attachments, self._by_message.get(item.content.id)
-        if files and not earlier:
+        if (files := item.content.attachments) and item.content.id not in self._by_message:
             self._by_message[item.content.id] = upload = _Upload(files)
             self._starting.put_nowait(upload)
 
@@ -109,7 +108,7 @@ class Uploads:
                 raise RogerError("attachment_missing", _COPY_LOST) from None
             except OSError as error:
                 raise RogerError("unavailable", f"Its copy cannot be read: {error.strerror}.") from None
-            if uploaded.sha256 != sha256 and not await self._copies.has(file):
-                raise RogerError("attachment_missing", _COPY_LOST)
             if uploaded.sha256 != sha256:
+                if not await self._copies.has(file):
+                    raise RogerError("attachment_missing", _COPY_LOST)
                 raise RogerError("unavailable", "The file was changed on its way.")

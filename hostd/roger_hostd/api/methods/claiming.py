@@ -87,8 +87,8 @@ async def _release_if_held(caller: SocketCaller, claim: claims.Claim) -> claims.
 async def conflicts(caller: SocketCaller, request: claims.PathCheck) -> claims.Conflicts:
     guard, answer = caller.host.edit_guard, claims.Conflicts(conflicts=[])
     if (known := await _current_claims(caller)) is None:
-        known = guard.last_known(_workspace(caller))
-        guard.mark_offline(answer, {_workspace(caller)})
+        known = guard.last_known(caller.current_workspace)
+        guard.mark_offline(answer, {caller.current_workspace})
     theirs = guard.of_others(known, caller.session, caller.pid)
     answer.conflicts = await asyncio.to_thread(edit_guard.conflicts, caller.checkout, theirs, request.paths)
     return answer
@@ -99,7 +99,7 @@ async def _current_claims(caller: SocketCaller) -> list[claims.Claim] | None:
     with suppress(TimeoutError):
         try:
             async with asyncio.timeout(_FRESH_SECONDS):
-                return (await caller.forward(op.PATH_CLAIMS, claims.PathClaimsQuery(_workspace(caller)))).claims
+                return (await caller.forward(op.PATH_CLAIMS, claims.PathClaimsQuery(caller.current_workspace))).claims
         except RogerError as error:
             if not error.transient:
                 raise
@@ -118,15 +118,11 @@ def _run(caller: SocketCaller) -> Run | None:
     async def held() -> list[claims.Claim]:
         return (await caller.forward(op.CHECK, Nothing())).claims
 
-    return Run(session, _workspace(caller), processes, lineage.ancestry(caller.pid), held)
+    return Run(session, caller.current_workspace, processes, lineage.ancestry(caller.pid), held)
 
 
 def _normal(keys: list[str]) -> list[str]:
     return list(map(globs.normal_key, globs.expanded(keys)))
-
-
-def _workspace(caller: SocketCaller) -> str:
-    return caller.workspace or caller.session.profile.workspace
 
 
 def _address(caller: SocketCaller) -> str:

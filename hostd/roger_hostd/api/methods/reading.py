@@ -43,7 +43,7 @@ async def find(caller: SocketCaller, request: messages.About) -> messages.Messag
         rows = await caller.host.store.read(inbox.matching, session.id, request.id) if error.transient else []
         if len(rows) != 1 or not ids.identifies(request.id, rows[0]["id"]):
             raise
-        return replace(local_copy(rows[0]), envelope=rows[0]["envelope"])
+        return local_copy(rows[0])
 
 
 async def note_shown(caller: SocketCaller, message: messages.Message) -> None:
@@ -70,16 +70,16 @@ async def page(caller: SocketCaller, query: messages.InboxQuery) -> messages.Mes
             raise
     rows = await caller.host.store.read(inbox.page, caller.session.id, query)
     return messages.Messages(
-        messages=[local_copy(row) for row in rows[: query.limit]],
+        messages=[replace(local_copy(row), envelope=None) for row in rows[: query.limit]],
         next=rows[-2]["seq"] if len(rows) > query.limit else None,
         offline=True,
     )
 
 
 def local_copy(row: sqlite3.Row) -> messages.Message:
-    fields = json.loads(row["envelope"])
-    state = PUBLIC[row["state"]]
-    return wire.load(messages.Message, {"subject": envelope.subject_of(fields["body"]), **fields, "state": state})
+    """Make a message from its row in this host's inbox."""
+    fields = json.loads(row["envelope"]) | {"state": PUBLIC[row["state"]], "envelope": row["envelope"]}
+    return wire.load(messages.Message, {"subject": envelope.subject_of(fields["body"]), **fields})
 
 
 async def file(caller: SocketCaller, request: messages.About) -> tracking.Status:

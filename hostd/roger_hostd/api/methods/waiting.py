@@ -101,7 +101,7 @@ async def _own_interruption(
     if not (found := await interruptions.find(host.store, caller.session, wait_id or "", awaited, host.clock())):
         return None
     ending, row = found
-    return ending, replace(local_copy(row), envelope=row["envelope"])
+    return ending, local_copy(row)
 
 
 def _ended_by(row: sqlite3.Row, name: str) -> Status | None:
@@ -110,8 +110,7 @@ def _ended_by(row: sqlite3.Row, name: str) -> Status | None:
     if corrections.move_in(fields) not in states.ANSWERS or not ids.identifies(name, fields.get("re", "")):
         return None
     task = Task(state=states.TASK["open", fields["move"]], owner=fields["from"])
-    answer = replace(local_copy(row), envelope=row["envelope"])
-    return Status(id=fields["re"], state="accepted", deliveries=[], task=task, answer=answer)
+    return Status(id=fields["re"], state="accepted", deliveries=[], task=task, answer=local_copy(row))
 
 
 async def claim(caller: SocketCaller, request: ClaimRequest) -> Claimed:

@@ -24,7 +24,7 @@ async def spawn(caller: SocketCaller, request: Spawn) -> Workers:
         return await caller.forward(op.SPAWN, public)
     variables = {name: value for name, _, value in (each.partition("=") for each in request.environment or ())}
     folder = caller.workdir.folder if caller.workdir else None
-    choices = PersonsChoices(request.arguments or [], variables, folder, _workspace(caller))
+    choices = PersonsChoices(request.arguments or [], variables, folder, caller.current_workspace)
     with host.spawner.expecting(request_id, choices):
         return await caller.forward(op.SPAWN, public)
 
@@ -43,7 +43,7 @@ async def stop(caller: SocketCaller, request: AboutWorker) -> Worker:
 
 async def _own_worker(caller: SocketCaller, request: AboutWorker) -> registry.Worker | None:
     """Return the worker on this host that is meant, or None for another host. A running one needs no coordinator."""
-    workers, workspace = caller.host.workers, _workspace(caller)
+    workers, workspace = caller.host.workers, caller.current_workspace
     if request.host not in (None, workers.host):
         return None
     found = workers.find(request.who, workspace)
@@ -60,7 +60,3 @@ async def _own_worker(caller: SocketCaller, request: AboutWorker) -> registry.Wo
 
 def _is_person(caller: SocketCaller) -> bool:
     return caller.session.profile.kind == "person"
-
-
-def _workspace(caller: SocketCaller) -> str:
-    return caller.workspace or caller.session.profile.workspace
