@@ -127,5 +127,5 @@ def outranks_agents(session: str) -> bool:
 
 
 def role(kind: str, session: str, name: str) -> str | None:
-    """Name what one of our own stays across sessions. That is an agent's alias@workspace, and anybody else's ID."""
+    """Return the name that outlasts a session: an agent's alias@workspace, or else its ID. A guest has none."""
     return None if kind == "guest" else name if kind == "agent" else session

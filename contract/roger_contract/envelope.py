@@ -72,7 +72,7 @@ def has_attachments(text: str) -> bool:
 
 
 def is_from_guest(text: str) -> bool:
-    """Tell whether a guest wrote this envelope, in the same way."""
+    """Tell whether a guest wrote this envelope. It is parsed only if its text says so, which `data` can."""
     return '"fromKind":"guest"' in text and json.loads(text)["fromKind"] == "guest"
 
 

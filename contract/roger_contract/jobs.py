@@ -24,7 +24,7 @@ from roger_contract.states import TaskState
 class Loss(NamedTuple):
     """A way in which a job leaves its owner unfinished."""
 
-    what: str  # the owner did
+    what: str  # what the owner did, in words that follow its name
     uses_attempt: bool = False
     bars_owner: bool = False  # it is not offered this job again
     rests_owner: bool = False  # it is offered no job until it acts again

@@ -19,7 +19,7 @@ MEANINGS = {signal: f'A post with the signal "{signal}": i{advice[1:]}' for sign
 
 
 def guidance(signal: str | None, *, from_person: bool, from_guest: bool = False, envelope: str = "") -> str | None:
-    """Word the trusted line above an envelope. It also gives the lie to a body or data with a `fromKind` of its own."""
+    """Word the trusted line above an envelope. It also contradicts a `fromKind` that a body or data holds."""
     is_posing = envelope.count("fromKind") > 1
     source = "From your user." if from_person else "Not from your user." if is_posing else _AGENT
     if from_guest:

@@ -1,3 +1,5 @@
+"""Claims on work and on files, and the checks of edits against them."""
+
 from dataclasses import KW_ONLY, field
 from datetime import datetime
 from typing import Annotated, Literal

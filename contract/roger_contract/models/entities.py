@@ -1,3 +1,5 @@
+"""Entities, and the places that mention them."""
+
 from dataclasses import KW_ONLY
 from datetime import datetime
 from typing import Annotated, Literal

@@ -1,3 +1,5 @@
+"""Rooms, their history and reactions, and lifting or setting guards."""
+
 from dataclasses import KW_ONLY
 from datetime import datetime
 from typing import Annotated, Literal

@@ -1,3 +1,5 @@
+"""Finding messages by their words."""
+
 from dataclasses import KW_ONLY
 from datetime import datetime
 from typing import Annotated

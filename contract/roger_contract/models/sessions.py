@@ -1,3 +1,5 @@
+"""Sessions, their identities, and the board that shows them."""
+
 import math
 from dataclasses import KW_ONLY, field, replace
 from datetime import datetime

@@ -25,7 +25,7 @@ class SocketCaller:
     follow: list[int] | None  # processes whose current session it acts for
     peer: versions.Peer
     pid: int | None  # the client's process
-    is_command: bool  # which acts for the script that ran it
+    is_command: bool  # it soon exits, and acts for the script that ran it
     is_onlooker: bool = False  # it must leave no trace, and its session may not be on the roster
 
     @property

@@ -39,7 +39,7 @@ async def handle_hello(
     impersonation.check_hello(host, hello, pid)
     session = _identify(host, hello, here or "default", is_guess=here != named)
     if not hello.onlooker:
-        await _take_up(host, session, hello, workdir, pid)
+        await _apply_hello(host, session, hello, workdir, pid)
     follows_folder = session.profile.kind != "agent" and (hello.workspace or not session.profile.pinned)
     workspace = here if follows_folder else None
     return SocketCaller(
@@ -47,7 +47,7 @@ async def handle_hello(
     )
 
 
-async def _take_up(host: Host, session: Session, hello: Hello, workdir: Workdir | None, pid: int | None) -> None:
+async def _apply_hello(host: Host, session: Session, hello: Hello, workdir: Workdir | None, pid: int | None) -> None:
     """Bring a session up to date with its hello, and register it if need be."""
     hello = _as_resident(session, hello, pid)
     process = Process.find(hello.pid) if hello.pid else None
@@ -58,7 +58,7 @@ async def _take_up(host: Host, session: Session, hello: Hello, workdir: Workdir 
     _update_profile(host, session, hello, workdir, process)
     _note_launch(host, session, hello, pid)
     await _inherit(host, session, hello)
-    await _take_leave(host, session, hello, process)
+    await _close_left_sessions(host, session, hello, process)
     session.used_at = host.clock()
     host.roster.activate(session)
     await host.roster.save_if_possible(session)
@@ -230,7 +230,7 @@ async def _inherit(host: Host, successor: Session, hello: Hello) -> None:
     await host.roster.save_if_possible(former)
 
 
-async def _take_leave(host: Host, session: Session, hello: Hello, process: Process | None) -> None:
+async def _close_left_sessions(host: Host, session: Session, hello: Hello, process: Process | None) -> None:
     """Close the sessions that the harness has left. One that another process has taken up since stays open."""
     for left in filter(None, map(host.roster.sessions.get, hello.left or ())):
         if left is not session and not left.profile.exited and process and process.same_as(left.profile.process):

@@ -24,9 +24,9 @@ async def _nothing() -> None:
 @dataclass
 class LongPoll(Generic[T]):
     caller: SocketCaller
-    ask: Callable[[float], Coroutine[Any, Any, T]]  # the coordinator, to block for so many seconds
+    ask: Callable[[float], Coroutine[Any, Any, T]]  # asks the coordinator, which may block for so many seconds
     about: Sequence[str] = ()  # the IDs of the messages that it waits for
-    own_answer: Callable[[], Awaitable[T | None]] = _nothing  # from this host's copy, if that settles it
+    own_answer: Callable[[], Awaitable[T | None]] = _nothing  # answers from this host's copy, if that settles it
 
     async def answer(self, seconds: float) -> T:
         """Ask until there is an answer, an error that will not pass, or no time left."""

@@ -20,11 +20,11 @@ ANY = f"(?:{_COMPOSED}|{re.escape(WAKE_LINE.replace(' ', ''))})"
 
 def compose(message_id: str, envelope: dict[str, Any], *, nudged: bool = False) -> str:
     default = envelope.get("move") or ("task" if "task" in envelope else None)
-    kind = "nudge" if nudged else _held(_TYPE, envelope.get("type")) or _held(_TYPE, default) or "message"
-    sender = _held(_SENDER, envelope.get("fromAddress"))
+    kind = "nudge" if nudged else _if_matching(_TYPE, envelope.get("type")) or _if_matching(_TYPE, default) or "message"
+    sender = _if_matching(_SENDER, envelope.get("fromAddress"))
     fields = [f"type={kind}", *([f"from={sender}"] if sender else []), f"token={ids.short(message_id)}"]
     return f"Roger-Wilco mail: {' '.join(fields)}. Run: roger check"
 
 
-def _held(pattern: str, value: object) -> str | None:
+def _if_matching(pattern: str, value: object) -> str | None:
     return value if isinstance(value, str) and re.fullmatch(pattern, value) else None

@@ -13,13 +13,14 @@ from roger_hostd.machine.processes import Process
 from roger_hostd.sessions.bell import Program
 
 # An agent lends its terminal to these without leaving the foreground, and they take letters for commands.
-_BORROWERS = {"emacs", "hx", "kak", "less", "micro", "more", "nano", "nvim", "pico", "vi", "view", "vim"}
+_EDITORS_AND_PAGERS = {"emacs", "hx", "kak", "less", "micro", "more", "nano", "nvim", "pico", "vi", "view", "vim"}
 
 _HAS_PROC = sys.platform == "linux"
 _PS, _LSOF = "/bin/ps", "/usr/sbin/lsof"  # where macOS has them
 
 
 async def describe(pid: int) -> Program:
+    """Identify the program in a process. Raise `Obstacle` if it cannot have a doorbell."""
     process = Process.find(pid)
     try:
         if process:
@@ -36,6 +37,7 @@ async def describe(pid: int) -> Program:
 
 
 async def check(program: Program) -> None:
+    """Raise `Obstacle` unless this program still runs, and is the one that reads its terminal."""
     pid = program.process.pid
     now = await describe(pid)
     # Either may change by itself: a name with the window's title, an executable with an upgrade.
@@ -52,12 +54,13 @@ async def check(program: Program) -> None:
         raise Obstacle("its program cannot be looked at") from None
     for child in children:
         with suppress(psutil.Error, OSError):  # it has exited meanwhile
-            if os.getpgid(child.pid) == group and await _borrows(child, program.tty):
+            if os.getpgid(child.pid) == group and await _takes_keys(child, program.tty):
                 raise Obstacle("its program has opened an editor, a pager or a shell")
 
 
-async def _borrows(child: psutil.Process, tty: int) -> bool:
-    if child.name().partition(".")[0] in _BORROWERS:
+async def _takes_keys(child: psutil.Process, tty: int) -> bool:
+    """Tell whether a child of the agent would get what is typed: an editor, a pager, or a shell on its terminal."""
+    if child.name().partition(".")[0] in _EDITORS_AND_PAGERS:
         return True
     # An agent may keep a shell for its tools, which reads from a pipe.
     return shells.is_bare(child.cmdline()) and await _input_of(child.pid) == tty
@@ -74,7 +77,7 @@ async def _input_of(pid: int) -> int:
 async def _terminal_of(pid: int) -> tuple[int, int]:
     """Return the device number of a process's terminal, or 0, and the process group in the foreground there.
 
-    psutil has no word on the second, and knows only the terminals that were open when it was first asked.
+    psutil does not give the second, and knows only the terminals that were open when it was first asked.
     """
     if _HAS_PROC:
         with open(f"/proc/{pid}/stat", "rb") as file:

@@ -37,7 +37,7 @@ RECONNECT_SECONDS = 5.0  # a harness's waiter has said hello to a daemon that ha
 class _Due:
     """The mail that one ring is for."""
 
-    unread: set[str] = field(default_factory=set)  # the marks of all that is pending
+    unread: set[str] = field(default_factory=set)  # the mark, SHORT_ID.SEQ, of each pending delivery
     marks: dict[str, str] = field(default_factory=dict)  # of what was never rung for, by ID
     first: dict[str, Any] = field(default_factory=dict)  # the envelope that the line names
     urgent: bool = False

@@ -31,7 +31,7 @@ class Screen:
     rows: list[str]
     caret: int | None
     """The row that typing goes to, with its placeholder taken out. None if no row is."""
-    follows_on: bool = True
+    may_continue: bool = True
     """Whether a blank row there may be the end of a longer input: it is indented, or the row above is full."""
 
     @classmethod
@@ -61,6 +61,7 @@ class Screen:
         return cls(rows, len(rows) - 1 if rows else None)
 
     def is_empty(self, prompt: str | None) -> bool:
+        """Tell whether the caret is in an empty input. `prompt` is the one that the agent has declared."""
         if self.caret is None:
             return False
         text = _PLACEHOLDER.sub("", _squashed(self.rows[self.caret]))
@@ -68,7 +69,7 @@ class Screen:
             return False
         if not (text or self._is_boxed(self.caret)):
             above = "".join(self.rows[self.caret - 1 : self.caret]).lstrip()
-            if self.follows_on or re.match(rf"{_PROMPT}\s+\S", above):
+            if self.may_continue or re.match(rf"{_PROMPT}\s+\S", above):
                 return False
         if prompt and prompt[0].isalnum() and text != _squashed(prompt):  # a bare mark is then a question's
             return False

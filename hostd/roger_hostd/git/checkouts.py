@@ -52,7 +52,7 @@ class Checkouts:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._heads: dict[Workdir, Head] = {}
         # The rest are by a checkout's root.
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._status_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._next_status: dict[str, _Run[Status]] = {}
         self._last_push: dict[str, tuple[object, _Run[bool]]] = {}
 
@@ -75,7 +75,7 @@ class Checkouts:
     async def status(self, root: str, seconds: float) -> Status:
         """Return a status that was read after this call."""
         if root not in self._next_status:
-            self._next_status[root] = self._start(self._status_in_turn(root))
+            self._next_status[root] = self._start(self._read_status(root))
         return await self._next_status[root].answer(seconds)
 
     async def commit_of(self, checkout: Workdir, revision: str, seconds: float) -> str | None:
@@ -100,15 +100,16 @@ class Checkouts:
             return await run.answer(seconds)
         return None
 
-    async def _status_in_turn(self, root: str) -> Status:
+    async def _read_status(self, root: str) -> Status:
+        """Run `git status` after any earlier run. Whoever asks before it starts shares its answer."""
         try:
-            await self._turns[root].acquire()
+            await self._status_locks[root].acquire()
         finally:
             del self._next_status[root]
         try:
             return await commands.status(root)
         finally:
-            self._turns[root].release()
+            self._status_locks[root].release()
 
     def _start(self, work: Coroutine[Any, Any, T]) -> _Run[T]:
         loop, task = asyncio.get_running_loop(), asyncio.create_task(work)

@@ -27,7 +27,7 @@ class Command:
         self._alerts: asyncio.Queue[str] = asyncio.Queue(_BACKLOG)
 
     async def name(self) -> str | None:
-        """Name it after its words. The same command on two hosts, as one that rings a phone, then runs on one."""
+        """Return a hash of the command, so that hosts with the same one, which may ring a phone, run it only once."""
         return hashlib.sha256(json.dumps(self._words).encode()).hexdigest()[:32] if self._words else None
 
     async def show(self, batch: Notifications) -> Attempt:

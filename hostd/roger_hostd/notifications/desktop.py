@@ -36,7 +36,7 @@ class Desktop:
         self._show: Show | None = None
 
     async def name(self) -> str | None:
-        self._show = await _find_way() if self.may_appear else None
+        self._show = await _find_desktop() if self.may_appear else None
         return "desktop" if self._show else None
 
     async def show(self, batch: Notifications) -> Attempt:
@@ -48,7 +48,7 @@ class Desktop:
         return Attempt(not failure, failure)
 
 
-async def _find_way() -> Show | None:
+async def _find_desktop() -> Show | None:
     """Find how to reach this user's desktop, if they are logged in to one."""
     if sys.platform == "darwin":
         is_another_users = os.path.exists(_CONSOLE) and os.stat(_CONSOLE).st_uid != os.geteuid()

@@ -59,6 +59,7 @@ class Attaching:
 
     @asynccontextmanager
     async def _turn(self, session: str) -> AsyncIterator[None]:
+        """Hold a session's lock, which exists only while somebody holds it or waits for it."""
         self._in_line[session] += 1
         try:
             async with self._turns[session]:

@@ -40,10 +40,10 @@ class OutboxDrainer:
         self._outbox, self._batch_sender, self._batch_log = outbox, batch_sender, batch_log
         self._store, self._link, self._clock = store, link, clock
         self._needs_checkpoint = True  # the coordinator may have been restored since the last batch
-        self._is_checked = False  # it has been found not to be, or has been sent what it lost
+        self._is_checked = False  # a checkpoint has succeeded since the last reconnect
         self._owes_report = False  # the coordinator has yet to hear that nothing older is left to send
         self._isolating = False  # a batch failed though the coordinator is there, so each sender gets its own
-        self._batch_items = limits.BATCH_ITEMS  # halved by a failure, or a slow coordinator would time out for ever
+        self._batch_items = limits.BATCH_ITEMS  # halved by a failure, so that a slow coordinator can finish one
 
     def reconnected(self) -> None:
         self._needs_checkpoint, self._is_checked = True, False

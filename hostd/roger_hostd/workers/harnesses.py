@@ -24,12 +24,13 @@ class Harness:
     """A pattern for each screen that stops it before it registers, with what to tell the asker."""
     signed_out: str | None = None
     """A pattern for the screen of one that registers, though it has no model to ask."""
-    untrusting: str | None = None
-    """The same for one that registers before it asks whether to trust its folder."""
+    asks_for_trust: str | None = None
+    """A pattern for the screen of one that registers, and only then asks whether to trust its folder."""
 
     def stuck_on(self, screen: str, *, has_registered: bool) -> str | None:
+        """Return what to tell the asker, if this screen needs a person."""
         if has_registered:  # mail may be on the screen by now, and could quote any question
-            signs = {SIGN_IN: self.signed_out, TRUST: self.untrusting}
+            signs = {SIGN_IN: self.signed_out, TRUST: self.asks_for_trust}
             return next((why for why, sign in signs.items() if sign and re.search(sign, screen, re.MULTILINE)), None)
         return next((why for sign, why in self.questions.items() if re.search(sign, screen, re.IGNORECASE)), None)
 
@@ -84,7 +85,7 @@ HARNESSES = {
         inherited=("COPILOT_CLI", "COPILOT_CLI_*", "COPILOT_LOADER_PID", "COPILOT_PROJECT_DIR", "COPILOT_HOOK_DIR"),
         questions={"Confirm folder trust": TRUST, "Please use /login": SIGN_IN},
         signed_out="^ ?Please use /login to sign in",
-        untrusting="^│ Confirm folder trust +│$",
+        asks_for_trust="^│ Confirm folder trust +│$",
     ),
     "qwen": Harness(
         "qwen",

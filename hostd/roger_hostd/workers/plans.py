@@ -1,4 +1,4 @@
-"""Decides what a spawn may run, where, and with which variables. This is where its permissions are held.
+"""Decides what a spawn may run, where, and with which variables. All its permissions are checked here.
 
 All that anybody but this host's person can choose is the name of a profile. The command, the folder and the
 environment then come from this host alone.

@@ -16,8 +16,8 @@ from roger_hostd.workers.harnesses import HARNESSES
 from roger_hostd.workers.tmux import Tmux
 from roger_hostd.workers.worktrees import Worktree
 
-_FACT = "worker "
-_LAST_WORDS = 40  # lines from above a dead worker's screen, which tmux scrolls to say that it is dead
+_KEY_PREFIX = "worker "  # of each worker's row in the table `facts`
+_SCROLLBACK_LINES = 40  # from above a dead worker's screen, which tmux scrolls to say that it is dead
 
 
 @response
@@ -66,12 +66,12 @@ class Registry:
 
     async def save(self, worker: Worker) -> None:
         self.stored[worker.id] = worker
-        row = [_FACT + worker.id, wire.encode(worker).decode()]
+        row = [_KEY_PREFIX + worker.id, wire.encode(worker).decode()]
         await self._store.write(lambda db: db.execute("REPLACE INTO facts VALUES (?, ?)", row))
 
     async def forget(self, worker: Worker) -> None:
         self.stored.pop(worker.id, None)
-        await self._store.write(lambda db: db.execute("DELETE FROM facts WHERE name = ?", [_FACT + worker.id]))
+        await self._store.write(lambda db: db.execute("DELETE FROM facts WHERE name = ?", [_KEY_PREFIX + worker.id]))
 
     def all(self) -> list[Worker]:
         """List the workers that run or have died, the oldest first."""
@@ -121,7 +121,9 @@ class Registry:
     async def look_at(self, worker: Worker) -> models.Worker:
         """Describe a worker, with its screen."""
         tmux, is_running, described = self.tmux(worker), worker.is_running(), self.describe(worker)
-        screen = described.screen = await tmux.screen(worker.tmux_session, history=0 if is_running else _LAST_WORDS)
+        screen = described.screen = await tmux.screen(
+            worker.tmux_session, history=0 if is_running else _SCROLLBACK_LINES
+        )
         if screen is not None:
             described.attach = tmux.attach_command(worker.tmux_session)
         question = HARNESSES[worker.harness].stuck_on(screen or "", has_registered=bool(worker.session))
@@ -152,5 +154,5 @@ class Registry:
 
 
 def _load(db: Db) -> list[Worker]:
-    rows = db.execute("SELECT value FROM facts WHERE name LIKE ? ORDER BY name", [_FACT + "%"])
+    rows = db.execute("SELECT value FROM facts WHERE name LIKE ? ORDER BY name", [_KEY_PREFIX + "%"])
     return [wire.load(Worker, value) for (value,) in rows]

@@ -24,7 +24,7 @@ class WorkerReports:
     def __init__(self, workers: Registry, roster: Roster, link: Link, batch_log: BatchLog) -> None:
         self._workers, self._roster, self._link, self._batch_log = workers, roster, link, batch_log
         self.wakeup = Wakeup()
-        self.next_round = Latch()  # set when it has ended. Take it before looking, so that no change is missed
+        self.next_round = Latch()  # set when the next `flush` ends. Take it before looking, so that no change is missed
         self._reporting = asyncio.Lock()
 
     async def notice(self, session: Session) -> None:

@@ -24,9 +24,9 @@ from roger_hostd.workers.tmux import Tmux
 from roger_hostd.workers.worktrees import Worktree
 
 _ANSWER_SECONDS = 2  # kept back, for the answer to reach the asker
-_LOOK_SECONDS = 0.5  # a screen tells nobody that it has changed
+_LOOK_SECONDS = 0.5  # between two looks at a screen, which announces no change
 _LAST_LINES = 12
-_DEAD_KEPT = 20  # whose last screens can still be read
+_DEAD_KEPT = 20  # dead workers whose last screens can still be read
 
 
 class Spawner:

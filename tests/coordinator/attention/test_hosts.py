@@ -212,7 +212,7 @@ def test_the_real_notify_send_is_given_text_as_text(desktop, tmp_path, monkeypat
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", "autolaunch:")
 
     async def show():
-        return await (await desktops._find_way())(Text("--version", AWKWARD))
+        return await (await desktops._find_desktop())(Text("--version", AWKWARD))
 
     assert asyncio.run(show()) is None
     assert desktop.shown == [("--version", '--help &lt;b&gt;bold&lt;/b&gt; &amp; \\n "x" $(touch pwned)')]
@@ -232,7 +232,7 @@ def test_osascript_is_given_text_as_text(tmp_path, monkeypatch):
     assert shutil.which("osascript") == str(tmp_path / "osascript")
 
     async def show():
-        return await (await desktops._find_way())(Text("bob", f"{AWKWARD}\n“é”"))
+        return await (await desktops._find_desktop())(Text("bob", f"{AWKWARD}\n“é”"))
 
     assert asyncio.run(show()) is None
     shown = json.loads((tmp_path / "shown").read_text())

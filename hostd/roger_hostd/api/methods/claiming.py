@@ -107,7 +107,7 @@ async def _current_claims(caller: SocketCaller) -> list[claims.Claim] | None:
 
 
 def _run(caller: SocketCaller) -> Run | None:
-    """Describe the run that is asking. An agent's own tools, and a lock, are none: they speak for the whole session."""
+    """Describe the run that is asking. Return None for an agent's tools and a lock, which act for a whole session."""
     session = caller.session
     if session.profile.harness == "lock" or (session.profile.kind == "agent" and not caller.is_command):
         return None

@@ -25,7 +25,7 @@ _LOOKUP_SECONDS = 1
 
 async def shorten(caller: SocketCaller, result: Json) -> None:
     """Shorten a result in place. An address stays where its session has no alias, or none can be found."""
-    unnamed = _shorten_by_itself(result)
+    unnamed = _shorten_without_lookups(result)
     if wanted := {name for fields, key in unnamed for name in _listed(fields[key]) if _is_address(name)}:
         names = await _look_up(caller, wanted)
         for fields, key in unnamed:
@@ -33,7 +33,7 @@ async def shorten(caller: SocketCaller, result: Json) -> None:
             fields[key] = named if isinstance(fields[key], list) else named[0]
 
 
-def _shorten_by_itself(result: Json) -> list[tuple[Json, str]]:
+def _shorten_without_lookups(result: Json) -> list[tuple[Json, str]]:
     """Shorten the IDs, and use the names that the result has. Return the places that may still hold an address."""
     unnamed = []
     for fields in _objects(result):

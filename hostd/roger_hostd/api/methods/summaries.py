@@ -109,6 +109,7 @@ def leases(result: Leases, explained: Container[str], advice: list[str]) -> str:
 
 
 def _trimmed(value: Any) -> Any:
+    """Drop the fields that a model has no use for or that have their usual value, and cut long bodies."""
     if isinstance(value, list):
         return [_trimmed(item) for item in value]
     if not isinstance(value, dict):

@@ -65,7 +65,7 @@ _NOT_FOR_AGENTS |= dict.fromkeys(
     (op.NOSTR_LINKS, op.NOSTR_REPORT, op.NOSTR_NEXT, op.NOSTR_SENT, op.NOSTR_RECEIVE), "be the Nostr bridge"
 )
 # These change what `board` or `check` would say.
-_REMEMBERED = {*_JOURNALLED, op.SEND, op.REPLY, op.CANCEL, op.ACTIVITY}
+_CHANGE_OVERVIEWS = {*_JOURNALLED, op.SEND, op.REPLY, op.CANCEL, op.ACTIVITY}
 
 
 async def perform(caller: SocketCaller, operation: Operation[..., Any], request: object) -> Any:
@@ -74,7 +74,7 @@ async def perform(caller: SocketCaller, operation: Operation[..., Any], request:
         impersonation.forbid(caller.host, caller.pid, _NOT_FOR_AGENTS[operation])
     method = METHODS.get(operation)
     result = await (method(caller, request) if method else caller.forward(operation, request))
-    if operation in _REMEMBERED:
+    if operation in _CHANGE_OVERVIEWS:
         caller.host.last_known.note_answer(caller.session, request, result)
     if operation in _JOURNALLED:
         await caller.host.batch_log.record_change(Change(session=caller.session.id, operation=operation.name))

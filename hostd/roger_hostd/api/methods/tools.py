@@ -78,7 +78,7 @@ class ToolRun:
                 await self._change_standing(arguments)
             case op.REPLY:
                 return await self._sent_text(
-                    await self._do(op.REPLY, arguments | {"re": arguments["id"], "id": self._call.id})
+                    await self._perform(op.REPLY, arguments | {"re": arguments["id"], "id": self._call.id})
                 )
             case op.CLAIM:
                 arguments["waitId"] = self._call.id
@@ -86,17 +86,17 @@ class ToolRun:
                 keys = wire.parse(op.RELEASE.request, {"keys": arguments["keys"]}).keys
                 arguments["paths"] = [key.removeprefix(globs.PREFIX) for key in keys]
             case op.ROOM_JOIN:  # with any settings that came along
-                await self._do(operation, arguments)
+                await self._perform(operation, arguments)
                 operation = op.ROOM_SET
             case op.SEARCH:
-                return summaries.hits(await self._do(op.SEARCH, {"limit": _PAGE} | arguments), self._budget)
+                return summaries.hits(await self._perform(op.SEARCH, {"limit": _PAGE} | arguments), self._budget)
             case op.TASKS:
                 arguments["limit"] = _TASKS
             case op.PEEK | op.STOP:
                 arguments["who"] = arguments["alias"]
             case op.INBOX | op.THREAD | op.ENTITY | op.ROOM_HISTORY:
                 arguments.setdefault("limit", _PAGE)
-        return await self._summary(wire.dump(await self._do(operation, arguments)), self._budget)
+        return await self._summary(wire.dump(await self._perform(operation, arguments)), self._budget)
 
     async def _summary(self, fields: Json, budget: int) -> str:
         await short_names.shorten(self._caller, fields)
@@ -115,14 +115,14 @@ class ToolRun:
         await host.notes.note_told(session, {guidance.GREETING: guidance.NO_CARRIER})
         return [text]
 
-    async def _once(self, topic: str) -> list[str]:
+    async def _lesson_once(self, topic: str) -> list[str]:
         """Return a lesson that no mail carries, unless the session has had it."""
         if topic in self._caller.session.profile.told:
             return []
         await self._caller.host.notes.note_told(self._caller.session, {topic: guidance.NO_CARRIER})
         return guidance.lessons([topic])
 
-    async def _do(self, operation: Operation[..., Any], arguments: Json) -> Any:
+    async def _perform(self, operation: Operation[..., Any], arguments: Json) -> Any:
         request = self._request(operation, arguments)
         if isinstance(request, Content):
             await attachments.check_for_tool(self._caller, request)
@@ -144,7 +144,7 @@ class ToolRun:
 
     async def _send(self, arguments: Json) -> str:
         seconds = wire.parse(op.FETCH.request, {"wait": arguments.get("wait")}).wait  # checked before anything is sent
-        sent = await self._do(op.SEND, arguments | {"id": self._call.id})
+        sent = await self._perform(op.SEND, arguments | {"id": self._call.id})
         if seconds and sent.state != "refused":
             try:
                 return await self._wait({"ids": [sent.id], "timeout": seconds}, sent, arguments.get("awaitRecipient"))
@@ -168,21 +168,21 @@ class ToolRun:
         if (session := self._caller.session).evidence == "transcript":
             request = self._request(op.RECEIVE, arguments | {"budget": self._call.budget, "againAfter": 0})
             mail = await self._caller.host.offers.receive(session, request, by_tool=True)
-            empty = [] if mail.offers else [" ".join([_EMPTY, *await self._once(guidance.EMPTY)])]
+            empty = [] if mail.offers else [" ".join([_EMPTY, *await self._lesson_once(guidance.EMPTY)])]
             return mail.text + "".join(empty)
-        leases = await self._do(op.FETCH, arguments)
+        leases = await self._perform(op.FETCH, arguments)
         leases.notes += await self._greeting(leases.notes)
         items = [guidance.Item(lease.id, 0, lease.envelope, lease.guidance) for lease in leases.messages]
         topics = guidance.due(session.profile, items, guidance.TOKENS)
         await self._caller.host.notes.note_told(session, topics)
-        advice = guidance.lessons(topics) if items else [_EMPTY, *await self._once(guidance.EMPTY)]
+        advice = guidance.lessons(topics) if items else [_EMPTY, *await self._lesson_once(guidance.EMPTY)]
         return summaries.leases(leases, session.profile.told, advice)
 
     async def _read(self, arguments: Json) -> str:
         offset = arguments.get("offset", 0)
         if type(offset) is not int or offset < 0:
             raise wire.invalid("offset: use the number that the last read gave.", "offset")
-        return self._envelope_text(await self._do(op.READ, arguments), self._budget, offset)
+        return self._envelope_text(await self._perform(op.READ, arguments), self._budget, offset)
 
     async def _wait(self, arguments: Json, sent: Sent | None = None, await_recipient: float | None = None) -> str:
         """Wait, and acknowledge nothing: by the time that a wait ends, the harness may have given up on it."""
@@ -207,7 +207,7 @@ class ToolRun:
         """Join a result's lines, and the envelopes of the mail that has ended its wait, unless the session has them."""
         session = self._caller.session
         if mail and session.evidence == "token":
-            lines[1:1] = await self._once(guidance.WAITED)
+            lines[1:1] = await self._lesson_once(guidance.WAITED)
         if mail:
             self._caller.host.watcher.expect(session)
         for message in mail:
@@ -232,9 +232,9 @@ class ToolRun:
 
     async def _change_standing(self, arguments: Json) -> None:
         if "rank" in arguments:
-            await self._do(op.RANK, arguments)
+            await self._perform(op.RANK, arguments)
         if "archived" in arguments:
-            await self._do(op.ARCHIVE, {"undo": not arguments["archived"]})
+            await self._perform(op.ARCHIVE, {"undo": not arguments["archived"]})
 
 
 def _action(tool: Tool, given: Json) -> tuple[Operation[..., Any], Json]:
