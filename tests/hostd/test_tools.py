@@ -63,6 +63,7 @@ def test_identity_board_and_entity(alice, bob):
     me = use(alice, "identity", displayName="[[0:FLEET]]", rank=1, alias="lead")
     assert (me["alias"], me["rank"], me["entities"][0]["label"]) == ("lead", 1, "FLEET")
     assert use(bob, "entity", label="fleet", type=9)["type"] == 0
+    assert bob.tool("roger_identity", {"archived": "false"}).failed
     assert use(bob, "identity", archived=True)["standing"] == "archived"
     assert [s["alias"] for s in use(bob, "board", action="peers")["sessions"]] == ["lead"]
 

@@ -231,6 +231,8 @@ class ToolRun:
         return caption + line or "There is no more of it."
 
     async def _change_standing(self, arguments: Json) -> None:
+        if not isinstance(arguments.get("archived", False), bool):  # the text "false" must not archive it
+            raise wire.invalid("archived: use true or false.", "archived")
         if "rank" in arguments:
             await self._perform(op.RANK, arguments)
         if "archived" in arguments:
