@@ -55,7 +55,7 @@ lint-rust: $(READY)
 bench: $(READY)  ## Speed and scale. PARTS="latency rest" picks, BESIDE=COMMIT compares, and SIZE=quick is for tuning
 	PYTHONPATH=ops $(BIN)/python -m benchmarks --size $(or $(SIZE),full) $(if $(BESIDE),--beside $(BESIDE)) $(PARTS)
 
-soak: $(READY)  ## 100,000 messages through at least 500 faults; SEED= deals the same faults again
+soak: $(READY)  ## 100,000 messages through at least 700 faults; SEED= deals the same faults again
 	$(BIN)/python -m tests.faults.soak $(if $(SEED),--seed $(SEED))
 
 fuzz: $(READY)  ## The parsers under a coverage-guided fuzzer, on Linux. EACH is the seconds for each of them
