@@ -6,9 +6,8 @@ from importlib import import_module
 import shtab
 
 from roger_ops.programs import PROGRAMS
-from roger_wilco.commands import terminal
+from roger_wilco.commands import table, terminal
 from roger_wilco.commands.arguments import Group, Parser
-from roger_wilco.commands.table import COMMANDS
 
 # Arguments that take a path, by their placeholder in the help.
 _PATHS = dict.fromkeys(("CONFIG", "FILE", "FILE...", "HOST_JSON", "PATH", "PEM"), shtab.FILE) | {"DIR": shtab.DIRECTORY}
@@ -42,7 +41,7 @@ def main(argv: list[str]) -> int:
 def parsers() -> dict[str, Parser]:
     """Build the parser of every command that people type."""
     programs = {name: import_module(module).build_parser() for name, (module, _) in PROGRAMS.items() if name != "hook"}
-    return programs | {name: command.build_parser(name) for name, command in COMMANDS.items()}
+    return programs | {name: command.build_parser(name) for name, command in table.commands().items()}
 
 
 def _add_subcommands(parent: ArgumentParser, children: dict[str, Parser]) -> None:

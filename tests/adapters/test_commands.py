@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from roger_ops.main import PROGRAMS
-from roger_wilco.commands.table import COMMANDS
+from roger_wilco.commands import table
 from tests.rig.waiting import until
 from tests.support.cases import on_one_fleet
 from tests.support.fleet import ROGER
@@ -214,8 +214,8 @@ def test_an_ephemeral_session_ends_with_the_process_that_ran_the_command(host, a
 
 def test_every_command_has_help(capsys):
     overview = subprocess.check_output([ROGER, "--help"], text=True)
-    assert all(f"\n  {name} " in overview for name in [*PROGRAMS, *COMMANDS])
-    for name, command in COMMANDS.items():
+    assert all(f"\n  {name} " in overview for name in [*PROGRAMS, *table.commands()])
+    for name, command in table.commands().items():
         with pytest.raises(SystemExit):
             command.run(name, ["--help"])
         assert f"usage: roger {name}" in capsys.readouterr().out
@@ -228,8 +228,6 @@ def test_session_commands_import_only_a_little_of_the_standard_library(host, bob
         done = subprocess.run([sys.executable, "-c", listing], env=host.environment(), capture_output=True, text=True)
         return set(done.stderr.split())
 
-    ours = imported(
-        "from roger_ops.main import main; sys.argv[1:] = ['send', 'bob', 'x', '--as', 'x']; assert main() == 0"
-    )
+    ours = imported("from roger_ops.main import run; assert run(['send', 'bob', 'x', '--as', 'x']) == 0")
     allowed = imported("import __future__, _socket, argparse, copy, errno, gc, json, locale")
     assert ours - allowed == {"roger_contract", "roger_ops", "roger_wilco"}

@@ -4,7 +4,7 @@ import pytest
 
 from roger_contract.errors import RogerError
 from roger_contract.models.local import Hello
-from roger_wilco.commands.table import COMMANDS
+from roger_wilco.commands import table
 
 _TRACES = (
     "SELECT id, s.host, epoch, seen_at FROM session_states s JOIN inboxes ON session = id WHERE id <> $1 ORDER BY id"
@@ -16,7 +16,7 @@ def roger(capfd):
     """Run a command in this process, which is far quicker than starting one, and return what it printed."""
 
     def run(host, name, *arguments):
-        assert COMMANDS[name].run(name, ["--config", str(host.config), *arguments]) == 0
+        assert table.find(name).run(name, ["--config", str(host.config), *arguments]) == 0
         return capfd.readouterr().out
 
     return run

@@ -3,7 +3,7 @@ from roger_coordinator.api.handlers import HANDLERS
 from roger_hostd.api.methods.table import METHODS
 from roger_ops import generate
 from roger_wilco import AsyncClient, Client
-from roger_wilco.commands.table import COMMANDS
+from roger_wilco.commands import table
 
 
 def named(*scopes):
@@ -21,7 +21,9 @@ def test_the_clients_and_the_commands_offer_every_operation():
             named("shared", "local") - {"hello"}
         )
     commands = [
-        action for command in COMMANDS.values() for action in getattr(command, "actions", {"": command}).values()
+        action
+        for command in table.commands().values()
+        for action in getattr(command, "actions", {"": command}).values()
     ]
     behind_options = {"conflicts", "board_link", "file_all"}  # claim --check, board --web, file --all
     behind_options.add("mark_read")  # whatever shows a person their mail

@@ -2,13 +2,12 @@
 
 import json
 import shlex
-import sys
 from datetime import UTC, datetime
 
 import pytest
 
 from roger_contract import durations
-from roger_ops.main import main
+from roger_ops.main import run
 
 
 @pytest.mark.parametrize(
@@ -39,8 +38,7 @@ def test_a_slip_is_answered_with_what_was_meant(line, advice, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     (tmp_path / "coordinator.json").write_text(json.dumps({"listen": "127.0.0.1:0", "stateDir": "."}))
     (tmp_path / "host.json").write_text(json.dumps({"hostId": "a", "credential": "x", "stateDir": "."}))
-    monkeypatch.setattr(sys, "argv", ["roger", *shlex.split(line)])
-    assert main() == 1
+    assert run(shlex.split(line)) == 1
     assert advice in "".join(capsys.readouterr())
 
 

@@ -208,7 +208,7 @@ def test_the_surface_is_read_from_the_code_itself(today, monkeypatch):
         pass
 
     monkeypatch.delitem(errors.CODES, "error_noise")
-    monkeypatch.delitem(table.COMMANDS["guard"].actions, "cap")
+    monkeypatch.delitem(table.commands()["guard"].actions, "cap")
     monkeypatch.setitem(arguments._FLAGS, "displayName", ["--name"])
     monkeypatch.setattr(roger_wilco.Client, "notification", notification)
     monkeypatch.setattr(schemas, "EVERY_OPERATION", [o for o in schemas.EVERY_OPERATION if o.name != "verify"])

@@ -1,20 +1,17 @@
-"""Every session command, under the heading that `roger --help` gives it."""
+"""Every session command, under the heading that `roger --help` gives it.
 
-from roger_wilco.commands.attachment import Attachment
-from roger_wilco.commands.board import Board
-from roger_wilco.commands.claiming import Claim, Release
+Each group is a function that imports its own commands, so that a run need not load them all.
+"""
+
+from functools import cache
+
 from roger_wilco.commands.command import Command, CommandGroup
-from roger_wilco.commands.doorbell import Doorbell
-from roger_wilco.commands.lock import Lock
-from roger_wilco.commands.receiving import File, Page, Read, Receive, Serve
-from roger_wilco.commands.rooms import Chat, Configure, History, Link, Topic
-from roger_wilco.commands.searching import Search
-from roger_wilco.commands.sending import Cancel, Send, Wait
-from roger_wilco.commands.watching import Dead, Log
-from roger_wilco.commands.workers import Spawn, Stop
 
-GROUPS: dict[str, dict[str, Command]] = {
-    "Sessions": {
+
+def _sessions() -> dict[str, Command]:
+    from roger_wilco.commands.board import Board
+
+    return {
         "address": Command("address"),
         "whoami": Command("whoami"),
         "identity": Command("identity", "identity --alias reviewer", "identity --name '[[0:FLEET]] lead'"),
@@ -25,8 +22,13 @@ GROUPS: dict[str, dict[str, Command]] = {
         "archive": Command("archive"),
         "activity": Command("activity"),
         "leave": Command("leave"),
-    },
-    "Sending": {
+    }
+
+
+def _sending() -> dict[str, Command]:
+    from roger_wilco.commands.sending import Cancel, Send, Wait
+
+    return {
         "send": Send(
             "send",
             "send reviewer 'Please look at src/auth.py'",
@@ -43,16 +45,26 @@ GROUPS: dict[str, dict[str, Command]] = {
         "cancel": Cancel("cancel"),
         "nudge": Command("nudge"),
         "ping": Command("ping"),
-    },
-    "Tasks and queues": {
+    }
+
+
+def _tasks() -> dict[str, Command]:
+    return {
         "tasks": Command("tasks", "tasks", "tasks --all --workspace web-app"),
         "reassign": Command("reassign", "reassign 3fa2b1c0 builder", "reassign 3fa2b1c0 +refactor"),
         "queue": CommandGroup(
             "Join, leave and list queues. To add a job, send to +NAME.",
             {"list": Command("queues"), "join": Command("queue_join"), "leave": Command("queue_leave")},
         ),
-    },
-    "Receiving": {
+    }
+
+
+def _receiving() -> dict[str, Command]:
+    from roger_wilco.commands.attachment import Attachment
+    from roger_wilco.commands.doorbell import Doorbell
+    from roger_wilco.commands.receiving import File, Page, Read, Receive, Serve
+
+    return {
         "receive": Receive(
             "receive", help="Print waiting mail, a JSON line each. It comes again until there is evidence."
         ),
@@ -67,8 +79,13 @@ GROUPS: dict[str, dict[str, Command]] = {
         "fetch": Command("fetch"),
         "ack": Command("ack"),
         "doorbell": Doorbell("doorbell", "doorbell", "doorbell --prompt 'You:'", "doorbell --off"),
-    },
-    "Rooms": {
+    }
+
+
+def _rooms() -> dict[str, Command]:
+    from roger_wilco.commands.rooms import Chat, Configure, History, Link, Topic
+
+    return {
         "room": CommandGroup(
             "Create, join, list and configure rooms. To post, send to '#NAME'.",
             {
@@ -90,8 +107,14 @@ GROUPS: dict[str, dict[str, Command]] = {
             "Release what the guards hold, or cap a session's wakes. The board shows both.",
             {"release": Command("guard_release"), "cap": Command("guard_cap", "guard cap builder 30")},
         ),
-    },
-    "Claims and entities": {
+    }
+
+
+def _claims() -> dict[str, Command]:
+    from roger_wilco.commands.claiming import Claim, Release
+    from roger_wilco.commands.lock import Lock
+
+    return {
         "claim": Claim(
             "claim",
             "claim deploy --ttl 600 --note 'rolling out 1.4'",
@@ -106,8 +129,13 @@ GROUPS: dict[str, dict[str, Command]] = {
             help="Run a command while holding claims, and exit as it does.",
         ),
         "entity": Command("entity", "entity 'Meteor Shower'"),
-    },
-    "Workers": {
+    }
+
+
+def _workers() -> dict[str, Command]:
+    from roger_wilco.commands.workers import Spawn, Stop
+
+    return {
         "spawn": Spawn(
             "spawn",
             "spawn claude --alias worker --count 3 --worktree --queue refactor",
@@ -116,12 +144,38 @@ GROUPS: dict[str, dict[str, Command]] = {
         ),
         "peek": Command("peek", "peek worker-1"),
         "stop": Stop("stop", "stop worker-1", "stop worker-1 worker-2 worker-3"),
-    },
-    "Watching": {
+    }
+
+
+def _watching() -> dict[str, Command]:
+    from roger_wilco.commands.searching import Search
+    from roger_wilco.commands.watching import Dead, Log
+
+    return {
         "log": Log("log", "log --follow --from builder", "log --since yesterday --workspace web"),
         "search": Search("search", "search parse_expr", "search src/parser/ast.py slow --since 2d --from builder"),
         "dead": Dead("log", help="List dead letters."),
         "retry": Command("retry"),
-    },
+    }
+
+
+GROUPS = {
+    "Sessions": _sessions,
+    "Sending": _sending,
+    "Tasks and queues": _tasks,
+    "Receiving": _receiving,
+    "Rooms": _rooms,
+    "Claims and entities": _claims,
+    "Workers": _workers,
+    "Watching": _watching,
 }
-COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
+
+
+def find(name: str) -> Command | None:
+    """Return the command of this name. The groups after its own are not loaded."""
+    return next(filter(None, (group().get(name) for group in GROUPS.values())), None)
+
+
+@cache
+def commands() -> dict[str, Command]:
+    return {name: command for group in GROUPS.values() for name, command in group().items()}

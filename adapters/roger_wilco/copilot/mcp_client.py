@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from roger_contract.session_variables import BY_HARNESS
@@ -19,7 +20,8 @@ class Client(HookedClient):
     def begin(self) -> None:
         self.session = os.environ.get(BY_HARNESS["copilot"], "")
         if self.session:
-            background.detach(lambda: events.announce(self.pid, self.session, self.config))
+            announce = partial(events.announce, self.pid, self.session, self.config)
+            os.waitpid(background.detach(lambda: background.detach(announce)), 0)  # twice, to leave no zombie
 
     def hello(self, tool: str, arguments: Json, meta: Mapping[str, Any]) -> Json:
         known = HookState(self.config, self.pid, self.session).read()

@@ -11,19 +11,25 @@ if TYPE_CHECKING:
 _COMMAND_SECONDS = 60
 
 
-def detach(work: Callable[[], object]) -> None:
-    """Do the work in a process of its own. A harness waits until a hook's pipes close, and may end its group."""
+def detach(work: Callable[[], object]) -> int:
+    """Do the work in a child process that outlives this one, and return the child's ID.
+
+    The child first leaves the hook's process group, which a harness may kill, and its pipes, which a harness waits for.
+    """
+    reading, writing = os.pipe()
     if child := os.fork():
-        os.waitpid(child, 0)
-        return
+        os.close(writing)
+        os.read(reading, 1)  # returns once the child has closed its end
+        os.close(reading)
+        return child
     try:
         os.setsid()
         nothing = os.open(os.devnull, os.O_RDWR)
         for stream in range(3):
             os.dup2(nothing, stream)
+        os.close(writing)
         os.closerange(3, 256)  # what the harness's own parent left open may be a pipe that it reads to the end
-        if not os.fork():
-            work()
+        work()
     finally:
         os._exit(0)
 

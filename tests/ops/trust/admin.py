@@ -1,14 +1,11 @@
 """An operator's commands, run in the test's process against the `fleet` fixture."""
 
 import json
-import sys
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 from roger_coordinator import server
-from roger_ops import configs
-from roger_ops.main import main
+from roger_ops import configs, main
 from tests.support.fleet import Host, Service
 
 
@@ -51,8 +48,7 @@ class Admin:
         if arguments[0] in ("host", "token"):
             arguments = (*arguments, "--config", self.config)
         self._capfd.readouterr()
-        with patch.object(sys, "argv", ["roger", *map(str, arguments)]):
-            return main(), *self._capfd.readouterr()
+        return main.run(list(map(str, arguments))), *self._capfd.readouterr()
 
     def __call__(self, *arguments):
         status, out, _ = self.run(*arguments, "--json")
