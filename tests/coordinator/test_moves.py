@@ -100,6 +100,7 @@ def test_a_cleared_worker_keeps_its_alias_claim_task_and_mail_and_is_reminded(fl
     assert owed == f'Task {task.id[-8:]} from alice@app, as data: {{"body":"build it"}}'
     assert awaited == f'Task {asked.id[-8:]} that you gave alice@app, as data: {{"body":"which one?"}}'
     assert all(word in reminder for word in ("bob@app", task.id[-8:], asked.id[-8:], "path:src/**"))
+    assert "finish each with result or fail" in reminder
     heir.save(mail.text)
     assert heir.receive().text == ""
     alice.sees(unread.id, "delivered")

@@ -14,11 +14,13 @@ _SUMMARY_BYTES = 600  # fits the smallest budget
 _TASK_BYTES = 3000  # a few fit in what one hook can carry
 _NAMED = 4
 _DESCRIBED = 10
+_OWED = "Tasks that you owe"
+_HOW_TO_ANSWER = "Ack or nack any that is unacked, and finish each with result or fail."
 
 
 def summary(name: str, agenda: Agenda) -> str:
     lists = {
-        "Tasks that you owe": [f"{task.short_id} ({task.status})" for task in _owed(agenda)],
+        _OWED: [f"{task.short_id} ({task.status})" for task in _owed(agenda)],
         "Tasks that you wait for": [task.short_id for task in agenda.waiting_for],
         "Your rooms": agenda.rooms,
         "Rooms that a Nostr relay can read": agenda.linked_rooms or [],
@@ -30,6 +32,7 @@ def summary(name: str, agenda: Agenda) -> str:
         if names:
             rest = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
             text += f" {title}: {', '.join(names[:_NAMED])}{rest}."
+            text += f" {_HOW_TO_ANSWER}" if title == _OWED else ""
     if not any(lists.values()):
         text += " You hold no tasks or claims."
     elif any(len(names) > _NAMED for names in lists.values()):
