@@ -123,6 +123,7 @@ class Channel:
 
     def __init__(self, hello: Json, config_path: str | None = None, seconds: float = ANSWER_SECONDS) -> None:
         self.hello, self._config_path, self._seconds = hello, config_path, seconds
+        self.caller: Json = {}  # whom the daemon takes this for: its answer to the last hello, as to `address`
         self._socket: _socket.socket | None = None
         self._buffer = bytearray()
         self._number = 0
@@ -205,7 +206,7 @@ class Channel:
             if "event" in answer:
                 self._events.append(answer)
             elif answer["id"] == 0:
-                result_of(answer)
+                self.caller = result_of(answer)
                 self.hello = hello_for_reconnect(self.hello)
             else:
                 return answer

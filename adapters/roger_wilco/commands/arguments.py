@@ -183,18 +183,24 @@ def add_identity(parser: Parser) -> None:
     group.add_argument("--config", metavar="HOST_JSON", help="The host's config, if not ROGER_WILCO_CONFIG.")
 
 
+def split(argv: list[str]) -> tuple[list[str], list[str]]:
+    """Return the words before the first --, and those after it."""
+    cut = argv.index("--") if "--" in argv else len(argv)
+    return argv[:cut], argv[cut + 1 :]
+
+
 def parse(parser: Parser, argv: list[str]) -> argparse.Namespace:
     """Parse a command line, with options anywhere in it.
 
     A bare --wait means a default time, and all that follows -- is taken as written.
     """
-    cut = argv.index("--") if "--" in argv else len(argv)
-    options = _one_file_each(argv[:cut])
+    options, rest = split(argv)
+    options = _one_file_each(options)
     for index, word in enumerate(options):
         if word == "--wait" and durations.parse("".join(options[index + 1 : index + 2])) is None:
             options[index] = f"--wait={DEFAULT_WAIT}"
     # argparse loses track of -- between intermixed arguments, so these travel as placeholders.
-    literal = {f"\0{index}": word for index, word in enumerate(argv[cut + 1 :])}
+    literal = {f"\0{index}": word for index, word in enumerate(rest)}
     parser.usage = parser.synopsis()
     parsed = parser.parse_intermixed_args([*options, *literal])
     if getattr(parsed, "body", None) == "-":

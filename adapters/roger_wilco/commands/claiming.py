@@ -20,7 +20,7 @@ class Claim(Command):
     hidden = ("waitId",)
 
     def run(self, name: str, argv: list[str]) -> int:
-        if "--check" in argv[: argv.index("--") if "--" in argv else None]:
+        if "--check" in arguments.split(argv)[0]:
             return _Check("conflicts").run(f"{name} --check", [word for word in argv if word != "--check"])
         return super().run(name, argv)
 
@@ -41,7 +41,7 @@ class _Check(Command):
     def perform(self, params: Json) -> int:
         result = conflicts(self.channel, self.args.paths)
         self.show(self.operation, result)
-        return int(bool(result["conflicts"]))
+        return self.exit_status(result)
 
 
 class Release(Command):

@@ -99,7 +99,8 @@ class Command:
         else:
             from roger_wilco.commands.views import results
 
-            terminal.say(*results.lines(operation, names.in_place_of_addresses(result)))
+            is_person = self.channel.caller.get("kind") == "person"
+            terminal.say(*results.lines(operation, names.in_place_of_addresses(result), for_person=is_person))
 
     def show_envelopes(self, *messages: Json | None) -> None:
         """Print the exact envelopes for an agent with a transcript, where they are evidence of delivery."""

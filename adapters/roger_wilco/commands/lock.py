@@ -8,7 +8,6 @@ is out of reach may still be running the command.
 from __future__ import annotations
 
 import os
-import sys
 
 from roger_contract import ids, limits
 from roger_contract.errors import RogerError
@@ -40,11 +39,10 @@ class Lock(Command):
         parser.add_argument("--timeout", dest="wait", type=arguments.seconds, metavar="SECONDS", help=text)
 
     def run(self, name: str, argv: list[str]) -> int:
-        cut = argv.index("--") if "--" in argv else len(argv)
-        self._command = argv[cut + 1 :]
+        options, self._command = arguments.split(argv)
         if not self._command and not {"-h", "--help"} & set(argv):
             self.build_parser(name).error("Name the command to run, after --")
-        return super().run(name, argv[:cut])
+        return super().run(name, options)
 
     def perform(self, params: Json) -> int:
         hello = self._hello()
@@ -94,8 +92,7 @@ def _run_when_opened(gate: int, command: list[str]) -> NoReturn:
                 signal.signal(number, signal.SIG_DFL)
             os.execvpe(command[0], command, os.environ | {"ROGER_WILCO_FENCE": fence})
     except OSError as error:
-        terminal.say_to_stderr(f"roger: Cannot run {terminal.safe(command[0])}: {error.strerror}.")
-        sys.stderr.flush()
+        terminal.say_to_stderr(f"roger: Cannot run {command[0]}: {error.strerror}.")
         os._exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN)
     finally:
         os._exit(_CANNOT_RUN)
@@ -124,7 +121,7 @@ def _stop(child: int, why: str) -> None:
     import signal
     from contextlib import suppress
 
-    terminal.say_to_stderr(f"roger: Stopping the command. {terminal.safe(why)}")
+    terminal.say_to_stderr(f"roger: Stopping the command. {why}")
     with suppress(ProcessLookupError):
         os.kill(child, signal.SIGTERM)
 
@@ -142,10 +139,8 @@ def _release(channel: Channel, keys: set[str]) -> bool:
     try:
         lost = keys.difference(channel.call("release", {"all": True})["released"])
     except RogerError as error:
-        terminal.say_to_stderr(
-            f"roger: The lock is freed once the fleet can be reached. {terminal.safe(error.message)}"
-        )
+        terminal.say_to_stderr(f"roger: The lock is freed once the fleet can be reached. {error.message}")
         return True
     for key in sorted(lost):
-        terminal.say_to_stderr(f"roger: The claim {terminal.safe(key)} was lost while the command ran.")
+        terminal.say_to_stderr(f"roger: The claim {key} was lost while the command ran.")
     return not lost

@@ -111,7 +111,7 @@ def _is_unread_by(me: Json, message: Json) -> bool:
 
 class Read(Command):
     def perform(self, params: Json) -> int:
-        message, me = self.channel.call("read", params), self.channel.call("address")
+        message, me = self.channel.call("read", params), self.channel.caller
         if "onlooker" in self.channel.hello and _is_unread_by(me, message):  # reading that acknowledges it
             self.stop_looking()
             message = self.channel.call("read", params)
@@ -129,7 +129,7 @@ class Page(Command):
     """Shows messages with their bodies. A person has then read them, unless they went to a program as JSON."""
 
     def perform(self, params: Json) -> int:
-        page, me = self.channel.call(self.operation, params), self.channel.call("address")
+        page, me = self.channel.call(self.operation, params), self.channel.caller
         unread = [message["id"] for message in page["messages"] if _is_unread_by(me, message)]
         self.show(self.operation, page)
         if unread and me["kind"] == "person" and not (self.args.json or page.get("offline")):

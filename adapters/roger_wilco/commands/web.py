@@ -24,11 +24,11 @@ def open_board(command: Command) -> int:
     terminal.say(terminal.safe(link["url"]))
     terminal.say_to_stderr("This link signs one browser in as you. It works once, within 5 minutes.")
     if sys.stdout.isatty() and _has_desktop():
-        _open(link["url"])
+        _open(link["url"], command.args.config)
     return 0
 
 
-def _open(url: str) -> None:
+def _open(url: str, config: str | None) -> None:
     """Open a link without putting it in a program's arguments, which the machine's other users can read."""
     import webbrowser
 
@@ -36,12 +36,12 @@ def _open(url: str) -> None:
         webbrowser.open(url)  # which writes it to osascript's standard input
         return
     try:
-        webbrowser.open(_write_redirect(url))
+        webbrowser.open(_write_redirect(url, config))
     except OSError as error:
-        terminal.say_to_stderr(f"No browser was opened: {terminal.safe(str(error))}. Open the link yourself.")
+        terminal.say_to_stderr(f"No browser was opened: {error}. Open the link yourself.")
 
 
-def _write_redirect(url: str) -> str:
+def _write_redirect(url: str, config: str | None) -> str:
     """Write a page that leads to the link and that only its owner can read, and return the page's URL."""
     import html
     import tempfile
@@ -49,7 +49,7 @@ def _write_redirect(url: str) -> str:
 
     # A browser that was installed as a snap can read neither a hidden folder nor /tmp.
     snaps = [Path.home() / "snap" / browser / "common" for browser in ("firefox", "chromium")]
-    folder = next(filter(Path.is_dir, snaps), Path(channel.socket_path()).parent)
+    folder = next(filter(Path.is_dir, snaps), Path(channel.socket_path(config)).parent)
     descriptor, draft = tempfile.mkstemp(dir=folder)
     with open(descriptor, "w", encoding="utf-8") as file:
         file.write(f'<meta charset="utf-8"><meta http-equiv="refresh" content="0; url={html.escape(url)}">')

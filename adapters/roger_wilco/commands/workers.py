@@ -23,9 +23,8 @@ class Spawn(Command):
         return parser
 
     def run(self, name: str, argv: list[str]) -> int:
-        cut = argv.index("--") if "--" in argv else len(argv)
-        self._arguments = argv[cut + 1 :]
-        return super().run(name, argv[:cut])
+        options, self._arguments = arguments.split(argv)
+        return super().run(name, options)
 
     def perform(self, params: Json) -> int:
         variables = [f"{name}={value}" for name, value in os.environ.items()]

@@ -38,7 +38,7 @@ def test_a_link_signs_one_browser_in_until_it_signs_out_or_is_revoked(fleet, per
 def test_the_file_that_a_browser_is_handed_signs_it_in(fleet, person, browser, monkeypatch):
     monkeypatch.setenv("ROGER_WILCO_CONFIG", str(fleet.host("a").config))
     page = browser.new_page()
-    page.goto(web._write_redirect(person.board_link().url), wait_until="commit")
+    page.goto(web._write_redirect(person.board_link().url, None), wait_until="commit")
     expect(page.locator("#link")).to_have_text("live")
 
 

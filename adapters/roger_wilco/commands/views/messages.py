@@ -34,6 +34,10 @@ _ADVICE = {
 }
 
 
+class AgentAdvice(str):
+    """A line that tells an agent how to treat a message. A person is not shown it."""
+
+
 def _task(task: Json) -> str:
     progress = f"; progress: {safe(task['progress'])}" if task.get("progress") else ""
     deadline = f"; due {within(task['deadline'])}" if task.get("deadline") else ""
@@ -47,21 +51,38 @@ def _crossing(relay: Json) -> str:
     return safe(f"  relay {relay['state']}" + (f": {detail}" if detail else ""))
 
 
+def _has_returned(result: Json) -> bool:
+    """Tell whether a task waits again after it has had an owner. All its deliveries are then to former owners."""
+    return bool(result.get("deliveries")) and result.get("task", {}).get("state") == "waiting"
+
+
+def _holdup(result: Json) -> str:
+    """Name what has yet to happen. Among several deliveries, `why` is about one of them."""
+    deliveries = result.get("deliveries", [])
+    if result["state"] == "delivered":
+        return "Not answered yet"
+    if _has_returned(result):
+        return "Waiting for its next owner"
+    laggard = next((d["to"] for d in deliveries if d.get("why") == result["why"]), None)
+    return f"Not delivered to {laggard} yet" if laggard and deliveries[1:] else "Not delivered yet"
+
+
 def status(result: Json) -> list[str]:
     state, deliveries = result["state"], result.get("deliveries", [])
     meaning = (state != "held" and result.get("reason")) or _MEANINGS.get(result.get("evidence") or state)
     lines = [f"{result['id']} {state}" + (f": {safe(meaning)}" if meaning else "")]
     if "why" in result:
-        lines.append(f"  Not {'answered' if state == 'delivered' else 'delivered'} yet: {safe(result['why'])}")
+        lines.append(safe(f"  {_holdup(result)}: {result['why']}"))
     lines += ["  It was sent before, so nothing new went out."] if result.get("repeat") else []
     lines += [f"  sent to {to}" for to in result.get("sent", [])]
     lines += [f"  refused for {r['to']}: {r['code']}" for r in result.get("refused", [])]
     lines += [
         safe(f"  {c['to']}: {c['message']}" if "to" in c else f"  {c['message']}") for c in result.get("cautions", [])
     ]
+    earlier = "earlier: " if _has_returned(result) else ""
     for d in deliveries:
         details = "".join(f", {key} {safe(d[key])}" for key in ("evidence", "doorbell") if key in d)
-        lines.append(f"  {d['to']} {d['state']}{details}")
+        lines.append(f"  {earlier}{d['to']} {d['state']}{details}")
     lines += [_crossing(result["relay"])] if "relay" in result else []
     lines += [_task(result["task"]), *git.facts(result["task"].get("git"))] if "task" in result else []
     return lines + (message(result["answer"]) if "answer" in result else [])
@@ -74,6 +95,7 @@ def hold(m: Json) -> str | None:
 
 def heading(m: Json, *, with_age: bool = True) -> str:
     marks = [m.get("type"), m.get("move"), m.get("taskState") and f"task {m['taskState']}", hold(m) or m["state"]]
+    marks += [m["fromKind"] == "guest" and "from a guest"]
     marks += [m["priority"] != "normal" and m["priority"], m.get("re") and f"re {ids.short(m['re'])}"]
     to = m.get("room") or m.get("broadcastAddress", m["to"])
     when = f"{ago(m['sentAt'])}  " if with_age else ""
@@ -94,7 +116,7 @@ def message(m: Json) -> list[str]:
     lines += [safe(f"  {emoji} {', '.join(names)}") for emoji, names in m.get("reactions", {}).items()]
     from_person = m["fromKind"] == "person" or m.get("outranksAgents", False)
     advice = signals.guidance(m.get("signal"), from_person=from_person, from_guest=m["fromKind"] == "guest")
-    lines += [f"  {advice}"] if advice else []
+    lines += [AgentAdvice(f"  {advice}")] if advice else []
     return lines + (quoted(m["body"]) if m["body"] else [])
 
 

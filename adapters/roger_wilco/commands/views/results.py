@@ -54,9 +54,11 @@ _VIEWS: dict[str, Callable[[Json], list[str]]] = {
 }
 
 
-def lines(operation: str, result: Json) -> list[str]:
+def lines(operation: str, result: Json, *, for_person: bool) -> list[str]:
     """Format an operation's result. One with no view of its own is shown as a field a line."""
     shown = _VIEWS.get(operation, phrases.facts)(result)
+    if for_person:
+        shown = [line for line in shown if not isinstance(line, messages.AgentAdvice)]
     if result.get("offline"):
         return [*shown, f"{offline.caveat(result.get('staleFor'), result.get('partial'))} `roger doctor` says why."]
     return shown
