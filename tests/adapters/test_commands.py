@@ -212,6 +212,15 @@ def test_an_ephemeral_session_ends_with_the_process_that_ran_the_command(host, a
     assert [s.alias for s in alice.board(all=True).sessions] == ["alice"]
 
 
+def test_the_status_of_a_job_that_has_returned_tells_its_owners_apart(host, alice, bob):
+    bob.queue_join("work")
+    job = alice.send("+work", "build it").id
+    bob.take(), alice.sees(job, "delivered"), bob.reply(job, "no disk", move="nack")
+    _, why, delivery, _ = host.roger("status", job, "--session", alice.id).stdout.splitlines()
+    assert why.startswith("  Waiting for its next owner: no free member")
+    assert delivery.startswith("  earlier: bob@app delivered")
+
+
 def test_every_command_has_help(capsys):
     overview = subprocess.check_output([ROGER, "--help"], text=True)
     assert all(f"\n  {name} " in overview for name in [*PROGRAMS, *table.commands()])

@@ -94,6 +94,15 @@ def test_receive_keeps_guidance_off_standard_output(host, bob):
     assert (len(done.stdout.splitlines()), "It addresses you" in done.stderr) == (1, True)
 
 
+def test_only_an_agent_is_advised_whether_to_answer_a_post(host, alice, bob):
+    person = host.client(person=True, workspace="app")
+    alice.room_join("dev"), bob.room_join("dev"), person.room_join("dev")
+    post = bob.send("#dev", "the build is green").id
+    assert "It is ambient" in host.roger("room", "history", "dev", "--session", alice.id).stdout
+    for command in (["read", post], ["room", "history", "dev"]):
+        assert host.roger(*command, "--person").stdout.splitlines()[1:] == ["  > the build is green"]
+
+
 def test_chat_in_a_terminal(fleet, host, bob, tmp_path):
     bob.room_join("dev")
     bob.send("#dev", "from before")
