@@ -1,1 +1,1 @@
-"""Formats results for people. `results` says which view each operation has."""
+"""Formats results for people. `results` finds an operation's view."""

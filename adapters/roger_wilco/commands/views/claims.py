@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from roger_wilco.commands.terminal import safe, table
-from roger_wilco.commands.views.phrases import entities, within
+from roger_wilco.commands.views.phrases import entities, entity, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
+    from roger_wilco.commands.views.results import Views
 
 
 def held(claims: list[Json]) -> list[str]:
@@ -30,3 +31,11 @@ def conflicts(result: Json) -> list[str]:
         + (f": {safe(c['claim']['note'])}" if c["claim"].get("note") else "")
         for c in result["conflicts"]
     ]
+
+
+VIEWS: Views = {
+    "claim": claimed,
+    "release": lambda result: [f"released {safe(key)}" for key in result["released"]] or ["You hold no claims."],
+    "conflicts": conflicts,
+    "entity": entity,
+}

@@ -9,6 +9,7 @@ from roger_wilco.commands.views import messages
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
+    from roger_wilco.commands.views.results import Views
 
 _CLAIM_EVENTS = {
     "claimed": "{owner} claimed {key}",
@@ -64,3 +65,9 @@ def _hit(m: Json) -> list[str]:
         safe(heading if is_repeated else f"{heading}  {m['subject']}"),
         *(quoted(m["excerpt"]) if m["excerpt"] else []),
     ]
+
+
+VIEWS: Views = {
+    "log": lambda result: log(result) or ["No messages."],
+    "search": hits,
+}

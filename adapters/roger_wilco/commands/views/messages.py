@@ -12,6 +12,7 @@ from roger_wilco.commands.views.phrases import ago, presence, within
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
+    from roger_wilco.commands.views.results import Views
 
 _MEANINGS = {
     "queued": "the coordinator cannot take it yet, so it waits in this host's outbox",
@@ -179,3 +180,17 @@ def leases(result: Json) -> list[str]:
 def acked(result: Json) -> list[str]:
     rejected = [f"{safe(r['claimToken'])} {r['reason']}: {r['message']}" for r in result["rejected"]]
     return [f"{token} acknowledged" for token in result["acked"]] + rejected
+
+
+VIEWS: Views = {
+    **dict.fromkeys(("send", "reply", "ping", "status", "cancel", "nudge", "file", "retry", "reassign"), status),
+    "wait": waited,
+    "check": agenda,
+    "read": message,
+    "inbox": page,
+    "thread": page,
+    "file_all": lambda result: [f"Filed {result['filed']} messages."],
+    "dismiss": attention.dismissed,
+    "fetch": leases,
+    "ack": acked,
+}

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from roger_wilco.commands.terminal import safe, table
-from roger_wilco.commands.views import messages
+from roger_wilco.commands.views import messages, sessions
 from roger_wilco.commands.views.phrases import ago, facts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
+    from roger_wilco.commands.views.results import Views
 
 
 def room(result: Json) -> list[str]:
@@ -48,3 +49,13 @@ def listed(result: Json) -> list[str]:
 def history(result: Json) -> list[str]:
     earlier = [f"There is more: add --before {result['earlier']}"] if "earlier" in result else []
     return earlier + messages.page({"messages": result["messages"]})
+
+
+VIEWS: Views = {
+    "rooms": listed,
+    **dict.fromkeys(("room_create", "room_join", "room_leave", "room_set", "room_link", "room_unlink"), room),
+    **dict.fromkeys(("nostr_allow", "nostr_deny"), guests),
+    "room_members": lambda result: [*room(result), "", *sessions.listed(result["members"])],
+    "room_history": history,
+    "react": lambda result: [safe(f"{emoji} {', '.join(names)}") for emoji, names in result["reactions"].items()],
+}

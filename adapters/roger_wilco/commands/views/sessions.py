@@ -10,6 +10,7 @@ from roger_wilco.commands.views.phrases import ago, entities, facts, presence, w
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
+    from roger_wilco.commands.views.results import Views
 
 
 def address(result: Json) -> list[str]:
@@ -89,3 +90,12 @@ def _rank(session: Json) -> object:
 
 def _wakes(session: Json) -> object:
     return f"{session['wakes']} of {session['wakeCap']}" if "wakeCap" in session else session["wakes"] or None
+
+
+VIEWS: Views = {
+    "address": address,
+    **dict.fromkeys(("whoami", "identity", "rank", "archive", "find", "guard_cap"), identity),
+    "board": board,
+    "peers": peers,
+    "guard_release": lambda result: [f"{result['released']} held messages went on.", *guards(result["lifted"])],
+}

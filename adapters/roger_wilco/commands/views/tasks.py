@@ -9,6 +9,7 @@ from roger_wilco.commands.views.phrases import ago
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
+    from roger_wilco.commands.views.results import Views
 
 
 def listed(result: Json) -> list[str]:
@@ -49,3 +50,11 @@ def on_board(board: Json) -> list[str]:
     more = ["`roger tasks` shows the rest."] if board.get("moreTasks") else []
     parts = (rows(board.get("tasks", [])) + more, queues(board.get("queues", [])))
     return [line for part in parts if part for line in (*part, "")]
+
+
+VIEWS: Views = {
+    "tasks": listed,
+    "queues": lambda result: queues(result["queues"]) or ["No queues. `roger queue join NAME` starts one."],
+    "queue_join": membership,
+    "queue_leave": membership,
+}

@@ -8,6 +8,7 @@ from roger_wilco.commands.terminal import quoted, safe
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
+    from roger_wilco.commands.views.results import Views
 
 
 def spawned(result: Json) -> list[str]:
@@ -43,3 +44,10 @@ def _heading(worker: Json) -> str:
 
 def _attaching(worker: Json) -> list[str]:
     return [safe(f"To attach, on {worker['host']}: {worker['attach']}")] if "attach" in worker else []
+
+
+VIEWS: Views = {
+    "spawn": spawned,
+    "peek": peeked,
+    "stop": stopped,
+}
