@@ -94,11 +94,11 @@ def test_receive_keeps_guidance_off_standard_output(host, bob):
     assert (len(done.stdout.splitlines()), "It addresses you" in done.stderr) == (1, True)
 
 
-def test_only_an_agent_is_advised_whether_to_answer_a_post(host, alice, bob):
+def test_only_an_agent_is_advised_whether_to_answer_a_post(host):
     person = host.client(person=True, workspace="app")
-    alice.room_join("dev"), bob.room_join("dev"), person.room_join("dev")
-    post = bob.send("#dev", "the build is green").id
-    assert "It is ambient" in host.roger("room", "history", "dev", "--session", alice.id).stdout
+    host.roger("room", "join", "dev", "--session", "agent"), person.room_join("dev")
+    post = person.send("#dev", "the build is green").id
+    assert "From your user." in host.roger("room", "history", "dev", "--session", "agent").stdout
     for command in (["read", post], ["room", "history", "dev"]):
         assert host.roger(*command, "--person").stdout.splitlines()[1:] == ["  > the build is green"]
 

@@ -9,7 +9,7 @@ from roger_wilco.commands.views import messages
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
-    from roger_wilco.commands.views.results import Views
+    from roger_wilco.commands.views.phrases import Views
 
 _CLAIM_EVENTS = {
     "claimed": "{owner} claimed {key}",

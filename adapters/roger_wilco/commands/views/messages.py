@@ -12,7 +12,7 @@ from roger_wilco.commands.views.phrases import ago, presence, within
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
-    from roger_wilco.commands.views.results import Views
+    from roger_wilco.commands.views.phrases import Views
 
 _MEANINGS = {
     "queued": "the coordinator cannot take it yet, so it waits in this host's outbox",

@@ -9,7 +9,11 @@ from roger_wilco.commands.terminal import safe, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from roger_wilco.channel import Json
+
+    Views = dict[str, Callable[[Json], list[str]]]  # by operation, what turns its result into lines
 
 _PRESENCE = {"waiting": "waiting for a person", "unreachable": "host unreachable"}
 

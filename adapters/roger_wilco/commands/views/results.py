@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 
     from roger_wilco.channel import Json
 
-    Views = dict[str, Callable[[Json], list[str]]]
-
 # Each has `VIEWS`, by operation. They are imported in turn, so that a send loads only the first.
 _MODULES = ("messages", "claims", "tasks", "sessions", "rooms", "history", "workers")
 
@@ -29,7 +27,7 @@ def lines(operation: str, result: Json, *, for_person: bool) -> list[str]:
 
 def _view_of(operation: str) -> Callable[[Json], list[str]]:
     for name in _MODULES:
-        views: Views = __import__(f"{__package__}.{name}", fromlist=["VIEWS"]).VIEWS
+        views: phrases.Views = __import__(f"{__package__}.{name}", fromlist=["VIEWS"]).VIEWS
         if operation in views:
             return views[operation]
     return phrases.facts

@@ -10,7 +10,7 @@ from roger_wilco.commands.views.phrases import ago, entities, facts, presence, w
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
-    from roger_wilco.commands.views.results import Views
+    from roger_wilco.commands.views.phrases import Views
 
 
 def address(result: Json) -> list[str]:

@@ -9,7 +9,7 @@ from roger_wilco.commands.views.phrases import ago
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
-    from roger_wilco.commands.views.results import Views
+    from roger_wilco.commands.views.phrases import Views
 
 
 def listed(result: Json) -> list[str]:

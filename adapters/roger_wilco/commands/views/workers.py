@@ -8,7 +8,7 @@ from roger_wilco.commands.terminal import quoted, safe
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from roger_wilco.channel import Json
-    from roger_wilco.commands.views.results import Views
+    from roger_wilco.commands.views.phrases import Views
 
 
 def spawned(result: Json) -> list[str]:
