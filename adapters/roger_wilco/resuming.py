@@ -17,7 +17,7 @@ _LONGEST_PAUSE = 1
 
 
 class Resumable:
-    """A request. Unless it is a wait that may be asked again, it has no time for a second try."""
+    """A request, with the time that it has left to be asked again. That is none, unless it is a wait."""
 
     def __init__(self, method: str, params: dict[str, Any]) -> None:
         self.params, self._is_tool = params, method == "tool"

@@ -31,7 +31,7 @@ def shared() -> str:
 
 
 def ring(state: HookState, unanswered: int) -> bool:
-    server_start.outwait(state)
+    server_start.wait_for_tools(state)
     if unanswered == _OWN_RINGS + _SHARED_RINGS:
         state.update(fault=_UNHEARD)
     for path in [own(state), shared()] if unanswered >= _OWN_RINGS else [own(state)]:

@@ -74,7 +74,7 @@ class Command:
         return "forOnlookers" in catalogue.load()[self.operation] and not is_at_work
 
     def stop_looking(self) -> None:
-        """Act from the next call on, which registers the caller."""
+        """Reconnect as a registered session, and no longer as an onlooker, for a call that changes something."""
         if self.channel.hello.pop("onlooker", None):
             self.channel.close()
 

@@ -99,7 +99,7 @@ def _run_when_opened(gate: int, command: list[str]) -> NoReturn:
 
 
 def _supervise(child: int, opening: BinaryIO, fence: int) -> int:
-    """Let the command start, leave it to it what a signal means, and return its exit status, or minus its signal."""
+    """Start the command, pass signals on to it, and return its exit status, or minus the signal that ended it."""
     import signal
     from contextlib import suppress
 

@@ -141,7 +141,7 @@ class Events(Lifecycle):
 
 def _ring(state: HookState, _unanswered: int) -> bool:
     """Wake a session by its extension, or else by the doorbell, which reaches only the one that the terminal shows."""
-    server_start.outwait(state)
+    server_start.wait_for_tools(state)
     if extension.is_listening(state) and not state.read().get("hasDoorbell"):
         return extension.ring(state)
     can_type = bool(environment.pane()) and _shown(state).session == state.session

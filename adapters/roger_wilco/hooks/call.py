@@ -36,7 +36,7 @@ class HookCall:
         self.known = self.state.update(**changes)
 
     def resume(self, known: Json) -> None:
-        """Go on in the background, long after the event, from what is known by now."""
+        """Replace what was known at the event with this, for background work that runs long after it."""
         self.known, self._is_silent = known, False
 
     def transcript_size(self) -> int:
@@ -68,7 +68,7 @@ class HookCall:
         self.greet(activity="working", **facts)
 
     def tell(self, **facts: object) -> None:
-        """Add to the hello from the background, where the activity that was last read may be out of date."""
+        """Say hello with these added fields. It leaves the activity out, since a background caller's may be stale."""
         if not (hello := self.state.read().get("hello")):
             return
         is_told = self._try_hello(hello_for_reconnect(hello) | facts)

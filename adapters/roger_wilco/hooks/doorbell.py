@@ -50,7 +50,7 @@ def _ask(state: HookState) -> bool:
 
 def register(state: HookState, prompt: str | None) -> bool:
     """Register its pane, once, so that `roger doorbell --off` holds. Return False if that should be tried again."""
-    server_start.outwait(state)
+    server_start.wait_for_tools(state)
     known, pane = state.read(), environment.pane_to_ring()
     if not (pane and known) or known.get("hasDoorbell"):
         return True

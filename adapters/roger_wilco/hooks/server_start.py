@@ -17,11 +17,11 @@ _STEP_SECONDS = 0.1
 
 
 def mark_done(state: HookState) -> None:
-    """Note it for one session, or for all of the process if the state names none."""
+    """Record that the tools are listed: for one session, or for the whole process if the state names none."""
     os.close(os.open(state.file(state.session + _MARKER), os.O_CREAT, 0o600))
 
 
-def outwait(state: HookState) -> None:
+def wait_for_tools(state: HookState) -> None:
     """Return once the tools are listed, or no server is about to list them."""
     markers = (state.file(_MARKER), state.file(state.session + _MARKER))
     while not any(map(os.path.exists, markers)) and _is_starting(state.pid):

@@ -89,7 +89,7 @@ class Events(Lifecycle):
 
     def _wake(self, state: HookState, _unanswered: int) -> bool:
         """Hand the mail to the inbox, since no hook will fetch it. Return whether a turn has begun."""
-        server_start.outwait(state)
+        server_start.wait_for_tools(state)
         call, known = self.call, state.read()
         was_cut_short = known.get("turn") in ("asked", "woken", "answered")
         if not state.holds_for(_GRACE_SECONDS if was_cut_short else 0, lambda now: now == known):

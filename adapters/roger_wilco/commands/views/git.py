@@ -1,4 +1,4 @@
-"""Formats what a daemon has stamped on a result."""
+"""Formats the facts from git that a daemon adds to a task's result."""
 
 from __future__ import annotations
 
