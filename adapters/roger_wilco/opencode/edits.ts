@@ -1,6 +1,7 @@
-/** Claims with teeth: an edit under another session's path claim is stopped. With the daemon away, it goes through. */
+/** Finds the files that one of OpenCode's tools would change, and checks them against path claims. */
 
 import { resolve } from "node:path";
+import { editRefusal } from "../typescript/edits.ts";
 import type { Link } from "../typescript/link.ts";
 import type { Arguments } from "../typescript/tools.ts";
 
@@ -9,9 +10,7 @@ const PATCHED_FILE = /^\s*\*\*\* (?:Add File|Update File|Delete File|Move to):(.
 /** Why the call must not run, if it must not. */
 export async function refusedEdit(link: Link, tool: string, given: Arguments, cwd: string) {
   const paths = written(tool, given).map((path) => resolve(cwd, path));
-  if (!paths.length) return undefined;
-  const verdict = await link.promptly(() => link.call("edit", { paths }));
-  return verdict && !verdict.allowed ? verdict.reason : undefined;
+  return paths.length ? editRefusal(link, () => paths) : undefined;
 }
 
 function written(tool: string, { filePath, patchText }: Arguments): string[] {

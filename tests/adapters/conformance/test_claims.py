@@ -1,4 +1,4 @@
-"""Claims with teeth."""
+"""An edit under another session's path claim is stopped."""
 
 import pytest
 
@@ -19,7 +19,7 @@ def test_an_edit_under_a_claim_in_the_same_checkout_is_stopped_naming_the_holder
     file = claim(agent, fleet.agent("holder", cwd=str(agent.cwd)))
     file.write_text("old\n")
     last = agent.turn(Read(file), Edit(file, "old", "new"), Write(file, "new\n"), Write(agent.cwd / "free", "new\n"))
-    assert last.count("src/app.py is claimed by holder") == 2
+    assert last.count("Roger-Wilco: src/app.py is claimed by holder") == 2
     assert file.read_text() == "old\n"
     assert (agent.cwd / "free").exists()
 
