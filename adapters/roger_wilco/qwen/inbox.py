@@ -13,6 +13,7 @@ from roger_wilco.harnesses import KNOWN
 
 _SOCKET, _TOKEN = "QWEN_CODE_MESSAGING_SOCKET", "QWEN_CODE_MESSAGING_TOKEN"
 _SECONDS = 10
+_STRING_OR_COMMENT = r'("(?:[^"\\\n]|\\.)*")|//.*|/\*[\s\S]*?\*/'  # its settings are JSON with comments
 
 
 def exists() -> bool:
@@ -21,17 +22,18 @@ def exists() -> bool:
 
 def is_closed() -> bool:
     """Return whether the user's or the project's settings have such messages held for review, or refused."""
+    folders = (KNOWN["qwen"].home(), os.path.join(os.environ.get("QWEN_PROJECT_DIR", ""), ".qwen"))
+    return any(_inbound_policy(folder) not in (None, "accept") for folder in folders)  # an unknown value holds them
+
+
+def _inbound_policy(folder: str) -> object:
     import re
 
-    for folder in (KNOWN["qwen"].home(), os.path.join(os.environ.get("QWEN_PROJECT_DIR", ""), ".qwen")):
-        try:
-            with open(os.path.join(folder, "settings.json"), errors="replace") as file:
-                text = re.sub(r'("(?:[^"\\\n]|\\.)*")|//.*|/\*[\s\S]*?\*/', r"\1", file.read())  # without comments
-        except OSError:
-            continue
-        if re.search(r'"crossSessionInbound"\s*:\s*"(hold|refuse)"', text):
-            return True
-    return False
+    try:
+        with open(os.path.join(folder, "settings.json"), encoding="utf-8-sig", errors="replace") as file:
+            return json.loads(re.sub(_STRING_OR_COMMENT, r"\1", file.read()))["agents"]["crossSessionInbound"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def connect() -> _socket.socket:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from roger_wilco.qwen import inbox
+
 
 @pytest.fixture
 def qwen(replay):
@@ -26,3 +28,20 @@ def test_no_mail_goes_into_context_that_is_never_saved(qwen, peer):
     assert qwen.fire("UserPromptSubmit", prompt="", prompt_id="of a wake", **later) == {}
     assert qwen.fire("UserPromptSubmit", prompt="a blocked stop's reason", prompt_id="first", **later) == {}
     assert "pressing" in qwen.fire("PostToolBatch", **later)["additionalContext"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_closed"),
+    [
+        ('\ufeff{"url": "a://b", /* mine */ "agents": {"crossSessionInbound": "hold"}}', True),
+        ('{"agents": {"crossSessionInbound": "Accept"}}', True),  # Qwen Code holds them on a value that it lacks
+        ('{"agents": {"crossSessionInbound": "accept"}}', False),
+        ('{"agents": {\n// "crossSessionInbound": "hold"\n}}', False),
+        ('{"notes": {"crossSessionInbound": "hold"}, "agents": []}', False),
+    ],
+)
+def test_the_inbox_is_closed_by_a_projects_settings(tmp_path, monkeypatch, settings, is_closed):
+    (tmp_path / ".qwen").mkdir()
+    (tmp_path / ".qwen/settings.json").write_text(settings, encoding="utf-8")
+    monkeypatch.setenv("QWEN_PROJECT_DIR", str(tmp_path))
+    assert inbox.is_closed() == is_closed
