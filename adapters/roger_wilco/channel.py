@@ -228,5 +228,5 @@ class Channel:
 
 def hello_for_reconnect(hello: Json) -> Json:
     """Return the hello without what was true only on the first connection."""
-    passing = ("cleared", "succeeds", "left", "remind", "rewound", "activity")
+    passing = ("cleared", "succeeds", "left", "remind", "rewound", "takenBackSince", "activity")
     return {key: value for key, value in hello.items() if key not in passing}

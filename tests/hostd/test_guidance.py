@@ -133,6 +133,27 @@ def test_a_resumed_conversation_is_not_greeted_again(fleet, alice):
     assert not re.search("Also here|authority", agent.receive().text + added(alice, agent))
 
 
+def test_a_quiet_note_names_the_latest_mail_that_was_taken_back_and_no_task(fleet, alice, agent):
+    def deliver(count, **options):
+        sent = [alice.send("worker", BODY, **options).id for _ in range(count)]
+        until(lambda: agent.verify().count == count, "the mail")
+        agent.save(agent.receive().text)
+        assert agent.verify().count == 0
+        return [each[-8:] for each in sent]
+
+    def note(since):
+        fleet.agent(None, "b", session=agent.id, taken_back_since=since)
+        assert not agent.receive(moment="idle").notes
+        return "".join(agent.receive().notes)
+
+    earlier, since = deliver(9), fleet.host("b").parts.clock()
+    deliver(1, task=True)
+    assert note(since) == ""
+    later = deliver(2)
+    assert note(since).endswith(f"this mail: {', '.join(later)}. Read what it lacks with roger_message.")
+    assert re.search(f"this mail: {', '.join(earlier[1:] + later)}\\. .* has earlier mail", note(0))
+
+
 def test_the_smallest_budget_holds_and_what_did_not_fit_comes_later(alice, agent):
     alice.send("worker", "x" * 3000, task=True)
     texts = [agent.receive(budget=1000, wait=30).text]

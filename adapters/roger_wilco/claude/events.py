@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 
 from roger_wilco.claude import bell, launch, transcript
 from roger_wilco.claude.declaration import Declared
@@ -38,9 +39,11 @@ class Events(Lifecycle):
         call = self.call
         previous, size = call.known.get("unansweredAt"), call.transcript_size()
         was_taken_back = previous is not None and not transcript.is_answered(call, previous)
+        lost_since = call.known.get("unansweredSince", 0) if was_taken_back else None
         call.headlines += call.known.get("headlines") or []
-        call.remember(unansweredAt=size, headlines=None)
-        answer = super().prompt(remind=was_taken_back or None)
+        # The time stays until an answer comes: Esc may take this prompt back too, with the note that it brings.
+        call.remember(unansweredAt=size, unansweredSince=lost_since if was_taken_back else time.time(), headlines=None)
+        answer = super().prompt(remind=was_taken_back or None, takenBackSince=lost_since)
         if not call.known["hello"].get("noTranscript"):
             background.detach(lambda: transcript.follow_prompt(call, size, is_briefed=was_taken_back))
         return answer

@@ -29,21 +29,26 @@ def follow_prompt(call: HookCall, start: int, *, is_briefed: bool) -> None:
     if state.holds_for(_FLUSH_SECONDS, is_missing) and call.transcript_size() == start:
         call.remember(unwrittenAt=start)
         call.tell(transcript=None, noTranscript=True)
-    elif not is_briefed and _branches_off(call, mark, start):
-        call.tell(rewound=True)
+    elif not is_briefed and (since := _rewound_to(call, mark, start)) is not None:
+        call.tell(rewound=True, takenBackSince=since)
 
 
-def _branches_off(call: HookCall, mark: bytes, start: int) -> bool:
-    """Return whether an earlier record has the same parent as the prompt's, as it does after a rewind."""
+def _rewound_to(call: HookCall, mark: bytes, start: int) -> float | None:
+    """Return the time of the first record that a rewind has removed: an earlier one with the prompt's parent."""
     import mmap
+    from datetime import datetime
 
     with open(call.event["transcript_path"], "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
         if (found := data.find(mark, start)) < 0:
-            return False
+            return None
         data.seek(line_start := data.rfind(b"\n", 0, found) + 1)
         parent = json.dumps(json.loads(data.readline()).get("parentUuid")).encode()
         parent_at = max(data.rfind(b'"uuid":' + parent, 0, line_start), 0)
-        return data.find(b'{"parentUuid":' + parent, parent_at, line_start) >= 0
+        if (removed_at := data.find(b'{"parentUuid":' + parent, parent_at, line_start)) < 0:
+            return None
+        data.seek(removed_at)
+        stamp = json.loads(data.readline()).get("timestamp")
+        return datetime.fromisoformat(stamp).timestamp() if stamp else 0
 
 
 def _read_from(call: HookCall, start: int) -> bytes:

@@ -90,7 +90,8 @@ class Events(Lifecycle):
             if path := rollout.successor(call.event["transcript_path"], call.state.session):
                 call.event["transcript_path"] = path
                 call.remember(hello=hello, stays=True, prompted=call.known.get("prompted", 0))
-                self.rest()  # its next prompt comes as a resume, which has it briefed
+                call.greet(activity="idle", takenBackSince=0)
+                self.await_mail()  # its next prompt comes as a resume, which has it briefed
                 return
         call.say_goodbye(hello, leave=True)
 

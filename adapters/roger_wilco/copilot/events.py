@@ -66,9 +66,9 @@ class Events(Lifecycle):
             call.greet(activity="working")
             self.watch_turn()
             return None
-        remind = self._was_compacted() | self._was_rewound()
+        was_compacted, was_rewound = self._was_compacted(), self._was_rewound()
         call.remember(shownAt=time.time(), promptAt=call.transcript_size())
-        answer = super().prompt(remind=remind or None)
+        answer = super().prompt(remind=was_compacted or was_rewound or None, takenBackSince=0 if was_rewound else None)
         if answer and "decision" in answer:  # a wake that brought nothing, and is not saved
             call.remember(promptAt=None)
         return answer
@@ -133,10 +133,8 @@ class Events(Lifecycle):
 
     def _was_rewound(self) -> bool:
         """Return whether the last prompt has gone from the transcript, by /rewind or because Esc took it back."""
-        start = self.call.known.get("promptAt")
-        return start is not None and session_files.PROMPT not in session_files.read(
-            self.event["transcript_path"], start
-        )
+        start, path = self.call.known.get("promptAt"), self.event["transcript_path"]
+        return start is not None and session_files.PROMPT not in session_files.read(path, start)
 
 
 def _ring(state: HookState, _unanswered: int) -> bool:

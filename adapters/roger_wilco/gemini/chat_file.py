@@ -7,15 +7,18 @@ from __future__ import annotations
 
 import os
 
-_REMOVALS = (b'"removeIds":', b'"$rewindTo":')
+_REMOVAL, _REWIND = b'"removeIds":', b'"$rewindTo":'
 _CANCELLED = b'"type":"info","content":"Request cancelled."'
 _FROM_USER = b'"type":"user","content":'
 
 
 def has_removal(path: str, start: int) -> bool:
-    """Return whether Esc, a failed request, a rewind or a compression has taken anything out of the context."""
-    written = _since(path, start)
-    return any(sign in written for sign in _REMOVALS)
+    """Return whether Esc, a failed request or a compression has taken anything out of the context."""
+    return _REMOVAL in _since(path, start)
+
+
+def has_rewind(path: str, start: int) -> bool:
+    return _REWIND in _since(path, start)
 
 
 def is_cancelled(path: str, start: int) -> bool:

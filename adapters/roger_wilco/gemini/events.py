@@ -1,8 +1,4 @@
-"""Where Gemini CLI's sessions differ from the usual: it takes prompts back, and marks no subagent.
-
-The state keeps three places in the transcript: where the turn began, where a subagent was started, and how far it has
-been searched for lost context. A resume's SessionStart names the wrong file, so none is taken before a prompt.
-"""
+"""Where Gemini CLI's sessions differ from the usual: it takes prompts back, and marks no subagent."""
 
 from __future__ import annotations
 
@@ -17,7 +13,18 @@ from roger_wilco.hooks.lifecycle import Lifecycle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypedDict, Unpack
+
     from roger_wilco.channel import Json
+
+    class Turn(TypedDict, total=False):
+        """What the hook state keeps of the last turn. A resume names the wrong file, so offsets wait for a prompt."""
+
+        turnAt: int  # the offset in the transcript at which it began
+        delegatedAt: int | None  # at which a subagent was started
+        readTo: int  # up to which lost context has been looked for
+        isUnanswered: bool
+
 
 _SMALLEST_BUDGET = 2_000
 
@@ -29,11 +36,11 @@ class Events(Lifecycle):
         super().__init__(pid, event, config)
         self._path = event.get("transcript_path") or ""
         # A subagent's hooks look like its parent's, so all count as a subagent's until the parent has its result.
-        start = self.call.known.get("delegatedAt")
+        start = self._turn.get("delegatedAt")
         if start is not None and self.meaning in ("before_tool", "after_tool") and event["tool_name"] != DELEGATE:
             self.call.is_subagent = not chat_file.has_results(self._path, start)
             if not self.call.is_subagent:
-                self.call.remember(delegatedAt=None)
+                self._update_turn(delegatedAt=None)
 
     def start(self, **facts: object) -> Json | None:
         # The terminal does not wait for this hook, so a first prompt can overtake it.
@@ -44,32 +51,34 @@ class Events(Lifecycle):
         left = [state for state in call.state.others() if state.pid == call.state.pid]  # by /resume, with no hook
         for state in left:
             call.close(state)
-        # Esc can also come before the prompt is written down, and then leaves no trace.
-        is_lost = self._has_lost_context() or call.known.get("isUnanswered") or left
-        call.remember(turnAt=call.transcript_size(), delegatedAt=None, isUnanswered=True, stays=self.is_interactive())
-        return super().prompt(remind=bool(is_lost) or None)
+        losses = self._context_losses()
+        if left or self._turn.get("isUnanswered"):  # Esc before the prompt is written down leaves no trace
+            losses["remind"] = True
+        call.remember(stays=self.is_interactive())
+        self._update_turn(turnAt=call.transcript_size(), delegatedAt=None, isUnanswered=True)
+        return super().prompt(**losses)
 
     def before_tool(self) -> str | None:
         if self.event["tool_name"] == DELEGATE:
-            self.call.remember(delegatedAt=self.call.transcript_size())
+            self._update_turn(delegatedAt=self.call.transcript_size())
         return super().before_tool()
 
     def after_tool(self) -> Json | None:
         """Bring what is urgent, if it would reach the model: a failed tool's context is dropped, a long one's cut."""
         call, result = self.call, self.event.get("tool_response") or {}
-        call.remember(isUnanswered=False)
-        call.greet(activity="working", remind=self._has_lost_context() or None)
+        self._update_turn(isUnanswered=False)
+        call.greet(activity="working", **self._context_losses())
         room = self.declared.after_tool_bytes - len(json.dumps(result.get("llmContent")))
         if result.get("error") or room < _SMALLEST_BUDGET:
             return None
         return self.declared.context(self.event, self._links_for(result) + self._relinked(call.mail("busy", room)))
 
     def rest(self) -> None:
-        self.call.remember(isUnanswered=False)
+        self._update_turn(isUnanswered=False)
         super().rest()
 
     def bring(self, moment: str, budget: int) -> Json | None:
-        """What an earlier turn was handed, and has not proved, was taken back. So a prompt brings it again."""
+        """Bring all undelivered mail, even what an earlier turn was handed: with no evidence, that was taken back."""
         return self.declared.context(self.event, self._relinked(self.call.mail(moment, budget, again_after=0)))
 
     def watch_turn(self) -> None:
@@ -90,16 +99,25 @@ class Events(Lifecycle):
         if not self.event["tool_name"].startswith(PREFIX):
             return ""
         named = attachments.captions("\n".join(part.get("text", "") for part in result["llmContent"]))
-        return (
-            ""
-            if (links := self._relinked(named)) == named
-            else f"Roger-Wilco: for read_file, use these paths.\n{links}"
-        )
+        links = self._relinked(named)
+        return "" if links == named else f"Roger-Wilco: for read_file, use these paths.\n{links}"
 
     def _status(self) -> str | None:
         return "idle" if chat_file.is_cancelled(self._path, self.call.state.read().get("turnAt", 0)) else None
 
-    def _has_lost_context(self) -> bool:
-        start = self.call.known.get("readTo")
-        self.call.remember(readTo=self.call.transcript_size())
-        return start is not None and chat_file.has_removal(self._path, start)
+    def _context_losses(self) -> Json:
+        """Return the fields of a hello that report what the context has lost since the last look."""
+        start = self._turn.get("readTo")
+        self._update_turn(readTo=self.call.transcript_size())
+        if start is None:
+            return {}
+        if chat_file.has_rewind(self._path, start):
+            return {"remind": True, "takenBackSince": 0}
+        return {"remind": True} if chat_file.has_removal(self._path, start) else {}
+
+    @property
+    def _turn(self) -> Turn:
+        return self.call.known  # type: ignore[return-value]  # `cast` would need `typing`, which is slow to import
+
+    def _update_turn(self, **changes: Unpack[Turn]) -> None:
+        self.call.remember(**changes)

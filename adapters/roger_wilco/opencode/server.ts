@@ -71,8 +71,9 @@ async function onEvent(sessions: Sessions, { type, properties }: Event): Promise
     case "question.rejected":
       return owner.interrupted();
     case "session.compacted":
-    case "message.removed":
       return owner.lostContext();
+    case "message.removed": // by `/undo`. The event does not say how old the message was
+      return owner.lostContext(0);
     case "session.updated": // `/redo` lifts what `/undo` held up
       return owner.wake();
     case "session.deleted":

@@ -78,9 +78,9 @@ export class Session {
     this.pause = pauseFromNow();
   }
 
-  lostContext(): void {
+  lostContext(rewoundTo?: number): void {
     this.mailbox.forget();
-    this.link.remind();
+    this.link.remind(rewoundTo);
   }
 
   /** Gives a prompt all that waits, quiet mail too. */

@@ -62,8 +62,8 @@ export class Delivery {
     this.pause = pauseFromNow();
   }
 
-  lostContext(): void {
-    this.link.remind();
+  lostContext(rewoundTo?: number): void {
+    this.link.remind(rewoundTo);
     this.reminderDue = this.running;
   }
 

@@ -10,7 +10,7 @@ import { renderMail } from "./rendering.ts";
 import { NEEDS_FILE, TOO_OLD } from "./requirements.ts";
 import { Session } from "./session.ts";
 import { registerTools } from "./tools.ts";
-import { restoreHeader } from "./transcript.ts";
+import { branchLeftSince, restoreHeader } from "./transcript.ts";
 
 export default function rogerWilco(pi: ExtensionAPI): void {
   let session: Session | undefined;
@@ -78,6 +78,8 @@ export default function rogerWilco(pi: ExtensionAPI): void {
   });
 
   pi.on("session_compact", () => session?.delivery.lostContext());
-  pi.on("session_tree", () => session?.delivery.lostContext());
+  pi.on("session_tree", ({ oldLeafId }, { sessionManager }) =>
+    session?.delivery.lostContext(branchLeftSince(sessionManager, oldLeafId)),
+  );
   pi.on("model_select", () => session?.delivery.wake());
 }

@@ -1,9 +1,18 @@
-/** Mends a session file that was deleted while Pi ran. */
+/** Pi's record of a session: what a move in its tree has left behind, and a file that was deleted while Pi ran. */
 
 import { closeSync, openSync, readFileSync, readSync, renameSync, writeFileSync } from "node:fs";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 
+type SessionManager = ExtensionContext["sessionManager"];
+
 const OTHER_RECORD = /^\{"type":"(?!session")/;
+
+/** The Unix time of the first entry that a move from this leaf has taken out of the conversation, if there is one. */
+export function branchLeftSince(sessionManager: SessionManager, oldLeaf: string | null): number | undefined {
+  const kept = new Set(sessionManager.getBranch().map(({ id }) => id));
+  const first = oldLeaf && sessionManager.getBranch(oldLeaf).find(({ id }) => !kept.has(id));
+  return first ? Date.parse(first.timestamp) / 1000 : undefined;
+}
 
 /**
  * Puts back the first record, which names the session.
@@ -11,7 +20,7 @@ const OTHER_RECORD = /^\{"type":"(?!session")/;
  * Pi makes a deleted file anew with only its later records, and neither Pi nor the daemon takes that for a session.
  * What was deleted stays deleted.
  */
-export function restoreHeader(sessionManager: ExtensionContext["sessionManager"]): void {
+export function restoreHeader(sessionManager: SessionManager): void {
   const [file, header] = [sessionManager.getSessionFile(), sessionManager.getHeader()];
   try {
     if (!file || !header || !OTHER_RECORD.test(startOf(file))) return;

@@ -113,9 +113,10 @@ export class Link {
     this.call("activity", { activity }).catch(() => {}); // the next hello says it
   }
 
-  /** Has the daemon leave a note of what the session holds. */
-  remind(): void {
-    this.once = { ...this.once, remind: true };
+  /** Has the daemon leave a note of what the session holds, and of its mail since the time that it was rewound to. */
+  remind(rewoundTo?: number): void {
+    const times = [rewoundTo, this.once.takenBackSince].filter((time) => time !== undefined);
+    this.once = { ...this.once, remind: true, takenBackSince: times.length ? Math.min(...times) : undefined };
     const greet = (connection: Connection) => this.greet(connection).catch((error) => connection.close(error));
     this.opening?.then(greet, () => {});
   }

@@ -10,6 +10,7 @@ export type Moment = "any" | "idle" | "busy";
 export interface HelloOnce {
   succeeds?: string;
   remind?: boolean;
+  takenBackSince?: number;
 }
 
 export interface Hello extends HelloOnce {

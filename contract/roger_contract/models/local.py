@@ -95,6 +95,8 @@ class Hello:
     """The conversation has lost its context: leave it a quiet briefing on what it holds."""
     rewound: Flag = False
     """The same, found out too late for the turn. If it is idle and owes a task, the briefing wakes it."""
+    taken_back_since: Annotated[float, Field(strict=True, ge=0, le=2**40)] | None = None
+    """Esc or a rewind has removed what it was shown since this Unix time, or 0 if unknown. A note names that mail."""
     activity: Activity | None = None
 
 

@@ -69,6 +69,9 @@ async def _apply_hello(host: Host, session: Session, hello: Hello, workdir: Work
         await host.worker_reports.notice(session)
     if hello.activity:
         await host.heartbeat.set_activity(session, hello.activity)
+    if hello.taken_back_since is not None:
+        await host.evidence.check(session)  # the mail may have reached the transcript only just now
+        await host.notes.name_taken_back(session, hello.taken_back_since)
     if hello.rewound:
         session.notify()
 

@@ -5,7 +5,7 @@ Whatever a sender wrote stands inside a JSON string, so that it never becomes a 
 
 import json
 
-from roger_contract import envelope
+from roger_contract import envelope, ids
 from roger_contract.models.messages import Message
 from roger_contract.models.tracking import Agenda, Item
 from roger_hostd.sessions.guidance import INTRODUCTION
@@ -16,6 +16,7 @@ _NAMED = 4
 _DESCRIBED = 10
 _OWED = "Tasks that you owe"
 _HOW_TO_ANSWER = "Ack or nack any that is unacked, and finish each with result or fail."
+TAKEN_BACK = 10  # the most messages that `taken_back` names
 
 
 def summary(name: str, agenda: Agenda) -> str:
@@ -55,6 +56,13 @@ def description(task: Item, message: Message, *, is_owed: bool) -> str:
         body = body[: min(len(body) * 9 // 10, _TASK_BYTES)]
         fields |= {"body": body, "cut": "Read it for the whole."}
     return line
+
+
+def taken_back(latest_first: list[str]) -> str:
+    """Name the messages that Esc or a rewind may have removed from the context, oldest first."""
+    named = ", ".join(map(ids.short, reversed(latest_first[:TAKEN_BACK])))
+    rest = " The history of roger_inbox has earlier mail." if latest_first[TAKEN_BACK:] else ""
+    return f"Roger-Wilco: your context may have lost this mail: {named}. Read what it lacks with roger_message.{rest}"
 
 
 def _owed(agenda: Agenda) -> list[Item]:

@@ -14,7 +14,7 @@ from roger_hostd.link.client import Link
 from roger_hostd.sessions import briefing, guidance
 from roger_hostd.sessions.roster import Roster
 from roger_hostd.sessions.session import Session
-from roger_hostd.storage import note_rows
+from roger_hostd.storage import inbox, note_rows
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Clock
 
@@ -43,6 +43,12 @@ class Notes:
             await self.store.write(_add_notes, session.id, texts, wakes)
             profile.remind = profile.rewound = False
             await self.roster.save(session)
+
+    async def name_taken_back(self, session: Session, since: float) -> None:
+        """Leave a quiet note that names the mail delivered since then. That mail is never offered again."""
+        with suppress(RogerError):  # a failing disk must not fail the hello
+            if latest := await self.store.read(inbox.latest_delivered, session.id, since, briefing.TAKEN_BACK + 1):
+                await self.store.write(_add_notes, session.id, [briefing.taken_back(latest)], False)
 
     async def greeting(self, session: Session, notes: list[str]) -> str | None:
         """Word the greeting that is to follow these notes. Only an agent gets one, and only once it has a name."""

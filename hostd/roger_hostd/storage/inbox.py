@@ -216,6 +216,16 @@ def page(db: Db, session: str, query: InboxQuery) -> list[sqlite3.Row]:
     ).fetchall()
 
 
+def latest_delivered(db: Db, session: str, since: float, limit: int) -> list[str]:
+    """List the IDs of what was delivered to a session since this time, latest first. Tasks are left out."""
+    query = f"""
+        SELECT id FROM inbox WHERE session = ? AND state = '{State.DELIVERED}' AND settled_at >= ?
+            AND json_type(envelope, '$.task') IS NULL
+        ORDER BY settled_at DESC, place DESC LIMIT ?
+    """
+    return [message_id for (message_id,) in db.execute(query, [session, since, limit])]
+
+
 def open_since(db: Db, session: str, since: float, now: float) -> list[sqlite3.Row]:
     """Read a session's pending rows, and the tasks and moves that were delivered since this time."""
     query = f"""

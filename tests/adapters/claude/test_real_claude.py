@@ -211,6 +211,28 @@ def test_a_task_that_escape_took_back_comes_again_with_the_next_prompt(claude, p
     assert claude.turn().count("mend the parser") == 1
 
 
+def test_plain_mail_that_escape_or_a_rewind_took_back_is_named(claude, peer):
+    def mail_with_a_prompt(*replies):
+        [sent] = peer.tell(claude, "by the way", priority="quiet")
+        claude.begin(*replies)
+        peer.sees_delivered(claude, sent)
+        return f"lost this mail: {sent[-8:]}."
+
+    mail_with_a_prompt()
+    peer.finds(claude, "idle")
+    named = mail_with_a_prompt(Held())
+    claude.harness.interrupt()
+    assert claude.begin(Held()).is_new(named)
+    claude.harness.interrupt()
+    assert claude.turn().count(named) == 1
+
+    named = mail_with_a_prompt()
+    peer.finds(claude, "idle")
+    claude.harness.rewind(1)
+    claude.turn()
+    claude.until(lambda: claude.turn().count(named), "the note, which follows the first prompt")
+
+
 def test_a_task_that_a_rewind_took_back_comes_again(claude, peer):
     claude.turn()
     task = peer.assign(claude, "mend the parser", priority="quiet")

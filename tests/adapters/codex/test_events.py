@@ -108,7 +108,8 @@ def test_a_rewind_is_followed_to_its_file_with_no_word_of_leaving(codex, peer, q
     rings = len(queued())
     [sent] = peer.tell(codex, "afterwards")
     until(lambda: len(queued()) > rings, "a wake")
-    assert "afterwards" in codex.begin(source="resume")
+    context = codex.begin(source="resume")
+    assert "afterwards" in context and f"lost this mail: {proven[-8:]}." in context
     peer.sees_delivered(codex, proven, sent)
 
 

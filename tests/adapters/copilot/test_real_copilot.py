@@ -65,7 +65,8 @@ def test_after_a_stopped_turn_it_is_woken_and_after_a_rewind_it_is_briefed(copil
     peer.finds(copilot, "idle")
     copilot.harness.wait_idle()
     copilot.harness.rewind()
-    assert copilot.turn().is_new("Your claims")
+    briefed = copilot.turn()
+    assert briefed.is_new("Your claims") and briefed.is_new(f"lost this mail: {sent[0][-8:]}.")
 
 
 def test_a_commands_output_is_evidence(copilot, peer):

@@ -64,6 +64,17 @@ def test_mail_waits_out_an_undo_so_that_redo_still_works(worker, peer, monkeypat
     assert "go on" in worker.seen()
 
 
+def test_mail_that_an_undo_took_back_is_named(worker, peer):
+    worker.start()
+    worker.turn()
+    [sent] = peer.tell(worker, "by the way", priority="quiet")
+    worker.turn()
+    peer.sees_delivered(worker, sent)
+    worker.harness.command_key("u")
+    worker.harness.wait_for("reverted")
+    assert worker.turn().is_new(f"lost this mail: {sent[-8:]}.")
+
+
 def test_a_command_is_the_session_and_a_patch_is_guarded(worker, peer, fleet):
     fleet.agent("holder", cwd=str(worker.cwd)).claim(["path:held"])
     worker.start("--model", "mock/gpt-mock")

@@ -121,16 +121,17 @@ def test_a_reload_and_a_move_in_the_tree_neither_lose_nor_repeat(start, peer):
     pi = start(extension=COMMANDS)
     pi.turn()
     fork_point = pi.harness.records()[-1]["id"]
-    sent = peer.tell(pi, "quiet", priority="quiet")
+    [left_behind] = peer.tell(pi, "quiet", priority="quiet")
     reload(pi)
     task = peer.assign(pi, "a task")
-    gets(pi, peer, [*sent, task], ["quiet", "a task"])
+    gets(pi, peer, [left_behind, task], ["quiet", "a task"])
     pi.call("roger_reply", id=task, move="ack")
 
     sent = peer.tell(pi, "still waiting", priority="quiet")
     pi.harness.submit(f"/back {fork_point}")
     gets(pi, peer, sent + peer.tell(pi, "on the new branch"), ["still waiting", "on the new branch"])
     assert pi.seen().count(f"Tasks that you owe: {task[-8:]}") == 1
+    assert pi.seen().count(f"lost this mail: {left_behind[-8:]}.") == 1
 
 
 def test_mail_during_a_compaction_follows_it(start, peer):

@@ -94,9 +94,11 @@ def test_a_rewind_is_briefed_and_a_resume_closes_the_session_that_it_leaves(qwen
     earlier = qwen.run_once("an earlier prompt")
     qwen.start()
     qwen.call("roger_claim", keys=["the-parser"])
+    [sent] = peer.tell(qwen, "by the way", priority="quiet")
     qwen.turn()
     qwen.harness.rewind()
-    assert qwen.turn().is_new("the-parser")
+    briefed = qwen.turn()
+    assert briefed.is_new("the-parser") and briefed.is_new(f"lost this mail: {sent[-8:]}.")
     former = qwen.address
     qwen.harness.submit(f"/resume {earlier}")
     peer.finds(qwen, "gone", address=former)

@@ -114,6 +114,8 @@ pub struct Hello {
     pub remind: Option<bool>,
     /// The same, found out too late for the turn. If it is idle and owes a task, the briefing wakes it.
     pub rewound: Option<bool>,
+    /// Esc or a rewind has removed what it was shown since this Unix time, or 0 if unknown. A note names that mail.
+    pub taken_back_since: Option<f64>,
     pub activity: Option<Activity>,
 }
 
@@ -130,7 +132,15 @@ impl Hello {
 
     /// What a later connection says: all but what must happen once.
     pub(crate) fn again(self) -> Self {
-        Self { cleared: None, succeeds: None, remind: None, rewound: None, activity: None, ..self }
+        Self {
+            cleared: None,
+            succeeds: None,
+            remind: None,
+            rewound: None,
+            taken_back_since: None,
+            activity: None,
+            ..self
+        }
     }
 }
 
