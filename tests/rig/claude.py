@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from tests.rig import programs
-from tests.rig.harness import KEY, Harness, hook_settings, merge_json
+from tests.rig.harness import KEY, Harness, merge_json
 
 
 class Claude(Harness):
@@ -19,10 +19,8 @@ class Claude(Harness):
     ready = "for shortcuts"
 
     def _prepare(self):
-        self.settings = self.config / "settings.json"
         self.state = self.config / ".claude.json"  # Also lists the user's MCP servers.
         self.debug_log = self._scratch / "debug.log"  # The TUI's account of its hooks and servers.
-        self._last_run = None
         self.env |= {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": KEY,
@@ -40,17 +38,14 @@ class Claude(Harness):
             "projects": {str(self.cwd): {"hasTrustDialogAccepted": True}},
         }
         merge_json(self.state, answers)
-        merge_json(self.settings, {"permissions": {"defaultMode": "default"}})
+        self.configure(permissions={"defaultMode": "default"})
         self.allow("Bash", "Read", "Write", "Edit")
 
     def wait_for_servers_as_by_default(self):
         del self.env["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"]
 
     def allow(self, *rules):
-        merge_json(self.settings, {"permissions": {"allow": list(rules)}})
-
-    def add_hook(self, event, command, *, matcher=None, **options):
-        merge_json(self.settings, hook_settings(event, command, matcher, options))
+        self.configure(permissions={"allow": list(rules)})
 
     def add_mcp_server(self, name, command, *, env=None):
         """Add a stdio server, and pre-approve its tools."""
@@ -62,7 +57,7 @@ class Claude(Harness):
     def run(self, prompt, *arguments, resume=None, fork=None):
         """Run one prompt headless, and return the answer. `resume` and `fork` take a session's ID."""
         self.pane = None
-        options = ["--output-format", "json", *_continuing(resume, fork), *arguments]
+        options = ["--output-format", "json", *self._continuing(resume, fork), *arguments]
         result = json.loads(self.command("--print", prompt, *options))
         self._last_run = result["session_id"]
         return result["result"]
@@ -70,7 +65,7 @@ class Claude(Harness):
     def start(self, *arguments, resume=None, fork=None):
         """Open the TUI, and wait for the user's MCP servers."""
         self.debug_log.write_text("")
-        self._open("--debug-file", self.debug_log, *_continuing(resume, fork), *arguments)
+        self._open("--debug-file", self.debug_log, *self._continuing(resume, fork), *arguments)
         self.until(self._status, "claude to record its session")
         # The TUI takes prompts while its MCP servers start, and those turns lack their tools.
         for name in json.loads(self.state.read_text()).get("mcpServers", {}):
@@ -126,9 +121,3 @@ class Claude(Harness):
 
 class OlderClaude(Claude):
     name = "claude-older"
-
-
-def _continuing(resume, fork):
-    if fork:
-        return ["--resume", fork, "--fork-session"]
-    return ["--resume", resume] if resume else []

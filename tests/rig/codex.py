@@ -5,7 +5,7 @@ import re
 
 import tomlkit
 
-from tests.rig.harness import KEY, Harness, hook_settings, merge_json, merged
+from tests.rig.harness import KEY, Harness, merged
 
 _UNUSED = ["apps", "plugins", "daemon_auto_start", "daemon_updates", "enable_request_compression"]
 _STATUS_LINE = re.compile(r"([0-9a-f-]{36}) · (\w+)")
@@ -20,13 +20,11 @@ class Codex(Harness):
 
     name = "codex"
     config_folder = ".codex"
+    settings_file, hooks_file = "config.toml", "hooks.json"
     ready = "for shortcuts"
 
     def _prepare(self):
-        self.settings = self.config / "config.toml"
-        self.hooks = self.config / "hooks.json"
         self.trust_hooks = True  # Stands in for the user's approval with /hooks.
-        self._last_run = None
         self.env |= {"CODEX_HOME": str(self.config), "MOCK_API_KEY": KEY}
         provider = {
             "name": "mock",
@@ -57,9 +55,6 @@ class Codex(Harness):
     def wait_for_servers_as_by_default(self):
         self.settings.write_text(re.sub(r"mcp_optional_startup_grace_ms.*", "", self.settings.read_text()))
 
-    def add_hook(self, event, command, *, matcher=None, **options):
-        merge_json(self.hooks, hook_settings(event, command, matcher, options))
-
     def add_mcp_server(self, name, command, *, env=None):
         """Add a stdio server, and pre-approve its tools."""
         program, *arguments = map(str, command)
@@ -70,7 +65,7 @@ class Codex(Harness):
         """Run one prompt headless, and return the answer. `resume` and `fork` take a session's ID."""
         self.pane = None
         options = ["--json", "--skip-git-repo-check", *self._trust(), *arguments]
-        output = self.command("exec", *options, *_continuing(resume, fork), prompt)
+        output = self.command("exec", *options, *self._continuing(resume, fork), prompt)
         events = [json.loads(line) for line in output.split("\n") if line]
         self._last_run = events[0]["thread_id"]
         items = [event["item"] for event in events if event["type"] == "item.completed"]
@@ -78,7 +73,7 @@ class Codex(Harness):
 
     def start(self, *arguments, resume=None, fork=None):
         """Open the TUI."""
-        self._open(*_continuing(resume, fork), *self._trust(), *arguments)
+        self._open(*self._continuing(resume, fork), *self._trust(), *arguments)
         self.wait_idle()
 
     def rewind(self):
@@ -117,8 +112,7 @@ class Codex(Harness):
     def _trust(self):
         return ["--dangerously-bypass-hook-trust"] if self.trust_hooks else []
 
-
-def _continuing(resume, fork):
-    if fork:
-        return ["fork", fork]
-    return ["resume", resume] if resume else []
+    def _continuing(self, resume, fork):
+        if fork:
+            return ["fork", fork]
+        return ["resume", resume] if resume else []

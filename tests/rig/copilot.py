@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 
 from tests.rig import programs
-from tests.rig.harness import KEY, Harness, merge_json
+from tests.rig.harness import KEY, Harness
 from tests.rig.replies import Call, Edit, Read, Shell, Write
 
 
@@ -20,7 +20,6 @@ class Copilot(Harness):
 
     def _prepare(self):
         self.allowed = ["--allow-tool=shell", "--allow-tool=write"]
-        self._last_run = None
         self.model.call_for = _call_for
         self.env |= {
             "COPILOT_OFFLINE": "true",
@@ -31,9 +30,6 @@ class Copilot(Harness):
             "COPILOT_CACHE_HOME": str(programs.TOOLS / "cache/copilot"),  # where it unpacks itself
         }
         (self.config / "config.json").write_text(json.dumps({"trustedFolders": [str(self.cwd)]}))
-
-    def configure(self, **changes):
-        merge_json(self.config / "settings.json", changes)
 
     def run(self, prompt, *arguments, resume=None):
         """Run one prompt headless, and return the answer. `resume` takes a session's ID."""

@@ -7,8 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from tests.rig import programs
-from tests.rig.harness import KEY, Harness, hook_settings, merge_json, records
+from tests.rig.harness import KEY, NODE_CACHE, Harness, records
 
 _POLICY = """
 [[rule]]
@@ -28,14 +27,11 @@ class Gemini(Harness):
     ready = "Type your message"
 
     def _prepare(self):
-        self.settings = self.config / "settings.json"
         self.policy = self.config / "policies/rig.toml"
         self.policy.parent.mkdir(exist_ok=True)
         self.policy.write_text(_POLICY)
-        self._last_run = None
         self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": KEY}
-        self.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-        self.env["NODE_COMPILE_CACHE"] = str(programs.TOOLS / "cache/node")  # it starts several times as fast
+        self.env |= {"GEMINI_CLI_TRUST_WORKSPACE": "true"} | NODE_CACHE
         self.configure(
             security={"auth": {"selectedType": "gemini-api-key"}},
             model={"name": "gemini-2.5-flash"},  # otherwise a side request chooses one for each turn
@@ -44,12 +40,6 @@ class Gemini(Harness):
             tools={"useRipgrep": False},
             ui={"hideTips": True, "footer": {"items": ["workspace", "session-id"]}},
         )
-
-    def configure(self, **changes):
-        merge_json(self.settings, changes)
-
-    def add_hook(self, event, command, *, matcher=None, **options):
-        merge_json(self.settings, hook_settings(event, command, matcher, options))
 
     def run(self, prompt, *arguments, resume=None, fork=None):
         """Run one prompt headless, and return the answer. `resume` and `fork` take a session's ID."""
@@ -107,6 +97,4 @@ class Gemini(Harness):
         return max(files, key=lambda file: file.stat().st_size, default=None)
 
     def _continuing(self, resume, fork):
-        if fork:
-            return ["--session-file", self._file_of(fork)]
-        return ["--resume", resume] if resume else []
+        return ["--session-file", self._file_of(fork)] if fork else super()._continuing(resume, None)

@@ -16,6 +16,7 @@ from tests.rig.tmux import Tmux
 from tests.rig.waiting import TIMEOUT
 
 KEY = "mock-key-that-opens-nothing"
+NODE_CACHE = {"NODE_COMPILE_CACHE": str(programs.TOOLS / "cache/node")}  # a large bundle starts several times as fast
 
 
 class Harness:
@@ -31,6 +32,7 @@ class Harness:
 
     name: str  # In `programs`
     config_folder: str  # Under HOME
+    settings_file = hooks_file = "settings.json"  # In the config folder
     ready: str  # On the screen once the TUI takes input
 
     def __init__(self, folder, model, *, cwd=None, env=None):
@@ -39,6 +41,7 @@ class Harness:
         self.program = programs.path(self.name)
         self.home = folder / "home"
         self.config = self.home / self.config_folder
+        self.settings, self.hooks = self.config / self.settings_file, self.config / self.hooks_file
         self.cwd = Path(cwd or folder / "work").resolve()
         self.pane = None
         self.wrapper = []  # A command that the TUI is started through
@@ -62,6 +65,7 @@ class Harness:
             self.network = LoopbackOnly(model)
             self.program = self.network.confine(self.program, self._scratch / "bin")
             self.env["PATH"] = f"{self.program.parent}{os.pathsep}{search_path}"
+        self._last_run = None  # The session of the last headless run
         self._tmux = None
         self._family = Family()
         self._children = []
@@ -103,6 +107,14 @@ class Harness:
             text = output.read().decode()
         assert child.returncode == 0, f"{self.name} exited {child.returncode}:\n{text}\n{self.model.report()}"
         return text
+
+    def configure(self, **changes):
+        merge_json(self.settings, changes)
+
+    def add_hook(self, event, command, *, matcher=None, **options):
+        """Add a hook, in Claude Code's form."""
+        group = {"hooks": [{"type": "command", "command": command, **options}]}
+        merge_json(self.hooks, {"hooks": {event: [group | ({"matcher": matcher} if matcher else {})]}})
 
     def wait_for_servers_as_by_default(self):
         """Undo the setting by which a test's first turn always has the tools of a slow MCP server."""
@@ -185,6 +197,12 @@ class Harness:
         ends = filter(self._ends_turn, self.records())
         return any(datetime.fromisoformat(record["timestamp"]) > since for record in ends)
 
+    def _continuing(self, resume, fork):
+        """The options that resume or fork a session, by its ID."""
+        if fork:
+            return ["--resume", fork, "--fork-session"]
+        return ["--resume", resume] if resume else []
+
     def _open(self, *arguments):
         self.terminal([*self.wrapper, self.program, *arguments])
         self.wait_for(self.ready)
@@ -215,9 +233,3 @@ def merged(old, new):
     if isinstance(old, list) and isinstance(new, list):
         return old + [item for item in new if item not in old]
     return new
-
-
-def hook_settings(event, command, matcher, options):
-    """One hook, in the form that Claude Code and Codex share."""
-    group = {"hooks": [{"type": "command", "command": command, **options}]}
-    return {"hooks": {event: [group | ({"matcher": matcher} if matcher else {})]}}

@@ -27,12 +27,12 @@ _OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE"
 class OpenCode(Harness):
     name = "opencode"
     config_folder = ".config/opencode"
+    settings_file = "opencode.json"
     ready = "ctrl+p"
 
     def _prepare(self):
-        self.settings = self.config / "opencode.json"
         self.transcript = self.home / ".local/share/opencode/opencode.db"
-        self._state, self._last_run = self._scratch / "state.json", None
+        self._state = self._scratch / "state.json"
         self.model.call_for = _call_for
         (probe := self._scratch / "probe.ts").write_text(_PROBE.replace("STATE", json.dumps(str(self._state))))
         merge_json(self._scratch / "tui.json", {"plugin": [str(probe)]})
@@ -55,15 +55,11 @@ class OpenCode(Harness):
             merge_json(self.config / "package.json", needs)
             merge_json(self.config / "package-lock.json", {"packages": {"": needs}})
 
-    def configure(self, **changes):
-        merge_json(self.settings, changes)
-
     def run(self, prompt, *arguments):
         """Run one prompt headless."""
         self.pane = None
-        self._last_run = json.loads(self.command("run", "--format=json", *arguments, prompt).split("\n")[0])[
-            "sessionID"
-        ]
+        output = self.command("run", "--format=json", *arguments, prompt)
+        self._last_run = json.loads(output.partition("\n")[0])["sessionID"]
 
     def start(self, *arguments, resume=None, fork=None):
         """`resume` and `fork` take a session's ID."""

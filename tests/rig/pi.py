@@ -39,7 +39,6 @@ class Pi(Harness):
         super().__init__(*arguments, **options)
 
     def _prepare(self):
-        self.settings = self.config / "settings.json"
         self.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
         # Pi compiles itself and its extensions into its temporary folder. Doing that for each test doubles its start.
         for name in ("jiti", "node-compile-cache"):
@@ -52,14 +51,17 @@ class Pi(Harness):
         }
         merge_json(self.config / "models.json", {"providers": {"mock": provider}})
         # By default, a session as short as a test's has nothing old enough to compact.
-        compaction = {"keepRecentTokens": 1}
-        defaults = {"defaultProvider": "mock", "defaultModel": "mock", "compaction": compaction}
-        merge_json(self.settings, defaults)
+        self.configure(defaultProvider="mock", defaultModel="mock", compaction={"keepRecentTokens": 1})
 
     def add_extension(self, name, source):
         path = self.config / f"extensions/{name}.ts"
         path.parent.mkdir(exist_ok=True)
         path.write_text(source)
+
+    def _continuing(self, resume, fork):
+        if fork:
+            return ["--fork", fork]
+        return ["--session", resume] if resume else []
 
 
 class PiRpc(Pi):
@@ -67,7 +69,7 @@ class PiRpc(Pi):
 
     def start(self, *arguments, resume=None, fork=None):
         """`resume` and `fork` take a session's ID."""
-        options = ["--mode", "rpc", *_continuing(resume, fork), *arguments]
+        options = ["--mode", "rpc", *self._continuing(resume, fork), *arguments]
         self.process = self._spawn(options, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.events = []
         self._ids = itertools.count()
@@ -139,7 +141,7 @@ class PiTui(Pi):
         self._state.unlink(missing_ok=True)
         probe = self._scratch / "probe.ts"
         probe.write_text(_PROBE.replace("STATE", json.dumps(str(self._state))))
-        self._open("--extension", probe, *_continuing(resume, fork), *arguments)
+        self._open("--extension", probe, *self._continuing(resume, fork), *arguments)
         self.until(self._state.exists, "pi to start its session")
 
     def is_idle(self):
@@ -176,9 +178,3 @@ def _collect(descriptor, events):
         for line in stream:
             if line.endswith(b"\n"):  # A kill can cut the last one short.
                 events.append(json.loads(line))
-
-
-def _continuing(resume, fork):
-    if fork:
-        return ["--fork", fork]
-    return ["--session", resume] if resume else []

@@ -5,9 +5,8 @@ from contextlib import suppress
 
 import psutil
 
-from tests.rig import programs
 from tests.rig.apis.chat import COUNTING_MODEL
-from tests.rig.harness import KEY, Harness, hook_settings, merge_json
+from tests.rig.harness import KEY, NODE_CACHE, Harness
 from tests.rig.replies import Call, Edit, Read, Shell, Write
 
 _BUILT_IN = ("run_shell_command", "read_file", "write_file", "edit", "agent")
@@ -21,12 +20,9 @@ class Qwen(Harness):
     ready = "Type your message"
 
     def _prepare(self):
-        self.settings = self.config / "settings.json"
-        self._last_run = None
         self.model.call_for = _call_for
         self.env |= {"OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_API_KEY": KEY}
-        self.env["OPENAI_MODEL"] = COUNTING_MODEL
-        self.env["NODE_COMPILE_CACHE"] = str(programs.TOOLS / "cache/node")  # it starts several times as fast
+        self.env |= {"OPENAI_MODEL": COUNTING_MODEL} | NODE_CACHE
         self.configure(
             security={"auth": {"selectedType": "openai"}},
             privacy={"usageStatisticsEnabled": False},
@@ -39,22 +35,16 @@ class Qwen(Harness):
             memory={"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
         )
 
-    def configure(self, **changes):
-        merge_json(self.settings, changes)
-
-    def add_hook(self, event, command, *, matcher=None, **options):
-        merge_json(self.settings, hook_settings(event, command, matcher, options))
-
     def run(self, prompt, *arguments, resume=None, fork=None):
         """Run one prompt headless, and return the answer. `resume` and `fork` take a session's ID."""
         self.pane = None
-        output = self.command("--prompt", prompt, "--output-format", "json", *_continuing(resume, fork), *arguments)
-        result = json.loads(output)[-1]
+        options = ["--output-format", "json", *self._continuing(resume, fork), *arguments]
+        result = json.loads(self.command("--prompt", prompt, *options))[-1]
         self._last_run = result["session_id"]
         return result["result"]
 
     def start(self, *arguments, resume=None, fork=None):
-        self._open(*_continuing(resume, fork), *arguments)
+        self._open(*self._continuing(resume, fork), *arguments)
         self.until(self._registration, "qwen to record its session")
 
     def rewind(self):
@@ -97,12 +87,6 @@ class Qwen(Harness):
                 with suppress(FileNotFoundError, ValueError):
                     return json.loads((self.config / f"sessions/{process.pid}.json").read_text())
         return {}
-
-
-def _continuing(resume, fork):
-    if fork:
-        return ["--resume", fork, "--fork-session"]
-    return ["--resume", resume] if resume else []
 
 
 def _call_for(request, action):

@@ -56,13 +56,9 @@ class ClaudeDriver(Driver):
         return self._delegate(parent, child, lambda request: not request.count("delegate this"))
 
     def ask_approval(self):
-        """Start a session that stops at a question, and return a function that answers it."""
         options = [{"label": label, "description": label} for label in ("Left", "Right")]
         question = {"question": "Which way?", "header": "Way", "multiSelect": False, "options": options}
-        self.start()
-        self.begin(Call("AskUserQuestion", {"questions": [question]}))
-        self.harness.wait_for("Which way?")
-        return lambda: self.harness.press("Enter")
+        return self._stop_at(Call("AskUserQuestion", {"questions": [question]}), "Which way?")
 
 
 DRIVER = ClaudeDriver

@@ -48,13 +48,9 @@ class CodexDriver(Driver):
         return self._delegate(parent, on("NEW_TASK", *child_replies), lambda request: request.session_id != session)
 
     def ask_approval(self):
-        """Start a session that stops at a question, and return a function that answers it."""
-        self.harness.configure(approval_policy="on-request")
-        self.start()
+        self.allow_only_what_was_installed()
         escalated = {"cmd": "true", "sandbox_permissions": "require_escalated", "justification": "May it?"}
-        self.begin(Call("exec_command", escalated))
-        self.harness.wait_for("May it?")
-        return lambda: self.harness.press("Enter")
+        return self._stop_at(Call("exec_command", escalated), "May it?")
 
     @property
     def session_id(self):

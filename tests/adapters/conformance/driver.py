@@ -11,10 +11,11 @@ import psutil
 
 from tests.rig import programs
 from tests.rig.model import Model
-from tests.rig.replies import Call, on
+from tests.rig.replies import Call, Shell, on
 from tests.support.fleet import ROGER
 
 _numbers = itertools.count()
+_SUMMARIES = ("compaction", "compact_boundary", "compacted", "chat_compression", "session.compaction_complete")
 _NOT_DRIVERS = ("conftest", "driver", "launches", "peer", "test")
 
 
@@ -36,7 +37,7 @@ class Driver:
 
     turns      there is a model, so the adapter wakes, guards edits, and sees clears, forks and one-shot runs
     subagents  the model can start one: the driver has `spawn`
-    approvals  the harness can stop to ask its user: the driver has `ask_approval`
+    approvals  the harness can stop to ask its user: the driver has `approval_question`, or its own `ask_approval`
     """
 
     name: str  # As `roger install` and the board know it
@@ -44,7 +45,10 @@ class Driver:
     abilities = frozenset({"turns"})
     marks = ()
     evidence = "transcript"
-    clear_command = "/clear"
+    clear_command, compact_command = "/clear", "/compact"
+    approval_question: str  # On the screen when it asks whether to run a shell command
+    refuses_nulls = False  # It checks a tool's arguments against their schema, and has the model try again
+    escapes_context = False  # A hook's context reaches the model with `&gt;` for each `>`
     launches: ClassVar = {}  # The ways to start it, by name, for the harmlessness matrix: see `launches`
 
     def __init__(self, folder, host, *, cwd=None, env=None):
@@ -67,6 +71,19 @@ class Driver:
     def start(self, **continuing):
         """Open a session, perhaps with `resume` or `fork`, and do what it takes for the adapter to hear of it."""
         self.harness.start(**continuing)
+        self.await_tools()
+
+    def tools_marker(self):
+        """If it takes input while its MCP servers start, a glob for the file that shows that ours has."""
+
+    def await_tools(self):
+        if marker := self.tools_marker():
+            self.until(lambda: any(self.host.state_dir.glob(f"hooks/{marker}")), "our server to list its tools")
+
+    def ask_approval(self):
+        """Start a session that stops at a question, and return a function that answers it."""
+        self.allow_only_what_was_installed()
+        return self._stop_at(Shell("touch approved"), self.approval_question)
 
     def quit(self):
         self.harness.quit()
@@ -85,9 +102,8 @@ class Driver:
         self.until(lambda: self.harness.session_id not in (former, None), "a new session")
 
     def compact(self):
-        self.harness.submit("/compact")
-        kinds = ("compaction", "compact_boundary", "compacted")
-        self.until(lambda: any(r.get("subtype", r["type"]) in kinds for r in self.harness.records()), "a summary")
+        self.harness.submit(self.compact_command)
+        self.until(lambda: any(r.get("subtype", r["type"]) in _SUMMARIES for r in self.harness.records()), "a summary")
         self.harness.wait_idle()
 
     def run_once(self, prompt):
@@ -118,6 +134,8 @@ class Driver:
 
     def call(self, tool, **arguments):
         """The text that the model gets from a tool."""
+        if self.refuses_nulls:
+            arguments = {name: value for name, value in arguments.items() if value is not None}
         since = len(self.model.requests)
         self.turn(Call(tool, arguments))
         return self.model.wait(lambda request: request.results, since=since).results[0]
@@ -145,16 +163,23 @@ class Driver:
                 if len(whole) < fields["total"]:
                     continue
                 fields = json.loads(parts.pop(fields["id"]))
-            bodies.append(fields["body"])
+            bodies.append(fields["body"].replace("&gt;", ">") if self.escapes_context else fields["body"])
         return bodies
 
-    def _delegate(self, parent, child, is_child):
-        """Run the scripts of a parent and its subagent, until each has come to its held reply."""
+    def _stop_at(self, reply, question):
+        self.start()
+        self.begin(reply)
+        self.harness.wait_for(question)
+        return lambda: self.harness.press("Enter")
+
+    def _delegate(self, parent, child, is_child, *, parent_waits=False):
+        """Run the scripts of a parent and its subagent, until each has come to its held reply or waits."""
         since = len(self.model.requests)
         self.model.script = lambda request: (child if is_child(request) else parent)(request)
         self.harness.submit("delegate this")
         self.model.wait(is_child, since=since)
-        self.model.wait(lambda request: not is_child(request) and request.results, since=since)
+        if not parent_waits:
+            self.model.wait(lambda request: not is_child(request) and request.results, since=since)
         return lambda: list(filter(is_child, self.model.requests[since:]))
 
     def _cue(self, replies):

@@ -47,25 +47,14 @@ class OpenCodeDriver(Driver):
         self.harness.wait_idle()
 
     def ask_approval(self):
-        """Start a session that stops at a question, and return a function that answers it."""
         self.harness.configure(permission={"roger_board": "ask"})
-        self.start()
-        self.begin(Call("roger_board"))
-        self.harness.wait_for("Permission required")
-        return lambda: self.harness.press("Enter")
+        return self._stop_at(Call("roger_board"), "Permission required")
 
     def spawn(self, held, replies):
         """Start a subagent. Its parent waits for it, so `held` is what that says afterwards."""
         task = Call("task", {"description": "Errand", "prompt": _ERRAND, "subagent_type": "general"})
-        parent, child, since = on("delegate this", task, held), on(_ERRAND, *replies), len(self.model.requests)
-
-        def is_child(request):
-            return request.count(_ERRAND)
-
-        self.model.script = lambda request: (child if is_child(request) else parent)(request)
-        self.harness.submit("delegate this")
-        self.model.wait(is_child, since=since)
-        return lambda: list(filter(is_child, self.model.requests[since:]))
+        parent, child = on("delegate this", task, held), on(_ERRAND, *replies)
+        return self._delegate(parent, child, lambda request: request.count(_ERRAND), parent_waits=True)
 
 
 DRIVER = OpenCodeDriver

@@ -53,12 +53,8 @@ class PiDriver(Driver):
         return json.loads(self.harness.command("--mode", "json", "--print", prompt).partition("\n")[0])["id"]
 
     def ask_approval(self):
-        """Start a session that stops at a question, and return a function that answers it."""
         self.harness.add_extension("gate", _GATE)
-        self.start()
-        self.begin(Call("roger_board"))
-        self.harness.wait_for("May it?")
-        return lambda: self.harness.press("Enter")
+        return self._stop_at(Call("roger_board"), "May it?")
 
 
 DRIVER = PiDriver
