@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from roger_wilco import environment
-from roger_wilco.codex import launch, new_threads, queue, rollout
+from roger_wilco.codex import clears, launch, new_threads, queue, rollout
 from roger_wilco.codex.declaration import Declared
 from roger_wilco.hooks import background, doorbell, processes, turns, waiter
 from roger_wilco.hooks.call import HookCall
@@ -34,7 +34,7 @@ class Events(Lifecycle):
             return self.bring("busy", self.declared.after_tool_bytes) if reason == "compact" else None
         source = launch.source(path) if path else "exec"  # with no file, it cannot be resumed
         is_shared = source not in ("cli", "exec")
-        if former := _cleared(call, is_shared) if reason == "clear" else None:
+        if former := self._cleared(is_shared) if reason == "clear" else None:
             call.close(former, leave=False)  # Codex keeps it loaded, and its waiter would wake it unseen
         call.remember(stays=source not in ("exec", None))
         call.greet(
@@ -52,9 +52,13 @@ class Events(Lifecycle):
 
     def end(self) -> None:
         """Close the session, but leave only once it is plain that this was no rewind, which fires the same event."""
-        self.call.close(leave=self._is_one_shot())
-        if "hello" in self.call.known and not self._is_one_shot():
-            background.detach(lambda: self._follow_rewind(self.call.known["hello"]))
+        call = self.call
+        if "hello" not in call.known or self._is_one_shot():
+            call.close()
+            return
+        unloaded_at = clears.note_unloaded(call.state, call.known)
+        call.close(leave=False)
+        background.detach(lambda: None if self._follow_rewind() else self._hand_over_or_leave(unloaded_at))
 
     def holder(self) -> HookState | None:
         return None  # it lets only one process write to a thread
@@ -76,24 +80,43 @@ class Events(Lifecycle):
 
     def _ring(self, state: HookState, unanswered: int) -> bool:
         """Wake it by the doorbell if that can ring, since a terminal's own process reads its queue only every 10 s."""
-        if _sit_out_clear(self.call):
+        if _wait_out_clear(self.call):
             return True
         return (_may_type(state) and doorbell.ring_once(state)) or queue.ring(state, unanswered)
 
-    def _follow_rewind(self, hello: Json) -> None:
-        call = self.call
+    def _cleared(self, is_shared: bool) -> HookState | None:
+        """Return the session that was cleared to make this one, if that can be told yet."""
+        state = self.call.state
+        if is_shared:
+            former, candidates = clears.among_terminals(state, self.event["cwd"])
+        else:
+            former, candidates = clears.last_prompted(state), []
+        self.call.remember(predecessor=former and former.session, candidates=candidates)
+        return former
+
+    def _hand_over_or_leave(self, unloaded_at: float) -> None:
+        call, session = self.call, self.call.state.session
+        if heir := clears.late_heir(call.state, unloaded_at):
+            heir.update(predecessor=session, candidates=[])
+            HookCall(self.declared.name, heir.pid, {"session_id": heir.session}, heir.config).tell(succeeds=session)
+        elif all(other.read().get("predecessor") != session for other in call.state.others()):
+            call.say_goodbye(call.known["hello"], leave=True)
+
+    def _follow_rewind(self) -> bool:
+        """Open the session again if it was rewound. Return False if it was unloaded, and its Codex goes on."""
+        call, hello = self.call, self.call.known["hello"]
         for pause in _REWIND_PAUSES:
             time.sleep(pause)
             is_open = call.state.read() or any(state.session == call.state.session for state in call.state.others())
             if is_open or not is_running(call.state.pid):
-                return
+                return True
             if path := rollout.successor(call.event["transcript_path"], call.state.session):
                 call.event["transcript_path"] = path
                 call.remember(hello=hello, stays=True, prompted=call.known.get("prompted", 0))
                 call.greet(activity="idle", takenBackSince=0)
                 self.await_mail()  # its next prompt comes as a resume, which has it briefed
-                return
-        call.say_goodbye(hello, leave=True)
+                return True
+        return False
 
     def _status(self) -> str | None:
         return "idle" if rollout.is_turn_over(self.event["transcript_path"]) else None
@@ -111,7 +134,7 @@ def _may_type(state: HookState) -> bool:
     return is_shown and known.get("escaped") != prompted and launch.has_terminal(state.pid)
 
 
-def _sit_out_clear(call: HookCall) -> bool:
+def _wait_out_clear(call: HookCall) -> bool:
     """Hold a wake while the terminal shows a new thread, and return whether the wake is then no longer needed.
 
     This thread would work out of sight, on mail that its successor should get, and the new one cannot be woken.
@@ -127,17 +150,3 @@ def _sit_out_clear(call: HookCall) -> bool:
     known = state.read()
     state.holds_for(float("inf"), is_hidden)
     return not call.correct(known, "idle")  # after `/new`, it is woken in the background as before
-
-
-def _cleared(call: HookCall, is_shared: bool) -> HookState | None:
-    """Return the session that was cleared to make this one, which Codex does not name."""
-    loaded = {state: state.read() for state in call.state.others() if state.pid == call.state.pid}
-    siblings = {state: known for state, known in loaded.items() if known.get("hello", {}).get("transcript")}
-    if not is_shared:
-        return max(siblings, key=lambda state: siblings[state].get("prompted", 0), default=None)
-    # Any of several terminals may have been cleared, and a wrong guess would rob a session that is in use.
-    hellos = {state: known["hello"] for state, known in siblings.items()}
-    here = [
-        s for s, hello in hellos.items() if (hello.get("cwd"), hello.get("activity")) == (call.event["cwd"], "idle")
-    ]
-    return here[0] if len(here) == 1 else None

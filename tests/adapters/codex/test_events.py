@@ -3,9 +3,11 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 
+from roger_contract import ids
 from roger_contract.wake_line import WAKE_LINE
 from tests.rig.waiting import until
 
@@ -15,8 +17,9 @@ def queued(codex_program):
     return lambda: codex_program.with_suffix(".calls").read_text().splitlines()
 
 
-def opened(codex, peer, **start):
-    codex.open()
+def opened(codex, peer, *, created_at=None, **start):
+    stamp = f"{int(1000 * (created_at or time.time())):012x}"
+    codex.open(f"{stamp[:8]}-{stamp[8:]}{ids.mint()[13:]}")
     codex.begin(**start)
     codex.fire("Stop")
     return peer.finds(codex, "idle")
@@ -72,6 +75,38 @@ def test_in_the_shared_server_a_clear_succeeds_nobody_unless_it_is_plain_whom(re
     assert opened(codex, peer, source="clear").alias == first.alias
     second = opened(codex, peer)
     assert opened(codex, peer, source="clear").alias not in (first.alias, second.alias)
+
+
+def unload(codex, row):
+    codex.open(row.address.partition(":")[2])
+    codex.fire("SessionEnd")
+
+
+@pytest.mark.parametrize("mode", ["cli", "vscode"])
+@pytest.mark.parametrize("has_left", [False, pytest.param(True, marks=pytest.mark.extended)])
+def test_a_thread_that_was_unloaded_before_the_first_prompt_is_succeeded_and_no_other(replay, peer, mode, has_left):
+    codex = replay("codex", mode=mode)
+    other, cleared = opened(codex, peer), opened(codex, peer)
+    unload(codex, cleared)
+    cleared_at = time.time() - 63
+    if has_left:
+        peer.finds(codex, "gone")
+    heir = opened(codex, peer, source="clear", created_at=cleared_at)
+    assert [peer.find(row.alias).address for row in (other, cleared)] == [other.address, heir.address]
+
+
+@pytest.mark.extended
+def test_in_the_shared_server_the_thread_that_is_unloaded_a_minute_after_a_clear_is_succeeded_then(replay, peer):
+    codex = replay("codex", mode="vscode")
+    other, cleared = opened(codex, peer), opened(codex, peer)
+    too_recent = opened(codex, peer, source="clear")
+    heir = opened(codex, peer, source="clear", created_at=time.time() - 57)
+    assert len({row.alias for row in (other, cleared, too_recent, heir)}) == 4
+    unload(codex, cleared)
+    until(lambda: peer.find(cleared.alias).address == heir.address, "the succession")
+    unload(codex, other)
+    peer.finds(codex, "gone")
+    assert peer.find(other.alias).address == other.address
 
 
 def test_every_file_of_a_patch_is_checked_and_its_content_is_not(codex, fleet):

@@ -151,6 +151,7 @@ def test_after_a_rewind_the_session_is_live_and_is_woken_and_briefed(codex, peer
     assert woken.count("mend the parser") == 1
 
 
+@pytest.mark.timeout(300)
 def test_terminals_that_share_the_background_server_keep_apart(codex, installed, peer):
     codex.harness.configure(features={"daemon_auto_start": True})
     try:
@@ -166,6 +167,12 @@ def test_terminals_that_share_the_background_server_keep_apart(codex, installed,
         assert other.json("roger_identity")["address"] == other.address != codex.address
         sent = [peer.tell(driver, f"for {driver.address}")[0] for driver in (codex, other)]
         peer.sees_delivered(codex, *sent)
+
+        first, second = (peer.finds(driver, "idle").alias for driver in (codex, other))
+        other.clear()  # with two terminals, only its unloading shows which thread this was
+        assert other.json("roger_identity")["alias"] not in (first, second)
+        other.harness.until(lambda: peer.find(second).address == other.address, "the succession", timeout=90)
+        assert peer.find(first).address == codex.address
     finally:
         codex.harness.command("app-server", "daemon", "stop")
 
