@@ -38,33 +38,42 @@ _PROMPTS = """
            jsonb_build_object('host', (SELECT host FROM sessions WHERE id = session))
     FROM presence WHERE activity = 'waiting' AND live_until > clock()
 """
-# Agents' open tasks, each with the uptime from which its owner is absent, which is still to come for a live one.
-# A job needs nobody when its owner stops: it goes to another.
-_OWNED = """
-    SELECT t.*, s.host, p.exited, p.activity, p.activity_up, p.seen_at, p.seen_up, p.live_until > clock() AS live,
+# The agents with open tasks, each with the uptime from which it is absent, which is still to come for a live one.
+# Owners are judged before their tasks are read, so that thousands of tasks in good hands cost little.
+_OWNERS = """
+    SELECT owner, up, s.host, p.exited, p.activity, p.activity_up, p.seen_at, p.seen_up, p.live_until > clock() AS live,
            least(CASE WHEN p.exited THEN p.live_until_up END, h.reachable_until_up) AS absent_up,
            CASE WHEN p.exited THEN p.live_until ELSE coalesce(h.seen_at, p.seen_at) END AS absent_at
-    FROM open_tasks t, LATERAL (SELECT kind, host FROM sessions WHERE id = t.owner OFFSET 0) s,
+    FROM now, (SELECT DISTINCT owner FROM open_tasks WHERE owner IS NOT NULL) t,
+         LATERAL (SELECT kind, host FROM sessions WHERE id = t.owner OFFSET 0) s,
          LATERAL (SELECT * FROM presence WHERE session = t.owner OFFSET 0) p,
          LATERAL (SELECT * FROM hosts WHERE name = s.host OFFSET 0) h
-    WHERE s.kind = 'agent' AND t.owner <> t.sender AND t.queue IS NULL
+    WHERE s.kind = 'agent'
+"""
+# The tasks of an owner `o`. A job needs nobody when its owner stops: it goes to another.
+_OWNED = """
+    SELECT id, sender, opened_up, moved_up, reminded_up, silence_told FROM open_tasks
+    WHERE owner = o.owner AND sender <> o.owner AND queue IS NULL OFFSET 0
 """
 _GONE_OWNERS = f"""
-    SELECT 'owner_gone', concat_ws(' ', id, owner, absent_up), ARRAY[sender, owner], owner, id, absent_at,
-           greatest(absent_up, opened_up) + {limits.GONE_SECONDS} - up,
+    SELECT 'owner_gone', concat_ws(' ', id, owner, absent_up), ARRAY[sender, owner], owner, id, absent_at, due_in,
            jsonb_build_object('host', host, 'exited', exited)
-    FROM owned, now
+    FROM owners o, LATERAL ({_OWNED}) t,
+         LATERAL (SELECT greatest(absent_up, opened_up) + {limits.GONE_SECONDS} - up AS due_in) due
+    WHERE absent_up + {limits.GONE_SECONDS} - up <= $3 AND due_in <= $3
 """
 # An idle owner that waits for a task of its own has not stalled, unless each side waits for the other.
 _STALLS = f"""
     SELECT 'stall', concat_ws(' ', id, owner, moved_up), ARRAY[sender, owner], owner, id,
-           date_trunc('second', seen_at - (seen_up - quiet_up) * interval '1 second'),
-           CASE WHEN silence_told AND moved_up <= reminded_up THEN 0 ELSE quiet_up + $1 - up END,
+           date_trunc('second', seen_at - (seen_up - quiet_up) * interval '1 second'), due_in,
            jsonb_build_object('live', live)
-    FROM owned t, now,
-         greatest(moved_up, CASE WHEN live THEN greatest(activity_up, reminded_up) ELSE seen_up END) AS quiet_up
-    WHERE absent_up + {limits.GONE_SECONDS} > up AND (NOT live OR activity = 'idle' AND (
-        SELECT true FROM unfinished_tasks own WHERE own.sender = t.owner AND own.owner IS DISTINCT FROM t.owner
+    FROM owners o, LATERAL ({_OWNED}) t,
+         LATERAL (SELECT greatest(moved_up, CASE WHEN live THEN greatest(activity_up, reminded_up) ELSE seen_up END)
+                  AS quiet_up) quiet,
+         LATERAL (SELECT CASE WHEN silence_told AND moved_up <= reminded_up THEN 0 ELSE quiet_up + $1 - up END
+                  AS due_in) due
+    WHERE absent_up + {limits.GONE_SECONDS} > up AND (NOT live OR activity = 'idle') AND due_in <= $3 AND (NOT live OR (
+        SELECT true FROM unfinished_tasks own WHERE own.sender = o.owner AND own.owner IS DISTINCT FROM o.owner
         AND (own.owner = t.sender AND own.opened_up < t.opened_up) IS NOT TRUE LIMIT 1) IS NULL)
 """
 # An agent or a person reads the notice of a missed deadline. A script may never run again, and a token has no user.
@@ -119,7 +128,8 @@ _EVERY_KIND = " UNION ALL ".join(
 )
 # A token has no user of its own.
 _FIND = f"""
-    WITH now AS (SELECT uptime() AS up), people AS (SELECT id FROM sessions WHERE kind = 'person'), owned AS ({_OWNED})
+    WITH now AS (SELECT uptime() AS up), people AS (SELECT id FROM sessions WHERE kind = 'person'),
+         owners AS ({_OWNERS})
     SELECT user_name, kind, kind || ' ' || key AS key, session, message_id::text, since, due_in, details
     FROM ({_EVERY_KIND}) AS cause(kind, key, parties, session, message_id, since, due_in, details),
     LATERAL (SELECT DISTINCT user_name FROM sessions s
@@ -129,16 +139,13 @@ _FIND = f"""
 _DISMISSED = "SELECT user_name, key FROM dismissals WHERE user_name = coalesce($1, user_name)"
 
 
-async def with_dismissed(tx: Tx, user: str | None = None) -> list[Row]:
-    """Return the causes for one user, or for all. Those whose `due_in` is above 0 do not count yet."""
-    return await tx.db.fetch(_FIND, float(tx.policy.stall_seconds), user)
+async def with_dismissed(tx: Tx, user: str | None = None, *, due_within: float = 0) -> list[Row]:
+    """Return the causes for one user, or for all, that count now or will within so many seconds: their `due_in`."""
+    return await tx.db.fetch(_FIND, float(tx.policy.stall_seconds), user, float(due_within))
 
 
-async def undismissed(tx: Tx, user: str | None = None) -> list[Row]:
+async def undismissed(tx: Tx, user: str | None = None, *, due_within: float = 0) -> list[Row]:
+    """Return those of them that nobody has dismissed. The ones that count now are the entries of a user's list."""
     dismissed = {(name, key) for name, key in await tx.db.fetch(_DISMISSED, user)}
-    return [cause for cause in await with_dismissed(tx, user) if (cause["user_name"], cause["key"]) not in dismissed]
-
-
-async def current(tx: Tx, user: str | None) -> list[Row]:
-    """Return the causes of the entries that are on a user's list now, or on anybody's."""
-    return [cause for cause in await undismissed(tx, user) if cause["due_in"] <= 0]
+    found = await with_dismissed(tx, user, due_within=due_within)
+    return [cause for cause in found if (cause["user_name"], cause["key"]) not in dismissed]

@@ -4,6 +4,7 @@ Whoever notifies takes what is new under a lease, shows it, and then records tha
 a crash between the last two steps repeats a notification.
 """
 
+import math
 from collections.abc import Collection
 from datetime import timedelta
 from typing import NamedTuple
@@ -124,7 +125,7 @@ async def _lock(tx: Tx, offer: Offer) -> None:
 
 async def _unshown(tx: Tx, offer: Offer) -> list[Row]:
     shown = {row[0] for row in await tx.db.fetch(_SHOWN, offer.user, offer.name)}
-    found = {needs.id_of(cause["key"]): cause for cause in await causes.current(tx, offer.user or None)}
+    found = {needs.id_of(cause["key"]): cause for cause in await causes.undismissed(tx, offer.user or None)}
     return needs.by_urgency(cause for need_id, cause in found.items() if need_id not in shown)
 
 
@@ -162,6 +163,6 @@ async def states(tx: Tx) -> list[ChannelState]:
 async def forget(tx: Tx) -> int:
     """Delete the records of entries that have gone. Each is looked at once a day."""
     if old := await tx.db.fetch(_OLD, float(DAY), _BATCH):
-        lasting = {needs.id_of(cause["key"]) for cause in await causes.with_dismissed(tx)}
+        lasting = {needs.id_of(cause["key"]) for cause in await causes.with_dismissed(tx, due_within=math.inf)}
         await tx.db.execute(_RENEW, *columns([tuple(row) for row in old if row["need"] in lasting], 3))
     return len(old)

@@ -1,5 +1,7 @@
 """Takes entries off a person's list by hand: they dismiss them, or have read them."""
 
+import math
+
 from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.limits import DAY
@@ -31,11 +33,11 @@ _RENEW = "INSERT INTO dismissals (user_name, key) SELECT * FROM unnest($1::text[
 async def dismiss(tx: Tx, request: Dismiss) -> Dismissed:
     """Take entries off the caller's list, for as long as their causes last. A message is marked as read."""
     me = await _person(tx)
-    found = [cause for cause in await causes.with_dismissed(tx, me.user) if cause["due_in"] <= 0]
     if request.ids:
+        found = await causes.with_dismissed(tx, me.user)
         chosen = [cause for reference in request.ids for cause in _meant_by(reference, found)]
     else:
-        chosen = [cause for cause in await causes.current(tx, me.user) if cause["kind"] != "task"]
+        chosen = [cause for cause in await causes.undismissed(tx, me.user) if cause["kind"] != "task"]
     await _mark_read(tx, me, [cause["message_id"] for cause in chosen if cause["kind"] == "message"])
     await tx.db.execute(_DISMISS, me.user, sorted(cause["key"] for cause in chosen if cause["kind"] != "message"))
     tx.changed.add(topics.ATTENTION_CAUSES)
@@ -84,6 +86,7 @@ async def _person(tx: Tx) -> CallingSession:
 async def forget(tx: Tx) -> int:
     """Delete the dismissals whose causes have gone. Each is looked at once a day."""
     if old := await tx.db.fetch(_OLD, float(DAY), _BATCH):
-        lasting = {(cause["user_name"], cause["key"]) for cause in await causes.with_dismissed(tx)}
+        found = await causes.with_dismissed(tx, due_within=math.inf)
+        lasting = {(cause["user_name"], cause["key"]) for cause in found}
         await tx.db.execute(_RENEW, *columns(lasting.intersection(map(tuple, old)), 2))
     return len(old)

@@ -20,8 +20,9 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 2
 # In a busy fleet, causes change without a pause. Resting in proportion keeps this to a twentieth of one connection.
 _REST_FACTOR = 19
-# A reading that was slow for want of CPU must not delay the next for long. One of thousands of open tasks may.
-_LONGEST_REST, _MORE_REST_A_CAUSE = 2.0, 0.0005
+_LONGEST_REST = 2.0  # a reading that was slow for want of CPU must not delay the next for long
+# No owner that is in reach can count as gone any sooner, so a reading skips all their tasks.
+_LOOK_AHEAD_SECONDS = limits.GONE_SECONDS
 
 Entries = dict[tuple[str, str], object]  # for each user and key, the details that its wording depends on
 
@@ -29,7 +30,6 @@ Entries = dict[tuple[str, str], object]  # for each user and key, the details th
 class _Reading(NamedTuple):
     entries: Entries
     next_due: float  # seconds until one more may count
-    causes: int  # with those that do not count yet
 
 
 async def watch(database: Database, wakeups: Wakeups) -> None:
@@ -39,21 +39,21 @@ async def watch(database: Database, wakeups: Wakeups) -> None:
         while True:
             begun_at = time.monotonic()
             try:
-                known, next_due, count = await database.transact(partial(_announce_changes, known=known))
+                known, next_due = await database.transact(partial(_announce_changes, known=known))
             except (RogerError, asyncpg.PostgresError) as error:
                 log.debug("the list of what needs people is delayed: %s", type(error).__name__)
-                next_due, count = _RETRY_SECONDS, 0
-            rest = min(_REST_FACTOR * (time.monotonic() - begun_at), _LONGEST_REST + count * _MORE_REST_A_CAUSE)
+                next_due = _RETRY_SECONDS
+            rest = min(_REST_FACTOR * (time.monotonic() - begun_at), _LONGEST_REST)
             await asyncio.sleep(rest)
             await hints.next(max(next_due - rest, 0))
 
 
 async def _announce_changes(tx: Tx, known: Entries) -> _Reading:
-    found = await causes.undismissed(tx)
+    found = await causes.undismissed(tx, due_within=_LOOK_AHEAD_SECONDS)
     entries: Entries = {(row["user_name"], row["key"]): row["details"] for row in found if row["due_in"] <= 0}
     if entries != known:
         tx.changed.add(topics.ATTENTION)
     if new := entries.keys() - known.keys():
         await channels.hint(tx, {user for user, _ in new})
-    next_due = min([limits.HEARTBEAT_SECONDS, *(row["due_in"] for row in found if row["due_in"] > 0)])
-    return _Reading(entries, next_due, len(found))
+    next_due = min([_LOOK_AHEAD_SECONDS, *(row["due_in"] for row in found if row["due_in"] > 0)])
+    return _Reading(entries, next_due)
