@@ -6,8 +6,9 @@ import re
 import asyncpg
 import pytest
 
-from roger_contract.limits import MINUTE
+from roger_contract.limits import GONE_SECONDS, MINUTE
 from roger_contract.settings import Policy
+from roger_coordinator.attention import causes
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database
 from roger_coordinator.db.wakeups import Wakeups
@@ -35,6 +36,7 @@ _CLAIMS = """
     INSERT INTO claims (scope, key, owner, fence, claimed_at, grace, review_up)
     SELECT 'app', 'path:held/' || n || '/**', $2, n, clock(), 1800, uptime() + 1800 FROM generate_series(1, $1) AS n
 """
+_TASKS = "INSERT INTO tasks (id, thread, sender, owner, state) SELECT id, id, $1, $2, 'open' FROM messages"
 _OTHERS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
 _READ = """
     SELECT relname, seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes i WHERE i.relid = t.relid)
@@ -122,6 +124,17 @@ def test_a_page_of_the_board_reads_only_its_own_sessions_and_claims(fleet, alice
     assert [len(page[listed]) for page in (first, second) for listed in ("sessions", "claims")] == [50] * 4
     read = {table: rows - before[table] for table, rows in rows_read(fleet).items()}
     assert {table: rows for table, rows in read.items() if rows >= CROWD} == {}
+
+
+@pytest.mark.parametrize("has_gone", [False, True], ids=["owner-live", "owner-gone"])
+def test_watching_what_needs_people_fetches_no_row_for_each_open_task(fleet, alice, bob, has_gone):
+    fleet.sql(_CROWD, 300)
+    fleet.sql(_TASKS, alice.id, bob.id)
+    if has_gone:
+        bob.host.stop()
+    fleet.advance(2 * MINUTE, sweep=False)
+    assert len(fleet.transact(lambda tx: causes.current(tx, None))) == 300 * has_gone
+    assert len(fleet.transact(lambda tx: causes.digests(tx, GONE_SECONDS))) == has_gone
 
 
 async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():

@@ -12,6 +12,7 @@ _NOTICE = "('{' || m.tail)::json #>> '{data,notice}'"  # the kind of notice that
 
 # Each query gives: kind, key, the sessions whose users it concerns, the session that it is about, a message, since
 # when, the seconds until it counts, and details for its wording.
+# $1 is the seconds that make a stall. Causes that will not count within $2 seconds are left out.
 # OFFSET 0 fixes the order of a join, which stale statistics could otherwise start from the whole fleet's rows.
 _TASKS = """
     SELECT 'task', t.id::text, ARRAY[t.owner], t.sender, t.id, m.sent_at, 0::float8,
@@ -57,10 +58,11 @@ _OWNED = """
 """
 _GONE_OWNERS = f"""
     SELECT 'owner_gone', concat_ws(' ', id, owner, absent_up), ARRAY[sender, owner], owner, id, absent_at, due_in,
-           jsonb_build_object('host', host, 'exited', exited)
-    FROM owners o, LATERAL ({_OWNED}) t,
+           details
+    FROM (SELECT *, jsonb_build_object('host', host, 'exited', exited) AS details FROM owners
+          WHERE absent_up + {limits.GONE_SECONDS} - up <= $2 OFFSET 0) o, LATERAL ({_OWNED}) t,
          LATERAL (SELECT greatest(absent_up, opened_up) + {limits.GONE_SECONDS} - up AS due_in) due
-    WHERE absent_up + {limits.GONE_SECONDS} - up <= $3 AND due_in <= $3
+    WHERE due_in <= $2
 """
 # An idle owner that waits for a task of its own has not stalled, unless each side waits for the other.
 _STALLS = f"""
@@ -72,7 +74,7 @@ _STALLS = f"""
                   AS quiet_up) quiet,
          LATERAL (SELECT CASE WHEN silence_told AND moved_up <= reminded_up THEN 0 ELSE quiet_up + $1 - up END
                   AS due_in) due
-    WHERE absent_up + {limits.GONE_SECONDS} > up AND (NOT live OR activity = 'idle') AND due_in <= $3 AND (NOT live OR (
+    WHERE absent_up + {limits.GONE_SECONDS} > up AND (NOT live OR activity = 'idle') AND due_in <= $2 AND (NOT live OR (
         SELECT true FROM unfinished_tasks own WHERE own.sender = o.owner AND own.owner IS DISTINCT FROM o.owner
         AND (own.owner = t.sender AND own.opened_up < t.opened_up) IS NOT TRUE LIMIT 1) IS NULL)
 """
@@ -126,26 +128,44 @@ _EVERY_KIND = " UNION ALL ".join(
         _REFUSED_SENDS,
     )
 )
-# A token has no user of its own.
-_FIND = f"""
+_CAUSES = f"""
     WITH now AS (SELECT uptime() AS up), people AS (SELECT id FROM sessions WHERE kind = 'person'),
          owners AS ({_OWNERS})
-    SELECT user_name, kind, kind || ' ' || key AS key, session, message_id::text, since, due_in, details
-    FROM ({_EVERY_KIND}) AS cause(kind, key, parties, session, message_id, since, due_in, details),
-    LATERAL (SELECT DISTINCT user_name FROM sessions s
-             WHERE id = ANY(parties) AND NOT (SELECT send_only FROM hosts WHERE name = s.host)) users
-    WHERE user_name = coalesce($2, user_name)
+    SELECT * FROM ({_EVERY_KIND}) AS cause(kind, key, parties, session, message_id, since, due_in, details)
+"""
+# A token has no user of its own.
+_USERS = """
+    SELECT DISTINCT user_name FROM sessions s
+    WHERE id = ANY(parties) AND NOT (SELECT send_only FROM hosts WHERE name = s.host)
+"""
+_FIND = f"""
+    SELECT user_name, kind, kind || ' ' || key AS key, session, message_id::text, since, details
+    FROM ({_CAUSES}) cause, LATERAL ({_USERS}) users WHERE user_name = coalesce($3, user_name)
+"""
+_DIGESTS = f"""
+    SELECT user_name, kind, parties, digest, next_due FROM (
+        SELECT kind, parties, sum(jsonb_hash_extended(details, hashtextextended(key, 0))) FILTER (WHERE due_in <= 0),
+               min(due_in) FILTER (WHERE due_in > 0)
+        FROM ({_CAUSES}) cause GROUP BY kind, parties
+    ) AS summed(kind, parties, digest, next_due), LATERAL ({_USERS}) users
 """
 _DISMISSED = "SELECT user_name, key FROM dismissals WHERE user_name = coalesce($1, user_name)"
 
 
 async def with_dismissed(tx: Tx, user: str | None = None, *, due_within: float = 0) -> list[Row]:
-    """Return the causes for one user, or for all, that count now or will within so many seconds: their `due_in`."""
-    return await tx.db.fetch(_FIND, float(tx.policy.stall_seconds), user, float(due_within))
+    """Return the causes for one user, or for all, that count now or will within so many seconds."""
+    return await tx.db.fetch(_FIND, float(tx.policy.stall_seconds), float(due_within), user)
 
 
-async def undismissed(tx: Tx, user: str | None = None, *, due_within: float = 0) -> list[Row]:
-    """Return those of them that nobody has dismissed. The ones that count now are the entries of a user's list."""
+async def current(tx: Tx, user: str | None) -> list[Row]:
+    """Return the causes of the entries that are on a user's list now, or on anybody's."""
     dismissed = {(name, key) for name, key in await tx.db.fetch(_DISMISSED, user)}
-    found = await with_dismissed(tx, user, due_within=due_within)
-    return [cause for cause in found if (cause["user_name"], cause["key"]) not in dismissed]
+    return [cause for cause in await with_dismissed(tx, user) if (cause["user_name"], cause["key"]) not in dismissed]
+
+
+async def digests(tx: Tx, due_within: float) -> list[Row]:
+    """Sum up each user's causes by `kind` and `parties`, so that a change shows without fetching thousands of them.
+
+    `digest` covers those that count now, dismissed or not. `next_due` is the seconds until another does.
+    """
+    return await tx.db.fetch(_DIGESTS, float(tx.policy.stall_seconds), float(due_within))

@@ -125,7 +125,7 @@ async def _lock(tx: Tx, offer: Offer) -> None:
 
 async def _unshown(tx: Tx, offer: Offer) -> list[Row]:
     shown = {row[0] for row in await tx.db.fetch(_SHOWN, offer.user, offer.name)}
-    found = {needs.id_of(cause["key"]): cause for cause in await causes.undismissed(tx, offer.user or None)}
+    found = {needs.id_of(cause["key"]): cause for cause in await causes.current(tx, offer.user or None)}
     return needs.by_urgency(cause for need_id, cause in found.items() if need_id not in shown)
 
 
@@ -145,7 +145,7 @@ async def _envelope(tx: Tx, need: Need, user: str) -> str:
 
 
 async def hint(tx: Tx, users: Collection[str]) -> None:
-    """Have the commit tell the hosts that notify these users that there is something new."""
+    """Have the commit tell the hosts that notify these users that there may be something new."""
     hosts = await tx.db.fetch("SELECT DISTINCT host FROM channels WHERE user_name = ANY($1) AND host <> ''", users)
     tx.changed.update(topics.notifications(host) for (host,) in hosts)
 

@@ -37,10 +37,10 @@ async def dismiss(tx: Tx, request: Dismiss) -> Dismissed:
         found = await causes.with_dismissed(tx, me.user)
         chosen = [cause for reference in request.ids for cause in _meant_by(reference, found)]
     else:
-        chosen = [cause for cause in await causes.undismissed(tx, me.user) if cause["kind"] != "task"]
+        chosen = [cause for cause in await causes.current(tx, me.user) if cause["kind"] != "task"]
     await _mark_read(tx, me, [cause["message_id"] for cause in chosen if cause["kind"] == "message"])
     await tx.db.execute(_DISMISS, me.user, sorted(cause["key"] for cause in chosen if cause["kind"] != "message"))
-    tx.changed.add(topics.ATTENTION_CAUSES)
+    tx.changed.add(topics.ATTENTION)
     return Dismissed(dismissed=list(dict.fromkeys(needs.id_of(cause["key"]) for cause in chosen)))
 
 

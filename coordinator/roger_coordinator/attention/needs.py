@@ -46,7 +46,7 @@ class _Wording(NamedTuple):
 
 async def of(tx: Tx, user: str, limit: int = 100) -> Needs:
     """Return what needs a user: those who wait for them first, and the newest of each kind first. It takes no lock."""
-    found = await causes.undismissed(tx, user)
+    found = await causes.current(tx, user)
     return Needs(await describe(tx, by_urgency(found)[:limit]), len(found))
 
 

@@ -24,17 +24,17 @@ _LONGEST_REST = 2.0  # a reading that was slow for want of CPU must not delay th
 # No owner that is in reach can count as gone any sooner, so a reading skips all their tasks.
 _LOOK_AHEAD_SECONDS = limits.GONE_SECONDS
 
-Entries = dict[tuple[str, str], object]  # for each user and key, the details that its wording depends on
+Digests = dict[tuple[str, ...], object]  # by user, kind and the sessions concerned
 
 
 class _Reading(NamedTuple):
-    entries: Entries
-    next_due: float  # seconds until one more may count
+    digests: Digests
+    next_due: float  # seconds until one more cause may count
 
 
 async def watch(database: Database, wakeups: Wakeups) -> None:
     """Read the lists after each commit that may have changed them. Every replica does, so none is relied on."""
-    known: Entries = {}
+    known: Digests = {}
     with wakeups.watch(topics.ATTENTION_CAUSES) as hints:
         while True:
             begun_at = time.monotonic()
@@ -48,12 +48,13 @@ async def watch(database: Database, wakeups: Wakeups) -> None:
             await hints.next(max(next_due - rest, 0))
 
 
-async def _announce_changes(tx: Tx, known: Entries) -> _Reading:
-    found = await causes.undismissed(tx, due_within=_LOOK_AHEAD_SECONDS)
-    entries: Entries = {(row["user_name"], row["key"]): row["details"] for row in found if row["due_in"] <= 0}
-    if entries != known:
+async def _announce_changes(tx: Tx, known: Digests) -> _Reading:
+    found = await causes.digests(tx, _LOOK_AHEAD_SECONDS)
+    digests: Digests = {
+        (row["user_name"], row["kind"], *row["parties"]): row["digest"] for row in found if row["digest"] is not None
+    }
+    if digests != known:
         tx.changed.add(topics.ATTENTION)
-    if new := entries.keys() - known.keys():
-        await channels.hint(tx, {user for user, _ in new})
-    next_due = min([_LOOK_AHEAD_SECONDS, *(row["due_in"] for row in found if row["due_in"] > 0)])
-    return _Reading(entries, next_due)
+    if changed := digests.items() - known.items():
+        await channels.hint(tx, {group[0] for group, _ in changed})
+    return _Reading(digests, min([_LOOK_AHEAD_SECONDS, *(row["next_due"] for row in found if row["next_due"])]))
