@@ -6,6 +6,7 @@ import pytest
 
 from roger_contract import limits
 from roger_coordinator.db import topics
+from roger_coordinator.directory import profiles
 from tests.rig.waiting import until
 
 
@@ -34,6 +35,18 @@ def test_the_daemon_joins_the_pages_into_what_one_request_gives_and_keeps_that(f
     assert len(alice.board(limit=1).sessions) == 1
     fleet.stop_coordinator()
     assert outline(alice.host.json("board", "--session", alice.id))[:3] == whole[:3]
+
+
+def test_all_peers_come_from_the_pages_as_one_request_gives_them(fleet, alice, team, monkeypatch):
+    def names(peers):
+        return [f"{peer['alias']}@{peer['workspace']}" for peer in peers["sessions"]]
+
+    fleet.agent("zoe", workspace="api")
+    alice.archive("carol")
+    whole = names(alice.host.http().post("peers", json={"all": True}).json())
+    assert whole == ["zoe@api", "alice@app", "bob@app", "dave@app", "erin@app"]
+    monkeypatch.setattr(profiles, "_PEERS", "the query for all at once is not run")
+    assert names(alice.host.json("peers", "--all", "--session", alice.id)) == whole
 
 
 def test_no_session_slips_between_two_pages_when_its_rank_changes(alice, team):

@@ -1,11 +1,14 @@
-"""The methods for `board` and `check`. While the coordinator is away, they answer from what this host last knew."""
+"""The methods for `board`, `peers` and `check`.
+
+While the coordinator is away, `board` and `check` answer from what this host last knew.
+"""
 
 from dataclasses import replace
 
 from roger_contract import limits
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
-from roger_contract.models.sessions import Board, BoardQuery
+from roger_contract.models.sessions import Board, BoardCursor, BoardQuery, PeerQuery, Peers, Session
 from roger_contract.models.tracking import Agenda
 from roger_hostd.api.caller import SocketCaller
 from roger_hostd.host import Host
@@ -37,6 +40,19 @@ async def _whole_board(caller: SocketCaller, query: BoardQuery) -> Board:
         whole.claims += page.claims
         whole.next = page.next
     return whole.in_order()
+
+
+async def peers(caller: SocketCaller, query: PeerQuery) -> Peers:
+    """List a workspace's peers in one request, and those of the whole fleet from the board's pages."""
+    if not query.all:
+        return await caller.forward(op.PEERS, query)
+    active: list[Session] = []
+    after: BoardCursor | None = BoardCursor()
+    while after:
+        page = await caller.forward(op.BOARD, BoardQuery(all=True, limit=limits.PAGE_ITEMS, after=after))
+        active += [session for session in page.sessions if session.standing == "active"]
+        after = page.next if page.sessions else None  # any further pages have only claims
+    return Peers(sessions=sorted(active, key=lambda peer: (peer.workspace, not peer.live, peer.alias or "")))
 
 
 async def check(caller: SocketCaller, request: object) -> Agenda:

@@ -35,6 +35,7 @@ METHODS: dict[Operation[..., Any], Method] = {
     op.STATUS: sending.status,
     op.WAIT: waiting.wait,
     op.BOARD: overviews.board,
+    op.PEERS: overviews.peers,
     op.CHECK: overviews.check,
     op.READ: reading.read,
     op.ATTACHMENT: attachments.attachment,
