@@ -76,7 +76,9 @@ class Feed:
                 except RogerError:
                     return
                 opening = {"namespace": self._database.namespace, "me": me.session} if shown_own is None else {}
-                yield opening | _changes(shown, current) | {"own": _differing(shown_own or {}, own)}
+                for part in _in_parts(opening | _changes(shown, current) | {"own": _differing(shown_own or {}, own)}):
+                    yield part
+                    await asyncio.sleep(0)  # a write to a socket with room lets nothing else run
                 shown, shown_own = current, own
                 # Presence lapses by time alone, so silence too ends in a reading, which is also the ping.
                 changed = bool(await watch.next(_RECEIPT_SECONDS if changed else limits.PING_SECONDS))
@@ -96,6 +98,15 @@ def _changes(shown: Overview | None, current: Overview | None) -> dict[str, Any]
         "ended": [session for session in sessions if session not in current.sessions],
         "lists": _differing(lists, current.lists),
     }
+
+
+def _in_parts(change: dict[str, Any]) -> list[dict[str, Any]]:
+    """Split a change so that no event has more than a page of sessions. All but the last say that `more` follows."""
+    sessions, size = change.get("sessions", []), limits.PAGE_ITEMS
+    if len(sessions) <= size:
+        return [change]
+    *pages, last = (sessions[start : start + size] for start in range(0, len(sessions), size))
+    return [*({"sessions": page, "more": True} for page in pages), change | {"sessions": last}]
 
 
 def _differing(shown: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,14 @@
-"""Reads what every open board shows, in one go. It takes no lock, and its cost does not grow with history."""
+"""Reads what every open board shows. It takes no lock, and its cost does not grow with history.
 
+Sessions and claims are read a page at a time, so that the coordinator does other work in between.
+"""
+
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from roger_contract import wire
+from roger_contract import limits, wire
 from roger_contract.models.queues import TaskQuery
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.guards import listing
@@ -12,7 +16,7 @@ from roger_coordinator.rooms import membership
 from roger_coordinator.tracking import task_list
 from roger_coordinator.trust import daemons, hosts
 from roger_coordinator.web import traffic
-from roger_coordinator.work import claims
+from roger_coordinator.work import locked_claims
 
 LISTED = 500  # of tasks, dead letters and entities: more than anybody scrolls through
 _ENDED_TASKS = 20
@@ -28,7 +32,10 @@ _HOSTS = f"""
 _SESSIONS = """
     SELECT id, alias, workspace, display_name, kind, harness, evidence, host, folder, branch, rank, standing,
            live, presence, undelivered, wake_cap, CASE WHEN NOT live THEN seen_at END AS seen_at
-    FROM session_states WHERE standing <> 'ended'
+    FROM session_states WHERE standing <> 'ended' AND id > $1 ORDER BY id LIMIT $2
+"""
+_CLAIMS = """
+    SELECT * FROM claim_states WHERE expires_at > clock() AND (scope, key) > ($1, $2) ORDER BY scope, key LIMIT $3
 """
 _UNFINISHED = "SELECT count(*) FROM unfinished_tasks"
 _DEAD = """
@@ -60,7 +67,7 @@ async def read(tx: Tx) -> Overview:
     lists: dict[str, Any] = {
         "hosts": await tx.db.fetch(_HOSTS),
         "cloned": sorted(await daemons.clones(tx)),
-        "claims": [wire.dump(claim) for claim in await claims.active(tx)],
+        "claims": [wire.dump(locked_claims.view(tx, row)) async for row in _paged(tx, _CLAIMS, "scope", "key")],
         "unfinished": unfinished,
         "tasks": (await task_list.tasks(tx, TaskQuery(all=True, limit=min(unfinished + _ENDED_TASKS, LISTED)))).tasks,
         "queues": (await task_list.queues(tx)).queues,
@@ -70,5 +77,14 @@ async def read(tx: Tx) -> Overview:
         "entities": await tx.db.fetch(_ENTITIES, LISTED, _MENTIONS),
         "messages": await traffic.latest(tx),
     }
-    sessions = {row["id"]: row for row in await tx.db.fetch(_SESSIONS)}
+    sessions = {row["id"]: row async for row in _paged(tx, _SESSIONS, "id")}
     return Overview(await tx.db.fetchval("SELECT clock()"), sessions, lists)
+
+
+async def _paged(tx: Tx, query: str, *key: str) -> AsyncIterator[Row]:
+    """Yield all rows of a query that takes the last row's `key` columns, and then the size of a page."""
+    after = [""] * len(key)
+    while rows := await tx.db.fetch(query, *after, limits.PAGE_ITEMS):
+        for row in rows:
+            yield row
+        after = [rows[-1][column] for column in key]

@@ -47,10 +47,6 @@ _POSTPONE = """
 """
 
 
-async def active(tx: Tx) -> list[Claim]:
-    return await _active(tx, "true")
-
-
 async def held_by(tx: Tx, owner: str) -> list[Claim]:
     return await _active(tx, "owner = $1", owner)
 

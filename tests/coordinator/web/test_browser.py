@@ -200,6 +200,8 @@ def test_of_a_thousand_sessions_an_update_touches_only_its_own_row(fleet, person
     go(page, "Fleet")
     scenes.crowd(fleet, 1000)
     expect(page.locator(".row")).to_have_count(1001)
+    page.reload()  # the first change of a stream comes in parts too
+    expect(page.locator(".row")).to_have_count(1001)
     page.evaluate("""() => {
         window.touched = new Set();
         new MutationObserver((records) => records.forEach(({ target }) => {

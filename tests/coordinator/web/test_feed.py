@@ -29,6 +29,23 @@ def test_the_first_event_holds_the_whole_fleet(fleet):
     assert lists["messages"][0]["state"] == "received"
 
 
+def test_many_sessions_and_claims_are_read_and_sent_in_pages(fleet, visitor, alice, monkeypatch):
+    scenes.crowd(fleet, 3)
+    alice.claim(["deploy", "backup", "path:a", "path:b", "path:c"])
+    monkeypatch.setattr("roger_contract.limits.PAGE_ITEMS", 2)
+    with visitor.changes() as changes:
+        parts = [next(changes) for _ in range(3)]
+    assert [(len(part["sessions"]), part.get("more")) for part in parts] == [(2, True), (2, True), (1, None)]
+    assert len({session["id"] for part in parts for session in part["sessions"]}) == 5
+    assert [claim["key"] for claim in parts[-1]["lists"]["claims"]] == [
+        "backup",
+        "deploy",
+        "path:a",
+        "path:b",
+        "path:c",
+    ]
+
+
 def test_later_events_hold_only_what_has_changed(visitor, alice, bob):
     with visitor.changes() as changes:
         next(changes)

@@ -64,12 +64,18 @@ export async function follow(control, hidden, apply) {
     const { body } = await request(hidden ? "events?hidden" : "events", { signal: control.signal });
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     let unfinished = "";
+    /** Those of a change that comes in several events. @type {Session[]} */
+    const sessions = [];
     for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
       clearTimeout(watchdog);
       watchdog = setTimeout(() => control.abort(), SILENCE_MS);
       const lines = (unfinished + read.value).split("\n");
       unfinished = lines.pop() ?? "";
-      for (const line of lines) if (line.startsWith("data: ")) apply(JSON.parse(line.slice(6)));
+      for (const line of lines.filter((line) => line.startsWith("data: "))) {
+        const event = JSON.parse(line.slice(6));
+        sessions.push(...(event.sessions ?? []));
+        if (!event.more) apply({ ...event, sessions: sessions.splice(0) });
+      }
     }
   } finally {
     clearTimeout(watchdog);
