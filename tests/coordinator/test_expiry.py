@@ -52,6 +52,15 @@ def test_an_alias_that_was_given_away_stays_so_and_its_former_holder_is_told(fle
     assert "another session: bob" in notices(bob, "registration_expired")[0].body
 
 
+def test_a_notice_that_was_waiting_is_delivered_when_it_comes_back(fleet, alice, bob):
+    bob.send("alice", "by noon", task=True, deadline=HOUR)
+    bob.host.stop()
+    fleet.advance(2 * HOUR), fleet.advance(8 * DAY)
+    bob.host.start()
+    bob.check()
+    assert [notice.state != "expired" for notice in notices(bob, "deadline")] == [True]
+
+
 def test_it_is_told_even_once_its_row_is_gone(fleet, alice, bob):
     bob.room_join("dev")
     bob.host.stop()

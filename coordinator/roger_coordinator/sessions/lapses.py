@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from roger_contract import ids, limits
+from roger_contract.addresses import COORDINATOR
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Tx, columns
 from roger_coordinator.inboxes.locked import RECIPIENT_HAD_ENDED, LockedInboxes
@@ -40,10 +41,12 @@ _REOPEN = """
          queue_member AS (INSERT INTO queue_members SELECT unnest($4::text[]), $1 ON CONFLICT DO NOTHING)
     UPDATE sessions SET standing = $2 WHERE id = $1 RETURNING workspace
 """
-# Answers and notices are owed to it. Whoever sent anything else was told, and may have turned to somebody else.
-_MISSED = """
+# The mail that expired with a session. Answers and notices are still owed to it.
+# Whoever sent anything else was told, and may have turned to somebody else.
+_MISSED = f"""
     SELECT m.id::text, d.priority, m.move,
-           (m.type = 'notice' AND m.sender = 'coordinator' OR (SELECT true FROM tasks WHERE id = m.re AND sender = $1))
+           (m.type = 'notice' AND m.sender = '{COORDINATOR}'
+            OR (SELECT true FROM tasks WHERE id = m.re AND sender = $1))
            AND (SELECT true FROM tasks WHERE id = m.id) IS NULL AND coalesce(d.expires_at > clock(), true) AS is_owed
     FROM unnest($2::uuid[]) AS w(id) JOIN messages m USING (id)
     JOIN deliveries d ON (d.message_id, d.recipient) = (m.id, $1) ORDER BY m.position
