@@ -41,7 +41,7 @@ class Needs(NamedTuple):
 class _Wording(NamedTuple):
     what: str
     actions: list[Action]
-    advice: str
+    advice: str  # `{id}` stands for the message's short ID, or else the entry's
 
 
 async def of(tx: Tx, user: str, limit: int = 100) -> Needs:
@@ -85,14 +85,14 @@ async def describe(tx: Tx, found: list[Row]) -> list[Need]:
                 subject=subjects.get(cause["message_id"]),
                 guard=guard,
                 actions=wording.actions,
-                advice=wording.advice.replace(" ID", f" {ids.short(cause['message_id'] or need_id)}"),
+                advice=wording.advice.replace("{id}", ids.short(cause["message_id"] or need_id)),
             )
         )
     return described
 
 
 def _task(details: dict[str, Any]) -> _Wording:
-    advice = "roger read ID, then roger reply ID --result TEXT (or --nack)"
+    advice = "roger read {id}, then roger reply {id} --result TEXT (or --nack)"
     if details["state"] == "accepted":
         return _Wording("waits for a task that you accepted", ["result", "fail", "nack", "reply"], advice)
     return _Wording("waits for your answer", ["result", "ack", "nack", "fail", "reply"], advice)
@@ -100,9 +100,9 @@ def _task(details: dict[str, Any]) -> _Wording:
 
 def _message(details: dict[str, Any]) -> _Wording:
     if details["notice"]:
-        return _Wording("has a notice for you", ["mark_read", "dismiss"], "roger read ID")
+        return _Wording("has a notice for you", ["mark_read", "dismiss"], "roger read {id}")
     what = f"wrote to you in #{details['room']}" if details["room"] else _MOVES.get(details["move"], "wrote to you")
-    return _Wording(what, ["reply", "mark_read", "dismiss"], "roger read ID, then roger reply ID TEXT")
+    return _Wording(what, ["reply", "mark_read", "dismiss"], "roger read {id}, then roger reply {id} TEXT")
 
 
 def _prompt(details: dict[str, Any]) -> _Wording:
@@ -111,28 +111,28 @@ def _prompt(details: dict[str, Any]) -> _Wording:
 
 def _owner_gone(details: dict[str, Any]) -> _Wording:
     what = "has exited" if details["exited"] else f"is out of reach on {details['host']}"
-    advice = "roger reassign ID TO, or roger cancel ID"
+    advice = "roger reassign {id} TO, or roger cancel {id}"
     return _Wording(f"{what}, with a task open", ["reassign", "cancel", "dismiss"], advice)
 
 
 def _stall(details: dict[str, Any]) -> _Wording:
     what = "is idle" if details["live"] else "has gone silent"
-    advice = "roger nudge ID, roger reassign ID TO, or roger cancel ID"
+    advice = "roger nudge {id}, roger reassign {id} TO, or roger cancel {id}"
     return _Wording(f"{what}, with a task open", ["nudge", "reassign", "cancel", "dismiss"], advice)
 
 
 def _deadline(details: dict[str, Any]) -> _Wording:
     what = "sent a task that is past its deadline"
     if details["state"] == "waiting":
-        advice = "roger status ID, then roger reassign ID TO, or roger cancel ID"
+        advice = "roger status {id}, then roger reassign {id} TO, or roger cancel {id}"
         return _Wording(f"{what}, and has not started", ["reassign", "cancel", "dismiss"], advice)
-    advice = "roger nudge ID, roger reassign ID TO, or roger cancel ID"
+    advice = "roger nudge {id}, roger reassign {id} TO, or roger cancel {id}"
     return _Wording(what, ["nudge", "reassign", "cancel", "dismiss"], advice)
 
 
 def _failed_job(details: dict[str, Any]) -> _Wording:
     what = "lost the last attempt at a job" if details["lost"] else "has failed at a job"
-    return _Wording(f"{what} of {details['queue']}", ["dismiss"], "roger thread ID, then roger dismiss ID")
+    return _Wording(f"{what} of {details['queue']}", ["dismiss"], "roger thread {id}, then roger dismiss {id}")
 
 
 def _held(guard: Guard) -> _Wording:
@@ -143,14 +143,14 @@ def _held(guard: Guard) -> _Wording:
 def _dead_letter(details: dict[str, Any]) -> _Wording:
     what = "never got a message"
     if details["task"] and details["task"] not in states.OPEN:
-        return _Wording(f"never got a task, which is now {details['task']}", ["dismiss"], "roger dismiss ID")
+        return _Wording(f"never got a task, which is now {details['task']}", ["dismiss"], "roger dismiss {id}")
     if details["ended"]:
-        return _Wording(f"{what}, and has ended", ["dismiss"], "roger dismiss ID")
-    return _Wording(what, ["retry", "dismiss"], "roger retry ID, or roger dismiss ID")
+        return _Wording(f"{what}, and has ended", ["dismiss"], "roger dismiss {id}")
+    return _Wording(what, ["retry", "dismiss"], "roger retry {id}, or roger dismiss {id}")
 
 
 def _refused(_: dict[str, Any]) -> _Wording:
-    return _Wording("queued a message that was then refused", ["dismiss"], "roger thread ID, then roger dismiss ID")
+    return _Wording("queued a message that was then refused", ["dismiss"], "roger thread {id}, then roger dismiss {id}")
 
 
 _WORDINGS = {

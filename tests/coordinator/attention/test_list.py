@@ -65,6 +65,12 @@ def test_a_prompt_is_listed_while_it_lasts_and_each_is_dismissed_by_itself(fleet
         assert not fleet.sql("SELECT FROM dismissals")
 
 
+def test_a_host_s_name_is_not_taken_for_the_place_of_an_id(fleet, me):
+    fleet.agent("carol", host="IDE-box").activity("waiting")
+    [need] = until(lambda: me.check().attention, "the prompt")
+    assert need.advice == "Answer in its terminal, on IDE-box"
+
+
 def test_a_dead_owner_is_listed_after_20_seconds_until_its_task_is_reassigned(fleet, me, alice, bob):
     task = alice.send("bob", "Port it", task=True).id
     bob.reply(task, move="ack")
