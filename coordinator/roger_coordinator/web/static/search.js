@@ -24,7 +24,7 @@ function parse(query) {
 
 /** @param {Search} search @param {number} [after] */
 async function load(search, after) {
-  search.busy = true;
+  Object.assign(search, { busy: true, problem: "" });
   try {
     const request = parse(search.query);
     if (!request.words) throw new Error("Add a word to look for.");
