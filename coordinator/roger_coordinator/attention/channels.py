@@ -17,12 +17,11 @@ from roger_coordinator.attention import causes, needs
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx, columns
 
-EVERYBODY = ""  # in place of a user
-COORDINATOR = ""  # in place of a host
+NO_HOST = ""  # the host of an outside service, which the coordinator notifies itself
 LEASE_SECONDS = 60
 
 _LOCKS = 0x526F6E6F  # a class of advisory locks, with one for each channel
-_PATIENCE_SECONDS = 5.0  # with another host or replica, whose turn it is
+_RETRY_SECONDS = 5.0  # while it is another host's or replica's turn
 _LONGEST_BATCH = 5000
 _BATCH = 500
 
@@ -67,7 +66,7 @@ _RENEW = "INSERT INTO notified SELECT * FROM unnest($1::text[], $2::text[], $3::
 class Offer(NamedTuple):
     """A row of `channels`."""
 
-    user: str
+    user: str  # empty for a service that is told of everybody's entries
     name: str
     host: str
     kind: str
@@ -96,9 +95,9 @@ async def take(tx: Tx, offer: Offer, *, insist: bool = False) -> Notifications:
     if not (fresh := await _unshown(tx, offer)):
         return Notifications(again_in=0 if is_new else None)  # no hint could reach it before this commit
     # A host's own lease is from before it restarted. The coordinator's may be another replica's.
-    is_leased = any(row["is_leased"] and (row["host"] != offer.host or offer.host == COORDINATOR) for row in offers)
+    is_leased = any(row["is_leased"] and (row["host"] != offer.host or offer.host == NO_HOST) for row in offers)
     if is_leased or (offers[0]["host"] != offer.host and not insist):
-        return Notifications(again_in=_PATIENCE_SECONDS)
+        return Notifications(again_in=_RETRY_SECONDS)
     if offer.kind == "command":
         fresh = [min(fresh, key=lambda cause: (cause["since"], cause["key"]))]
     if not (described := await needs.describe(tx, fresh[: notification_text.GATHERED])):
@@ -130,7 +129,7 @@ async def _unshown(tx: Tx, offer: Offer) -> list[Row]:
 
 
 async def _skip_backlog(tx: Tx, offer: Offer) -> None:
-    """Spare a command that has just been set up what is older than its daemon. It would run once for each."""
+    """Mark the entries from before its daemon started as shown, or a new command would run once for each of them."""
     if started_at := await tx.db.fetchval("SELECT max(started_at) FROM daemons WHERE host = $1", offer.host):
         before = started_at - timedelta(seconds=1)  # some causes know their time only to the second
         old = [needs.id_of(cause["key"]) for cause in await _unshown(tx, offer) if cause["since"] < before]

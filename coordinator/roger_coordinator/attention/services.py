@@ -8,7 +8,7 @@ from typing import Any
 
 from roger_contract.errors import RogerError
 from roger_contract.notification_text import Text
-from roger_coordinator.attention.channels import COORDINATOR, LEASE_SECONDS, Offer
+from roger_coordinator.attention.channels import LEASE_SECONDS, NO_HOST, Offer
 
 _TIMEOUT_SECONDS = LEASE_SECONDS / 2
 _STATUS = re.compile(r"error=([1-5]\d\d)\b")
@@ -60,6 +60,6 @@ def load(urls: dict[str, list[str]]) -> list[Service]:
                     "Write one such as ntfys://ntfy.sh/TOPIC, and try it with `apprise --dry-run -vv URL`.",
                 )
             name = hashlib.sha256(f"{user} {url}".encode()).hexdigest()[:32]
-            offer = Offer(user, name, COORDINATOR, str(plugin.service_name))
+            offer = Offer(user, name, NO_HOST, str(plugin.service_name))
             services[name] = Service(offer, apprise.Apprise(plugin, asset=asset))
     return list(services.values())

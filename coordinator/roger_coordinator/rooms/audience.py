@@ -70,9 +70,8 @@ class Audience:
 
     def _mentioned(self, written: str, by_alias: dict[str, list[Row]]) -> str | None:
         alias, _, workspace = addresses.fold(written).partition("@")
-        if (alias, workspace) == (addresses.ME, "") and (
-            me := addresses.person_session(self.sender.user)
-        ) in self.room.members:
+        me = addresses.person_session(self.sender.user)
+        if (alias, workspace) == (addresses.ME, "") and me in self.room.members:
             return me
         named = [member for member in by_alias.get(alias, []) if workspace in ("", member["workspace"])]
         named = [member for member in named if member["workspace"] == self.sender.workspace] or named
@@ -107,12 +106,9 @@ class Audience:
         """List a post's deliveries. It wakes those whom it addresses. If there are none, a person's wakes agents."""
         found, from_person = [], self.sender.outranks_agents
         for name, member in self.room.members.items():
-            addressed = name in self.addressed or (self.to_all and member["standing"] == "active")
-            if (
-                name == self.sender.current_id
-                or self.is_gated(name)
-                or not (addressed or member["standing"] == "active")
-            ):
+            is_active = member["standing"] == "active"
+            addressed = name in self.addressed or (self.to_all and is_active)
+            if name == self.sender.current_id or self.is_gated(name) or not (addressed or is_active):
                 continue
             signal: Signal = "user_request" if addressed else "addresses_other" if self.addressed else "room_event"
             wakes = addressed or (signal == "room_event" and from_person and not addresses.is_person(name))

@@ -11,7 +11,7 @@ _FORWARDS = """
     SELECT id::text, position FROM messages WHERE room = $1 AND position > $2 AND position <= $3
     ORDER BY position LIMIT $4
 """
-_BACKWARDS = """
+POSTS_BEFORE = """
     SELECT id::text, position FROM messages WHERE room = $1 AND position < $2 AND NOT is_reaction
     ORDER BY position DESC LIMIT $3
 """
@@ -22,7 +22,7 @@ async def history(tx: Tx, query: HistoryQuery) -> History | Blocked[History]:
     page = History(messages=[], next=(horizon := await log.horizon(tx)))
     if query.after is None:
         before = horizon + 1 if query.before is None else min(query.before, horizon + 1)
-        found = await tx.db.fetch(_BACKWARDS, query.room, before, query.limit + 1)
+        found = await tx.db.fetch(POSTS_BEFORE, query.room, before, query.limit + 1)
         rows, page.next = found[: query.limit][::-1], before - 1
         page.earlier = rows[0]["position"] if len(found) > query.limit else None
     elif len(rows := await tx.db.fetch(_FORWARDS, query.room, query.after, horizon, query.limit)) == query.limit:

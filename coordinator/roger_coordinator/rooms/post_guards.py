@@ -84,12 +84,8 @@ class PostGuards:
                 f"In #{message.room} you promised work ({ids.short(message.id)}), and have not reported it. "
                 "Report there, say that you won't do it, or open a task for yourself."
             )
-            self._states.put(
-                at,
-                Commitment(
-                    self._inboxes.add_notice(message.sender, "commitment", text, messages=[message.id], quiet=True)
-                ),
-            )
+            reminder = self._inboxes.add_notice(message.sender, "commitment", text, messages=[message.id], quiet=True)
+            self._states.put(at, Commitment(reminder))
 
     async def clear_promises(self, session: str, room: str | None = None) -> None:
         """Withdraw a session's reminders, in this room or in any, because the work is reported or tracked."""

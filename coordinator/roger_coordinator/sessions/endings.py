@@ -33,7 +33,7 @@ _INHERIT = """
         (SELECT workspace, alias, coalesce(s.display_name, display_name), rank, visibility FROM former)
     WHERE id = $2 AND $3
 """
-# Its host withdraws all mail of the old epoch, and may do so only after the session has come back and got more.
+# Starts a new epoch, so that a host that is late in withdrawing the old mail spares what the session has got since.
 _NEW_EPOCH = "UPDATE inboxes SET epoch = next_after(epoch), cursor = last_seq WHERE session = $1"
 _RENUMBER = """
     UPDATE deliveries SET recipient = $2, seq = n.seq

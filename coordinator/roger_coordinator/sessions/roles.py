@@ -11,7 +11,7 @@ from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.sessions import aliases, endings
 
-# What a host already knows of its own sessions, it reports before it asks.
+# Only another host is asked. The asking one has reported its own sessions' exits already.
 _CALL = """
     INSERT INTO directives (host, kind, session)
     SELECT s.host, 'roll_call', s.id FROM aliases a
@@ -25,7 +25,7 @@ _UNANSWERED = """
     SELECT d.number, d.host FROM directives d JOIN presence p USING (session) JOIN hosts h ON h.name = d.host
     WHERE d.number = $1 AND NOT p.exited AND h.reachable_until_up > uptime()
 """
-# The successor is reminded, and counts as silent or stalled, by its own conduct.
+# Restarts the reminder and stall timers of a role's tasks, so that its successor is not blamed for earlier silence.
 _START_AFRESH = """
     WITH task AS (
         UPDATE tasks SET moved_up = uptime(), reminded_up = NULL, silence_told = false, stall_told = false

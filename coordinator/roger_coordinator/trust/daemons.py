@@ -1,7 +1,7 @@
 """Tells a host's daemons apart, because a cloned machine runs a second one with the same credential.
 
 Each stream hands its daemon a new ticket, in exchange for the last. A process that has none is new, and so
-is the second to present one: even a delivery of a running machine's memory is told from the original.
+is the second to present one: even a copy of a running machine's memory is told from the original.
 
 A new daemon looks the same whether it was restarted or cloned. So the streams of the others end, and only
 one that is still running comes back. From then on each may have receipted mail that the other needs, so

@@ -52,7 +52,7 @@ def digest(secret: str) -> bytes:
 
 
 async def authenticate(database: Database, credential: str, *, token: bool = False) -> str:
-    """Return the name of a credential's host. A token is refused unless `token` is set, and then nothing else does."""
+    """Return the name of a credential's host. It must be a token if `token` is set, and otherwise must not."""
     async with database.connection() as db:
         holder = await db.fetchrow(_HOLDER, digest(credential))
     if holder is None:
@@ -135,6 +135,7 @@ async def confirm_restored(tx: Tx, name: str | None, *, token: bool = False) -> 
 
 
 async def lapse(tx: Tx, name: str, seconds: float) -> None:
+    """Have the credentials that a name has now expire within so many seconds."""
     await revocations.record(tx, await tx.db.fetch(_LAPSE, name, seconds), seconds)
 
 

@@ -4,7 +4,6 @@ A sign-in has two halves. The cookie is out of any script's reach, but a browser
 port of the same host name. The key stays in the page's own storage, which no other port or site can read.
 """
 
-import hashlib
 import secrets
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from roger_contract.models.sessions import BoardLink
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Database, Origin, Tx
 from roger_coordinator.directory import callers
-from roger_coordinator.trust import revocations
+from roger_coordinator.trust import hosts, revocations
 
 PATH = "/board/"
 LINK_SECONDS = 5 * 60
@@ -45,16 +44,12 @@ class SignIn:
 
     @property
     def digest(self) -> bytes:
-        return _digest(f"{self.cookie} {self.key}")
-
-
-def _digest(secret: str) -> bytes:
-    return hashlib.sha256(secret.encode()).digest()
+        return hosts.digest(f"{self.cookie} {self.key}")
 
 
 def cookie_name(key: str) -> str:
     """Name a cookie after its key. Two coordinators on one machine share a jar, and must not sign each other out."""
-    return f"roger-board-{_digest(key).hex()[:8]}"
+    return f"roger-board-{hosts.digest(key).hex()[:8]}"
 
 
 async def link(tx: Tx, _: object) -> BoardLink:
@@ -62,7 +57,7 @@ async def link(tx: Tx, _: object) -> BoardLink:
     if me.kind != "person":
         raise RogerError("forbidden", "The web board acts as a person. Ask for its link with `roger board --web`.")
     code = secrets.token_urlsafe(32)
-    expires_at = await tx.db.fetchval(_LINK, _digest(code), tx.origin.host, me.id, float(LINK_SECONDS))
+    expires_at = await tx.db.fetchval(_LINK, hosts.digest(code), tx.origin.host, me.id, float(LINK_SECONDS))
     if expires_at is None:
         raise RogerError("unauthorized", "This host's credential has just been revoked.")
     # A fragment reaches no proxy's log, and a program that previews the link does not use it up.
@@ -71,7 +66,7 @@ async def link(tx: Tx, _: object) -> BoardLink:
 
 async def redeem(tx: Tx, code: str) -> SignIn:
     sign_in = SignIn(cookie=secrets.token_urlsafe(32), key=secrets.token_urlsafe(32))
-    if not await tx.db.fetchval(_REDEEM, _digest(code), sign_in.digest, float(SIGN_IN_SECONDS)):
+    if not await tx.db.fetchval(_REDEEM, hosts.digest(code), sign_in.digest, float(SIGN_IN_SECONDS)):
         raise RogerError("unauthorized", "This link has been used, or has expired. `roger board --web` makes another.")
     return sign_in
 

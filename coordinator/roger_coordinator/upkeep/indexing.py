@@ -52,7 +52,7 @@ async def extend(tx: Tx) -> int:
 
 
 async def prune(tx: Tx) -> int:
-    """Write one segment again that retention has been at, so that a message's words do not outlast it."""
+    """Rewrite one segment whose messages may have been deleted, so that a message's words do not outlast it."""
     if segment := await _lock(tx) and await tx.db.fetchrow(_DROP_DUE):
         await _write(tx, *segment)
     return int(bool(segment))

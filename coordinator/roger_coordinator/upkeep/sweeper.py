@@ -28,7 +28,7 @@ Step = Callable[[Tx], Awaitable[int]]
 
 _RETRY_SECONDS = 2
 
-# Somebody chose the moment for these.
+# These run at the moment that they are due. The clean-up's steps can wait for its next round.
 _TIMERS: list[Step] = [
     retention.expire_messages,
     claims.lapse,

@@ -14,6 +14,7 @@ from roger_contract.models.rooms import InRoom
 from roger_contract.models.search import Search
 from roger_coordinator.db.database import Row, Tx
 from roger_coordinator.rooms.audience import RoomState
+from roger_coordinator.rooms.history import POSTS_BEFORE
 from roger_coordinator.tracking import messages, search
 from roger_coordinator.web import names
 
@@ -27,10 +28,6 @@ _INBOX = """
     UNION ALL (SELECT message_id FROM deliveries WHERE recipient = $1 AND settled_at IS NULL AND seq > 0
                ORDER BY seq LIMIT $2)
     UNION ALL (SELECT message_id FROM deliveries WHERE recipient = $1 AND seq > 0 ORDER BY seq DESC LIMIT $2)
-"""
-_POSTS = """
-    SELECT id::text, position FROM messages WHERE room = $1 AND position < $2 AND NOT is_reaction
-    ORDER BY position DESC LIMIT $3
 """
 _LINES = """
     SELECT m.id::text, position, m.sender, subject, type, move, room, sent_at, d.*,
@@ -60,6 +57,7 @@ class Posts(InRoom):
 
 
 async def lines(tx: Tx, found: list[Row], recipient: str | None = None) -> list[dict[str, Any]]:
+    """Describe the messages whose IDs these rows begin with. A state is that of one recipient, or the least of all."""
     rows = await tx.db.fetch(_LINES, list(dict.fromkeys(row[0] for row in found)), recipient)
     return [
         {to_camel(column): value for column, value in row.items() if column != "states" and value is not None}
@@ -91,7 +89,7 @@ async def found(tx: Tx, query: Search) -> dict[str, Any]:
 
 async def posts(tx: Tx, query: Posts) -> dict[str, Any]:
     members = (await RoomState.load(tx, query.room)).members
-    found = await tx.db.fetch(_POSTS, query.room, query.before, PAGE + 1)
+    found = await tx.db.fetch(POSTS_BEFORE, query.room, query.before, PAGE + 1)
     page = await messages.load(tx, [row["id"] for row in found[:PAGE]])
     return {
         "members": sorted(members),

@@ -13,4 +13,4 @@ def me(fleet):
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(notification_pace, "pause", lambda entries, failures: 0.05)
-    monkeypatch.setattr(channels, "_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(channels, "_RETRY_SECONDS", 0.5)
