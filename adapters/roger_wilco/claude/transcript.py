@@ -6,6 +6,7 @@ import json
 
 from roger_wilco.hooks import turns
 from roger_wilco.hooks.call import HookCall
+from roger_wilco.hooks.transcripts import read_from
 
 _FLUSH_SECONDS = 3  # Claude Code writes a tenth of a second late
 _ANSWER = b'"type":"assistant"'  # text that merely quotes this has its quotes escaped
@@ -13,7 +14,7 @@ _ANSWER = b'"type":"assistant"'  # text that merely quotes this has its quotes e
 
 def is_answered(call: HookCall, start: int) -> bool:
     """Return whether the model has spoken since this offset. Esc before that takes a prompt back, with its mail."""
-    return _ANSWER in _read_from(call, start)
+    return _ANSWER in read_from(call.event["transcript_path"], start)
 
 
 def follow_prompt(call: HookCall, start: int, *, is_briefed: bool) -> None:
@@ -21,7 +22,7 @@ def follow_prompt(call: HookCall, start: int, *, is_briefed: bool) -> None:
     mark, state = f'"promptId":"{call.event.get("prompt_id")}"'.encode(), call.state
 
     def is_missing(_known: object) -> bool:
-        written = _read_from(call, start)
+        written = read_from(call.event["transcript_path"], start)
         return mark not in written and _ANSWER not in written
 
     while state.holds_for(_FLUSH_SECONDS, lambda known: is_missing(known) and turns.is_in_turn(known)):
@@ -49,12 +50,3 @@ def _rewound_to(call: HookCall, mark: bytes, start: int) -> float | None:
         data.seek(removed_at)
         stamp = json.loads(data.readline()).get("timestamp")
         return datetime.fromisoformat(stamp).timestamp() if stamp else 0
-
-
-def _read_from(call: HookCall, start: int) -> bytes:
-    try:
-        with open(call.event["transcript_path"], "rb") as file:
-            file.seek(start)
-            return file.read()
-    except OSError:
-        return b""

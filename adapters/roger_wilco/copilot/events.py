@@ -14,6 +14,7 @@ from roger_wilco.copilot.declaration import Declared
 from roger_wilco.hooks import background, doorbell, processes, server_start, turns, waiter
 from roger_wilco.hooks.lifecycle import Lifecycle
 from roger_wilco.hooks.state import HookState
+from roger_wilco.hooks.transcripts import read_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,12 +130,12 @@ class Events(Lifecycle):
         size = self.call.transcript_size()
         start = self.call.known.get("readTo", size)
         self.call.remember(readTo=size)
-        return session_files.COMPACTION in session_files.read(self.event["transcript_path"], start)
+        return session_files.COMPACTION in read_from(self.event["transcript_path"], start)
 
     def _was_rewound(self) -> bool:
         """Return whether the last prompt has gone from the transcript, by /rewind or because Esc took it back."""
         start, path = self.call.known.get("promptAt"), self.event["transcript_path"]
-        return start is not None and session_files.PROMPT not in session_files.read(path, start)
+        return start is not None and session_files.PROMPT not in read_from(path, start)
 
 
 def _ring(state: HookState, _unanswered: int) -> bool:

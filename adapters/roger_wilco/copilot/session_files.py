@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from roger_wilco.harnesses import KNOWN
+from roger_wilco.hooks.transcripts import read_from
 
 _TAIL_BYTES = 1 << 20
 # How records begin. Text that merely quotes one has its quotes escaped.
@@ -17,18 +18,8 @@ def path(session: str, name: str = "events.jsonl") -> str:
     return os.path.join(KNOWN["copilot"].transcripts() or "", session, name)
 
 
-def read(transcript: str, start: int) -> bytes:
-    """Return a transcript from an offset on. A session has none until its first prompt."""
-    try:
-        with open(transcript, "rb") as file:
-            file.seek(start)
-            return file.read()
-    except FileNotFoundError:
-        return b""
-
-
 def is_turn_over(transcript: str, size: int) -> bool:
-    for record in reversed(read(transcript, max(size - _TAIL_BYTES, 0)).split(b"\n")):
+    for record in reversed(read_from(transcript, max(size - _TAIL_BYTES, 0)).split(b"\n")):
         if record.startswith(_IN_TURN + _AT_REST) and b'"agentId":' not in record:
             return record.startswith(_AT_REST)
     return size == 0

@@ -1,5 +1,6 @@
 /** One OpenCode session's place in the fleet, and when mail enters it: to wake it, with a prompt, or after a tool. */
 
+import { coalesced } from "../typescript/coalesced.ts";
 import { Link } from "../typescript/link.ts";
 import { type Pause, pauseFromNow } from "../typescript/pause.ts";
 import { BUDGET, type Hello, type HelloOnce } from "../typescript/wire.ts";
@@ -19,8 +20,6 @@ export class Session {
   private readonly questions = new Set<string>();
   private pause?: Pause;
   private closed = false;
-  private looking = false;
-  private lookAgain = false;
   private timer?: NodeJS.Timeout;
 
   constructor(
@@ -97,18 +96,8 @@ export class Session {
     if (mail && this.isRunning && !this.pause) await this.mailbox.give(mail, add);
   }
 
-  /** Starts a turn if mail calls for one and the session is free. Calls that come during a look count as one more. */
-  wake(): void {
-    this.lookAgain = this.looking;
-    if (this.looking) return;
-    this.looking = true;
-    this.look()
-      .catch(() => {}) // the link reports when the daemon is back
-      .finally(() => {
-        this.looking = false;
-        if (this.lookAgain) this.wake();
-      });
-  }
+  /** Starts a turn if mail calls for one and the session is free. If the daemon is away, the link calls it again later. */
+  readonly wake = coalesced(() => this.look());
 
   private async addToTurn(text: string): Promise<void> {
     await this.conversation.add(text, await this.conversation.choice());

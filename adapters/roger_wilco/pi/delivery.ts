@@ -1,6 +1,7 @@
 /** When mail enters the conversation: to wake an idle Pi, with a prompt, or at a tool boundary. */
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { coalesced } from "../typescript/coalesced.ts";
 import type { Link } from "../typescript/link.ts";
 import { type Pause, pauseFromNow } from "../typescript/pause.ts";
 import type { Notification } from "../typescript/wire.ts";
@@ -17,8 +18,6 @@ export class Delivery {
   private notBefore = Date.now() + START_MS;
   /** When a waking message was given to Pi, until Pi has recorded it. The daemon would offer it again meanwhile. */
   private handedAt?: number;
-  private looking = false;
-  private lookAgain = false;
   private timer?: NodeJS.Timeout;
 
   constructor(
@@ -85,18 +84,8 @@ export class Delivery {
     return mail && !signal?.aborted ? this.mailbox.compose(mail) : undefined;
   }
 
-  /** Starts a turn if mail calls for one and Pi is free. Calls that come during a look count as one more. */
-  wake(): void {
-    this.lookAgain = this.looking;
-    if (this.looking) return;
-    this.looking = true;
-    this.look()
-      .catch(() => {}) // the link reports when the daemon is back
-      .finally(() => {
-        this.looking = false;
-        if (this.lookAgain) this.wake();
-      });
-  }
+  /** Starts a turn if mail calls for one and Pi is free. If the daemon is away, the link calls it again later. */
+  readonly wake = coalesced(() => this.look());
 
   private async look(): Promise<void> {
     if (!this.mayWake()) return;

@@ -8,6 +8,7 @@ import time
 from roger_wilco.harnesses import KNOWN
 from roger_wilco.hooks import processes, server_start, waiter
 from roger_wilco.hooks.lifecycle import Lifecycle
+from roger_wilco.hooks.transcripts import read_from
 from roger_wilco.qwen import inbox
 from roger_wilco.qwen.declaration import Declared
 
@@ -128,11 +129,8 @@ class Events(Lifecycle):
         """Return the fields of a hello that report a /rewind since the last turn began, or Esc before its answer."""
         turn, size = self._turn, self.call.transcript_size()
         self._update_turn(readTo=size, stage=None)
-        if (start := turn.get("readTo", size)) < size:
-            with open(self.event["transcript_path"], "rb") as file:
-                file.seek(start)
-                if _REWIND in file.read():
-                    return {"remind": True, "takenBackSince": 0}
+        if (start := turn.get("readTo", size)) < size and _REWIND in read_from(self.event["transcript_path"], start):
+            return {"remind": True, "takenBackSince": 0}
         return {"remind": True, "takenBackSince": turn["unansweredSince"]} if turn.get("stage") == "asked" else {}
 
     @property
