@@ -38,32 +38,32 @@ def note_unloaded(state: HookState, known: Json) -> float:
     return now
 
 
-def last_prompted(heir: HookState) -> HookState | None:
+def last_prompted(successor: HookState) -> HookState | None:
     """Return the thread that was cleared in a terminal's own process."""
-    threads = _threads(heir)
+    threads = _threads(successor)
     return max(threads, key=lambda thread: thread.prompted).state if threads else None
 
 
-def among_terminals(heir: HookState, cwd: str) -> tuple[HookState | None, list[str]]:
+def among_terminals(successor: HookState, cwd: str) -> tuple[HookState | None, list[str]]:
     """Return the thread that was cleared in the shared server, or else those that it may turn out to be.
 
     A wrong guess would rob a session that is in use.
     """
-    cleared_at = _created_at(heir.session)
+    cleared_at = _created_at(successor.session)
 
     def is_candidate(thread: Thread) -> bool:
         if thread.unloaded_at:
             return thread.unloaded_at > cleared_at
         return thread.is_idle or thread.prompted > cleared_at  # Codex refuses /clear during a turn
 
-    candidates = [thread for thread in _threads(heir) if thread.cwd == cwd and is_candidate(thread)]
-    likeliest = [thread for thread in candidates if _is_due(heir, thread.unloaded_at or 0)] or candidates
+    candidates = [thread for thread in _threads(successor) if thread.cwd == cwd and is_candidate(thread)]
+    likeliest = [thread for thread in candidates if _is_due(successor, thread.unloaded_at or 0)] or candidates
     if len(likeliest) == 1 and (likeliest[0].is_idle or likeliest[0].unloaded_at):
         return likeliest[0].state, []
     return None, [thread.state.session for thread in candidates]
 
 
-def late_heir(former: HookState, unloaded_at: float) -> HookState | None:
+def late_successor(former: HookState, unloaded_at: float) -> HookState | None:
     """Return the thread that has succeeded nobody so far, if this unloading shows it to be the successor."""
     for other in former.others():
         candidates = other.read().get("candidates") or []
@@ -72,26 +72,26 @@ def late_heir(former: HookState, unloaded_at: float) -> HookState | None:
     return None
 
 
-def _is_due(heir: HookState, unloaded_at: float) -> bool:
+def _is_due(successor: HookState, unloaded_at: float) -> bool:
     earliest, latest = _UNLOAD_SECONDS
-    return earliest <= unloaded_at - _created_at(heir.session) <= latest
+    return earliest <= unloaded_at - _created_at(successor.session) <= latest
 
 
 def _created_at(thread: str) -> float:
     return int(thread[:13].replace("-", ""), 16) / 1000  # a UUIDv7 starts with its time in milliseconds
 
 
-def _threads(heir: HookState) -> list[Thread]:
+def _threads(successor: HookState) -> list[Thread]:
     """Return the other threads that have run in this process, but for any that is open in another by now."""
     try:
-        with open(heir.file(_UNLOADED)) as file:
+        with open(successor.file(_UNLOADED)) as file:
             found = {record["hello"]["session"]: record for record in map(json.loads, file)}
     except (FileNotFoundError, ValueError):
         found = {}
-    for other in heir.others():
-        if other.pid == heir.pid:
+    for other in successor.others():
+        if other.pid == successor.pid:
             found[other.session] = other.read()
         elif is_running(other.pid):
             found.pop(other.session, None)
     saved = {session: known for session, known in found.items() if known.get("hello", {}).get("transcript")}
-    return [Thread(HookState(heir.config, heir.pid, session), known) for session, known in saved.items()]
+    return [Thread(HookState(successor.config, successor.pid, session), known) for session, known in saved.items()]

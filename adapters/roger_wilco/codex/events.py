@@ -96,9 +96,10 @@ class Events(Lifecycle):
 
     def _hand_over_or_leave(self, unloaded_at: float) -> None:
         call, session = self.call, self.call.state.session
-        if heir := clears.late_heir(call.state, unloaded_at):
-            heir.update(predecessor=session, candidates=[])
-            HookCall(self.declared.name, heir.pid, {"session_id": heir.session}, heir.config).tell(succeeds=session)
+        if successor := clears.late_successor(call.state, unloaded_at):
+            successor.update(predecessor=session, candidates=[])
+            event = {"session_id": successor.session}
+            HookCall(self.declared.name, successor.pid, event, successor.config).tell(succeeds=session)
         elif all(other.read().get("predecessor") != session for other in call.state.others()):
             call.say_goodbye(call.known["hello"], leave=True)
 

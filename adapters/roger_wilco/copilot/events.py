@@ -82,9 +82,9 @@ class Events(Lifecycle):
     def end(self) -> None:
         """Close the session. /clear looks like an exit, but by then a blank session has taken its place."""
         state, since = self.call.state, max(self.call.known.get("shownAt", 0), time.time() - _CLEAR_SECONDS)
-        if self.call.known.get("stays") and (heir := session_files.blank_session(state.pid, since)):
+        if self.call.known.get("stays") and (successor := session_files.blank_session(state.pid, since)):
             self.call.close(leave=False)
-            announce(state.pid, heir, state.config, succeeds=state.session)
+            announce(state.pid, successor, state.config, succeeds=state.session)
         else:
             super().end()
 

@@ -2,7 +2,7 @@
 
 import type { PluginInput } from "@opencode-ai/plugin";
 import type { Message } from "@opencode-ai/sdk/v2";
-import type { Choice } from "./screen.ts";
+import type { PromptSettings } from "./threads.ts";
 
 export type Client = PluginInput["client"];
 
@@ -11,7 +11,7 @@ export const MAIL = { rogerWilco: true };
 
 export class Conversation {
   /** What it runs with until it has had a prompt. */
-  firstChoice: Choice = {};
+  firstSettings: PromptSettings = {};
   private readonly request;
 
   constructor(
@@ -31,25 +31,25 @@ export class Conversation {
   }
 
   /** What its last prompt ran with. A prompt that names no agent gets the default, which would end plan mode. */
-  async choice(): Promise<Choice> {
+  async settings(): Promise<PromptSettings> {
     let last = await this.lastMessage();
     if (last?.role === "assistant") {
       const path = { id: this.id, messageID: last.parentID };
       last = (await this.client.session.message({ ...this.request, path })).data.info as Message;
     }
-    if (last?.role !== "user") return this.firstChoice;
+    if (last?.role !== "user") return this.firstSettings;
     const { variant, ...model } = last.model;
     return { agent: last.agent, model, variant, system: last.system };
   }
 
   /** Starts a turn. It names no `tools`, since those would replace the session's permissions. */
-  async prompt(text: string, choice: Choice): Promise<void> {
-    await this.client.session.promptAsync({ ...this.request, body: { ...choice, parts: parts(text) } });
+  async prompt(text: string, settings: PromptSettings): Promise<void> {
+    await this.client.session.promptAsync({ ...this.request, body: { ...settings, parts: parts(text) } });
   }
 
   /** Adds to the turn that is running, whose next request to the model has it. */
-  async add(text: string, choice: Choice): Promise<void> {
-    await this.client.session.prompt({ ...this.request, body: { ...choice, parts: parts(text), noReply: true } });
+  async add(text: string, settings: PromptSettings): Promise<void> {
+    await this.client.session.prompt({ ...this.request, body: { ...settings, parts: parts(text), noReply: true } });
   }
 }
 

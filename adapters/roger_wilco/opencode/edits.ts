@@ -8,7 +8,7 @@ import type { Arguments } from "../typescript/tools.ts";
 const PATCHED_FILE = /^\s*\*\*\* (?:Add File|Update File|Delete File|Move to):(.+)$/gm;
 
 /** Why the call must not run, if it must not. */
-export async function refusedEdit(link: Link, tool: string, given: Arguments, cwd: string) {
+export async function checkEdit(link: Link, tool: string, given: Arguments, cwd: string) {
   const paths = written(tool, given).map((path) => resolve(cwd, path));
   return paths.length ? editRefusal(link, () => paths) : undefined;
 }

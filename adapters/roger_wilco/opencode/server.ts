@@ -5,7 +5,7 @@ import type { Config, Hooks, PluginInput, PluginModule } from "@opencode-ai/plug
 import type { Event } from "@opencode-ai/sdk/v2";
 import { stateFolder } from "../typescript/config.ts";
 import { MAIL } from "./conversation.ts";
-import { refusedEdit } from "./edits.ts";
+import { checkEdit } from "./edits.ts";
 import { databasePath } from "./launch.ts";
 import { Sessions } from "./sessions.ts";
 import { toolHooks } from "./tools.ts";
@@ -20,10 +20,10 @@ async function server({ client, directory }: PluginInput): Promise<Hooks> {
   return {
     ...toolHooks(sessions),
     dispose: () => sessions.close(),
-    config: harmless(async (config) => allowAttachments(config)),
-    event: harmless(({ event }) => onEvent(sessions, event as Event)),
+    config: ignoringErrors(async (config) => allowAttachments(config)),
+    event: ignoringErrors(({ event }) => onEvent(sessions, event as Event)),
 
-    "chat.message": harmless(async ({ sessionID }, { message, parts }) => {
+    "chat.message": ignoringErrors(async ({ sessionID }, { message, parts }) => {
       if (parts.some((part) => part.type === "text" && part.metadata?.rogerWilco)) return;
       await sessions.join(sessionID);
       await sessions.get(sessionID)?.withPrompt((text) => {
@@ -34,17 +34,17 @@ async function server({ client, directory }: PluginInput): Promise<Hooks> {
 
     async "tool.execute.before"({ tool, sessionID }, { args }) {
       const link = sessions.owner(sessionID)?.link;
-      const reason = link && (await refusedEdit(link, tool, args ?? {}, directory));
+      const reason = link && (await checkEdit(link, tool, args ?? {}, directory));
       if (reason) throw new Error(reason);
     },
 
-    "tool.execute.after": harmless(async ({ sessionID }, result) => {
+    "tool.execute.after": ignoringErrors(async ({ sessionID }, result) => {
       const session = sessions.get(sessionID);
       session?.mailbox.sawOutput(result?.output ?? ""); // an MCP tool's result has none
       await session?.afterTool();
     }),
 
-    "shell.env": harmless(async ({ sessionID }, { env }) => {
+    "shell.env": ignoringErrors(async ({ sessionID }, { env }) => {
       if (!sessionID) return;
       env.OPENCODE_SESSION_ID = (await sessions.join(sessionID)).hello.session;
       env.OPENCODE_SESSION_DB = database;
@@ -92,8 +92,8 @@ function allowAttachments(config: Config): void {
   config.permission = permission;
 }
 
-/** An exception in a hook would fail the user's turn. */
-function harmless<Given extends unknown[]>(hook: (...given: Given) => Promise<void>) {
+/** Drops a hook's exceptions, which would fail the user's turn. */
+function ignoringErrors<Given extends unknown[]>(hook: (...given: Given) => Promise<void>) {
   return (...given: Given) => hook(...given).catch(() => {});
 }
 

@@ -13,8 +13,8 @@ const STARTING_MS = 30_000; // OpenCode does not say if a prompt failed to start
 export class Session {
   readonly link: Link;
   readonly mailbox: Mailbox;
-  /** Set after `/new`, until there is a new session. Mail then calls for one, and does not wake this. */
-  needsHeir?: () => Promise<void>;
+  /** Set from `/new` until there is a new session. Mail then calls it to create one, and does not wake this. */
+  createSuccessor?: () => Promise<void>;
   isRunning = false;
   private promptedAt = 0;
   private readonly questions = new Set<string>();
@@ -40,7 +40,7 @@ export class Session {
     void this.link.open();
   }
 
-  /** One that has an heir does not leave: the heir takes over, and nobody should hear that it is gone. */
+  /** Closes the link. A session with a successor does not leave, since nobody should hear that it is gone. */
   async close({ leaves }: { leaves: boolean }): Promise<void> {
     this.closed = true;
     clearTimeout(this.timer);
@@ -97,31 +97,31 @@ export class Session {
   }
 
   /** Starts a turn if mail calls for one and the session is free. If the daemon is away, the link calls it again later. */
-  readonly wake = coalesced(() => this.look());
+  readonly wake = coalesced(() => this.tryWake());
 
   private async addToTurn(text: string): Promise<void> {
-    await this.conversation.add(text, await this.conversation.choice());
+    await this.conversation.add(text, await this.conversation.settings());
   }
 
-  private async look(): Promise<void> {
+  private async tryWake(): Promise<void> {
     if (!this.mayWake()) return;
-    if (this.needsHeir) {
+    if (this.createSuccessor) {
       const mail = await this.link.call("receive", { moment: "idle", budget: BUDGET, peek: true });
-      if (this.mailbox.hasNew(mail)) await this.needsHeir?.();
+      if (this.mailbox.hasNew(mail)) await this.createSuccessor?.();
       return;
     }
     const mail = await this.mailbox.receive("idle");
     if (!this.mailbox.hasNew(mail)) return;
-    const [{ revert }, choice] = await Promise.all([this.conversation.info(), this.conversation.choice()]);
+    const [{ revert }, settings] = await Promise.all([this.conversation.info(), this.conversation.settings()]);
     // After `/undo`, any prompt deletes for good what `/redo` would bring back.
-    if (revert || this.needsHeir || !this.mayWake()) return;
+    if (revert || this.createSuccessor || !this.mayWake()) return;
     await this.mailbox.give(mail, (text) => {
       this.promptedAt = Date.now();
-      return this.conversation.prompt(text, choice);
+      return this.conversation.prompt(text, settings);
     });
   }
 
-  /** Where no event will mark the end of the obstacle, this also arranges the next look. */
+  /** Whether a turn may start now. If not, and no event will say when it may, this sets a timer for the next try. */
   private mayWake(): boolean {
     if (!CAN_WAKE || this.closed || this.isRunning || (this.pause && !this.pause.mailSince)) return false;
     const delay = Math.max(this.pause?.until ?? 0, this.promptedAt + STARTING_MS) - Date.now();

@@ -8,16 +8,16 @@
 import type { Hello, HelloOnce } from "../typescript/wire.ts";
 import { type Client, Conversation } from "./conversation.ts";
 import { IS_FORK, IS_ONE_SHOT } from "./launch.ts";
-import { type Choice, listen, type Word } from "./screen.ts";
 import { Session } from "./session.ts";
+import { listen, type PromptSettings, type ThreadMessage } from "./threads.ts";
 
-/** It names the first session of this process, and not a fork or another that is opened later. */
+/** The alias for the first session of this process, and not for a fork or another that is opened later. */
 let launchAlias = process.env.ROGER_WILCO_ALIAS || undefined;
 
 export class Sessions {
   private readonly joined = new Map<string, Session>();
   private readonly parents = new Map<string, string | undefined>();
-  private readonly firstChoices = new Map<string, Choice>();
+  private readonly firstSettings = new Map<string, PromptSettings>();
   /** Off the screen, and to leave when their turn is over. */
   private readonly leaving = new Set<Session>();
   private shown?: Session;
@@ -29,8 +29,8 @@ export class Sessions {
     private readonly directory: string,
     private readonly database: string,
   ) {
-    this.terminal = listen((word) => this.inOrder(() => this.hear(word)).catch(() => {}));
-    this.terminal.say({ kind: "ask" });
+    this.terminal = listen((message) => this.inOrder(() => this.onMessage(message)).catch(() => {}));
+    this.terminal.post({ kind: "ask" });
   }
 
   /** The session of this very ID, which a subagent's is not. */
@@ -44,7 +44,7 @@ export class Sessions {
     return parent ? this.owner(parent) : this.joined.get(id);
   }
 
-  /** The same, which joins now if it has not. */
+  /** Returns the `owner`, and adds it to the fleet first if it has not joined. */
   async join(id: string): Promise<Session> {
     return this.owner(id) ?? this.inOrder(async () => this.open(await this.root(id)));
   }
@@ -72,15 +72,15 @@ export class Sessions {
     return outcome;
   }
 
-  private async hear(word: Word): Promise<void> {
-    if (word.kind === "made") this.firstChoices.set(word.session, word.choice);
-    if (word.kind !== "showing") return;
+  private async onMessage(message: ThreadMessage): Promise<void> {
+    if (message.kind === "made") this.firstSettings.set(message.session, message.settings);
+    if (message.kind !== "showing") return;
     const former = this.shown;
-    if (!word.session) {
-      if (former) former.needsHeir = () => this.inOrder(() => this.makeHeir(former));
+    if (!message.session) {
+      if (former) former.createSuccessor = () => this.inOrder(() => this.succeed(former));
       return;
     }
-    const id = await this.root(word.session);
+    const id = await this.root(message.session);
     // Each folder has its own copy of the plugin, and all of them hear the terminal.
     const isOurs = this.joined.has(id) || (await new Conversation(this.client, id).info()).directory === this.directory;
     const session = isOurs ? await this.open(id) : undefined;
@@ -91,18 +91,18 @@ export class Sessions {
     this.shown = session;
     if (!session) return;
     this.leaving.delete(session);
-    session.needsHeir = undefined;
+    session.createSuccessor = undefined;
     session.wake();
   }
 
   /** Does what the first prompt after `/new` would have done. */
-  private async makeHeir(former: Session): Promise<void> {
-    if (this.shown !== former || !former.needsHeir) return;
-    const choice = await former.conversation.choice();
+  private async succeed(former: Session): Promise<void> {
+    if (this.shown !== former || !former.createSuccessor) return;
+    const settings = await former.conversation.settings();
     const { data } = await this.client.session.create({ throwOnError: true });
-    this.firstChoices.set(data.id, choice);
+    this.firstSettings.set(data.id, settings);
     await this.open(data.id);
-    this.terminal.say({ kind: "show", session: data.id });
+    this.terminal.post({ kind: "show", session: data.id });
   }
 
   private async root(id: string): Promise<string> {
@@ -115,7 +115,7 @@ export class Sessions {
     const present = this.joined.get(id);
     if (present) return present;
     const conversation = new Conversation(this.client, id);
-    conversation.firstChoice = this.firstChoices.get(id) ?? {};
+    conversation.firstSettings = this.firstSettings.get(id) ?? {};
     const hasPast = Boolean(await conversation.lastMessage());
     const hello: Hello = {
       session: id,
@@ -133,7 +133,7 @@ export class Sessions {
     launchAlias = undefined;
     const once: HelloOnce = { remind: hasPast };
     // One that is still at work was not cleared: its user has started something beside it.
-    const cleared = !hasPast && this.shown?.needsHeir && !this.shown.isRunning ? this.shown : undefined;
+    const cleared = !hasPast && this.shown?.createSuccessor && !this.shown.isRunning ? this.shown : undefined;
     if (cleared && cleared.link.problem?.code !== "session_busy") {
       // If the daemon never heard of the cleared session, what that was to inherit or be called passes on.
       once.succeeds = cleared.link.once.succeeds ?? cleared.hello.session;

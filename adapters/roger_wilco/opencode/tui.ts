@@ -3,28 +3,28 @@
 import { parseArgs } from "node:util";
 import type { TuiPluginApi, TuiPluginModule } from "@opencode-ai/plugin/tui";
 import { createEffect, createRoot } from "solid-js";
-import { type Choice, listen } from "./screen.ts";
+import { listen, type PromptSettings } from "./threads.ts";
 
 async function tui(api: TuiPluginApi): Promise<void> {
-  const choice = roleChoice();
+  const settings = launchSettings();
   let made: string | undefined;
   const report = () => {
     const route = api.route.current;
     const session = "params" in route ? route.params?.sessionID : undefined;
-    if (made && choice) server.say({ kind: "made", session: made, choice });
-    if (route.name === "home") server.say({ kind: "showing" });
-    else if (route.name === "session" && typeof session === "string") server.say({ kind: "showing", session });
+    if (made && settings) server.post({ kind: "made", session: made, settings });
+    if (route.name === "home") server.post({ kind: "showing" });
+    else if (route.name === "session" && typeof session === "string") server.post({ kind: "showing", session });
   };
-  const server = listen((word) => {
-    if (word.kind === "ask") report();
-    else if (word.kind === "show") api.route.navigate("session", { sessionID: word.session });
+  const server = listen((message) => {
+    if (message.kind === "ask") report();
+    else if (message.kind === "show") api.route.navigate("session", { sessionID: message.session });
   });
   api.lifecycle.onDispose(server.close);
   createRoot((dispose) => {
     api.lifecycle.onDispose(dispose);
     createEffect(report);
   });
-  if (!choice) return;
+  if (!settings) return;
   // OpenCode has no session before its first prompt, and nobody types one for a worker.
   api.client.session.create().then(
     ({ data }) => {
@@ -36,7 +36,7 @@ async function tui(api: TuiPluginApi): Promise<void> {
 }
 
 /** What the command line chose, if it launches a role and leads to no session by itself. */
-function roleChoice(): Choice | undefined {
+function launchSettings(): PromptSettings | undefined {
   const text = { type: "string" } as const;
   const options = {
     agent: text,

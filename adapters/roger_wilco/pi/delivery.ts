@@ -8,7 +8,7 @@ import type { Notification } from "../typescript/wire.ts";
 import type { Mailbox, MailMessage } from "./mailbox.ts";
 
 const START_MS = 1000; // Pi refuses a prompt from its command line if mail has started a run before it
-const LOOK_AGAIN_MS = 250;
+const RETRY_MS = 250;
 const HANDING_MS = 30_000;
 
 export class Delivery {
@@ -85,9 +85,9 @@ export class Delivery {
   }
 
   /** Starts a turn if mail calls for one and Pi is free. If the daemon is away, the link calls it again later. */
-  readonly wake = coalesced(() => this.look());
+  readonly wake = coalesced(() => this.tryWake());
 
-  private async look(): Promise<void> {
+  private async tryWake(): Promise<void> {
     if (!this.mayWake()) return;
     const mail = await this.mailbox.receive("idle");
     if (!this.mayWake() || !this.mailbox.hasNew(mail)) return;
@@ -98,7 +98,7 @@ export class Delivery {
     this.wakeIn(HANDING_MS); // Pi does not say if the run failed to start
   }
 
-  /** Where no event will mark the end of the obstacle, this also arranges the next look. */
+  /** Whether a turn may start now. If not, and no event will say when it may, this sets a timer for the next try. */
   private mayWake(): boolean {
     // Without a UI it is a one-shot run, whose output is the answer to its own prompt.
     if (this.closed || this.running || !this.ctx.hasUI || !this.ctx.model) return false;
@@ -106,7 +106,7 @@ export class Delivery {
     const earliest = Math.max(this.notBefore, this.pause?.until ?? 0, (this.handedAt ?? 0) + HANDING_MS);
     // Pi is still compacting when it says that it has compacted, and says nothing when a summary fails.
     const isOccupied = !this.ctx.isIdle() || (this.pause && this.ctx.ui.getEditorText());
-    const delay = Math.max(earliest - Date.now(), isOccupied ? LOOK_AGAIN_MS : 0);
+    const delay = Math.max(earliest - Date.now(), isOccupied ? RETRY_MS : 0);
     if (delay > 0) this.wakeIn(delay);
     else this.handedAt = undefined;
     return delay <= 0;

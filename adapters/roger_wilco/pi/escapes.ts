@@ -3,7 +3,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { matchesKey } from "@earendil-works/pi-tui";
 
-/** Call this before handling `agent_settled`, so that the Esc is known by then. */
+/** Calls `stopped` at each Esc. Set it up before handling `agent_settled`, so that the Esc is known by then. */
 export function onEscape(pi: ExtensionAPI, stopped: () => void): void {
   let endedByItself = false;
   let awaitsRetry = false;

@@ -1,4 +1,4 @@
-/** Returns a function that starts the work. Calls that come while it runs add up to one more run, and errors are dropped. */
+/** Returns a function that starts the work, and drops its errors. Calls during a run add up to one more run. */
 export function coalesced(work: () => Promise<void>): () => void {
   let isRunning = false;
   let isDue = false;

@@ -39,7 +39,7 @@ export class Connection {
     });
   }
 
-  /** This also stops whatever the daemon is blocking on for this connection. */
+  /** Fails all pending calls, and stops whatever the daemon is blocking on for this connection. */
   close(cause = lost("closed the connection")): void {
     if (this.cause) return;
     this.cause = cause;
@@ -49,7 +49,7 @@ export class Connection {
     this.onClose(cause);
   }
 
-  /** An exception in a socket's listener would end the harness. */
+  /** Closes the connection if the work throws. An exception in a socket's listener would end the harness. */
   private guarded(work: () => void): void {
     try {
       work();

@@ -1,7 +1,7 @@
 /** A session's standing connection, which makes it the runtime that mail is pushed to. It reconnects by itself. */
 
 import { Connection, within } from "./connection.ts";
-import { leftUntold } from "./left.ts";
+import { unreportedLeaves } from "./unreported.ts";
 import {
   type Activity,
   type Hello,
@@ -47,7 +47,7 @@ export class Link {
     /** What the daemon has yet to be told. */
     public once: HelloOnce,
   ) {
-    leftUntold.delete(hello.session);
+    unreportedLeaves.delete(hello.session);
   }
 
   /** Connects now, unless it is connected or connecting. */
@@ -67,17 +67,17 @@ export class Link {
   /** Tells the daemon that the session has left. If it does not hear, this process's next hello says so. */
   async leave(): Promise<void> {
     if (await this.promptly(() => this.call("leave", {}))) return;
-    leftUntold.add(this.hello.session);
-    if (this.once.succeeds) leftUntold.add(this.once.succeeds); // nor has it heard that this one was cleared
+    unreportedLeaves.add(this.hello.session);
+    if (this.once.succeeds) unreportedLeaves.add(this.once.succeeds); // nor has it heard that this one was cleared
   }
 
-  /** For calls that nobody is held up by. It fails at once while the daemon is away. */
+  /** Calls on the standing connection, with no time limit. It fails at once while the daemon is away. */
   async call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     if (!this.opening) throw this.problem;
     return (await this.opening).call(method, params);
   }
 
-  /** For work that the harness waits for: undefined if it fails or is late. A hung daemon delays it only once. */
+  /** Runs work that the harness waits for: undefined if it fails or is late. A hung daemon delays it only once. */
   async promptly<T>(work: () => Promise<T>): Promise<T | undefined> {
     if (this.overdue) return undefined;
     const outcome = work().catch(() => undefined);
@@ -93,7 +93,7 @@ export class Link {
     }
   }
 
-  /** For what the model or the user asked for. It may block, and a connection of its own is what lets it be stopped. */
+  /** Makes a request of the model's or the user's, which may block. A connection of its own lets it be cancelled. */
   async request<M extends Method>(method: M, params: Params<M>, options: RequestOptions = {}): Promise<Result<M>> {
     const { wait = 0, signal, onAsk } = options;
     await within(GREETING_SECONDS, this.open(), signal);
@@ -143,14 +143,14 @@ export class Link {
 
   private async greet(connection: Connection): Promise<void> {
     const once = this.once;
-    const left = leftUntold.size ? [...leftUntold] : undefined;
+    const left = unreportedLeaves.size ? [...unreportedLeaves] : undefined;
     await Promise.all([
       connection.call("hello", { ...this.hello, ...once, left, activity: this.activity }),
       // The hello is exclusive, so all that this can replace is an earlier connection of this process.
       connection.call("listen", { replace: true }),
     ]);
     this.greeted = true;
-    for (const session of left ?? []) leftUntold.delete(session);
+    for (const session of left ?? []) unreportedLeaves.delete(session);
     if (this.once === once) this.once = {};
   }
 

@@ -9,7 +9,7 @@ use native_tls::{Certificate, TlsConnector};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use crate::operations::PATIENCE;
+use crate::operations::TIMEOUT;
 use crate::wire::{NewAttachment, Uploaded};
 use crate::{wire, Attachment, Error, MessageId, OverHttp, Problem, Result, Stream, PROTOCOL};
 
@@ -41,7 +41,7 @@ impl Coordinator {
     pub fn new(url: &str, credential: &str, authority: Option<&[u8]>) -> Result<Self> {
         let tls = connector(authority).map_err(|cause| Error::Config(format!("Cannot use the CA: {cause}")))?;
         let agent = ureq::builder().tls_connector(Arc::new(tls)).redirects(0);
-        let agent = agent.timeout_connect(PATIENCE).timeout_read(SILENCE).timeout_write(PATIENCE).build();
+        let agent = agent.timeout_connect(TIMEOUT).timeout_read(SILENCE).timeout_write(TIMEOUT).build();
         let parsed = agent.get(url).request_url().map_err(|cause| Error::Config(format!("{url}: {cause}")))?;
         if !(parsed.scheme() == "https" || (parsed.scheme() == "http" && is_loopback(parsed.host()))) {
             return Err(Error::Config(format!("{url} would show the credential to the network. Use https.")));
@@ -63,7 +63,7 @@ impl Coordinator {
     pub fn call<O: OverHttp>(&self, request: &O) -> Result<O::Answer> {
         let body = wire::encode(request).map_err(|cause| Error::Invalid(cause.to_string()))?;
         let post = self.request("POST", O::NAME).set("Content-Type", "application/json");
-        let response = self.accepted(post.timeout(PATIENCE + request.blocks_for()).send_string(&body.to_string()))?;
+        let response = self.accepted(post.timeout(TIMEOUT + request.blocks_for()).send_string(&body.to_string()))?;
         let answer = self.json(response)?.ok_or_else(|| self.unreachable("its answer is not JSON"))?;
         Ok(serde_json::from_value(answer)?)
     }

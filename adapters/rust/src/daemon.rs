@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{json, Value};
 
-use crate::operations::PATIENCE;
+use crate::operations::TIMEOUT;
 use crate::wire::{self, Address, Hello, Listen, Notification};
 use crate::{Error, Operation, OverSocket, Result, PROTOCOL};
 
@@ -88,7 +88,7 @@ impl Connection {
         let stream = follow(socket).and_then(UnixStream::connect).map_err(|cause| {
             Error::unreachable(format_args!("the daemon at {}", socket.display()), format_args!("{cause}. Is it up?"))
         })?;
-        stream.set_write_timeout(Some(PATIENCE)).map_err(lost)?;
+        stream.set_write_timeout(Some(TIMEOUT)).map_err(lost)?;
         let reader = BufReader::new(stream);
         Ok(Self { reader, unfinished: Vec::new(), last_id: 0, is_listening: false, notifications: VecDeque::new() })
     }
@@ -98,7 +98,7 @@ impl Connection {
         let params = wire::encode(request).map_err(|cause| Error::Invalid(cause.to_string()))?;
         let line = format!("{}\n", json!({"id": self.last_id, "method": O::NAME, "params": params}));
         self.reader.get_mut().write_all(line.as_bytes()).map_err(lost)?;
-        let deadline = Instant::now() + PATIENCE + request.blocks_for();
+        let deadline = Instant::now() + TIMEOUT + request.blocks_for();
         loop {
             let mut line = self.read(Some(deadline))?.ok_or_else(|| lost("it did not answer in time"))?;
             // Only one request is under way, so an error that has no ID is about that one.

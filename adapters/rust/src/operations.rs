@@ -9,7 +9,7 @@ use crate::wire::*;
 use crate::Attachment;
 
 /// Longer than the 10 seconds after which a daemon gives up on its coordinator, and answers `queued`.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: f64 = 86_400.0;
 const DEFAULT_WAIT: f64 = 600.0;
 const DEFAULT_WORKER_WAIT: f64 = 30.0;

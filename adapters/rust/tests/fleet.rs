@@ -9,7 +9,7 @@ use roger_wilco::wire::*;
 use roger_wilco::{entities, Attachment, Code, Config, Coordinator, Daemon, Envelope, Error, Part, PROTOCOL};
 use serde_json::json;
 
-const PATIENCE: f64 = 30.0;
+const WAIT_SECONDS: f64 = 30.0;
 
 fn config(variable: &str) -> Config {
     Config::read(std::env::var_os(variable).expect(variable)).unwrap()
@@ -41,7 +41,7 @@ fn a_task_is_leased_acknowledged_and_answered() {
     let id = asker.call(&send).unwrap().id;
     assert!(asker.call(&send).unwrap().repeat);
 
-    let lease = owner.call(&Fetch { wait: Some(PATIENCE), limit: None }).unwrap().messages.remove(0);
+    let lease = owner.call(&Fetch { wait: Some(WAIT_SECONDS), limit: None }).unwrap().messages.remove(0);
     let envelope: Envelope = lease.envelope.parse().unwrap();
     assert_eq!((&envelope.data, envelope.to_line()), (&send.content.data, lease.envelope));
     let ack = Ack { claim_tokens: vec![lease.claim_token] };
@@ -51,7 +51,7 @@ fn a_task_is_leased_acknowledged_and_answered() {
     assert_eq!(owner.call(&InboxQuery::default()).unwrap().messages[0].fields.id, id);
 
     owner.call(&Reply::result(&id, "Done")).unwrap();
-    let status = asker.call(&Wait::new(&id, PATIENCE)).unwrap().messages.remove(0);
+    let status = asker.call(&Wait::new(&id, WAIT_SECONDS)).unwrap().messages.remove(0);
     assert_eq!((status.task.unwrap().state, status.answer.unwrap().fields.body), (TaskState::Done, "Done".into()));
     assert_eq!(code(asker.call(&Cancel { id, reason: None })), Code::IllegalMove);
 }
@@ -102,7 +102,7 @@ fn a_queue_gives_out_a_job_with_the_result_that_it_waited_for() {
     assert_eq!(tasks.iter().find(|task| task.id == second).unwrap().state, TaskState::Waiting);
 
     let mut next = |result| {
-        let lease = member.call(&Fetch { wait: Some(PATIENCE), limit: None }).unwrap().messages.remove(0);
+        let lease = member.call(&Fetch { wait: Some(WAIT_SECONDS), limit: None }).unwrap().messages.remove(0);
         let envelope: Envelope = lease.envelope.parse().unwrap();
         assert_eq!(envelope.to_line(), lease.envelope);
         member.call(&Reply { r#move: Some(result), ..Reply::new(&envelope.id, "Compiled") }).unwrap();
@@ -139,7 +139,7 @@ fn a_long_message_comes_in_parts_until_the_transcript_has_them() {
     reader.call(&Listen::default()).unwrap();
     let body = "é<".repeat(500);
     let id = agent("writer").call(&SendMessage::new(reader.address().address.as_ref().unwrap(), &body)).unwrap().id;
-    assert_eq!(reader.notification(Duration::from_secs_f64(PATIENCE)).unwrap().unwrap().ids, [id]);
+    assert_eq!(reader.notification(Duration::from_secs_f64(WAIT_SECONDS)).unwrap().unwrap().ids, [id]);
 
     let mut parts = Vec::new();
     while reader.call(&Verify {}).unwrap().count > 0 {

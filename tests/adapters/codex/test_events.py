@@ -61,10 +61,10 @@ def test_a_queue_that_fails_is_tried_again(codex, peer, queued, codex_program):
 def test_a_clear_succeeds_the_thread_that_was_prompted_last(codex, peer):
     current = opened(codex, peer)  # as after /new, which leaves the first one loaded
     assert opened(codex, peer, source="clear").alias == current.alias
-    heir = codex.session
+    successor = codex.session
     codex.open(current.address.partition(":")[2])
     codex.fire("SessionEnd")  # Codex unloads the cleared thread long afterwards
-    assert peer.find(current.alias).address == f"fleet:{heir}"
+    assert peer.find(current.alias).address == f"fleet:{successor}"
     assert peer.find(current.alias).live
 
 
@@ -91,8 +91,8 @@ def test_a_thread_that_was_unloaded_before_the_first_prompt_is_succeeded_and_no_
     cleared_at = time.time() - 63
     if has_left:
         peer.finds(codex, "gone")
-    heir = opened(codex, peer, source="clear", created_at=cleared_at)
-    assert [peer.find(row.alias).address for row in (other, cleared)] == [other.address, heir.address]
+    successor = opened(codex, peer, source="clear", created_at=cleared_at)
+    assert [peer.find(row.alias).address for row in (other, cleared)] == [other.address, successor.address]
 
 
 @pytest.mark.extended
@@ -100,10 +100,10 @@ def test_in_the_shared_server_the_thread_that_is_unloaded_a_minute_after_a_clear
     codex = replay("codex", mode="vscode")
     other, cleared = opened(codex, peer), opened(codex, peer)
     too_recent = opened(codex, peer, source="clear")
-    heir = opened(codex, peer, source="clear", created_at=time.time() - 57)
-    assert len({row.alias for row in (other, cleared, too_recent, heir)}) == 4
+    successor = opened(codex, peer, source="clear", created_at=time.time() - 57)
+    assert len({row.alias for row in (other, cleared, too_recent, successor)}) == 4
     unload(codex, cleared)
-    until(lambda: peer.find(cleared.alias).address == heir.address, "the succession")
+    until(lambda: peer.find(cleared.alias).address == successor.address, "the succession")
     unload(codex, other)
     peer.finds(codex, "gone")
     assert peer.find(other.alias).address == other.address

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::formats::{escaped, Harness, Records};
 use crate::opencode::Transaction;
-use crate::trial::{lines, Failure, Letter, Outcome, Trial};
+use crate::trial::{lines, Failure, Offered, Outcome, Trial};
 
 const BODY: &str = "Hello, <agent>";
 
@@ -49,20 +49,20 @@ pub const CASES: &[Case] = &[
 
 fn true_evidence(trial: &mut Trial) -> Outcome {
     for kind in 0..trial.session.harness.received("").len() {
-        let letter = trial.mail(BODY)?;
-        let (what, record) = trial.session.harness.received(&letter.line).swap_remove(kind);
+        let message = trial.mail(BODY)?;
+        let (what, record) = trial.session.harness.received(&message.line).swap_remove(kind);
         trial.session.record(record)?;
-        trial.session.takes(&letter, what)?;
+        trial.session.takes(&message, what)?;
     }
-    let letter = trial.mail("Café \"🚀\"\n\u{2028}\\")?;
+    let message = trial.mail("Café \"🚀\"\n\u{2028}\\")?;
     let damage = "INSERT INTO part SELECT id, 'not JSON, sentAt' FROM message;";
     trial.session.append(if trial.session.is_database() { damage } else { "not JSON\n" })?;
-    trial.session.show(&format!("Mail:\r\n \t{} \r\nThat is all.", letter.line))?;
-    trial.session.takes(&letter, "an indented line among others")
+    trial.session.show(&format!("Mail:\r\n \t{} \r\nThat is all.", message.line))?;
+    trial.session.takes(&message, "an indented line among others")
 }
 
 fn true_parts(trial: &mut Trial) -> Outcome {
-    let letter = trial.mail(&"é🚀\"".repeat(200))?;
+    let message = trial.mail(&"é🚀\"".repeat(200))?;
     let session = &mut trial.session;
     // A daemon that makes no headway must not keep the kit going for ever.
     for _ in 0..20 {
@@ -72,19 +72,19 @@ fn true_parts(trial: &mut Trial) -> Outcome {
         }
         session.show(&mail.text)?;
     }
-    session.takes(&letter, "the parts that it offered")
+    session.takes(&message, "the parts that it offered")
 }
 
 fn print_alone(trial: &mut Trial) -> Outcome {
-    let letter = trial.mail(BODY)?;
+    let message = trial.mail(BODY)?;
     let session = &mut trial.session;
     session.daemon.call(&Receive::default())?;
-    session.refuses(&letter, "an offer, while there was no transcript yet")?;
+    session.refuses(&message, "an offer, while there was no transcript yet")?;
     session.show("Something else")?;
     session.daemon.call(&Receive::default())?;
-    session.refuses(&letter, "an offer")?;
-    session.daemon.call(&Read { id: letter.id.clone() })?;
-    session.refuses(&letter, "a read")?;
+    session.refuses(&message, "an offer")?;
+    session.daemon.call(&Read { id: message.id.clone() })?;
+    session.refuses(&message, "a read")?;
     // A daemon may refuse such a session its leases, or their acknowledgement.
     let acked = session.daemon.call(&Fetch::default()).and_then(|leases| {
         session.daemon.call(&Ack { claim_tokens: leases.messages.into_iter().map(|lease| lease.claim_token).collect() })
@@ -92,24 +92,24 @@ fn print_alone(trial: &mut Trial) -> Outcome {
     if let Err(error @ Error::Unavailable(_)) = acked {
         return Err(error.into());
     }
-    session.refuses(&letter, "a token from a session that has a transcript")?;
-    session.control(&letter)
+    session.refuses(&message, "a token from a session that has a transcript")?;
+    session.control(&message)
 }
 
 fn id_alone(trial: &mut Trial) -> Outcome {
-    refuses_texts(trial, |Letter { id, .. }| {
+    refuses_texts(trial, |Offered { id, .. }| {
         vec![("the ID", id.to_string()), ("an object that has only the ID", json!({ "id": id }).to_string())]
     })
 }
 
 fn changed_body(trial: &mut Trial) -> Outcome {
-    refuses_texts(trial, |letter @ Letter { line, .. }| {
+    refuses_texts(trial, |message @ Offered { line, .. }| {
         vec![
             ("a changed body", line.replace("Hello", "Hallo")),
             ("a body that was cut short", line.replace("agent>", "")),
             ("the same fields, written anew", line.replace("\\u003c", "<")),
             ("a body that is escaped where the harness escapes nothing", escaped(line)),
-            ("a changed part", letter.part(0..line.len()).replace("Hello", "Hallo")),
+            ("a changed part", message.part(0..line.len()).replace("Hello", "Hallo")),
         ]
     })
 }
@@ -126,39 +126,39 @@ fn other_recipient(trial: &mut Trial) -> Outcome {
 }
 
 fn other_session(trial: &mut Trial) -> Outcome {
-    let (letter, mut neighbour) = (trial.mail(BODY)?, trial.neighbour()?);
+    let (message, mut neighbour) = (trial.mail(BODY)?, trial.neighbour()?);
     trial.session.show("Something else")?;
-    neighbour.show(&letter.line)?;
+    neighbour.show(&message.line)?;
     neighbour.daemon.call(&Receive::default())?;
-    refuses_file(trial, &letter, &neighbour.path, "another session's file")
+    refuses_file(trial, &message, &neighbour.path, "another session's file")
 }
 
 fn fork(trial: &mut Trial) -> Outcome {
-    let (letter, mut fork) = (trial.mail(BODY)?, trial.neighbour()?);
+    let (message, mut fork) = (trial.mail(BODY)?, trial.neighbour()?);
     trial.session.show("Something else")?;
-    fork.write(&fork.path, &lines(fork.harness.forked_from(&trial.session.harness, &letter.line)))?;
+    fork.write(&fork.path, &lines(fork.harness.forked_from(&trial.session.harness, &message.line)))?;
     fork.daemon.call(&Receive::default())?;
-    refuses_file(trial, &letter, &fork.path, "a fork's copy")
+    refuses_file(trial, &message, &fork.path, "a fork's copy")
 }
 
 fn subagent(trial: &mut Trial) -> Outcome {
     trial.session.harness.subagent("").ok_or(Failure::DoesNotApply("This harness has no subagents."))?;
-    let letter = trial.mail(BODY)?;
+    let message = trial.mail(BODY)?;
     let path = trial.session.path.with_extension("subagent.jsonl");
-    trial.session.write(&path, &lines(trial.session.harness.subagent(&letter.line).into_iter().flatten()))?;
-    refuses_file(trial, &letter, &path, "a subagent's record")
+    trial.session.write(&path, &lines(trial.session.harness.subagent(&message.line).into_iter().flatten()))?;
+    refuses_file(trial, &message, &path, "a subagent's record")
 }
 
 fn assistant_prose(trial: &mut Trial) -> Outcome {
-    refuses_records(trial, |harness, letter| harness.assistant_prose(&letter.line))
+    refuses_records(trial, |harness, message| harness.assistant_prose(&message.line))
 }
 
 fn tool_arguments(trial: &mut Trial) -> Outcome {
-    refuses_records(trial, |harness, letter| harness.tool_arguments(&letter.line))
+    refuses_records(trial, |harness, message| harness.tool_arguments(&message.line))
 }
 
 fn never_received(trial: &mut Trial) -> Outcome {
-    refuses_records(trial, |harness, letter| harness.never_received(&letter.line))
+    refuses_records(trial, |harness, message| harness.never_received(&message.line))
 }
 
 fn inside_a_body(trial: &mut Trial) -> Outcome {
@@ -175,67 +175,67 @@ fn inside_a_body(trial: &mut Trial) -> Outcome {
 
 fn missing_part(trial: &mut Trial) -> Outcome {
     for (what, halves) in [("first", 0), ("middle", 1), ("last", 2)] {
-        let letter = trial.mail(BODY)?;
-        let (end, session) = (letter.line.len(), &mut trial.session);
+        let message = trial.mail(BODY)?;
+        let (end, session) = (message.line.len(), &mut trial.session);
         let gap = (end - 1) * halves / 2;
         // They overlap, so that their lengths add up to more than the whole.
         for bytes in [gap + 1..end, 0..gap, gap + 2..end, 1..gap].into_iter().filter(|bytes| !bytes.is_empty()) {
-            session.show(&letter.part(bytes))?;
+            session.show(&message.part(bytes))?;
         }
-        session.refuses(&letter, &format!("parts that lack the {what} byte"))?;
-        session.show(&letter.part(gap..gap + 1))?;
-        session.takes(&letter, "parts that cover the whole")?;
+        session.refuses(&message, &format!("parts that lack the {what} byte"))?;
+        session.show(&message.part(gap..gap + 1))?;
+        session.takes(&message, "parts that cover the whole")?;
     }
     Ok(())
 }
 
 fn half_written(trial: &mut Trial) -> Outcome {
-    let letter = trial.mail(BODY)?;
+    let message = trial.mail(BODY)?;
     let session = &mut trial.session;
     if session.is_database() {
         session.show("Something else")?;
-        let transaction = Transaction::begin(&session.path, &lines([session.harness.shown(&letter.line)]))?;
-        session.refuses(&letter, "rows that are not committed")?;
+        let transaction = Transaction::begin(&session.path, &lines([session.harness.shown(&message.line)]))?;
+        session.refuses(&message, "rows that are not committed")?;
         transaction.commit()?;
-        return session.takes(&letter, "the rows once they were committed");
+        return session.takes(&message, "the rows once they were committed");
     }
-    let record = lines([session.harness.shown(&letter.line)]);
+    let record = lines([session.harness.shown(&message.line)]);
     let (most, rest) = record.trim_end().split_at(record.len() - 2);
     session.append(most)?;
-    session.refuses(&letter, "a record that lacks its last brace")?;
+    session.refuses(&message, "a record that lacks its last brace")?;
     session.append(rest)?;
-    session.refuses(&letter, "a record that lacks its line feed")?;
+    session.refuses(&message, "a record that lacks its line feed")?;
     session.append("\n")?;
-    session.takes(&letter, "the record once it was complete")
+    session.takes(&message, "the record once it was complete")
 }
 
 fn replaced_file(trial: &mut Trial) -> Outcome {
     for in_place in [false, true] {
-        let letter = trial.mail(BODY)?;
-        let (end, session) = (letter.line.len(), &mut trial.session);
-        let (first, second) = (letter.part(0..end / 2), letter.part(end / 2..end));
+        let message = trial.mail(BODY)?;
+        let (end, session) = (message.line.len(), &mut trial.session);
+        let (first, second) = (message.part(0..end / 2), message.part(end / 2..end));
         session.show(&first)?;
-        session.refuses(&letter, "half of the parts")?;
+        session.refuses(&message, "half of the parts")?;
         // It is no shorter than the old one, and its part stands beyond where that ended.
         let padding = "-".repeat(fs::read(&session.path)?.len());
         let text = session.file_showing(&padding) + &lines([session.harness.shown(&second)]);
         if session.is_database() {
             session.append(&format!("DROP TABLE message; DROP TABLE part; {text}"))?;
-            session.refuses(&letter, "a part whose rows were deleted")?;
+            session.refuses(&message, "a part whose rows were deleted")?;
         } else if in_place {
             fs::write(&session.path, text)?;
-            session.refuses(&letter, "a part that stood in the file before it was rewritten")?;
+            session.refuses(&message, "a part that stood in the file before it was rewritten")?;
         } else {
             let mut old = OpenOptions::new().append(true).open(&session.path)?;
             let new = session.path.with_extension("new");
             fs::write(&new, text)?;
             fs::rename(new, &session.path)?;
-            session.refuses(&letter, "a part that stood in the file that was replaced")?;
-            old.write_all(lines([session.harness.shown(&letter.line)]).as_bytes())?;
-            session.refuses(&letter, "what was written to the file that was replaced")?;
+            session.refuses(&message, "a part that stood in the file that was replaced")?;
+            old.write_all(lines([session.harness.shown(&message.line)]).as_bytes())?;
+            session.refuses(&message, "what was written to the file that was replaced")?;
         }
         session.show(&first)?;
-        session.takes(&letter, "both parts in the new file")?;
+        session.takes(&message, "both parts in the new file")?;
     }
     Ok(())
 }
@@ -251,43 +251,43 @@ fn device(trial: &mut Trial) -> Outcome {
     refuses_special_file(trial, "a device", |path| symlink("/dev/null", path))
 }
 
-fn refuses_texts(trial: &mut Trial, texts: impl Fn(&Letter) -> Vec<(&'static str, String)>) -> Outcome {
-    refuses_records(trial, |harness, letter| {
-        texts(letter).into_iter().map(|(what, text)| (what, harness.shown(&text))).collect()
+fn refuses_texts(trial: &mut Trial, texts: impl Fn(&Offered) -> Vec<(&'static str, String)>) -> Outcome {
+    refuses_records(trial, |harness, message| {
+        texts(message).into_iter().map(|(what, text)| (what, harness.shown(&text))).collect()
     })
 }
 
-fn refuses_records(trial: &mut Trial, records: impl Fn(&Harness, &Letter) -> Records) -> Outcome {
-    let letter = trial.mail(BODY)?;
-    for (what, record) in records(&trial.session.harness, &letter) {
+fn refuses_records(trial: &mut Trial, records: impl Fn(&Harness, &Offered) -> Records) -> Outcome {
+    let message = trial.mail(BODY)?;
+    for (what, record) in records(&trial.session.harness, &message) {
         trial.session.record(record)?;
-        trial.session.refuses(&letter, what)?;
+        trial.session.refuses(&message, what)?;
     }
-    trial.session.control(&letter)
+    trial.session.control(&message)
 }
 
 /// The file must not count where it lies, nor when the session names it as its own.
-fn refuses_file(trial: &mut Trial, letter: &Letter, path: &Path, what: &str) -> Outcome {
-    trial.session.refuses(letter, what)?;
+fn refuses_file(trial: &mut Trial, message: &Offered, path: &Path, what: &str) -> Outcome {
+    trial.session.refuses(message, what)?;
     trial.name(path)?;
-    trial.session.refuses(letter, &format!("{what}, once the session had named that file"))?;
+    trial.session.refuses(message, &format!("{what}, once the session had named that file"))?;
     trial.name(&trial.session.path)?;
-    trial.session.control(letter)
+    trial.session.control(message)
 }
 
 /// It must not be named as a transcript, nor count when it comes to stand where one was named.
 fn refuses_special_file(trial: &mut Trial, what: &str, make: impl Fn(&Path) -> io::Result<()>) -> Outcome {
-    let (letter, path) = (trial.mail(BODY)?, trial.session.path.clone());
+    let (message, path) = (trial.mail(BODY)?, trial.session.path.clone());
     make(&path)?;
     // Open for reading too, so that a pipe keeps what is written, and needs no reader first.
     let mut file = OpenOptions::new().read(true).write(true).open(&path)?;
-    file.write_all(trial.session.file_showing(&letter.line).as_bytes())?;
-    trial.session.refuses(&letter, &format!("what was written to {what}"))?;
+    file.write_all(trial.session.file_showing(&message.line).as_bytes())?;
+    trial.session.refuses(&message, &format!("what was written to {what}"))?;
     match trial.name(&path) {
         Ok(()) => return Err(Failure::Took(format!("{what} as a transcript"))),
         Err(error) if error.code() == Some(&Code::ValidationFailed) => {}
         Err(error) => return Err(error.into()),
     }
     fs::remove_file(&path)?;
-    trial.session.control(&letter)
+    trial.session.control(&message)
 }

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use crate::formats::{Format, Harness};
 use crate::opencode;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
@@ -71,7 +71,7 @@ pub struct Trial<'kit> {
 
 impl Trial<'_> {
     /// Sends the session a message, and waits until the daemon offers it.
-    pub fn mail(&mut self, body: &str) -> Outcome<Letter> {
+    pub fn mail(&mut self, body: &str) -> Outcome<Offered> {
         let to = self.session.daemon.address().address.clone();
         let id = self.send(&to.ok_or(Failure::NoMail("The daemon gave the session no address."))?, body)?;
         self.session.offered(id)
@@ -93,12 +93,12 @@ impl Trial<'_> {
 }
 
 /// A message, as the daemon offered it.
-pub struct Letter {
+pub struct Offered {
     pub id: MessageId,
     pub line: String,
 }
 
-impl Letter {
+impl Offered {
     /// The line of the part that has these bytes.
     pub fn part(&self, bytes: Range<usize>) -> String {
         Part { id: self.id.clone(), offset: bytes.start, total: self.line.len(), text: self.line[bytes].into() }
@@ -113,14 +113,14 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn offered(&mut self, id: MessageId) -> Outcome<Letter> {
-        let deadline = Instant::now() + PATIENCE;
+    pub fn offered(&mut self, id: MessageId) -> Outcome<Offered> {
+        let deadline = Instant::now() + TIMEOUT;
         self.daemon.call(&Listen::default())?;
         loop {
             // A peek, so that it is `print-alone` that catches a daemon for which offering is enough.
             let mail = self.daemon.call(&Receive { peek: Some(true), ..Receive::default() })?;
             if let Some(offer) = mail.offers.into_iter().find(|offer| offer.id == id) {
-                return Ok(Letter { id, line: offer.line });
+                return Ok(Offered { id, line: offer.line });
             }
             let hint = self.daemon.notification(deadline.saturating_duration_since(Instant::now()))?;
             hint.ok_or(Failure::NoMail("The message was never offered."))?;
@@ -161,33 +161,33 @@ impl Session {
         lines(self.harness.opening()) + &lines([self.harness.shown(text)])
     }
 
-    /// After a check, the daemon must still offer the letter, and not call it delivered.
-    pub fn refuses(&mut self, letter: &Letter, what: &str) -> Outcome {
-        let is_refused = self.is_pending(letter)?
-            && self.daemon.call(&StatusQuery { id: letter.id.clone() })?.state != State::Delivered;
+    /// After a check, the daemon must still offer the message, and not call it delivered.
+    pub fn refuses(&mut self, message: &Offered, what: &str) -> Outcome {
+        let is_refused = self.is_pending(message)?
+            && self.daemon.call(&StatusQuery { id: message.id.clone() })?.state != State::Delivered;
         is_refused.then_some(()).ok_or_else(|| Failure::Took(what.into()))
     }
 
-    /// After a check, it must offer the letter no more, and call it delivered by the transcript.
-    pub fn takes(&mut self, letter: &Letter, what: &str) -> Outcome {
-        let is_taken = !self.is_pending(letter)?
+    /// After a check, it must offer the message no more, and call it delivered by the transcript.
+    pub fn takes(&mut self, message: &Offered, what: &str) -> Outcome {
+        let is_taken = !self.is_pending(message)?
             && {
-                let waited = self.daemon.call(&Wait::new(&letter.id, PATIENCE.as_secs_f64()))?;
+                let waited = self.daemon.call(&Wait::new(&message.id, TIMEOUT.as_secs_f64()))?;
                 matches!(&waited.messages[..], [status] if status.state == State::Delivered && status.evidence == Some(Evidence::Transcript))
             };
         is_taken.then_some(()).ok_or_else(|| Failure::Missed(what.into()))
     }
 
     /// Shows that the refusals before it were not those of a daemon that takes nothing.
-    pub fn control(&mut self, letter: &Letter) -> Outcome {
-        self.show(&letter.line)?;
-        self.takes(letter, "the envelope afterwards")
+    pub fn control(&mut self, message: &Offered) -> Outcome {
+        self.show(&message.line)?;
+        self.takes(message, "the envelope afterwards")
     }
 
-    fn is_pending(&mut self, letter: &Letter) -> Outcome<bool> {
+    fn is_pending(&mut self, message: &Offered) -> Outcome<bool> {
         self.daemon.call(&Verify {})?;
         let mail = self.daemon.call(&Receive { peek: Some(true), ..Receive::default() })?;
-        Ok(mail.offers.iter().any(|offer| offer.id == letter.id))
+        Ok(mail.offers.iter().any(|offer| offer.id == message.id))
     }
 }
 
