@@ -45,17 +45,19 @@ class HookState:
         return activity
 
     def update(self, **changes: object) -> Json:
-        """Return what is known after these changes. It writes only on a change, since hooks run side by side."""
-        known = self.read()
-        if (changed := known | changes) != known:
-            draft = self.file(f"{self.session}.{os.getpid()}")
-            with open(draft, "w") as file:
-                json.dump(changed, file)
+        """Return what is known after these changes. Writers take turns, since hooks run side by side."""
+        if (known := self.read()) | changes == known:
+            return known
+        with open(self.file(f"{self.session}.writer"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            known = self.read() | changes
+            with open(draft := self._path(f"{self.session}.draft"), "w") as file:
+                json.dump(known, file)
             os.replace(draft, self._path(self.session + _SUFFIX))
-        return changed
+        return known
 
     def wipe(self) -> None:
-        for suffix in (_SUFFIX, ".waiter", ".turn"):
+        for suffix in (_SUFFIX, ".writer", ".waiter", ".turn"):
             _remove(self._path(self.session + suffix))
 
     def holds_for(self, seconds: float, condition: Callable[[Json], object]) -> bool:
