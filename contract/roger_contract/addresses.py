@@ -112,6 +112,10 @@ def script_session(host: str, name: str) -> str:
     return f"script.{host}.{name}"
 
 
+def is_script(session: str) -> bool:
+    return session.startswith("script.")
+
+
 def guest_session(kind: str, key: str) -> str:
     """Return the session of a Nostr key that is allowed as a `person` or an `agent`."""
     return f"guest.{kind}.{key[:16]}"

@@ -99,7 +99,7 @@ async def person(tx: Tx, what: str) -> CallingSession:
 def kind_of(session: str) -> MemberKind:
     if addresses.is_guest(session):
         return "guest"
-    return "person" if addresses.is_person(session) else "script" if session.startswith("script.") else "agent"
+    return "person" if addresses.is_person(session) else "script" if addresses.is_script(session) else "agent"
 
 
 def named(tx: Tx) -> str:

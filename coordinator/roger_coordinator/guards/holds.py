@@ -74,7 +74,7 @@ class Holds:
 
     def _leaves_mail_unread(self, session: str) -> bool:
         """Whether this is a script that has not read its last mail. What it sends next is then no answer to this."""
-        return session.startswith("script.") and self.inboxes[session].pending > 0
+        return addresses.is_script(session) and self.inboxes[session].pending > 0
 
     def _lets_task_pass(self, between: SenderRecipient, priority: Priority) -> bool:
         """Whether a task may pass a stopped loop, and take what is held before it along."""

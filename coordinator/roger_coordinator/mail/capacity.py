@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from roger_contract import addresses
 from roger_contract.errors import RogerError
 from roger_contract.models.sending import Caution, Refusal
 from roger_coordinator.inboxes.locked import LockedInboxes
@@ -52,4 +53,4 @@ def fit(
 
 def _is_bystander(delivery: NewDelivery) -> bool:
     """Whether a post does not address this member, or a broadcast goes to a script, which may only ever send."""
-    return delivery.signal != "user_request" if delivery.signal else delivery.recipient.startswith("script.")
+    return delivery.signal != "user_request" if delivery.signal else addresses.is_script(delivery.recipient)

@@ -1,6 +1,6 @@
 """Tells a job's sender, once, that every member of its queue has declined it. It stays there for a new member."""
 
-from roger_contract import ids
+from roger_contract import addresses, ids
 from roger_coordinator.db.database import Tx
 from roger_coordinator.inboxes.locked import LockedInboxes
 from roger_coordinator.sessions import people
@@ -22,7 +22,7 @@ async def tell_senders(tx: Tx) -> None:
     inboxes = await LockedInboxes.locking(tx, (row["sender"] for row in rows))
     for job, queue, sender, members in rows:
         text = f"Every member of {queue} has declined job {ids.short(job)}. See its thread, and reassign or cancel it."
-        is_script = sender.startswith("script.")
+        is_script = addresses.is_script(sender)
         inboxes.add_notice(sender, "job_declined", text, messages=[job], urgent=True, alert=not is_script)
         if is_script:
             await people.tell(inboxes, [sender, *members], "job_declined", text, [job])

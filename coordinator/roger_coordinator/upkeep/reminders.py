@@ -7,7 +7,7 @@ told of silence, because `lost_jobs` gives that job to another.
 
 from collections import defaultdict
 
-from roger_contract import ids
+from roger_contract import addresses, ids
 from roger_contract.guards import wakes
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
@@ -101,7 +101,7 @@ async def _tell_sender(inboxes: LockedInboxes, task: Row) -> None:
         f"Task {ids.short(task['id'])} ({task['subject']!r}) has stalled: {task['name']} is idle, "
         "and has not answered a reminder. Nudge it, or cancel it."
     )
-    is_script = sender.startswith("script.")
+    is_script = addresses.is_script(sender)
     inboxes.add_notice(sender, "stall", text, messages=[task["id"]], urgent=True)
     if is_script:
         await people.tell(inboxes, [sender, task["owner"]], "stall", text, [task["id"]])

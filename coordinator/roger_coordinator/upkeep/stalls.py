@@ -1,6 +1,6 @@
 """Tells a task's sender, once, that its deadline has passed or that its owner has stopped."""
 
-from roger_contract import ids
+from roger_contract import addresses, ids
 from roger_contract.limits import MINUTE
 from roger_coordinator.db import topics
 from roger_coordinator.db.database import Row, Tx
@@ -66,7 +66,7 @@ async def _tell(tx: Tx, about: str, mark: str, news: list[tuple[Row, str]]) -> N
         if await tx.db.fetchval(mark, task["id"]):  # another replica may have been first
             text = f"Task {ids.short(task['id'])} ({task['subject']!r}) {what}. Nudge it, or cancel it."
             # People hear of a stall, and of a script's deadline, from the list of what needs them.
-            is_listed = about == "stall" or task["sender"].startswith("script.")
+            is_listed = about == "stall" or addresses.is_script(task["sender"])
             inboxes.add_notice(task["sender"], about, text, messages=[task["id"]], alert=not is_listed)
             tx.changed.add(topics.ATTENTION_CAUSES)
     await inboxes.flush()
