@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 30  # for which one request blocks, so that a connection that has died is soon noticed
 _RETRY_SECONDS = 1
-_FAREWELL_SECONDS = 1
+_LAST_REPORT_SECONDS = 1
 
 
 @asynccontextmanager
@@ -72,18 +72,18 @@ class Bridge:
                 self._carried[room.id][0].update(group)
             else:
                 link = Link(self._client, group)
-                self._carried[room.id] = link, self._tasks.create_task(_both_ways(link))
+                self._carried[room.id] = link, self._tasks.create_task(_run_link(link))
 
     async def stop(self) -> None:
         carried = list(self._carried)
         self._carry([])
         with suppress(RogerError, TimeoutError):
-            async with asyncio.timeout(_FAREWELL_SECONDS):
+            async with asyncio.timeout(_LAST_REPORT_SECONDS):
                 for link_id in carried:
                     await self._client.nostr_report(link_id, problem="the bridge has stopped")
 
 
-async def _both_ways(link: Link) -> None:
+async def _run_link(link: Link) -> None:
     async with asyncio.TaskGroup() as sides:
-        sides.create_task(link.keep("reading", Reader(link).run))
-        sides.create_task(link.keep("writing", Publisher(link).run))
+        sides.create_task(link.keep_running("reading", Reader(link).run))
+        sides.create_task(link.keep_running("writing", Publisher(link).run))

@@ -19,11 +19,11 @@ async def introduce(relay: Relay, group: Group, speaker: Speaker) -> None:
     # A relay that admits only members' events takes no profile before this.
     tags = [["h", group.id], *([["code", group.invite]] if group.invite else [])]
     if not any(join.tags == tags for join in await own_events(relay, {"kinds": [JOIN], "#h": [group.id]})):
-        await _offer(relay, signer.sign(JOIN, "", tags, now), f"to let {speaker.name} into {group.id}")
+        await _publish(relay, signer.sign(JOIN, "", tags, now), f"to let {speaker.name} into {group.id}")
     known = max(await own_events(relay, {"kinds": [PROFILE]}), key=lambda event: event.created_at, default=None)
     if not known or known.content != translation.profile(speaker):
         date = max(now, known.created_at + 1 if known else 0)  # only a later one replaces it
-        await _offer(relay, signer.sign(PROFILE, translation.profile(speaker), [], date), f"{speaker.name}'s profile")
+        await _publish(relay, signer.sign(PROFILE, translation.profile(speaker), [], date), f"{speaker.name}'s profile")
 
 
 async def own_events(relay: Relay, wanted: Filter) -> list[Event]:
@@ -35,9 +35,9 @@ async def own_events(relay: Relay, wanted: Filter) -> list[Event]:
     return [event for event in found if event.pubkey == relay.signer.key and event.kind in wanted["kinds"]]
 
 
-async def _offer(relay: Relay, event: Event, what: str) -> None:
+async def _publish(relay: Relay, event: Event, what: str) -> None:
     answer = await relay.publish(event)
-    if answer.word == "rate-limited":
-        raise RelayTrouble(f"the relay takes nothing at present ({answer.word})")
+    if answer.prefix == "rate-limited":
+        raise RelayTrouble(f"the relay takes nothing at present ({answer.prefix})")
     if not answer.is_taken:
         log.warning("the relay refused %s, as %s: %a", what, events.npub(event.pubkey), answer.text[:200])

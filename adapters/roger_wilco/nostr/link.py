@@ -35,12 +35,12 @@ class Link:
             self.must_reread.set()
 
     async def unless_members_change(self, work: Coroutine[Any, Any, T]) -> T | None:
-        return await _unless(self.members_changed, work, None)
+        return await _race(self.members_changed, work, None)
 
     async def unless_rereading(self, work: Coroutine[Any, Any, T], seconds: float) -> T | None:
-        return await _unless(self.must_reread, work, seconds)
+        return await _race(self.must_reread, work, seconds)
 
-    async def keep(self, side: Side, run: Callable[[], Awaitable[None]]) -> None:
+    async def keep_running(self, side: Side, run: Callable[[], Awaitable[None]]) -> None:
         """Run one side for good, through outages of the relay, the daemon and the coordinator."""
         while True:
             try:
@@ -71,8 +71,8 @@ class Link:
         return (await self.client.nostr_report(self.group.link, problem=problem, read_until=read_until)).since
 
 
-async def _unless(change: asyncio.Event, work: Coroutine[Any, Any, T], seconds: float | None) -> T | None:
-    """Await some work, but give it up after a change, or once the time is up."""
+async def _race(change: asyncio.Event, work: Coroutine[Any, Any, T], seconds: float | None) -> T | None:
+    """Return the result of some work, or cancel it and return None after a change, or once the time is up."""
     working, changed = asyncio.create_task(work), asyncio.create_task(change.wait())
     try:
         await asyncio.wait([working, changed], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)

@@ -32,7 +32,7 @@ _TOO_OLD = re.compile(r"created.at|timestamp|too (old|late|far)", re.IGNORECASE)
 class Publisher:
     def __init__(self, link: Link) -> None:
         self._link, self._last_date = link, 0.0
-        self._introduced: set[tuple[str, str, str | None]] = set()  # each role, with its name and the invitation
+        self._introduced: set[tuple[str | None, str, str | None]] = set()  # each role, with its name and the invitation
         # Some relays take a connection's events only from the key that it has proven, so each author needs its own.
         self._connection: Relay | None = None
         self._closing = AsyncExitStack()
@@ -65,7 +65,8 @@ class Publisher:
         connection = await self._connect_as(post.author)
         try:
             if post.signed:
-                answer = await connection.publish(event := Event.from_json(post.signed))
+                event = Event.from_json(post.signed)
+                answer = await connection.publish(event)
             if not post.signed or _is_too_old(event, answer):
                 event, answer = await self._sign_and_publish(connection, post)
             if answer.is_taken:
@@ -75,10 +76,10 @@ class Publisher:
                 return
             log.warning("the relay refused %s of %s: %a", post.id, self._link.group.room, answer.text[:200])
             is_recent = time.time() - post.sent_at.timestamp() < _RETRY_SECONDS
-            if is_recent and answer.may_pass:
-                raise RelayTrouble(f"the relay takes nothing at present ({answer.word})")
+            if is_recent and answer.is_temporary:
+                raise RelayTrouble(f"the relay takes nothing at present ({answer.prefix})")
             state: _State = "waiting" if is_recent and answer.needs_admission else "refused"
-            await self._record(post, state, event, _explained(answer, event, state))
+            await self._record(post, state, event, _refusal_reason(answer, event, state))
         except RogerError as error:
             if error.code != "not_found":  # it was taken back meanwhile
                 raise
@@ -112,7 +113,7 @@ class Publisher:
             self._connection = await self._closing.enter_async_context(relay.connected(group.relay, signer))
         if not self._is_introduced(speaker):
             await introductions.introduce(self._connection, group, speaker)
-            self._introduced.add((speaker.role or "", speaker.name, group.invite))
+            self._introduced.add((speaker.role, speaker.name, group.invite))
         return self._connection
 
     def _is_introduced(self, speaker: Speaker) -> bool:
@@ -129,7 +130,7 @@ def _is_too_old(event: Event, answer: Answer) -> bool:
     )
 
 
-def _explained(answer: Answer, event: Event, state: _State) -> str:
+def _refusal_reason(answer: Answer, event: Event, state: _State) -> str:
     advice = f"An admin of the group may have to admit {events.npub(event.pubkey)}. " * answer.needs_admission
     advice += "It is offered again for a day, so don't repeat it. " * (state == "waiting")
-    return f"the relay refused it ({answer.word}). {advice}The bridge's log has the relay's own words"
+    return f"the relay refused it ({answer.prefix}). {advice}The bridge's log has the relay's own words"

@@ -42,24 +42,24 @@ class Answer(NamedTuple):
     text: str = ""
 
     @property
-    def word(self) -> str:
-        """The standard word that a refusal starts with. Unlike the rest, it is safe to show an agent."""
+    def prefix(self) -> str:
+        """The standard prefix of a refusal. Unlike the rest of its text, it is safe to show an agent."""
         inner = self.text.removeprefix("blocked: ")  # nostr-sdk's relay puts that before the words of its policy
-        found = (word for text in (inner, self.text) for word in _PREFIXES if text.startswith(f"{word}:"))
+        found = (known for text in (inner, self.text) for known in _PREFIXES if text.startswith(f"{known}:"))
         return next(found, "no reason that we know")
 
     @property
     def is_taken(self) -> bool:
-        return self.ok or self.word == "duplicate"
+        return self.ok or self.prefix == "duplicate"
 
     @property
-    def may_pass(self) -> bool:
-        return not self.ok and self.word in ("auth-required", "rate-limited", "error")
+    def is_temporary(self) -> bool:
+        return not self.ok and self.prefix in ("auth-required", "rate-limited", "error")
 
     @property
     def needs_admission(self) -> bool:
         """Whether it is how relays refuse a key that is not in the group."""
-        return not self.ok and self.word in ("restricted", "blocked")
+        return not self.ok and self.prefix in ("restricted", "blocked")
 
 
 class Refused(RelayTrouble):
@@ -90,9 +90,9 @@ class Relay:
         self._numbers = count()
         self._answers: dict[str, Answer | None] = {}  # that are awaited, by event or subscription
         self._events: dict[str, list[Event]] = {}  # by subscription
-        self._challenge = self._proven = ""
+        self._challenge = self._answered_challenge = ""
         self._is_closed = False
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
 
     async def publish(self, event: Event) -> Answer:
         try:
@@ -117,7 +117,7 @@ class Relay:
         if not (answer := await self._ask(name, ["REQ", name, wanted])).ok:
             self._events.pop(name, None)
             log.warning("%s refused a query of %s: %a", self._url, self.signer.key, answer.text[:200])
-            raise Refused(f"the relay does not let the bridge read ({answer.word})")
+            raise Refused(f"the relay does not let the bridge read ({answer.prefix})")
         return name
 
     async def unsubscribe(self, name: str) -> list[Event]:
@@ -134,21 +134,22 @@ class Relay:
 
     async def _ask(self, about: str, frame: list[Any]) -> Answer:
         """Send a frame, and wait for its answer. Some relays challenge at once, and others only when they refuse."""
-        await self._prove_key()
+        await self._authenticate()
         answer = await self._exchange(about, frame)
-        if answer.word == "auth-required":
+        if answer.prefix == "auth-required":
             await _in_time(self._until(lambda: bool(self._challenge)))
-        if not answer.is_taken and self._challenge != self._proven:
-            await self._prove_key()
+        if not answer.is_taken and self._challenge != self._answered_challenge:
+            await self._authenticate()
             answer = await self._exchange(about, frame)
         return answer
 
-    async def _prove_key(self) -> None:
-        if (challenge := self._challenge) != self._proven:
+    async def _authenticate(self) -> None:
+        """Answer the relay's latest challenge (NIP-42), if that has yet to be done."""
+        if (challenge := self._challenge) != self._answered_challenge:
             proof = self.signer.sign(AUTH, "", [["relay", self._url], ["challenge", challenge]], time.time())
             if not (answer := await self._exchange(proof.id, ["AUTH", asdict(proof)])).ok:
                 log.warning("%s did not admit %s: %a", self._url, self.signer.key, answer.text[:200])
-            self._proven = challenge
+            self._answered_challenge = challenge
 
     async def _exchange(self, about: str, frame: list[Any]) -> Answer:
         self._answers[about] = None
@@ -169,8 +170,8 @@ class Relay:
         while not condition():
             if self._is_closed:
                 raise RelayTrouble("the relay closed the connection")
-            self._news.clear()
-            await self._news.wait()
+            self._changed.clear()
+            await self._changed.wait()
 
     async def listen(self) -> None:
         """Take in what the relay says, until the connection ends."""
@@ -179,11 +180,11 @@ class Relay:
                 async for text in self._socket:
                     with suppress(ValueError, RecursionError):
                         self._take(json.loads(text) if len(text) <= _LARGEST_EVENT else None)
-                    self._news.set()
+                    self._changed.set()
                     await asyncio.sleep(0)  # or a flood would keep every other link waiting
         finally:
             self._is_closed = True
-            self._news.set()
+            self._changed.set()
 
     def _take(self, frame: Any) -> None:
         match frame:

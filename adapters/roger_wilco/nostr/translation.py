@@ -46,7 +46,7 @@ def incoming(group: Group, event: Event) -> list[IncomingEvent]:
     parent, text = _parent_of(event), event.content
     if (leading := _LEADING_REFERENCE.match(text)) and events.event_in(leading[1]) == parent:
         text = text[leading.end() :] or text
-    post = translated("post", parent, _PROFILE.sub(lambda found: _by_name(group, found), text))
+    post = translated("post", parent, _PROFILE.sub(lambda found: _key_as_mention(group, found), text))
     written = filter(None, map(events.key_in, _PROFILE.findall(text)[:_MOST_TAGS]))
     keys = [
         key for key in dict.fromkeys([*(tag[0] for tag in _references(event, "p")), *written]) if key != event.pubkey
@@ -67,7 +67,7 @@ def _parent_of(event: Event) -> str | None:
     return marked.get("reply") or next(iter(quoted), marked.get("root"))
 
 
-def _by_name(group: Group, found: re.Match[str]) -> str:
+def _key_as_mention(group: Group, found: re.Match[str]) -> str:
     member = group.members.get(events.key_in(found[1]) or "")
     return group.mention(member) if member else found[0]
 
@@ -81,7 +81,7 @@ def outgoing(group: Group, post: OutgoingPost) -> Draft:
     if post.task and post.task_state:
         text = f"Task {ids.short(post.task)} is {_STATES.get(post.task_state, post.task_state)}."
     else:
-        text = prose.replace_mentions(post.text, lambda written: _by_key(group, post.addressed, written))
+        text = prose.replace_mentions(post.text, lambda written: _mention_as_key(group, post.addressed, written))
     named = [group.key_of(member) for member in post.addressed]
     if target:
         text = f"nostr:{events.nevent(target.id, target.author)}\n\n{text}"
@@ -95,7 +95,7 @@ def label(post: OutgoingPost) -> str:
     return f"{post.id}/retracted" if post.kind == "retraction" else post.id
 
 
-def _by_key(group: Group, addressed: list[Speaker], written: str) -> str | None:
+def _mention_as_key(group: Group, addressed: list[Speaker], written: str) -> str | None:
     name = addresses.fold(written)
     fits = [m for m in addressed if name in (m.name, alias_of(m)) or (name, m.kind) == (addresses.ME, "person")]
     return f"nostr:{events.npub(group.key_of(fits[0]))}" if len(fits) == 1 else None

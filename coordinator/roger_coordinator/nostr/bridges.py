@@ -23,7 +23,7 @@ from roger_coordinator.directory import callers
 CLOCK_ERROR_SECONDS = 15 * limits.MINUTE  # that relays allow the author of an event
 _GATHER_SECONDS = 0.05
 
-_TAKE_UP = "UPDATE room_links SET bridge = $1 WHERE bridge IS NULL"
+_ASSIGN_UNBRIDGED = "UPDATE room_links SET bridge = $1 WHERE bridge IS NULL"
 _LINKS = "SELECT id::text, room, relay, group_id, invite FROM room_links WHERE bridge = $1 ORDER BY room"
 _MEMBERS = """
     SELECT s.id, s.alias || '@' || s.workspace, g.key
@@ -38,7 +38,7 @@ _REPORT = """
 
 async def rooms(tx: Tx, query: LinksQuery) -> BridgedRooms | Blocked[BridgedRooms]:
     await _require_bridge(tx)
-    await tx.db.execute(_TAKE_UP, tx.origin.host)
+    await tx.db.execute(_ASSIGN_UNBRIDGED, tx.origin.host)
     carried = [
         BridgedRoom(
             id=link_id,

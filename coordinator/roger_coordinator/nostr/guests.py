@@ -26,7 +26,7 @@ _ALLOW = """
 """
 # The name of a key that is allowed nowhere is free for another, as when its owner has a new key.
 _IS_IN_USE = "SELECT $1 NOT LIKE 'guest.%' OR EXISTS (SELECT FROM guests WHERE session = $1)"
-_SEAT = """
+_SYNC_MEMBERS = """
     WITH wanted AS (SELECT room, session FROM guests JOIN room_links USING (room) WHERE room = $1),
          joined AS (INSERT INTO members SELECT * FROM wanted ON CONFLICT DO NOTHING)
     DELETE FROM members WHERE room = $1 AND session LIKE 'guest.%' AND session NOT IN (SELECT session FROM wanted)
@@ -50,9 +50,9 @@ async def allow(tx: Tx, request: NewGuest) -> Guests:
     if session not in inboxes:
         await registration.register_guest(tx, session)
     await tx.db.execute(_REFRESH, session)
-    await _name(tx, room, session, request)
+    await _assign_alias(tx, room, session, request)
     await tx.db.execute(_ALLOW, room.name, request.key, session)
-    await seat(inboxes, room.name)
+    await sync_members(inboxes, room.name)
     return await _listed(tx, room.name)
 
 
@@ -65,7 +65,7 @@ async def deny(tx: Tx, request: GuestKey) -> Guests:
         raise RogerError(
             "not_found", f"That key is not allowed in #{room.name}. `roger nostr keys {room.name}` lists them."
         )
-    await seat(await LockedInboxes.locking(tx, []), room.name)
+    await sync_members(await LockedInboxes.locking(tx, []), room.name)
     return await _listed(tx, room.name)
 
 
@@ -73,7 +73,7 @@ async def _listed(tx: Tx, room: str) -> Guests:
     return Guests(room=f"#{room}", guests=await membership.guests(tx, room))
 
 
-async def _name(tx: Tx, room: RoomState, session: str, request: NewGuest) -> None:
+async def _assign_alias(tx: Tx, room: RoomState, session: str, request: NewGuest) -> None:
     """Give a guest its alias. That is the operator's choice, since a profile can claim any name."""
     same_key = [addresses.guest_session(kind, request.key) for kind in ("person", "agent")]
     had = await tx.db.fetchval("SELECT max(alias) FROM sessions WHERE id = ANY($1)", same_key)
@@ -89,10 +89,10 @@ async def _name(tx: Tx, room: RoomState, session: str, request: NewGuest) -> Non
     await aliases.assign(tx, session, addresses.GUEST_WORKSPACE, name, holder)
 
 
-async def seat(inboxes: LockedInboxes, room: str) -> None:
+async def sync_members(inboxes: LockedInboxes, room: str) -> None:
     """Make a room's allowed keys its members if it is linked, and take out every other guest."""
     tx = inboxes.tx
-    left = [row[0] for row in await tx.db.fetch(_SEAT, room)]
+    left = [row[0] for row in await tx.db.fetch(_SYNC_MEMBERS, room)]
     await drop_deliveries(inboxes, [(row[0], row[1]) for row in await tx.db.fetch(_PENDING, left, room)])
     tx.changed.update((topics.BOARD, topics.room(room)))
 

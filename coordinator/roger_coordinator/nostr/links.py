@@ -12,7 +12,7 @@ from roger_coordinator.nostr import guests
 from roger_coordinator.rooms import membership
 from roger_coordinator.rooms.audience import RoomState
 
-_IN_THE_WAY = "SELECT room, relay, group_id FROM room_links WHERE (room = $1) <> ((relay, group_id) = ($2, $3))"
+_CONFLICTING_LINK = "SELECT room, relay, group_id FROM room_links WHERE (room = $1) <> ((relay, group_id) = ($2, $3))"
 _LINK_AGAIN = """
     UPDATE room_links SET invite = coalesce($2, invite), bridge = NULL, reported_at = NULL WHERE room = $1
     RETURNING true
@@ -29,13 +29,13 @@ async def link(tx: Tx, request: NewLink) -> Room:
     await callers.person(tx, "link a room")
     room = await RoomState.load(tx, request.room)
     inboxes = await LockedInboxes.locking(tx, room.members)
-    if other := await tx.db.fetchrow(_IN_THE_WAY, room.name, request.relay, request.group):
+    if other := await tx.db.fetchrow(_CONFLICTING_LINK, room.name, request.relay, request.group):
         name, relay, group = other
         text = f"#{name} is linked to the group {group} on {relay}. First run `roger room unlink {name}`."
         raise RogerError("already_exists", text)
     if not await tx.db.fetchval(_LINK_AGAIN, room.name, request.invite):
         await tx.db.execute(_LINK, room.name, request.relay, request.group, request.invite)
-        await guests.seat(inboxes, room.name)
+        await guests.sync_members(inboxes, room.name)
         await _tell_agents(inboxes, room, linked_rooms.warning(room.name, request.relay))
     return await membership.changed(tx, room.name)
 
@@ -47,7 +47,7 @@ async def unlink(tx: Tx, request: InRoom) -> Room:
     if not (link_id := await tx.db.fetchval("DELETE FROM room_links WHERE room = $1 RETURNING id", room.name)):
         raise RogerError("not_found", f"#{room.name} is not linked. `roger room list` shows which rooms are.")
     await tx.db.execute(_WITHHOLD, link_id)
-    await guests.seat(inboxes, room.name)
+    await guests.sync_members(inboxes, room.name)
     await _tell_agents(inboxes, room, f"#{room.name} is no longer linked to Nostr, and its guests have left.")
     tx.changed.add(topics.room(room.name))
     return await membership.changed(tx, room.name)
