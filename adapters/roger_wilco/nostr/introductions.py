@@ -7,7 +7,7 @@ from roger_contract.models.nostr import Speaker
 from roger_wilco.nostr import events, translation
 from roger_wilco.nostr.events import JOIN, PROFILE, Event
 from roger_wilco.nostr.group import Group
-from roger_wilco.nostr.relay import Filter, Refused, Relay, RelayTrouble
+from roger_wilco.nostr.relay import Relay, RelayTrouble
 
 log = logging.getLogger(__name__)
 
@@ -18,21 +18,12 @@ async def introduce(relay: Relay, group: Group, speaker: Speaker) -> None:
     log.info("%s is %s in %s", speaker.name, events.npub(signer.key), group.room)
     # A relay that admits only members' events takes no profile before this.
     tags = [["h", group.id], *([["code", group.invite]] if group.invite else [])]
-    if not any(join.tags == tags for join in await own_events(relay, {"kinds": [JOIN], "#h": [group.id]})):
+    if not any(join.tags == tags for join in await relay.own_events({"kinds": [JOIN], "#h": [group.id]})):
         await _publish(relay, signer.sign(JOIN, "", tags, now), f"to let {speaker.name} into {group.id}")
-    known = max(await own_events(relay, {"kinds": [PROFILE]}), key=lambda event: event.created_at, default=None)
+    known = max(await relay.own_events({"kinds": [PROFILE]}), key=lambda event: event.created_at, default=None)
     if not known or known.content != translation.profile(speaker):
         date = max(now, known.created_at + 1 if known else 0)  # only a later one replaces it
         await _publish(relay, signer.sign(PROFILE, translation.profile(speaker), [], date), f"{speaker.name}'s profile")
-
-
-async def own_events(relay: Relay, wanted: Filter) -> list[Event]:
-    """Find events of the connection's own key, as far as the relay lets it read."""
-    try:
-        found = await relay.query(wanted | {"authors": [relay.signer.key]})
-    except Refused:
-        return []
-    return [event for event in found if event.pubkey == relay.signer.key and event.kind in wanted["kinds"]]
 
 
 async def _publish(relay: Relay, event: Event, what: str) -> None:

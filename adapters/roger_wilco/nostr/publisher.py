@@ -86,13 +86,9 @@ class Publisher:
 
     async def _sign_and_publish(self, connection: Relay, post: OutgoingPost) -> tuple[Event, Answer]:
         """Sign a post, unless the relay has it already: a restored coordinator may have forgotten that."""
-        group, label = self._link.group, translation.label(post)
-        draft = translation.outgoing(group, post)
-        for event in await introductions.own_events(
-            connection, {"kinds": [draft.kind], "#h": [group.id], "#d": [label]}
-        ):
-            if [label] in event.tagged("d"):
-                return event, Answer(True)
+        draft = translation.outgoing(self._link.group, post)
+        if event := await connection.labelled_event(self._link.group.id, draft.kind, translation.label(post)):
+            return event, Answer(True)
         now = time.time()
         self._last_date = min(max(now, self._last_date + 1), now + _AHEAD_SECONDS)
         event = connection.signer.sign(*draft, self._last_date)

@@ -11,9 +11,11 @@ from statistics import median_low
 
 from roger_contract import operations as op
 from roger_contract.errors import RogerError
+from roger_contract.models.nostr import refusal_reason
 from roger_wilco.nostr import introductions, relay, translation
 from roger_wilco.nostr.events import Event
 from roger_wilco.nostr.link import Link
+from roger_wilco.nostr.refusals import Refusals
 from roger_wilco.nostr.relay import Filter, Relay
 
 log = logging.getLogger(__name__)
@@ -25,7 +27,7 @@ _END_OF_TIME = 2**32 - 1  # the latest date that every relay can compare
 
 class Reader:
     def __init__(self, link: Link) -> None:
-        self._link = link
+        self._link, self._refusals = link, Refusals()
         self._deferred: set[str] = set()  # authors who are over a rate limit. Their events wait on the relay
 
     async def run(self) -> None:
@@ -44,11 +46,15 @@ class Reader:
         # An empty list would match everybody. With no guest, this only shows whether the group can be read.
         wanted = {"kinds": translation.KINDS, "#h": [group.id], "authors": group.guest_keys or [connection.signer.key]}
         live = await connection.watch(wanted)
-        await self._hand_in(await _stored(connection, wanted, since), is_live=False)
+        stored = await _stored(connection, wanted, since)
+        self._refusals.forget_all_but(stored)
+        await self._hand_in(stored, is_live=False)
         await link.recovered("reading", read_until=None if self._deferred else int(began))
+        await self._refusals.tell(connection, link.group)
         deadline = time.monotonic() + _ROUND_SECONDS
         while events := await link.unless_rereading(connection.next_events(live), deadline - time.monotonic()):
             await self._hand_in(events, is_live=True)
+            await self._refusals.tell(connection, link.group)
         await connection.unsubscribe(live)
 
     async def _hand_in(self, events: Iterable[Event], *, is_live: bool) -> None:
@@ -65,11 +71,17 @@ class Reader:
             except RogerError as error:
                 if error.code == "rate_limited":
                     self._deferred.add(event.pubkey)
-                elif error.code not in ("validation_failed", "oversized_content"):
+                elif error.code in ("validation_failed", "oversized_content"):
+                    self._refusals.note_refused(event, refusal_reason(error.code))
+                else:
                     raise
                 log.warning("the event %s did not reach %s: %s", event.id, self._link.group.room, error.code)
                 return
-            if arrival.outcome == "ignored":
+            if arrival.outcome == "accepted":
+                self._refusals.note_accepted(event)
+            elif arrival.outcome == "refused":
+                self._refusals.note_refused(event, arrival.reason or "the room refused it")
+            if arrival.reason:
                 log.info("the event %s did not reach %s: %s", event.id, self._link.group.room, arrival.reason)
 
 

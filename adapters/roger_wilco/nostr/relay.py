@@ -107,6 +107,19 @@ class Relay:
         name = await self._subscribe(wanted)
         return await self.unsubscribe(name)
 
+    async def own_events(self, wanted: Filter) -> list[Event]:
+        """Find events of the connection's own key, as far as the relay lets it read."""
+        try:
+            found = await self.query(wanted | {"authors": [self.signer.key]})
+        except Refused:
+            return []
+        return [event for event in found if event.pubkey == self.signer.key and event.kind in wanted["kinds"]]
+
+    async def labelled_event(self, group: str, kind: int, label: str) -> Event | None:
+        """Find the event of the connection's own key whose `d` tag is this label."""
+        found = await self.own_events({"kinds": [kind], "#h": [group], "#d": [label]})
+        return next((event for event in found if [label] in event.tagged("d")), None)
+
     async def watch(self, wanted: Filter) -> str:
         """Subscribe to the events that come from now on. Some relays send stored ones whatever the limit."""
         return await self._subscribe(wanted | {"limit": 0}, _LIVE)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from roger_contract import addresses, ids
 from roger_contract.guards import prose
-from roger_contract.models.nostr import IncomingEvent, OutgoingPost, Speaker
+from roger_contract.models.nostr import EventRef, IncomingEvent, OutgoingPost, Speaker
 from roger_wilco.nostr import events
 from roger_wilco.nostr.events import DELETION, POST, REACTION, Event, Tags
 from roger_wilco.nostr.group import Group, alias_of
@@ -84,10 +84,24 @@ def outgoing(group: Group, post: OutgoingPost) -> Draft:
         text = prose.replace_mentions(post.text, lambda written: _mention_as_key(group, post.addressed, written))
     named = [group.key_of(member) for member in post.addressed]
     if target:
-        text = f"nostr:{events.nevent(target.id, target.author)}\n\n{text}"
-        tags += [["q", target.id, group.relay, target.author], ["e", target.id, "", "reply"]]
+        text, tags = _as_reply(group, target, text, tags)
         named += [target.author] if post.kind == "post" else []  # an app rings for a `p`, and a task's line must not
     return Draft(POST, text, tags + [["p", key] for key in dict.fromkeys(named)])
+
+
+def refusal(group: Group, posts: list[Event], reason: str, label: str) -> Draft:
+    """Write the reply to the last of a guest's posts that the room has refused. It notifies only a person."""
+    target = EventRef(id=posts[-1].id, author=posts[-1].pubkey)
+    others = f" Nor did {len(posts) - 1} before it." if len(posts) > 1 else ""
+    text = f"This post did not reach the agents: {reason}.{others}"
+    notified = [["p", target.author]] if group.members[target.author].allowed_as == "person" else []
+    return Draft(POST, *_as_reply(group, target, text, [["h", group.id], ["d", label], *notified]))
+
+
+def _as_reply(group: Group, target: EventRef, text: str, tags: Tags) -> tuple[str, Tags]:
+    """Mark a post as a reply, in each way that an app looks for."""
+    marks = [["q", target.id, group.relay, target.author], ["e", target.id, "", "reply"]]
+    return f"nostr:{events.nevent(target.id, target.author)}\n\n{text}", tags + marks
 
 
 def label(post: OutgoingPost) -> str:

@@ -30,6 +30,17 @@ from roger_contract.wire import request, response
 BRIDGE = "nostr-bridge"  # the script that a bridge acts as
 
 _RELAY_URL = r"wss?://[A-Za-z0-9.:\[\]-]{1,253}(/[A-Za-z0-9._~/-]{0,200})?"
+_REFUSAL_REASONS = {
+    "validation_failed": "it is blank, or is malformed",
+    "oversized_content": f"it is over {limits.BODY_BYTES // limits.KIB} KiB",
+    "echo_suppressed": "it only restates recent posts",
+    "error_noise": "it reports a failure that nobody asked about",
+}
+
+
+def refusal_reason(code: str) -> str:
+    """Word an error code for a guest. The error's own message may name members, so that is not published."""
+    return _REFUSAL_REASONS.get(code, f"the room refused it ({code})")
 
 
 def _relay_url(value: str) -> str:
@@ -74,7 +85,7 @@ class GuestKey:
     room: RoomName
     """The room's name, with or without its #."""
     key: Hex
-    """The public key. The command also takes an npub."""
+    """The public key. The commands also take an npub, and `deny` a guest's name."""
 
 
 @request
@@ -148,6 +159,8 @@ class Speaker:
     """What the key of one of our own follows from. It outlasts a session."""
     key: str | None = None
     """A guest's public key."""
+    allowed_as: GuestKind | None = None
+    """A guest's kind in this room."""
 
 
 @response
@@ -274,8 +287,9 @@ class IncomingEvent(OnLink):
 
 @response
 class Arrival:
-    outcome: Literal["accepted", "repeat", "ignored"]
+    outcome: Literal["accepted", "repeat", "refused", "ignored"]
+    """`refused` is final, and is also the answer to a repeat. Its author should be told."""
     id: str | None = None
     """The message that it became."""
     reason: str | None = None
-    """Why it was ignored."""
+    """Why it was refused or ignored, in words that may be published."""

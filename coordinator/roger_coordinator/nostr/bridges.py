@@ -64,15 +64,18 @@ async def report(tx: Tx, request: BridgeReport) -> ReadingPlace:
 
 
 def earliest(tx: Tx, start: datetime, now: datetime) -> int:
-    """Return the earliest date of an event that counts: after `start`, and not so old that a repeat would pass."""
+    """Return the earliest date that a slow clock gives an event after `start`, or at which a repeat is known."""
     remembered = now.timestamp() - tx.policy.remember_seconds + CLOCK_ERROR_SECONDS
-    return math.ceil(max(start.timestamp(), remembered))
+    return math.ceil(max(start.timestamp() - CLOCK_ERROR_SECONDS, remembered))
 
 
 def speaker(session: str, name: str, key: str | None = None) -> Speaker:
     """Describe a session for a bridge. An agent's role is its name; anybody else is the same under any."""
     kind = "script" if session == addresses.COORDINATOR else callers.kind_of(session)
-    return Speaker(name=name, kind=kind, role=addresses.role(kind, session, name), key=key)
+    described = Speaker(name=name, kind=kind, role=addresses.role(kind, session, name), key=key)
+    if kind == "guest":
+        described.allowed_as = "person" if addresses.outranks_agents(session) else "agent"
+    return described
 
 
 async def carried_link(tx: Tx, link_id: str) -> Row:

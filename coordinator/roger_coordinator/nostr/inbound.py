@@ -2,13 +2,13 @@
 
 import hashlib
 import uuid
-from datetime import timedelta
+from datetime import datetime
 
 from roger_contract import addresses, wire
 from roger_contract.errors import RogerError
 from roger_contract.guards import prose
 from roger_contract.models.link import Batch, Outgoing
-from roger_contract.models.nostr import Arrival, IncomingEvent
+from roger_contract.models.nostr import Arrival, IncomingEvent, refusal_reason
 from roger_contract.models.rooms import React
 from roger_contract.models.sending import Reply, Send
 from roger_coordinator.db.database import Row, Tx
@@ -21,9 +21,11 @@ from roger_coordinator.rooms.audience import RoomState
 
 # The lock makes a `deny` wait, so that nothing gets in after it has been answered.
 _GUEST = "SELECT session, allowed_at FROM guests WHERE (room, key) = ($1, $2) FOR SHARE"
-_IS_KNOWN = """
-    SELECT EXISTS (SELECT FROM sends WHERE id = $1) OR EXISTS (SELECT FROM messages WHERE id = $1)
-        OR EXISTS (SELECT FROM crossings WHERE event = $2 AND link = $3)
+_DECIDED = """
+    SELECT error FROM sends WHERE id = $1
+    UNION ALL SELECT NULL FROM messages WHERE id = $1
+    UNION ALL SELECT NULL FROM crossings WHERE event = $2 AND link = $3
+    ORDER BY error NULLS LAST LIMIT 1
 """
 _TARGET = """
     SELECT m.id::text, m.is_reaction, m.sender, m.re::text
@@ -33,8 +35,9 @@ _RECORD = """
     INSERT INTO crossings (message_id, link, state, event, author)
     SELECT id, $2, 'received', $3, $4 FROM messages WHERE id = $1
 """
-# It is recorded as a send that was refused, so that it does not come in later, once its date has come.
+# An event with a wrong date is recorded as a refused send, so that it does not come in later.
 _REFUSE = "INSERT INTO sends (id, sender, fingerprint, message_id, error) VALUES ($1, $2, '', $1, $3)"
+_DATE = "createdAt"  # the field that such a refusal names
 
 
 async def receive(tx: Tx, event: IncomingEvent) -> Arrival:
@@ -43,16 +46,16 @@ async def receive(tx: Tx, event: IncomingEvent) -> Arrival:
     room, now = link["room"], link["now"]
     if not (guest := await tx.db.fetchrow(_GUEST, room, event.author)):
         return _ignored("its key is not allowed in this room")
-    leeway = timedelta(seconds=bridges.CLOCK_ERROR_SECONDS if event.is_live else 0)
-    if event.created_at < bridges.earliest(tx, max(link["linked_at"], guest["allowed_at"]) - leeway, now):
+    start = max(link["linked_at"], guest["allowed_at"])
+    if event.created_at < bridges.earliest(tx, start, now):
         return _ignored("it is from before the link, or before its key was allowed")
     message_id, age = _message_id(room, event), now.timestamp() - event.created_at
-    if await tx.db.fetchval(_IS_KNOWN, message_id, event.event, event.link):
-        return Arrival(outcome="repeat")
-    if age < -bridges.CLOCK_ERROR_SECONDS:
-        refusal = wire.invalid("it is dated in the future")
+    if earlier := await tx.db.fetchrow(_DECIDED, message_id, event.event, event.link):
+        return _refused(RogerError.from_wire(earlier["error"])) if earlier["error"] else Arrival(outcome="repeat")
+    if problem := _date_problem(event, start, now):
+        refusal = wire.invalid(problem, _DATE)
         await tx.db.execute(_REFUSE, message_id, guest["session"], refusal.to_wire())
-        return _ignored(refusal.message)
+        return _refused(refusal)
 
     tx, target = guests.acting_as(tx, guest["session"]), await tx.db.fetchrow(_TARGET, event.target, room)
     if event.kind == "post":
@@ -63,6 +66,15 @@ async def receive(tx: Tx, event: IncomingEvent) -> Arrival:
         return await _retract(tx, target)
     await tx.db.execute(_RECORD, message_id, event.link, event.event, event.author)
     return arrival
+
+
+def _date_problem(event: IncomingEvent, start: datetime, now: datetime) -> str | None:
+    """Say why an event's date keeps it out. Unless the bridge saw it arrive, a slow clock looks just like history."""
+    if event.created_at > now.timestamp() + bridges.CLOCK_ERROR_SECONDS:
+        return "it is dated in the future. Correct your clock, and post it again"
+    if event.created_at < start.timestamp() and not event.is_live:
+        return "it is dated before the group was linked, or before your key was allowed. If it is for them, repeat it"
+    return None
 
 
 def _message_id(room: str, event: IncomingEvent) -> str:
@@ -86,9 +98,10 @@ async def _post(
     if verdict.sent:
         return Arrival(outcome="accepted", id=verdict.sent.id)
     assert verdict.error is not None
-    if verdict.error.code == "rate_limited":
-        raise RogerError(verdict.error.code, verdict.error.message, verdict.error.details)
-    return _ignored(verdict.error.code)
+    error = RogerError(verdict.error.code, verdict.error.message, verdict.error.details)
+    if error.code == "rate_limited":
+        raise error
+    return _refused(error)
 
 
 async def _with_mentions(tx: Tx, room: RoomState, event: IncomingEvent, parent: Row | None) -> str:
@@ -125,6 +138,11 @@ async def _retract(tx: Tx, target: Row | None) -> Arrival:
         return _ignored("only its author's own reaction can be deleted")
     query = "DELETE FROM reactions WHERE message_id = $1 AND told_by = $2 RETURNING true"
     return Arrival(outcome="accepted" if await tx.db.fetchval(query, target["re"], target["id"]) else "repeat")
+
+
+def _refused(error: RogerError) -> Arrival:
+    is_about_date = (error.details or {}).get("field") == _DATE
+    return Arrival(outcome="refused", reason=error.message if is_about_date else refusal_reason(error.code))
 
 
 def _ignored(reason: str) -> Arrival:

@@ -47,7 +47,8 @@ def test_from_a_link_to_an_answer(fleet, relay, alice):
         key = dana.key_of("alice")
         until(lambda: not alice.room_members("dev").link.problem, "the bridge to read the group")
         assert [outcome for outcome, _ in findings(host)] == ["warning"]
-        assert "dana" in host.roger("nostr", "allow", "dev", dana.npub, "--kind", "person", "--name", "dana").stdout
+        allowed = host.roger("nostr", "allow", "dev", dana.npub, "--kind", "person", "--name", "dana")
+        assert allowed.stdout.split()[-3:] == ["dana", "person", dana.npub]
         dana.post("@alice a private matter")
         arrives(alice, "@alice a private matter")
         crosses(alice, sent := alice.send("#dev", "Before the kill").id)
@@ -102,6 +103,15 @@ def test_nothing_under_a_harness_links_allows_or_bridges(fleet, person):
     ):
         error = json.loads(host.roger(*words, "--json").stdout)["error"]
         assert (error["code"], "runs under the agent builder" in error["message"]) == ("forbidden", True)
+
+
+def test_a_guest_is_denied_by_any_name_that_is_shown(fleet, person):
+    host, guest = fleet.host("a"), Outsider()
+    person.room_join("dev")
+    for name in ("dana", "@Dana@nostr", guest.npub):
+        person.nostr_allow("dev", guest.key, kind="person", name="dana")
+        assert json.loads(host.roger("nostr", "deny", "dev", name, "--json").stdout)["guests"] == []
+    assert "neither a guest's name" in host.roger("nostr", "deny", "dev", "dana").stderr
 
 
 def test_a_key_that_is_no_public_key_is_refused_and_not_shown(fleet):

@@ -134,7 +134,7 @@ def test_history_and_unlisted_keys_reach_nobody(relay, stopped_bridge, person, a
     dana.post("@alice denied"), stranger.post("Second")
     assert arrives(alice, "Second") == ["Ours, from before", "First", "Second"]
     crosses(alice, alice.send("#dev", "Ours, from after").id)
-    assert "from before" not in json.dumps(dana.stored())
+    assert "Ours, from before" not in json.dumps(dana.stored())
 
 
 def test_a_slow_clock_loses_no_post_after_the_link(stopped_bridge, dana, alice, person):
@@ -147,6 +147,47 @@ def test_a_slow_clock_loses_no_post_after_the_link(stopped_bridge, dana, alice, 
     assert posts(alice) == ["@alice slow"]
 
 
+def refusals(outsider):
+    """The bridge's replies, by the post that each answers."""
+    replies = [event for event in outsider.others() if "did not reach" in event["content"]]
+    answered = [tags(reply, "e")[0][0] for reply in replies]
+    assert len(set(answered)) == len(answered)
+    return dict(zip(answered, replies, strict=True))
+
+
+def test_a_slow_clocks_posts_while_the_bridge_is_down_get_one_reply(stopped_bridge, dana, alice, person):
+    now = int(time.time())
+    dana.post("@alice first", at=now - 300)
+    last = dana.post("@alice second", at=now - 290)
+    stopped_bridge.start()
+    reply = dana.reads("If it is for them, repeat it. Nor did 1 before it.")
+    assert (reply["pubkey"], tags(reply, "p")) == (dana.key_of("roger"), [[dana.key]])
+    dana.post("@alice second", at=now - 280)
+    arrives(alice, "@alice second")
+    stopped_bridge.stop(), stopped_bridge.start()
+    until(lambda: not person.room_members("dev").link.problem, "the bridge to read it all again")
+    dana.post("After the restart")
+    assert (arrives(alice, "After the restart")[:-1], refusals(dana)) == (["@alice second"], {last["id"]: reply})
+
+
+def test_a_person_is_told_of_each_refusal_and_an_agent_only_until_it_would_loop(bridge, dana, alice, person, relay):
+    for _ in range(2):
+        blank = dana.post(" ")
+        assert "it is blank" in until(lambda: refusals(dana).get(blank["id"]), "a reply")["content"]  # noqa: B023
+
+    bot, words = Outsider(relay), "The migration has finished on staging and all checks are green."
+    person.nostr_allow("dev", bot.key, kind="agent"), person.room_set("dev", echo_suppression=True)
+    alice.send("#dev", words)
+    first = bot.post(words)
+    assert tags(dana.reads("only restates"), "p") == []
+    untold = bot.post(words)
+    bot.post("Something else")
+    arrives(alice, "Something else")
+    again = bot.post(" ")
+    until(lambda: again["id"] in refusals(dana), "a reply")
+    assert (first["id"] in refusals(dana), untold["id"] in refusals(dana)) == (True, False)
+
+
 def test_nothing_crosses_after_an_unlink_and_a_new_link_starts_afresh(bridge, dana, alice, person, relay):
     person.room_unlink("dev")
     assert alice.status(alice.send("#dev", "Private again").id).relay is None
@@ -155,4 +196,4 @@ def test_nothing_crosses_after_an_unlink_and_a_new_link_starts_afresh(bridge, da
     dana.post("Back")
     assert arrives(alice, "Back") == ["Private again", "Back"]
     crosses(alice, alice.send("#dev", "Public").id)
-    assert [event["content"] for event in dana.others()] == ["Public"]
+    assert [event["content"] for event in dana.others() if event["pubkey"] != dana.key_of("roger")] == ["Public"]

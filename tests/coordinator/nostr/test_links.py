@@ -179,9 +179,10 @@ def test_what_a_guard_refuses_neither_leaves_nor_comes_in_later(bridge, alice, p
     with refused("echo_suppressed"):
         alice.send("#dev", words)
     echo = {"event": "e" * 64, "created_at": math.ceil(fleet.clock()) + 1}
-    assert bridge.hand_in(BOT, words, **echo).reason == "echo_suppressed"
+    first = bridge.hand_in(BOT, words, **echo)
+    assert (first.outcome, first.reason) == ("refused", "it only restates recent posts")
     person.room_set("dev", echo_suppression=False)
-    assert (bridge.hand_in(BOT, words, **echo).outcome, bridge.publish_all()) == ("repeat", [])
+    assert (bridge.hand_in(BOT, words, **echo), bridge.publish_all()) == (first, [])
 
 
 def test_our_own_event_does_not_come_back_even_if_its_key_is_allowed(bridge, alice, person):
@@ -194,7 +195,7 @@ def test_our_own_event_does_not_come_back_even_if_its_key_is_allowed(bridge, ali
 def test_an_event_never_counts_twice_nor_once_its_date_has_come(bridge, fleet, alice):
     now = math.ceil(fleet.clock())
     events = [{"event": "e" * 64, "created_at": now + 1}, {"event": "f" * 64, "created_at": now + limits.HOUR}]
-    assert [bridge.hand_in(DANA, "Once", **event).outcome for event in events] == ["accepted", "ignored"]
+    assert [bridge.hand_in(DANA, "Once", **event).outcome for event in events] == ["accepted", "refused"]
     alice.take()
     for seconds in (limits.HOUR, 40 * limits.DAY, 100 * limits.DAY, 100 * limits.DAY):
         fleet.advance(seconds)

@@ -25,11 +25,6 @@ def room(result: Json) -> list[str]:
     return [*facts(shown), safe(link["warning"])]
 
 
-def guests(result: Json) -> list[str]:
-    rows = [[guest["name"], guest["kind"], guest["key"]] for guest in result["guests"]]
-    return table(["GUEST", "ALLOWED AS", "KEY"], rows) if rows else [safe(f"No key is allowed in {result['room']}.")]
-
-
 def listed(result: Json) -> list[str]:
     rows = [
         [
@@ -54,7 +49,6 @@ def history(result: Json) -> list[str]:
 VIEWS: Views = {
     "rooms": listed,
     **dict.fromkeys(("room_create", "room_join", "room_leave", "room_set", "room_link", "room_unlink"), room),
-    **dict.fromkeys(("nostr_allow", "nostr_deny"), guests),
     "room_members": lambda result: [*room(result), "", *sessions.listed(result["members"])],
     "room_history": history,
     "react": lambda result: [safe(f"{emoji} {', '.join(names)}") for emoji, names in result["reactions"].items()],

@@ -130,6 +130,7 @@ pub struct BridgedRoom {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Speaker {
     /// Its alias@workspace.
     pub name: String,
@@ -138,6 +139,8 @@ pub struct Speaker {
     pub role: Option<String>,
     /// A guest's public key.
     pub key: Option<String>,
+    /// A guest's kind in this room.
+    pub allowed_as: Option<GuestKind>,
 }
 
 /// For a bridge: say how a link is doing, and learn where to go on reading.
@@ -245,6 +248,8 @@ words! {
     ArrivalOutcome {
         Accepted = "accepted",
         Repeat = "repeat",
+        /// It is final, and is also the answer to a repeat. Its author should be told.
+        Refused = "refused",
         Ignored = "ignored",
     }
 }
@@ -254,6 +259,6 @@ pub struct Arrival {
     pub outcome: ArrivalOutcome,
     /// The message that it became.
     pub id: Option<MessageId>,
-    /// Why it was ignored.
+    /// Why it was refused or ignored, in words that may be published.
     pub reason: Option<String>,
 }
