@@ -92,6 +92,7 @@ def test_hostile_text_is_judged_to_the_end(unit):
     [
         ("@bob/@carol cc:@dev Done...@ops (@qa).", ["bob", "carol", "dev", "ops", "qa"]),
         ("- one\n    - @bob", ["bob"]),
+        ("`a.py` `b.py` @bob please review", ["bob"]),
         ("npm i @angular-devkit/core node_modules/@types/node https://x.invalid/@bob a.b@c.de", []),
         ("like this:\n\n    @property\n    def x(self): ...\n@cache(1)", []),
     ],

@@ -31,20 +31,25 @@ def without_code(text: str) -> str:
 
 def mentions(text: str) -> list[str]:
     """Find each `@name` or `@name@workspace`, except in code, a mail address, a URL or a package's name."""
-    found = _MENTION.findall(_URL.sub(" ", _INDENTED.sub("", without_code(text)))) if "@" in text else []
+    found = _MENTION.findall(_without_code_or_urls(text)) if "@" in text else []
     return list(dict.fromkeys(name.rstrip(".-") for name in found))
 
 
 def replace_mentions(text: str, replacement: Callable[[str], str | None]) -> str:
     """Put other words in place of each mention for whose name `replacement` has any."""
-    blanked, pieces, done = text, [], 0
-    for pattern in (_CODE, _INDENTED, _URL):  # with a filler that is no space, or the rest would look indented
-        blanked = pattern.sub(lambda found: "\r" * len(found[0]), blanked)
-    for found in _MENTION.finditer(blanked):
+    pieces, done = [], 0
+    for found in _MENTION.finditer(_without_code_or_urls(text)):
         if words := replacement(name := found[1].rstrip(".-")):
             pieces += [text[done : found.start()], words]
             done = found.start(1) + len(name)
     return "".join([*pieces, text[done:]])
+
+
+def _without_code_or_urls(text: str) -> str:
+    """Blank them out, and keep every position. The filler is no space, or the rest of a line would look indented."""
+    for pattern in (_CODE, _INDENTED, _URL):
+        text = pattern.sub(lambda found: "\r" * len(found[0]), text)
+    return text
 
 
 def without_mentions(text: str) -> str:
