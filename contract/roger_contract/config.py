@@ -68,5 +68,5 @@ def resolve(value: str, config_path: str) -> str:
     except UnicodeEncodeError:
         problem = f"this locale cannot spell the path {value!a}. Use a UTF-8 locale, or another path"
         raise RogerError("bad_config", f"{config_path}: {problem}.") from None
-    folder = os.path.dirname(os.path.realpath(config_path))
+    folder = os.path.dirname(os.path.realpath(os.path.expanduser(config_path)))
     return os.path.normpath(os.path.join(folder, os.path.expanduser(value.strip())))

@@ -42,13 +42,17 @@ def _invite_options(parser: Parser) -> None:
 
 
 def _add_options(parser: Parser) -> None:
-    parser.add_argument("--write", metavar="HOST_JSON", help="Write its config here. Its state goes beside it.")
+    parser.add_argument(
+        "--write", metavar="HOST_JSON", type=os.path.expanduser, help="Write its config here. Its state goes beside it."
+    )
     administration.add_url(parser)
 
 
 def _rotate_options(parser: Parser) -> None:
     how = parser.add_mutually_exclusive_group()
-    how.add_argument("--write", metavar="HOST_JSON", help="Put it in this config, and print no code.")
+    how.add_argument(
+        "--write", metavar="HOST_JSON", type=os.path.expanduser, help="Put it in this config, and print no code."
+    )
     how.add_argument("--print", action="store_true", help="Print it, for ROGER_WILCO_CREDENTIAL, and no code.")
     _invite_options(parser)
 

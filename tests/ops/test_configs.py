@@ -32,6 +32,7 @@ def test_a_config_is_read_however_it_was_saved(path, encoding):
 def test_paths_mean_the_same_from_every_folder(path, own_home, monkeypatch):
     assert configs.host(saved(path, stateDir="~/x/")).state_dir == str(own_home / "x")
     (own_home / "link.json").symlink_to(saved(path, caFile="../ca.pem"))
+    assert configs.host("~/link.json").state_dir == str(path.parent / "state")  # a shell leaves `--config=~/…` alone
     monkeypatch.setenv("ROGER_WILCO_CONFIG", "~/link.json")
     assert (configs.host(None).state_dir, configs.host(None).ca_file) == (
         str(path.parent / "state"),

@@ -77,6 +77,8 @@ def test_hosts_are_added_listed_and_revoked(tmp_path):
     # From here on, no coordinator runs.
     assert answer("host", "add", "second", *config)["error"]["code"] == "already_exists"
     assert answer("host", "add", "third", *config, "--write", written)["error"]["code"] == "bad_config"
+    from_home = os.path.relpath(written, Path.home())
+    assert answer("host", "add", "third", *config, f"--write=~/{from_home}")["error"]["code"] == "bad_config"
     assert answer("host", "add", "bad name", *config)["error"]["code"] == "validation_failed"
     assert answer("host", "revoke", "third", *config)["error"]["code"] == "not_found"
     assert json.loads(written.read_text()) == values
