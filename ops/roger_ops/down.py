@@ -51,7 +51,7 @@ def main(argv: list[str]) -> int:
 
 
 @contextmanager
-def findable(folder: str) -> Iterator[None]:
+def holding_lock(folder: str) -> Iterator[None]:
     """Hold the lock by which `roger down` finds this `roger up`. The kernel drops it with the process."""
     with closing(_lock(folder)) as lock:
         if not lock.acquire(_RELEASE_SECONDS):
@@ -82,7 +82,9 @@ def _running(folder: str) -> list[Process]:
     with suppress(psutil.Error):
         if found := re.search(r"PID (\d+)", holder):
             up = psutil.Process(int(found[1]))
-            return [known for each in (up, *up.children(recursive=True)) if (known := Process.find(each.pid))]
+            # If it runs in a container, its PID means another process here.
+            if os.path.join(folder, _LOCK_FILE) in (file.path for file in up.open_files()):
+                return [known for each in (up, *up.children(recursive=True)) if (known := Process.find(each.pid))]
     raise RogerError("unavailable", f"A {holder} is using {folder}, and is not to be seen from here. Stop it there.")
 
 

@@ -79,7 +79,7 @@ def main(argv: list[str]) -> int:
                 terminal.say(f"Roger-Wilco is up {where}. In another terminal:", *_next_steps(settings, host_path))
             yield
 
-    with down.findable(folder), lifetime.database_url(settings) as url, server.bind(settings.listen) as listener:
+    with down.holding_lock(folder), lifetime.database_url(settings) as url, server.bind(settings.listen) as listener:
         listen = f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
         if args.port is not None or split_listen(settings.listen)[1] == 0:  # `host add` must find it
             configs.write(coordinator_path, configs.read(coordinator_path) | {"listen": listen})

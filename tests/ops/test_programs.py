@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from roger_ops import configs
+from roger_ops import configs, down
 from roger_wilco.channel import Channel
 from tests.rig.processes import is_alive
 from tests.rig.waiting import until
@@ -162,6 +162,13 @@ def test_down_stops_all_that_up_started_and_keeps_its_data(tmp_path):
     assert ((again := roger("down")).returncode, "was not up" in again.stdout) == (0, True)
     with up():
         assert answer("read", sent["id"], "--person")["body"] == "still here?"
+
+
+def test_down_spares_a_process_that_only_has_the_pid_of_an_up_in_a_container(tmp_path):
+    (tmp_path / "coordinator.json").write_text("{}")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander, down.holding_lock(str(tmp_path)):
+        (tmp_path / "up.lock").write_text(f"`roger up` (PID {bystander.pid})")
+        assert (answer("down", "--dir", tmp_path)["error"]["code"], bystander.poll()) == ("unavailable", None)
 
 
 @pytest.mark.extended
