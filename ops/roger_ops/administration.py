@@ -58,12 +58,12 @@ def run(parser: Group, actions: dict[str, Action], argv: list[str]) -> int:
         settings = configs.coordinator(args.config)
 
         async def perform(db: Database) -> Output:
-            await revocations.exchange(db, settings.state_dir)
+            await revocations.sync(db, settings.state_dir)
             output = await action.perform(db, settings, args)
-            await revocations.exchange(db, settings.state_dir)
+            await revocations.sync(db, settings.state_dir)
             return output
 
-        with lifetime.database_url(settings, briefly=True) as url:
+        with lifetime.database_url(settings, for_command=True) as url:
             output = asyncio.run(_with_database(settings, url, perform))
     if args.json or not output.lines:
         terminal.say_json(output.json)
@@ -81,10 +81,10 @@ async def transact(settings: CoordinatorSettings, url: str, work: Callable[[Tx],
 @asynccontextmanager
 async def serving(settings: CoordinatorSettings, url: str, listener: socket.socket) -> AsyncIterator[Coordinator]:
     """Run a coordinator that honours this machine's copy of the revocations, from before its first request."""
-    await _with_database(settings, url, lambda db: revocations.exchange(db, settings.state_dir))
+    await _with_database(settings, url, lambda db: revocations.sync(db, settings.state_dir))
     async with (
         server.running(settings, url, listener) as coordinator,
-        revocations.kept_in_step(coordinator, settings.state_dir),
+        revocations.kept_in_sync(coordinator, settings.state_dir),
     ):
         yield coordinator
 

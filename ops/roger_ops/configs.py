@@ -62,6 +62,10 @@ def write(path: str, values: dict[str, Any]) -> None:
     _write(path, json.dumps(values, indent=2, ensure_ascii=False) + "\n")
 
 
+def update(path: str, changes: dict[str, Any]) -> None:
+    write(path, read(path) | changes)
+
+
 def write_ca(config_path: str, pem: str) -> str:
     """Write the CA's certificate beside a host's config, named after it, and return the path."""
     _write(path := os.path.splitext(os.path.realpath(os.path.expanduser(config_path)))[0] + ".ca.pem", pem)

@@ -38,7 +38,7 @@ def main(argv: list[str]) -> int:
         raise RogerError("not_found", f"`roger up` has never run in {folder}. Name its folder with --dir.")
     if running := _running(folder):
         _refuse_an_agent(folder)
-    service = installation.halt_up(folder)  # or systemd or launchd would start it again
+    service = installation.stop_up_service(folder)  # or systemd or launchd would start it again
     _stop(running)
     if args.json:
         terminal.say_json({"stopped": bool(running), "dir": folder} | ({"service": service} if service else {}))

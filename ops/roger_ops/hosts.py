@@ -127,10 +127,10 @@ async def _list(db: Database, _: CoordinatorSettings, __: Namespace) -> Output:
 
 
 def _status(host: dict[str, Any]) -> str:
-    if host["unconfirmed"]:
-        return "unconfirmed"
-    silent = "never seen" if host["silentFor"] is None else f"silent for {durations.rough(host['silentFor'])}"
-    return "revoked" if host["revoked"] else "cloned" if host["clones"] else "live" if host["live"] else silent
+    for key, status in ("unconfirmed", "unconfirmed"), ("revoked", "revoked"), ("clones", "cloned"), ("live", "live"):
+        if host[key]:
+            return status
+    return "never seen" if host["silentFor"] is None else f"silent for {durations.rough(host['silentFor'])}"
 
 
 def _note(host: dict[str, Any]) -> str | None:

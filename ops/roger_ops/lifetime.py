@@ -30,7 +30,7 @@ _MALLOC_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc has
 
 
 def run(start: Start) -> int:
-    """Hold what `start` gives open until a signal says stop."""
+    """Enter the context that `start` returns, and stay in it until a signal says stop."""
     logs.configure()
     _raise_descriptor_limit()
     sys.setswitchinterval(0.001)  # or SQLite's thread waits 5 ms for a busy event loop, after every call
@@ -112,17 +112,22 @@ def _exit_soon() -> None:
 
 
 @contextmanager
-def database_url(settings: CoordinatorSettings, *, briefly: bool = False) -> Iterator[str]:
+def database_url(settings: CoordinatorSettings, *, for_command: bool = False) -> Iterator[str]:
+    """Provide the URL of the configured database, or else run the private Postgres while the block lasts.
+
+    A coordinator owns that Postgres. A command shares a running coordinator's, and fails if it is terminated.
+    """
+
     def stop(*_: object) -> None:
-        if not briefly:
+        if not for_command:
             _exit_soon()
-        sys.exit(128 + signal.SIGTERM if briefly else 0)
+        sys.exit(128 + signal.SIGTERM if for_command else 0)
 
     if settings.database_url:
         yield settings.database_url
         return
     signal.signal(signal.SIGTERM, stop)  # so that a stop during start-up stops Postgres too
-    if briefly:
+    if for_command:
         with cluster.attached(settings.state_dir) as postgres:
             yield postgres.url
     else:

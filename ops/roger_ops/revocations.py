@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 FILE = "revocations"  # a line for each: the secret's digest, and the moment from which it is refused
 
 
-async def exchange(db: Database, state_dir: str) -> None:
+async def sync(db: Database, state_dir: str) -> None:
     """Give the database and this machine's copy each what the other has."""
     path = os.path.join(state_dir, FILE)
     copy = await asyncio.to_thread(_read, path)
@@ -32,19 +32,19 @@ async def exchange(db: Database, state_dir: str) -> None:
 
 
 @asynccontextmanager
-async def kept_in_step(coordinator: Coordinator, state_dir: str) -> AsyncIterator[None]:
-    """Exchange after each revocation, wherever it was made, and after each reconnect to Postgres."""
+async def kept_in_sync(coordinator: Coordinator, state_dir: str) -> AsyncIterator[None]:
+    """Sync after each revocation, wherever it was made, and after each reconnect to Postgres."""
 
     async def follow() -> None:
         while True:
             await coordinator.wakeups.listening.wait()
             with coordinator.wakeups.watch(topics.CREDENTIALS) as watch:
                 while not watch.broken:
-                    await watch.next(None if await has_exchanged() else limits.BACKOFF_SECONDS)
+                    await watch.next(None if await try_sync() else limits.BACKOFF_SECONDS)
 
-    async def has_exchanged() -> bool:
+    async def try_sync() -> bool:
         try:
-            await exchange(coordinator.database, state_dir)
+            await sync(coordinator.database, state_dir)
         except RogerError as error:
             log.warning("the list of revocations is not up to date: %s", error.message)
             return False

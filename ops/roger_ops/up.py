@@ -51,7 +51,7 @@ def main(argv: list[str]) -> int:
         settings = configs.coordinator(coordinator_path, listen=f"{settings.listen.rpartition(':')[0]}:{args.port}")
     if args.service:
         if args.port is not None:
-            configs.write(coordinator_path, configs.read(coordinator_path) | {"listen": settings.listen})
+            configs.update(coordinator_path, {"listen": settings.listen})
         result, lines = services.install("up", coordinator_path)
         if not args.dir:
             _make_default(coordinator_path, host_path)
@@ -82,7 +82,7 @@ def main(argv: list[str]) -> int:
     with down.holding_lock(folder), lifetime.database_url(settings) as url, server.bind(settings.listen) as listener:
         listen = f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
         if args.port is not None or split_listen(settings.listen)[1] == 0:  # `host add` must find it
-            configs.write(coordinator_path, configs.read(coordinator_path) | {"listen": listen})
+            configs.update(coordinator_path, {"listen": listen})
         settings.listen = listen
         return lifetime.run(start)
 
@@ -102,22 +102,18 @@ def _serve_publicly(path: str, public_url: str, port: int | None) -> None:
         changes["listen"] = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         changes["publicUrl"] += "" if url.port else f":{port}"
         changes |= {} if settings.cert_file else {"tls": "private"}
-    configs.write(path, configs.read(path) | changes)
+    configs.update(path, changes)
 
 
 async def _ensure_host(tx: Tx, settings: CoordinatorSettings, path: str) -> None:
     """Enrol this machine as a host, or update its config. It uses loopback, to need no name, network or certificate."""
     url = enrolment.local_url(settings) or enrolment.url_of(settings)
     ca, stored = await enrolment.ca_for(tx, settings, url), configs.read(path) if os.path.exists(path) else {}
-    name = stored.get("hostId") or re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname().partition(".")[0]).strip("-")[:63]
-    name = name or "local"
     theirs = str(stored.get("coordinatorUrl", url))
     if theirs != url and not is_loopback(urlsplit(theirs).hostname or ""):
         raise RogerError("bad_config", f"{path} is a host of the fleet at {theirs}. Give `roger up` another --dir.")
     known = {row["name"] for row in await hosts.listed(tx)}
-    if not stored:  # a host of that name with no state here is some other daemon
-        names = (f"{name[:58]}-{number}" if number > 1 else name for number in count(1))
-        name = next(n for n in names if n not in known or os.path.isdir(f"{os.path.dirname(path)}/{n}.state"))
+    name = stored.get("hostId") or _host_name(known, os.path.dirname(path))
     lock = {"portLock": _lock_path(settings)}
     if (is_known := name in known) and stored:
         current = stored | {"coordinatorUrl": url} | lock | ({"caFile": configs.write_ca(path, ca)} if ca else {})
@@ -127,6 +123,13 @@ async def _ensure_host(tx: Tx, settings: CoordinatorSettings, path: str) -> None
     if is_known:  # its config was lost, and the credential with it
         await hosts.revoke(tx, name)
     configs.write(path, await enrolment.enrol(tx, name, url, path, ca) | lock)
+
+
+def _host_name(known: set[str], folder: str) -> str:
+    """Name this host after its machine. A known host with no state here is another daemon, so add a number then."""
+    base = re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname().partition(".")[0]).strip("-")[:63] or "local"
+    names = (f"{base[:58]}-{number}" if number > 1 else base for number in count(1))
+    return next(name for name in names if name not in known or os.path.isdir(f"{folder}/{name}.state"))
 
 
 def _lock_path(settings: CoordinatorSettings) -> str:

@@ -60,7 +60,7 @@ class Archive:
 
 @contextmanager
 def opened(path: str) -> Iterator[Archive]:
-    """Every checksum is tested first, so that a damaged file is refused before anything else happens."""
+    """Open a backup. Every checksum is tested first, so that a damaged file is refused before anything happens."""
     try:
         file = zipfile.ZipFile(path)
         manifest = Manifest.model_validate_json(file.read(MANIFEST))

@@ -1,4 +1,4 @@
-"""`roger backup`"""
+"""`roger backup`: saves the coordinator's database to a file."""
 
 import asyncio
 import os
@@ -34,8 +34,8 @@ def main(argv: list[str]) -> int:
         advice = "Name the coordinator's config with --config, and run as its user."
         raise RogerError("not_found", f"Found no database in {settings.state_dir}. {advice}")
 
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that no draft is left behind
-    with lifetime.database_url(settings, briefly=True) as url:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that no partial file is left behind
+    with lifetime.database_url(settings, for_command=True) as url:
         manifest = asyncio.run(saving.save(url, path))
     if args.json:
         terminal.say_json({"file": path, **manifest.summary()})

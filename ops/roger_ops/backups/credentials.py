@@ -63,9 +63,6 @@ async def read_current(url: str) -> Current | None:
 
 async def settle(db: driver.Connection, manifest: Manifest, current: Current | None) -> Unconfirmed:
     """Replace the credentials that were just loaded with the current ones, or else suspend them."""
-    if "fleet" not in manifest.tables["coordinator"].columns:  # a schema from before any release
-        await db.execute("DELETE FROM credentials")
-        return Unconfirmed([], [])
     # A database that fell out of use before the backup was made has missed revocations itself.
     if current and await db.fetchval(_IS_AS_RECENT, current.fleet, current.last_used_at):
         await _carry_over(db, current, manifest.sequences.get(_SEQUENCE, 0))

@@ -7,11 +7,12 @@ from roger_coordinator.db import driver, schema
 from roger_ops.backups import credentials, introspection
 from roger_ops.backups.archive import Archive
 
-# Without foreign keys and triggers, tables load in any order. Putting a key back checks every row.
-_OBSTACLES = """
-    SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) AS lift,
+# Statements that turn foreign keys and triggers off, and on again, so that tables load in any order.
+# Putting a key back checks every row.
+_CHECKS = """
+    SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) AS before,
            format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname,
-                  pg_get_constraintdef(c.oid)) AS put
+                  pg_get_constraintdef(c.oid)) AS after
     FROM pg_constraint c JOIN pg_namespace n ON n.oid = connamespace WHERE contype = 'f' AND nspname = current_schema()
     UNION ALL
     SELECT format('ALTER TABLE %I DISABLE TRIGGER USER; DELETE FROM %1$I', tablename),
@@ -50,13 +51,13 @@ async def load(url: str, backup: Archive, current: credentials.Current | None, *
         if missing := ours.keys() - manifest.tables.keys():
             advice = "Nothing was changed. Use another backup."
             raise RogerError("validation_failed", f"The backup lacks the table {min(missing)}. {advice}")
-        obstacles = await db.fetch(_OBSTACLES)
-        for obstacle in sorted(obstacles, key=lambda row: "DROP CONSTRAINT" not in row["lift"]):
-            await db.execute(obstacle["lift"])
+        checks = await db.fetch(_CHECKS)
+        for check in sorted(checks, key=lambda row: "DROP CONSTRAINT" not in row["before"]):
+            await db.execute(check["before"])
         for name in ours.keys() - _SINGLE_USE:
             await _copy(db, backup, name)
-        for obstacle in obstacles:
-            await db.execute(obstacle["put"])
+        for check in checks:
+            await db.execute(check["after"])
         for name, value in manifest.sequences.items():
             await db.execute(_SEQUENCE, name, value)
         unconfirmed = await credentials.settle(db, manifest, current)

@@ -1,4 +1,4 @@
-"""`roger restore`"""
+"""`roger restore`: loads a backup into the private Postgres, or into an empty database."""
 
 import asyncio
 import os
@@ -60,7 +60,7 @@ def main(argv: list[str]) -> int:
         lines.append(f"These tables are not Roger-Wilco's, and were left out: {', '.join(skipped)}.")
     lines.append("Set databaseUrl, then start the coordinator." if args.database_url else "Start the coordinator.")
     lines.append("Daemons send their later mail again. What came by token, straight over HTTP or from the web is lost.")
-    terminal.say(*map(terminal.safe, [*lines, *_about(unconfirmed)]))
+    terminal.say(*map(terminal.safe, [*lines, *_credential_advice(unconfirmed)]))
     return 0
 
 
@@ -69,13 +69,13 @@ def _credentials_in(settings: CoordinatorSettings) -> credentials.Current | None
     if not (settings.database_url or cluster.exists(settings.state_dir)):
         return None
     try:
-        with lifetime.database_url(settings, briefly=True) as url:
+        with lifetime.database_url(settings, for_command=True) as url:
             return asyncio.run(credentials.read_current(url))
     except RogerError:  # its damage may be the reason for the restore
         return None
 
 
-def _about(unconfirmed: credentials.Unconfirmed) -> list[str]:
+def _credential_advice(unconfirmed: credentials.Unconfirmed) -> list[str]:
     waiting = {"host": unconfirmed.hosts, "token": unconfirmed.tokens}
     if not any(waiting.values()):
         return ["Hosts and tokens are as they were before this restore: none that was revoked works again."]

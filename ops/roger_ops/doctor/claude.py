@@ -10,7 +10,7 @@ from typing import Any
 from roger_contract.errors import RogerError
 from roger_contract.tools import TOOLS
 from roger_ops.doctor import probe
-from roger_ops.install import files, json_text
+from roger_ops.install import entries, files, json_text
 from roger_ops.install.entries import SERVER, Values
 from roger_ops.install.harnesses import Claude, Problem
 
@@ -92,7 +92,7 @@ def _tool_problems(program: str, layers: Layers) -> Iterator[Problem]:
         if status := re.search(r"Status:\W*((?:Disabled|Failed).*)", description):
             yield Problem(f"Our MCP server's status is: {status[1].strip()}.", "Start Claude Code, and see /mcp.")
     for where, values in layers.items():
-        rules = _lookup(values, "permissions", "deny")
+        rules = entries.at(values, "permissions.deny")
         if denied := [tool for tool in TOOLS if isinstance(rules, list) and _is_denied(tool, rules)]:
             is_all = len(denied) == len(TOOLS)
             found = f"permissions.deny in {where} hides {'our tools' if is_all else ', '.join(denied)}."
@@ -104,20 +104,14 @@ def _is_denied(tool: str, rules: list[Any]) -> bool:
 
 
 def _where_variable_is_on(layers: Layers, name: str) -> str | None:
-    value, where = _strongest(layers, "env", name)
+    value, where = _strongest(layers, f"env.{name}")
     return where if str(value).strip().lower() in ("1", "true", "yes", "on") else None
 
 
-def _strongest(layers: Layers, *keys: str) -> tuple[Any, str | None]:
+def _strongest(layers: Layers, key: str) -> tuple[Any, str | None]:
     """Return the value that wins, and the layer that sets it."""
-    found = ((_lookup(values, *keys), where) for where, values in reversed(layers.items()))
+    found = ((entries.at(values, key), where) for where, values in reversed(layers.items()))
     return next(((value, where) for value, where in found if value is not None), (None, None))
-
-
-def _lookup(values: Any, *keys: str) -> Any:
-    for key in keys:
-        values = values.get(key) if isinstance(values, dict) else None
-    return values
 
 
 def _project_files() -> list[str]:
@@ -127,6 +121,6 @@ def _project_files() -> list[str]:
 def _read(path: str) -> Values:
     """Parse a settings file. One that Claude Code could not read counts as empty, as it does there."""
     with suppress(RogerError, ValueError):
-        if json_text.is_strict(text := files.Text.decode(files.read(path) or b"").text):
+        if json_text.is_strict(text := files.read_text(path)):
             return json_text.parse(text)
     return {}

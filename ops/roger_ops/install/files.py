@@ -76,6 +76,11 @@ def read(path: str) -> bytes | None:
         raise RogerError("bad_config", f"Cannot read {path}: {error.strerror}.") from None
 
 
+def read_text(path: str) -> str:
+    """Decode a file. One that is missing is empty."""
+    return Text.decode(read(path) or b"").text
+
+
 def missing_folders(path: str) -> list[str]:
     """List the folders that writing this file would make, innermost first."""
     folder = os.path.dirname(path)

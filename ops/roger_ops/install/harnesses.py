@@ -108,10 +108,7 @@ class Pi(Harness):
         [entry] = (entry for entry in values["packages"] if entries.our_package_path(entry, self.folder))
         if isinstance(entry, dict) and not self._loads_extension(entry):
             problems.append(Problem("Its settings turn our extension off.", "Turn it on with `pi config`."))
-        if setup.config:
-            fix = f"Start it with ROGER_WILCO_CONFIG={shlex.quote(setup.config)}"
-            problems.append(Problem("Pi's settings cannot name a host config.", fix, is_fatal=False))
-        return problems
+        return problems + _config_needs_variable(self, setup)
 
     def _loads_extension(self, entry: Values) -> bool:
         """Apply a package's filters as Pi does: globs include, `!` excludes, then `+` and `-` force one path."""
@@ -130,8 +127,8 @@ class OpenCode(Harness):
     oldest = "1.19.5"  # the only one that the plugin is tested on
     next_step = "Restart it. A session joins with its first prompt."
     reads_comments = True
-    # Each half of the plugin, with the files that can list it. A list in one replaces those in the files after it.
-    _HALVES = (
+    # Each file of the plugin, with the settings files that can list it. A list in one replaces those after it.
+    _ENTRY_POINTS = (
         ("server.ts", ("opencode.jsonc", "opencode.json", "config.json")),
         ("tui.ts", ("tui.jsonc", "tui.json")),
     )
@@ -142,10 +139,10 @@ class OpenCode(Harness):
 
     def edits(self) -> dict[str, Edit]:
         edits: dict[str, Edit] = {}
-        for half, names in self._HALVES:
+        for entry_point, names in self._ENTRY_POINTS:
             paths = [self.path(name) for name in names]
             chosen = next(filter(self._lists_plugins, paths), None) or next(filter(os.path.exists, paths), paths[1])
-            plugin = os.path.join(_ADAPTERS, "opencode", half)
+            plugin = os.path.join(_ADAPTERS, "opencode", entry_point)
             edits |= {path: partial(self._settings, plugin if path == chosen else None) for path in paths}
         return edits
 
@@ -154,7 +151,7 @@ class OpenCode(Harness):
 
     def _lists_plugins(self, path: str) -> bool:
         with suppress(RogerError, ValueError):  # the plan says what is wrong with it
-            return "plugin" in json_text.parse(files.Text.decode(files.read(path) or b"").text)
+            return "plugin" in json_text.parse(files.read_text(path))
         return False
 
     def problems(self, values: Values, setup: Setup) -> list[Problem]:
@@ -165,10 +162,15 @@ class OpenCode(Harness):
             problems.append(Problem("OPENCODE_PURE turns all plugins off.", "Unset it."))
         if os.environ.get("OPENCODE_DB") == ":memory:":
             problems.append(Problem("OPENCODE_DB keeps its sessions off the disk.", "Unset it."))
-        if setup.config:
-            fix = f"Start it with ROGER_WILCO_CONFIG={shlex.quote(setup.config)}"
-            problems.append(Problem("OpenCode's settings cannot name a host config.", fix, is_fatal=False))
-        return problems
+        return problems + _config_needs_variable(self, setup)
+
+
+def _config_needs_variable(harness: Harness, setup: Setup) -> list[Problem]:
+    """Warn that a plugin finds a config in another place only through the environment."""
+    if not setup.config:
+        return []
+    fix = f"Start it with ROGER_WILCO_CONFIG={shlex.quote(setup.config)}"
+    return [Problem(f"{harness.title}'s settings cannot name a host config.", fix, is_fatal=False)]
 
 
 class Hooked(Harness):
@@ -201,7 +203,9 @@ class Hooked(Harness):
             values = hooks.with_ungrouped_hooks(values, self.name, wanted)
         if declared.has_permission_rules:
             values = _with_rules(values, setup)
-        return header | values if setup else {} if values == header else values
+        if setup:
+            return header | values
+        return {} if values == header else values
 
     def with_server(self, values: Values, setup: Setup | None) -> Values:
         key = self.declared.servers_key
@@ -232,6 +236,7 @@ def _only_read(values: Values, _setup: Setup | None) -> Values:
 
 
 def _with_rules(values: Values, setup: Setup | None) -> Values:
+    """Put our rules in `permissions.allow`, or take them out."""
     wanted = {READ_ATTACHMENTS: bool(setup)}
     if not (setup and setup.approve is None):
         wanted[f"mcp__{SERVER}"] = bool(setup and setup.approve)

@@ -83,8 +83,10 @@ class Plan:
             original = self._undo.restore(name, text)
             self.changes.append(Change(path, raw, None if original is None else file.encode(original)))
             return
-        earlier = edited(file.text, None)
-        original = self._undo.restore(name, earlier) if earlier != file.text else None if raw is None else earlier
+        if (without_ours := edited(file.text, None)) != file.text:  # an earlier install has recorded the original
+            original = self._undo.restore(name, without_ours)
+        else:
+            original = None if raw is None else file.text
         self._undo.record(name, edited(text, None), original)
         self.changes.append(Change(path, raw, file.encode(text)))
 
@@ -96,8 +98,8 @@ class Plan:
             self.problems.append(Problem(f"{ignored} is in UTF-16.", "Save it as UTF-8."))
         elif file.bom and name in harness.refuses_bom:
             self.problems.append(Problem(f"{ignored} has a byte-order mark.", "Save it without one."))
-        is_picky = name.endswith(".json") and not harness.reads_trailing_commas
-        if is_picky and not json_text.is_strict(file.text, but_for_comments=harness.reads_comments):
+        needs_strict_json = name.endswith(".json") and not harness.reads_trailing_commas
+        if needs_strict_json and not json_text.is_strict(file.text, but_for_comments=harness.reads_comments):
             flaw = "trailing commas" if harness.reads_comments else "comments or trailing commas"
             self.problems.append(Problem(f"{ignored} has {flaw}.", "Leave only plain JSON."))
 

@@ -43,13 +43,13 @@ def uninstall(init: Init, name: str) -> str:
     path = path_of(init, name)
     _refuse_foreign(path)
     init.check()
-    init.stop(name)
+    init.disable(name)
     os.unlink(path)
     init.reload()
     return path
 
 
-def halt_up(folder: str) -> str | None:
+def stop_up_service(folder: str) -> str | None:
     """Stop the service that runs `roger up` in a folder, and return its name. It stays installed."""
     is_root = os.geteuid() == 0
     for init in (init_system(None, system=system) for system in (is_root, not is_root)):
@@ -58,7 +58,7 @@ def halt_up(folder: str) -> str | None:
             with open(os.path.join(place, name), errors="replace") as file:
                 text = file.read()
             if MARKER in text and init.last_argument(folder) in text:
-                init.halt(service := name.removesuffix(init.suffix))
+                init.stop(service := name.removesuffix(init.suffix))
                 return service
     return None
 

@@ -54,7 +54,8 @@ class Launchd:
         """Spell a word as it stands in a property list, at the end of the job's command."""
         return f"<string>{html.escape(word, quote=False)}</string>\n\t</array>"
 
-    def halt(self, name: str) -> None:
+    def disable(self, name: str) -> None:
+        """Only stop the job. It stays away once its property list is removed."""
         self.stop(name)
 
     def stop(self, name: str) -> None:

@@ -103,12 +103,12 @@ class Systemd:
         """Spell a word as it stands in a unit, at the end of its command."""
         return f" {_argument(word)}\n"
 
-    def halt(self, name: str) -> None:
+    def stop(self, name: str) -> None:
         self._call("stop", name + self.suffix)
 
-    def stop(self, name: str) -> None:
-        # In this order: disabling a unit from another folder also unlinks it.
-        self.halt(name)
+    def disable(self, name: str) -> None:
+        """Stop the unit, and then disable it. In that order, since disabling one from another folder unlinks it."""
+        self.stop(name)
         self._call("disable", name + self.suffix)
 
     def reload(self) -> None:
