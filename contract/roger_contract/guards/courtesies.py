@@ -29,6 +29,7 @@ _ONLY_COURTESY = re.compile(f"(?>({_THANKS}|{_ASSENT}) )+")
 
 
 def _words(text: str) -> str:
+    """Reduce a short text to lower-case words, each followed by a space. A long one gives none."""
     return _PAUSE.sub(" ", text.lower().replace("\u2019", "'")).strip() + " " if len(text) <= _LONGEST else ""
 
 
@@ -41,5 +42,6 @@ def only_courtesy(text: str) -> bool:
     return bool(_ONLY_COURTESY.fullmatch(_words(text)))
 
 
-def is_bare_acknowledgement(text: str, answers: str) -> bool:
-    return only_thanks(text) if "?" in answers else only_courtesy(text)
+def is_bare_acknowledgement(text: str, replied_to: str) -> bool:
+    """Whether a reply says nothing. Assent to a question does say something."""
+    return only_thanks(text) if "?" in replied_to else only_courtesy(text)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from roger_contract.limits import HOUR
 
-LONGEST_RING = 16
-EXCUSES = 3
+LONGEST_RING = 16  # the most agents that one clock keeps track of
+EXCUSES = 3  # the most tasks that a stopped loop lets through
 _FORGOTTEN_AFTER = HOUR
 
 
@@ -71,6 +71,7 @@ def after_wake(loop: Loop, speaker: VectorClock, speaker_name: str, listener_nam
 
 
 def after_progress(loop: Loop) -> Loop:
+    """Start the count afresh. Turns that have been answered do not count again."""
     return Loop(answered=loop.answered)
 
 

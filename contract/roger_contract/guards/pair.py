@@ -7,7 +7,7 @@ from roger_contract.settings import Policy
 
 @dataclass(frozen=True)
 class Pair:
-    events: list[float] = field(default_factory=list)
+    events: list[float] = field(default_factory=list)  # the times of the messages that were counted
     last_sender: str | None = None  # of a direct message
     cooling_until: float | None = None
 
@@ -16,10 +16,10 @@ def after_message(pair: Pair, sender: str, now: float, policy: Policy, *, direct
     """Count a message. Of direct ones only a change of direction counts: one-way traffic is no loop."""
     if pair.cooling_until or (direct and pair.last_sender == sender):
         return pair
-    is_event = not direct or pair.last_sender is not None
-    pair = replace(pair, last_sender=sender) if direct else pair
-    if not is_event:
-        return pair
+    if direct:
+        is_first, pair = pair.last_sender is None, replace(pair, last_sender=sender)
+        if is_first:
+            return pair
     events = [at for at in pair.events if at > now - policy.pair_window_seconds]
     if len(events) >= policy.pair_events:
         return replace(pair, events=[], cooling_until=now + policy.pair_cooldown_seconds)
@@ -27,5 +27,5 @@ def after_message(pair: Pair, sender: str, now: float, policy: Policy, *, direct
 
 
 def after_closing(pair: Pair) -> Pair:
-    """Take back the last event, once a task is answered: asking was no waste, and the next message is no answer."""
+    """Uncount a task once it is answered, since it was useful work. The next message starts a new exchange."""
     return replace(pair, events=pair.events[:-1], last_sender=None)

@@ -20,9 +20,9 @@ _OTHER = (
     "der das und ist nicht ich wir sind ein eine mit auf für den dem alle jetzt "
     "el los las es está están que una por para con del ya todos se "
     "le les est sont une des pas avec je nous sur dans tous du "
-    "il di che non sono per della não uma het een niet zijn och att är"
+    "il di che sono della não uma het een niet zijn och att är"
 )
-_ENGLISH_WORDS, _OTHER_WORDS = frozenset(_ENGLISH.split()), frozenset(_OTHER.split()) - {"per", "non"}
+_ENGLISH_WORDS, _OTHER_WORDS = frozenset(_ENGLISH.split()), frozenset(_OTHER.split())
 
 
 def without_code(text: str) -> str:
@@ -61,6 +61,7 @@ def is_command(text: str) -> bool:
 
 
 def is_foreign(text: str) -> bool:
+    """Whether it has a fair share of words that are not ASCII, or are common in another European language."""
     words = re.findall(r"[^\W\d_]+", without_code(text).lower())
     foreign = sum(not word.isascii() or word in _OTHER_WORDS for word in words)
     return foreign > 0 and 3 * foreign >= sum(word in _ENGLISH_WORDS for word in words)

@@ -12,7 +12,7 @@ from roger_contract.guards import echoes, prose
 
 Entailment = Callable[[str, str], float]  # how likely it is that the second text follows from the first
 
-_SURE = 0.95
+_LEAST_PROBABILITY = 0.95
 _MOST_POSTS, _LONGEST, _SMALL_EDIT = 4, 1000, 3
 
 _ANNOUNCES_NEWS = re.compile(
@@ -46,17 +46,17 @@ _FREE_ORDER = re.compile(
 def reworded(post: str, recent: list[str], entailment: Entailment) -> int | None:
     """Return the index of the last recent post that this one draws on, if it adds nothing. The oldest is first."""
     claims = echoes.claims(post)
-    hypothesis, topics = " ".join(claims), _topics(" ".join(claims))
+    topics = _topics(hypothesis := " ".join(claims))
     related = [index for index, text in enumerate(recent) if topics & _topics(text)][-_MOST_POSTS:]
     if not related or max(len(post), sum(len(recent[index]) for index in related)) > _LONGEST:
         return None
     said = [sentence for index in related for sentence in echoes.sentences(recent[index])]
     premise = " ".join(said)
-    if not prose.is_english(premise) or premise.endswith("?") or any(map(_may_overtake, recent[related[-1] + 1 :])):
+    if not prose.is_english(premise) or premise.endswith("?") or any(map(_may_supersede, recent[related[-1] + 1 :])):
         return None
     if _may_be_news(hypothesis, premise) or _may_be_a_correction(claims, said):
         return None
-    return related[-1] if entailment(premise, hypothesis) >= _SURE else None
+    return related[-1] if entailment(premise, hypothesis) >= _LEAST_PROBABILITY else None
 
 
 def _topics(text: str) -> set[str]:
@@ -64,7 +64,7 @@ def _topics(text: str) -> set[str]:
     return {word[:4] for word in re.findall(r"\w{3,}", text.lower())} - {"the", "and", "for", "are", "was", "with"}
 
 
-def _may_overtake(later: str) -> bool:
+def _may_supersede(later: str) -> bool:
     """Whether a later post asks something, or is too short to name its subject, as "Fixed." is."""
     return "?" in later or 0 < len(" ".join(echoes.sentences(later[:_LONGEST])).split()) <= 2
 
