@@ -118,4 +118,4 @@ async def _heartbeat(link: Link, sessions: list[str]) -> None:
 
 if __name__ == "__main__":
     lines = Path(sys.argv[1]).read_bytes().splitlines()
-    uvloop.run(_simulate([wire.load(HostSettings, link) for link in lines], int(sys.argv[2])))
+    uvloop.run(_simulate([wire.load(HostSettings, line) for line in lines], int(sys.argv[2])))
