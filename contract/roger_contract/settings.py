@@ -1,6 +1,5 @@
 """What the coordinator's and a host's config files may hold."""
 
-import ipaddress
 import re
 from dataclasses import KW_ONLY, field
 from typing import Annotated, Any, Literal
@@ -10,19 +9,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from roger_contract import addresses
 from roger_contract.limits import ATTACHMENT_SECONDS, DAY, HOUR, MINUTE
+from roger_contract.loopback import is_loopback
 from roger_contract.models.fields import HostName, UserName, Word, matching
 from roger_contract.wire import request
 
 Positive = Annotated[int, Field(gt=0, lt=2**31)]
 Namespace = Annotated[str, matching(addresses.NAMESPACE, "lowercase letters, digits, - and _")]
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def split_listen(listen: str) -> tuple[str, int]:

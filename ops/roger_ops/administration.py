@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from roger_contract import durations, limits, trust
-from roger_contract.settings import CoordinatorSettings, is_loopback
+from roger_contract.loopback import is_loopback
+from roger_contract.settings import CoordinatorSettings
 from roger_coordinator import server
 from roger_coordinator.db import database, schema
 from roger_coordinator.db.database import Database, Tx

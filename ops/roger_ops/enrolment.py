@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 from roger_contract import addresses, trust, wire
 from roger_contract.errors import RogerError
-from roger_contract.settings import CoordinatorSettings, HostSettings, coordinator_url, is_loopback, split_listen
+from roger_contract.loopback import is_loopback
+from roger_contract.settings import CoordinatorSettings, HostSettings, coordinator_url, split_listen
 from roger_coordinator.db.database import Tx
 from roger_coordinator.trust import authority, hosts, tls
 from roger_ops import configs

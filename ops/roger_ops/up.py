@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 
 from roger_contract import config, wire
 from roger_contract.errors import RogerError
-from roger_contract.settings import CoordinatorSettings, is_loopback, split_listen
+from roger_contract.loopback import is_loopback
+from roger_contract.settings import CoordinatorSettings, split_listen
 from roger_coordinator import server
 from roger_coordinator.db.database import Tx
 from roger_coordinator.trust import hosts, tls

@@ -33,6 +33,7 @@ def test_paths_mean_the_same_from_every_folder(path, own_home, monkeypatch):
     assert configs.host(saved(path, stateDir="~/x/")).state_dir == str(own_home / "x")
     (own_home / "link.json").symlink_to(saved(path, caFile="../ca.pem"))
     assert configs.host("~/link.json").state_dir == str(path.parent / "state")  # a shell leaves `--config=~/…` alone
+    assert channel.socket_path("~/link.json") == str(path.parent / "state/hostd.sock")
     monkeypatch.setenv("ROGER_WILCO_CONFIG", "~/link.json")
     assert (configs.host(None).state_dir, configs.host(None).ca_file) == (
         str(path.parent / "state"),

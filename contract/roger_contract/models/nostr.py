@@ -1,6 +1,5 @@
 """Rooms on Nostr: links, the keys that are allowed, and what a bridge and the coordinator tell each other."""
 
-import ipaddress
 from dataclasses import KW_ONLY, field
 from datetime import datetime
 from typing import Annotated, Literal
@@ -9,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from roger_contract import limits
+from roger_contract.loopback import is_loopback
 from roger_contract.models.fields import (
     Alias,
     Body,
@@ -48,16 +48,9 @@ def _relay_url(value: str) -> str:
     url = urlsplit(value)
     if not url.hostname or url.port == 0:
         raise ValueError("name the relay's host, as in wss://groups.example.com")
-    if url.scheme == "ws" and not _is_loopback(url.hostname):
+    if url.scheme == "ws" and not is_loopback(url.hostname):
         raise ValueError("use wss://, since ws:// is only for a relay on the bridge's own machine")
     return f"{url.scheme}://{url.netloc.lower()}{url.path.rstrip('/')}"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 RelayUrl = Annotated[str, matching(_RELAY_URL, "a relay's address, such as wss://groups.example.com"), Rule(_relay_url)]

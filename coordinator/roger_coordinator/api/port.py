@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from roger_contract import limits
 from roger_contract.connection_limit import ConnectionLimit, Evictable
 from roger_contract.errors import RogerError
-from roger_contract.settings import is_loopback
+from roger_contract.loopback import is_loopback
 from roger_coordinator.api.connections import refusal
 from roger_coordinator.trust.tls import Certificate
 

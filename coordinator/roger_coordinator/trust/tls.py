@@ -10,7 +10,8 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from roger_contract.errors import RogerError
-from roger_contract.settings import CoordinatorSettings, is_loopback, split_listen
+from roger_contract.loopback import is_loopback
+from roger_contract.settings import CoordinatorSettings, split_listen
 from roger_coordinator.db.database import Database, Tx
 from roger_coordinator.trust import authority
 

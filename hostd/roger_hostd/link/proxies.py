@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from roger_contract.settings import is_loopback
+from roger_contract.loopback import is_loopback
 
 
 def for_url(url: str) -> str | None:
