@@ -145,10 +145,13 @@ class HttpClient:
         # httpx times each read and write, but not a SOCKS handshake, nor headers that trickle in.
         async with asyncio.timeout(_CONNECT_SECONDS + seconds + size / limits.SLOWEST_BYTES_PER_SECOND):
             response = await client.send(request, stream=True)
-        async with aclosing(response):
-            if not response.is_success:
-                raise self._refusal(response, await _read(response, seconds, limits.REQUEST_BYTES))
-            yield response
+        try:
+            async with aclosing(response):
+                if not response.is_success:
+                    raise self._refusal(response, await _read(response, seconds, limits.REQUEST_BYTES))
+                yield response
+        finally:  # httpx's stream refers back to its response, so both would stay until a garbage collection
+            response.stream = httpx.ByteStream(b"")
 
     async def _check_listener(self, event: str, info: dict[str, Any]) -> None:
         """Hang up on a new connection before anything is sent, if it cannot be the coordinator that has accepted it."""
