@@ -54,6 +54,7 @@ class Store:
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._inode = os.stat(path).st_ino
+        self._changes_when_emptied = -1
         self.damage: asyncio.Future[Damaged] = self._loop.create_future()
 
     def check_file(self) -> None:
@@ -61,6 +62,15 @@ class Store:
         with suppress(OSError):
             if FILE_NAME not in os.listdir(os.path.dirname(self._path)) or os.stat(self._path).st_ino != self._inode:
                 self._report_damage(Damaged("it was deleted or replaced"))
+
+    async def empty_cache(self) -> None:
+        """Empty SQLite's page cache if rows have changed since the last time. At rest, it then holds only a little."""
+        await self.read(self._empty_cache)
+
+    def _empty_cache(self, db: Db) -> None:
+        if db.total_changes != self._changes_when_emptied:
+            self._changes_when_emptied = db.total_changes
+            db.execute("PRAGMA shrink_memory")
 
     def _report_damage(self, damage: Damaged) -> None:
         if not self.damage.done():

@@ -55,6 +55,7 @@ class Housekeeping:
         await self._drop_old_sightings()
         await self.copy_retention.tidy()
         await self.last_known.refresh()
+        await self.store.empty_cache()
 
     async def archive_finished(self, sessions: list[Session]) -> None:
         """Archive those of these that have finished and await no evidence, so that none pile up until the round."""
