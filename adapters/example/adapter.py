@@ -52,5 +52,6 @@ class Adapter:
         """Before a file is changed. If there is one, give it to the model in place of the edit's result."""
         with suppress(RogerError, TimeoutError):
             async with asyncio.timeout(PATIENCE):
-                return (await self._daemon.edit([path])).reason
+                if reason := (await self._daemon.edit([path])).reason:
+                    return f"Roger-Wilco: {reason}"
         return None

@@ -8,6 +8,7 @@ import re
 import shutil
 import sqlite3
 import subprocess
+import sys
 import time
 from collections import Counter
 from contextlib import closing, suppress
@@ -82,11 +83,17 @@ def rows(fleet):
     return found
 
 
+def empty_bounded_caches():
+    """A cache with a bound is no leak, however long it takes to fill."""
+    for module in [module for name, module in sys.modules.items() if name.startswith("roger_")]:
+        for thing in vars(module).values():
+            if type(thing) is _CACHE and thing.cache_info().maxsize:
+                thing.cache_clear()
+
+
 def items():
     """How much each collection holds that belongs to an object of the coordinator or a daemon."""
-    for thing in gc.get_objects():  # a cache with a bound is no leak, however long it takes to fill
-        if type(thing) is _CACHE and thing.__module__.startswith("roger_") and thing.cache_info().maxsize:
-            thing.cache_clear()
+    empty_bounded_caches()
     gc.collect()
     found = {}
     for thing in gc.get_objects():

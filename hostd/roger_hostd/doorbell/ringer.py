@@ -5,6 +5,7 @@ import json
 import logging
 from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from roger_contract import ids, limits
 from roger_contract.errors import RogerError
@@ -60,7 +61,7 @@ class Ringer:
     ) -> None:
         self._store, self._roster, self._link = store, roster, link
         self._evidence, self._reporter, self._clock = evidence, reporter, clock
-        self._states: dict[str, _BellState] = {}
+        self._states: WeakKeyDictionary[Session, _BellState] = WeakKeyDictionary()  # each goes with its session
         self._starting: asyncio.Queue[tuple[Session, _BellState]] = asyncio.Queue()
         self._started_at = clock()
 
@@ -76,7 +77,7 @@ class Ringer:
 
     def ask(self, session: Session) -> None:
         """Ring once even if no new mail is due, unless a ring is under way or has yet to be heard."""
-        state = self._states.setdefault(session.id, _BellState())
+        state = self._states.setdefault(session, _BellState())
         if not (state.is_running or 0 <= self._clock() - state.rang_at < HEARING_SECONDS):
             state.is_asked = True
         self.schedule(session)
@@ -84,7 +85,7 @@ class Ringer:
     def schedule(self, session: Session, *, afresh: bool = False) -> None:
         if not session.profile.doorbell:
             return
-        state = self._states.setdefault(session.id, _BellState())
+        state = self._states.setdefault(session, _BellState())
         if afresh:
             state.grace, state.obstacle = 0, None
         state.again.set()
@@ -93,10 +94,10 @@ class Ringer:
             self._starting.put_nowait((session, state))
 
     def obstacle(self, session: Session) -> str | None:
-        return self._states.get(session.id, _BellState()).obstacle
+        return self._states.get(session, _BellState()).obstacle
 
     def is_busy(self, session: Session) -> bool:
-        return self._states.get(session.id, _BellState()).is_running
+        return self._states.get(session, _BellState()).is_running
 
     async def run(self) -> None:
         await self._link.first_attempt.wait()  # which withdraws what was cancelled while the daemon was down

@@ -11,7 +11,7 @@ import pytest
 from roger_contract import ids, limits
 from roger_contract.errors import RogerError
 from roger_contract.models.link import Outgoing
-from roger_contract.models.messages import Send
+from roger_contract.models.sending import Send
 from roger_hostd.inbound import downloads
 from roger_hostd.machine import disk
 from roger_hostd.outbound import attaching
