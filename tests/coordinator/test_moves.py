@@ -1,6 +1,7 @@
 """A session resumes on another host, or is cleared."""
 
 import os
+import shutil
 
 import pytest
 
@@ -33,6 +34,23 @@ def test_what_it_queued_on_arriving_waits_a_while_for_the_old_host_to_let_go(fle
         for _ in range(6):  # in steps, so that b goes on vouching for it
             fleet.advance(60)
         assert "session_busy" in alice.sees(sent.id, "refused").reason
+
+
+def test_what_it_queued_before_moving_on_is_sent_by_a_host_that_had_forgotten_it(fleet, alice, bob):
+    former = bob.host
+    fleet.stop_coordinator()
+    former.stop()
+    shutil.rmtree(former.state_dir)
+    former.start()
+    bob = former.agent(session=bob.id)
+    sent = bob.send("alice", "from before")
+    bob.leave()
+    former.stop()
+    fleet.start_coordinator()
+    fleet.advance(120)
+    fleet.agent(host="a", session=bob.id)
+    former.start()
+    assert [mail["id"] for mail in alice.take()] == [sent.id]
 
 
 def test_a_word_given_while_the_clock_was_ahead_does_not_keep_it_live_for_days(fleet, alice, bob):

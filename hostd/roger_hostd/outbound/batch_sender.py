@@ -52,10 +52,12 @@ class BatchSender:
         refused: dict[str, RogerError] = {}
         for sender in senders:
             try:
-                await self._roster.register(self._roster.sessions[sender])
+                await self._roster.register(session := self._roster.sessions[sender])
             except RogerError as error:
                 if error.transient or error.upgrade or error.code == "unauthorized":  # no fault of this sender's
                     raise
+                if error.code == "session_busy" and session.profile.exited:
+                    continue  # it has moved on, and the coordinator still takes what it queued here
                 refused[sender] = error if error.code == "session_busy" else RogerError("forbidden", error.message)
         verdicts = iter(await self._batch_log.post([i for i in batch if i.session not in refused], restore_count))
         return [refused.get(item.session) or next(verdicts) for item in batch]
