@@ -221,6 +221,16 @@ def test_the_status_of_a_job_that_has_returned_tells_its_owners_apart(host, alic
     assert delivery.startswith("  earlier: bob@app delivered")
 
 
+def test_the_status_of_several_deliveries_names_the_one_that_lags(fleet, host, alice, bob):
+    fleet.agent("carol", host="b")
+    sent = alice.send("*", "lunch?").id
+    bob.take()
+    until(lambda: {d.state for d in alice.status(sent).deliveries} == {"delivered", "received"}, "only bob to have it")
+    assert "\n  Not delivered to carol@app yet: " in host.roger("status", sent, "--session", alice.id).stdout
+    alone = alice.send("carol", "lunch?").id
+    assert "\n  Not delivered yet: " in host.roger("status", alone, "--session", alice.id).stdout
+
+
 def test_every_command_has_help(capsys):
     overview = subprocess.check_output([ROGER, "--help"], text=True)
     assert all(f"\n  {name} " in overview for name in [*PROGRAMS, *table.commands()])

@@ -165,6 +165,15 @@ def test_breaking_a_lock_stops_its_command(fleet, start, alice, trap, status):
     assert (lock.wait(TIMEOUT), "alice@app broke your claim" in lock.stderr.read()) == (status, True)
 
 
+def test_a_broken_lock_fails_even_if_its_command_succeeds_and_its_release_gets_no_answer(fleet, start, bob):
+    lock = start(f"""exec roger lock deploy -- sh -c 'trap "" TERM; {STAY}; true'""")
+    assert is_inside(lock)
+    bob.release(["deploy"], force=True)
+    assert "Stopping the command" in lock.stderr.readline()
+    fleet.host("a").stop()
+    assert (leave(lock), "once the fleet can be reached" in lock.stderr.read()) == (1, True)
+
+
 def test_a_lock_outlasts_its_hosts_absence_and_is_freed_as_soon_as_that_is_back(fleet, start, bob):
     lock = start(f"exec roger lock deploy -- sh -c '{STAY}; true'")
     assert is_inside(lock)

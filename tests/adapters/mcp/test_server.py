@@ -27,7 +27,7 @@ def serve(fleet):
 
 
 def blocked(fleet):
-    return sum(session.requests for session in fleet.host("a").parts.roster.sessions.values())
+    return sum(session.requests for session in fleet.host("a").parts.roster.sessions.loaded())
 
 
 def test_with_no_config_it_lists_its_tools_and_a_call_says_what_to_do():

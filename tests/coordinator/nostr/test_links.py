@@ -83,6 +83,12 @@ def test_a_person_who_opens_a_chat_is_warned(bridge, fleet, person):
     assert person.room_members("dev").link.warning in fleet.host("a").roger("chat", "dev").stdout
 
 
+def test_a_person_is_shown_which_posts_are_a_guests(bridge, fleet, alice):
+    theirs, ours = bridge.hand_in(DANA, "Ship it").id, alice.send("#dev", "The build is green").id
+    headings = [fleet.host("a").roger("read", post, "--person").stdout.splitlines()[0] for post in (theirs, ours)]
+    assert ["from a guest" in heading for heading in headings] == [True, False]
+
+
 def test_bad_links_and_names_are_refused(bridge, person):
     person.room_join("other")
     for relay in (

@@ -124,9 +124,10 @@ def test_a_browser_is_opened_only_at_a_terminal_and_the_link_is_not_in_its_argum
     assert not opened.exists()
     screen, terminal = os.openpty()
     with open(screen, "rb"), open(terminal, "wb"):
-        environment = fleet.host("a").environment(BROWSER=str(browser))
-        subprocess.run([ROGER, "board", "--web"], stdout=terminal, env=environment, check=True)
+        command = [ROGER, "board", "--web", "--config", fleet.host("a").config]
+        subprocess.run(command, stdout=terminal, env=os.environ | {"BROWSER": str(browser)}, check=True)
     page = Path(opened.read_text().removeprefix("file://"))
+    assert page.parent == fleet.host("a").state_dir
     assert ("code" not in page.name, page.stat().st_mode & 0o777) == (True, 0o600)
     assert stranger.sign_in(re.search(r'url=(.*?)"', page.read_text())[1]).is_success
 
