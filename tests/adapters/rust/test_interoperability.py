@@ -34,9 +34,7 @@ def start(built, fleet):
 def ferris(start, fleet, alice):
     """A Rust session on the daemon of another host than alice's."""
     start("worker", fleet.host("b").config, "ferris", fleet.folder / "ferris.jsonl")
-    until(
-        lambda: any(session.runtime for session in list(fleet.host("b").parts.roster.sessions.values())), "it to listen"
-    )
+    until(lambda: any(session.runtime for session in fleet.host("b").parts.roster.sessions.loaded()), "it to listen")
     return alice.find("ferris")
 
 
