@@ -78,7 +78,7 @@ class GuestKey:
     room: RoomName
     """The room's name, with or without its #."""
     key: Hex
-    """The public key. The commands also take an npub, and `deny` a guest's name."""
+    """The public key, in hex. On the command line an npub will do, and for `deny` so will a guest's name."""
 
 
 @request
