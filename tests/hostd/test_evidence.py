@@ -174,7 +174,8 @@ def test_a_missing_file_never_lowers_the_standard(fleet, alice, bob, sent):
     with refused("illegal_move", "transcript"):
         later.fetch()
     later.read(sent.id), later.reply(sent.id, "I have seen it")
-    assert alice.sees(sent.id, "received")
+    assert later.verify().count == 1
+    alice.sees(sent.id, "received")
 
 
 def test_a_lost_inbox_is_sent_again_and_what_was_saved_is_not_shown_twice(fleet, alice, bob, sent):

@@ -81,7 +81,8 @@ def test_mail_that_was_never_fetched_is_never_given_up(fleet, alice, client):
     sent = alice.send("client", "x")
     client.expect()
     fleet.advance(3 * DAY)
-    assert alice.sees(sent.id, "received")
+    assert [message.id for message in client.fetch().messages] == [sent.id]
+    alice.sees(sent.id, "received")
 
 
 def test_reading_or_answering_acknowledges(alice, client):

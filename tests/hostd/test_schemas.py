@@ -66,7 +66,7 @@ def names_and_claims(ada, bob):
     assert bob("conflicts", paths=["src/a.py"])["conflicts"]
     bob("edit", paths=["src/a.py"])
     assert bob("board")["claims"]
-    bob("tool", name="roger_check")
+    assert [bob("tool", name=name)["failed"] for name in ("roger_board", "no_such_tool")] == [False, True]
 
 
 def a_task(ada, bob):

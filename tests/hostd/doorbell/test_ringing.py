@@ -127,8 +127,8 @@ def test_after_a_restart_a_hooked_session_first_gets_to_say_what_it_is_doing(ali
 def test_a_session_with_a_transcript_is_rung_but_still_needs_evidence(alice, shell):
     desk = shell.start().register("--session", "with-one", "--transcript", "transcript.jsonl")
     await_outcome(alice, sent := alice.send(desk.address, "hello"), "submitted")
-    desk.roger("read", ids.short(sent.id))
-    assert alice.status(sent.id).state == "received"
+    assert desk.roger("read", ids.short(sent.id))["id"] == sent.id
+    assert (desk.client.verify().count, alice.status(sent.id).state) == (1, "received")
 
 
 def test_a_hooked_doorbell_rings_when_it_is_asked_but_not_twice_and_never_during_a_turn(alice, desk, monkeypatch):
