@@ -93,6 +93,7 @@ async def test_an_answer_that_trickles_in_is_given_up(monkeypatch, start):
             await post(client, seconds=0.2)
 
 
+@pytest.mark.extended
 async def test_an_upload_times_out_only_once_it_has_stopped_moving():
     """The server reads for several times the timeout, and then stops."""
 

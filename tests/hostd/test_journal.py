@@ -14,6 +14,7 @@ from roger_hostd.outbound import recovery
 from roger_hostd.storage import journal
 from roger_ops import configs
 from tests.rig.waiting import until
+from tests.support.cases import on_one_fleet
 
 pytestmark = pytest.mark.extended
 
@@ -423,8 +424,8 @@ def test_the_journal_keeps_to_its_size_and_its_age(fleet, alice, bob, monkeypatc
     assert files_of(alice) == []
 
 
-@pytest.mark.parametrize("stub", ["", "x", "1.000000,,,,, a,b,loud,", "1.000000,,,,, a,b,now, a,b,now,"])
+@on_one_fleet(["stub"], [(" ",), ("x",), ("1.000000,,,,, a,b,loud,",), ("1.000000,,,,, a,b,now, a,b,now,",)])
 def test_a_stub_that_no_verdict_gave_is_refused(alice, bob, stub):
-    item = {"session": alice.id, "stub": stub or " ", "send": {"to": "bob", "body": "x"}}
+    item = {"session": alice.id, "stub": stub, "send": {"to": "bob", "body": "x"}}
     [verdict] = json.loads(alice.host.http().post("/sends", json={"items": [item]}).text)["verdicts"]
     assert (verdict["error"]["code"], bob.mailbox()) == ("validation_failed", [])

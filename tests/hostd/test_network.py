@@ -140,9 +140,10 @@ async def test_a_socks_proxy_that_never_answers_is_given_up(call, monkeypatch):
             await call()
 
 
+@pytest.mark.extended
 async def test_a_look_up_that_waits_for_a_dead_name_server_succeeds(server, call, lookups, monkeypatch):
     def slowly(*arguments, resolve=socket.getaddrinfo, **options):
-        time.sleep(5)
+        time.sleep(5)  # as long as a resolver waits before it asks the next server
         return resolve(*arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", slowly)

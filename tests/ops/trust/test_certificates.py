@@ -11,6 +11,7 @@ from cryptography import x509
 from roger_coordinator.api import port
 from roger_coordinator.trust import authority, tls
 from tests.ops.trust.admin import Configured
+from tests.support.cases import on_one_fleet
 from tests.support.failures import refused
 from tests.support.proxy import Proxy
 
@@ -84,7 +85,7 @@ def test_a_code_that_names_no_ca_needs_one_that_is_trusted(admin, company, monke
     assert admin("join", code, "--ca-file", "company.pem")["hostId"] == "x"
 
 
-@pytest.mark.parametrize(
+@on_one_fleet(
     ("values", "words"),
     [
         ({"listen": "0.0.0.0:7073"}, 'tls to "proxy"'),
@@ -119,4 +120,4 @@ def test_behind_a_proxy_a_code_pins_the_proxys_ca(fleet, admin, company):
     proxy = Proxy(fleet, tls.Supplied("cert.pem", "key.pem").context())
     admin.reconfigure(tls="proxy", caFile="company.pem", publicUrl=proxy.url)
     assert admin.join("far").parts.link.online
-    tls.check(replace(fleet.settings, listen="0.0.0.0:7073"))
+    tls.check(replace(fleet.settings, listen="0.0.0.0:7073"))  # which without a proxy would raise
