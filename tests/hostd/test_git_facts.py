@@ -4,12 +4,12 @@ import json
 import os
 import socket
 
-import psutil
 import pytest
 
 from roger_contract import limits, wire
 from roger_contract.models.local import Hello
 from roger_hostd.api.methods import stamps
+from roger_hostd.machine.processes import Process
 from roger_wilco import channel
 from tests.rig.waiting import until
 from tests.support.git import git, repository
@@ -17,8 +17,8 @@ from tests.support.tokens import token_for_ci
 
 
 @pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    """A busy machine must not make a fact unknown."""
+def long_git_timeouts(monkeypatch):
+    """Give git longer, so that a busy machine makes no fact unknown."""
     monkeypatch.setattr(stamps, "TASK_SECONDS", 10)
     monkeypatch.setattr(stamps, "RESULT_SECONDS", 10)
 
@@ -203,14 +203,7 @@ def test_a_hung_git_holds_up_nothing_keeps_the_order_and_is_killed(fleet, lead, 
     assert (first["git"]["note"], second["body"]) == ("The rest is unknown: git was too slow.", "second")
     pids = until(lambda: (tmp_path / "pids").exists() and (tmp_path / "pids").read_text().split(), "git to start")
     worker.host.stop()
-    until(lambda: not any(map(is_running, pids)), "git to be killed")
-
-
-def is_running(pid):
-    try:
-        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    until(lambda: not any(Process.find(int(pid)) for pid in pids), "git to be killed")
 
 
 def test_a_commit_that_another_host_cannot_fetch_gets_a_caution(fleet, lead, worker, repo):

@@ -11,6 +11,7 @@ import pytest
 
 from roger_ops.postgres import cluster
 from roger_wilco import AsyncClient, Client
+from tests.rig.processes import is_alive
 from tests.rig.waiting import until
 from tests.support.traffic import hello, read_and_save, traffic
 
@@ -55,7 +56,7 @@ def test_sigterm_stops_everything_cleanly_with_streams_and_waits_open(processes)
         waiting = pool.submit(alice.wait, [task], timeout=120)
         assert [processes.stop(name) for name in ("coordinator", "b", "a")] == [0, 0, 0]
         assert children
-        assert not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children)
+        assert not any(map(is_alive, children))
         assert not waiting.done(), "a wait outlasts a restart"
         processes.start("coordinator")
         processes.start("a")

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.ops.command import roger
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
 from tests.support.git import command, git, repository
@@ -78,10 +79,8 @@ def test_the_hook_that_was_there_runs_on_and_is_put_back(holder, repo, kind):
     hook.write_text(PYTHON if kind == "python" else SHELL)
     hook.chmod(0o750)
     before, host = files(repo), holder.host
-    assert (host.json("install", "git", "--dry-run", cwd=repo)["harnesses"][0]["changed"], files(repo)) == (
-        True,
-        before,
-    )
+    assert host.json("install", "git", "--dry-run", cwd=repo)["harnesses"][0]["changed"]
+    assert files(repo) == before
     assert [host.json("install", "git", cwd=repo)["harnesses"][0]["changed"] for _ in range(2)] == [True, False]
     assert (commit(repo, "src/a.py").returncode, commit(repo, "README.md").returncode) == (1, 0)
     assert (repo / "ran").read_text() == "pre-commit\n"
@@ -100,6 +99,7 @@ def test_a_folder_of_hooks_that_is_shared_checks_only_where_it_was_asked_to(hold
     assert [commit(folder, "src/a.py").returncode for folder in (repo, second)] == [0, 1]
 
 
-def test_outside_a_repository_it_says_so(fleet):
-    done = fleet.host("a").roger("install", "git")
+def test_outside_a_repository_it_says_so(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = roger("install", "git")
     assert (done.returncode, "inside a repository" in done.stderr) == (1, True)

@@ -18,6 +18,7 @@ import pytest
 
 from roger_ops import configs, down
 from roger_wilco.channel import Channel
+from tests.ops.command import roger
 from tests.rig.processes import is_alive
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
@@ -31,12 +32,6 @@ pytestmark = pytest.mark.usefixtures("private_postgres")
 @pytest.fixture(autouse=True)
 def _outside_the_checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def roger(*arguments, program=ROGER):
-    done = subprocess.run([program, *map(str, arguments)], stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert "Traceback" not in done.stderr, done.stderr
-    return done
 
 
 def answer(*arguments, **options):

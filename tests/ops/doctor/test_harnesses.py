@@ -9,21 +9,14 @@ import pytest
 
 from roger_ops.doctor import probe
 from roger_ops.install.harnesses import HARNESSES, PI_PACKAGE
-from tests.ops.install.user import CLAUDE, CODEX_HOOKS, PI, User
+from tests.ops.user import CLAUDE, CODEX_HOOKS, PI
 from tests.rig.processes import is_alive
 from tests.rig.waiting import until
 
 
-@pytest.fixture
-def user(own_home, tmp_path, monkeypatch, capsys):
-    (tmp_path / "bin").mkdir()
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"))  # so that no harness of this machine is run
-    monkeypatch.chdir(tmp_path)
-    return User(own_home, monkeypatch, capsys)
-
-
 def stand_in(name, script):
     path = Path("bin", name)
+    path.parent.mkdir(exist_ok=True)
     path.write_text(f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
 

@@ -48,21 +48,8 @@ def test_each_profile_is_checked_for_all_that_a_spawn_needs(host, failures, tmp_
 def test_a_healthy_host_passes_and_nobody_is_registered(fleet, host):
     done = host.roger("doctor")
     assert done.returncode == 0
-    assert [line.split()[1] for line in done.stdout.splitlines() if line.startswith("ok")] == [
-        *(
-            "config",
-            "permissions",
-            "daemon",
-            "coordinator",
-            "tls",
-            "credential",
-            "version",
-            "clock",
-            "notify",
-            "stream",
-            "backlog",
-        )
-    ]
+    passed = " ".join(line.split()[1] for line in done.stdout.splitlines() if line.startswith("ok"))
+    assert passed == "config permissions daemon coordinator tls credential version clock notify stream backlog"
     assert host.credential not in done.stdout
     assert fleet.sql("SELECT FROM sessions") == []
 

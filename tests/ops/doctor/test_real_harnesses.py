@@ -17,6 +17,7 @@ from tests.rig.model import Model
 from tests.rig.pi import PiRpc
 from tests.support.fleet import ROGER
 
+pytestmark = pytest.mark.extended
 NO_TRANSCRIPT = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 
 
@@ -55,7 +56,6 @@ def verdict(harness):
     return check["outcome"], check["found"]
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("driver", [PiRpc, Claude, Codex])
 def test_mail_wakes_the_oldest_version_that_is_called_ok(installed, fleet, bob, driver):
     harness = installed(driver, oldest=True)
@@ -85,7 +85,6 @@ def test_mail_wakes_the_oldest_version_that_is_called_ok(installed, fleet, bob, 
     ],
     ids=str,
 )
-@pytest.mark.extended
 def test_pi_is_ok_just_when_its_filters_let_the_extension_load(installed, filters):
     pi = installed(PiRpc)
     settings = json.loads(pi.settings.read_text()) | {"packages": [{"source": PI_PACKAGE, **filters}]}
@@ -129,7 +128,6 @@ def server_turned_off(claude):
     merge_json(claude.state, {"projects": {str(claude.cwd): {"disabledMcpServers": ["roger"]}}})
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -163,7 +161,6 @@ def test_claude_code_is_ok_just_when_it_has_hooks_tools_and_a_transcript(install
     assert outcome == ("failed" if not works else "ok" if claude.transcript else "warning")
 
 
-@pytest.mark.extended
 def test_codex_is_ok_once_every_hook_is_trusted_and_on(installed, fleet):
     codex = installed(Codex)
     codex.trust_hooks = False
@@ -182,7 +179,6 @@ def test_codex_is_ok_once_every_hook_is_trusted_and_on(installed, fleet):
     assert verdict(codex)[1].endswith("Our hooks for Stop are turned off.")
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize(
     ("config", "outcome", "words"),
     [

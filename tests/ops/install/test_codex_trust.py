@@ -41,7 +41,7 @@ def test_the_user_s_hook_keeps_running_through_an_uninstall_and_another_install(
     roger(codex, "install")
     codex.add_hook("Stop", MINE["command"])
     codex_trust.trust(codex, lambda hook: hook["command"] == MINE["command"])
-    assert "rust" not in roger(codex, "uninstall")
+    assert "trust" not in roger(codex, "uninstall").lower()
     assert untrusted(codex) == set() and does_mine_run(codex)
     roger(codex, "install")
     assert {hook["command"] for hook in codex_trust.hooks(codex) if hook["trustStatus"] == "trusted"} == {

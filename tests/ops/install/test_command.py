@@ -10,7 +10,7 @@ import pytest
 
 from roger_ops.install import harnesses, undo_log
 from roger_wilco.hooks import declaration, settings
-from tests.ops.install.user import ALL, CLAUDE, CLAUDE_STATE, CODEX, CODEX_HOOKS, PI
+from tests.ops.user import ALL, CLAUDE, CLAUDE_STATE, CODEX, CODEX_HOOKS, PI
 
 SKILL = ".claude/skills/roger-wilco/SKILL.md"
 

@@ -8,7 +8,7 @@ import re
 import pytest
 
 from roger_ops.install import files
-from tests.ops.install.user import ALL, CLAUDE, CLAUDE_STATE, CODEX, CODEX_HOOKS, PI
+from tests.ops.user import ALL, CLAUDE, CLAUDE_STATE, CODEX, CODEX_HOOKS, PI
 
 COMMENTED = """// my settings
 {

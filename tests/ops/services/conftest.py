@@ -26,7 +26,7 @@ class Init:
             (self.bin / name).chmod(0o755)
 
     def calls(self, name="systemctl"):
-        """Since the last look."""
+        """Return the arguments of each call since this was last asked."""
         record = self.bin / f"{name}.calls"
         lines = record.read_text().splitlines() if record.exists() else []
         record.unlink(missing_ok=True)
@@ -46,13 +46,13 @@ def init(tmp_path, own_home, monkeypatch):
 
 
 @pytest.fixture
-def ask(own_home, monkeypatch):
+def ask(monkeypatch):
     """Run a command in this process, which saves a second each time, and return its JSON."""
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["roger", *map(str, arguments), "--json"])
         with redirect_stdout(io.TextIOWrapper(io.BytesIO())) as output:
-            status = main.main()
+            status = main.run(sys.argv[1:])
         answer = json.loads(output.buffer.getvalue())
         assert status == ("error" in answer)
         return answer.get("error", answer)

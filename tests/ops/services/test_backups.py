@@ -6,6 +6,7 @@ import secrets
 import signal
 import subprocess
 import zipfile
+from urllib.parse import urlsplit
 
 import asyncpg
 import httpx
@@ -31,7 +32,7 @@ def _own_signals(tmp_path, monkeypatch):
 
 @pytest.fixture
 def empty(postgres):
-    """As a managed server gives it: a new database, and an owner who is no superuser."""
+    """The URL of an empty database whose owner is no superuser, as on a managed server."""
     name = f"managed_{secrets.token_hex(6)}"
     postgres.execute(f"CREATE ROLE {name} LOGIN")
     postgres.execute(f"CREATE DATABASE {name} OWNER {name}")
@@ -42,6 +43,16 @@ def empty(postgres):
 def config_for(url, name="source.json"):
     configs.write(name, {"databaseUrl": url})
     return "--config", name
+
+
+def database_name(url):
+    return urlsplit(url).path.removeprefix("/")
+
+
+def is_known(url, secret):
+    """Whether the coordinator at this URL knows the secret. A token is known, though this route forbids it."""
+    answer = httpx.post(f"{url}/v1/about", json={}, headers={"Authorization": f"Bearer {secret}"}, trust_env=False)
+    return answer.status_code != 401
 
 
 def contents(url):
@@ -91,7 +102,7 @@ def test_every_row_survives_the_private_postgres_and_a_move_to_another(
         assert "Stop it first" in ask("restore", previous, *private, "--replace")["message"]
         ask("backup", "live.zip", *private)
     ask("restore", "live.zip", *private, "--database-url", empty)
-    original = fleet.database_url.split("/")[3].partition("?")[0]
+    original = database_name(fleet.database_url)
     postgres.execute("UPDATE coordinator SET run = 'restored'", original)  # the one mark that a restore leaves
     assert contents(empty) == contents(fleet.database_url)
 
@@ -142,7 +153,7 @@ def test_a_backup_that_does_not_fit_leaves_no_file_and_does_not_blame_postgres(f
 
 
 def test_an_older_backup_is_migrated_at_start_and_not_before(ask, postgres, empty, database_url, monkeypatch):
-    name, first = database_url.split("/")[3].partition("?")[0], schema.migrations()[:1]
+    name, first = database_name(database_url), schema.migrations()[:1]
     postgres.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public", name)
     with monkeypatch.context() as older:
         older.setattr(schema, "migrations", lambda: first)
@@ -192,7 +203,7 @@ def test_what_a_live_fleet_does_after_a_restore_to_an_older_state(ask, empty, fl
 
 
 @pytest.fixture
-def changed_since(ask, fleet):
+def working_credentials(ask, fleet):
     """Makes old.zip, then revokes, rotates and adds credentials. Returns a function that lists those that work."""
     source, secrets_by_name = config_for(fleet.database_url), {}
 
@@ -201,11 +212,7 @@ def changed_since(ask, fleet):
         secrets_by_name[name] = made.get("token") or made["credential"]
 
     def working():
-        def status(secret):
-            headers = {"Authorization": f"Bearer {secret}"}
-            return httpx.post(f"{fleet.url}/v1/about", json={}, headers=headers).status_code
-
-        return {name for name, secret in secrets_by_name.items() if status(secret) != 401}
+        return {name for name, secret in secrets_by_name.items() if is_known(fleet.url, secret)}
 
     add("host", "desk"), add("host", "stolen"), add("token", "ci"), add("token", "leaked"), add("token", "cron")
     ask("backup", "old.zip", *source)
@@ -216,31 +223,30 @@ def changed_since(ask, fleet):
     return working
 
 
-def test_a_restore_takes_the_credentials_of_the_database_that_it_replaces(ask, empty, fleet, changed_since):
+def test_a_restore_takes_the_credentials_of_the_database_that_it_replaces(ask, empty, fleet, working_credentials):
     restored = ask("restore", "old.zip", *config_for(fleet.database_url), "--database-url", empty)
     assert restored["unconfirmed"] == {"hosts": [], "tokens": []}
     fleet.database_url = empty
     fleet.start_coordinator()
-    assert changed_since() == {"desk", "ci", "new cron", "newcomer"}
+    assert working_credentials() == {"desk", "ci", "new cron", "newcomer"}
     assert "credential" in ask("host", "rotate", "newcomer", "--print", *config_for(empty))
 
 
-def test_where_nothing_can_tell_each_credential_waits_for_the_operator(ask, empty, fleet, changed_since):
+def test_where_nothing_can_tell_each_credential_waits_for_the_operator(ask, empty, fleet, working_credentials):
     target = config_for(empty)
     waiting = ask("restore", "old.zip", *target)["unconfirmed"]
     assert waiting == {"hosts": ["desk", "stolen"], "tokens": ["ci", "cron", "leaked"]}
     fleet.database_url = empty
     fleet.start_coordinator()
-    assert changed_since() == set()
-    assert [(host["unconfirmed"], host["revoked"]) for host in ask("host", "list", *target)["hosts"]] == [
-        (True, False)
-    ] * 2
+    assert working_credentials() == set()
+    hosts = ask("host", "list", *target)["hosts"]
+    assert [(host["unconfirmed"], host["revoked"]) for host in hosts] == [(True, False)] * 2
 
     assert ask("host", "confirm", "desk", *target) == {"confirmed": ["desk"]}
     ask("token", "revoke", "leaked", *target), ask("token", "rotate", "cron", *target)
     assert ask("token", "confirm", "leaked", *target)["code"] == "not_found"
     assert ask("token", "confirm", "--all", *target) == {"confirmed": ["ci"]}
-    assert changed_since() == {"desk", "ci"}
+    assert working_credentials() == {"desk", "ci"}
 
 
 @pytest.mark.parametrize("change", ["ticked_at = ticked_at - interval '1 day'", "fleet = 'another'"])
@@ -252,7 +258,7 @@ def test_a_database_that_is_older_or_another_fleets_vouches_for_nothing(ask, emp
 
 
 def test_a_copy_that_postgres_made_revives_nothing_that_was_withdrawn_here(ask, postgres, database_url, tmp_path):
-    name = database_url.split("/")[3].partition("?")[0]
+    name = database_name(database_url)
     with LocalFleet(tmp_path, databaseUrl=database_url) as local:
         config = ("--config", str(local.config("coordinator")))
         made = {token: ask("token", "add", token, *config)["token"] for token in ("kept", "revoked", "rotated")}
@@ -264,34 +270,30 @@ def test_a_copy_that_postgres_made_revives_nothing_that_was_withdrawn_here(ask, 
         postgres.execute(f"DELETE FROM credentials; DELETE FROM revocations; {put_back}; DROP TABLE c, i", name)
 
         local.start("coordinator")
-        url = f"http://127.0.0.1:{local.port}/v1/about"
-        answers = {n: httpx.post(url, json={}, headers={"Authorization": f"Bearer {t}"}) for n, t in made.items()}
-        assert [n for n, answer in answers.items() if answer.status_code != 401] == ["kept"]
+        url = f"http://127.0.0.1:{local.port}"
+        assert [token for token, secret in made.items() if is_known(url, secret)] == ["kept"]
         assert ask("host", "list", *config)["invitations"] == []
 
 
 def test_a_failover_that_loses_a_revocation_made_on_another_machine_revives_nothing(
     ask, postgres, database_url, tmp_path
 ):
-    name, elsewhere = database_url.split("/")[3].partition("?")[0], config_for(database_url)
+    name, elsewhere = database_name(database_url), config_for(database_url)
     (folder := tmp_path / "coordinator").mkdir()
     with LocalFleet(folder, databaseUrl=database_url) as local:
         local.start("coordinator")
         made = {token: ask("token", "add", token, *elsewhere)["token"] for token in ("kept", "revoked")}
 
-        def status(token):
-            headers = {"Authorization": f"Bearer {made[token]}"}
-            return httpx.post(f"http://127.0.0.1:{local.port}/v1/about", json={}, headers=headers).status_code
-
+        url = f"http://127.0.0.1:{local.port}"
         postgres.execute("CREATE TABLE c AS TABLE credentials", name)
         ask("token", "revoke", "revoked", *elsewhere)
         until((folder / revocations.FILE).exists, "the coordinator to copy the revocation")
         put_back = "DELETE FROM credentials; INSERT INTO credentials OVERRIDING SYSTEM VALUE TABLE c; DROP TABLE c"
         postgres.execute(f"DELETE FROM revocations; {put_back}", name)
-        assert status("revoked") != 401
+        assert is_known(url, made["revoked"])
         postgres.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")
-        until(lambda: status("revoked") == 401, "the token to be revoked again")
-        assert status("kept") != 401
+        until(lambda: not is_known(url, made["revoked"]), "the token to be revoked again")
+        assert is_known(url, made["kept"])
 
 
 @pytest.mark.extended

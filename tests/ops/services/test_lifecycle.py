@@ -18,7 +18,9 @@ import pytest
 from roger_ops import configs, lifetime
 from roger_ops.services.notify import Notifier
 from roger_wilco import Client
-from tests.ops.services.stage import entries, roger
+from tests.ops.command import roger
+from tests.ops.services.stage import entries
+from tests.rig.processes import is_alive
 from tests.rig.waiting import until
 from tests.support.fleet import ROGER
 from tests.support.traffic import hello
@@ -42,7 +44,7 @@ def notify_socket():
 
 
 def stops_in_time(process):
-    """A busy machine gets some slack. Without its bound, a stop would give a frozen Postgres 30 s."""
+    """Send SIGTERM, and wait for a clean exit. The slack is for a busy machine: a stop with no limit would take 30 s."""
     process.terminate()
     return process.wait(lifetime._STOP_SECONDS + 15) == 0
 
@@ -135,7 +137,7 @@ def test_sigterm_ends_each_in_time_whatever_the_others_do(processes):
             for child in postgres:
                 if child.is_running():
                     child.send_signal(signal.SIGCONT)
-    until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in postgres), "Postgres to stop")
+    until(lambda: not any(map(is_alive, postgres)), "Postgres to stop")
     for name in ("coordinator", "a", "b"):
         assert entries(processes.log(name))
         assert not any(word in processes.log(name) for word in ("a secret body", credential))

@@ -12,6 +12,6 @@ def admin(fleet, capfd):
 
 @pytest.fixture
 def secure(admin):
-    """The same, once the coordinator has a private CA."""
+    """The `admin` of a coordinator that has a private CA."""
     admin.reconfigure(tls="private", publicUrl=admin.https_url)
     return admin

@@ -7,7 +7,7 @@ from tests.rig.waiting import until
 
 
 def copy_of(host):
-    """Its config and its state, as a disk image has them."""
+    """Copy a host's config and state, as a disk image would, and return the new config's path."""
     folder = host.fleet.folder / "copy"
     host.stop()
     shutil.copytree(host.state_dir, folder / "state")

@@ -10,7 +10,7 @@ from tests.support.failures import refused
 
 
 def works(host):
-    """Whether the credential that it began with does."""
+    """Whether the host's first credential still works."""
     return host.http().post("board").status_code == 200
 
 

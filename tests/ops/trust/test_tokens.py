@@ -96,10 +96,7 @@ def test_answers_to_it_make_no_loop_and_do_not_pile_up(secure, token, bob):
         report = secure("send", "bob", f"build {build} failed")
         bob.take()
         answer = bob.reply(report["id"], "I will look into it")
-        assert (report["state"], answer.cautions[0].code, bob.status(answer.id).state) == (
-            "accepted",
-            "unread",
-            "expired",
-        )
+        assert report["state"] == "accepted"
+        assert (answer.cautions[0].code, bob.status(answer.id).state) == ("unread", "expired")
     with refused("forbidden", "reads nothing"):
         bob.send("fleet:script.ci.ci", "run it again", task=True)

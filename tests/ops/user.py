@@ -1,13 +1,13 @@
 """A user with a HOME of their own, who runs the command."""
 
 import json
-import os
 import stat
 import sys
 import tomllib
 
 from roger_ops import main
 from roger_ops.install import json_text
+from tests.support.fleet import ROGER
 
 PI = ".pi/agent/settings.json"
 CLAUDE, CLAUDE_STATE = ".claude/settings.json", ".claude.json"
@@ -18,12 +18,12 @@ ALL = ("pi", "claude", "codex")
 class User:
     def __init__(self, home, monkeypatch, capsys):
         self.home, self._monkeypatch, self._capsys = home, monkeypatch, capsys
-        self.program = os.path.join(os.path.dirname(sys.executable), "roger")
+        self.program = ROGER
 
     def run(self, *arguments, status=0):
-        """Returns all that it printed."""
+        """Run a command in this process, check its exit status, and return all that it printed."""
         self._monkeypatch.setattr(sys, "argv", [str(self.program), *map(str, arguments)])
-        returned = main.main()
+        returned = main.run(sys.argv[1:])
         printed = "".join(self._capsys.readouterr())
         assert returned == status, printed
         return printed

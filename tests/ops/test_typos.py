@@ -34,7 +34,7 @@ from roger_ops.main import run
         ("host list --config host.json", "is a host's config, and this command needs the coordinator's."),
     ],
 )
-def test_a_slip_is_answered_with_what_was_meant(line, advice, tmp_path, monkeypatch, capsys):
+def test_a_typo_is_answered_with_what_was_meant(line, advice, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "coordinator.json").write_text(json.dumps({"listen": "127.0.0.1:0", "stateDir": "."}))
     (tmp_path / "host.json").write_text(json.dumps({"hostId": "a", "credential": "x", "stateDir": "."}))
