@@ -8,21 +8,17 @@ import pytest
 
 from roger_contract.errors import RogerError
 from roger_wilco import Client
+from tests.hostd.damage import delete_sqlite
 from tests.rig.waiting import until
 
 pytestmark = pytest.mark.extended
 
 
-def delete(file):
-    for one in file.parent.glob(f"{file.name}*"):
-        one.unlink()
+def overwrite_sqlite(host):
+    (host.state_dir / "host.sqlite").write_bytes(b"not a database" * 100)
 
 
-def overwrite(file):
-    file.write_bytes(b"not a database" * 100)
-
-
-@pytest.mark.parametrize("harm", [delete, overwrite])
+@pytest.mark.parametrize("harm", [delete_sqlite, overwrite_sqlite])
 def test_queued_sends_and_unread_mail_outlast_the_file(fleet, alice, bob, harm):
     unread = bob.send("alice", "unread")
     bob.sees(unread.id, "received")
@@ -34,7 +30,7 @@ def test_queued_sends_and_unread_mail_outlast_the_file(fleet, alice, bob, harm):
     first, withdrawn, last = (alice.send("bob", body) for body in "123")
     alice.cancel(withdrawn.id)
     alice.host.stop()
-    harm(alice.host.state_dir / "host.sqlite")
+    harm(alice.host)
     alice.host.start()
     assert [alice.status(sent.id).state for sent in (first, withdrawn)] == ["queued", "cancelled"]
     assert alice.health().queued == 2
@@ -43,7 +39,7 @@ def test_queued_sends_and_unread_mail_outlast_the_file(fleet, alice, bob, harm):
     assert [mail["id"] for mail in bob.take(3)] == [first.id, last.id, after.id]
     assert [mail["id"] for mail in alice.take()] == [unread.id]
     assert alice.status(gone_out.id).state == "delivered"
-    assert (alice.host.state_dir / "damaged.sqlite").exists() == (harm is overwrite)
+    assert (alice.host.state_dir / "damaged.sqlite").exists() == (harm is overwrite_sqlite)
 
 
 @pytest.mark.representative
@@ -69,7 +65,7 @@ def test_a_send_that_a_crash_kept_out_of_the_journal_gets_there_when_it_is_repea
     alice.host.start()
     assert alice.send("bob", "1", id=sent.id).repeat
     alice.host.stop()
-    delete(alice.host.state_dir / "host.sqlite")
+    delete_sqlite(alice.host)
     alice.host.start()
     assert alice.status(sent.id).state == "queued"
 
@@ -78,7 +74,7 @@ def test_a_file_that_is_deleted_under_a_running_daemon_is_noticed(fleet, alice):
     store = alice.host.parts.store
     fleet.run(alice.host.parts.housekeeping.round())
     assert not store.damage.done()
-    delete(alice.host.state_dir / "host.sqlite")
+    delete_sqlite(alice.host)
     fleet.run(alice.host.parts.housekeeping.round())
     assert "deleted" in store.damage.result().message
 

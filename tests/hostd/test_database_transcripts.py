@@ -13,7 +13,7 @@ from roger_hostd.transcripts import formats
 from tests.hostile.properties import ENVELOPE, ID
 from tests.support.opencode_database import SCHEMA, Rows
 
-# In a process of its own, as a harness is: locks belong to a process. It never waits for one.
+# Plays the harness. It is a process of its own, since locks belong to a process, and it fails if it meets a lock.
 _OWNER = """
 import ast, sqlite3, sys
 db = sqlite3.connect(sys.argv[1], timeout=0, isolation_level=None)
@@ -55,9 +55,11 @@ def test_each_reading_goes_on_from_the_last_and_sees_only_commits(owner, path):
     owner("COMMIT")
     second = scan(path, first.bookmark)
     assert ([sighting.id for sighting in second.sightings], second.from_start) == ([ID], False)
-    assert scan(path, second.bookmark)[1:3] == ([], False)
+    unchanged = scan(path, second.bookmark)
+    assert (unchanged.sightings, unchanged.from_start) == ([], False)
     owner("DELETE FROM message WHERE time_created > 2")  # as after /undo
-    assert scan(path, second.bookmark)[1:3] == ([], True)
+    undone = scan(path, second.bookmark)
+    assert (undone.sightings, undone.from_start) == ([], True)
 
 
 def test_a_reading_syncs_the_log_and_the_database_and_changes_neither(owner, path, monkeypatch):

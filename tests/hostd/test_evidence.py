@@ -8,6 +8,7 @@ from roger_contract.limits import DAY
 from roger_contract.models.local import Transcript
 from roger_hostd.machine import disk
 from roger_hostd.transcripts import scanner
+from tests.hostd.damage import delete_sqlite
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -30,6 +31,10 @@ def record(agent, text, **changes):
 def append(agent, text):
     with agent.transcript.open("a") as file:
         file.write(text)
+
+
+def fail(_):
+    raise OSError(errno.EIO, "Input/output error")
 
 
 LOOK_ALIKES = {
@@ -75,9 +80,6 @@ def test_a_file_watch_finds_evidence_with_no_further_call(fleet, alice, tmp_path
 
 @pytest.mark.parametrize("failing", ["sync", "sync_path"])
 def test_nothing_counts_until_an_fsync_succeeds(alice, bob, sent, monkeypatch, failing):
-    def fail(_):
-        raise OSError(errno.EIO, "Input/output error")
-
     line = line_of(bob)
     with monkeypatch.context() as patch:
         patch.setattr(disk, failing, fail)
@@ -87,9 +89,6 @@ def test_nothing_counts_until_an_fsync_succeeds(alice, bob, sent, monkeypatch, f
 
 
 def test_repeats_back_off_while_fsync_fails(fleet, alice, bob, sent, monkeypatch):
-    def fail(_):
-        raise OSError(errno.EIO, "Input/output error")
-
     def showings():
         shown = 0
         for _ in range(10):
@@ -184,8 +183,7 @@ def test_a_lost_inbox_is_sent_again_and_what_was_saved_is_not_shown_twice(fleet,
     alice.sees(unread.id, "received")
     bob.host.stop()
     bob.save(shown)
-    for file in bob.host.state_dir.glob("host.sqlite*"):
-        file.unlink()
+    delete_sqlite(bob.host)
     bob.host.start()
     assert [m["id"] for m in bob.expect()] == [unread.id]
     alice.sees(sent.id, "delivered")
@@ -216,8 +214,7 @@ def test_the_host_never_drops_a_pending_row(fleet, bob, sent):
 @pytest.mark.parametrize("offline", [False, True])
 def test_a_host_that_knows_of_no_transcript_cannot_settle_by_token(fleet, alice, bob, sent, offline):
     bob.host.stop()
-    for file in bob.host.state_dir.glob("host.sqlite*"):
-        file.unlink()
+    delete_sqlite(bob.host)
     bob.host.start()
     if offline:
         fleet.stop_coordinator()

@@ -14,13 +14,13 @@ from roger_hostd.storage import inbox
 from tests.rig.waiting import until
 
 ROWS = 3000
-_CROWD = """
+_INBOX_ROWS = """
     WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :rows)
     INSERT INTO inbox (session, id, epoch, seq, priority, sent_at, state, settled_at, checksum, envelope)
     SELECT :session, :state || n, 0, 1000000 + n, 'normal', 0, :state, :settled, :checksum, '{}'
     FROM numbers
 """
-_QUEUED = """
+_OUTBOX_ROWS = """
     WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :rows)
     INSERT INTO outbox (id, session, fingerprint, queued_at, state, item) SELECT n, :session, '', :now, 'refused', '{}'
     FROM numbers
@@ -34,15 +34,15 @@ def steps(fleet, alice, bob):
     bob.expect()
     taken = []
 
-    def crowd(db):
+    def fill(db):
         values = {"rows": ROWS, "session": bob.id, "now": fleet.clock(), "checksum": inbox.checksum("{}")}
         for state in ("pending", "delivered", "withdrawn"):
-            db.execute(_CROWD, values | {"state": state, "settled": None if state == "pending" else fleet.clock()})
-        db.execute(_QUEUED, values)
+            db.execute(_INBOX_ROWS, values | {"state": state, "settled": None if state == "pending" else fleet.clock()})
+        db.execute(_OUTBOX_ROWS, values)
         db.set_progress_handler(lambda: taken.append(1), 1)
 
     bob.save("Hello.")
-    fleet.run(bob.host.parts.store.write(crowd))
+    fleet.run(bob.host.parts.store.write(fill))
     return taken
 
 

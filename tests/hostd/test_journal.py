@@ -1,4 +1,4 @@
-"""What hosts make good when Postgres goes back to an older state."""
+"""What hosts send again when Postgres goes back to an older state."""
 
 import json
 import os
@@ -19,8 +19,8 @@ from tests.support.cases import on_one_fleet
 pytestmark = pytest.mark.extended
 
 
-def settled(*agents):
-    """Their hosts have found out, and have sent again all that they had to."""
+def await_replay(*agents):
+    """Wait until these agents' hosts have noticed the restore, and have sent again all that it lost."""
     for agent in agents:
         parts = agent.host.parts
         until(lambda parts=parts: parts.batch_log.restore_count, "the restore to be noticed")
@@ -43,7 +43,7 @@ def test_forgotten_mail_comes_once_in_order_and_with_the_same_envelopes(fleet, b
     envelopes = [alice.read(one.id).envelope for one in sent]
     restore(lambda: sent.append(alice.send("bob", "queued")))
     sent.append(alice.send("bob", "new"))
-    settled(alice)
+    await_replay(alice)
     bob.host.start()
     assert [mail["id"] for mail in bob.take(4)] == [one.id for one in sent[1:]]
     assert [alice.read(one.id).envelope for one in sent[:3]] == envelopes
@@ -69,7 +69,7 @@ def test_a_daemon_that_was_off_during_the_restore_finds_out_and_a_second_restore
         alice.host.stop()
         restore()
         alice.host.start()
-        settled(alice)
+        await_replay(alice)
         assert [message.id for message in bob.mailbox()] == sent
     assert [mail["id"] for mail in bob.take(2)] == sent
 
@@ -90,7 +90,7 @@ def test_it_goes_to_whom_it_went_whatever_the_limits_names_and_rooms_are_now(fle
     before = [(alice.read(one.id).envelope, [d.to for d in alice.status(one.id).deliveries]) for one in sent]
     carol.host.stop()
     restore()
-    settled(alice)
+    await_replay(alice)
     assert [(alice.read(one.id).envelope, [d.to for d in alice.status(one.id).deliveries]) for one in sent] == before
     assert [s.standing for s in alice.board(all=True).sessions if s.address == carol.at] == ["awaited"]
     carol.host.start()
@@ -114,9 +114,9 @@ def test_a_result_waits_for_its_task_but_not_for_ever(fleet, backup, alice, bob,
     )
     if late:
         fleet.advance(2 * limits.MINUTE)
-        settled(bob)
+        await_replay(bob)
     alice.host.start()
-    settled(alice, bob)
+    await_replay(alice, bob)
     assert [bob.read(move.id).envelope for move in moves] == envelopes
     shown = ["ack", "result"] if late else ["result"]  # the end of a task withdraws its ack
     until(lambda: sorted(mail["move"] for mail in alice.expect()) == shown, "the moves")
@@ -158,7 +158,7 @@ def test_a_batch_that_comes_late_does_not_hide_the_restore(fleet, backup, alice,
     restore()
     alice.host.http().post("sends", json={"items": [], "after": {"fleet": "", "number": 0}}).raise_for_status()
     alice.host.start()
-    settled(alice)
+    await_replay(alice)
     assert bob.mailbox()[-1].id == sent.id
 
 
@@ -181,7 +181,7 @@ def test_what_was_cancelled_or_refused_stays_so(fleet, backup, alice, bob):
     fleet.advance(5 * limits.MINUTE)  # until then, the stopped host might have such a session
     alice.sees(typo.id, "refused")
     restore()
-    settled(alice)
+    await_replay(alice)
     alice.sees(older.id, "cancelled")
     assert (alice.status(newer.id).state, alice.status(newer.id).task.state) == ("cancelled", "cancelled")
     assert alice.status(typo.id).reason.startswith("unknown_recipient")
@@ -195,7 +195,7 @@ def test_a_repeated_move_does_not_become_a_message(backup, alice, bob):
     result = bob.reply(task.id, "built", move="result")
     assert bob.reply(task.id, "built", move="result").id == result.id
     restore()
-    settled(bob)
+    await_replay(bob)
     assert [message.id for message in alice.mailbox() if message.id != task.id] == [result.id]
 
 
@@ -208,7 +208,7 @@ def test_a_broadcast_that_reached_nobody_does_not_swallow_its_second_try(fleet, 
     alice.cancel(first.id)
     second = alice.send("*", "news", key="k")
     restore()
-    settled(alice)
+    await_replay(alice)
     assert [[d.to for d in alice.status(one.id).deliveries] for one in (first, second)] == [[bob.at]] * 2
 
 
@@ -220,7 +220,7 @@ def test_a_refusal_does_not_swallow_the_message_whose_id_it_had(fleet, backup, a
     fleet.start_coordinator()
     assert "was refused" in alice.take()[0]["body"]
     restore()
-    settled(alice)
+    await_replay(alice)
     assert [message.id for message in bob.mailbox()] == [sent.id]
 
 
@@ -234,7 +234,7 @@ def test_what_is_sent_again_as_cancelled_wakes_nobody(backup, alice, bob):
     bob.sees(last.id, "received")
     bob.host.parts.intake.on_mail.append(arrived.extend)
     alice.host.start()
-    settled(alice)
+    await_replay(alice)
     last = alice.send("bob", "later")
     alice.sees(last.id, "received")
     assert [delivery.id for delivery in arrived] == [last.id]
@@ -249,7 +249,7 @@ def test_a_forgotten_clear_is_made_again_and_shows_nothing_twice(fleet, backup, 
         heir = fleet.agent(host="b", succeeds=heir.id)
     until(lambda: list(bob.host.parts.journal.entries())[-1].batch, "a batch to stand for it")
     restore()
-    settled(alice, heir)
+    await_replay(alice, heir)
     alice.sees(task.id, "delivered")
     meanwhile = alice.send("bob", "before the heir has its name back")
     fleet.advance(2 * limits.MINUTE)
@@ -266,7 +266,7 @@ def test_a_clear_just_after_a_restore_passes_on_what_the_last_had_yet_to_get_bac
     first = fleet.agent(host="b", succeeds=bob.id)
     until(lambda: list(bob.host.parts.journal.entries())[-1].batch, "a batch to stand for it")
     restore()
-    settled(alice, first)
+    await_replay(alice, first)
     alice.sees(task.id, "delivered")
     second = fleet.agent(host="b", succeeds=first.id)
     second.receive()  # its briefing, which is too early
@@ -287,7 +287,7 @@ def test_forgotten_restarts_are_made_again(fleet, backup, alice, bob):
         holder = fleet.agent("bob", host=host)
     holder.reply(tasks[0], "done", move="result")
     restore()
-    settled(alice, holder)
+    await_replay(alice, holder)
     until(lambda: all(alice.status(task).deliveries[0].state == "delivered" for task in tasks), "the evidence")
     fleet.advance(2 * limits.MINUTE)
     assert holder.whoami().alias == "bob"
@@ -307,7 +307,7 @@ def test_a_journal_does_not_age_while_the_coordinator_may_have_been_restored(fle
             fleet.run(parts.journal.tidy(by_age=parts.drainer.is_in_step()))
 
     restore(wait_for_weeks)
-    settled(alice)
+    await_replay(alice)
     assert [mail.id for mail in bob.mailbox()] == [sent.id]
     until(parts.drainer.is_in_step, "the journal to be free to age")
 
@@ -328,7 +328,7 @@ def test_mail_for_a_host_that_is_forgotten_too_waits_until_it_is_added_again(fle
     newcomer.host.stop()
     sent = alice.send("newcomer", "x")
     restore()
-    settled(alice)
+    await_replay(alice)
     assert alice.status(sent.id).state == "accepted"
     credential = fleet.transact(lambda tx: hosts.add(tx, "new"))
     configs.write(str(newcomer.host.config), configs.read(str(newcomer.host.config)) | {"credential": credential})
@@ -357,7 +357,7 @@ def test_a_journal_that_falls_short_says_so_and_later_mail_still_goes(fleet, bac
     [file] = [file for file in files_of(alice) if b"unlucky" in file.read_bytes()]
     file.unlink() if harm == "dropped" else file.write_bytes(file.read_bytes().replace(b"unlucky", b"unlucki"))
     restore()
-    settled(alice)
+    await_replay(alice)
     assert "may be lost" in alice.receive().text
     bob.host.start()
     assert [mail["id"] for mail in bob.take()] == [kept.id]
@@ -369,7 +369,7 @@ def test_mail_that_no_daemon_sent_is_lost_aloud_and_holds_up_nothing(backup, ali
     alice.host.http(alice.id).post("/send", json={"to": "bob", "body": "by curl"}).raise_for_status()
     later = alice.send("bob", "by the daemon")
     restore()
-    settled(alice)
+    await_replay(alice)
     assert [message.id for message in alice.log().messages] == [later.id]
     assert "the database has lost commits" in caplog.text
 
@@ -392,7 +392,7 @@ def test_a_journal_that_cannot_be_written_stops_no_send_and_catches_up(fleet, ba
     folder.unlink()
     until(lambda: not alice.host.parts.journal.is_behind, "the journal to catch up")
     restore()
-    settled(alice)
+    await_replay(alice)
     assert [mail.id for mail in bob.mailbox()] == [one.id for one in sent]
 
 

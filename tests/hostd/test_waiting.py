@@ -13,6 +13,7 @@ from roger_hostd.api import long_polls
 from roger_wilco import AsyncClient, channel
 from roger_wilco.resuming import Resumable
 from tests.rig.waiting import until
+from tests.support.failures import refused
 from tests.support.proxy import Proxy
 
 SECONDS = 600  # far longer than a test may take, so that a wait which only ends at its timeout fails
@@ -43,15 +44,15 @@ def clear(fleet, alice):
     return fleet.agent(host="a", succeeds=alice.id)
 
 
-@pytest.mark.parametrize("upset", [restart_daemon, restart_coordinator, clear])
-def test_waits_for_a_task_and_for_a_claim_go_on(fleet, alice, bob, pool, upset):
+@pytest.mark.parametrize("disruption", [restart_daemon, restart_coordinator, clear])
+def test_waits_for_a_task_and_for_a_claim_go_on(fleet, alice, bob, pool, disruption):
     bob.claim(["deploy"])
     task = alice.send("bob", "Migrate it", task=True).id
     waiting = pool.submit(alice.wait, [task], timeout=SECONDS)
     claiming = pool.submit(alice.host.client(alice.id).claim, ["deploy"], wait=SECONDS)
     blocked(fleet)
     fleet.await_blocked("claims")
-    heir = upset(fleet, alice) or alice
+    heir = disruption(fleet, alice) or alice
     fleet.await_blocked(f"session:{heir.id}")
     bob.reply(task, "Done", move="result")
     bob.release(["deploy"])
@@ -163,9 +164,8 @@ def test_the_start_of_an_id_never_names_the_wrong_message(fleet, alice, bob):
     fleet.stop_coordinator()
     alice.send("bob", "B", id=second)
     for attempt in (alice.cancel, alice.status, lambda start: alice.wait([start], timeout=0.01)):
-        with pytest.raises(RogerError) as refusal:
+        with refused("ambiguous_id"):
             attempt(first[:8])
-        assert refusal.value.code == "ambiguous_id"
     with pytest.raises(RogerError, match="Cannot reach"):
         bob.read(second[:8])
     assert alice.status(second).state == "queued"

@@ -10,6 +10,7 @@ from roger_contract.limits import DAY, HOUR, MIB
 from roger_coordinator.db import driver
 from roger_ops.backups import archive, loading, saving
 from tests.support.attachments import received
+from tests.support.failures import refused
 
 pytestmark = pytest.mark.extended
 
@@ -38,9 +39,8 @@ def test_a_file_is_kept_for_14_days_after_its_message_settles_or_its_task_ends(f
     assert copies(bob.host) == {b"unread"}
     assert [attachment.removed for attachment in alice.thread(plain.id).messages[0].attachments] == [True, True]
     assert "Attached: (removed: it is no longer kept)" in bob.tool("roger_message", {"id": plain.id}).text
-    with pytest.raises(RogerError) as refusal:
+    with refused("attachment_removed"):
         bob.attachment(plain.id, "plain")
-    assert refusal.value.code == "attachment_removed"
 
     bob.reply(task.id, "Done", move="result")
     fleet.advance(13 * DAY)

@@ -15,6 +15,7 @@ from roger_contract.models.sending import Send
 from roger_hostd.inbound import downloads
 from roger_hostd.machine import disk
 from roger_hostd.outbound import attaching
+from tests.hostd.damage import delete_sqlite
 from tests.rig.waiting import until
 from tests.support.attachments import paths_in, received, shown
 from tests.support.proxy import Proxy
@@ -54,8 +55,7 @@ def test_an_offline_send_keeps_its_own_copy_through_edits_and_the_loss_of_sqlite
     assert [one.state for one in sent] == ["queued", "queued"]
     file(content=b"edited since")
     alice.host.stop()
-    for path in alice.host.state_dir.glob("host.sqlite*"):
-        path.unlink()
+    delete_sqlite(alice.host)
     alice.host.start()
     fleet.start_coordinator()
     assert received(bob, 2) == [b"as sent"]

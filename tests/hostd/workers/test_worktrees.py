@@ -95,9 +95,9 @@ def test_a_worktree_whose_folder_was_deleted_comes_back_with_its_commits(checkou
 
 def test_a_worker_of_a_worker_starts_from_that_ones_commit_and_beside_its_folder(checkout):
     commit((lead := made(checkout, "lead")).path)
-    helper = made(lead.path, "helper")
-    assert Path(helper.path).parent == Path(lead.path).parent
-    assert git(helper.path, "rev-parse", "HEAD") == git(lead.path, "rev-parse", "HEAD")
+    second = made(lead.path, "second")
+    assert Path(second.path).parent == Path(lead.path).parent
+    assert git(second.path, "rev-parse", "HEAD") == git(lead.path, "rev-parse", "HEAD")
 
 
 def test_a_repository_with_no_commit_is_named(tmp_path):
