@@ -1,6 +1,6 @@
 import pytest
 
-from tests.hostd.doorbell.desk import Desk
+from tests.hostd.doorbell.terminal_agent import TerminalAgent
 from tests.rig.tmux import Tmux
 
 
@@ -13,9 +13,9 @@ def tmux():
 @pytest.fixture
 def shell(fleet, tmux, tmp_path):
     """A pane that runs no agent yet."""
-    return Desk(fleet.host("b"), tmux, tmp_path / "desk")
+    return TerminalAgent(fleet.host("b"), tmux, tmp_path / "project")
 
 
 @pytest.fixture
-def desk(shell):
+def agent(shell):
     return shell.start().register()

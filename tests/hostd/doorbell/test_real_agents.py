@@ -3,7 +3,7 @@
 import pytest
 
 from roger_contract import ids
-from tests.hostd.doorbell.desk import await_outcome, line_for
+from tests.hostd.doorbell.terminal_agent import await_outcome, line_for
 from tests.rig.claude import Claude
 from tests.rig.codex import Codex
 from tests.rig.model import Model
@@ -21,7 +21,7 @@ def harness(driver, fleet, tmp_path):
 
 
 def register(harness, host):
-    """As the agent's launcher would, since Codex's sandbox keeps its commands from the daemon."""
+    """Register the doorbell from outside, since Codex's sandbox keeps its commands from the daemon."""
     tmux = harness.pane.tmux
     pane = {"TMUX": f"{tmux.socket},0,0", "TMUX_PANE": harness.pane.id, "PATH": harness.env["PATH"]}
     return host.json("doorbell", "--pid", str(harness.pane.pid), **pane)["address"]

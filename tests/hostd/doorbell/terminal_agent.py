@@ -24,8 +24,8 @@ def await_outcome(sender, sent, expected, report=str):
     until(lambda: outcome(sender, sent) == expected, expected, report=lambda: f"{outcome(sender, sent)}\n{report()}")
 
 
-class Desk:
-    """The pane runs a shell, as a person's does, and the agent is started from that.
+class TerminalAgent:
+    """A pane that runs a shell, as a person's does, from which `start` runs the stand-in agent.
 
     The terminal echoes keys at once. Those that come before the agent's prompt leave that prompt where it
     looks like a draft for good, so whatever is meant for the agent waits for its prompt.
@@ -93,10 +93,10 @@ class Desk:
             lambda: words in (self._obstacle() or ""), words, report=lambda: f"{self._obstacle()}\n{self.pane.screen()}"
         )
 
-    def await_rest(self):
-        """Until the doorbell has nothing left to do, after which what has not rung never will."""
+    def await_doorbell_idle(self):
+        """Wait until the doorbell has nothing left to do. What has not rung by then never will."""
         parts = self.host.parts
-        until(lambda: not parts.ringer.is_busy(parts.roster.sessions[self.session]), "the doorbell to rest")
+        until(lambda: not parts.ringer.is_busy(parts.roster.sessions[self.session]), "the doorbell to be idle")
 
     def _await_prompt(self):
         if self.prompt:
@@ -105,9 +105,8 @@ class Desk:
     def _answer_to(self, send, text):
         count = len(self._logged(commands=True))
         send(text)
-        return until(lambda: self._logged(commands=True)[count:], f"an answer to {text}", report=self.pane.screen)[0][
-            1:
-        ]
+        answers = until(lambda: self._logged(commands=True)[count:], f"an answer to {text}", report=self.pane.screen)
+        return answers[0].removeprefix("!")
 
     def _obstacle(self):
         return self.host.parts.ringer.obstacle(self.host.parts.roster.sessions[self.session])
