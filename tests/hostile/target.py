@@ -21,34 +21,30 @@ from tests.rig.waiting import TIMEOUT, until
 DESCRIPTORS = 1024
 CAPS = {"RLIMIT_DATA": [768 * limits.MIB] * 2, "RLIMIT_CPU": [300] * 2, "RLIMIT_NOFILE": [256, DESCRIPTORS]}
 PEAK_BYTES = 320 * limits.MIB  # each starts at 60 to 90
-IMPATIENT = {"REQUEST_SECONDS": 2, "UNREAD_SECONDS": 2}
+SHORT_TIMEOUTS = {"REQUEST_SECONDS": 2, "UNREAD_SECONDS": 2}
 _POLICY = dict.fromkeys(("sendsPerMinute", "pairEvents", "directLoopWarn", "directLoopStop"), 10**6)
 
 
 @contextmanager
-def running(folder, postgres, hosts=("a", "b"), shortened=IMPATIENT, policy=None, **settings):
-    name = f"test_{secrets.token_hex(6)}"
-    postgres.execute(f"CREATE DATABASE {name} TEMPLATE migrated")
-    try:
-        with Target(folder, databaseUrl=postgres.url(name), policy=_POLICY | (policy or {}), **settings) as target:
-            target.database = name
-            for host in hosts:
-                target.add_host(host)
-            target.environment |= {
-                "HOME": str(folder),
-                "PYTHONPATH": str(Path(__file__).with_name("capped")),
-                "TARGET_CAPS": json.dumps(CAPS),
-                "TARGET_LIMITS": json.dumps(shortened),
-            }
-            target.start("coordinator")
-            target.start(*hosts)
-            with ExitStack() as target.closers:
-                if hosts:
-                    target.alice, target.bob = target.agent("alice", "a"), target.agent("bob", "b")
-                    target.serves_others()
-                yield target
-    finally:
-        postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
+def running(folder, postgres, hosts=("a", "b"), shortened=SHORT_TIMEOUTS, policy=None, **settings):
+    policy = _POLICY | (policy or {})
+    with postgres.database() as url, Target(folder, databaseUrl=url, policy=policy, **settings) as target:
+        target.database_url = url
+        for host in hosts:
+            target.add_host(host)
+        target.environment |= {
+            "HOME": str(folder),
+            "PYTHONPATH": str(Path(__file__).with_name("capped")),
+            "TARGET_CAPS": json.dumps(CAPS),
+            "TARGET_LIMITS": json.dumps(shortened),
+        }
+        target.start("coordinator")
+        target.start(*hosts)
+        with ExitStack() as target.closers:
+            if hosts:
+                target.alice, target.bob = target.agent("alice", "a"), target.agent("bob", "b")
+                target.serves_others()
+            yield target
 
 
 class Target(LocalFleet):
@@ -61,7 +57,7 @@ class Target(LocalFleet):
         return agent
 
     def serves_others(self):
-        """A message goes each way, and is proven. Nothing asks the recipient's daemon to look."""
+        """Send a message each way, and wait until each is delivered. The daemons must find the evidence unasked."""
         for sender, recipient in ((self.alice, self.bob), (self.bob, self.alice)):
             sent = sender.send(recipient.id, secrets.token_hex(8), priority="quiet")
             assert sent.state == "accepted"
@@ -74,7 +70,7 @@ class Target(LocalFleet):
 
     @contextmanager
     def unharmed(self):
-        """Afterwards it is as it was: alive, small, with its descriptors back, and nothing much in its log."""
+        """After the block, check that each process is alive and small, has closed its descriptors, and logged little."""
         before = {name: (self.process(name).num_fds(), len(self.log(name))) for name in self.processes}
         with ExitStack() as self.peers:
             yield self
@@ -106,7 +102,7 @@ class Target(LocalFleet):
         return self.peers.enter_context(client)
 
     def dial(self, first=b""):
-        """A raw connection to the port, whose window is as small as can be."""
+        """Open a raw connection to the coordinator's port, with a small receive buffer, and send `first`."""
         peer = self.peers.enter_context(socket.socket())
         peer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         peer.settimeout(TIMEOUT)
@@ -114,8 +110,8 @@ class Target(LocalFleet):
         peer.sendall(first)
         return peer
 
-    def plug(self, session=None, host="a"):
-        """A raw connection to a daemon's socket."""
+    def dial_daemon(self, session=None, host="a"):
+        """Open a raw connection to a daemon's socket, and say hello as `session` if one is given."""
         peer = self.peers.enter_context(channel.connect(channel.socket_path(str(self.config(host))), TIMEOUT))
         if session:
             assert "result" in ask(peer, "hello", {"session": session, "workspace": "app"})
@@ -133,8 +129,8 @@ def ask(peer, method, params):
         return json.loads(lines.readline())
 
 
-def pour(peer, piece, pause=0):
-    """Write until the server cuts us off, which it must. Returns all that it said."""
+def write_until_cut_off(peer, piece, pause=0):
+    """Send `piece` again and again until the server hangs up, and return all that it said."""
     peer.setblocking(False)
     heard, rest, deadline = b"", b"", os.times().elapsed + TIMEOUT
     while os.times().elapsed < deadline:
@@ -159,7 +155,7 @@ def _available(peer):
 
 
 def is_hung_up(peer):
-    """Without reading, which would count as progress."""
+    """Whether the server has hung up. It reads nothing, since the server would count that as progress."""
     watch = select.poll()
     watch.register(peer, select.POLLRDHUP)
     return bool(watch.poll(0))

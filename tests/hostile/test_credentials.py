@@ -30,12 +30,12 @@ def routes():
             yield from ((method, path) for method in route.methods - {"HEAD"} for path in paths)
 
 
-def rows(target, postgres):
-    """All that Postgres holds, but for what time alone changes."""
+def rows(target):
+    """Return all rows in Postgres, without the tables and columns that time alone changes."""
     moving = {"coordinator", "daemons"}
 
     async def read():
-        db = await asyncpg.connect(postgres.url(target.database))
+        db = await asyncpg.connect(target.database_url)
         tables = {row[0] for row in await db.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")}
         beats = "seen_at,seen_up,live_until,live_until_up,reachable_until_up,heartbeat_at,heartbeat_up"
         row = f"(to_jsonb(t) - '{{{beats}}}'::text[])::text"
@@ -64,12 +64,12 @@ def secrets(shared_target):
     }
 
 
-def test_each_route_takes_its_own_kind_of_secret_and_no_other(secrets, target, postgres):
+def test_each_route_takes_its_own_kind_of_secret_and_no_other(secrets, target):
     def wanted(path):
         apart = {trust.JOIN.path: "invitation", trust.TOKEN_SEND.path: "token", TOKEN_FILES_PATH: "token"}
         return "sign-in" if path.startswith("/board/") else apart.get(path, "host")
 
-    before, admitted = rows(target, postgres), []
+    before, admitted = rows(target), []
     for kind, secret in secrets.items():
         http = target.http(secret, "alice")
         for method, path in routes():
@@ -79,17 +79,17 @@ def test_each_route_takes_its_own_kind_of_secret_and_no_other(secrets, target, p
                     if answer.status_code not in (401, 403) or not json.loads(answer.read())["error"]["message"]:
                         admitted.append((kind, path, answer.status_code))
     assert admitted == []
-    assert rows(target, postgres) == before
+    assert rows(target) == before
 
 
-def test_no_host_acts_for_the_session_of_another(target, postgres):
+def test_no_host_acts_for_the_session_of_another(target):
     alice, bob = target.alice, target.bob
     bob.claim("bobs-work")
     bob.room_join("club")
     post, own = bob.send("#club", "A post").id, bob.send("alice", "From bob").id
     task = alice.send("bob", "For bob", task=True).id
     until(lambda: {alice.status(task).state, bob.status(own).state} == {"received"}, "the receipts")
-    before = rows(target, postgres)
+    before = rows(target)
     [inbox] = [row for table, text in before if table == "inboxes" and (row := json.loads(text))["session"] == "bob"]
     delivery = {"session": "bob", "id": task, "seq": inbox["last_seq"]}
 
@@ -161,15 +161,15 @@ def test_no_host_acts_for_the_session_of_another(target, postgres):
     assert others == {"register": "session_busy", "worker_task": "not_found"} | dict.fromkeys(own_hosts)
     assert answers[op.SENDS].json()["verdicts"][0]["error"]["code"] == "forbidden"
     assert answers[op.HEARTBEAT].json()["unknown"] == ["bob"]
-    assert rows(target, postgres) == before
+    assert rows(target) == before
 
-    # Nor does the socket of a lead there, with a hello that was refused or with one of the link's operations.
-    peer = target.plug()
+    # Nor can host a's socket act for Bob, whether after a refused hello or by one of the link's operations.
+    peer = target.dial_daemon()
     for name, operation in op.OPERATIONS.items():
         assert ask(peer, "hello", {"session": "bob"})["error"]["code"] == "session_busy"
         if operation not in (op.HELLO, op.HEALTH):
             expected = ("unknown_operation",) if operation.scope == "link" else ("session_busy", "validation_failed")
             assert ask(peer, name, requests.get(name, {}))["error"]["code"] in expected
-    assert rows(target, postgres) == before
+    assert rows(target) == before
     for agent in (alice, bob):
         save(agent, agent.receive(wait=TIMEOUT).text)

@@ -9,7 +9,7 @@ import pytest
 
 from roger_contract import limits
 from roger_wilco import channel
-from tests.hostile.target import DESCRIPTORS, ask, is_hung_up, pour
+from tests.hostile.target import DESCRIPTORS, ask, is_hung_up, write_until_cut_off
 from tests.rig.waiting import TIMEOUT, until
 
 GIB = 1024 * limits.MIB
@@ -22,8 +22,8 @@ def codes(heard):
 @pytest.mark.extended
 def test_a_line_that_never_ends_is_refused_whether_it_is_fast_or_slow(target):
     with ThreadPoolExecutor() as threads:
-        fast = threads.submit(pour, target.plug(), b"x" * limits.MIB)
-        slow = threads.submit(pour, target.plug("slow"), b" ", 0.1)
+        fast = threads.submit(write_until_cut_off, target.dial_daemon(), b"x" * limits.MIB)
+        slow = threads.submit(write_until_cut_off, target.dial_daemon("slow"), b" ", 0.1)
         target.serves_others()
         assert (codes(fast.result()), codes(slow.result())) == (["oversized_content", "unavailable"], ["unavailable"])
 
@@ -43,7 +43,7 @@ def test_a_line_that_never_ends_is_refused_whether_it_is_fast_or_slow(target):
     ids=["arrays", "data", "method", "bad items", "combining marks"],
 )
 def test_json_that_is_deep_or_costly_to_refuse(target, line, words):
-    peer = target.plug("deep")
+    peer = target.dial_daemon("deep")
     peer.sendall(line + b"\n")
     assert words in json.loads(peer.recv(9999))["error"]["message"]
     assert "result" in ask(peer, "health", {})
@@ -60,7 +60,7 @@ def test_readers_that_never_read_are_cut_off(target):
         "gigabytes from the inbox": channel.frame(1, "receive", {"wait": 1}) * 1000,
     }
     for name, flood in floods.items():
-        floods[name] = peer = target.plug("hoarder")
+        floods[name] = peer = target.dial_daemon("hoarder")
         with suppress(ConnectionError):
             peer.sendall(flood)
     target.serves_others()
@@ -70,7 +70,9 @@ def test_readers_that_never_read_are_cut_off(target):
 
 def test_floods_of_requests_that_block_are_refused_beyond_their_share(target):
     def flood(taken):
-        (peer := target.plug("impatient")).sendall(channel.frame(1, "find", {"who": "nobody", "wait": 600}) * 300)
+        (peer := target.dial_daemon("impatient")).sendall(
+            channel.frame(1, "find", {"who": "nobody", "wait": 600}) * 300
+        )
         with peer.makefile("rb") as lines:
             errors = [json.loads(lines.readline())["error"] for _ in range(300 - taken)]
         return {(error["code"], error["message"].partition(".")[0]) for error in errors}
@@ -81,14 +83,14 @@ def test_floods_of_requests_that_block_are_refused_beyond_their_share(target):
     assert flood(0) == {("unavailable", "128 requests wait on this host")}
     assert target.alice.send("fleet:impatient", "This needs no waiting").state == "accepted"
     target.peers.close()
-    until(lambda: "result" in ask(target.plug("alice"), "find", {"who": "bob", "wait": 1}), "room to wait again")
+    until(lambda: "result" in ask(target.dial_daemon("alice"), "find", {"who": "bob", "wait": 1}), "room to wait again")
 
 
 def test_idle_connections_make_room_for_those_that_work(target, many_descriptors):
-    runtime, waiting = target.plug("listener"), target.plug("listener")
+    runtime, waiting = target.dial_daemon("listener"), target.dial_daemon("listener")
     ask(runtime, "listen", {})
     waiting.sendall(channel.frame(1, "receive", {"wait": 120}))
-    idle = [target.plug("idler" if number % 2 else None) for number in range(DESCRIPTORS + 100)]
+    idle = [target.dial_daemon("idler" if number % 2 else None) for number in range(DESCRIPTORS + 100)]
     target.serves_others()
     assert (codes(idle[0].recv(999)), is_hung_up(idle[-1])) == (["unavailable"], False)
     sent = target.bob.send("fleet:listener", "still there?")
@@ -104,7 +106,7 @@ def bytes_read(target):
 @pytest.mark.parametrize("kind", ["plain", "pi"])  # the second must read its first record, to know whose file it is
 @pytest.mark.extended
 def test_a_gigabyte_in_one_line_is_read_once(target, kind):
-    path, peer = target.folder / f"{kind}.jsonl", target.plug()
+    path, peer = target.folder / f"{kind}.jsonl", target.dial_daemon()
     peer.settimeout(None)  # one answer waits for the whole gigabyte
     path.touch()
     os.truncate(path, GIB)

@@ -84,7 +84,7 @@ def rows(fleet):
 
 
 def empty_bounded_caches():
-    """A cache with a bound is no leak, however long it takes to fill."""
+    """Empty the caches that have a bound: such a cache is no leak, however long it takes to fill."""
     for module in [module for name, module in sys.modules.items() if name.startswith("roger_")]:
         for thing in vars(module).values():
             if type(thing) is _CACHE and thing.cache_info().maxsize:
@@ -107,7 +107,7 @@ def items():
 
 
 def descriptors():
-    """By kind, so that pools of sockets, which come and go, hide no other."""
+    """Count this process's descriptors by kind, so that pools of sockets, which come and go, hide no other."""
     kinds = Counter()
     for entry in Path("/proc/self/fd").iterdir():
         with suppress(FileNotFoundError):
@@ -116,7 +116,7 @@ def descriptors():
 
 
 def leaks(fleet, resident):
-    """What rises in every round, once each kind of retention has had its turn. 200 days pass after a round."""
+    """Run nine rounds, 200 days apart, and return the counts that rise all through the last five."""
     resident.room_join("club")
     samples = []
     for number in range(9):
@@ -167,7 +167,7 @@ def test_serve_remembers_only_so_many_lines(fleet, alice, bob):
 @pytest.mark.extended
 @pytest.mark.timeout(0)
 def test_memory_descriptors_and_files_level_off_in_real_processes(tmp_path, postgres):
-    """Days are seconds here. LEVELLING_SECONDS makes it longer, and -s shows the figures."""
+    """Retention takes seconds here, not days. LEVELLING_SECONDS makes the run longer, and -s shows the figures."""
     shortened = {
         "HEARTBEAT_SECONDS": 1,
         "HOST_RETENTION_SECONDS": 2,
@@ -184,19 +184,19 @@ def test_memory_descriptors_and_files_level_off_in_real_processes(tmp_path, post
             while time.monotonic() < began + seconds * part / 12:  # at a steady rate, so that the level is one too
                 visit(target.alice, target.config("ab"[visits % 2]), tmp_path)
                 target.serves_others()
-                with target.dial(b"GET /health HTTP/1.1\r\n"), target.plug():
+                with target.dial(b"GET /health HTTP/1.1\r\n"), target.dial_daemon():
                     visits += 1
                 time.sleep(max(began + visits / 2 - time.monotonic(), 0))
-            samples.append(sizes(target, postgres))
+            samples.append(sizes(target))
     print(f"\n{visits} sessions", *(f"{name}: {[s[name] for s in samples]}" for name in samples[0]), sep="\n")
     slack = {"memory": 512 * KIB, "descriptors": 8, "sqlite": 64 * KIB, "postgres": 512 * KIB}
     assert growing(samples[3:], lambda name: slack[name.rpartition(".")[2]]) == {}
 
 
-def sizes(target, postgres):
+def sizes(target):
     async def vacuumed():
         """Autovacuum comes once a minute, which here would be once in a hundred days."""
-        db = await asyncpg.connect(postgres.url(target.database))
+        db = await asyncpg.connect(target.database_url)
         await db.execute("VACUUM")
         size = await db.fetchval("SELECT pg_database_size(current_database())")
         await db.close()

@@ -21,7 +21,7 @@ JSON = st.recursive(
 
 @st.composite
 def damaged(draw, value):
-    """With one part, at any depth, replaced by any JSON."""
+    """Draw a copy of `value` in which one part, at any depth, is replaced by any JSON."""
     if not (value and isinstance(value, dict | list)) or draw(st.integers(0, 7)) == 7:
         return draw(JSON)
     key = draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
@@ -39,7 +39,7 @@ def test_each_property_holds(holds, data):
 
 
 @settings(max_examples=300)
-@given(st.sampled_from([json.loads(frame) for frame in samples.FRAMES if "null}" not in frame[-5:]]).flatmap(damaged))
+@given(st.sampled_from([frame for frame in map(json.loads, samples.FRAMES) if frame["params"]]).flatmap(damaged))
 def test_a_damaged_request_is_refused_or_survives_the_next_hop(frame):
     properties.frame(json.dumps(frame))
 

@@ -13,7 +13,7 @@ import pytest
 
 from roger_contract import limits
 from tests.hostile import target as targets
-from tests.hostile.target import DESCRIPTORS, is_hung_up, pour
+from tests.hostile.target import DESCRIPTORS, is_hung_up, write_until_cut_off
 from tests.rig.waiting import until
 
 HEALTH = b"GET /health HTTP/1.1\r\nHost: x\r\n\r\n"
@@ -27,7 +27,7 @@ def head(target, *headers, path="POST /v1/send", host="a", session="alice"):
 
 
 def refusal(heard):
-    """Exactly one answer, in the shape of every error."""
+    """Return the status and the code of an error, which must be all that was heard."""
     top, _, body = heard.partition(b"\r\n\r\n")
     return int(top.split()[1]), json.loads(body)["error"]["code"]
 
@@ -39,11 +39,14 @@ def answer(peer):
 
 
 def at_once(target, cases, pause=0):
-    """Pours on all of them together, while the others talk."""
+    """Run all cases together, while Alice and Bob talk. Each is a start, a piece to repeat, and the refusal it gets."""
     with ThreadPoolExecutor(len(cases)) as threads:
-        pouring = {name: threads.submit(pour, target.dial(a), b, pause) for name, (a, b, _) in cases.items()}
+        writing = {
+            name: threads.submit(write_until_cut_off, target.dial(start), piece, pause)
+            for name, (start, piece, _) in cases.items()
+        }
         target.serves_others()
-        heard = {name: refusal(future.result()) for name, future in pouring.items()}
+        heard = {name: refusal(future.result()) for name, future in writing.items()}
     assert heard == {name: expected for name, (_, _, expected) in cases.items()}
 
 
@@ -70,7 +73,7 @@ def test_what_never_ends_is_refused_and_cut_off(target):
 def test_a_stranger_who_was_refused_cannot_go_on_writing(target):
     peer = target.dial(head(target, CHUNKED, host=None))
     assert answer(peer)[0] == 401
-    assert pour(peer, CHUNK) == b""
+    assert write_until_cut_off(peer, CHUNK) == b""
 
 
 def test_the_limits_themselves_get_through(target):
@@ -126,7 +129,7 @@ def test_a_slow_link_that_keeps_moving_is_given_its_time(target):
 def test_pipelined_requests_are_not_queued(target):
     peer = target.dial(HEALTH * 100)
     assert answer(peer)[0] == 200
-    assert pour(peer, HEALTH * 1000) == b""
+    assert write_until_cut_off(peer, HEALTH * 1000) == b""
 
 
 def test_readers_that_never_read_are_cut_off(target):
@@ -166,8 +169,8 @@ def test_idle_connections_make_room_for_those_that_work(target, many_descriptors
 
 
 def test_idle_connections_and_half_handshakes_do_not_shut_tls_out(tmp_path, postgres, many_descriptors):
-    patient = {"REQUEST_SECONDS": 600}
-    with targets.running(tmp_path, postgres, (), patient, tls="private") as target, target.unharmed():
+    long_timeout = {"REQUEST_SECONDS": 600}
+    with targets.running(tmp_path, postgres, (), long_timeout, tls="private") as target, target.unharmed():
         client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         client.check_hostname, client.verify_mode = False, ssl.CERT_NONE
         for number in range(DESCRIPTORS + 100):

@@ -22,7 +22,7 @@ class Scene:
     def __init__(self, fleet):
         self.host, self.checkout = fleet.host(), fleet.folder / "web-app"
         self._workers = []
-        self._furnish(fleet)
+        self._set_up_shell(fleet)
         names = ("reader", "builder", "reviewer", "tester", "brisk-otter")
         reader, builder, *others = (self.host.agent(name, workspace="web-app") for name in names)
         self._workers = [builder, *others]
@@ -38,7 +38,7 @@ class Scene:
         builder.send(own.at, "Welcome aboard")
         own.expect()
 
-    def _furnish(self, fleet):
+    def _set_up_shell(self, fleet):
         (folder := fleet.folder / "bin").mkdir()
         for name, find in _PROGRAMS.items():
             (folder / name).symlink_to(find())
@@ -56,7 +56,7 @@ class Scene:
         return self.run(shutil.which("bash"), "-euo", "pipefail", "-c", script)
 
     def run(self, *command):
-        """Its output. The other agents do their tasks meanwhile."""
+        """Run a command, which must succeed, and return its output. The other agents do their tasks meanwhile."""
         with tempfile.NamedTemporaryFile() as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
             with subprocess.Popen(command, cwd=self.checkout, env=self.env, **streams) as process:
