@@ -70,7 +70,7 @@ class Target(LocalFleet):
 
     @contextmanager
     def unharmed(self):
-        """After the block, check that each process is alive and small, has closed its descriptors, and logged little."""
+        """After the block, check that each process is alive and small, closed its descriptors, and logged little."""
         before = {name: (self.process(name).num_fds(), len(self.log(name))) for name in self.processes}
         with ExitStack() as self.peers:
             yield self

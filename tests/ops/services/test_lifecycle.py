@@ -44,7 +44,7 @@ def notify_socket():
 
 
 def stops_in_time(process):
-    """Send SIGTERM, and wait for a clean exit. The slack is for a busy machine: a stop with no limit would take 30 s."""
+    """Send SIGTERM, and wait for a clean exit. The slack is for a busy machine: with no limit it takes 30 s."""
     process.terminate()
     return process.wait(lifetime._STOP_SECONDS + 15) == 0
 
