@@ -140,7 +140,8 @@ def a_link(ada, bob, bridge):
     assert bridge("nostr_next", link=link)["post"]["addressed"]
     bridge("nostr_sent", link=link, id=post, state="taken", **event)
     assert ada("status", id=post)["relay"]
-    came = bridge("nostr_receive", link=link, kind="post", event="f" * 64, author=key, createdAt=since + 60, text="Hi")
+    dated = {"createdAt": since + 60, "isLive": True}  # `since` is before the link, to allow for slow clocks
+    came = bridge("nostr_receive", link=link, kind="post", event="f" * 64, author=key, text="Hi", **dated)
     schemas.check_envelope(bob("read", id=came["id"])["envelope"])
     assert ada("room_members", room="release")["guests"]
     ada("nostr_deny", room="release", key=key)
