@@ -21,7 +21,7 @@ CREATE FUNCTION run() RETURNS text LANGUAGE sql STABLE AS $$
     SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath('daemons'))
 $$;
 
--- The workspaces of a message's sender and recipients. A person works in all, so theirs counts only for want of another.
+-- The workspaces of a message's sender and recipients. A person's counts only if all of them are people.
 CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS SETOF text LANGUAGE sql STABLE AS $$
     SELECT unnest(coalesce(array_agg(workspace) FILTER (WHERE id NOT LIKE 'user.%'), array_agg(workspace)))
     FROM (SELECT sender, split_part(split_part(split_part(left(tail, 2000), '"fromAddress":"', 2), '"', 1), '@', 2)
@@ -31,7 +31,7 @@ CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS SETO
     ) AS parties(id, workspace)
 $$;
 
--- A session's alias@workspace at a moment. If it had none then, its next or its last.
+-- A session's alias@workspace at a moment. If it had none then, its next one, or else its last.
 CREATE FUNCTION name_at(who text, moment timestamp with time zone) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT coalesce(
         (SELECT name FROM former_names WHERE session = who AND until > moment ORDER BY until LIMIT 1),
@@ -60,9 +60,9 @@ CREATE TABLE coordinator (
     namespace   text NOT NULL,
     uptime      double precision NOT NULL DEFAULT 0,
     ticked_at   timestamptz NOT NULL DEFAULT clock(),
-    fleet       text NOT NULL DEFAULT gen_random_uuid(),  -- a host's journal is for one fleet
+    fleet       text NOT NULL DEFAULT gen_random_uuid(),  -- the fleet's ID, which ties a host's journal to it
     run         text NOT NULL DEFAULT ''::text,  -- the run() of the last tick
-    run_up      double precision,  -- since when, unless it is the first
+    run_up      double precision,  -- when that run began. Null during the first run
     restored_at timestamptz,  -- when the database was last found to have lost commits
     PRIMARY KEY (singleton),
     CHECK (singleton)
@@ -74,14 +74,14 @@ CREATE TABLE hosts (
     added_at           timestamptz NOT NULL DEFAULT clock(),
     seen_at            timestamptz,
     live_until         timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
-    send_only          boolean NOT NULL DEFAULT false,  -- a token
-    reachable_until_up double precision NOT NULL DEFAULT uptime(),  -- its last heartbeat lapses then, or it hung up its stream
-    heartbeat_at       timestamptz NOT NULL DEFAULT clock(),  -- by then it had registered all its live sessions
+    send_only          boolean NOT NULL DEFAULT false,  -- true for a token
+    reachable_until_up double precision NOT NULL DEFAULT uptime(),  -- when its last heartbeat runs out, or when it closed its stream
+    heartbeat_at       timestamptz NOT NULL DEFAULT clock(),  -- its last heartbeat, by when it had registered all its live sessions
     heartbeat_up       double precision,
     PRIMARY KEY (name)
 );
 
--- During a rotation a host has several.
+-- The hashes of hosts' and tokens' secrets. During a rotation a host has several.
 CREATE TABLE credentials (
     digest     bytea NOT NULL,
     host       text NOT NULL,
@@ -97,22 +97,22 @@ CREATE INDEX credentials_host_idx ON credentials (host);
 CREATE TABLE sessions (
     id           text NOT NULL,
     host         text NOT NULL,
-    former_hosts text[] NOT NULL DEFAULT '{}'::text[],  -- whose earlier sends and evidence still count
+    former_hosts text[] NOT NULL DEFAULT '{}'::text[],  -- hosts that it has left, whose earlier sends and evidence still count
     kind         text NOT NULL,
     harness      text,
     evidence     text NOT NULL,
     user_name    text NOT NULL,
     workspace    text NOT NULL,
     alias        text,
-    launch_alias text,  -- applied once, so that a resume does not undo a later choice
+    launch_alias text,  -- the alias that it was started with. Applied once, so a resume undoes no later choice
     display_name text,
     folder       text,
     branch       text,
     rank         smallint,
     visibility   text NOT NULL DEFAULT 'public'::text,
     standing     text NOT NULL DEFAULT 'active'::text,
-    successor    text,  -- who took over from it, or from its successor in turn
-    succession   text,  -- why, if not for a clear: it had exited, or was absent
+    successor    text,  -- the session that acts for it now, after one takeover or several
+    succession   text,  -- why it was succeeded: exited or absent. Null after a clear
     PRIMARY KEY (id),
     FOREIGN KEY (host) REFERENCES hosts(name),
     FOREIGN KEY (successor) REFERENCES sessions(id) ON DELETE SET NULL
@@ -123,7 +123,7 @@ CREATE INDEX sessions_id_idx ON sessions (id) WHERE kind = 'person'::text;
 CREATE INDEX sessions_host_idx ON sessions (host, workspace) WHERE standing <> 'ended'::text;
 CREATE INDEX sessions_workspace_idx ON sessions (workspace, id);
 
--- What heartbeats write, apart from the rows that mail locks.
+-- What heartbeats write about each session. It is a table of its own, so that they wait for no lock on mail.
 CREATE TABLE presence (
     session       text NOT NULL,
     seen_at       timestamptz NOT NULL,
@@ -134,7 +134,7 @@ CREATE TABLE presence (
     activity      text,
     activity_up   double precision NOT NULL,
     seen_hour     double precision GENERATED ALWAYS AS (floor(seen_up / 3600::double precision)) STORED,
-    review_up     double precision,  -- once it has been silent for long: when to see whether it can be deleted
+    review_up     double precision,  -- for a session that has long been silent: when to check whether it can be deleted
     PRIMARY KEY (session),
     FOREIGN KEY (session) REFERENCES sessions(id) ON DELETE CASCADE
 ) WITH (fillfactor=50);
@@ -153,7 +153,7 @@ CREATE TABLE aliases (
 );
 CREATE INDEX aliases_session_idx ON aliases (session);
 
--- A lock on a row guards all of its session's deliveries.
+-- Each session's delivery numbers and counts. A lock on a row guards all of that session's deliveries.
 CREATE TABLE inboxes (
     session       text NOT NULL,
     host          text NOT NULL,
@@ -163,7 +163,7 @@ CREATE TABLE inboxes (
     cursor        bigint NOT NULL DEFAULT 0,  -- its host has received the deliveries up to this number
     pending       integer NOT NULL DEFAULT 0,
     pending_quiet integer NOT NULL DEFAULT 0,
-    windows       jsonb NOT NULL DEFAULT '{}'::jsonb,  -- for each recent sender: [start of its minute, sends]
+    windows       jsonb NOT NULL DEFAULT '{}'::jsonb,  -- the rate limit. For each recent sender: [start of its minute, sends]
     held          integer NOT NULL DEFAULT 0,
     wakes         jsonb NOT NULL DEFAULT '{}'::jsonb,
     wake_cap      integer,
@@ -182,11 +182,11 @@ CREATE TABLE messages (
     type        text,
     priority    text NOT NULL,
     re          uuid,
-    thread      uuid,  -- the first message, which has none itself
+    thread      uuid,  -- the first message of its thread. Null in that message itself
     move        text,
     sent_at     timestamptz NOT NULL,
     review_at   timestamptz NOT NULL,  -- when retention next looks at it
-    tail        text NOT NULL,  -- of the envelope. Not jsonb, which would respell it
+    tail        text NOT NULL,  -- the part of the envelope that all recipients share. Not jsonb, which would respell it
     room        text,
     is_reaction boolean NOT NULL DEFAULT false,
     PRIMARY KEY (id),
@@ -201,8 +201,8 @@ CREATE INDEX messages_room_position_idx ON messages (room, "position") WHERE roo
 CREATE TABLE deliveries (
     message_id  uuid NOT NULL,
     recipient   text NOT NULL,
-    seq         bigint,  -- its number in the inbox, which a held one lacks
-    state       text NOT NULL,  -- never received: see delivery_states
+    seq         bigint,  -- its number in the inbox. Null while it is held
+    state       text NOT NULL,  -- received is not stored: see delivery_states
     priority    text NOT NULL,
     alert       boolean NOT NULL,
     expires_at  timestamptz,
@@ -210,10 +210,10 @@ CREATE TABLE deliveries (
     evidence    text,
     reason      text,
     doorbell    text,
-    head        text NOT NULL,  -- of the envelope
+    head        text NOT NULL,  -- the part of the envelope that is this recipient's own
     signal      text,
     from_person boolean NOT NULL DEFAULT false,
-    ended_wait  uuid,  -- the one wait of its recipient that it has ended
+    ended_wait  uuid,  -- the recipient's wait that it ended. It can end no other
     PRIMARY KEY (message_id, recipient)
 );
 CREATE INDEX deliveries_recipient_seq_idx ON deliveries (recipient, seq) WHERE seq IS NOT NULL;
@@ -224,7 +224,7 @@ CREATE INDEX deliveries_recipient_idx ON deliveries (recipient) WHERE state = 'h
 CREATE INDEX deliveries_unusual_idx ON deliveries (recipient, seq) WHERE settled_at IS NULL AND (priority <> 'normal'::text OR from_person);
 CREATE INDEX deliveries_alerts_idx ON deliveries (message_id) WHERE alert AND settled_at IS NULL;
 
--- Every ID and key that was decided. A row outlives its message, so that a late retry is recognised.
+-- The outcome of each send, by its ID and key. A row outlives its message, so that a late retry is recognised.
 CREATE TABLE sends (
     id          uuid NOT NULL,
     sender      text NOT NULL,
@@ -260,7 +260,7 @@ CREATE TABLE tasks (
     id             uuid NOT NULL,
     thread         uuid NOT NULL,
     sender         text NOT NULL,
-    owner          text,  -- of a waiting task: whom it is for, unless that is any member of its queue
+    owner          text,  -- while it waits: whom it is for, or null for any member of its queue
     state          text NOT NULL,
     progress       text,
     deadline       timestamptz,
@@ -270,11 +270,11 @@ CREATE TABLE tasks (
     moved_up       double precision NOT NULL DEFAULT uptime(),
     deadline_told  boolean NOT NULL DEFAULT false,
     stall_told     boolean NOT NULL DEFAULT false,
-    owner_expired  boolean NOT NULL DEFAULT false,  -- it was cancelled only for that, so a late answer still ends it
+    owner_expired  boolean NOT NULL DEFAULT false,  -- it was cancelled only because its owner expired, so a late answer still ends it
     reminded_up    double precision,
     silence_told   boolean NOT NULL DEFAULT false,  -- its sender has heard that the reminder brought no answer
     queue          text,  -- as +NAME@WORKSPACE, if it is a job
-    claims         jsonb,  -- what each of its owners is lent
+    claims         jsonb,  -- the claims that are lent to whoever owns it
     has_dependents boolean NOT NULL DEFAULT false,
     lost_attempts  integer NOT NULL DEFAULT 0,
     former_owners  text[],
@@ -310,7 +310,7 @@ CREATE INDEX waits_session_idx ON waits (session);
 CREATE TABLE claim_scopes (
     scope   text NOT NULL,
     fence   bigint NOT NULL,
-    ahead   bigint NOT NULL DEFAULT 0,  -- of the clock, in microseconds, since that was last set back
+    ahead   bigint NOT NULL DEFAULT 0,  -- how many microseconds fences are ahead of the clock, since that was set back
     version bigint NOT NULL DEFAULT 0,  -- counts the changes to a workspace's path claims
     PRIMARY KEY (scope)
 );
@@ -327,16 +327,16 @@ CREATE TABLE claims (
     renewed_up    double precision NOT NULL DEFAULT uptime(),
     ttl           double precision,
     grace         double precision NOT NULL,  -- with no ttl: how long it outlasts its holder's presence
-    task          uuid,  -- that it was handed over with
+    task          uuid,  -- the task that it was handed over with
     is_file       boolean NOT NULL DEFAULT false,
     folding       text,  -- what its claimant's file system ignores in a name
-    earlier_tasks uuid[] NOT NULL DEFAULT '{}'::uuid[],  -- that it went with before that one, the first first
-    was_free      boolean NOT NULL DEFAULT false,  -- before the first of those tasks
-    made_on       text,  -- the host, for a person's: they may be running scripts on several
-    stop          uuid,  -- the cancellation that its holder must see before it returns
-    lender_ttl    double precision,  -- of a lent claim: the ttl that it has again when it is back
+    earlier_tasks uuid[] NOT NULL DEFAULT '{}'::uuid[],  -- the tasks that it was handed over with before that one, oldest first
+    was_free      boolean NOT NULL DEFAULT false,  -- nobody held it before the first of those tasks
+    made_on       text,  -- the host on which a person made it. They may be running scripts on several
+    stop          uuid,  -- the message that tells its holder to stop. It goes back once they have seen that
+    lender_ttl    double precision,  -- while it is lent: the ttl that it gets again when it goes back
     stem          text GENERATED ALWAYS AS (claim_stem(key)) STORED,
-    review_up     double precision NOT NULL DEFAULT 0,  -- with no ttl: the earliest that it can run out
+    review_up     double precision NOT NULL DEFAULT 0,  -- with no ttl: the earliest time at which it can run out
     PRIMARY KEY (scope, key),
     FOREIGN KEY (owner) REFERENCES sessions(id) ON DELETE CASCADE
 );
@@ -372,7 +372,7 @@ CREATE INDEX mentions_message_id_idx ON mentions (message_id) WHERE message_id I
 CREATE INDEX mentions_at_idx ON mentions (at) WHERE message_id IS NULL;
 CREATE INDEX mentions_number_idx ON mentions (number);
 
--- The settings hold only what has been set.
+-- Rooms. Their settings hold only what has been set.
 CREATE TABLE rooms (
     name     text NOT NULL,
     topic    text,
@@ -412,7 +412,7 @@ CREATE TABLE task_flows (
 -- What the guards remember. Locks on the inboxes of a and b guard a row.
 CREATE TABLE guard_states (
     a          text NOT NULL,
-    b          text NOT NULL,  -- greater than a, or empty if the row is about one session
+    b          text NOT NULL,  -- the second session of a pair, greater than a. Empty if the row is about one session
     guard      text NOT NULL,
     room       text NOT NULL,
     state      jsonb NOT NULL,
@@ -428,7 +428,7 @@ CREATE INDEX guard_states_guard_idx ON guard_states (guard) WHERE holds;
 CREATE INDEX guard_states_due_at_idx ON guard_states (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX guard_states_touched_at_idx ON guard_states (touched_at);
 
--- One for each name: a new invitation withdraws the last.
+-- Invitations to join, one for each host name. A new one withdraws the last.
 CREATE TABLE invitations (
     host       text NOT NULL,
     digest     bytea NOT NULL,
@@ -485,10 +485,10 @@ CREATE TABLE journals (
     PRIMARY KEY (host)
 ) WITH (fillfactor=10);
 
--- What time has taken from a session, until that has been told. It outlasts the session's row.
+-- What a session has lost by expiry, until it is told. It outlasts the session's row.
 CREATE TABLE lapses (
     session text NOT NULL,
-    kind    text NOT NULL,  -- standing, alias, room, claim, owed (a task) or awaited (one that it sent)
+    kind    text NOT NULL,  -- standing, alias, room, queue, claim, owed (a task of its own) or awaited (one that it sent)
     name    text NOT NULL,
     at      timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (session, kind, name)
@@ -504,18 +504,18 @@ CREATE TABLE projects (
 );
 CREATE INDEX projects_workspace_idx ON projects (workspace);
 
--- What people have taken off the list of what needs them, while its cause lasts.
+-- The entries that people have taken off the list of what needs them. Each is kept while its cause lasts.
 CREATE TABLE dismissals (
     user_name  text NOT NULL,
     key        text NOT NULL,
-    checked_at timestamptz NOT NULL DEFAULT clock(),  -- when its cause was last seen to last
+    checked_at timestamptz NOT NULL DEFAULT clock(),  -- when its cause was last found to be still there
     PRIMARY KEY (user_name, key)
 );
 CREATE INDEX dismissals_checked_at_idx ON dismissals (checked_at);
 
 -- The ways to notify a person, with a row for each host that offers one.
 CREATE TABLE channels (
-    user_name    text NOT NULL,  -- empty for a service that is told of what needs anybody
+    user_name    text NOT NULL,  -- empty for a service that is notified for every user
     name         text NOT NULL,  -- desktop, or a hash of the command or the URL
     host         text NOT NULL,  -- empty for an outside service, which the coordinator notifies
     kind         text NOT NULL,
@@ -531,7 +531,7 @@ CREATE TABLE notified (
     user_name  text NOT NULL,
     channel    text NOT NULL,
     need       text NOT NULL,
-    checked_at timestamptz NOT NULL DEFAULT clock(),  -- when the entry was last seen to last
+    checked_at timestamptz NOT NULL DEFAULT clock(),  -- when the entry was last found to be still listed
     PRIMARY KEY (user_name, channel, need)
 );
 CREATE INDEX notified_checked_at_idx ON notified (checked_at);
@@ -539,7 +539,7 @@ CREATE INDEX notified_checked_at_idx ON notified (checked_at);
 -- Withdrawn credentials, invitations and sign-ins. Each coordinator keeps a copy on its own disk.
 CREATE TABLE revocations (
     digest bytea NOT NULL,
-    at     timestamptz NOT NULL,  -- from when it is refused
+    at     timestamptz NOT NULL,  -- it is refused from then on
     PRIMARY KEY (digest)
 );
 
@@ -569,19 +569,19 @@ CREATE INDEX search_segments_review_at_idx ON search_segments (review_at);
 CREATE TABLE search_postings (
     segment bigint NOT NULL,
     key     text NOT NULL,
-    offsets bytea NOT NULL,  -- of their positions from the segment's first, as a list or a bitmap
+    offsets bytea NOT NULL,  -- those messages' positions, counted from the segment's first, as a list or a bitmap
     PRIMARY KEY (key, segment)
 );
 CREATE INDEX search_postings_segment_idx ON search_postings (segment);
 
--- Claims' comings and goings. They are numbered with the messages, so the log has one cursor.
+-- The history of claims, for the log. Events are numbered with the messages, so the log has one cursor.
 CREATE TABLE claim_events (
     "position" bigint NOT NULL DEFAULT nextval('messages_position_seq'::regclass),
     at         timestamptz NOT NULL DEFAULT clock(),
     event      text NOT NULL,
     scope      text NOT NULL,
     key        text NOT NULL,
-    workspace  text NOT NULL,  -- that of a path, or else that of the session
+    workspace  text NOT NULL,  -- the workspace of a path claim, or else of the session
     session    text NOT NULL,  -- who got or lost the claim, with its name at the time
     name       text,
     other      text,  -- who had it before it was passed on, or who broke it
@@ -602,7 +602,7 @@ CREATE INDEX former_names_until_idx ON former_names (until);
 -- The contents of attachments. Each is stored once, however many messages name it.
 CREATE TABLE files (
     id        uuid NOT NULL DEFAULT gen_random_uuid(),
-    sha256    text,  -- absent until the last byte has come
+    sha256    text,  -- null until the last byte has come
     size      bigint,
     review_at timestamptz NOT NULL DEFAULT clock() + '1 day'::interval,  -- it is deleted then, unless a message names it
     PRIMARY KEY (id),
@@ -619,7 +619,7 @@ CREATE TABLE file_chunks (
     FOREIGN KEY (file) REFERENCES files(id) ON DELETE CASCADE
 );
 
--- The hosts and tokens that have shown a file's bytes, and so may attach it by its hash.
+-- The hosts and tokens that have uploaded a file, and so may attach it by its hash.
 CREATE TABLE uploads (
     file uuid NOT NULL,
     host text NOT NULL,
@@ -627,7 +627,7 @@ CREATE TABLE uploads (
     FOREIGN KEY (file) REFERENCES files(id) ON DELETE CASCADE
 );
 
--- Which file goes with which message. One that only the envelope names has been removed.
+-- Which file goes with which message. A file that an envelope names and that has no row here has been removed.
 CREATE TABLE attachments (
     message_id uuid NOT NULL,
     name       text NOT NULL,
@@ -657,9 +657,9 @@ CREATE TABLE backlog (
     rank       bigint NOT NULL,  -- the lowest goes first
     unmet      integer NOT NULL,  -- how many of its dependencies are not done
     claim      text,  -- the fence and scope of the claim that it was last found to wait for
-    behind     uuid,  -- or else the earlier task that overlaps it
+    behind     uuid,  -- the earlier task that it waits for, because their claims overlap
     in_line    boolean NOT NULL DEFAULT false,  -- later tasks that overlap it must wait for it
-    refusal    text,  -- some, if members have declined it; all, once its sender has been told so
+    refusal    text,  -- 'some' once a member has declined it; 'all' once all have, and its sender has been told
     expires_at timestamptz,
     PRIMARY KEY (id),
     FOREIGN KEY (behind) REFERENCES backlog(id) ON DELETE SET NULL,
@@ -690,7 +690,7 @@ CREATE TABLE worker_requests (
     workspace text NOT NULL,
     operation text NOT NULL,
     request   text NOT NULL,
-    task      text,  -- a spawn's first task, which keeps the row for a worker that starts late
+    task      text,  -- a spawn's first task. A row that has one is kept, for a worker that starts late
     due_at    timestamptz NOT NULL,  -- its sender waits until then, and no host is given it later
     taken     boolean NOT NULL DEFAULT false,
     answer    text,
@@ -713,7 +713,7 @@ CREATE INDEX claim_changes_at_up_idx ON claim_changes (at_up);
 -- The rooms that are tied to a group on a Nostr relay.
 CREATE TABLE room_links (
     room        text NOT NULL,
-    id          uuid NOT NULL DEFAULT gen_random_uuid(),  -- by which a bridge names it, so that no post goes to the relay of an earlier link
+    id          uuid NOT NULL DEFAULT gen_random_uuid(),  -- what a bridge calls it. Each link has a new one, so no post goes to an earlier relay
     relay       text NOT NULL,
     group_id    text NOT NULL,
     invite      text,
@@ -721,7 +721,7 @@ CREATE TABLE room_links (
     bridge      text,  -- the host whose bridge carries it
     reported_at timestamptz,
     problem     text,
-    read_until  bigint NOT NULL DEFAULT 0,  -- all that the relay had at this Unix time has been decided on
+    read_until  bigint NOT NULL DEFAULT 0,  -- a Unix time. Every event that the relay had by then has been handled
     PRIMARY KEY (room),
     FOREIGN KEY (room) REFERENCES rooms(name),
     UNIQUE (id),
@@ -748,9 +748,9 @@ CREATE TABLE crossings (
     state      text NOT NULL,
     reason     text,
     event      text,
-    author     text,  -- the key of that event
+    author     text,  -- the key that signed that event
     signed     text,  -- the whole event while it is on its way, so that a retry is the same event
-    retracts   text,  -- of a reaction that was taken back: the event to delete
+    retracts   text,  -- for a reaction that was taken back: the event to delete
     retry_at   timestamptz,  -- when to offer it again, if the relay has not admitted its key
     PRIMARY KEY (message_id),
     FOREIGN KEY (message_id) REFERENCES messages(id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED
@@ -758,7 +758,7 @@ CREATE TABLE crossings (
 CREATE INDEX crossings_link_position_idx ON crossings (link, "position") WHERE state = 'waiting'::text;
 CREATE INDEX crossings_event_idx ON crossings (event) WHERE event IS NOT NULL;
 
--- Sessions, with their presence and backlog.
+-- Sessions, with their presence and their count of undelivered mail.
 CREATE VIEW session_states AS
  SELECT s.id, s.host, s.former_hosts, s.kind, s.harness, s.evidence, s.user_name, s.workspace,
     s.alias, s.launch_alias, s.display_name, s.folder, s.branch, s.rank, s.visibility, s.standing,
@@ -860,6 +860,7 @@ CREATE VIEW member_states AS
      JOIN presence p ON p.session = m.session
      JOIN inboxes i ON i.session = m.session;
 
+-- Claims, with their expiry, and the job that each is lent to.
 CREATE VIEW claim_states AS
  SELECT c.scope, c.key, c.owner, c.note, c.fence, c.claimed_at, c.renewed_at, c.renewed_up, c.ttl,
     c.grace, c.task, c.is_file, c.folding, c.earlier_tasks, c.was_free, c.made_on, c.stop,

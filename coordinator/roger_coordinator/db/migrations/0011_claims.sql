@@ -1,4 +1,4 @@
--- What a claimant's disk said about a key, where a claim goes after its task, and which project a workspace is.
+-- Records what the file system says about a key, where a claim goes after its task, and each project's workspace.
 
 ALTER TABLE claims
     ADD COLUMN is_file boolean NOT NULL DEFAULT false,
@@ -8,13 +8,13 @@ ALTER TABLE claims
     ADD COLUMN made_on text,
     ADD COLUMN stop uuid;
 COMMENT ON COLUMN claims.folding IS 'what its claimant''s file system ignores in a name';
-COMMENT ON COLUMN claims.earlier_tasks IS 'that it went with before that one, the first first';
-COMMENT ON COLUMN claims.was_free IS 'before the first of those tasks';
-COMMENT ON COLUMN claims.made_on IS 'the host, for a person''s: they may be running scripts on several';
-COMMENT ON COLUMN claims.stop IS 'the cancellation that its holder must see before it returns';
+COMMENT ON COLUMN claims.earlier_tasks IS 'the tasks that it was handed over with before that one, oldest first';
+COMMENT ON COLUMN claims.was_free IS 'nobody held it before the first of those tasks';
+COMMENT ON COLUMN claims.made_on IS 'the host on which a person made it. They may be running scripts on several';
+COMMENT ON COLUMN claims.stop IS 'the message that tells its holder to stop. It goes back once they have seen that';
 CREATE INDEX claims_stop_idx ON claims (stop) WHERE stop IS NOT NULL;
 
--- A worker that kept a claim after its task may be relying on it.
+-- A claim whose task has closed stays with its holder, who may be relying on it.
 UPDATE claims SET task = NULL WHERE task NOT IN (SELECT id FROM open_tasks);
 
 DROP VIEW claim_states;

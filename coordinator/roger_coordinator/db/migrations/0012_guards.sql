@@ -12,4 +12,4 @@ CREATE OR REPLACE VIEW open_tasks AS SELECT * FROM tasks WHERE state IN ('open',
 -- A queued send waits for a recipient whose host has yet to register it.
 ALTER TABLE hosts ADD COLUMN heartbeat_at timestamptz NOT NULL DEFAULT clock(),
                   ADD COLUMN heartbeat_up double precision;
-COMMENT ON COLUMN hosts.heartbeat_at IS 'by then it had registered all its live sessions';
+COMMENT ON COLUMN hosts.heartbeat_at IS 'its last heartbeat, by when it had registered all its live sessions';

@@ -9,8 +9,9 @@ CREATE TABLE dismissals (
     PRIMARY KEY (user_name, key)
 );
 CREATE INDEX ON dismissals (checked_at);
-COMMENT ON TABLE dismissals IS 'What people have taken off the list of what needs them, while its cause lasts.';
-COMMENT ON COLUMN dismissals.checked_at IS 'when its cause was last seen to last';
+COMMENT ON TABLE dismissals IS
+    'The entries that people have taken off the list of what needs them. Each is kept while its cause lasts.';
+COMMENT ON COLUMN dismissals.checked_at IS 'when its cause was last found to be still there';
 
 CREATE TABLE channels (
     user_name    text NOT NULL,
@@ -24,7 +25,7 @@ CREATE TABLE channels (
 );
 CREATE INDEX ON channels (host);
 COMMENT ON TABLE channels IS 'The ways to notify a person, with a row for each host that offers one.';
-COMMENT ON COLUMN channels.user_name IS 'empty for a service that is told of what needs anybody';
+COMMENT ON COLUMN channels.user_name IS 'empty for a service that is notified for every user';
 COMMENT ON COLUMN channels.name IS 'desktop, or a hash of the command or the URL';
 COMMENT ON COLUMN channels.host IS 'empty for an outside service, which the coordinator notifies';
 
@@ -37,4 +38,4 @@ CREATE TABLE notified (
 );
 CREATE INDEX ON notified (checked_at);
 COMMENT ON TABLE notified IS 'Which channel has shown which entry of the list of what needs a person.';
-COMMENT ON COLUMN notified.checked_at IS 'when the entry was last seen to last';
+COMMENT ON COLUMN notified.checked_at IS 'when the entry was last found to be still listed';

@@ -3,7 +3,7 @@ CREATE TABLE revocations (
     at     timestamptz NOT NULL
 );
 COMMENT ON TABLE revocations IS 'Withdrawn credentials, invitations and sign-ins. Each coordinator keeps a copy on its own disk.';
-COMMENT ON COLUMN revocations.at IS 'from when it is refused';
+COMMENT ON COLUMN revocations.at IS 'it is refused from then on';
 
 CREATE TABLE claim_waits (
     call    uuid PRIMARY KEY,

@@ -17,7 +17,8 @@ CREATE TABLE search_postings (
 );
 CREATE INDEX ON search_postings (segment);
 COMMENT ON TABLE search_postings IS 'Which messages of a segment have a word, a pair of words, or a label.';
-COMMENT ON COLUMN search_postings.offsets IS 'of their positions from the segment''s first, as a list or a bitmap';
+COMMENT ON COLUMN search_postings.offsets IS
+    'those messages'' positions, counted from the segment''s first, as a list or a bitmap';
 
 CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS SETOF text LANGUAGE sql STABLE AS $$
     SELECT unnest(coalesce(array_agg(workspace) FILTER (WHERE id NOT LIKE 'user.%'), array_agg(workspace)))
@@ -28,7 +29,7 @@ CREATE FUNCTION workspaces_of(message uuid, sender text, tail text) RETURNS SETO
     ) AS parties(id, workspace)
 $$;
 COMMENT ON FUNCTION workspaces_of IS
-    'The workspaces of a message''s sender and recipients. A person works in all, so theirs counts only for want of another.';
+    'The workspaces of a message''s sender and recipients. A person''s counts only if all of them are people.';
 
 CREATE TABLE claim_events (
     position   bigint PRIMARY KEY DEFAULT nextval('messages_position_seq'),
@@ -43,7 +44,8 @@ CREATE TABLE claim_events (
     other_name text
 );
 CREATE INDEX ON claim_events (at);
-COMMENT ON TABLE claim_events IS 'Claims'' comings and goings. They are numbered with the messages, so the log has one cursor.';
+COMMENT ON TABLE claim_events IS
+    'The history of claims, for the log. Events are numbered with the messages, so the log has one cursor.';
 COMMENT ON COLUMN claim_events.session IS 'who got or lost the claim, with its name at the time';
-COMMENT ON COLUMN claim_events.workspace IS 'that of a path, or else that of the session';
+COMMENT ON COLUMN claim_events.workspace IS 'the workspace of a path claim, or else of the session';
 COMMENT ON COLUMN claim_events.other IS 'who had it before it was passed on, or who broke it';

@@ -1,6 +1,6 @@
 ALTER TABLE sessions ADD succession text;
-COMMENT ON COLUMN sessions.successor IS 'who took over from it, or from its successor in turn';
-COMMENT ON COLUMN sessions.succession IS 'why, if not for a clear: it had exited, or was absent';
+COMMENT ON COLUMN sessions.successor IS 'the session that acts for it now, after one takeover or several';
+COMMENT ON COLUMN sessions.succession IS 'why it was succeeded: exited or absent. Null after a clear';
 
 CREATE TABLE former_names (
     session text NOT NULL,
@@ -17,7 +17,8 @@ CREATE FUNCTION name_at(who text, moment timestamptz) RETURNS text LANGUAGE sql 
         (SELECT alias || '@' || workspace FROM sessions WHERE id = who),
         (SELECT name FROM former_names WHERE session = who ORDER BY until DESC LIMIT 1))
 $$;
-COMMENT ON FUNCTION name_at IS 'A session''s alias@workspace at a moment. If it had none then, its next or its last.';
+COMMENT ON FUNCTION name_at IS
+    'A session''s alias@workspace at a moment. If it had none then, its next one, or else its last.';
 
 CREATE FUNCTION addressee(head text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT split_part(split_part(head, '"', 8), ':', 2)

@@ -6,7 +6,7 @@ CREATE TABLE files (
 );
 CREATE INDEX ON files (review_at);
 COMMENT ON TABLE files IS 'The contents of attachments. Each is stored once, however many messages name it.';
-COMMENT ON COLUMN files.sha256 IS 'absent until the last byte has come';
+COMMENT ON COLUMN files.sha256 IS 'null until the last byte has come';
 COMMENT ON COLUMN files.review_at IS 'it is deleted then, unless a message names it';
 
 CREATE TABLE file_chunks (
@@ -23,7 +23,7 @@ CREATE TABLE uploads (
     host text NOT NULL,
     PRIMARY KEY (file, host)
 );
-COMMENT ON TABLE uploads IS 'The hosts and tokens that have shown a file''s bytes, and so may attach it by its hash.';
+COMMENT ON TABLE uploads IS 'The hosts and tokens that have uploaded a file, and so may attach it by its hash.';
 
 CREATE TABLE attachments (
     message_id uuid NOT NULL REFERENCES messages ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,
@@ -34,5 +34,6 @@ CREATE TABLE attachments (
 );
 CREATE INDEX ON attachments (file);
 CREATE INDEX ON attachments (review_at);
-COMMENT ON TABLE attachments IS 'Which file goes with which message. One that only the envelope names has been removed.';
+COMMENT ON TABLE attachments IS
+    'Which file goes with which message. A file that an envelope names and that has no row here has been removed.';
 COMMENT ON COLUMN attachments.review_at IS 'when retention next looks at it';

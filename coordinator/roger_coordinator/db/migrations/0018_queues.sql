@@ -7,9 +7,9 @@ ALTER TABLE tasks ALTER COLUMN owner DROP NOT NULL,
     ADD COLUMN former_owners  text[],
     ADD COLUMN declined_by    text[],
     ADD COLUMN reason         text;
-COMMENT ON COLUMN tasks.owner IS 'of a waiting task: whom it is for, unless that is any member of its queue';
+COMMENT ON COLUMN tasks.owner IS 'while it waits: whom it is for, or null for any member of its queue';
 COMMENT ON COLUMN tasks.queue IS 'as +NAME@WORKSPACE, if it is a job';
-COMMENT ON COLUMN tasks.claims IS 'what each of its owners is lent';
+COMMENT ON COLUMN tasks.claims IS 'the claims that are lent to whoever owns it';
 COMMENT ON COLUMN tasks.reason IS 'why it was cancelled, or ran out of attempts';
 UPDATE tasks SET claims = (
     SELECT jsonb_agg(jsonb_build_array(scope, key, is_file, folding)) FROM claims c
@@ -54,9 +54,10 @@ COMMENT ON COLUMN backlog.queue IS 'empty if it is for one session';
 COMMENT ON COLUMN backlog.rank IS 'the lowest goes first';
 COMMENT ON COLUMN backlog.unmet IS 'how many of its dependencies are not done';
 COMMENT ON COLUMN backlog.claim IS 'the fence and scope of the claim that it was last found to wait for';
-COMMENT ON COLUMN backlog.behind IS 'or else the earlier task that overlaps it';
+COMMENT ON COLUMN backlog.behind IS 'the earlier task that it waits for, because their claims overlap';
 COMMENT ON COLUMN backlog.in_line IS 'later tasks that overlap it must wait for it';
-COMMENT ON COLUMN backlog.refusal IS 'some, if members have declined it; all, once its sender has been told so';
+COMMENT ON COLUMN backlog.refusal IS
+    '''some'' once a member has declined it; ''all'' once all have, and its sender has been told';
 
 CREATE TABLE queue_members (
     queue      text NOT NULL,
@@ -84,7 +85,7 @@ JOIN inboxes i ON i.session = m.session;
 COMMENT ON VIEW member_states IS 'The members of queues, and whether each is free.';
 
 ALTER TABLE claims ADD COLUMN lender_ttl double precision;
-COMMENT ON COLUMN claims.lender_ttl IS 'of a lent claim: the ttl that it has again when it is back';
+COMMENT ON COLUMN claims.lender_ttl IS 'while it is lent: the ttl that it gets again when it goes back';
 DROP VIEW claim_states;
 CREATE VIEW claim_states AS
 SELECT c.*, s.host, s.folder, s.alias || '@' || s.workspace AS owner_alias,
@@ -93,6 +94,7 @@ SELECT c.*, s.host, s.folder, s.alias || '@' || s.workspace AS owner_alias,
                           * interval '1 second') AS expires_at,
        (SELECT id::text FROM tasks WHERE id = c.task AND queue IS NOT NULL) AS job
 FROM claims c JOIN sessions s ON s.id = c.owner JOIN presence p ON p.session = c.owner;
+COMMENT ON VIEW claim_states IS 'Claims, with their expiry, and the job that each is lent to.';
 
 -- Thousands of unread results must not slow the search for a stale ack, or for mail that ends a wait.
 CREATE INDEX deliveries_unusual_idx ON deliveries (recipient, seq)

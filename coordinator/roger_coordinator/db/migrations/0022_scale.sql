@@ -9,7 +9,7 @@ COMMENT ON FUNCTION claim_stem IS
 ALTER TABLE claims
     ADD COLUMN stem text COLLATE "C" GENERATED ALWAYS AS (claim_stem(key)) STORED,
     ADD COLUMN review_up double precision NOT NULL DEFAULT 0;
-COMMENT ON COLUMN claims.review_up IS 'with no ttl: the earliest that it can run out';
+COMMENT ON COLUMN claims.review_up IS 'with no ttl: the earliest time at which it can run out';
 
 DROP INDEX claims_owner_idx;
 CREATE INDEX claims_owner_idx ON claims (owner, key);

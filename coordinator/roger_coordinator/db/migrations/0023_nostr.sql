@@ -12,9 +12,10 @@ CREATE TABLE room_links (
     UNIQUE (relay, group_id)
 );
 COMMENT ON TABLE room_links IS 'The rooms that are tied to a group on a Nostr relay.';
-COMMENT ON COLUMN room_links.id IS 'by which a bridge names it, so that no post goes to the relay of an earlier link';
+COMMENT ON COLUMN room_links.id IS
+    'what a bridge calls it. Each link has a new one, so no post goes to an earlier relay';
 COMMENT ON COLUMN room_links.bridge IS 'the host whose bridge carries it';
-COMMENT ON COLUMN room_links.read_until IS 'all that the relay had at this Unix time has been decided on';
+COMMENT ON COLUMN room_links.read_until IS 'a Unix time. Every event that the relay had by then has been handled';
 
 CREATE TABLE guests (
     room       text NOT NULL REFERENCES rooms,
@@ -40,6 +41,6 @@ CREATE TABLE crossings (
 CREATE INDEX ON crossings (link, position) WHERE state = 'waiting';
 CREATE INDEX ON crossings (event) WHERE event IS NOT NULL;
 COMMENT ON TABLE crossings IS 'Each post and reaction of a linked room, with its event on the relay.';
-COMMENT ON COLUMN crossings.author IS 'the key of that event';
+COMMENT ON COLUMN crossings.author IS 'the key that signed that event';
 COMMENT ON COLUMN crossings.signed IS 'the whole event while it is on its way, so that a retry is the same event';
-COMMENT ON COLUMN crossings.retracts IS 'of a reaction that was taken back: the event to delete';
+COMMENT ON COLUMN crossings.retracts IS 'for a reaction that was taken back: the event to delete';
