@@ -33,5 +33,5 @@ def test_one_request_to_two(post):
         "Write `@ann @bob fix the parser` to see it",
     ],
 )
-def test_anything_else(post):
+def test_other_posts_ask_nobody_together(post):
     assert handouts.asked_together(post) == []

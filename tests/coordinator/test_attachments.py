@@ -8,16 +8,13 @@ import pytest
 
 from roger_contract import limits
 from tests.support.attachments import received
+from tests.support.failures import error_of
 from tests.support.tokens import token_for_ci
 
 
 @pytest.fixture
 def token(fleet):
     return token_for_ci(fleet)
-
-
-def code(answer):
-    return answer.json()["error"]["code"]
 
 
 def test_a_token_uploads_and_sends_and_a_hash_alone_gets_nothing(fleet, token, alice, bob, tmp_path):
@@ -27,11 +24,13 @@ def test_a_token_uploads_and_sends_and_a_hash_alone_gets_nothing(fleet, token, a
     first, http = alice.send("bob", "x", attach=["page.html"]), bob.host.http(bob.id)
     send = {"to": "bob@app", "body": "x", "attachments": [file]}
 
-    assert code(http.post("send", json=send)) == "attachment_missing"
-    assert code(http.post("token/send", json=send, headers=as_token)) == "attachment_missing"
+    assert error_of(http.post("send", json=send)) == "attachment_missing"
+    assert error_of(http.post("token/send", json=send, headers=as_token)) == "attachment_missing"
     assert http.get("attachments", params={"id": first.id, "name": "page.html"}, headers=as_token).is_client_error
-    assert code(http.get("attachments", params={"id": first.id, "name": file["sha256"]})) == "not_found"
-    assert code(http.post("send", json={"to": "alice", "body": "x", "attach": ["/etc/passwd"]})) == "validation_failed"
+    assert error_of(http.get("attachments", params={"id": first.id, "name": file["sha256"]})) == "not_found"
+    assert (
+        error_of(http.post("send", json={"to": "alice", "body": "x", "attach": ["/etc/passwd"]})) == "validation_failed"
+    )
 
     assert http.put("token/attachments", content=content, headers=as_token).json() | {"name": "page.html"} == file
     for wrong in ({"size": 1}, {"name": "../page.html"}):

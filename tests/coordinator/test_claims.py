@@ -197,8 +197,7 @@ def test_the_owner_of_a_cancelled_task_keeps_its_claims_while_it_may_still_be_ed
     elif then == "stays silent":
         fleet.advance(MINUTE + 1)
     else:
-        bob.leave()
-        bob.host.beat()
+        bob.exit()
     until(lambda: held(alice) == {"path:src": "alice@app"}, "the claim to return")
 
 

@@ -7,7 +7,7 @@ import pytest
 from roger_coordinator.db import driver
 from roger_ops import configs
 from roger_ops.main import dispatch
-from tests.coordinator.relay import Relay
+from tests.coordinator.postgres_proxy import PostgresProxy
 from tests.support.certificates import self_signed
 from tests.support.failures import refused
 
@@ -29,8 +29,8 @@ def server(postgres):
 
 @pytest.fixture
 async def over_tls(server, tmp_path):
-    async with Relay(server, self_signed(tmp_path)) as relay:
-        yield relay.address
+    async with PostgresProxy(server, self_signed(tmp_path)) as proxy:
+        yield proxy.address
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ async def over_tls(server, tmp_path):
         "keepalives=0&connect_timeout=0&client_encoding=UTF8&tcp_user_timeout=5000&target_session_attrs=read-write",
     ],
 )
-async def test_what_asks_for_nothing_that_is_lacking_connects(server, parameters):
+async def test_a_url_connects_if_all_its_parameters_can_be_honoured(server, parameters):
     assert await ask(f"{server}&{parameters}") == 1
 
 
@@ -87,7 +87,7 @@ async def test_the_system_s_cas_are_trusted_and_no_others(over_tls, tmp_path, mo
 async def test_a_demand_for_tls_never_falls_back_to_plain_text(server, demand, tmp_path, monkeypatch):
     self_signed(tmp_path)
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    async with Relay(server) as plain:
+    async with PostgresProxy(server) as plain:
         assert await ask(plain.address) == 1
         with refused("unavailable", "rejected SSL"):
             await ask(f"{plain.address}?{demand}")

@@ -7,8 +7,8 @@ from tests.rig.waiting import until
 from tests.support.failures import refused
 
 
-def notices(agent, about):
-    return [m for m in agent.mailbox() if m.type == "notice" and m.data["notice"] == about]
+def notices_about(agent, kind):
+    return [m for m in agent.mailbox() if m.type == "notice" and m.data["notice"] == kind]
 
 
 def test_a_laptop_that_was_shut_for_15_days_gets_back_all_that_it_can(fleet, alice, bob):
@@ -49,7 +49,7 @@ def test_an_alias_that_was_given_away_stays_so_and_its_former_holder_is_told(fle
     other = fleet.agent("bob", host="a")
     bob.host.start()
     assert (other.whoami().alias, bob.whoami().alias != "bob") == ("bob", True)
-    assert "another session: bob" in notices(bob, "registration_expired")[0].body
+    assert "another session: bob" in notices_about(bob, "registration_expired")[0].body
 
 
 def test_a_notice_that_was_waiting_is_delivered_when_it_comes_back(fleet, alice, bob):
@@ -58,16 +58,16 @@ def test_a_notice_that_was_waiting_is_delivered_when_it_comes_back(fleet, alice,
     fleet.advance(2 * HOUR), fleet.advance(8 * DAY)
     bob.host.start()
     bob.check()
-    assert [notice.state != "expired" for notice in notices(bob, "deadline")] == [True]
+    assert [notice.state != "expired" for notice in notices_about(bob, "deadline")] == [True]
 
 
-def test_it_is_told_even_once_its_row_is_gone(fleet, alice, bob):
+def test_a_session_is_told_of_its_expiry_even_once_its_row_is_gone(fleet, alice, bob):
     bob.room_join("dev")
     bob.host.stop()
     fleet.advance(8 * DAY), fleet.advance(91 * DAY)
     assert fleet.sql("SELECT FROM sessions WHERE id = $1", bob.id) == []
     bob.host.start()
-    assert (bob.check().rooms, len(notices(bob, "registration_expired"))) == (["#dev"], 1)
+    assert (bob.check().rooms, len(notices_about(bob, "registration_expired"))) == (["#dev"], 1)
 
 
 def test_a_conversation_that_is_cleared_on_waking_passes_on_what_it_had(fleet, alice, bob):
@@ -132,7 +132,7 @@ def test_an_agent_is_told_of_a_claim_that_ran_out_and_not_of_one_that_it_release
     alice.claim(["kept"])
     fleet.advance(1)
     bob.host.start()
-    [notice] = notices(bob, "claim_expired")
+    [notice] = notices_about(bob, "claim_expired")
     assert (notice.priority, '"kept"' in notice.body, "released" in notice.body) == ("quiet", True, False)
 
 

@@ -1,19 +1,13 @@
 """The coordinator's work for a session must not grow with the rest of the fleet. These count rows, and not time."""
 
-import asyncio
 import re
 
-import asyncpg
 import pytest
 
 from roger_contract.limits import GONE_SECONDS, MINUTE
-from roger_contract.settings import Policy
 from roger_coordinator.attention import causes
-from roger_coordinator.db import topics
-from roger_coordinator.db.database import Database
-from roger_coordinator.db.wakeups import Wakeups
 from roger_coordinator.mail import claim_feed
-from tests.rig.waiting import until
+from tests.coordinator.row_counts import rows_read
 from tests.support.failures import refused
 
 CROWD = 3000
@@ -37,28 +31,6 @@ _CLAIMS = """
     SELECT 'app', 'path:held/' || n || '/**', $2, n, clock(), 1800, uptime() + 1800 FROM generate_series(1, $1) AS n
 """
 _TASKS = "INSERT INTO tasks (id, thread, sender, owner, state) SELECT id, id, $1, $2, 'open' FROM messages"
-_OTHERS = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
-_READ = """
-    SELECT relname, seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes i WHERE i.relid = t.relid)
-    FROM pg_stat_user_tables t
-"""
-
-
-def rows_read(fleet):
-    """Of each table, so far. A connection reports its counts for certain only when it ends."""
-
-    async def ask(query):
-        db = await asyncpg.connect(fleet.database_url)
-        try:
-            return await db.fetch(query)
-        finally:
-            await db.close()
-
-    fleet.stop_coordinator()
-    until(lambda: fleet.run(ask(_OTHERS))[0][0] == 0, "the coordinator's connections to end")
-    counts = {table: rows or 0 for table, rows in fleet.run(ask(_READ))}
-    fleet.start_coordinator()
-    return counts
 
 
 @pytest.mark.parametrize("statistics", ["SELECT 1", "ANALYZE"], ids=["stale", "fresh"])
@@ -137,23 +109,6 @@ def test_watching_what_needs_people_fetches_no_row_for_each_open_task(fleet, ali
     assert len(fleet.transact(lambda tx: causes.digests(tx, GONE_SECONDS))) == has_gone
 
 
-async def test_a_reading_is_not_shared_with_those_who_heard_of_a_later_commit():
-    wakeups, numbers, may_end = Wakeups("", Database(None, "fleet", Policy(), [])), iter(range(3)), asyncio.Event()
-
-    async def read():
-        number = next(numbers)
-        await may_end.wait()
-        return number
-
-    early = [asyncio.create_task(wakeups.read_together("topic", 0, read)) for _ in range(2)]
-    await asyncio.sleep(0)
-    wakeups._on_notification(None, 0, topics.CHANNEL, "topic")
-    late = asyncio.create_task(wakeups.read_together("topic", 0, read))
-    await asyncio.sleep(0)
-    may_end.set()
-    assert await asyncio.gather(*early, late) == [0, 0, 1]
-
-
 def test_a_senders_open_tasks_are_never_sought_through_an_index_of_another_key(fleet):
     """Which index wins depends on statistics, so the right one is taken away, and the wrong ones must still lose."""
 
@@ -161,6 +116,6 @@ def test_a_senders_open_tasks_are_never_sought_through_an_index_of_another_key(f
         await tx.db.execute("SAVEPOINT whole; DROP INDEX tasks_sender_idx")
         lines = await tx.db.fetch("EXPLAIN SELECT id FROM open_tasks WHERE sender = 'anybody'")
         await tx.db.execute("ROLLBACK TO whole")
-        return lines[0][0]
+        return "\n".join(line for (line,) in lines)
 
     assert not re.search("tasks_(thread|owner)_idx", fleet.transact(plan))

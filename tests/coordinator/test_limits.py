@@ -3,12 +3,8 @@
 import pytest
 
 from roger_contract.limits import DAY, HOUR
+from tests.coordinator.mail import notices
 from tests.support.failures import refused
-
-
-@pytest.fixture
-def person(fleet):
-    return fleet.host("a").client(person=True, workspace="app")
 
 
 @pytest.fixture
@@ -24,10 +20,6 @@ def meet(*members, **settings):
 
 def states(status):
     return {delivery.to: delivery.state for delivery in status.deliveries}
-
-
-def notices(session):
-    return [m.data["notice"] for m in session.inbox(limit=200).messages if m.type == "notice"]
 
 
 @pytest.mark.policy(sends_per_minute=2)
@@ -108,8 +100,7 @@ def test_copies_that_are_lost_one_by_one_make_one_notice(fleet, alice):
     readers = [fleet.agent(ephemeral=True) for _ in range(3)]
     sent = alice.send("*", "x")
     for reader in readers:
-        reader.leave()
-        reader.host.beat()
+        reader.exit()
     assert (set(states(alice.status(sent.id)).values()), notices(alice)) == ({"expired"}, ["expired"])
 
 

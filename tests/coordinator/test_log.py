@@ -1,11 +1,9 @@
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from roger_contract.limits import DAY
 from roger_contract.models.sending import Send
-from roger_coordinator.db.database import Origin
-from roger_coordinator.mail import sending
+from tests.coordinator.mail import uncommitted
 from tests.rig.waiting import until
 
 
@@ -33,24 +31,12 @@ def test_a_follower_is_woken_by_a_commit(fleet, alice, bob):
         assert bodies(page.result()) == ["news"]
 
 
-def test_a_follower_skips_nothing_when_writers_commit_out_of_order(fleet, alice, bob):
-    written, go_on = [], asyncio.Event()
-
-    async def slow_writer(tx):
-        written.append(await sending.send(tx, Send("alice", "first position, last commit")))
-        await go_on.wait()
-
-    async def release():
-        go_on.set()
-
-    with ThreadPoolExecutor(2) as pool:
-        pool.submit(fleet.run, fleet.coordinator.database.transact(slow_writer, Origin("a", alice.id)))
-        until(lambda: written, "the slow writer")
+def test_a_follower_skips_nothing_when_writers_commit_out_of_order(fleet, alice, bob, pool):
+    with uncommitted(fleet, alice, Send("alice", "first position, last commit")):
         bob.send("bob", "second position, first commit")
         page = pool.submit(alice.log, after=0)
         until(lambda: page.done() or fleet.sql("SELECT true FROM pg_locks WHERE NOT granted"), "the reader")
-        fleet.run(release())
-        assert len(bodies(page.result())) == 2
+    assert len(bodies(page.result())) == 2
 
 
 def test_claims_come_and_go_in_the_log(fleet, alice, bob):

@@ -9,11 +9,6 @@ from tests.rig.waiting import until
 from tests.support.failures import refused
 
 
-def leave(agent):
-    agent.leave()
-    agent.host.beat()
-
-
 def test_two_sessions_in_one_folder_get_two_addresses_and_two_aliases(fleet):
     one, two = fleet.agent().whoami(), fleet.agent().whoami()
     assert one.address != two.address
@@ -63,7 +58,7 @@ def test_take_moves_an_alias_only_from_a_session_that_is_not_live(fleet, alice, 
     heir, waiting = fleet.agent("heir"), alice.send("bob", "for the old bob")
     with refused("alias_conflict", "live"):
         heir.identity(alias="bob", take=True)
-    leave(bob)
+    bob.exit()
     with refused("alias_conflict", "--take"):
         heir.identity(alias="bob")
 
@@ -75,7 +70,7 @@ def test_take_moves_an_alias_only_from_a_session_that_is_not_live(fleet, alice, 
 
 def test_a_script_that_takes_an_alias_succeeds_nobody(fleet, alice, bob):
     waiting = alice.send("bob", "for the old bob")
-    leave(bob)
+    bob.exit()
     script = alice.host.client(script="bob", workspace="app")
     assert script.whoami().alias != "bob"
     took = script.identity(alias="bob", take=True).took
@@ -96,7 +91,7 @@ def test_a_launch_alias_that_is_taken_is_explained(fleet, alice):
 
 def test_a_chosen_name_survives_a_resume_with_the_launch_alias(fleet, bob):
     bob.identity(alias="chosen", display_name="Bob")
-    leave(bob)
+    bob.exit()
     resumed = fleet.agent("bob", host="a", session=bob.id).whoami()
     assert (resumed.address, resumed.alias, resumed.display_name) == (bob.at, "chosen", "Bob")
 
@@ -131,7 +126,7 @@ def test_the_board_tells_working_idle_waiting_gone_and_unreachable_apart(fleet, 
     agents = {activity: fleet.agent(activity) for activity in ("working", "idle", "waiting", "gone")}
     for activity in ("working", "idle", "waiting"):
         agents[activity].activity(activity)
-    leave(agents["gone"])
+    agents["gone"].exit()
     fleet.host("b").stop()
     fleet.advance(91)
     presence = {s.alias: s.presence for s in alice.board(all=True).sessions}
@@ -163,7 +158,7 @@ def test_rank_visibility_and_display_name_are_only_metadata(alice, bob):
 def test_a_broadcast_skips_the_sender_and_archived_or_ended_sessions(fleet, alice, bob):
     carol, elsewhere = fleet.agent("carol"), fleet.agent("far", workspace="web")
     alice.archive(fleet.agent("old").at)
-    leave(fleet.agent("brief", ephemeral=True))
+    fleet.agent("brief", ephemeral=True).exit()
 
     sent = alice.send("*", "main is green")
     assert (sorted(sent.sent), sent.refused) == (sorted([bob.at, carol.at]), [])

@@ -10,7 +10,7 @@ import pytest
 from roger_contract.errors import RogerError
 from roger_contract.settings import Policy
 from roger_coordinator.db import database, driver, schema, wakeups
-from tests.coordinator.relay import Relay
+from tests.coordinator.postgres_proxy import PostgresProxy
 from tests.support.failures import refused
 
 _SLEEPING = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
@@ -27,8 +27,8 @@ def ask(pooled, query):
 
 
 @pytest.fixture
-async def relay(database_url):
-    async with Relay(database_url) as running:
+async def proxy(database_url):
+    async with PostgresProxy(database_url) as running:
         yield running
 
 
@@ -88,8 +88,8 @@ async def start(url):
 
 
 async def test_a_connection_that_passes_no_notifications_is_refused_at_start(database_url, monkeypatch):
-    async def listen_and_lose_the_session(db, channel, callback, honest=driver.Connection.add_listener):
-        await honest(db, channel, callback)
+    async def listen_and_lose_the_session(db, channel, callback, original=driver.Connection.add_listener):
+        await original(db, channel, callback)
         await db.execute("UNLISTEN *")  # in effect, what a pooler in transaction mode does
 
     monkeypatch.setattr(driver.Connection, "add_listener", listen_and_lose_the_session)
@@ -99,11 +99,11 @@ async def test_a_connection_that_passes_no_notifications_is_refused_at_start(dat
 
 
 async def test_a_link_that_breaks_as_a_connection_is_closed_is_no_failure(database_url, monkeypatch):
-    async def close_with_a_broken_pipe(db, honest=driver.Connection.close, **options):
+    async def close_with_a_broken_pipe(db, original=driver.Connection.close, **options):
         with db._transport.get_extra_info("socket").dup() as link:
             link.shutdown(SHUT_WR)
         broken.append(db)
-        await honest(db, **options)
+        await original(db, **options)
 
     broken = []
     monkeypatch.setattr(driver.Connection, "close", close_with_a_broken_pipe)
@@ -114,15 +114,15 @@ async def test_a_link_that_breaks_as_a_connection_is_closed_is_no_failure(databa
     assert len(broken) == 3
 
 
-async def test_a_link_that_breaks_at_any_step_of_starting_is_an_outage(relay):
+async def test_a_link_that_breaks_at_any_step_of_starting_is_an_outage(proxy):
     outcomes = set()
     for step in itertools.count():
         writes = itertools.count()
-        relay.resets_at, relay.resets = lambda _, writes=writes, step=step: next(writes) == step, 0
+        proxy.resets_at, proxy.resets = lambda _, writes=writes, step=step: next(writes) == step, 0
         try:
-            await start(f"{relay.address}?sslmode=disable")
+            await start(f"{proxy.address}?sslmode=disable")
         except RogerError as error:
             outcomes.add(error.code)
-        if not relay.resets:
+        if not proxy.resets:
             break
     assert step > 20 and outcomes == {"unavailable"}

@@ -3,6 +3,7 @@
 import pytest
 
 from roger_contract.limits import HOUR, MINUTE
+from tests.coordinator.mail import notices
 from tests.rig.waiting import until
 
 
@@ -12,10 +13,6 @@ def task(alice, bob):
     sent = alice.send("bob", "Fix the parser", task=True)
     bob.take()
     return sent
-
-
-def notices(session):
-    return [m.data["notice"] for m in session.inbox().messages if m.type == "notice"]
 
 
 def test_a_silent_owner_is_reminded_at_once_and_then_its_sender_hears(fleet, alice, bob, task):
@@ -43,7 +40,7 @@ def test_an_answer_to_the_reminder_spares_the_sender_a_notice(fleet, alice, bob,
     assert (notices(alice), notices(bob)) == ([] if move == "result" else ["stall"], ["reminder"])
 
 
-def test_an_ack_says_nothing(fleet, bob, task):
+def test_an_ack_does_not_put_off_the_reminder(fleet, bob, task):
     bob.reply(task.id, "On it", move="ack"), bob.activity("idle")
     fleet.advance(3)
     assert notices(bob) == ["reminder"]
@@ -103,7 +100,7 @@ def test_a_cancellation_reaches_a_busy_owner_that_has_not_acknowledged(alice, bo
     assert '"move":"cancel"' in until(lambda: bob.receive(moment="busy").text, "the cancellation")
 
 
-def test_so_does_one_that_raced_with_the_task(alice, bob):
+def test_a_cancellation_that_raced_with_its_task_reaches_a_busy_owner(alice, bob):
     sent = alice.send("bob", "x", task=True)
     bob.expect()
     shown = bob.receive().text

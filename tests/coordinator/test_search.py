@@ -1,6 +1,4 @@
-import asyncio
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,11 +6,10 @@ from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.limits import DAY, HOUR
 from roger_contract.models.sending import Send
-from roger_coordinator.db.database import Origin
-from roger_coordinator.mail import sending
 from roger_coordinator.search import index
 from roger_coordinator.tracking import search
 from roger_coordinator.upkeep import indexing, sweeper
+from tests.coordinator.mail import uncommitted
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -81,30 +78,18 @@ def test_pages_run_newest_first_through_the_index_and_what_follows_it(alice, bob
     assert [message for page in paged("note", 50) for message in page] == sent[::-1]
 
 
-def test_a_message_that_commits_late_is_not_left_out_of_the_index(fleet, alice, bob, settle):
-    written, go_on = [], asyncio.Event()
-
-    async def slow_writer(tx):
-        written.append(await sending.send(tx, Send("alice", "straggler")))
-        await go_on.wait()
-
-    async def release():
-        go_on.set()
-
+def test_a_message_that_commits_late_is_not_left_out_of_the_index(fleet, alice, bob, settle, pool):
     pad(bob)
-    with ThreadPoolExecutor(2) as pool:
-        pool.submit(fleet.run, fleet.coordinator.database.transact(slow_writer, Origin("a", alice.id)))
-        until(lambda: written, "the slow writer")
+    with uncommitted(fleet, alice, Send("alice", "straggler")) as late:
         pad(bob), pad(bob)
         settled = pool.submit(settle)
         until(lambda: settled.done() or fleet.sql("SELECT true FROM pg_locks WHERE NOT granted"), "the indexer")
-        fleet.run(release())
-        settled.result()
-    assert found(bob, "straggler") == [written[0].id]
+    settled.result()
+    assert found(bob, "straggler") == [late.id]
 
 
-def test_filters_hold_for_search_and_log_alike(fleet, alice, bob, settle):
-    carol, person = fleet.agent("carol", workspace="web"), fleet.host("a").client(person=True, workspace="app")
+def test_filters_hold_for_search_and_log_alike(fleet, alice, bob, person, settle):
+    carol = fleet.agent("carol", workspace="web")
     old = alice.send("bob", "deploy").id
     fleet.advance(3 * HOUR)
     across = alice.send("carol@web", "deploy").id

@@ -75,10 +75,10 @@ def test_a_stream_ends_with_its_coordinator_and_not_with_sse_starlette_s_global_
 
 @pytest.mark.policy(sends_per_minute=1000)
 def test_a_host_that_does_not_read_costs_bounded_memory_and_delays_nobody(fleet, remote, alice, bob, monkeypatch):
-    read, honest = [], Stream.events
+    read, original = [], Stream.events
 
     async def counting(stream):
-        async for event in honest(stream):
+        async for event in original(stream):
             read.extend(delivery.id for delivery in event.deliveries or [] if delivery.session == "far")
             yield event
 

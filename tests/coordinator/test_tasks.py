@@ -5,6 +5,7 @@ import pytest
 from roger_contract import ids
 from roger_contract.errors import RogerError
 from roger_contract.limits import MINUTE
+from tests.coordinator.mail import notices
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -14,10 +15,6 @@ def task(alice, bob):
     sent = alice.send("bob", "Fix the parser\nDetails follow.", task=True)
     bob.take()
     return sent
-
-
-def notices(agent):
-    return [m.data["notice"] for m in agent.mailbox() if m.type == "notice"]
 
 
 def test_ack_is_not_done(alice, bob, task):
@@ -175,7 +172,7 @@ def test_only_an_undelivered_message_can_be_withdrawn_and_only_by_its_sender(ali
     assert alice.cancel(pending.id).state == "cancelled"
 
 
-def test_file_refuses_an_open_task_and_never_lowers_the_standard(fleet, alice, bob, task):
+def test_file_refuses_an_open_task_and_is_no_evidence_for_a_session_with_a_transcript(fleet, alice, bob, task):
     with refused("illegal_move", "open task"):
         bob.file(task.id)
     unread = alice.send("bob", "fyi")
@@ -205,8 +202,7 @@ def test_nudge_rings_again_and_creates_no_message(fleet, alice, bob, task):
 def test_the_owner_can_close_a_task_whose_sender_has_ended(fleet, bob):
     brief = fleet.agent("brief", ephemeral=True)
     task = brief.send("bob", "do it", task=True)
-    brief.leave()
-    brief.host.beat()
+    brief.exit()
     result = bob.reply(task.id, "done", move="result")
     assert (result.state, result.task.state) == ("expired", "done")
 

@@ -3,17 +3,14 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 
 import asyncpg
 import pytest
 
-from roger_coordinator import server
 from roger_coordinator.db import topics
 from roger_coordinator.trust import hosts
 from tests.rig.waiting import until
 from tests.support.failures import refused
-from tests.support.fleet import Service
 
 WAITING = "SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"
 
@@ -24,9 +21,9 @@ def statements(monkeypatch):
     seen = []
     for name in ("execute", "fetch", "fetchrow", "fetchval"):
 
-        def spy(db, query, *arguments, honest=getattr(asyncpg.Connection, name), **options):  # noqa: B008
+        def spy(db, query, *arguments, original=getattr(asyncpg.Connection, name), **options):  # noqa: B008
             seen.append((db.get_server_pid(), query))
-            return honest(db, query, *arguments, **options)
+            return original(db, query, *arguments, **options)
 
         monkeypatch.setattr(asyncpg.Connection, name, spy)
     return seen
@@ -98,17 +95,6 @@ def test_a_send_that_waited_for_its_locks_sees_its_duplicate(fleet, alice, bob):
     assert {one.get("repeat") for one in sent} == {None, True}
 
 
-@pytest.mark.policy(sends_per_minute=1000)
-def test_senders_that_race_for_one_inbox_get_its_numbers_without_a_gap(fleet, bob):
-    senders = [fleet.agent(f"s{host}", host) for host in "acd"]
-    with ThreadPoolExecutor() as threads:
-        sent = list(threads.map(lambda sender: [sender.send("bob", str(n)).id for n in range(30)], senders))
-    arrived = [row[0] for row in fleet.sql("SELECT message_id::text FROM deliveries ORDER BY seq")]
-    assert [row[0] for row in fleet.sql("SELECT seq FROM deliveries ORDER BY seq")] == list(range(1, 91))
-    assert [[name for name in arrived if name in own] for own in sent] == sent
-    assert [mail["id"] for mail in bob.take(90)] == arrived
-
-
 @pytest.mark.policy(sends_per_minute=20)
 def test_a_rate_window_that_a_later_transaction_began_is_not_begun_again(fleet, alice, bob):
     full = "jsonb_build_object($1::text, ARRAY[date_part('epoch', clock()) + 0.9, 20])"
@@ -118,13 +104,8 @@ def test_a_rate_window_that_a_later_transaction_began_is_not_begun_again(fleet, 
 
 
 def test_mail_that_another_replica_accepts_wakes_this_one_s_stream(fleet, alice, bob):
-    settings = replace(fleet.settings, listen="127.0.0.1:0")
-    other = Service(fleet, server.running(settings, fleet.database_url, server.bind(settings.listen)))
-    try:
-        url = f"http://127.0.0.1:{other.value.port}/v1/send"
-        sent = alice.host.http(alice.id).post(url, json={"to": "bob", "body": "x"}).json()
-    finally:
-        other.stop()
+    with fleet.replica() as url:
+        sent = alice.host.http(alice.id).post(f"{url}/v1/send", json={"to": "bob", "body": "x"}).json()
     assert [mail["id"] for mail in bob.take()] == [sent["id"]]
 
 

@@ -1,18 +1,10 @@
 """What ends a wait early, and what does not."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from roger_contract import ids
-from roger_contract.errors import RogerError
 from tests.rig.waiting import until
-
-
-@pytest.fixture
-def pool():
-    with ThreadPoolExecutor(2) as pool:
-        yield pool
+from tests.support.failures import refused
 
 
 @pytest.fixture
@@ -25,17 +17,8 @@ def person(fleet):
     return fleet.host("b").client(person=True, workspace="app")
 
 
-def blocked(fleet, count=1):
-    until(lambda: len(fleet.sql("SELECT DISTINCT call FROM waits")) == count, f"{count} blocked waits")
-
-
 def outcome(client, message, **options):
     return client.wait([message], timeout=0.01, **options).outcome
-
-
-def leave(fleet, agent):
-    agent.leave()
-    agent.host.beat()
 
 
 @pytest.mark.parametrize(("move", "state"), [("result", "done"), ("fail", "failed"), ("nack", "declined")])
@@ -51,14 +34,13 @@ def test_a_failure_is_final_and_only_for_tasks(alice, bob, task):
     failure = bob.reply(task, "No disk", move="fail")
     assert bob.reply(task, "No disk", move="fail").id == failure.id
     for message, move in ((task, "result"), (alice.send("bob", "hello").id, "fail")):
-        with pytest.raises(RogerError) as refusal:
+        with refused("illegal_move"):
             bob.reply(message, "x", move=move)
-        assert refusal.value.code == "illegal_move"
 
 
 def test_an_owners_question_ends_one_wait(fleet, alice, bob, task, pool):
     waiting = pool.submit(alice.wait, [task], timeout=30)
-    blocked(fleet)
+    fleet.await_waits()
     bob.reply(task, "Which table?")
     waited = waiting.result()
     assert (waited.outcome, waited.succeeded, waited.question.body) == ("question", False, "Which table?")
@@ -105,7 +87,7 @@ def test_urgent_mail_interrupts_one_wait(fleet, alice, task, person, pool, mail)
     carol = fleet.agent("carol")
     alice.room_join("ops"), person.room_join("ops")
     waiting = pool.submit(alice.wait, [task], timeout=30)
-    blocked(fleet)
+    fleet.await_waits()
     if mail == "now":
         carol.send("alice", "STOP", priority="now")
     else:
@@ -153,7 +135,7 @@ def test_if_one_waits_again_without_answering_the_other_gives_way(alice, bob, ta
 
 @pytest.mark.parametrize("how", ["is not running", "is unreachable"])
 def test_a_wait_ends_once_the_owner_has_been_gone_for_20_seconds(fleet, alice, bob, task, how):
-    leave(fleet, bob) if how == "is not running" else bob.host.stop()
+    bob.exit() if how == "is not running" else bob.host.stop()
     until(lambda: how in alice.wait([task], timeout=0).messages[0].why, "the coordinator to know")
     assert outcome(alice, task) == "timeout"
     fleet.advance(19, sweep=False)
@@ -177,8 +159,8 @@ def test_a_silent_host_is_gone_20_seconds_after_its_heartbeat_is_overdue(fleet, 
 def test_an_exit_during_a_wait_starts_its_count(fleet, alice, bob, task, pool, monkeypatch):
     monkeypatch.setattr("roger_contract.limits.GONE_SECONDS", 0.1)
     waiting = pool.submit(alice.wait, [task], timeout=30)
-    blocked(fleet)
-    leave(fleet, bob)
+    fleet.await_waits()
+    bob.exit()
     assert waiting.result().outcome == "owner_gone"
 
 
@@ -193,7 +175,7 @@ def test_an_owner_that_is_back_in_time_or_a_person_is_not_gone(fleet, alice, bob
 def test_a_wait_for_any_goes_on_while_one_owner_is_there(fleet, alice, bob, task):
     fleet.agent("carol")
     other = alice.send("carol", "You too", task=True).id
-    leave(fleet, bob)
+    bob.exit()
     fleet.advance(30, sweep=False)
     assert [alice.wait([task, other], any=one, timeout=0.01).outcome for one in (True, False)] == [
         "timeout",
@@ -204,7 +186,7 @@ def test_a_wait_for_any_goes_on_while_one_owner_is_there(fleet, alice, bob, task
 def test_a_send_to_an_agent_that_is_gone_says_so(fleet, alice, bob):
     assert alice.send("bob", "Hello").cautions is alice.send("@me", "Hello").cautions is None
     question = bob.send("alice", "Which table?").id
-    leave(fleet, bob)
+    bob.exit()
     for sent in (alice.send("bob", "Hello?"), alice.send("bob", "Do it", task=True), alice.reply(question, "users")):
         assert (sent.state, [(c.code, c.to) for c in sent.cautions]) == ("accepted", [("recipient_gone", bob.at)])
 
@@ -225,7 +207,7 @@ def test_a_wait_for_a_claim_ends_on_what_needs_the_waiter(fleet, alice, bob, per
     error = waiting.exception()
     assert (error.code, error.details["outcome"]) == ("claim_conflict", "question" if cause == "a cycle" else cause)
     assert (error.details.get("question") or error.details["interruption"])["body"] == "STOP"
-    with pytest.raises(RogerError) as again:
+    with refused("claim_conflict") as again:
         alice.claim(["deploy"], wait=0.01)
     assert "outcome" not in again.value.details
     alice.reply(earlier, "Done", move="result")

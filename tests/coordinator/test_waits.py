@@ -1,18 +1,6 @@
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 
 import pytest
-
-from tests.rig.waiting import until
-
-
-@pytest.fixture
-def pool():
-    with ThreadPoolExecutor(3) as pool:
-        yield pool
-
-
-def blocked(fleet, count):
-    until(lambda: len(fleet.sql("SELECT DISTINCT call FROM waits")) == count, f"{count} blocked waits")
 
 
 def test_a_wait_for_a_message_ends_at_delivery(fleet, pool, alice, bob):
@@ -31,14 +19,14 @@ def test_a_wait_for_tasks_ends_with_any_or_all_answers(fleet, alice, bob, pool):
     assert alice.wait([one], until="delivered").outcome == "finished"
     for_all = pool.submit(fleet.host("a").client(alice.id).wait, [one, two])
     for_any = pool.submit(alice.wait, [one, two], any=True)
-    blocked(fleet, 2)
+    fleet.await_waits(2)
 
     bob.reply(two, "no", move="nack")
     assert [m.answer and m.answer.body for m in for_any.result().messages] == [None, "no"]
     assert not for_all.done()
     bob.reply(one, "yes", move="result")
     assert [m.task.state for m in for_all.result().messages] == ["done", "declined"]
-    blocked(fleet, 0)
+    fleet.await_waits(0)
 
 
 def test_a_wait_ends_when_its_message_can_no_longer_arrive(alice, bob):
@@ -75,7 +63,7 @@ def test_a_wait_outlasts_the_coordinator_and_covers_queued_mail(fleet, alice, bo
     assert alice.wait([sent.id], timeout=0.05).messages[0].state == "queued"
     waiting = pool.submit(alice.wait, [sent.id])
     fleet.start_coordinator()
-    blocked(fleet, 1)
+    fleet.await_waits(1)
     fleet.stop_coordinator()
     fleet.start_coordinator()
     bob.reply(sent.id, "done", move="result")

@@ -23,5 +23,5 @@ def shown(agent, count=1):
 
 
 def received(agent, count=1):
-    """The same, and return the bytes at each path in it."""
+    """Wait until this many messages are offered, and return the bytes of each of their attachments."""
     return [path.read_bytes() for path in paths_in(shown(agent, count))]

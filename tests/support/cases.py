@@ -5,9 +5,9 @@ from functools import wraps
 
 
 def on_one_fleet(names, cases):
-    """Use this for `pytest.mark.parametrize` where no case leaves anything behind, such as requests that are refused.
+    """Like `pytest.mark.parametrize`, but the fixtures are set up once, and each case is a subtest.
 
-    The fixtures are set up once, and each case is a subtest, which fails by itself.
+    Use it where no case leaves anything behind, such as requests that are refused.
     """
 
     def decorate(test):

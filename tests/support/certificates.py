@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 
 def self_signed(folder):
+    """Write ca.pem and key.pem, for 127.0.0.1 and coordinator.test, and return a server's TLS context."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=test")
     hosts = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("coordinator.test")]

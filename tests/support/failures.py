@@ -13,3 +13,8 @@ def refused(code, *words):
     assert caught.value.code == code, caught.value.message
     for word in words:
         assert word in caught.value.message
+
+
+def error_of(answer):
+    """The code of an HTTP answer that is an error."""
+    return answer.json()["error"]["code"]

@@ -10,9 +10,12 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import asyncpg
 import httpx
 import uvloop
 
@@ -30,8 +33,8 @@ ROGER = str(Path(sys.executable).with_name("roger"))
 _TRUST_STORE = httpx.create_ssl_context()  # loading it takes longer than most tests' requests
 
 
-def _has_lost_it(link):
-    """A host that reconnected while the coordinator was stopping still has its last answer."""
+def _is_disconnected(link):
+    """Whether a host has found the coordinator gone. One that was only told "is stopping" has not yet."""
     return not link.online and "is stopping" not in str(link.problem)
 
 
@@ -155,7 +158,7 @@ class Agent(Client):
         return [json.loads(offer.line) for offer in self.receive().offers]
 
     def take(self, count=1):
-        """The same, and save them as a harness would."""
+        """Wait for this many messages, save them to the transcript as a harness would, and return their envelopes."""
         until(lambda: self.verify().count >= count, f"{count} messages to be pending")
         mail = self.receive()
         self.save(mail.text)
@@ -164,7 +167,13 @@ class Agent(Client):
             self.host.fleet.run(self.host.parts.reporter.flush())
         return [json.loads(offer.line) for offer in mail.offers]
 
+    def exit(self):
+        """Leave, and have its host report that at once."""
+        self.leave()
+        self.host.beat()
+
     def sees(self, message_id, state):
+        """Wait until a message is in this state, and return its status."""
         until(lambda: self.status(message_id).state == state, state, report=lambda: self.status(message_id))
         return self.status(message_id)
 
@@ -227,7 +236,21 @@ class Fleet:
             self._service = None
             service.stop()
             for host in self._running_hosts():
-                until(lambda host=host: _has_lost_it(host.parts.link), f"{host.name} to notice")
+                until(lambda host=host: _is_disconnected(host.parts.link), f"{host.name} to notice")
+
+    def restart_coordinator(self, **settings):
+        self.stop_coordinator()
+        self.settings = replace(self.settings, **settings)
+        self.start_coordinator()
+
+    @contextmanager
+    def replica(self):
+        """Run a second coordinator on the same database, and give its URL."""
+        service = Service(self, server.running(self.settings, self.database_url, server.bind("127.0.0.1:0")))
+        try:
+            yield f"http://127.0.0.1:{service.value.port}"
+        finally:
+            service.stop()
 
     def host(self, name="a", **settings):
         if name not in self.hosts:
@@ -242,6 +265,21 @@ class Fleet:
 
     def sql(self, query, *arguments):
         return self.transact(lambda tx: tx.db.fetch(query, *arguments))
+
+    def sql_directly(self, query):
+        """Run a query on a connection of its own, which needs no coordinator."""
+
+        async def fetch():
+            db = await asyncpg.connect(self.database_url)
+            try:
+                return await db.fetch(query)
+            finally:
+                await db.close()
+
+        return self.run(fetch())
+
+    def await_waits(self, count=1):
+        until(lambda: len(self.sql("SELECT DISTINCT call FROM waits")) == count, f"{count} blocked waits")
 
     def await_blocked(self, topic):
         until(lambda: self.coordinator.wakeups.watches(topic), f"a request to block on {topic}")

@@ -1,4 +1,4 @@
-"""The real Postgres that a worker's tests share."""
+"""The real Postgres that all the tests of one pytest process share."""
 
 import asyncio
 import os
@@ -17,7 +17,7 @@ from roger_coordinator.db import schema
 from roger_ops.postgres import cluster, postmaster
 
 TEMPLATE = "migrated"
-_MEMORY, _ROOM = "/dev/shm", 4 * 2**30  # a container's may have only 64 MiB
+_MEMORY, _BYTES_NEEDED = "/dev/shm", 4 * 2**30  # a container's may have only 64 MiB
 # No test crashes this server: those of durability start their own. So it need not survive a power cut.
 _THROWAWAY = {"fsync": "off", "full_page_writes": "off", "autovacuum": "off", "min_wal_size": "32MB"}
 
@@ -58,7 +58,7 @@ class Postgres:
 @contextmanager
 def throwaway():
     """Run a server, in memory if there is room, that has a migrated database to copy."""
-    has_room = os.path.isdir(_MEMORY) and shutil.disk_usage(_MEMORY).free > _ROOM
+    has_room = os.path.isdir(_MEMORY) and shutil.disk_usage(_MEMORY).free > _BYTES_NEEDED
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory("", "roger-tests-", _MEMORY if has_room else None))
         with mock.patch.dict(postmaster.SETTINGS, _THROWAWAY):

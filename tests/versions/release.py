@@ -19,8 +19,8 @@ NEXT = PROTOCOL + 1
 ROOT = Path(__file__).parents[2]
 PACKAGES = ["contract/roger_contract", "coordinator/roger_coordinator", "hostd/roger_hostd", "adapters/roger_wilco"]
 
-# In a file, a text and what goes after it.
-_NEWS = [
+# Each is a file, a text in it, and what to insert after that text.
+_ADDITIONS = [
     # A field of every send, with a default that is not null
     ("roger_contract/models/sending.py", "    _: KW_ONLY\n", "    sealed: Flag = False\n"),
     ("roger_contract/tools.py", '"task": "It needs a result or a nack",\n', '"sealed": "",\n'),
@@ -37,13 +37,13 @@ _NEWS = [
 
 
 class Release:
-    """It speaks the next protocol, and works with peers from `oldest` on."""
+    """A copy of the source that speaks the next protocol, and works with peers from `oldest` on."""
 
     def __init__(self, folder, oldest):
         self.folder, self.variables = folder, {"PYTHONPATH": str(folder)}
         for package in PACKAGES:
             shutil.copytree(ROOT / package, folder / Path(package).name, ignore=shutil.ignore_patterns("__pycache__"))
-        for file, text, addition in _NEWS:
+        for file, text, addition in _ADDITIONS:
             self._replace(file, text, text + addition)
         for name, ours, its in (
             ("PROTOCOL", PROTOCOL, NEXT),
@@ -111,7 +111,7 @@ def upgrade_coordinator(fleet, release):
 
 
 def health(host):
-    """Asked as the doctor does, with no hello, which every release understands."""
+    """Ask for a daemon's health as the doctor does, with no hello, so that every release answers."""
     return machine.daemon(configs.host(str(host.config)))[1]
 
 

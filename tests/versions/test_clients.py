@@ -29,7 +29,7 @@ LACKING = f"the daemon is too old for it: it speaks protocol {PROTOCOL}, and the
 
 
 def exchange(host, *requests):
-    """As a client in another language would: nothing is added to what it writes."""
+    """Write these requests to the socket unchanged, as a client in another language would, and return the answers."""
     with channel.connect(channel.socket_path(str(host.config))) as line, line.makefile("rb") as answers:
         for method, params in requests:
             line.sendall(json.dumps({"id": 1, "method": method, "params": params}).encode() + b"\n")
@@ -38,8 +38,8 @@ def exchange(host, *requests):
 
 def test_a_newer_command_works_until_it_uses_what_is_new(host, bob, compatible):
     assert host.json("send", "bob@app", "plain", **compatible.variables)["state"] == "accepted"
-    for news in (["--sealed"], ["--priority", "soon"]):
-        done = host.roger("send", "bob@app", "new", *news, **compatible.variables)
+    for addition in (["--sealed"], ["--priority", "soon"]):
+        done = host.roger("send", "bob@app", "new", *addition, **compatible.variables)
         assert done.returncode == 1
         assert LACKING in done.stderr
     assert [message.body for message in bob.mailbox()] == ["plain"]
@@ -119,10 +119,10 @@ def test_versions_are_judged_before_the_rest_of_a_hello_and_health_needs_none(ho
     assert (vitals["result"]["protocol"], vitals["result"]["oldestProtocol"]) == (PROTOCOL, versions.OLDEST)
 
 
-@pytest.mark.parametrize("news", [{"mood": "fine"}, {"transcript": {"format": "later", "path": "/t.jsonl"}}])
-def test_something_new_in_a_hello(host, news):
+@pytest.mark.parametrize("addition", [{"mood": "fine"}, {"transcript": {"format": "later", "path": "/t.jsonl"}}])
+def test_something_new_in_a_hello_is_blamed_on_versions_only_for_a_newer_client(host, addition):
     [newer], [current] = (
-        exchange(host, ("hello", {"session": "x"} | said | news)) for said in ({"protocol": NEXT}, {})
+        exchange(host, ("hello", {"session": "x"} | said | addition)) for said in ({"protocol": NEXT}, {})
     )
     assert newer["error"]["message"].startswith(current["error"]["message"])
     assert LACKING in newer["error"]["message"]
@@ -149,7 +149,7 @@ def test_hooks_warn_the_user_once_and_never_stop_the_harness(name, replay, break
 
 @pytest.mark.extended
 @pytest.mark.parametrize("kind", [ClaudeDriver, CodexDriver])
-def test_the_real_harness_shows_that_warning(kind, fleet, host, breaking, tmp_path):
+def test_the_real_harness_shows_that_the_daemon_is_too_old(kind, fleet, host, breaking, tmp_path):
     agent = fleet.closing(kind(tmp_path / "user", host, env=breaking.variables))
     agent.install()
     agent.start()

@@ -2,9 +2,7 @@
 
 import json
 import re
-from urllib.parse import urlsplit
 
-import asyncpg
 import pytest
 
 from roger_contract import versions
@@ -116,12 +114,9 @@ def test_a_queued_send_that_the_coordinator_cannot_read_waits_and_holds_up_only_
 
 
 @pytest.mark.extended
-def test_an_older_host_passes_over_what_a_newer_coordinator_adds(fleet, postgres, alice, bob, compatible):
+def test_an_older_host_passes_over_what_a_newer_coordinator_adds(fleet, alice, bob, compatible):
     upgrade_coordinator(fleet, compatible)
     until(lambda: alice.health().online and bob.health().online, "the daemons to reconnect")
-    database = urlsplit(fleet.database_url).path[1:]
-    for table in ("messages", "deliveries", "directives"):
-        postgres.execute(_WITHOUT_CHECKS.format(table=table), database)
     bob.listen()
     sent = alice.host.http(alice.id).post("/send", json={"to": "bob", "body": "x", "priority": "soon"}).json()
     assert sent["postage"] == 1
@@ -130,32 +125,12 @@ def test_an_older_host_passes_over_what_a_newer_coordinator_adds(fleet, postgres
     assert "soon" in bob.host.roger("log").stdout
 
     pin = f"INSERT INTO directives (host, kind, session, message_id) VALUES ('b', 'pin', '{bob.id}', '{sent['id']}')"
-    postgres.execute(pin, database)
+    fleet.sql_directly(pin)
     bob.host.stop()
     bob.host.start()
-    until(lambda: not _directives(fleet), "the directive to be reported")
+    until(lambda: not fleet.sql_directly("SELECT FROM directives"), "the directive to be reported")
     assert [envelope["id"] for envelope in bob.take()] == [sent["id"]], "it was not taken for a recall"
     alice.sees(sent["id"], "delivered")
-
-
-_WITHOUT_CHECKS = """
-    DO $$ DECLARE name text; BEGIN
-        FOR name IN SELECT conname FROM pg_constraint WHERE conrelid = '{table}'::regclass AND contype = 'c' LOOP
-            EXECUTE format('ALTER TABLE {table} DROP CONSTRAINT %I', name);
-        END LOOP;
-    END $$
-"""  # as the newer release's migration would
-
-
-def _directives(fleet):
-    async def count():
-        db = await asyncpg.connect(fleet.database_url)
-        try:
-            return await db.fetchval("SELECT count(*) FROM directives")
-        finally:
-            await db.close()
-
-    return fleet.run(count())
 
 
 def test_a_daemon_of_the_first_protocol_is_told_to_upgrade(host):
@@ -167,7 +142,7 @@ def test_a_daemon_of_the_first_protocol_is_told_to_upgrade(host):
         assert "it speaks protocol 1" in error.message
 
 
-def test_over_http(host, alice):
+def test_the_version_headers_of_an_http_request_are_checked(host, alice):
     http = host.http(alice.id)
 
     def error(path, body=None, **said):

@@ -24,7 +24,7 @@ from tests.support.desktop import Desktop
 AWKWARD = '--help <b>bold</b> & \\n "x" $(touch pwned)'
 
 
-class Rung:
+class NotifyCommand:
     """A `notifyCommand`, and what it has been given."""
 
     def __init__(self, path):
@@ -40,8 +40,8 @@ class Rung:
 
 
 @pytest.fixture
-def rung(tmp_path):
-    return Rung(tmp_path / "rung")
+def notified(tmp_path):
+    return NotifyCommand(tmp_path / "notified")
 
 
 @pytest.fixture
@@ -62,20 +62,20 @@ def stand_in(monkeypatch, folder, name, script):
 
 
 @pytest.mark.policy(stall_seconds=50)  # a longer jump of the clock would put bob's host out of reach for an instant
-def test_the_command_gets_mail_exactly_and_a_notice_for_anything_else(fleet, tmp_path, rung, bob):
-    sender = fleet.host("desk", notifyCommand=rung.command).agent("sender")
+def test_the_command_gets_mail_exactly_and_a_notice_for_anything_else(fleet, tmp_path, notified, bob):
+    sender = fleet.host("desk", notifyCommand=notified.command).agent("sender")
     bob.send("sender", "ordinary mail")
     mine = sender.send("@me", AWKWARD)
-    assert rung.lines(1) == [sender.read(mine.id).envelope]
+    assert notified.lines(1) == [sender.read(mine.id).envelope]
 
     task = sender.send("bob", "x", task=True, deadline=2 * MINUTE).id
     bob.activity("waiting")
-    rung.lines(2)
+    notified.lines(2)
     bob.activity("idle")
     fleet.advance(MINUTE)
-    rung.lines(3)
+    notified.lines(3)
     fleet.advance(MINUTE)
-    assert [json.loads(line)["data"] for line in rung.lines(4)[1:]] == [
+    assert [json.loads(line)["data"] for line in notified.lines(4)[1:]] == [
         {"notice": "prompt"},
         {"notice": "stall", "ids": [task]},
         {"notice": "deadline", "ids": [task]},
@@ -83,14 +83,14 @@ def test_the_command_gets_mail_exactly_and_a_notice_for_anything_else(fleet, tmp
     assert not (tmp_path / "pwned").exists()
 
 
-def test_a_scripts_task_that_misses_its_deadline_is_listed_and_rings_once(fleet, rung, alice, bob):
-    desk = fleet.host("desk", notifyCommand=rung.command)
+def test_a_scripts_task_that_misses_its_deadline_is_listed_and_rings_once(fleet, notified, alice, bob):
+    desk = fleet.host("desk", notifyCommand=notified.command)
     script, me = desk.client(script="nightly", workspace="app"), desk.client(Hello(person=True))
     task, job = (script.send(to, "Back up", deadline=MINUTE).id for to in ("bob", "+work"))
     alice.send("bob", "An agent reads its own notice", deadline=MINUTE)
     assert me.check().attention == []
     fleet.advance(MINUTE + 1)
-    assert {(n["data"]["notice"], *n["data"]["ids"]) for n in map(json.loads, rung.lines(2))} == {
+    assert {(n["data"]["notice"], *n["data"]["ids"]) for n in map(json.loads, notified.lines(2))} == {
         ("deadline", task),
         ("deadline", job),
     }
@@ -101,17 +101,17 @@ def test_a_scripts_task_that_misses_its_deadline_is_listed_and_rings_once(fleet,
     bob.reply(task, "Done", move="result"), me.dismiss([job])
     assert me.check().attention == []
     last = bob.send("@me", "That is all").id
-    assert json.loads(rung.lines(3)[2])["id"] == last
+    assert json.loads(notified.lines(3)[2])["id"] == last
 
 
-def test_a_scripts_queued_send_that_is_refused_is_listed_and_rings_once(fleet, rung):
-    desk = fleet.host("desk", notifyCommand=rung.command)
+def test_a_scripts_queued_send_that_is_refused_is_listed_and_rings_once(fleet, notified):
+    desk = fleet.host("desk", notifyCommand=notified.command)
     script, me = desk.client(script="nightly", workspace="app"), desk.client(Hello(person=True))
     script.whoami()
     fleet.stop_coordinator()
     lost = [script.send("#no-such-room", f"Backup {n} failed").id for n in range(2)]
     fleet.start_coordinator()
-    notices = [json.loads(line) for line in rung.lines(2)]
+    notices = [json.loads(line) for line in notified.lines(2)]
     assert sorted(notice["data"]["ids"] for notice in notices) == [[one] for one in sorted(lost)]
     first, second = me.check().attention
     assert (first.kind, first.who) == ("refused", "nightly@app")
@@ -121,27 +121,26 @@ def test_a_scripts_queued_send_that_is_refused_is_listed_and_rings_once(fleet, r
     script.read(second.message_id)
     until(lambda: not me.check().attention, "both to leave the list")
     script.send("@me", "The end")
-    assert rung.bodies(3)[2:] == ["The end"]
+    assert notified.bodies(3)[2:] == ["The end"]
 
 
-def test_each_rings_once_where_it_was_set_up_wherever_the_person_goes(fleet, rung, bob):
-    desk, laptop = fleet.host("desk", notifyCommand=rung.command), fleet.host("laptop")
+def test_each_rings_once_where_it_was_set_up_wherever_the_person_goes(fleet, notified, bob):
+    desk, laptop = fleet.host("desk", notifyCommand=notified.command), fleet.host("laptop")
     sent = [f"Number {n}" for n in range(30)]
     for body in sent:
         bob.send("@me", body)
-    assert rung.bodies(30) == sent
+    assert notified.bodies(30) == sent
     for host in (desk, laptop, desk, laptop):
         host.client(Hello(person=True)).check()
     desk.stop()
     desk.start()
     bob.send("@me", "A question", task=True)
-    assert rung.bodies(31) == [*sent, "A question"]
+    assert notified.bodies(31) == [*sent, "A question"]
 
 
 @pytest.mark.extended
-def test_a_channel_on_two_hosts_rings_on_that_used_last_or_else_on_the_other(fleet, tmp_path, bob):
-    rung = Rung(tmp_path / "rung")
-    hosts = [fleet.host(name, notifyCommand=rung.command) for name in ("desk", "laptop")]
+def test_a_channel_on_two_hosts_rings_on_that_used_last_or_else_on_the_other(fleet, notified, bob):
+    hosts = [fleet.host(name, notifyCommand=notified.command) for name in ("desk", "laptop")]
     until(lambda: len(fleet.sql("SELECT FROM channels")) == 2, "both to offer it")
     shown_on = []
     for host in hosts:
@@ -150,11 +149,11 @@ def test_a_channel_on_two_hosts_rings_on_that_used_last_or_else_on_the_other(fle
     for number, host in enumerate(reversed(hosts), 1):
         host.client(Hello(person=True)).check()
         bob.send("@me", host.name)
-        rung.lines(number)
+        notified.lines(number)
 
     fleet.run(_cancel("command notifications", hosts[0]))  # as if its lid were shut, which the coordinator cannot see
     bob.send("@me", "elsewhere")
-    assert (rung.bodies(3), shown_on) == (["laptop", "desk", "elsewhere"], ["laptop", "desk", "laptop"])
+    assert (notified.bodies(3), shown_on) == (["laptop", "desk", "elsewhere"], ["laptop", "desk", "laptop"])
 
 
 async def _cancel(name, host):
@@ -164,12 +163,12 @@ async def _cancel(name, host):
             task.cancel()
 
 
-def test_a_new_command_is_spared_old_mail_and_one_that_fails_is_not_run_again(fleet, rung, bob):
+def test_a_new_command_is_spared_old_mail_and_one_that_fails_is_not_run_again(fleet, notified, bob):
     bob.send("@me", "Old")
     fleet.advance(MINUTE)
-    fleet.host("desk", notifyCommand=f"{rung.command}; exit 3")
+    fleet.host("desk", notifyCommand=f"{notified.command}; exit 3")
     bob.send("@me", "One"), bob.send("@me", "Two")
-    assert rung.bodies(2) == ["One", "Two"]
+    assert notified.bodies(2) == ["One", "Two"]
     assert fleet.sql("SELECT failure FROM channels")[0][0] == "notifyCommand exited with status 3"
 
 

@@ -8,6 +8,7 @@ from roger_contract import ids
 from roger_contract.limits import DAY, MINUTE
 from roger_contract.models.local import Hello
 from roger_coordinator.db import topics
+from tests.coordinator.mail import dead_letter
 from tests.coordinator.queues.team import Team
 from tests.rig.waiting import TIMEOUT, until
 from tests.support.failures import refused
@@ -15,13 +16,6 @@ from tests.support.failures import refused
 
 def kinds(me):
     return [need.kind for need in me.check().attention]
-
-
-def dead_letter(fleet, sender, recipient, **options):
-    sent = sender.send(recipient.at, "Lost", **options)
-    outcome = {"session": recipient.id, "id": sent.id, "seq": sender.status(sent.id).deliveries[0].seq, "state": "dead"}
-    recipient.host.http().post("report", json={"outcomes": [outcome]}).raise_for_status()
-    return sent.id
 
 
 def test_a_task_stays_until_it_is_closed_and_a_message_until_it_is_read(me, bob):
@@ -110,8 +104,8 @@ def test_held_mail_is_listed_once_until_it_is_released(fleet, me, alice, bob):
     assert kinds(me) == []
 
 
-def test_a_dead_letter_leaves_when_it_is_retried_and_a_cancelled_one_can_be_dismissed(fleet, me, alice, bob):
-    lost, task = dead_letter(fleet, alice, bob), dead_letter(fleet, alice, bob, task=True)
+def test_a_dead_letter_leaves_when_it_is_retried_and_a_cancelled_one_can_be_dismissed(me, alice, bob):
+    lost, task = dead_letter(alice, bob, "Lost").id, dead_letter(alice, bob, "Lost", task=True).id
     alice.cancel(task)
     assert {need.message_id: need.actions for need in me.check().attention} == {
         lost: ["retry", "dismiss"],

@@ -3,7 +3,6 @@
 import json
 import logging
 import threading
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -11,17 +10,15 @@ import pytest
 from roger_contract import ids
 from roger_contract.limits import DAY
 from roger_contract.notification_text import Text, _inert
-from roger_coordinator import server
 from roger_coordinator.attention import services
 from roger_ops import configs
 from tests.rig.waiting import until
 from tests.support.failures import refused
-from tests.support.fleet import Service
 
 SECRET = "swordfish"
 
 
-class Outside(ThreadingHTTPServer):
+class ServiceStub(ThreadingHTTPServer):
     """Takes any POST, as ntfy, Slack and Telegram would."""
 
     def __init__(self):
@@ -52,77 +49,68 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def outside(monkeypatch):
+def stub(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Outside() as running:
+    with ServiceStub() as running:
         threading.Thread(target=running.serve_forever, args=[0.01]).start()
         yield running
         running.may_answer.set()
         running.shutdown()
 
 
-def restart(fleet, **settings):
-    fleet.stop_coordinator()
-    fleet.settings = replace(fleet.settings, **settings)
-    fleet.start_coordinator()
-
-
 @pytest.mark.extended
 @pytest.mark.representative
-def test_each_is_sent_once_without_its_body_by_two_replicas_and_across_a_restart(fleet, outside, bob):
-    restart(fleet, notify_urls={"": [outside.url]})
-    second = Service(fleet, server.running(fleet.settings, fleet.database_url, server.bind("127.0.0.1:0")))
-    try:
+def test_each_is_sent_once_without_its_body_by_two_replicas_and_across_a_restart(fleet, stub, bob):
+    fleet.restart_coordinator(notify_urls={"": [stub.url]})
+    with fleet.replica():
         task = bob.send("@me", "The password is hunter2", task=True).id
-        [post] = outside.got(1)
+        [post] = stub.got(1)
         assert (post["topic"], post["title"]) == (SECRET, "bob@app waits for your answer")
         assert f"roger reply {ids.short(task)} --result" in post["message"]
 
-        outside.may_answer.clear()
+        stub.may_answer.clear()
         bob.send("@me", "hunter2, the first of a burst")
-        outside.got(2)
+        stub.got(2)
         for _ in range(9):
             bob.send("@me", "hunter2", subject="hunter2")
-        outside.may_answer.set()
-        assert outside.got(3)[2]["title"] == "9 things need you"
-    finally:
-        second.stop()
-    restart(fleet)
+        stub.may_answer.set()
+        assert stub.got(3)[2]["title"] == "9 things need you"
+    fleet.restart_coordinator()
     fleet.advance(2 * DAY)
     bob.activity("waiting")
-    assert [post["title"] for post in outside.got(4)[3:]] == ["bob@app waits at a permission prompt"]
-    assert "hunter2" not in str(outside.posts)
+    assert [post["title"] for post in stub.got(4)[3:]] == ["bob@app waits at a permission prompt"]
+    assert "hunter2" not in str(stub.posts)
 
 
 @pytest.mark.extended
-def test_a_failure_is_retried_and_shown_in_doctor_without_the_url(fleet, outside, bob, caplog):
+def test_a_failure_is_retried_and_shown_in_doctor_without_the_url(fleet, stub, bob, caplog):
     caplog.set_level(logging.WARNING)
-    restart(fleet, notify_urls={"me": [outside.url], "ada": [f"{outside.url}-ada"]}, notify_bodies=True)
-    outside.status = 403
+    fleet.restart_coordinator(notify_urls={"me": [stub.url], "ada": [f"{stub.url}-ada"]}, notify_bodies=True)
+    stub.status = 403
     bob.send("@me", "Ship it?\n@everyone", subject="Release")
-    until(lambda: outside.attempts > 2, "retries")
+    until(lambda: stub.attempts > 2, "retries")
     doctor = bob.host.roger("doctor", PATH="")
     assert (doctor.returncode, "through ntfy failed" in doctor.stdout, "HTTP 403" in doctor.stdout) == (1, True, True)
     assert "cannot notify through ntfy" in caplog.text
     assert SECRET not in f"{doctor.stdout} {caplog.text} {fleet.settings} {fleet.sql('SELECT * FROM channels')}"
 
-    outside.status = 200
-    [post] = outside.got(1)
+    stub.status = 200
+    [post] = stub.got(1)
     assert post["message"].startswith("“Release: Ship it? \uff20everyone”\nroger read")
     until(lambda: bob.host.roger("doctor", PATH="").returncode == 0, "doctor to pass")
-    restart(fleet, notify_urls=None)
+    fleet.restart_coordinator(notify_urls=None)
     assert not fleet.sql("SELECT FROM channels")
 
 
 @pytest.mark.extended
-def test_slack_and_telegram_are_sent_no_markup(outside, monkeypatch):
+def test_slack_and_telegram_are_sent_no_markup(stub, monkeypatch):
     from apprise.plugins import slack, telegram
 
-    monkeypatch.setattr(slack.NotifySlack, "webhook_url", outside.base)
-    monkeypatch.setattr(telegram.NotifyTelegram, "notify_url", f"{outside.base}/bot")
+    monkeypatch.setattr(slack.NotifySlack, "webhook_url", stub.base)
+    monkeypatch.setattr(telegram.NotifyTelegram, "notify_url", f"{stub.base}/bot")
     for service in services.load({"": ["slack://T1/B2/c3", "tgram://123456789:abcdefg/42?detect=no"]}):
         assert service.send(Text("bob@app wrote", _inert("<!channel> <a href='x'>y</a> & z"))) is None
-    to_slack, to_telegram = outside.posts
+    to_slack, to_telegram = stub.posts
     assert (to_slack["mrkdwn"], "<" in json.dumps(to_slack)) == (False, False)
     assert ("<a" in to_telegram["text"], "&amp;" in to_telegram["text"]) == (False, True)
 

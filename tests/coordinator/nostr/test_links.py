@@ -31,19 +31,12 @@ class Bridge:
 
 
 @pytest.fixture
-def person(fleet):
-    return fleet.host("a").client(person=True, workspace="app")
-
-
-@pytest.fixture
 def bridge(fleet, person, alice):
-    """That of #dev, where alice is with the person, dana who is allowed as a person, and bot as an agent."""
+    """The bridge of #dev, whose members are alice and the person. Its guests are dana, a person, and bot, an agent."""
     alice.room_join("dev"), person.room_join("dev")
     person.room_link("dev", RELAY, "team")
-    (
-        person.nostr_allow("dev", DANA, kind="person", name="dana"),
-        person.nostr_allow("dev", BOT, kind="agent", name="bot"),
-    )
+    person.nostr_allow("dev", DANA, kind="person", name="dana")
+    person.nostr_allow("dev", BOT, kind="agent", name="bot")
     alice.take()
     return Bridge(fleet)
 

@@ -3,6 +3,7 @@
 import json
 import os
 from collections import Counter
+from contextlib import closing
 from random import Random
 
 import pytest
@@ -37,12 +38,9 @@ CHECKS = [
 @pytest.fixture(scope="module")
 def fleet(postgres, tmp_path_factory):
     """One for all routes. Its witness has a real daemon, which must take whatever is accepted."""
-    postgres.execute("CREATE DATABASE fuzzed TEMPLATE migrated")
-    running = Fleet(tmp_path_factory.mktemp("fuzzed"), postgres.url("fuzzed"))
-    running.agent("witness")
-    yield running
-    running.close()
-    postgres.execute("DROP DATABASE fuzzed WITH (FORCE)")
+    with postgres.database() as url, closing(Fleet(tmp_path_factory.mktemp("fuzzed"), url)) as running:
+        running.agent("witness")
+        yield running
 
 
 @pytest.fixture(scope="module")

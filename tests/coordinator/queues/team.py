@@ -36,7 +36,3 @@ class Team:
 
     def holders(self):
         return {claim.key: claim.owner_alias.partition("@")[0] for claim in self.lead.board().claims}
-
-
-def notices(session):
-    return [m.data["notice"] for m in session.inbox().messages if m.type == "notice"]

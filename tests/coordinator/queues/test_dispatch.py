@@ -7,9 +7,9 @@ import pytest
 
 from roger_contract import ids, limits, trust
 from roger_contract.errors import RogerError
-from roger_coordinator.trust import hosts
-from tests.coordinator.queues.team import notices
+from tests.coordinator.mail import notices
 from tests.rig.waiting import until
+from tests.support.tokens import token_for_ci
 
 
 def test_a_job_waits_for_a_free_member_and_its_result_reaches_the_sender(team):
@@ -191,12 +191,8 @@ def test_jobs_and_their_dependencies_go_through_the_outbox(fleet, team):
 
 
 def test_a_token_sends_a_job(fleet, team):
-    async def grant(tx):
-        await hosts.grant(tx, "ci", "secret", token=True)
-
     ann = team.worker("ann")
-    fleet.transact(grant)
-    headers = {"Authorization": "Bearer secret", "Roger-Workspace": "app"}
+    headers = {"Authorization": f"Bearer {token_for_ci(fleet)}", "Roger-Workspace": "app"}
     answer = httpx.post(fleet.url + trust.TOKEN_SEND.path, json={"to": "+work", "body": "Red build"}, headers=headers)
     job = answer.json()["id"]
     assert ann.take()[0]["id"] == job
@@ -206,7 +202,7 @@ def test_a_token_sends_a_job(fleet, team):
     assert bob.reply(job, "Green", move="result").task.state == "done"
 
 
-def test_the_tools(team, bob):
+def test_the_tools_cover_queues(team, bob):
     def call(agent, tool, **arguments):
         result = agent.tool(f"roger_{tool}", arguments)
         assert not result.failed, result.text
@@ -226,7 +222,7 @@ def test_the_tools(team, bob):
     assert call(bob, "identity", action="leave", queue="work")["waiting"] == 1
 
 
-def test_the_commands(fleet, team):
+def test_the_commands_cover_queues(fleet, team):
     host, ann = fleet.host("a"), team.worker("ann")
 
     def roger(*arguments):

@@ -6,7 +6,7 @@ import pytest
 
 from roger_contract.errors import RogerError
 from roger_contract.limits import DAY, HOUR, MINUTE
-from tests.coordinator.queues.team import notices
+from tests.coordinator.mail import notices
 from tests.rig.waiting import until
 
 pytestmark = pytest.mark.extended
@@ -57,7 +57,7 @@ def test_claims_pass_on_only_once_the_former_owner_has_been_told_to_stop(team):
 
 
 @pytest.mark.parametrize("how", ["reassign", "cancel"])
-def test_also_if_its_job_has_only_just_been_offered(fleet, team, how):
+def test_an_owner_that_was_only_just_offered_its_job_keeps_the_claims_until_it_is_told_to_stop(fleet, team, how):
     ann, bob = team.worker("ann"), team.worker("bob")
     job, later = team.job(claims=["db"]), team.job(claims=["db"])
     ann.expect()
@@ -71,7 +71,7 @@ def test_also_if_its_job_has_only_just_been_offered(fleet, team, how):
     team.reaches(job if how == "reassign" else later, bob)
 
 
-def test_or_after_ten_minutes(fleet, team):
+def test_claims_pass_on_after_ten_minutes_if_the_former_owner_reads_nothing(fleet, team):
     ann, bob = team.worker("ann"), team.worker("bob")
     job = started(team, ann, claims=["db"])
     team.lead.reassign(job, "bob")
@@ -131,7 +131,7 @@ def test_a_job_returns_at_once_from_a_session_that_ends(team):
     job = team.job(claims=["db"])
     team.reaches(job, ann)
     direct = team.job(to="ann", after=[job])
-    ann.leave(), ann.host.beat()
+    ann.exit()
     team.reaches(job, bob)
     assert (team.task(direct).state, notices(team.lead)) == ("cancelled", ["task_abandoned"])
     assert team.lead.status(job).state in ("accepted", "received")
@@ -196,7 +196,7 @@ def test_a_silent_owner_loses_its_job_and_gets_none_until_it_acts(fleet, team):
     assert team.task(job).state == "done"
 
 
-def test_so_does_one_that_never_takes_it(fleet, team):
+def test_an_owner_that_never_reads_its_job_loses_it(fleet, team):
     ann, bob = team.worker("ann"), team.worker("bob")
     job = team.job()
     team.reaches(job, ann)
@@ -245,8 +245,8 @@ def test_a_member_that_expired_gets_its_queue_back(fleet, team):
 
 
 @pytest.mark.representative
-def test_a_sender_or_a_person_may_reassign_and_cancel(fleet, team, bob):
-    ann, person = team.worker("ann"), fleet.host("a").client(person=True, workspace="app")
+def test_a_sender_or_a_person_may_reassign_and_cancel(team, bob, person):
+    ann = team.worker("ann")
     team.lead.claim(["db"])
     task = team.job(to="bob", claims=["db"])
     for refused in (lambda: ann.reassign(task, "ann"), lambda: ann.cancel(task)):

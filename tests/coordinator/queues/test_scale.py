@@ -4,15 +4,12 @@ import random
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 
 from roger_contract import ids
-from roger_coordinator import server
-from tests.coordinator.test_growth import rows_read
+from tests.coordinator.row_counts import rows_read
 from tests.rig.waiting import until
-from tests.support.fleet import Service
 
 pytestmark = pytest.mark.extended
 
@@ -26,14 +23,12 @@ def send_all(team, sends):
 
 @pytest.mark.policy(sends_per_minute=10_000)
 def test_on_two_replicas_each_job_is_done_once_in_order_and_apart_from_those_that_overlap_it(fleet, team):
-    settings = replace(fleet.settings, listen="127.0.0.1:0")
-    other = Service(fleet, server.running(settings, fleet.database_url, server.bind(settings.listen)))
-    replicas, chance = [f"{fleet.url}/v1/", f"http://127.0.0.1:{other.value.port}/v1/"], random.Random(1)
+    chance = random.Random(1)
     workers = [team.worker(f"w{n}", host="ab"[n % 2]) for n in range(4)]
     jobs, lock, editing, done = {}, threading.Lock(), {}, Counter()
 
     def post(http, operation, **request):
-        http.post(random.choice(replicas) + operation, json=request).raise_for_status()
+        http.post(f"{random.choice([fleet.url, replica_url])}/v1/{operation}", json=request).raise_for_status()
 
     def lead():
         http = team.lead.host.http(team.lead.id)
@@ -61,12 +56,9 @@ def test_on_two_replicas_each_job_is_done_once_in_order_and_apart_from_those_tha
                     done[job] += 1
                 post(http, "reply", re=job, move="result", body="ok")
 
-    try:
-        with ThreadPoolExecutor(5) as threads:
-            for running in [threads.submit(lead), *(threads.submit(work, worker) for worker in workers)]:
-                running.result()
-    finally:
-        other.stop()
+    with fleet.replica() as replica_url, ThreadPoolExecutor(5) as threads:
+        for running in [threads.submit(lead), *(threads.submit(work, worker) for worker in workers)]:
+            running.result()
     assert done == dict.fromkeys(jobs, 1)
     assert ({task.state for task in team.lead.tasks(all=True).tasks}, team.holders()) == ({"done"}, {})
 
@@ -106,7 +98,7 @@ def test_a_job_reads_little_of_a_backlog_that_is_blocked(fleet, team, bob, how):
 
 
 @pytest.mark.policy(sends_per_minute=10_000, undelivered=10_000)
-def test_nor_of_the_results_that_its_sender_has_not_read(fleet, team):
+def test_a_job_reads_little_of_its_senders_unread_mail(fleet, team):
     ann, script = team.worker("ann"), fleet.host("a").client(script="ci", workspace="app")
     items = [{"session": ann.id, "send": {"to": to, "body": "x"}} for to in [script.address().address] * 250]
     for _ in range(BACKLOG // 250):

@@ -25,7 +25,7 @@ def test_a_job_gets_a_caution_only_if_a_member_is_on_another_host(team, repo):
 
 
 @pytest.mark.parametrize("to", ["+merge", "far"])
-def test_a_result_gets_one_if_a_task_on_another_host_waits_for_it(team, repo, to):
+def test_a_result_gets_a_caution_if_a_task_on_another_host_waits_for_it(team, repo, to):
     near, far = team.worker("near", host="a", cwd=str(repo)), team.worker("far", queue="merge")
     first = team.job()
     team.job(to=to, after=[first])

@@ -7,11 +7,6 @@ def carol(fleet):
 
 
 @pytest.fixture
-def person(fleet):
-    return fleet.host("a").client(person=True, workspace="app")
-
-
-@pytest.fixture
 def room(alice, bob, carol, person):
     """#dev, with three agents and a person. Call it to change its settings."""
     for member in (alice, bob, carol, person):

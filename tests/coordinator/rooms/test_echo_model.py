@@ -1,5 +1,4 @@
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -26,9 +25,7 @@ def test_a_folder_without_a_model_is_named(tmp_path):
 def test_a_paraphrase_is_refused_but_not_a_correction(fleet, room, alice, bob):
     room(echo_suppression=True)
     first = alice.send("#dev", "The migration finished without errors on production.")
-    fleet.stop_coordinator()
-    fleet.settings = replace(fleet.settings, echo_model=echo_model.folder())
-    fleet.start_coordinator()
+    fleet.restart_coordinator(echo_model=echo_model.folder())
     with refused("echo_suppressed", f"react {first.id[-8:]}"):
         bob.send("#dev", "Prod migration completed cleanly.")
     bob.send("#dev", "Prod migration crashed halfway through.")

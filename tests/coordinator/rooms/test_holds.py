@@ -1,14 +1,17 @@
+from itertools import cycle, islice
+
 import pytest
 
 from roger_contract.limits import HOUR
+from tests.coordinator.mail import notices
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
 
 def volley(one, other, count, to=None):
-    """They take turns. Returns each verdict."""
-    sides = [(one, other.whoami().alias), (other, one.whoami().alias)]
-    return [sender.send(to or name, f"@{name} turn {n}") for n in range(count) for sender, name in [sides[n % 2]]]
+    """Have two agents write to each other in turn, directly or in the room `to`. Returns what each send returned."""
+    sides = cycle([(one, other.whoami().alias), (other, one.whoami().alias)])
+    return [sender.send(to or name, f"@{name} turn {n}") for n, (sender, name) in enumerate(islice(sides, count))]
 
 
 def states(verdicts):
@@ -17,10 +20,6 @@ def states(verdicts):
 
 def guards(agent):
     return [(g.guard, sorted(g.sessions), g.room, g.held) for g in agent.board().guards]
-
-
-def notices(agent):
-    return [m.data["notice"] for m in agent.mailbox() if m.type == "notice"]
 
 
 PAIR = ["alice@app", "bob@app"]

@@ -4,7 +4,7 @@ import pytest
 
 
 @pytest.mark.parametrize("to", ["#dev", "bob"])
-def test_it_is_offered_at_the_next_tool_boundary_and_first(room, alice, bob, person, to):
+def test_a_persons_message_is_offered_at_the_next_tool_boundary_and_first(room, alice, bob, person, to):
     chatter = [alice.send("#dev", f"@bob point {n}").id for n in range(3)]
     stop = person.send(to, "@bob stop, that is the wrong branch").id
     bob.sees(stop, "received")

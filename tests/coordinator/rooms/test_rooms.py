@@ -189,7 +189,7 @@ def test_rooms_are_inherited_by_a_cleared_session_and_left_by_an_ended_one(fleet
     before = bob.send("#dev", "from before the clear")
     heir, brief = fleet.agent(host="b", succeeds=bob.id), fleet.agent("brief", ephemeral=True)
     brief.room_join("dev")
-    brief.leave(), brief.host.beat()
+    brief.exit()
     assert {m.alias for m in alice.room_members("dev").members} == {"alice", "bob", "carol", "me"}
     assert got(heir, alice.reply(before.id, "still there?")) == ASKED
     assert "#dev" in until(lambda: heir.receive().notes, "the reminder")[0]

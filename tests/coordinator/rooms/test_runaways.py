@@ -9,9 +9,9 @@ from tests.rig.waiting import until
 
 
 def run(fleet, agents, answer, seconds_a_turn=0):
-    """Each answers all that woke it, and the last of what rode along, whatever its guidance says.
+    """Have each agent answer every message that wakes it, and the last one that it is shown, whatever its guidance.
 
-    Returns how many wakes it took until nothing is left that time alone would set going.
+    Returns the number of wakes until no agent is woken any more, even after the cooldowns have passed.
     """
     wakes, rested = 0, False
     while True:
@@ -50,7 +50,7 @@ def team(fleet, size, **settings):
 
 @pytest.mark.parametrize("seconds", [0, 20], ids=["fast", "slow"])
 @pytest.mark.parametrize(("to", "most"), [("a1", 60), ("#dev", 12)], ids=["direct", "room"])
-def test_a_pair(fleet, to, most, seconds):
+def test_a_pair_comes_to_rest(fleet, to, most, seconds):
     agents = team(fleet, 2)
     agents[0].send(to, "@a1 what do you think?")
     assert run(fleet, agents, reply, seconds) == most
@@ -59,7 +59,7 @@ def test_a_pair(fleet, to, most, seconds):
 
 @pytest.mark.parametrize(("room", "most"), [(None, 92), ("#dev", 20)], ids=["direct", "room"])
 @pytest.mark.extended
-def test_a_ring_of_three(fleet, room, most):
+def test_a_ring_of_three_comes_to_rest(fleet, room, most):
     agents = team(fleet, 3)
 
     def pass_on(agent, _):
@@ -73,7 +73,7 @@ def test_a_ring_of_three(fleet, room, most):
 
 @pytest.mark.extended
 @pytest.mark.timeout(600)
-def test_ten_in_a_room_that_allows_all_bots(fleet):
+def test_ten_in_a_room_that_allows_all_bots_come_to_rest(fleet):
     agents, person = team(fleet, 10, allow_bots="all"), fleet.host("a").client(person=True)
     person.room_join("dev")
     person.send("#dev", "What does everybody think?")

@@ -4,16 +4,7 @@ from roger_contract.models.link import Registration
 from roger_coordinator.db.database import Origin
 from roger_coordinator.sessions import registration
 from roger_coordinator.trust import hosts
-
-
-def dead_letter(sender, recipient, body, **options):
-    """Reported as a daemon reports mail that was leased for a day and never acknowledged."""
-    sent = sender.send(recipient.at, body, **options)
-    [delivery] = sender.sees(sent.id, "received").deliveries
-    outcome = {"session": recipient.id, "id": sent.id, "seq": delivery.seq, "state": "dead"}
-    report = {"outcomes": [outcome | {"reason": "it was not acknowledged within 24 hours"}]}
-    recipient.host.http().post("report", json=report).raise_for_status()
-    return sent
+from tests.coordinator.mail import dead_letter
 
 
 def held_exchange(one, other):

@@ -3,8 +3,8 @@ from datetime import datetime, timedelta
 import pytest
 
 from roger_coordinator.web import traffic
-from tests.coordinator.web import scenes
-from tests.coordinator.web.visitor import error_of
+from tests.coordinator.mail import dead_letter
+from tests.support.failures import error_of
 
 
 def test_the_browser_acts_as_the_person_wherever_they_have_moved(fleet, visitor, alice):
@@ -36,7 +36,7 @@ def test_a_claim_is_broken_in_its_own_workspace_and_a_dead_letter_is_retried(fle
         holder.claim("path:src/**")
     visitor.ask("release", "other", keys=["path:src/**"], force=True)
     assert [claim.owner for claim in alice.board().claims] == [alice.at]
-    letter = scenes.dead_letter(alice, bob, "again")
+    letter = dead_letter(alice, bob, "again")
     assert visitor.ask("retry", id=letter.id)["state"] == "accepted"
 
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tests.coordinator.web.visitor import error_of
+from tests.support.failures import error_of
 
 PAGE = b"<script>alert(1)</script>\0\xff"
 

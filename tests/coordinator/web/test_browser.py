@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from roger_coordinator.trust import hosts
 from roger_wilco.commands import web
+from tests.coordinator.mail import dead_letter
 from tests.coordinator.web import scenes
 from tests.coordinator.web.browsing import PHONE, go, press, row
 from tests.rig.waiting import until
@@ -100,7 +101,7 @@ def test_a_person_ranks_pings_posts_breaks_a_claim_and_retries(page, alice, bob)
     press(page, "Break claim")
     expect(page.get_by_text("Nothing is claimed.")).to_be_visible()
 
-    letter = scenes.dead_letter(alice, bob, "Once more")
+    letter = dead_letter(alice, bob, "Once more")
     go(page, "Stuck")
     row(page, "Once more").get_by_role("button", name="Retry").dblclick()
     expect(page.get_by_text("There are no dead letters.")).to_be_visible()
@@ -129,7 +130,7 @@ def test_everything_that_a_session_wrote_is_shown_as_text(page, alice, bob):
     alice.send("#dev", markup)
     alice.claim(markup, note=markup)
     alice.send("bob", f"{markup} [[<b id=made>]]", data={markup: markup}, task=True)
-    scenes.dead_letter(alice, bob, markup)
+    dead_letter(alice, bob, markup)
     alice.send("@me", markup, task=True)
     for view in VIEWS:
         go(page, view)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.coordinator.mail import dead_letter
 from tests.coordinator.web import scenes
 from tests.coordinator.web.browsing import go, press, row
 
@@ -78,7 +79,7 @@ def test_a_hidden_tab_keeps_its_count_and_reads_nothing(page, alice):
 
 
 def test_trouble_is_listed_with_what_mends_it_and_can_be_dismissed(fleet, page, alice, bob):
-    letter = scenes.dead_letter(alice, bob, "Never mind", task=True)
+    letter = dead_letter(alice, bob, "Never mind", task=True)
     alice.cancel(letter.id)
     alice.activity("waiting")
     expect(row(page, "alice@app waits at a permission prompt")).to_contain_text("Answer in its terminal, on a")

@@ -1,18 +1,18 @@
 import os
 import re
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
 import pytest
 
 from roger_contract import trust
-from roger_coordinator import server
 from roger_coordinator.trust import hosts, sign_ins
 from roger_coordinator.web.actions import ACTIONS
-from tests.coordinator.web.visitor import KEY, Visitor, code_of, error_of
-from tests.support.failures import refused
-from tests.support.fleet import ROGER, Service
+from tests.coordinator.web.visitor import KEY, Visitor, code_of
+from tests.support.failures import error_of, refused
+from tests.support.fleet import ROGER
 
 
 def test_nothing_is_shown_without_a_sign_in_even_on_loopback(fleet, person, stranger):
@@ -86,15 +86,12 @@ def test_a_new_link_takes_the_place_of_the_browsers_last_sign_in(fleet, person, 
 
 
 def test_any_replica_serves_a_sign_in_and_ends_its_streams_when_it_stops(fleet, visitor):
-    listener = server.bind("127.0.0.1:0")
-    replica = Service(fleet, server.running(fleet.settings, fleet.database_url, listener))
-    visitor.base_url = f"http://127.0.0.1:{replica.value.port}/board/api"
     del visitor.headers["Origin"]
-    with visitor.changes() as changes:
-        try:
+    with ExitStack() as streams:
+        with fleet.replica() as url:
+            visitor.base_url = f"{url}/board/api"
+            changes = streams.enter_context(visitor.changes())
             assert next(changes)["me"] == "user.operator"
-        finally:
-            replica.stop()
         list(changes)
 
 

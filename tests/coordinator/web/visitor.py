@@ -12,10 +12,6 @@ def code_of(url):
     return url.partition("#code=")[2]
 
 
-def error_of(answer):
-    return answer.json()["error"]["code"]
-
-
 class Visitor(httpx.Client):
     def __init__(self, url):
         super().__init__(base_url=f"{url}/board/api", headers={KEY: "", "Origin": url}, timeout=45, trust_env=False)

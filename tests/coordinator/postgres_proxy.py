@@ -6,7 +6,7 @@ from socket import SO_LINGER, SOL_SOCKET
 from urllib.parse import parse_qsl, urlsplit
 
 
-class Relay:
+class PostgresProxy:
     """It can end TLS for Postgres, and reset a link at a client's chosen write."""
 
     def __init__(self, database_url, tls=None):

@@ -27,8 +27,7 @@ def test_what_it_queued_on_arriving_waits_a_while_for_the_old_host_to_let_go(fle
     fleet.start_coordinator()
     until(lambda: "its session's arrival" in (alice.status(sent.id).why or ""), "it to wait")
     if leaves:
-        bob.leave()
-        bob.host.beat()
+        bob.exit()
         assert [mail["id"] for mail in alice.take()] == [sent.id]
     else:
         for _ in range(6):  # in steps, so that b goes on vouching for it
@@ -53,7 +52,7 @@ def test_what_it_queued_before_moving_on_is_sent_by_a_host_that_had_forgotten_it
     assert [mail["id"] for mail in alice.take()] == [sent.id]
 
 
-def test_a_word_given_while_the_clock_was_ahead_does_not_keep_it_live_for_days(fleet, alice, bob):
+def test_a_heartbeat_from_when_the_clock_was_ahead_does_not_keep_a_session_live_for_days(fleet, alice, bob):
     fleet.advance(2 * 86400, coordinator_was_up=False)
     bob.host.stop()
     fleet.advance(-2 * 86400, coordinator_was_up=False)
