@@ -47,7 +47,7 @@ def test_the_daemons_metrics(fleet, alice):
     with socket.create_server(("127.0.0.1", port)), refused("bad_config", listen):
         fleet.host("clash", metricsListen=listen)
     with refused("bad_config", "loopback"):
-        fleet.host("open", metricsListen="0.0.0.0:7074")
+        fleet.host("open", metricsListen="192.0.2.1:7074")
     watched = fleet.host("watched", metricsListen=listen).agent("watched")
     alice.send("watched", "x")
     watched.expect()

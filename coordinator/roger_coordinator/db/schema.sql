@@ -1,5 +1,5 @@
 -- The coordinator's whole schema, for reading. `make generate` writes it from migrations/, which is what runs.
--- Locks are taken in this order, each kind sorted: claim scopes, inboxes, tasks, entities.
+-- Locks are taken in this order, each kind sorted: dispatch, claim scopes, inboxes, tasks, entities.
 
 -- The one source of time, for every replica. Tests replace it.
 CREATE FUNCTION clock() RETURNS timestamp with time zone LANGUAGE sql STABLE AS $$
@@ -335,7 +335,7 @@ CREATE TABLE claims (
     made_on       text,  -- the host on which a person made it. They may be running scripts on several
     stop          uuid,  -- the message that tells its holder to stop. It goes back once they have seen that
     lender_ttl    double precision,  -- while it is lent: the ttl that it gets again when it goes back
-    stem          text GENERATED ALWAYS AS (claim_stem(key)) STORED,
+    stem          text COLLATE "C" GENERATED ALWAYS AS (claim_stem(key)) STORED,
     review_up     double precision NOT NULL DEFAULT 0,  -- with no ttl: the earliest time at which it can run out
     PRIMARY KEY (scope, key),
     FOREIGN KEY (owner) REFERENCES sessions(id) ON DELETE CASCADE
@@ -568,7 +568,7 @@ CREATE INDEX search_segments_review_at_idx ON search_segments (review_at);
 -- Which messages of a segment have a word, a pair of words, or a label.
 CREATE TABLE search_postings (
     segment bigint NOT NULL,
-    key     text NOT NULL,
+    key     text COLLATE "C" NOT NULL,
     offsets bytea NOT NULL,  -- those messages' positions, counted from the segment's first, as a list or a bitmap
     PRIMARY KEY (key, segment)
 );

@@ -13,7 +13,7 @@ PATH = Path(schema.__file__).with_name("schema.sql")
 
 _HEADER = """\
 -- The coordinator's whole schema, for reading. `make generate` writes it from migrations/, which is what runs.
--- Locks are taken in this order, each kind sorted: claim scopes, inboxes, tasks, entities."""
+-- Locks are taken in this order, each kind sorted: dispatch, claim scopes, inboxes, tasks, entities."""
 
 # Each is in the order of creation, so that it comes after what it refers to.
 _FUNCTIONS = """
@@ -36,6 +36,7 @@ _RELATIONS = """
 _COLUMNS = """
     SELECT quote_ident(attname) AS name, col_description(attrelid, attnum) AS comment, concat(
         replace(format_type(atttypid, atttypmod), 'timestamp with time zone', 'timestamptz'),
+        ' COLLATE ' || nullif(nullif(attcollation, 0)::regcollation::text, '"default"'),
         CASE WHEN attnotnull THEN ' NOT NULL' END,
         CASE WHEN attidentity <> '' THEN ' GENERATED ALWAYS AS IDENTITY'
              WHEN attgenerated <> '' THEN ' GENERATED ALWAYS AS (' || pg_get_expr(adbin, adrelid, true) || ') STORED'
