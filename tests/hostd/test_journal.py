@@ -10,11 +10,12 @@ from roger_contract.models.link import Outgoing
 from roger_contract.models.sending import Send
 from roger_coordinator.mail import journals
 from roger_coordinator.trust import hosts
-from roger_hostd.outbound import recovery
+from roger_hostd.outbound import attaching, recovery
 from roger_hostd.storage import journal
 from roger_ops import configs
 from tests.rig.waiting import until
 from tests.support.cases import on_one_fleet
+from tests.support.proxy import Proxy
 
 pytestmark = pytest.mark.extended
 
@@ -136,6 +137,33 @@ def test_a_queued_reply_waits_for_the_forgotten_message_that_it_answers(fleet, b
     assert fleet.transact(journals.replay_expected)
     alice.host.start()
     assert [mail["id"] for mail in alice.take()] == [replies[0].id]
+    assert alice.status(task.id).task.state == "done"
+
+
+@pytest.mark.parametrize("was_accepted", [False, True])
+def test_a_result_waits_longer_for_a_host_that_is_still_sending_again(fleet, backup, bob, monkeypatch, was_accepted):
+    monkeypatch.setattr(attaching, "_UPLOAD_SECONDS", 0.2)
+    proxy = Proxy(fleet)
+    alice = fleet.host("a", coordinatorUrl=proxy.url).agent("alice")
+    restore = backup()
+    (log := fleet.folder / "build.log").write_bytes(bytes(limits.MIB))
+    task, replies = alice.send("bob", "build it", task=True, attach=[log]), []
+    until(bob.take, "the task")
+    proxy.stalls_files = True
+
+    def answer():
+        replies.append(bob.reply(task.id, "built", move="result"))
+
+    if was_accepted:
+        answer(), restore()
+    else:
+        restore(meanwhile=answer)
+    until(lambda: proxy.stalled, "the task's file to stall")
+    until(lambda: bob.host.parts.outbox.deferrals.why(bob.id, replies[0].id), "the result to wait")
+    fleet.advance(5 * limits.MINUTE)
+    until(lambda: bob.host.parts.outbox.deferrals.current(), "it to wait on")
+    proxy.stalls_files = False
+    await_replay(alice, bob)
     assert alice.status(task.id).task.state == "done"
 
 

@@ -12,6 +12,7 @@ from roger_contract.states import Move, Priority, Signal
 from roger_contract.wire import invalid
 from roger_coordinator.db.database import Tx
 from roger_coordinator.inboxes.new_mail import NewDelivery
+from roger_coordinator.work import restores
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,11 @@ _ACCEPTED = """
     FROM messages m LEFT JOIN tasks t USING (id)
     LEFT JOIN deliveries d ON d.message_id = m.id LEFT JOIN inboxes i ON i.session = d.recipient
     WHERE m.id = $1 AND NOT m.is_reaction
+"""
+_ANOTHER_IS_BEHIND = """
+    SELECT true FROM coordinator, journals j JOIN hosts h ON h.name = j.host
+    WHERE uptime() < run_up + $2 AND j.host <> $1 AND caught_up_in IS DISTINCT FROM run()
+      AND reachable_until_up > uptime() LIMIT 1
 """
 _ID = "[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"
 _MOVE, _PRIORITY, _SIGNAL = ("|".join(get_args(words)) for words in (Move, Priority, Signal))
@@ -57,7 +63,12 @@ async def replay_expected(tx: Tx) -> bool:
     The extra minute is the most by which a jump of the clock moves `uptime()`.
     """
     query = "SELECT run NOT IN ('', run()) OR uptime() < run_up + $1 + 60 FROM coordinator"
-    return bool(await tx.db.fetchval(query, float(tx.policy.live_seconds)))
+    return await tx.db.fetchval(query, float(tx.policy.live_seconds)) or await another_is_replaying(tx)
+
+
+async def another_is_replaying(tx: Tx) -> bool:
+    """Whether another host is in reach, and has yet to empty its outbox since Postgres was started or restored."""
+    return bool(await tx.db.fetchval(_ANOTHER_IS_BEHIND, tx.origin.host, float(restores.HOLD_SECONDS)))
 
 
 class Acceptance(NamedTuple):

@@ -227,10 +227,11 @@ def _other_side(original: Row, sender: CallingSession) -> str:
 async def _original_after_restore(tx: Tx, item: Outgoing, acceptance: Acceptance) -> Row | None:
     """Fetch what a replayed reply answers. A move waits a while for its task, which another host must replay."""
     original: Row | None = await tx.db.fetchrow(_ORIGINAL, acceptance.re)
-    may_wait = acceptance.move and not original and (item.queued_for or 0) < tx.policy.live_seconds
-    if may_wait and not await tx.db.fetchval("SELECT true FROM sends WHERE id = $1", acceptance.re):
+    if original or not acceptance.move or await tx.db.fetchval("SELECT true FROM sends WHERE id = $1", acceptance.re):
+        return original
+    if (item.queued_for or 0) < tx.policy.live_seconds or await journals.another_is_replaying(tx):
         raise _too_early()
-    return original
+    return None
 
 
 async def _former_recipients(tx: Tx, directory: Directory, acceptance: Acceptance) -> list[str]:

@@ -66,9 +66,16 @@ def check(
 
 def open_task(work: LockedWork, task: TaskRow, after: list[str], expires_at: datetime | None) -> None:
     """Open a task as waiting. It is cancelled at once if one that it comes after has ended, and is not done."""
-    needed = [work.tasks[needs] for needs in after if needs in work.tasks]
-    if ended := next((needs for needs in needed if needs.state not in {"done", *states.UNFINISHED}), None):
-        task.state, task.reason = "cancelled", backlog.dependency_failure(ended.id, ended.state, ended.reason)
+    if reason := next(filter(None, (_why_never_done(work, needs) for needs in after)), None):
+        task.state, task.reason = "cancelled", reason
         work.open(task)
     else:
-        work.open_waiting(task, backlog.Entry([needs.id for needs in needed], expires_at))
+        work.open_waiting(task, backlog.Entry(after, expires_at))
+
+
+def _why_never_done(work: LockedWork, task_id: str) -> str | None:
+    if not (task := work.tasks.get(task_id)):  # after a restore, a withdrawn or refused one comes back as a mere record
+        return backlog.dependency_failure(task_id, "cancelled or lost", None)
+    if task.state in {"done", *states.UNFINISHED}:
+        return None
+    return backlog.dependency_failure(task_id, task.state, task.reason)

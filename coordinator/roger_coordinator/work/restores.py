@@ -13,7 +13,7 @@ from roger_coordinator.work import returns
 from roger_coordinator.work.locked_claims import LockedClaims, ScopedKey
 from roger_coordinator.work.tasks import LockedWork, TaskRow
 
-_HOLD_SECONDS = 10 * limits.MINUTE
+HOLD_SECONDS = 10 * limits.MINUTE
 
 # Until the first tick of a new run, `run_up` is that of the last.
 _RUN = """
@@ -27,11 +27,11 @@ _BEHIND = f"""
     SELECT h.name FROM hosts h JOIN journals j ON j.host = h.name
     WHERE j.caught_up_in IS DISTINCT FROM run() AND (SELECT true FROM credentials WHERE host = h.name LIMIT 1)
       AND (h.reachable_until_up > since_up - {2 * limits.MINUTE} OR h.reachable_until_up > since_up - {7 * limits.DAY}
-           AND (restored_at > clock() - interval '{_HOLD_SECONDS} s' OR {{also}}))
+           AND (restored_at > clock() - interval '{HOLD_SECONDS} s' OR {{also}}))
 """
 # The hosts that dispatch waits for. A mere restart does not wait for a laptop that was shut before it.
 AWAITED_HOSTS = f"""(
-    SELECT CASE WHEN uptime() < since_up + {_HOLD_SECONDS} THEN ARRAY({_BEHIND.format(also="false")}) END
+    SELECT CASE WHEN uptime() < since_up + {HOLD_SECONDS} THEN ARRAY({_BEHIND.format(also="false")}) END
     FROM {_RUN}
 )"""
 _HAS_MEMBER = "(SELECT true FROM inboxes JOIN queue_members USING (session) WHERE host = h.name LIMIT 1)"
@@ -43,7 +43,7 @@ MAY_HAVE_RUN = f"""(
 )"""
 _MAY_HAVE_BEEN_GIVEN = f"""
     SELECT b.unmet = 0
-           AND (m.sent_at < restored_at OR t.opened_up <= since_up AND uptime() < since_up + {_HOLD_SECONDS})
+           AND (m.sent_at < restored_at OR t.opened_up <= since_up AND uptime() < since_up + {HOLD_SECONDS})
            AND (t.owner = $2 OR EXISTS (SELECT FROM queue_members WHERE queue = b.queue AND session = $2))
     FROM {_RUN}, backlog b JOIN tasks t USING (id) JOIN messages m USING (id) WHERE b.id = $1
 """
@@ -56,7 +56,7 @@ _AT_WORK = """
 """
 _WITHOUT_THEIR_CLAIMS = f"""
     SELECT t.id::text FROM {_RUN}, open_tasks t
-    WHERE restored_at > clock() - interval '{_HOLD_SECONDS} s' AND t.queue IS NOT NULL AND t.claims IS NOT NULL
+    WHERE restored_at > clock() - interval '{HOLD_SECONDS} s' AND t.queue IS NOT NULL AND t.claims IS NOT NULL
       AND NOT EXISTS (SELECT FROM claims WHERE task = t.id OR t.id = ANY(earlier_tasks))
 """
 _RESTORED = "UPDATE coordinator SET restored_at = clock() WHERE coalesce(restored_at < clock() - interval '1 s', true)"

@@ -6,6 +6,7 @@ import pytest
 
 from roger_contract.limits import MINUTE
 from tests.rig.waiting import until
+from tests.support.proxy import Proxy
 
 pytestmark = pytest.mark.extended
 
@@ -77,6 +78,21 @@ def test_a_job_that_was_cancelled_is_not_given_out(backup, team):
     restore()
     until(lambda: team.task(job).state == "cancelled", "the cancellation to be sent again")
     assert team.lead.status(job).deliveries == []
+
+
+def test_a_job_does_not_run_without_one_that_was_withdrawn_before_its_answer_came(fleet, backup, team):
+    proxy = Proxy(fleet)
+    planner = fleet.host("c", coordinatorUrl=proxy.url).agent("planner")
+    restore = backup()
+    proxy.loses = 10**6
+    first = planner.send("+work", "First").id
+    second = team.job(after=[first])
+    planner.cancel(first)
+    proxy.loses = 0
+    until(lambda: team.task(second).state == "cancelled", "the cancellation")
+    restore()
+    [(state,)] = until(lambda: fleet.sql("SELECT state FROM tasks WHERE id = $1", second), "it to be sent again")
+    assert state == "cancelled"
 
 
 def test_a_running_job_gets_its_claims_back_whichever_host_reports_first(backup, team):
