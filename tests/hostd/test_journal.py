@@ -6,8 +6,8 @@ import os
 import pytest
 
 from roger_contract import ids, limits
-from roger_contract.models.link import Outgoing
-from roger_contract.models.sending import Send
+from roger_contract.models.link import Batch, Outgoing, Position, Verdict, Verdicts
+from roger_contract.models.sending import Send, Sent
 from roger_coordinator.mail import journals
 from roger_coordinator.trust import hosts
 from roger_hostd.outbound import attaching, recovery
@@ -457,3 +457,16 @@ def test_a_stub_that_no_verdict_gave_is_refused(alice, bob, stub):
     item = {"session": alice.id, "stub": stub, "send": {"to": "bob", "body": "x"}}
     [verdict] = json.loads(alice.host.http().post("/sends", json={"items": [item]}).text)["verdicts"]
     assert (verdict["error"]["code"], bob.mailbox()) == ("validation_failed", [])
+
+
+def test_a_second_restore_passes_over_batches_whose_numbers_were_used_again():
+    def entry(after, number, body):
+        item = Outgoing(session="alice", send=Send("bob", body, id=(name := ids.mint())))
+        verdict = Verdict(sent=Sent(id=name, state="accepted"), stub="stub")
+        batch = Batch([item], after=Position("fleet", after))
+        return journal.Entry(at=0, batch=batch, answer=Verdicts(verdicts=[verdict], position=Position("fleet", number)))
+
+    before_the_first = [entry(0, 1, "kept"), entry(1, 2, "queued again"), entry(2, 3, "queued again")]
+    entries = [*before_the_first, entry(1, 2, "kept"), entry(2, 3, "lost")]
+    plan = recovery.forgotten(entries, known=Position("fleet", 2), latest=Position("fleet", 3), now=0)
+    assert ([row.item.send.body for row in plan.rows.values()], plan.has_gap) == (["lost"], False)

@@ -90,6 +90,10 @@ def forgotten(entries: Iterable[Entry], known: Position, latest: Position, now: 
                     plan.add_change(change, at)
                 for item, verdict in _final_verdicts(entry):
                     plan.add_send(item, verdict, now)
+            elif position.fleet == known.fleet:
+                # Whatever came before a batch that is remembered needs no repeat, even if its number is higher: it was
+                # queued again after an earlier restore, and numbers that are ahead of the clock are then used again.
+                plan, reached = RecoveryPlan(), known.number
             changes = []
     for change, at in changes:
         plan.add_change(change, at)

@@ -46,13 +46,14 @@ async def jump_between_claims(turn):
     """Across a restore only the clock keeps fences growing, so a claim must come between a jump and a restore."""
     await _await_claims(turn.target)
     took_effect = await jump(turn)
-    await _await_claims(turn.target)
+    for _ in range(2):  # the first may have read the clock before it went back
+        await _await_claims(turn.target)
     return took_effect
 
 
 async def _await_claims(postgres):
     async def fences():
-        return set(await postgres.rows("SELECT scope, fence FROM claim_scopes"))
+        return set(await postgres.rows("SELECT scope, fence FROM claim_scopes WHERE scope IN ('', 'app')"))
 
     async def have_moved():
         return before.isdisjoint(await fences())
