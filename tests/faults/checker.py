@@ -14,7 +14,7 @@ from tests.faults.claim_keys import conflict
 _ENDINGS = {"result": "done", "nack": "declined", "fail": "failed", "cancel": "cancelled"}
 _COORDINATOR = "fleet:roger"
 _PROMPT_SECONDS = 8
-_RESTART_SECONDS = 60  # a queued broadcast, or word of a restart, may be held up that long
+_RESTART_SECONDS = 60  # word of a restart may be held up that long
 _HALF_OPEN_SECONDS = 60
 _SUCCEEDING_AGAIN_SECONDS = 90
 
@@ -72,16 +72,27 @@ def _skipped(run, send):
     """A broadcast leaves out an agent that has been killed, until the coordinator hears of its restart."""
     if send.params.get("to") != "*":
         return set()
-    exits = (event for event in run.events["exit"] if abs(event["at"] - send.began) < _RESTART_SECONDS)
+    accepted_by = max(send.began + _RESTART_SECONDS, run.first_shown.get(send.id, 0))  # a queued one may take long
+    exits = (event for event in run.events["exit"] if send.began - _RESTART_SECONDS < event["at"] < accepted_by)
     left_out = {event["program"] for event in exits} - set(run.deliveries.get(send.id, ()))
     return left_out - {address.removeprefix("fleet:") for address in send.verdict.get("sent", ())}
 
 
 def _exact_form(run):
-    """If a restore forgot a message whose host never heard that it was accepted, it is accepted anew, at a new time."""
+    """If a restore forgot a message whose host never heard that it was accepted, it is accepted anew, at a new time.
+
+    A move may be too late by then, and is kept as a quiet reply.
+    """
     forgotten = set(run.forgotten("messages"))
     anew = {send.id for send in run.sends.values() if send.id in forgotten and not _was_accepted_at_once(send)}
-    return lambda name, line: re.sub('"sentAt":"[^"]*"', "", line, count=1) if name in anew else line
+
+    def exact(name, line):
+        if name not in anew:
+            return line
+        fields = "sentAt|move|priority" if "move" in run.sends[name].params else "sentAt"
+        return re.sub(f'"({fields})":"[^"]*",', "", line)
+
+    return exact
 
 
 def _was_accepted_at_once(send):

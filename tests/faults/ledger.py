@@ -28,6 +28,7 @@ class Send:
 class Showing:
     id: str
     line: str
+    at: float = 0
 
 
 class Ledger:
@@ -62,13 +63,19 @@ class Ledger:
                         texts[path.stem][record["at"]] = record["text"]
         return {
             session: [
-                Showing(json.loads(line)["id"], line)
-                for _, text in sorted(records.items())
+                Showing(json.loads(line)["id"], line, at)
+                for at, text in sorted(records.items())
                 for line in text.split("\n")
                 if line.startswith("{")
             ]
             for session, records in texts.items()
         }
+
+    @cached_property
+    def first_shown(self):
+        """By message: when anybody was first shown it."""
+        showings = sorted((showing for shown in self.shown.values() for showing in shown), key=lambda s: -s.at)
+        return {showing.id: showing.at for showing in showings}
 
     @cached_property
     def _final(self):

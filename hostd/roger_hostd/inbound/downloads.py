@@ -25,9 +25,9 @@ from roger_hostd.storage.copies import Copies
 from roger_hostd.storage.store import Db, Store
 from roger_hostd.timing import Backoff, Clock, Wakeup
 
-# A file that cannot be had though the coordinator answers, as on a full disk, holds up its session's mail for so long.
+# A file that cannot be had though the coordinator answers holds up its session's mail for so long. The disk may be
+# full, or a restore may have forgotten its message, which its sender has yet to send again.
 RETRY_SECONDS = 10 * limits.MINUTE
-_REPLAY_SECONDS = 2 * limits.MINUTE  # or, if a restore has forgotten its message, which its sender may send again
 _READ_SECONDS = 20  # for which `read` and `wait` hold their answer for its files. A client waits for 40
 
 # These are shown to a model as our own words, so they quote no error, which may hold a file's name.
@@ -122,8 +122,7 @@ class Downloads:
                 self._changed.set()
                 return
             except RogerError as error:
-                seconds = _REPLAY_SECONDS if error.code == "not_found" else RETRY_SECONDS
-                give_up_at = min(give_up_at, self._clock() + seconds) if self._link.online else math.inf
+                give_up_at = min(give_up_at, self._clock() + RETRY_SECONDS) if self._link.online else math.inf
                 await asyncio.sleep(backoff.failed(error))
 
     async def _places(self, delivery: Awaited, *, is_last_try: bool) -> list[str]:
