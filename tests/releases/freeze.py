@@ -82,7 +82,8 @@ def keep(folder, target):
         for path in folder.glob(pattern):
             text = path.read_text("utf-8")
             texts[path.relative_to(folder)] = text.replace(str(folder), FOLDER) if has_paths(path) else text
-    assert not (naming := [name for name, text in texts.items() if str(folder) in text]), f"{naming} name {folder}"
+    for local in (folder, surface.ROOT):
+        assert not (naming := [name for name, text in texts.items() if str(local) in text]), f"{naming} name {local}"
 
     shutil.rmtree(target, ignore_errors=True)
     for part, source in MIGRATIONS.items():
