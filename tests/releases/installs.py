@@ -19,7 +19,7 @@ def install(home, prefix):
     """As if Roger-Wilco were under `prefix`."""
     with (
         mock.patch.dict(os.environ, {"HOME": str(home)}, clear=True),
-        mock.patch.object(harnesses, "_ADAPTERS", f"{prefix}/lib/roger_wilco"),
+        mock.patch.object(harnesses, "OPENCODE_PLUGIN", f"{prefix}/lib/roger_wilco/opencode"),
         mock.patch.object(harnesses, "PI_PACKAGE", f"{prefix}/lib/roger_wilco/pi"),
     ):
         for harness in harnesses.HARNESSES.values():

@@ -134,6 +134,7 @@ def _commands():
 
 def _argument(action, required):
     kind = "switch" if action.nargs == 0 else getattr(action.type, "__name__", "str").lstrip("_")
+    kind = "str" if kind == "expanduser" else kind  # which refuses nothing
     facts = {"enum": list(action.choices)} if action.choices else {}
     if action.const is not None:
         facts["means"] = action.const

@@ -23,6 +23,7 @@ from roger_wilco.hooks import declaration, settings
 _ADAPTERS = os.path.dirname(os.path.abspath(roger_wilco.__file__))
 SKILL = os.path.join(_ADAPTERS, "skills", "roger-wilco", "SKILL.md")
 PI_PACKAGE = os.path.join(_ADAPTERS, "pi")
+OPENCODE_PLUGIN = os.path.join(_ADAPTERS, "opencode")
 # A harness asks before it reads outside its project. This is for our own folder alone, in any state folder.
 READ_ATTACHMENTS = f"Read(//**/{ATTACHMENTS_FOLDER}/*)"
 _PI_EXTENSION = "roger-wilco.ts"
@@ -142,7 +143,7 @@ class OpenCode(Harness):
         for entry_point, names in self._ENTRY_POINTS:
             paths = [self.path(name) for name in names]
             chosen = next(filter(self._lists_plugins, paths), None) or next(filter(os.path.exists, paths), paths[1])
-            plugin = os.path.join(_ADAPTERS, "opencode", entry_point)
+            plugin = os.path.join(OPENCODE_PLUGIN, entry_point)
             edits |= {path: partial(self._settings, plugin if path == chosen else None) for path in paths}
         return edits
 
