@@ -36,8 +36,8 @@ def evidence_unchecked():
     from roger_hostd.inbound.offers import Offers
     from roger_hostd.storage import inbox
 
-    async def receive(self, session, request, honest=Offers.receive):
-        mail = await honest(self, session, request)
+    async def receive(self, session, request, honest=Offers.receive, **options):
+        mail = await honest(self, session, request, **options)
         await self.store.write(inbox.deliver, session.id, [o.id for o in mail.offers], "transcript", self.clock())
         self.reporter.settled()
         return mail
