@@ -28,7 +28,7 @@ class Disconnected(RogerError):
 def socket_path(config_path: str | None = None) -> str:
     if not config_path and (state_dir := os.environ.get("ROGER_WILCO_STATE_DIR")):
         return os.path.join(os.path.abspath(os.path.expanduser(state_dir)), config.SOCKET_NAME)
-    path = os.path.expanduser(config_path or config.host_config_path(os.environ))
+    path = os.path.expanduser(config_path) if config_path else config.host_config_path(os.environ)
     try:
         with open(path, "rb") as file:
             values = config.decode(file.read(), path)

@@ -51,8 +51,9 @@ class BatchSender:
     ) -> list[Sent | RogerError]:
         refused: dict[str, RogerError] = {}
         for sender in senders:
+            session = self._roster.sessions[sender]
             try:
-                await self._roster.register(session := self._roster.sessions[sender])
+                await self._roster.register(session)
             except RogerError as error:
                 if error.transient or error.upgrade or error.code == "unauthorized":  # no fault of this sender's
                     raise
