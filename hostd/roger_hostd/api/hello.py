@@ -61,14 +61,14 @@ async def _apply_hello(host: Host, session: Session, hello: Hello, workdir: Work
     await _close_left_sessions(host, session, hello, process)
     session.used_at = host.clock()
     host.roster.activate(session)
+    if hello.activity:
+        await host.heartbeat.set_activity(session, hello.activity)  # before the save, so that they share one
     await host.roster.save_if_possible(session)
     if not host.roster.is_current(session):
         await _register(host, session)
     if process:
         host.heartbeat.exits.watch(process.pid)
         await host.worker_reports.notice(session)
-    if hello.activity:
-        await host.heartbeat.set_activity(session, hello.activity)
     if hello.taken_back_since is not None:
         await host.evidence.check(session)  # the mail may have reached the transcript only just now
         await host.notes.name_taken_back(session, hello.taken_back_since)
