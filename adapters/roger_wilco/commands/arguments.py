@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
     from roger_wilco.channel import Json
 
+# Keep argparse from looking for translations. `Parser.error` reads its English, and the search is slow.
+argparse._ = str  # type: ignore[attr-defined]
 
 _FLAGS = {"displayName": ["--name", "--display-name"], "claims": ["--claim"]}
 _METAVARS = {"re": "ID", "ids": "ID", "keys": "KEY", "claims": "KEY", "paths": "PATH", "claimTokens": "TOKEN"}

@@ -8,23 +8,6 @@ from functools import cache
 from roger_wilco.commands.command import Command, CommandGroup
 
 
-def _sessions() -> dict[str, Command]:
-    from roger_wilco.commands.board import Board
-
-    return {
-        "address": Command("address"),
-        "whoami": Command("whoami"),
-        "identity": Command("identity", "identity --alias reviewer", "identity --name '[[0:FLEET]] lead'"),
-        "board": Board("board"),
-        "peers": Command("peers"),
-        "find": Command("find"),
-        "rank": Command("rank", "rank 1", "rank 3 reviewer"),
-        "archive": Command("archive"),
-        "activity": Command("activity"),
-        "leave": Command("leave"),
-    }
-
-
 def _sending() -> dict[str, Command]:
     from roger_wilco.commands.sending import Cancel, Send, Wait
 
@@ -45,6 +28,23 @@ def _sending() -> dict[str, Command]:
         "cancel": Cancel("cancel"),
         "nudge": Command("nudge"),
         "ping": Command("ping"),
+    }
+
+
+def _sessions() -> dict[str, Command]:
+    from roger_wilco.commands.board import Board
+
+    return {
+        "address": Command("address"),
+        "whoami": Command("whoami"),
+        "identity": Command("identity", "identity --alias reviewer", "identity --name '[[0:FLEET]] lead'"),
+        "board": Board("board"),
+        "peers": Command("peers"),
+        "find": Command("find"),
+        "rank": Command("rank", "rank 1", "rank 3 reviewer"),
+        "archive": Command("archive"),
+        "activity": Command("activity"),
+        "leave": Command("leave"),
     }
 
 
@@ -160,8 +160,8 @@ def _watching() -> dict[str, Command]:
 
 
 GROUPS = {
-    "Sessions": _sessions,
     "Sending": _sending,
+    "Sessions": _sessions,
     "Tasks and queues": _tasks,
     "Receiving": _receiving,
     "Rooms": _rooms,

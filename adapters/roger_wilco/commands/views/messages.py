@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 
-from roger_contract import durations, ids, signals
-from roger_wilco.commands.terminal import quoted, safe, table
-from roger_wilco.commands.views import attachments, attention, claims, git
-from roger_wilco.commands.views.phrases import ago, presence, within
+from roger_contract import ids, signals
+from roger_wilco.commands.terminal import quoted, safe
+from roger_wilco.commands.views import attachments, git
+from roger_wilco.commands.views.phrases import ago, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -127,38 +127,6 @@ def page(result: Json) -> list[str]:
     return lines
 
 
-def agenda(result: Json) -> list[str]:
-    needs = result.get("attention", [])
-    listed = {need.get("messageId") for need in needs}
-    mine = [item for item in result["needsMe"] if item["id"] not in listed]
-    is_whole = "attention" in result and not result.get("offline")  # then the rest needs nobody
-    lines, rest = attention.needs(needs), "ALSO UNREAD" if is_whole else "NEEDS ME"
-    for title, other, items in ((rest, "FROM", mine), ("WAITING FOR", "WITH", result["waitingFor"])):
-        rows = [
-            [
-                *(
-                    i["shortId"],
-                    i["peer"],
-                    None if i["peer"].startswith("+") else presence(i),
-                    durations.rough(i["age"]),
-                ),
-                i["status"]
-                + (
-                    ""
-                    if other == "FROM" or i["state"] == "delivered" or i["status"] == "waiting"
-                    else f", only {i['state']}"
-                ),
-                *(i.get("deadline") and within(i["deadline"]), i["subject"], i.get("progress")),
-            ]
-            for i in items
-        ]
-        header = [title, other, "WHO IS", "AGE", "STATUS", "DUE", "SUBJECT", "PROGRESS"]
-        lines += [*table(header, rows, ("DUE", "PROGRESS", "WHO IS")), ""] if rows else []
-    lines += ["There is more than is shown."] if result["more"] else []
-    lines += [] if needs or (mine and not is_whole) else ["Nothing needs you."]
-    return lines + (claims.held(result["claims"]) if result["claims"] else [])
-
-
 def waited(result: Json) -> list[str]:
     lines = [line for m in result["messages"] for line in status(m)]
     if mail := result.get("question") or result.get("interruption"):
@@ -185,12 +153,10 @@ def acked(result: Json) -> list[str]:
 VIEWS: Views = {
     **dict.fromkeys(("send", "reply", "ping", "status", "cancel", "nudge", "file", "retry", "reassign"), status),
     "wait": waited,
-    "check": agenda,
     "read": message,
     "inbox": page,
     "thread": page,
     "file_all": lambda result: [f"Filed {result['filed']} messages."],
-    "dismiss": attention.dismissed,
     "fetch": leases,
     "ack": acked,
 }

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from roger_wilco.channel import Json
 
 # Each has `VIEWS`, by operation. They are imported in turn, so that a send loads only the first.
-_MODULES = ("messages", "claims", "tasks", "sessions", "rooms", "history", "workers")
+_MODULES = ("messages", "attention", "claims", "tasks", "sessions", "rooms", "history", "workers")
 
 
 def lines(operation: str, result: Json, *, for_person: bool) -> list[str]:
