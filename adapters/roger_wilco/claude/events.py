@@ -42,18 +42,18 @@ class Events(Lifecycle):
         lost_since = call.known.get("unansweredSince", 0) if was_taken_back else None
         call.headlines += call.known.get("headlines") or []
         # The time stays until an answer comes: Esc may take this prompt back too, with the note that it brings.
-        call.remember(unansweredAt=size, unansweredSince=lost_since if was_taken_back else time.time(), headlines=None)
+        since = lost_since if was_taken_back else time.time()
+        call.remember_with_hello(unansweredAt=size, unansweredSince=since, headlines=None)
         answer = super().prompt(remind=was_taken_back or None, takenBackSince=lost_since)
-        if not call.known["hello"].get("noTranscript"):
-            background.detach(lambda: transcript.follow_prompt(call, size, is_briefed=was_taken_back))
+        background.detach(lambda: self._follow_turn(size, is_briefed=was_taken_back))
         return answer
 
     def after_tool(self) -> Json | None:
-        self.call.remember(unansweredAt=None)
+        self.call.remember_with_hello(unansweredAt=None)
         return super().after_tool()
 
     def stop(self) -> None:
-        self.call.remember(unansweredAt=None)
+        self.call.remember_with_hello(unansweredAt=None)
         super().stop()
 
     def other(self) -> Json | str | None:
@@ -77,8 +77,11 @@ class Events(Lifecycle):
     def is_wake(self, prompt: str) -> bool:
         return False  # its bell is no prompt
 
-    def watch_turn(self) -> None:
+    def _follow_turn(self, start: int, *, is_briefed: bool) -> None:
+        """Watch the turn and the prompt's record, side by side. The hook itself then waits for only one fork."""
         turns.watch(self.call, self._status, self.await_mail)
+        if not self.call.known["hello"].get("noTranscript"):
+            transcript.follow_prompt(self.call, start, is_briefed=is_briefed)
 
     def _wake(self) -> str | None:
         call = self.call

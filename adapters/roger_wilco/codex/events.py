@@ -36,7 +36,7 @@ class Events(Lifecycle):
         is_shared = source not in ("cli", "exec")
         if former := self._cleared(is_shared) if reason == "clear" else None:
             call.close(former, leave=False)  # Codex keeps it loaded, and its waiter would wake it unseen
-        call.remember(stays=source not in ("exec", None))
+        call.remember_with_hello(stays=source not in ("exec", None))
         call.greet(
             activity="working",
             succeeds=former and former.session,

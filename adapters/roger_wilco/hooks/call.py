@@ -29,11 +29,16 @@ class HookCall:
         self.state = HookState(config, pid, event["session_id"])
         self.known = self.state.read()
         self.headlines: list[str] = []  # of the mail that this run has taken
+        self._unsaved: Json = {}
         self._is_silent = False
         self._too_old: str | None = None
 
     def remember(self, **changes: object) -> None:
-        self.known = self.state.update(**changes)
+        self.known, self._unsaved = self.state.update(**self._unsaved | changes), {}
+
+    def remember_with_hello(self, **changes: object) -> None:
+        """Remember these in the same write as the hello that follows."""
+        self.known, self._unsaved = self.known | changes, self._unsaved | changes
 
     def resume(self, known: Json) -> None:
         """Replace what was known at the event with this, for background work that runs long after it."""
@@ -64,7 +69,7 @@ class HookCall:
 
     def prompted(self, **facts: object) -> None:
         """Report that a turn has begun. A second one shows that this is no one-shot run."""
-        self.remember(prompted=time.time(), stays=self.known.get("stays") or "prompted" in self.known)
+        self.remember_with_hello(prompted=time.time(), stays=self.known.get("stays") or "prompted" in self.known)
         self.greet(activity="working", **facts)
 
     def tell(self, **facts: object) -> None:
@@ -77,7 +82,7 @@ class HookCall:
 
     def wait_for_user(self) -> None:
         if (hello := self.known.get("hello")) and hello.get("activity") != "waiting":
-            self.remember(before=hello.get("activity"))
+            self.remember_with_hello(before=hello.get("activity"))
             self._say(hello | {"activity": "waiting"})
 
     def subagent_moved(self) -> None:
@@ -137,7 +142,8 @@ class HookCall:
                 return  # the daemon will notice when the process has gone
 
     def _say(self, hello: Json) -> None:
-        self.remember(hello=hello)  # first: a waiter that says hello at the same time checks the state afterwards
+        # First, since a waiter that says hello at the same time checks the state afterwards.
+        self.remember(hello=hello, stalled=self.known.get("stalled", False))
         if self._try_hello(hello):
             self.remember(hello=hello_for_reconnect(hello) | {"activity": hello.get("activity")}, stalled=False)
         else:

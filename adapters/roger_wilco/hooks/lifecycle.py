@@ -72,7 +72,7 @@ class Lifecycle:
         """Register a session that is new, resumed, cleared or compacted."""
         call, source = self.call, self.event.get("source")
         if source != "compact":
-            call.remember(stays=self.is_interactive(), isNew=source in ("startup", "fork"))
+            call.remember_with_hello(stays=self.is_interactive(), isNew=source in ("startup", "fork"))
         call.greet(
             activity=None if source == "compact" else "idle",  # a compaction may come in the middle of a turn
             cleared=source == "clear" or None,
