@@ -1,6 +1,8 @@
 import io
 import json
 import os
+import secrets
+import signal
 import sys
 from contextlib import redirect_stdout
 
@@ -58,3 +60,21 @@ def ask(monkeypatch):
         return answer.get("error", answer)
 
     return run
+
+
+@pytest.fixture
+def own_folder_and_signals(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = signal.getsignal(signal.SIGTERM)
+    yield
+    signal.signal(signal.SIGTERM, before)
+
+
+@pytest.fixture
+def empty(postgres):
+    """The URL of an empty database whose owner is no superuser, as on a managed server."""
+    name = f"managed_{secrets.token_hex(6)}"
+    postgres.execute(f"CREATE ROLE {name} LOGIN")
+    postgres.execute(f"CREATE DATABASE {name} OWNER {name}")
+    yield postgres.url(name).replace("//roger@", f"//{name}@")
+    postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
