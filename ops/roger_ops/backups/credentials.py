@@ -18,7 +18,8 @@ _SEQUENCE = "credentials_number_seq"
 _CURRENT = """
     SELECT digest, host, number, c.added_at, expires_at::text, send_only FROM credentials c JOIN hosts ON name = host
 """
-_IS_AS_RECENT = "SELECT fleet = $1 AND ticked_at <= $2 FROM coordinator"
+# A backup that seems to be from the future was made while the clock was ahead, so then uptime decides.
+_IS_AS_RECENT = "SELECT fleet = $1 AND (ticked_at <= $2 OR ticked_at > clock() AND uptime <= $3) FROM coordinator"
 _ADD = """
     WITH host AS (INSERT INTO hosts (name, send_only) VALUES ($2, $6) ON CONFLICT DO NOTHING)
     INSERT INTO credentials (digest, host, number, added_at, expires_at) OVERRIDING SYSTEM VALUE
@@ -41,6 +42,7 @@ class Current:
 
     fleet: str
     last_used_at: datetime
+    uptime: float
     rows: list[Row]
 
 
@@ -54,9 +56,9 @@ async def read_current(url: str) -> Current | None:
     """Read a database's credentials. Return None if it cannot be reached, or is not a coordinator's."""
     try:
         async with introspection.connected(url) as db:
-            if not (row := await db.fetchrow("SELECT fleet, ticked_at FROM coordinator")):
+            if not (row := await db.fetchrow("SELECT fleet, ticked_at, uptime FROM coordinator")):
                 return None
-            return Current(row["fleet"], row["ticked_at"], await db.fetch(_CURRENT))
+            return Current(row["fleet"], row["ticked_at"], row["uptime"], await db.fetch(_CURRENT))
     except RogerError:
         return None
 
@@ -64,7 +66,7 @@ async def read_current(url: str) -> Current | None:
 async def settle(db: driver.Connection, manifest: Manifest, current: Current | None) -> Unconfirmed:
     """Replace the credentials that were just loaded with the current ones, or else suspend them."""
     # A database that fell out of use before the backup was made has missed revocations itself.
-    if current and await db.fetchval(_IS_AS_RECENT, current.fleet, current.last_used_at):
+    if current and await db.fetchval(_IS_AS_RECENT, current.fleet, current.last_used_at, current.uptime):
         await _carry_over(db, current, manifest.sequences.get(_SEQUENCE, 0))
     else:
         await db.execute(_SUSPEND)

@@ -75,6 +75,16 @@ def test_a_database_that_is_older_or_another_fleets_vouches_for_nothing(ask, emp
     assert ask("restore", "old.zip", *source, "--database-url", empty)["unconfirmed"]["hosts"] == ["a"]
 
 
+@pytest.mark.parametrize(("ran_on", "unconfirmed"), [(30, []), (-30, ["a"])])
+def test_uptime_decides_if_the_backups_clock_was_ahead(ask, postgres, empty, fleet, alice, ran_on, unconfirmed):
+    source, name = config_for(fleet.database_url), database_name(fleet.database_url)
+    fleet.stop_coordinator()
+    postgres.execute("UPDATE coordinator SET ticked_at = clock() + interval '1 hour'", name)
+    ask("backup", "old.zip", *source)
+    postgres.execute(f"UPDATE coordinator SET ticked_at = clock(), uptime = uptime + {ran_on}", name)
+    assert ask("restore", "old.zip", *source, "--database-url", empty)["unconfirmed"]["hosts"] == unconfirmed
+
+
 def test_a_copy_that_postgres_made_revives_nothing_that_was_withdrawn_here(ask, postgres, database_url, tmp_path):
     name = database_name(database_url)
     with LocalFleet(tmp_path, databaseUrl=database_url) as local:
