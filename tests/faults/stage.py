@@ -223,6 +223,7 @@ class Stage:
         )
         output, _ = await process.communicate()
         assert process.returncode == 0, output.decode()
+        return output.decode()
 
     async def dial_any_replica(self):
         for replica in self._rng.sample(self.replicas, len(self.replicas)):

@@ -73,7 +73,7 @@ async def restore(turn):
     direct.write_text(json.dumps(json.loads(config.read_text()) | {"databaseUrl": primary.url()}))
     await stage.command("backup", backup, "--config", direct)
     await primary.execute("CREATE DATABASE restored")
-    await stage.command("restore", backup, "--config", direct, "--database-url", primary.url("restored"))
+    advice = await stage.command("restore", backup, "--config", direct, "--database-url", primary.url("restored"))
     backup.unlink()
     await _let_mail_gather(turn)
     with ExitStack() as stack:
@@ -82,6 +82,8 @@ async def restore(turn):
         async with _rewinding(stage) as forgotten:
             await primary.execute("DROP DATABASE roger WITH (FORCE)", "postgres")
             await primary.execute("ALTER DATABASE restored RENAME TO roger", "postgres")
+        if "roger host confirm --all" in advice:  # as it may be, just after a jump of the clock
+            await stage.command("host", "confirm", "--all", "--config", direct)
     return bool(forgotten["messages"])
 
 
