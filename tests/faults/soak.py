@@ -48,7 +48,7 @@ def main():
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**9))
     parser.add_argument("--messages", type=int, default=100_000)
     parser.add_argument("--faults", type=int, default=700)
-    parser.add_argument("--rate", type=int, default=200, help="messages a second")
+    parser.add_argument("--rate", type=int, default=250, help="messages a second")
     parser.add_argument("--only", default="", metavar="WORDS", help="the kinds of fault that have these in their name")
     parser.add_argument("--check", type=Path, metavar="FOLDER", help="judge a recorded run, and make no new one")
     args = parser.parse_args()
