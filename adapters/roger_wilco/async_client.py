@@ -5,7 +5,7 @@ from typing import Self, TypeVar
 
 from roger_contract import wait_seconds, wire
 from roger_contract.models.local import Notification
-from roger_contract.operations import Operation
+from roger_contract.operations import LISTEN, Operation
 from roger_wilco import channel
 from roger_wilco.async_channel import AsyncChannel, Json
 from roger_wilco.base_client import params_of
@@ -19,6 +19,7 @@ class AsyncClient(Methods):
     def _prepare(self, hello: Json, config: str | None) -> None:
         self._hello, self._config = hello, config
         self._channel: AsyncChannel | None = None
+        self._listened_on: AsyncChannel | None = None  # after a restart of the daemon, calls go on with another
         self._connecting = asyncio.Lock()
         self._unconnected = 0  # calls that wait for the connection, and must not be overtaken
 
@@ -48,6 +49,8 @@ class AsyncClient(Methods):
         shared, waits = self._channel, wait_seconds.of_params(params)
         if not (shared and shared.is_open) or self._unconnected:
             shared = await self._connect()
+        if operation is LISTEN:
+            self._listened_on = shared
         if not waits or operation.name == "send":
             return wire.load(operation.response, await shared.call(operation.name, params, waits))
         # A request that blocks gets its own connection, since only hanging up cancels it. Or a cancelled `claim`
@@ -71,6 +74,7 @@ class AsyncClient(Methods):
 
     async def notification(self) -> Notification:
         """Wait for the next notification after `listen`. After an error, listen again."""
-        if self._channel is None or not self._channel.is_open or (event := await self._channel.events.get()) is None:
+        source = self._listened_on or self._channel
+        if source is None or not source.is_open or (event := await source.events.get()) is None:
             raise channel.no_answer("closed the connection")
         return wire.load(Notification, event)

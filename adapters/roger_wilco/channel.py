@@ -125,6 +125,7 @@ class Channel:
         self.hello, self._config_path, self._seconds = hello, config_path, seconds
         self.caller: Json = {}  # whom the daemon takes this for: its answer to the last hello, as to `address`
         self._socket: _socket.socket | None = None
+        self._listened_on: _socket.socket | None = None
         self._buffer = bytearray()
         self._number = 0
         self._has_connected = False
@@ -175,10 +176,15 @@ class Channel:
                 cause = "did not answer in time" if isinstance(error, TimeoutError) else "closed the connection"
                 raise no_answer(cause, method, params) from None
             raise
-        return result_of(answer)
+        result = result_of(answer)
+        if method == "listen":
+            self._listened_on = self._socket
+        return result
 
     def event(self, seconds: float | None = None) -> Json | None:
         """Wait for the next notification after `listen`, or return None if the time runs out."""
+        if self._listened_on not in (None, self._socket):  # a call has connected anew since, and none would come
+            raise no_answer("closed the connection")
         began, left = time.monotonic(), seconds
         try:
             while not is_mail(event := self._events.pop(0) if self._events else self._read(left)):

@@ -2,10 +2,11 @@ import asyncio
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 
 import pytest
 
-from roger_wilco import AsyncClient
+from roger_wilco import AsyncClient, RogerError
 from tests.rig.waiting import until
 from tests.support.failures import refused
 
@@ -57,6 +58,28 @@ async def test_a_client_outlives_a_daemon_restart(fleet):
             await ann.board()
         fleet.host("a").start()
         assert (await ann.whoami()).alias == "ann"
+
+
+async def test_a_listener_hears_of_a_restart_also_if_a_call_has_reconnected_since(fleet, bob):
+    async with client(fleet, "ann") as ann:
+        await ann.listen()
+        bob.listen()
+        for host in (fleet.host("a"), bob.host):
+            host.stop()
+            host.start()
+        with suppress(RogerError):  # it may be the first to find the connection closed
+            await ann.whoami()
+        await ann.whoami()
+        bob.whoami()
+        with refused("unavailable", "closed the connection"):
+            await asyncio.wait_for(ann.notification(), 30)
+        with refused("unavailable", "closed the connection"):
+            bob.notification(30)
+
+        await ann.listen()
+        bob.listen()
+        to_ann, to_bob = bob.send("ann", "again"), await ann.send("bob", "again")
+        assert ((await ann.notification()).ids, bob.notification(30).ids) == ([to_ann.id], [to_bob.id])
 
 
 def test_the_clients_are_typed(tmp_path):
