@@ -43,8 +43,9 @@ def main(argv: list[str]) -> int:
     if args.json:
         terminal.say_json({"stopped": bool(running), "dir": folder} | ({"service": service} if service else {}))
     else:
-        done = "Roger-Wilco is down. Any workers go on running" if running else "Roger-Wilco was not up"
-        terminal.say(terminal.safe(f"{done}. Its data is in {folder}."))
+        terminal.say(terminal.safe(f"Roger-Wilco {'is down' if running else 'was not up'}. Its data is in {folder}."))
+        if running:
+            terminal.say("Any workers go on running. `roger stop` ends them, while it is up.")
         if service:
             terminal.say(f"The service {service} starts again at the next boot or login, or with `roger up --service`.")
     return 0

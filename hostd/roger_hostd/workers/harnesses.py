@@ -50,7 +50,7 @@ HARNESSES = {
             *("CLAUDE_CODE_MESSAGING_*", "CLAUDE_CODE_SSE_PORT"),
         ),
         questions={
-            "trust this folder|trust the files": TRUST,
+            "trust this (folder|repository)|trust the files": TRUST,
             "Select login method": SIGN_IN,
             "use this API key": "It asks whether to use the API key in its environment.",
             "Choose the text style": "It has never run here, and asks how to set itself up.",
