@@ -93,6 +93,7 @@ class HookCall:
     def correct(self, known: Json, activity: str) -> bool:
         """Change the activity, unless a hook has written to the state since it read as `known`."""
         if is_current := bool(known) and self.state.read() == known:
+            self.remember_with_hello(before=known["hello"].get("activity"))
             self._say(known["hello"] | {"activity": activity})
         return is_current
 

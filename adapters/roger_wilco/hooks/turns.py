@@ -18,10 +18,15 @@ if TYPE_CHECKING:
 
 _LOOK_SECONDS = 15  # a look can cost a fifth of a second, and most turns are over before the first
 _GRACE_SECONDS = 5  # whoever has just pressed Esc gets to speak first
+# By what a look says and what the hooks said. No hook tells of an answer to a question, nor of every question.
+_CORRECTIONS: dict[tuple[str | None, str | None], str] = {
+    ("busy", "waiting"): "working",
+    ("waiting", "working"): "waiting",
+}
 
 
 def watch(call: HookCall, look: Callable[[], str | None], on_end: Callable[[], None]) -> None:
-    """Call `on_end` if the turn ends with no hook. `look` says idle, busy or anything else."""
+    """Call `on_end` if the turn ends with no hook. `look` says idle, busy, waiting or anything else."""
     detach(lambda: on_end() if _ends_unannounced(call, look) else None)
 
 
@@ -34,8 +39,8 @@ def _ends_unannounced(call: HookCall, look: Callable[[], str | None]) -> bool:
             before, status = call.state.read(), look()
             if status == "idle" and looked_idle and call.correct(before, "idle"):
                 return True
-            if status == "busy" and call.state.activity() == "waiting":
-                call.correct(before, "working")
+            if corrected := _CORRECTIONS.get((status, call.state.activity())):
+                call.correct(before, corrected)
             looked_idle = status == "idle"
         return False
     finally:

@@ -40,6 +40,18 @@ def test_after_escape_the_session_is_woken_once_its_user_has_left_it(claude, pee
     claude.until(lambda: claude.bodies() == ["first", "during the turn"], "the mail")
 
 
+def test_a_dialog_that_fires_no_hook_shows_as_waiting(installed, peer):
+    claude = installed(ClaudeDriver)
+    claude.harness.configure(permissions={"defaultMode": "auto"})  # which the mock model's address cannot serve
+    claude.harness.ready = "auto mode on"
+    claude.model.script = on("go", Shell("python3 -c pass"))
+    claude.start()
+    peer.finds(claude, "idle")
+    peer.tell(claude, "go")
+    claude.harness.wait_for("Auto mode can't check actions")
+    peer.finds(claude, "waiting")
+
+
 def test_mail_during_a_compaction_arrives_once(claude, peer):
     claude.turn()
     summary = Held("<summary>Nothing much.</summary>")
