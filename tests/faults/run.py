@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+from roger_contract import limits
 from roger_contract.errors import RogerError
 from roger_wilco.channel import Channel
 from tests.faults import deck
@@ -26,6 +27,11 @@ _FINAL = """
 """
 _UNSETTLED = "SELECT count(*) FROM deliveries WHERE settled_at IS NULL AND recipient LIKE 'agent-%'"
 _JOBS = "SELECT id::text, state, owner, reason, lost_attempts, former_owners FROM tasks WHERE queue IS NOT NULL"
+# A host that has lost its SQLite file cannot report the exit of a session that it has forgotten.
+_AWAITS_AN_EXIT = """
+    SELECT true FROM presence WHERE NOT exited AND live_until_up < uptime() AND session IN (
+        SELECT owner FROM open_tasks WHERE queue IS NOT NULL UNION SELECT owner FROM claims WHERE stop IS NOT NULL)
+"""
 _UNFINISHED_JOBS = "SELECT count(*) FROM unfinished_tasks WHERE queue IS NOT NULL"
 # What is left with a former holder of the role is for the checker to find.
 _OWED_BY_THE_ROLE = """
@@ -85,14 +91,21 @@ class Run:
 
     async def _drain(self):
         began = troubled = time.monotonic()
-        while troubled - began <= self._patience:
+        patience = self._patience
+        while troubled - began <= patience:
             if backlog := await self._backlog():
                 troubled = time.monotonic()
+                if troubled - began > self._patience and await self._awaits_an_exit():
+                    patience = 2 * self._patience + limits.OUT_OF_REACH_SECONDS
             elif time.monotonic() - troubled >= _STEADY_SECONDS:
                 break
             await asyncio.sleep(0.2)
         self.stage.history.record("drain", seconds=troubled - began, backlog=backlog)
         return not backlog
+
+    async def _awaits_an_exit(self):
+        with suppress(*AWAY):
+            return await self.stage.primary.value(_AWAITS_AN_EXIT)
 
     async def _backlog(self):
         stage = self.stage
