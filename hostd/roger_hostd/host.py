@@ -156,7 +156,7 @@ class Host:
             "sender": self.sender.run,
             "uploads": partial(self.uploads.run, self.outbox.changed),
             "outbox": self.drainer.run,
-            "successions": partial(self.batch_log.checkpoint_after, self.roster.succession_journalled),
+            "checkpoints": partial(self.batch_log.checkpoint_after, self.roster.change_journalled),
             "journal": partial(self.journal.run, self.drainer.is_in_step),
             "link": partial(
                 self.link.recover_from_hangs, self.heartbeat.wakeup, self.outbox.changed, self.reporter.wakeup

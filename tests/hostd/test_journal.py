@@ -324,6 +324,23 @@ def test_forgotten_restarts_are_made_again(fleet, backup, alice, bob):
     assert f"you owe: {ids.short(tasks[1])}" in holder.receive().text
 
 
+@pytest.mark.parametrize("is_back", [False, True])
+def test_a_forgotten_exit_is_reported_again_unless_the_session_is_back(fleet, backup, alice, bob, is_back):
+    def has_exited():
+        return fleet.sql("SELECT exited FROM presence WHERE session = $1", bob.id)[0]["exited"]
+
+    restore, journal = backup(), bob.host.parts.journal
+    before = journal.position()
+    bob.leave()
+    until(lambda: has_exited() and journal.position() != before, "the exit to be journalled")
+    if is_back:
+        fleet.agent(host="b", session=bob.id)
+    restore()
+    await_replay(bob)
+    bob.host.beat()
+    assert has_exited() != is_back
+
+
 def test_a_journal_does_not_age_while_the_coordinator_may_have_been_restored(fleet, backup, alice, bob):
     restore = backup()
     sent = alice.send("bob", "x")

@@ -98,6 +98,8 @@ class Outbox:
         self._queued = await self._write(partial(recovery.apply, plan=plan, sessions=list(self._roster.sessions)))
         resent = [row.item for row in plan.rows.values() if row.item]
         self._journal.add_resent(resent)
+        for name in plan.exits:  # only now, since an exit waits for its session's queued mail
+            await self._roster.leave_again(name)
         log.warning("the coordinator's database went back to an older state: sending %d messages again", len(resent))
         if plan.has_gap:
             log.error("the journal does not reach back to that state, so some mail from this host may be lost")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from roger_contract.models.fields import Problem
 from roger_contract.models.link import Outgoing, Position, Verdict
+from roger_contract.operations import LEAVE
 from roger_contract.states import CANCELLED_BY_SENDER
 from roger_hostd.storage import note_rows, outbox_rows
 from roger_hostd.storage.journal import Change, Entry, Journal
@@ -34,6 +35,7 @@ class RecoveryPlan:
     rows: dict[str, RecoveredRow] = field(default_factory=dict)  # by message ID, in the order of sending
     undone: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # each session's operations
     successions: dict[str, str] = field(default_factory=dict)  # for each successor, the session that it succeeded
+    exits: set[str] = field(default_factory=set)  # sessions
     has_gap: bool = False  # the journal lacks some of what was lost
 
     def add_send(self, item: Outgoing, verdict: Verdict, at: float) -> None:
@@ -54,7 +56,7 @@ class RecoveryPlan:
         self.rows[item.message_id] = RecoveredRow(item.session, at, None, "refused", reason)
 
     def add_change(self, change: Change, at: float) -> None:
-        """Plan to make a cancellation or a succession again. Of any other change, its session is told."""
+        """Plan to make a cancellation, a succession or an exit again. Of any other change, its session is told."""
         if change.cancelled:
             row = self.rows.setdefault(change.cancelled, RecoveredRow(change.session, at))
             reason = change.reason or CANCELLED_BY_SENDER
@@ -64,6 +66,8 @@ class RecoveryPlan:
                 row.state, row.reason = "withdrawn", reason
         elif change.succeeds:
             self.successions[change.session] = change.succeeds
+        elif change.operation == LEAVE.name:
+            self.exits.add(change.session)
         else:
             self.undone[change.session].add(change.operation)
 

@@ -10,7 +10,7 @@ from roger_contract.errors import RogerError
 from roger_contract.models.link import Registration, RollCall
 from roger_contract.models.local import Notification
 from roger_contract.models.sessions import Identity
-from roger_contract.operations import REGISTER, ROLL_CALL, Operation
+from roger_contract.operations import LEAVE, REGISTER, ROLL_CALL, Operation
 from roger_contract.settings import HostSettings
 from roger_hostd.link.client import Link
 from roger_hostd.machine.processes import Process
@@ -39,7 +39,7 @@ class Roster:
         self.sessions = SessionTable()
         self.active = self.sessions.active
         self.namespace = settings.namespace
-        self.succession_journalled = Wakeup()
+        self.change_journalled = Wakeup()
         self.workspaces = Workspaces(store, link, self.sessions.profiles)
 
     async def load(self) -> None:
@@ -150,7 +150,7 @@ class Roster:
                 session.profile.remind |= bool(session.profile.succeeds_at)  # any briefing so far came too early
                 session.profile.succeeds_at = 0
                 self._journal.add_change(Change(session=session.id, operation="register", succeeds=sent.succeeds))
-                self.succession_journalled.set()
+                self.change_journalled.set()
             if sent.seeks_role:
                 self._note_role(session, identity)
             session.moved = False
@@ -194,7 +194,7 @@ class Roster:
         if identity.took and identity.took.formers:
             profile.formers = tuple(identity.took.formers)
             self._journal.add_change(Change(session=session.id, operation="register", succeeds=profile.formers[0]))
-            self.succession_journalled.set()
+            self.change_journalled.set()
 
     async def _settle_workspace(self, session: Session) -> None:
         """Ask the coordinator for the workspace of a session's checkout, and take that name if its own was a guess."""
@@ -217,6 +217,18 @@ class Roster:
                 await self.succeed_again(session.profile.successor, successor)
         elif session and former in session.profile.formers:
             session.profile.seeks_role, session.profile.succeeds_at = True, self._clock() + _RESENDING_SECONDS
+            await self.save(session)
+
+    def journal_exit(self, session: Session) -> None:
+        """Record that the coordinator has been told of an exit, which a restore may make it forget."""
+        self._journal.add_change(Change(session=session.id, operation=LEAVE.name))
+        self.change_journalled.set()
+
+    async def leave_again(self, name: str) -> None:
+        """Have a heartbeat repeat a forgotten exit, unless the session is back. Its job and claims wait for that."""
+        if (session := self.sessions.get(name)) and session.profile.exited and not session.profile.successor:
+            session.profile.farewell = session.profile.farewell or "gone"
+            self.activate(session)
             await self.save(session)
 
     async def learn(self, session: Session, identity: Identity) -> None:

@@ -125,6 +125,7 @@ class Heartbeat:
                 session.registered = None
                 await self._refresh(session)
         for session in (session for session in leaving if session.id not in answer.postponed):
+            self._roster.journal_exit(session)
             session.profile.farewell, session.registered = None, None
             if not session.profile.exited:  # it came back while this heartbeat was on the way
                 self.wakeup.set()
