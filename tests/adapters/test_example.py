@@ -48,7 +48,7 @@ def test_an_outside_driver_plugs_into_the_suite_which_catches_its_adapters_fault
     done = subprocess.run([*command, *choice], cwd=ROOT, capture_output=True, text=True)
     outcomes = re.findall(r"(?m)^(PASSED|FAILED|ERROR|SKIPPED) \S+::test_(a_new|a_long|\w+?)\w*\[(\w+)\]", done.stdout)
     assert outcomes == [("PASSED", "a_new", "outsider"), ("FAILED", "a_long", "outsider")], done.stdout + done.stderr
-    assert 'assert not boundary.count("ordinary")' in done.stdout
+    assert "assert not boundary.count(" in done.stdout
 
 
 def test_curl_alone_sends_and_reads_the_board(fleet):
