@@ -97,6 +97,9 @@ class HookCall:
             self._say(known["hello"] | {"activity": activity})
         return is_current
 
+    def has_mail(self) -> bool:
+        return bool(self._ask("receive", {"moment": "any", "peek": True, "limit": 1}).get("text"))
+
     def mail(self, moment: str, budget: int, again_after: float = AGAIN_AFTER) -> str:
         """Return the text to show the model. With no transcript to prove that, it is told to fetch and ack."""
         mail = self._ask("receive", {"moment": moment, "budget": budget, "againAfter": again_after})

@@ -88,8 +88,10 @@ class Lifecycle:
     def prompt(self, **facts: object) -> Json | None:
         """Begin a turn, with all the mail that is waiting."""
         self.call.prompted(**self.launch(), **facts)
-        answer = self.bring("any", self.declared.prompt_bytes)
-        is_idle_wake = not answer and self.is_wake(self.event.get("prompt") or "")  # another turn took the mail
+        is_wake = self.is_wake(self.event.get("prompt") or "")
+        # Any prompt would be answered with the greeting, and that alone is worth no turn.
+        answer = self.bring("any", self.declared.prompt_bytes) if not is_wake or self.call.has_mail() else None
+        is_idle_wake = is_wake and not answer  # another turn took the mail, or a worker has only just started
         if is_idle_wake and (dismissal := self.declared.dismissal("Roger-Wilco: that mail is no longer waiting.")):
             self.rest()
             return dismissal

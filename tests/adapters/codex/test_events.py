@@ -52,6 +52,14 @@ def test_a_wake_whose_mail_was_withdrawn_costs_no_turn_and_the_next_one_works(co
     until(lambda: len(queued()) == 2, "another wake")
 
 
+def test_a_first_wake_with_no_mail_costs_no_turn_and_keeps_the_greeting_for_later(replay):
+    codex = replay("codex")
+    codex.open(ids.mint())
+    codex.fire("SessionStart")
+    assert codex.fire("UserPromptSubmit", prompt=WAKE_LINE)["decision"] == "block"
+    assert "you are " in codex.context("UserPromptSubmit")
+
+
 def test_a_queue_that_fails_is_tried_again(codex, peer, queued, codex_program):
     codex_program.with_suffix(".broken").touch()
     peer.tell(codex, "hello")
