@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from roger_contract import wire
 from roger_contract.errors import RogerError
-from roger_contract.models.link import Batch, Outgoing, Position
+from roger_contract.models.link import Batch, Outgoing, Position, Verdicts
 from roger_contract.models.sending import Caution, Sent
 from roger_contract.operations import SENDS
 from roger_hostd.link.client import Link
@@ -77,6 +77,8 @@ class BatchLog:
 
     async def _rewind_to(self, known: Position) -> None:
         await self._outbox.requeue_forgotten(known, latest=self._position)
+        # An empty batch marks the place. A restart must go on from here, since later numbers may be used again.
+        self._journal.add_batch(Batch([], after=known), Verdicts(verdicts=[], position=known))
         self._position = known
         self.restore_count += 1
 
