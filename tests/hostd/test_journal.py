@@ -6,8 +6,10 @@ import os
 import pytest
 
 from roger_contract import ids, limits
+from roger_contract.errors import RogerError
 from roger_contract.models.link import Batch, Outgoing, Position, Verdict, Verdicts
 from roger_contract.models.sending import Send, Sent
+from roger_contract.operations import SENDS
 from roger_coordinator.mail import journals
 from roger_coordinator.trust import hosts
 from roger_hostd.outbound import attaching, recovery
@@ -339,6 +341,32 @@ def test_a_forgotten_exit_is_reported_again_unless_the_session_is_back(fleet, ba
     await_replay(bob)
     bob.host.beat()
     assert has_exited() != is_back
+
+
+def test_a_restart_amid_a_replay_keeps_the_order_though_positions_are_used_again(fleet, backup, alice, bob):
+    host, link = alice.host, alice.host.parts.link
+    fleet.sql("UPDATE journals SET earlier = position || earlier, position = position + 1e12")  # a clock was ahead
+    fleet.run(host.parts.batch_log.checkpoint())
+    bob.host.stop()
+    restore, call, reused = backup(), link.call, []
+    sent = [alice.send("bob", "first").id]
+    position = host.parts.journal.position()
+    sent += [alice.send("bob", body).id for body in ("second", "third")]
+
+    async def lose_answers_to_batches(operation, *arguments):
+        """Empty batches are repeated then, until one has the position that the first message had."""
+        if operation is not SENDS:
+            return await call(operation, *arguments)
+        if not reused and (await call(operation, *arguments)).position == position:
+            reused.append(position)
+        raise RogerError("unavailable", "The answer was lost.")
+
+    restore(lambda: setattr(link, "call", lose_answers_to_batches))
+    until(lambda: reused, "the position to be used again")
+    host.stop()
+    host.start()
+    bob.host.start()
+    assert [mail["id"] for mail in bob.take(3)] == sent
 
 
 def test_a_journal_does_not_age_while_the_coordinator_may_have_been_restored(fleet, backup, alice, bob):
