@@ -124,7 +124,7 @@ def test_sigterm_ends_each_in_time_whatever_the_others_do(processes):
             sent = alice.send("bob", 'a secret body"' + '"' * 60_000)
 
         coordinator.suspend()
-        waiting = pool.submit(alice.wait, [sent.id])
+        waiting = pool.submit(alice._channel.call_once, "wait", {"ids": [sent.id]})  # `wait` would outlast the daemon
         until(waiting.running, "the request")
         assert stops_in_time(processes.processes.pop("a"))
         coordinator.resume()
