@@ -146,7 +146,8 @@ class HookCall:
                 return  # the daemon will notice when the process has gone
 
     def _say(self, hello: Json) -> None:
-        # First, since a waiter that says hello at the same time checks the state afterwards.
+        # First, since a waiter that says hello at the same time checks the state afterwards. With `stalled` in it,
+        # success usually leaves nothing to write.
         self.remember(hello=hello, stalled=self.known.get("stalled", False))
         if self._try_hello(hello):
             self.remember(hello=hello_for_reconnect(hello) | {"activity": hello.get("activity")}, stalled=False)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _LOOK_SECONDS = 15  # a look can cost a fifth of a second, and most turns are over before the first
 _GRACE_SECONDS = 5  # whoever has just pressed Esc gets to speak first
-# By what a look says and what the hooks said. No hook tells of an answer to a question, nor of every question.
+# The true activity, by what a look says and what the hooks said. No hook fires at an answer, nor at every dialog.
 _CORRECTIONS: dict[tuple[str | None, str | None], str] = {
     ("busy", "waiting"): "working",
     ("waiting", "working"): "waiting",
