@@ -31,7 +31,7 @@ def folder(tmp_path):
 
 
 def config_of(folder, role):
-    return folder / ("coordinator.json" if role == "coordinator" else "host.json")
+    return folder / ("host.json" if role in ("hostd", "nostr") else "coordinator.json")
 
 
 def test_install_enables_and_starts_and_uninstall_leaves_the_data(init, ask, own_home):
