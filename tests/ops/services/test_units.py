@@ -132,7 +132,7 @@ def test_systemd_accepts_every_unit_and_finds_it_hardened(folder, tmp_path, role
     if user:
         parsed = analyze("verify", SYSTEMD_LOG_LEVEL="debug")
         assert re.search(rf"ReadWritePaths: {re.escape(planned.state_dir)}", parsed)
-        assert f"KillMode: {'process' if role == 'hostd' else 'mixed'}" in parsed  # workers outlive a daemon
+        assert f"KillMode: {'process' if role in ('hostd', 'up') else 'mixed'}" in parsed  # workers outlive a daemon
         exposure = float(re.search(r"exposure level for \S+ ([\d.]+)", analyze("security", "--offline=true"))[1])
         assert exposure <= (3.5 if role == "coordinator" else 5 if user == "root" else 4)
 
