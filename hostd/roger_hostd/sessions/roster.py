@@ -149,8 +149,7 @@ class Roster:
             if sent.succeeds:
                 session.profile.remind |= bool(session.profile.succeeds_at)  # any briefing so far came too early
                 session.profile.succeeds_at = 0
-                self._journal.add_change(Change(session=session.id, operation="register", succeeds=sent.succeeds))
-                self.change_journalled.set()
+                self._journal_change(Change(session=session.id, operation="register", succeeds=sent.succeeds))
             if sent.seeks_role:
                 self._note_role(session, identity)
             session.moved = False
@@ -193,8 +192,7 @@ class Roster:
         profile.seeks_role, profile.succeeds_at = False, 0
         if identity.took and identity.took.formers:
             profile.formers = tuple(identity.took.formers)
-            self._journal.add_change(Change(session=session.id, operation="register", succeeds=profile.formers[0]))
-            self.change_journalled.set()
+            self._journal_change(Change(session=session.id, operation="register", succeeds=profile.formers[0]))
 
     async def _settle_workspace(self, session: Session) -> None:
         """Ask the coordinator for the workspace of a session's checkout, and take that name if its own was a guess."""
@@ -221,7 +219,11 @@ class Roster:
 
     def journal_exit(self, session: Session) -> None:
         """Record that the coordinator has been told of an exit, which a restore may make it forget."""
-        self._journal.add_change(Change(session=session.id, operation=LEAVE.name))
+        self._journal_change(Change(session=session.id, operation=LEAVE.name))
+
+    def _journal_change(self, change: Change) -> None:
+        """Journal a change, and ask for the checkpoint that gives it a position."""
+        self._journal.add_change(change)
         self.change_journalled.set()
 
     async def leave_again(self, name: str) -> None:
